@@ -1,0 +1,202 @@
+//! The optional settings file. `docs/settings.md` describes each key.
+
+mod paths;
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jiff::SignedDuration;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+
+pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, variable, write_private_file};
+use crate::memory::Policy;
+use crate::project::Project;
+use crate::text;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub sources: Sources,
+    pub storage: Storage,
+    pub summary: Summary,
+    pub retrieval: Retrieval,
+    pub lifecycle: Lifecycle,
+    pub privacy: Privacy,
+    projects: BTreeMap<Folder, ProjectSettings>,
+}
+
+/// A path from the settings file, where `~` stands for the home folder and relative paths start there.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Folder(pub PathBuf);
+
+impl<'de> Deserialize<'de> for Folder {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let path = PathBuf::deserialize(deserializer)?;
+        Ok(Self(std::env::home_dir().unwrap_or_default().join(path.strip_prefix("~").unwrap_or(&path))))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sources {
+    /// Whether to look for the clients' own history folders.
+    pub discover: bool,
+    pub watch: Vec<Folder>,
+    /// Transcripts below these paths, and conversations held below them, are not read.
+    pub exclude: Vec<Folder>,
+}
+
+impl Default for Sources {
+    fn default() -> Self {
+        Self { discover: true, watch: Vec::new(), exclude: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Storage {
+    pub path: Option<Folder>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Summary {
+    /// Exchanges between two updates of a conversation's digest.
+    pub trigger_rounds: u32,
+    /// The most characters in a memory.
+    pub max_length: usize,
+    pub min_score_sum: u8,
+    pub min_importance: u8,
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self { trigger_rounds: 5, max_length: 200, min_score_sum: 22, min_importance: 7 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retrieval {
+    /// The most notes given with a later prompt.
+    pub top_k: usize,
+    /// The score from which a memory bears on a prompt.
+    pub relevance_threshold: f32,
+    pub keyword_weight: f32,
+    pub vector_weight: f32,
+    pub token_budget: usize,
+}
+
+impl Default for Retrieval {
+    fn default() -> Self {
+        Self { top_k: 3, relevance_threshold: 0.2, keyword_weight: 0.3, vector_weight: 0.7, token_budget: 1200 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lifecycle {
+    pub fade_days: u32,
+    pub archive_days: u32,
+}
+
+impl Default for Lifecycle {
+    fn default() -> Self {
+        Self { fade_days: 30, archive_days: 90 }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Privacy {
+    pub patterns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProjectSettings {
+    pub role: Option<String>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut config: Self = read(path)?;
+        config.check().with_context(|| path.display().to_string())?;
+        let resolved =
+            |(folder, settings): (Folder, _)| (Folder(Project::of_folder(&folder.0).as_str().into()), settings);
+        config.projects = config.projects.into_iter().map(resolved).collect();
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<()> {
+        let Retrieval { keyword_weight, vector_weight, .. } = self.retrieval;
+        ensure!(
+            keyword_weight >= 0.0 && vector_weight >= 0.0 && keyword_weight + vector_weight > 0.0,
+            "keyword_weight and vector_weight can't be negative, or both zero"
+        );
+        ensure!(self.summary.trigger_rounds > 0, "trigger_rounds must be at least 1");
+        ensure!(self.summary.max_length >= 40, "max_length must be at least 40");
+        ensure!(self.summary.min_score_sum <= 30, "min_score_sum can't be over 30, the sum of three full scores");
+        ensure!(self.summary.min_importance <= 10, "min_importance can't be over 10");
+        Ok(())
+    }
+
+    /// The settings of the nearest listed folder that holds the project.
+    pub fn project(&self, project: &Project) -> Option<&ProjectSettings> {
+        let folder = project.folder()?;
+        self.projects.iter().rev().find(|(listed, _)| folder.starts_with(&listed.0)).map(|(_, settings)| settings)
+    }
+
+    pub fn role_of(&self, project: &Project) -> Option<String> {
+        self.project(project)?.role.clone()
+    }
+
+    pub fn policy(&self) -> Policy {
+        Policy {
+            min_score_sum: self.summary.min_score_sum,
+            min_importance: self.summary.min_importance,
+            archive_progress_after: days(self.lifecycle.archive_days),
+        }
+    }
+}
+
+pub fn days(count: u32) -> SignedDuration {
+    SignedDuration::from_hours(24 * i64::from(count))
+}
+
+/// Reads `[storage]` alone, so that a mistake elsewhere in the file doesn't hide a running daemon.
+fn storage_path(settings: &Path) -> Result<Option<PathBuf>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct OnlyStorage {
+        storage: Storage,
+    }
+    Ok(read::<OnlyStorage>(settings)?.storage.path.map(|folder| folder.0))
+}
+
+fn read<Settings: DeserializeOwned + Default>(path: &Path) -> Result<Settings> {
+    let text = match text::read_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Settings::default()),
+        other => other.with_context(|| format!("can't read {}", path.display()))?,
+    };
+    toml::from_str(&text).map_err(|error| {
+        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
+    })
+}
+
+/// Turns serde's "unknown field `a`, expected one of `b`, `c`" into the nearest key, if one is near.
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(wrong) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
+        return message.to_owned();
+    };
+    let likeness = |known: &&str| strsim::jaro_winkler(&wrong.to_lowercase(), known);
+    match quoted.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|known| likeness(known) > 0.7) {
+        Some(known) => format!("unknown key `{wrong}`; did you mean `{known}`?"),
+        None => message.replacen("field", "key", 1),
+    }
+}

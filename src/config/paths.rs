@@ -1,0 +1,92 @@
+//! Where memtail keeps its files.
+
+use std::env;
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::id::Id;
+
+/// The longest path that a unix socket binds to on macOS. Linux takes four bytes more.
+const LONGEST_SOCKET_PATH: usize = 103;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Paths {
+    /// The user's home folder, below which clients keep their histories.
+    pub user: PathBuf,
+    pub data: PathBuf,
+    pub models: PathBuf,
+    pub settings: PathBuf,
+}
+
+impl Paths {
+    /// The data folder is `data` if given, else `$MEMTAIL_HOME`, `[storage] path`, or the XDG default.
+    pub fn find(data: Option<&Path>) -> Result<Self> {
+        let user = env::home_dir().context("HOME is not set")?;
+        let xdg =
+            |name, default| variable(name).filter(|path| path.is_absolute()).unwrap_or_else(|| user.join(default));
+        let settings = xdg("XDG_CONFIG_HOME", ".config").join("memtail/config.toml");
+        let data = match data.map(Path::to_owned).or_else(|| variable("MEMTAIL_HOME")) {
+            Some(chosen) => chosen,
+            None => {
+                super::storage_path(&settings)?.unwrap_or_else(|| xdg("XDG_DATA_HOME", ".local/share").join("memtail"))
+            }
+        };
+        let models =
+            variable("MEMTAIL_MODEL_DIR").unwrap_or_else(|| xdg("XDG_CACHE_HOME", ".cache").join("memtail/models"));
+        Ok(Self { data: resolve(&data)?, models: path::absolute(models)?, settings, user })
+    }
+
+    /// Follows from the data folder alone, since clients start us with few of the user's variables.
+    pub fn socket(&self) -> PathBuf {
+        let beside_the_data = self.data.join("memtail.sock");
+        if beside_the_data.as_os_str().len() <= LONGEST_SOCKET_PATH {
+            return beside_the_data;
+        }
+        let user = rustix::process::geteuid().as_raw();
+        format!("/tmp/memtail-{user}/{}.sock", Id::of([self.data.as_os_str().as_bytes()])).into()
+    }
+}
+
+/// A path from the environment. An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The one spelling of a path, whose last parts need not exist yet.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let path = path::absolute(path)?;
+    let existing = path.ancestors().find_map(|above| Some((above, fs::canonicalize(above).ok()?)));
+    let (above, real) = existing.context("the root folder can't be read")?;
+    Ok(real.components().chain(path.strip_prefix(above)?.components()).collect())
+}
+
+/// Makes a folder that only its owner can enter, or closes one that exists.
+pub fn create_private_folder(folder: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o700)))
+        .with_context(|| format!("can't create the folder {}", folder.display()))
+}
+
+/// Replaces a file with one that only its owner can read. After a crash it is whole, old or new.
+pub fn write_private_file(path: &Path, contents: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
+        draft.write_all(contents)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        fs::File::open(folder)?.sync_all()
+    };
+    write().with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Starts the name of a file that is still being written. Only a crash leaves one behind.
+pub const DRAFT_PREFIX: &str = ".draft-";

@@ -1,0 +1,19 @@
+//! Long-term memory for AI assistants, distilled locally from the chat logs they already write.
+
+// The domain.
+pub mod bell;
+pub mod config;
+pub mod health;
+pub mod id;
+pub mod memory;
+mod named;
+pub mod project;
+pub mod redact;
+pub mod text;
+pub mod turn;
+pub mod vector;
+
+// Reading and keeping.
+pub mod shelf;
+pub mod store;
+pub mod workspace;

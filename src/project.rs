@@ -1,0 +1,99 @@
+//! Which project a conversation belongs to, and which memories and turns a caller may see.
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// A folder's absolute path, or `chat:NAME` for conversations that had no folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Project(String);
+
+const NO_FOLDER: &str = "chat:";
+
+impl Project {
+    /// The git repository's main folder, which its worktrees and subfolders share; else the folder itself.
+    pub fn of_folder(folder: &Path) -> Self {
+        let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.components().collect());
+        // A home folder kept in git, as dotfiles often are, must not make one project of all below it.
+        let home = std::env::home_dir().and_then(|home| fs::canonicalize(home).ok());
+        let mut below_home = folder.ancestors().take_while(|above| Some(*above) != home.as_deref());
+        let main = below_home.find_map(main_folder);
+        Self(main.unwrap_or(folder).to_string_lossy().into_owned())
+    }
+
+    /// Conversations with no folder share a project per source, so that their decisions reach no other.
+    pub fn of_source(name: &str) -> Self {
+        Self(format!("{NO_FOLDER}{name}"))
+    }
+
+    /// What a person typed for a project: a folder, or a `chat:` name as `list` shows it.
+    pub fn named(name: &str) -> Self {
+        match name.strip_prefix(NO_FOLDER) {
+            Some(source) => Self::of_source(source),
+            None => Self::of_folder(&std::path::absolute(name).unwrap_or_else(|_| name.into())),
+        }
+    }
+
+    /// A project exactly as it was resolved earlier: its folder may be gone by now.
+    pub fn stored(name: String) -> Self {
+        Self(name)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        (!self.0.starts_with(NO_FOLDER)).then(|| Path::new(&self.0))
+    }
+
+    /// The last part of the path, for people to read.
+    pub fn short_name(&self) -> &str {
+        self.folder().and_then(|folder| folder.file_name()?.to_str()).unwrap_or(&self.0)
+    }
+}
+
+impl fmt::Display for Project {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.0)
+    }
+}
+
+/// The main folder of the repository whose checkout starts at `folder`, if one does.
+fn main_folder(folder: &Path) -> Option<PathBuf> {
+    let git = folder.join(".git");
+    let kind = fs::metadata(&git).ok()?;
+    let shared = kind.is_file().then(|| shared_git_folder(folder, &git)).flatten();
+    Some(match shared {
+        Some(shared) if shared.ends_with(".git") => shared.parent()?.to_owned(),
+        Some(bare) => bare,
+        None => folder.to_owned(),
+    })
+}
+
+/// A linked worktree's `.git` file leads to a folder whose `commondir` names the repository. A submodule's has none.
+fn shared_git_folder(folder: &Path, git_file: &Path) -> Option<PathBuf> {
+    let own = folder.join(fs::read_to_string(git_file).ok()?.strip_prefix("gitdir:")?.trim());
+    let common = fs::read_to_string(own.join("commondir")).ok()?;
+    fs::canonicalize(own.join(common.trim())).ok()
+}
+
+/// Where a caller stands. A field left out narrows nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scope {
+    pub project: Option<Project>,
+    pub role: Option<String>,
+}
+
+impl Scope {
+    /// What has no project is true everywhere, and what has no role shows in every role.
+    pub fn sees(&self, project: Option<&Project>, role: Option<&str>) -> bool {
+        let foreign_project = self.project.as_ref().zip(project).is_some_and(|(ours, its)| ours != its);
+        let foreign_role = self.role.as_deref().zip(role).is_some_and(|(ours, its)| !ours.eq_ignore_ascii_case(its));
+        !foreign_project && !foreign_role
+    }
+}

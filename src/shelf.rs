@@ -1,0 +1,92 @@
+//! The memories as they stand, with what ranking them needs, kept in memory between changes.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, bail};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::id::Id;
+use crate::memory::{Ledger, Memory, Policy, Records};
+use crate::project::Scope;
+use crate::store::Reader;
+use crate::text;
+use crate::vector::Vector;
+
+/// Memories age without any change to the store, so a shelf does too.
+const SHELF_LIFE: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Debug)]
+pub struct Shelf {
+    pub records: Records,
+    pub ledger: Ledger,
+    pub revision: i64,
+    /// By claim.
+    vectors: HashMap<Id, Vector>,
+    /// In the order of the ledger's memories, each worked out on first use.
+    terms: Vec<OnceLock<Vec<String>>>,
+    policy: Policy,
+    made: Timestamp,
+}
+
+/// A memory, ready to be ranked.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    pub memory: &'a Memory,
+    pub vector: Option<&'a Vector>,
+    terms: &'a OnceLock<Vec<String>>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn terms(&self) -> &'a [String] {
+        self.terms.get_or_init(|| text::terms(&self.memory.text))
+    }
+}
+
+impl Shelf {
+    pub fn new(records: Records, vectors: HashMap<Id, Vector>, policy: Policy, now: Timestamp) -> Self {
+        let ledger = Ledger::play(&records, policy, now);
+        let terms = vec![OnceLock::new(); ledger.memories().len()];
+        Self { records, ledger, revision: 0, vectors, terms, policy, made: now }
+    }
+
+    /// `known` if it still holds, else a shelf read afresh.
+    pub fn current(known: Option<&Arc<Self>>, store: &Reader, policy: Policy) -> Result<Arc<Self>> {
+        let (revision, now) = (store.records_revision()?, Timestamp::now());
+        let holds = |shelf: &&Arc<Self>| {
+            shelf.revision == revision && shelf.policy == policy && now.duration_since(shelf.made).abs() < SHELF_LIFE
+        };
+        if let Some(known) = known.filter(holds) {
+            return Ok(known.clone());
+        }
+        let vectors = store.claim_vectors()?.into_iter().collect();
+        Ok(Arc::new(Self { revision, ..Self::new(store.records()?, vectors, policy, now) }))
+    }
+
+    /// The memories that a scope sees, in every state, oldest first.
+    pub fn entries<'a>(&'a self, scope: &Scope) -> impl Iterator<Item = Entry<'a>> {
+        let memories = self.ledger.memories().iter().zip(&self.terms);
+        memories.filter(|(memory, _)| scope.sees(memory.project.as_ref(), memory.role.as_deref())).map(
+            |(memory, terms)| {
+                let vector = self.ledger.wording(memory.id).and_then(|claim| self.vectors.get(&claim));
+                Entry { memory, vector, terms }
+            },
+        )
+    }
+
+    /// The memory that an id, or the start of one, names.
+    pub fn find(&self, id: &str) -> Result<&Memory> {
+        let prefix = id.trim().to_ascii_lowercase();
+        let Some(start) = u64::from_str_radix(&prefix, 16).ok().filter(|_| (4..=16).contains(&prefix.len())) else {
+            bail!("{id:?} is not a memory's id: that is 4 to 16 hex digits, as `memtail list` shows");
+        };
+        let untyped_bits = 4 * (16 - prefix.len());
+        let mut found =
+            self.ledger.members().filter(|(claim, _)| claim.0 >> untyped_bits == start).map(|(_, memory)| memory);
+        let Some(memory) = found.next() else { bail!("no memory has the id {id}") };
+        if found.any(|other| other.id != memory.id) {
+            bail!("several memories have an id that starts with {id}; give more of it");
+        }
+        Ok(memory)
+    }
+}

@@ -1,0 +1,169 @@
+//! Finished days, sealed into gzip JSON Lines files that `zcat` reads.
+//!
+//! A segment is never changed once written. Sealing records its name, writes it, and only then moves
+//! the turns over in one transaction, so a crash at any step leaves each turn's text in one known place.
+
+use std::fs::{self, File};
+use std::io::{BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use flate2::Compression;
+use flate2::bufread::GzDecoder;
+use flate2::write::GzEncoder;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::columns::Millis;
+use super::{Reader, Store, StoredTurn, TurnRow};
+use crate::config::{create_private_folder, write_private_file};
+use crate::id::Id;
+use crate::redact::Redacted;
+
+const ARCHIVE: &str = "archive";
+
+/// Text per gzip member: reading one turn unpacks about this much.
+const MEMBER_BYTES: usize = 48 * 1024;
+
+/// Bounds the memory that sealing or rewriting one segment takes.
+const MOST_TURNS_PER_SEGMENT: u32 = 4000;
+
+const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
+
+/// A gzip member.
+#[derive(PartialEq)]
+pub(super) struct Place {
+    pub segment: String,
+    pub member: i64,
+}
+
+/// Reads sealed turns, and keeps the last member unpacked since neighbours are often read together.
+pub(super) struct Unsealer<'a> {
+    folder: &'a Path,
+    unpacked: Option<(Place, Vec<String>)>,
+}
+
+impl<'a> Unsealer<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, unpacked: None }
+    }
+
+    pub fn text(&mut self, place: Place, line: u32) -> Result<Redacted> {
+        #[derive(Deserialize)]
+        struct Line {
+            text: Redacted,
+        }
+        let path = segment_path(self.folder, &place.segment);
+        let damaged = || format!("the archive file {} is damaged or missing", path.display());
+        let lines = match &mut self.unpacked {
+            Some((unpacked, lines)) if *unpacked == place => lines,
+            other => {
+                let lines = unpack(&path, place.member).with_context(damaged)?;
+                &other.insert((place, lines)).1
+            }
+        };
+        let line = lines.get(line as usize).with_context(damaged)?;
+        Ok(serde_json::from_str::<Line>(line).with_context(damaged)?.text)
+    }
+}
+
+fn unpack(path: &Path, member: i64) -> std::io::Result<Vec<String>> {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(member as u64))?;
+    let mut text = String::new();
+    GzDecoder::new(BufReader::new(file)).read_to_string(&mut text)?;
+    Ok(text.lines().map(str::to_owned).collect())
+}
+
+fn segment_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join(ARCHIVE).join(name)
+}
+
+/// The start of a moment's day in UTC, which no change of time zone moves.
+fn day_of(time: Timestamp) -> i64 {
+    time.as_millisecond().div_euclid(DAY_MILLIS) * DAY_MILLIS
+}
+
+impl Reader<'_> {
+    /// How many turns from before today wait to be sealed.
+    pub fn unsealed_count(&self, now: Timestamp) -> Result<u64> {
+        self.count(
+            "SELECT count(*) FROM recent CROSS JOIN turns ON turns.id = recent.turn WHERE time < ?",
+            [day_of(now)],
+        )
+    }
+
+    /// The rows of one finished day that are not sealed yet.
+    fn next_to_seal(&self, now: Timestamp) -> Result<Vec<TurnRow>> {
+        let unsealed = "FROM recent CROSS JOIN turns ON turns.id = recent.turn WHERE time >= ? AND time < ? LIMIT ?";
+        let Some(Millis(time)) = self.value(&format!("SELECT time {unsealed}"), (i64::MIN, day_of(now), 1))? else {
+            return Ok(Vec::new());
+        };
+        let day = (day_of(time), day_of(time) + DAY_MILLIS, MOST_TURNS_PER_SEGMENT);
+        self.rows(&format!("SELECT turn {unsealed}"), day, |row| Ok(row.get(0)?))
+    }
+}
+
+impl Store {
+    /// Seals one finished day, or as much of it as a segment holds. False if there was none.
+    pub fn seal_next(&self, now: Timestamp) -> Result<bool> {
+        self.sweep_segments()?;
+        let turns = self.read(|store| store.turns_at(&store.next_to_seal(now)?))?;
+        let Some(first) = turns.first() else { return Ok(false) };
+        let name = format!("{}-{}.jsonl.gz", first.turn.time.strftime("%Y-%m-%d"), Id::random().short());
+        let (bytes, places) = pack(&turns)?;
+
+        let segment = self.write_durably(|store| {
+            store.run("INSERT INTO segments (name, live) VALUES (?, false)", [&name])?;
+            Ok(store.sql.last_insert_rowid())
+        })?;
+        create_private_folder(&self.folder.join(ARCHIVE))?;
+        write_private_file(&segment_path(&self.folder, &name), &bytes)?;
+        self.write(|store| {
+            store.run("UPDATE segments SET live = true WHERE id = ?", [segment])?;
+            for (turn, (member, line)) in turns.iter().zip(places) {
+                store.run(
+                    "UPDATE turns SET segment = ?, member = ?, line = ? WHERE id = ?",
+                    (segment, member, line, turn.row),
+                )?;
+                store.run("DELETE FROM recent WHERE turn = ?", [turn.row])?;
+            }
+            Ok(true)
+        })
+    }
+
+    /// Deletes segments that no turn points to. A file that the database never knew is left alone:
+    /// after the loss of a database, it is the only copy.
+    fn sweep_segments(&self) -> Result<()> {
+        let dead: Vec<String> =
+            self.read(|store| store.rows("SELECT name FROM segments WHERE NOT live", [], |row| Ok(row.get(0)?)))?;
+        for name in dead {
+            match fs::remove_file(segment_path(&self.folder, &name)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => self.write(|store| store.run("DELETE FROM segments WHERE name = ?", [&name]))?,
+            };
+        }
+        Ok(())
+    }
+}
+
+/// A turn's member, and its line within that.
+type Slot = (i64, u32);
+
+/// The bytes of a segment, and where each turn is in them.
+fn pack(turns: &[StoredTurn]) -> Result<(Vec<u8>, Vec<Slot>)> {
+    let (mut segment, mut places) = (Vec::new(), Vec::new());
+    let mut turns = turns.iter().peekable();
+    while turns.peek().is_some() {
+        let (mut lines, mut line) = (Vec::new(), 0);
+        while let Some(stored) = turns.next_if(|_| lines.len() < MEMBER_BYTES) {
+            jsonl::write(&mut lines, &stored.turn)?;
+            places.push((segment.len() as i64, line));
+            line += 1;
+        }
+        let mut member = GzEncoder::new(&mut segment, Compression::default());
+        member.write_all(&lines)?;
+        member.finish()?;
+    }
+    Ok((segment, places))
+}

@@ -1,0 +1,65 @@
+//! How the domain's types are written in a column.
+
+use jiff::Timestamp;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::id::Id;
+use crate::memory::Relation;
+use crate::project::Project;
+use crate::redact::Redacted;
+use crate::turn::{Manner, Speaker};
+use crate::vector::Vector;
+
+/// A time, as milliseconds since 1970.
+pub(super) struct Millis(pub Timestamp);
+
+/// A record that is only ever read whole.
+pub(super) struct Json<T>(pub T);
+
+macro_rules! column {
+    ($type:ty, |$own:ident| $write:expr, |$stored:ident| $read:expr) => {
+        impl ToSql for $type {
+            fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+                let $own = self;
+                $write.to_sql(column)
+            }
+        }
+
+        impl FromSql for $type {
+            fn column_result($stored: ValueRef) -> FromSqlResult<Self> {
+                Ok($read)
+            }
+        }
+    };
+}
+
+macro_rules! named_column {
+    ($($type:ty),+) => {
+        $(column!($type, |own| own.name(), |stored| stored.as_str()?.parse().map_err(|why: String| FromSqlError::Other(why.into()))?);)+
+    };
+}
+
+column!(Id, |id| id.0.cast_signed(), |stored| Id(stored.as_i64()?.cast_unsigned()));
+column!(Project, |project| project.as_str(), |stored| Project::stored(stored.as_str()?.to_owned()));
+column!(Redacted, |text| &**text, |stored| Redacted::stored(stored.as_str()?.to_owned()));
+column!(Vector, |vector| vector.to_bytes(), |stored| Vector::from_bytes(stored.as_blob()?));
+column!(Millis, |time| time.0.as_millisecond(), |stored| {
+    Millis(Timestamp::from_millisecond(stored.as_i64()?).map_err(FromSqlError::other)?)
+});
+named_column!(Speaker, Manner, Relation);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+            .to_sql(column)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(stored: ValueRef) -> FromSqlResult<Self> {
+        serde_json::from_str(stored.as_str()?).map(Json).map_err(FromSqlError::other)
+    }
+}

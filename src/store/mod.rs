@@ -1,0 +1,256 @@
+//! SQLite and the files beside it. Only this module writes SQL.
+//!
+//! Each file here adds the methods for its tables to [`Reader`] and [`Writer`].
+
+mod archive;
+mod columns;
+mod records;
+mod turns;
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::ops::Deref;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::{Mutex, MutexGuard};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
+
+pub use self::records::{Compared, StoredClaim};
+pub use self::turns::{NewTurn, StoredTurn, TurnRow};
+use crate::bell::Bell;
+use crate::config::create_private_folder;
+
+/// Step N takes a store from format N to N + 1. Released steps are never edited.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+const DATABASE: &str = "memtail.db";
+
+/// Idle read connections to keep. Each holds its own page cache.
+const SPARE_READERS: usize = 4;
+
+pub struct Store {
+    folder: PathBuf,
+    writer: Mutex<Option<Connection>>,
+    /// Held from the first write until the process ends: one process writes at a time.
+    lock: Mutex<Option<File>>,
+    readers: Mutex<Vec<Connection>>,
+    /// Rings after each commit that changed something.
+    pub changed: Bell,
+}
+
+/// A view of the store at one moment.
+pub struct Reader<'a> {
+    sql: &'a Connection,
+    folder: &'a Path,
+}
+
+/// One transaction.
+pub struct Writer<'a>(Reader<'a>);
+
+impl<'a> Deref for Writer<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.0
+    }
+}
+
+impl Store {
+    /// Touches no file until the first read or write.
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            writer: Mutex::default(),
+            lock: Mutex::default(),
+            readers: Mutex::default(),
+            changed: Bell::default(),
+        }
+    }
+
+    /// Never waits for a writer. A store that doesn't exist yet reads as empty, and is not created.
+    pub fn read<T>(&self, work: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+        let spare = self.readers.lock().pop();
+        let mut sql = match spare {
+            Some(spare) => spare,
+            None => self.open_reader().with_context(|| self.cannot_open())?,
+        };
+        let result = work(&Reader { sql: &*sql.transaction()?, folder: &self.folder });
+        let mut readers = self.readers.lock();
+        if readers.len() < SPARE_READERS && sql.path().is_some_and(|path| !path.is_empty()) {
+            readers.push(sql);
+        }
+        result
+    }
+
+    /// Commits all of the work or none. A power cut may undo it, so this is for what can be derived again.
+    pub fn write<T>(&self, work: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        self.transact("NORMAL", work)
+    }
+
+    /// As [`Store::write`], but returns only once the work is on the disk.
+    pub fn write_durably<T>(&self, work: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        self.transact("FULL", work)
+    }
+
+    /// Becomes the one process that writes, unless another already is.
+    pub fn try_lock(&self) -> Result<bool> {
+        let mut lock = self.lock.lock();
+        if lock.is_none() {
+            *lock = try_lock_file(&self.folder, "writer.lock")?;
+        }
+        Ok(lock.is_some())
+    }
+
+    /// Moves the log into the database and gives freed pages back. False if a reader was in the way.
+    pub fn shrink(&self) -> Result<bool> {
+        self.with_writer(|sql| {
+            let mut vacuum = sql.prepare("PRAGMA incremental_vacuum")?;
+            let mut freed_pages = vacuum.query([])?;
+            while freed_pages.next()?.is_some() {}
+            Ok(!sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))?)
+        })
+    }
+
+    fn transact<T>(&self, synchronous: &str, work: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        self.with_writer(|sql| {
+            sql.pragma_update(None, "synchronous", synchronous)?;
+            let changes_before = sql.total_changes();
+            let transaction = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = work(&Writer(Reader { sql: &transaction, folder: &self.folder }))?;
+            transaction.commit()?;
+            if sql.total_changes() != changes_before {
+                self.changed.ring();
+            }
+            Ok(value)
+        })
+    }
+
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let mut writer = self.writer.lock();
+        let result = match &mut *writer {
+            Some(sql) => work(sql),
+            unopened => work(unopened.insert(self.open_writer().with_context(|| self.cannot_open())?)),
+        };
+        // A long catch-up would otherwise take the lock straight back, and starve the user's commands.
+        MutexGuard::unlock_fair(writer);
+        result
+    }
+
+    fn open_writer(&self) -> Result<Connection> {
+        ensure!(self.try_lock()?, "another memtail process is writing to it");
+        let path = self.folder.join(DATABASE);
+        // SQLite gives its log the permissions of the database, so that has to be private from the start.
+        if !path.exists() {
+            open_private(&path)?;
+        }
+        let mut sql = connect(&path)?;
+        let format = format_of(&sql)?;
+        sql.execute_batch(
+            "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 1048576;
+             PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;",
+        )?;
+        migrate(&mut sql, format)?;
+        Ok(sql)
+    }
+
+    fn open_reader(&self) -> Result<Connection> {
+        let path = self.folder.join(DATABASE);
+        if path.try_exists()? {
+            let sql = connect(&path)?;
+            let format = format_of(&sql)?;
+            if format > 0 {
+                if format < MIGRATIONS.len() {
+                    self.with_writer(|_migrated| Ok(()))?;
+                }
+                sql.pragma_update(None, "query_only", true)?;
+                return Ok(sql);
+            }
+        }
+        let mut empty = Connection::open_in_memory()?;
+        migrate(&mut empty, 0)?;
+        Ok(empty)
+    }
+
+    fn cannot_open(&self) -> String {
+        format!("can't open the store in {}", self.folder.display())
+    }
+}
+
+/// Takes an exclusive lock that lasts as long as the file stays open, or `None` if another process has it.
+pub fn try_lock_file(folder: &Path, name: &str) -> Result<Option<File>> {
+    create_private_folder(folder)?;
+    let file = open_private(&folder.join(name))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("can't lock {}", folder.display())),
+    }
+}
+
+/// Opens a file for appending, and creates it for its owner alone.
+pub fn open_private(path: &Path) -> Result<File> {
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
+        .with_context(|| format!("can't open {}", path.display()))
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let sql = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    sql.busy_timeout(Duration::from_secs(2))?;
+    sql.set_prepared_statement_cache_capacity(64);
+    // Sorts would otherwise spill chat text into the system's temporary folder.
+    sql.pragma_update(None, "temp_store", "MEMORY")?;
+    Ok(sql)
+}
+
+fn format_of(sql: &Connection) -> Result<usize> {
+    let format = sql.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    ensure!(format <= MIGRATIONS.len(), "it has format {format}, from a newer memtail; upgrade this one");
+    Ok(format)
+}
+
+fn migrate(sql: &mut Connection, format: usize) -> Result<()> {
+    for (before, step) in MIGRATIONS.iter().enumerate().skip(format) {
+        let transaction = sql.transaction()?;
+        transaction.execute_batch(step)?;
+        transaction.pragma_update(None, "user_version", before as u32 + 1)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+impl Reader<'_> {
+    /// A single named value, such as a stage's position.
+    pub fn mark<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
+        self.value("SELECT value FROM marks WHERE name = ?", [name])
+    }
+
+    fn value<T: FromSql>(&self, query: &str, parameters: impl Params) -> Result<Option<T>> {
+        Ok(self.sql.prepare_cached(query)?.query_row(parameters, |row| row.get(0)).optional()?.flatten())
+    }
+
+    fn count(&self, query: &str, parameters: impl Params) -> Result<u64> {
+        Ok(self.value::<i64>(query, parameters)?.unwrap_or(0) as u64)
+    }
+
+    fn rows<T>(&self, query: &str, parameters: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.sql.prepare_cached(query)?.query_and_then(parameters, read)?.collect()
+    }
+}
+
+impl Writer<'_> {
+    pub fn set_mark(&self, name: &str, value: impl ToSql) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value)).map(drop)
+    }
+
+    /// Returns how many rows it changed.
+    fn run(&self, statement: &str, parameters: impl Params) -> Result<usize> {
+        Ok(self.sql.prepare_cached(statement)?.execute(parameters)?)
+    }
+}

@@ -1,0 +1,65 @@
+-- Store format 1. Once released this file never changes: a new step in `MIGRATIONS` follows it.
+-- Times are milliseconds since 1970, and ids are 64-bit hashes.
+
+-- Positions of the stages, and other single values.
+CREATE TABLE marks (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE projects (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
+
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    role TEXT,
+    title TEXT
+) STRICT;
+
+-- Sealed gzip files. One that is not `live` is being written or replaced, and can be deleted.
+CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, live INTEGER NOT NULL) STRICT;
+
+-- Row numbers are never reused, so one number tells how far a stage has come.
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key INTEGER NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    session INTEGER NOT NULL REFERENCES sessions,
+    project INTEGER NOT NULL REFERENCES projects,
+    client TEXT NOT NULL,
+    speaker TEXT NOT NULL,
+    manner TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    -- Once sealed: the file, the offset of the gzip member, and the line within the member.
+    segment INTEGER REFERENCES segments,
+    member INTEGER,
+    line INTEGER
+) STRICT;
+CREATE INDEX turns_by_session ON turns (session);
+
+-- The text of turns that are not sealed yet. Apart from `turns`, so that sealing frees whole pages.
+CREATE TABLE recent (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, text TEXT NOT NULL) STRICT;
+
+CREATE VIRTUAL TABLE turn_terms USING fts5 (terms, content = '', tokenize = 'ascii');
+INSERT INTO turn_terms (turn_terms, rank) VALUES ('secure-delete', 1);
+
+CREATE TABLE claims (
+    -- The order of arrival, never reused.
+    arrival INTEGER PRIMARY KEY AUTOINCREMENT,
+    id INTEGER NOT NULL UNIQUE,
+    -- Whether it outlives a rebuild: it has no turn to come from, or the user has acted on it.
+    pinned INTEGER NOT NULL,
+    -- 0: not compared with other claims yet; 1: compared without vectors; 2: compared with them.
+    compared INTEGER NOT NULL DEFAULT 0,
+    body TEXT NOT NULL,
+    vector BLOB
+) STRICT;
+CREATE INDEX claims_to_compare ON claims (compared) WHERE compared < 2;
+
+CREATE TABLE links (
+    earlier INTEGER NOT NULL REFERENCES claims (id) ON DELETE CASCADE,
+    later INTEGER NOT NULL REFERENCES claims (id) ON DELETE CASCADE,
+    relation TEXT NOT NULL,
+    strength REAL NOT NULL,
+    PRIMARY KEY (later, earlier)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX links_by_earlier ON links (earlier);
+
+CREATE TABLE actions (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;

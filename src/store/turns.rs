@@ -1,0 +1,189 @@
+//! Turns and the conversations that they belong to.
+
+use anyhow::Result;
+use rusqlite::Params;
+
+use super::archive::{Place, Unsealer};
+use super::columns::Millis;
+use super::{Reader, Writer};
+use crate::id::Id;
+use crate::project::Project;
+use crate::redact::Redacted;
+use crate::text;
+use crate::turn::{Speaker, Turn};
+
+/// A turn's number in the order of capture.
+pub type TurnRow = i64;
+
+#[derive(Clone, Debug)]
+pub struct StoredTurn {
+    pub row: TurnRow,
+    pub turn: Turn,
+}
+
+/// A turn with its keyword entries, which are worked out before the transaction to keep that short.
+#[derive(Clone, Debug)]
+pub struct NewTurn {
+    pub turn: Turn,
+    terms: String,
+}
+
+impl From<Turn> for NewTurn {
+    fn from(turn: Turn) -> Self {
+        Self { terms: text::terms(&turn.text).join(" "), turn }
+    }
+}
+
+impl Writer<'_> {
+    /// Adds the turns whose keys are new, and returns how many those were.
+    pub fn add_turns(&self, turns: &[NewTurn]) -> Result<u64> {
+        let mut added = 0;
+        for NewTurn { turn, terms } in turns {
+            if self.turn_row(turn.key)?.is_some() {
+                continue;
+            }
+            let session = self.session_row(&turn.session, turn.role.as_deref())?;
+            let project = self.project_row(&turn.project)?;
+            self.run(
+                "INSERT INTO turns (key, name, session, project, client, speaker, manner, time) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (turn.key, &turn.name, session, project, &turn.client, turn.speaker, turn.manner, Millis(turn.time)),
+            )?;
+            let row = self.sql.last_insert_rowid();
+            self.run("INSERT INTO recent VALUES (?, ?)", (row, &turn.text))?;
+            self.run("INSERT INTO turn_terms (rowid, terms) VALUES (?, ?)", (row, terms))?;
+            added += 1;
+        }
+        Ok(added)
+    }
+
+    /// Keeps the client's own title for a conversation.
+    pub fn set_title(&self, session: &str, title: &Redacted) -> Result<()> {
+        self.run(
+            "INSERT INTO sessions (name, title) VALUES (?, ?) ON CONFLICT DO UPDATE SET title = excluded.title",
+            (session, title),
+        )
+        .map(drop)
+    }
+
+    /// Puts a conversation in a role, whether or not any of it has been read yet.
+    pub fn set_role(&self, session: &str, role: &str) -> Result<()> {
+        self.run(
+            "INSERT INTO sessions (name, role) VALUES (?, ?) ON CONFLICT DO UPDATE SET role = excluded.role",
+            (session, role),
+        )
+        .map(drop)
+    }
+
+    /// A role that the conversation already has outranks `role`.
+    fn session_row(&self, name: &str, role: Option<&str>) -> Result<i64> {
+        if let Some(row) = self.value("SELECT id FROM sessions WHERE name = ?", [name])? {
+            if role.is_some() {
+                self.run("UPDATE sessions SET role = ? WHERE id = ? AND role IS NULL", (role, row))?;
+            }
+            return Ok(row);
+        }
+        self.run("INSERT INTO sessions (name, role) VALUES (?, ?)", (name, role))?;
+        Ok(self.sql.last_insert_rowid())
+    }
+
+    fn project_row(&self, project: &Project) -> Result<i64> {
+        if let Some(row) = self.value("SELECT id FROM projects WHERE name = ?", [project])? {
+            return Ok(row);
+        }
+        self.run("INSERT INTO projects (name) VALUES (?)", [project])?;
+        Ok(self.sql.last_insert_rowid())
+    }
+}
+
+impl Reader<'_> {
+    pub fn turn_count(&self) -> Result<u64> {
+        self.count("SELECT count(*) FROM turns", [])
+    }
+
+    pub fn turn_count_after(&self, row: TurnRow) -> Result<u64> {
+        self.count("SELECT count(*) FROM turns WHERE id > ?", [row])
+    }
+
+    pub fn turn_row(&self, key: Id) -> Result<Option<TurnRow>> {
+        self.value("SELECT id FROM turns WHERE key = ?", [key])
+    }
+
+    pub fn title(&self, session: &str) -> Result<Option<Redacted>> {
+        self.value("SELECT title FROM sessions WHERE name = ?", [session])
+    }
+
+    pub fn projects(&self) -> Result<Vec<Project>> {
+        self.rows("SELECT name FROM projects ORDER BY name", [], |row| Ok(row.get(0)?))
+    }
+
+    /// The next turns in the order of capture.
+    pub fn turns_after(&self, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
+        self.turns_where("turns.id > ? ORDER BY turns.id LIMIT ?", (row, limit))
+    }
+
+    /// In the order of capture, whatever the order of `rows`.
+    pub fn turns_at(&self, rows: &[TurnRow]) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "turns.id IN (SELECT value FROM json_each(?)) ORDER BY turns.id",
+            [serde_json::to_string(rows)?],
+        )
+    }
+
+    pub fn turn(&self, key: Id) -> Result<Option<StoredTurn>> {
+        Ok(self.turns_where("turns.key = ?", [key])?.pop())
+    }
+
+    /// Up to `limit` turns of a conversation that come just before `row`, oldest first.
+    pub fn conversation_before(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
+        let mut turns = self
+            .turns_where("sessions.name = ? AND turns.id < ? ORDER BY turns.id DESC LIMIT ?", (session, row, limit))?;
+        turns.reverse();
+        Ok(turns)
+    }
+
+    /// Up to `limit` turns of a conversation that come just after `row`, oldest first.
+    pub fn conversation_after(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
+        self.turns_where("sessions.name = ? AND turns.id > ? ORDER BY turns.id LIMIT ?", (session, row, limit))
+    }
+
+    /// How many turns the user has had in a conversation.
+    pub fn exchange_count(&self, session: &str) -> Result<u64> {
+        self.count(
+            "SELECT count(*) FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?) AND speaker = ?",
+            (session, Speaker::User),
+        )
+    }
+
+    pub(super) fn turns_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<StoredTurn>> {
+        let query = format!(
+            "SELECT turns.id, key, turns.name, sessions.name, role, projects.name, client, speaker, manner, time,
+                    recent.text, segments.name, member, line
+             FROM turns
+             JOIN sessions ON sessions.id = turns.session
+             JOIN projects ON projects.id = turns.project
+             LEFT JOIN recent ON recent.turn = turns.id
+             LEFT JOIN segments ON segments.id = turns.segment
+             WHERE {condition}"
+        );
+        let mut unsealer = Unsealer::new(self.folder);
+        self.rows(&query, parameters, |row| {
+            let text = match row.get(10)? {
+                Some(recent) => recent,
+                None => unsealer.text(Place { segment: row.get(11)?, member: row.get(12)? }, row.get(13)?)?,
+            };
+            let turn = Turn {
+                key: row.get(1)?,
+                name: row.get(2)?,
+                session: row.get(3)?,
+                role: row.get(4)?,
+                project: row.get(5)?,
+                client: row.get(6)?,
+                speaker: row.get(7)?,
+                manner: row.get(8)?,
+                time: row.get::<_, Millis>(9)?.0,
+                text,
+            };
+            Ok(StoredTurn { row: row.get(0)?, turn })
+        })
+    }
+}

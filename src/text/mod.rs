@@ -1,0 +1,48 @@
+//! What every stage needs to know about English and Chinese text.
+
+mod terms;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
+use unicode_normalization::UnicodeNormalization;
+
+pub use self::terms::terms;
+
+/// The form in which texts are compared: lower case, ordinary widths and Simplified characters.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    fast2s::convert(&text.nfkc().flat_map(char::to_lowercase).collect::<String>())
+}
+
+pub fn is_han(character: char) -> bool {
+    matches!(character, '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}
+
+/// Chinese sentences borrow English names freely, so a few Han characters outweigh many letters.
+pub fn is_chinese(text: &str) -> bool {
+    let han = text.chars().filter(|&character| is_han(character)).count();
+    han > 0 && han * 8 >= text.chars().filter(char::is_ascii_alphabetic).count()
+}
+
+/// The text on one line, cut to at most `limit` characters with an ellipsis.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let spaced = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    let mut kept: Vec<char> = spaced.skip(1).take(limit.saturating_add(1)).collect();
+    if kept.len() > limit {
+        kept.truncate(limit.saturating_sub(1));
+        kept.push('…');
+    }
+    kept.into_iter().collect()
+}
+
+/// Reads a file that a person may have saved with a byte-order mark or as UTF-16.
+pub fn read_file(path: &Path) -> io::Result<String> {
+    let mut text = String::new();
+    DecodeReaderBytes::new(File::open(path)?).read_to_string(&mut text)?;
+    Ok(text)
+}

@@ -1,0 +1,83 @@
+//! What every stage and operation shares.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::{Mutex, RwLock};
+
+use crate::config::{Config, Paths};
+use crate::health::Health;
+use crate::redact::Redactor;
+use crate::shelf::Shelf;
+use crate::store::Store;
+
+pub struct Workspace {
+    pub paths: Paths,
+    pub store: Store,
+    pub health: Health,
+    settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
+    shelf: Mutex<Option<Arc<Shelf>>>,
+    stopping: AtomicBool,
+}
+
+/// What a stage says after one bounded piece of work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    More,
+    /// Nothing to do until something changes, or this much time has passed.
+    Idle(Duration),
+}
+
+impl Workspace {
+    /// Reads the settings. The store and the model open on first use.
+    pub fn open(paths: Paths) -> Result<Self> {
+        Ok(Self {
+            store: Store::new(&paths.data),
+            health: Health::default(),
+            settings: RwLock::new(read_settings(&paths)?),
+            shelf: Mutex::default(),
+            stopping: AtomicBool::new(false),
+            paths,
+        })
+    }
+
+    /// If the file has a mistake, the old settings stay.
+    pub fn reload_settings(&self) -> Result<()> {
+        *self.settings.write() = read_settings(&self.paths)?;
+        self.store.changed.ring();
+        Ok(())
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.settings.read().0.clone()
+    }
+
+    pub fn redactor(&self) -> Arc<Redactor> {
+        self.settings.read().1.clone()
+    }
+
+    /// The memories as of the last commit.
+    pub fn shelf(&self) -> Result<Arc<Shelf>> {
+        let mut known = self.shelf.lock();
+        let current = self.store.read(|store| Shelf::current(known.as_ref(), store, self.config().policy()))?;
+        Ok(known.insert(current).clone())
+    }
+
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
+        self.store.changed.ring();
+    }
+
+    /// Long work checks this between its steps.
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Relaxed)
+    }
+}
+
+fn read_settings(paths: &Paths) -> Result<(Arc<Config>, Arc<Redactor>)> {
+    let config = Config::load(&paths.settings)?;
+    let redactor = Redactor::new(&config.privacy.patterns)?;
+    Ok((Arc::new(config), Arc::new(redactor)))
+}

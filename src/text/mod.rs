@@ -1,5 +1,6 @@
 //! What every stage needs to know about English and Chinese text.
 
+mod sentences;
 mod terms;
 
 use std::fs::File;
@@ -9,6 +10,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::sentences::{lines, quotation, sentences, trimmed};
 pub use self::terms::terms;
 
 /// The form in which texts are compared: lower case, ordinary widths and Simplified characters.

@@ -17,3 +17,6 @@ pub mod vector;
 pub mod shelf;
 pub mod store;
 pub mod workspace;
+
+// The stages.
+pub mod distil;

@@ -60,7 +60,8 @@ pub fn quotation(text: &str) -> Option<usize> {
         _ => return None,
     };
     let inside = text[opening.len_utf8()..].char_indices().take_while(|&(at, _)| at < LONGEST_QUOTATION);
-    let (at, _) = inside.take_while(|&(_, character)| character != '\n').find(|&(_, character)| character == closing)?;
+    let (at, _) =
+        inside.take_while(|&(_, character)| character != '\n').find(|&(_, character)| character == closing)?;
     Some(opening.len_utf8() + at + closing.len_utf8())
 }
 

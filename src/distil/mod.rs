@@ -1,0 +1,3 @@
+//! Turns what users said into memories.
+
+pub mod extract;

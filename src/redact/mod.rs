@@ -1,14 +1,29 @@
 //! Takes secrets out of text before anything stores, embeds, logs or sends it.
+//!
+//! Three finders run over each text: the `redact-secret` rule set for providers' key formats, our own
+//! [`rules`] for what people type by hand, and the user's patterns. All that any of them finds is masked.
+
+mod rules;
+mod shapes;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use redact_secret::{BuiltInRegistry, DefaultPolicy, WholeInputLimits};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 /// What stands where a secret was.
 pub const MASK: &str = "[REDACTED]";
+
+/// A mask changes what stands next to other text, so a masked text is searched again. Two passes are the norm.
+const MOST_PASSES: usize = 8;
+
+static RULE_SET: LazyLock<Option<BuiltInRegistry>> = LazyLock::new(|| BuiltInRegistry::with_built_in().ok());
 
 /// Text that has been through a [`Redactor`]: the only kind that the store accepts.
 ///
@@ -42,6 +57,7 @@ impl fmt::Display for Redacted {
     }
 }
 
+/// Costs nothing to make: each rule is compiled when a text first needs it.
 #[derive(Debug, Default)]
 pub struct Redactor {
     own_patterns: Vec<Regex>,
@@ -55,11 +71,46 @@ impl Redactor {
         Ok(Self { own_patterns: own_patterns.iter().map(compile).collect::<Result<_>>()? })
     }
 
+    /// Redacting the result again changes nothing. A text that can't be checked is masked whole.
     pub fn redact(&self, text: &str) -> Redacted {
-        Redacted(
-            self.own_patterns
-                .iter()
-                .fold(text.to_owned(), |text, pattern| pattern.replace_all(&text, MASK).into_owned()),
-        )
+        let mut text = text.to_owned();
+        for _ in 0..MOST_PASSES {
+            let Some(secrets) = self.find(&text) else { break };
+            if secrets.is_empty() {
+                return Redacted(text);
+            }
+            let masked = mask(&text, secrets);
+            if masked == text {
+                return Redacted(text);
+            }
+            text = masked;
+        }
+        Redacted(MASK.to_owned())
     }
+
+    fn find(&self, text: &str) -> Option<Vec<Range<usize>>> {
+        let limits = WholeInputLimits::new(usize::MAX, usize::MAX).ok()?;
+        // The policy only labels findings, and would let weak passwords through. We mask them all.
+        let findings = RULE_SET.as_ref()?.scan_with_limits(text, &DefaultPolicy, &limits).ok()?;
+        let mut secrets: Vec<_> = findings.iter().map(|found| found.range().start()..found.range().end()).collect();
+        secrets.extend(rules::find(text));
+        secrets.extend(self.own_patterns.iter().flat_map(|own| own.find_iter(text)).map(|found| found.range()));
+        secrets.retain(|secret| !secret.is_empty());
+        Some(secrets)
+    }
+}
+
+/// Secrets that overlap share one mask, as does a secret that overlaps an earlier mask.
+fn mask(text: &str, mut secrets: Vec<Range<usize>>) -> String {
+    secrets.extend(text.match_indices(MASK).map(|(start, _)| start..start + MASK.len()));
+    secrets.sort_by_key(|secret| secret.start);
+    let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+    for secret in secrets {
+        if secret.start >= copied {
+            masked.push_str(&text[copied..secret.start]);
+            masked.push_str(MASK);
+        }
+        copied = copied.max(secret.end);
+    }
+    masked + &text[copied..]
 }

@@ -56,6 +56,10 @@ impl Health {
         }
     }
 
+    pub fn is_busy_with(&self, task: &str) -> bool {
+        self.0.lock().progress.contains_key(task)
+    }
+
     pub fn block(&self, stage: &str, why: String) {
         if self.0.lock().blocked.insert(stage.to_owned(), why.clone()).as_ref() != Some(&why) {
             tracing::warn!("{stage} waits: {why}");

@@ -20,3 +20,13 @@ pub mod workspace;
 
 // The stages.
 pub mod distil;
+
+// The stages.
+pub mod stage;
+pub mod upkeep;
+
+// The operations, and the ways to reach them.
+pub mod cli;
+pub mod client;
+pub mod daemon;
+pub mod service;

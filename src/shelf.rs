@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::id::Id;
-use crate::memory::{Ledger, Memory, Policy, Records};
+use crate::memory::{Action, Author, Change, Ledger, Memory, Policy, Records};
 use crate::project::Scope;
 use crate::store::Reader;
 use crate::text;
@@ -72,6 +72,26 @@ impl Shelf {
                 Entry { memory, vector, terms }
             },
         )
+    }
+
+    /// An action that comes after everything known about what it changes, even if a clock was wrong.
+    pub fn action(&self, change: Change, author: Author, now: Timestamp) -> Action {
+        let memory_of = |change: &Change| self.ledger.memory(change.memory()?);
+        let subject = |change: &Change| (memory_of(change).map(|memory| memory.id), change.project().cloned());
+        let changed = subject(&change);
+        let done =
+            self.records.actions.iter().filter(|action| subject(&action.change) == changed).map(|action| action.time);
+        let said = self.ledger.memories().iter().filter(|memory| match &changed {
+            (_, Some(project)) => memory.project.as_ref() == Some(project),
+            (id, None) => {
+                Some(memory.id) == *id || memory_of(&change).is_some_and(|old| old.superseded_by == Some(memory.id))
+            }
+        });
+        let latest = said.map(|memory| memory.last_seen).chain(done).max();
+        let time = latest
+            .and_then(|latest| latest.checked_add(SignedDuration::from_millis(1)).ok())
+            .map_or(now, |next| next.max(now));
+        Action { id: Id::random(), time, author, change }
     }
 
     /// The memory that an id, or the start of one, names.

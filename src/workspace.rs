@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use crate::config::{Config, Paths};
 use crate::health::Health;
+use crate::project::Scope;
 use crate::redact::Redactor;
 use crate::shelf::Shelf;
 use crate::store::Store;
@@ -19,6 +20,7 @@ pub struct Workspace {
     pub health: Health,
     settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
     shelf: Mutex<Option<Arc<Shelf>>>,
+    restocking: Mutex<()>,
     stopping: AtomicBool,
 }
 
@@ -38,6 +40,7 @@ impl Workspace {
             health: Health::default(),
             settings: RwLock::new(read_settings(&paths)?),
             shelf: Mutex::default(),
+            restocking: Mutex::default(),
             stopping: AtomicBool::new(false),
             paths,
         })
@@ -58,11 +61,32 @@ impl Workspace {
         self.settings.read().1.clone()
     }
 
+    /// A scope that names no role takes its project's.
+    pub fn situate(&self, scope: Scope) -> Scope {
+        let role = scope.role.or_else(|| self.config().role_of(scope.project.as_ref()?));
+        Scope { role, ..scope }
+    }
+
     /// The memories as of the last commit.
     pub fn shelf(&self) -> Result<Arc<Shelf>> {
-        let mut known = self.shelf.lock();
+        self.restock(self.restocking.lock())
+    }
+
+    /// As [`Workspace::shelf`], but takes the previous one rather than wait long for another thread to read a new one.
+    pub fn shelf_at_hand(&self) -> Result<Arc<Shelf>> {
+        let turn = self.restocking.try_lock_for(Duration::from_millis(4));
+        let known = self.shelf.lock().clone();
+        match (turn, known) {
+            (Some(turn), _) => self.restock(turn),
+            (None, Some(known)) => Ok(known),
+            (None, None) => self.shelf(),
+        }
+    }
+
+    fn restock(&self, _turn: MutexGuard<()>) -> Result<Arc<Shelf>> {
+        let known = self.shelf.lock().clone();
         let current = self.store.read(|store| Shelf::current(known.as_ref(), store, self.config().policy()))?;
-        Ok(known.insert(current).clone())
+        Ok(self.shelf.lock().insert(current).clone())
     }
 
     pub fn stop(&self) {

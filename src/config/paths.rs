@@ -26,11 +26,20 @@ pub struct Paths {
 impl Paths {
     /// The data folder is `data` if given, else `$MEMTAIL_HOME`, `[storage] path`, or the XDG default.
     pub fn find(data: Option<&Path>) -> Result<Self> {
+        Self::with_data(data.map(Path::to_owned).or_else(|| variable("MEMTAIL_HOME")))
+    }
+
+    /// The data folder of a memtail that is given none.
+    pub fn default_data() -> Result<PathBuf> {
+        Ok(Self::with_data(None)?.data)
+    }
+
+    fn with_data(data: Option<PathBuf>) -> Result<Self> {
         let user = env::home_dir().context("HOME is not set")?;
         let xdg =
             |name, default| variable(name).filter(|path| path.is_absolute()).unwrap_or_else(|| user.join(default));
         let settings = xdg("XDG_CONFIG_HOME", ".config").join("memtail/config.toml");
-        let data = match data.map(Path::to_owned).or_else(|| variable("MEMTAIL_HOME")) {
+        let data = match data {
             Some(chosen) => chosen,
             None => {
                 super::storage_path(&settings)?.unwrap_or_else(|| xdg("XDG_DATA_HOME", ".local/share").join("memtail"))

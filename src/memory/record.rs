@@ -17,6 +17,15 @@ pub struct Records {
     pub actions: Vec<Action>,
 }
 
+impl Records {
+    pub fn has_ended(&self, project: &Project) -> bool {
+        let about_it = self.actions.iter().filter(|action| action.change.project() == Some(project));
+        about_it
+            .max_by_key(|action| (action.time, action.id))
+            .is_some_and(|last| matches!(last.change, Change::EndProject(_)))
+    }
+}
+
 /// One statement, as it was judged. Saying the same thing twice makes two claims and one memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
@@ -118,6 +127,22 @@ pub enum Change {
     },
     EndProject(Project),
     ResumeProject(Project),
+}
+
+impl Change {
+    pub fn memory(&self) -> Option<Id> {
+        match self {
+            Self::Edit { memory, .. } => Some(*memory),
+            Self::EndProject(_) | Self::ResumeProject(_) => None,
+        }
+    }
+
+    pub fn project(&self) -> Option<&Project> {
+        match self {
+            Self::Edit { .. } => None,
+            Self::EndProject(project) | Self::ResumeProject(project) => Some(project),
+        }
+    }
 }
 
 /// The fields to change. Those left out stay as they are.

@@ -1,0 +1,88 @@
+//! The command line. Each command parses its flags, calls an operation and prints the reply.
+
+mod daemon;
+mod export;
+mod memories;
+mod output;
+mod progress;
+mod project;
+mod scope;
+mod status;
+
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::client::Client;
+use crate::config::Paths;
+
+/// Long-term memory for AI assistants, distilled locally from the chat logs they already write.
+#[derive(Parser)]
+#[command(name = "memtail", version, max_term_width = 100)]
+struct Cli {
+    /// The data folder [default: $MEMTAIL_HOME, or ~/.local/share/memtail]
+    #[arg(long, global = true, value_name = "DIR", display_order = 900)]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon in the foreground, or catch up once
+    Run(daemon::Run),
+    /// Start the daemon in the background
+    Start,
+    /// Stop the daemon
+    Stop,
+    /// Show what has been read, what waits and what went wrong
+    Status(status::Status),
+
+    /// List memories
+    List(memories::List),
+    /// List the open todos as a Markdown checklist
+    Todos(memories::Todos),
+
+    /// List projects, or change how one is treated
+    #[command(subcommand)]
+    Project(project::Command),
+    /// Write memories or turns as JSON Lines
+    Export(export::Export),
+}
+
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("memtail: {}", output::harmless(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    output::start_logging(matches!(&cli.command, Command::Run(run) if !run.once));
+    let client = Client::new(Paths::find(cli.home.as_deref())?);
+    match cli.command {
+        Command::Run(command) => command.run(&client),
+        Command::Start => daemon::start(&client),
+        Command::Stop => daemon::stop(&client),
+        Command::Status(command) => return command.run(&client),
+
+        Command::List(command) => command.run(&client),
+        Command::Todos(command) => command.run(&client),
+
+        Command::Project(command) => command.run(&client),
+        Command::Export(command) => command.run(&client),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+/// `memtail list | head` is no failure.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,71 @@
+//! `status`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use console::style;
+use indicatif::HumanBytes;
+use jiff::tz::TimeZone;
+
+use super::output::{self, counted, one_line};
+use crate::client::Client;
+use crate::service::{self, GetStatus};
+
+/// What init scripts return for a service that is not running.
+const NOT_RUNNING: u8 = 3;
+
+#[derive(Args)]
+pub struct Status {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub fn run(self, client: &Client) -> Result<ExitCode> {
+        let status = client.call(GetStatus {})?;
+        if self.json { output::json(&status) } else { output::table(&rows(&status)) }?;
+        Ok(if status.running { ExitCode::SUCCESS } else { NOT_RUNNING.into() })
+    }
+}
+
+fn rows(status: &service::Status) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    let mut add = |label: &str, value: String| rows.push(vec![style(label).bold().to_string(), one_line(&value)]);
+
+    add(
+        "Daemon",
+        match status.pid {
+            Some(pid) => format!("running (pid {pid}, version {})", status.version),
+            None => "not running; `memtail start` starts it".to_owned(),
+        },
+    );
+    add("Data", format!("{} ({})", status.home.display(), HumanBytes(status.disk_bytes)));
+    add(
+        "Kept",
+        format!(
+            "{}, {}, {}",
+            counted(status.turns, "turn", "turns"),
+            counted(status.memories, "memory", "memories"),
+            counted(status.candidates, "candidate", "candidates"),
+        ),
+    );
+
+    let waiting = status.pending.iter().filter(|&(_, &count)| count > 0);
+    let backlog: Vec<String> = waiting.map(|(phase, count)| format!("{phase} {count}")).collect();
+    add("Backlog", if backlog.is_empty() { "none".to_owned() } else { backlog.join(", ") });
+    for (task, progress) in &status.progress {
+        add("Busy", format!("{task}, {}% done", progress.done * 100 / progress.total));
+    }
+    if let Some(why) = &status.blocked {
+        add("Blocked", why.clone());
+    }
+    for problem in &status.problems {
+        add(
+            "Problem",
+            format!("{} {}", TimeZone::system().to_datetime(problem.time).strftime("%b %d %H:%M"), problem.message),
+        );
+    }
+    rows
+}

@@ -1,0 +1,104 @@
+//! Listing and changing memories.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::memory::{Author, Change, Kind, Memory, State};
+use crate::project::{Project, Scope};
+
+/// Memories, newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct List {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// Every state, not only the active ones.
+    pub all: bool,
+    pub state: Option<State>,
+    pub kind: Option<Kind>,
+    pub tag: Option<String>,
+    pub limit: Option<usize>,
+}
+
+impl Operation for List {
+    const NAME: &str = "list";
+    type Reply = Vec<Memory>;
+
+    fn run(self, service: &Service) -> Result<Vec<Memory>> {
+        let shelf = service.workspace.shelf()?;
+        let state = self.state.or((!self.all).then_some(State::Active));
+        let mut memories: Vec<&Memory> = shelf
+            .entries(&service.workspace.situate(self.scope))
+            .map(|entry| entry.memory)
+            .filter(|memory| state.is_none_or(|state| memory.state == state))
+            .filter(|memory| self.kind.is_none_or(|kind| memory.kind == kind))
+            .filter(|memory| {
+                self.tag.as_ref().is_none_or(|tag| memory.tags.iter().any(|own| own.eq_ignore_ascii_case(tag)))
+            })
+            .collect();
+        memories.sort_by_key(|memory| Reverse(memory.last_seen));
+        Ok(memories.into_iter().take(self.limit.unwrap_or(usize::MAX)).cloned().collect())
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ListProjects {}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ProjectSummary {
+    pub project: Project,
+    /// The active ones.
+    pub memories: u64,
+    pub ended: bool,
+}
+
+impl Operation for ListProjects {
+    const NAME: &str = "projects";
+    type Reply = Vec<ProjectSummary>;
+
+    fn run(self, service: &Service) -> Result<Vec<ProjectSummary>> {
+        let shelf = service.workspace.shelf()?;
+        let with_turns = service.workspace.store.read(|store| store.projects())?;
+        let mut counts: BTreeMap<Project, u64> = with_turns.into_iter().map(|project| (project, 0)).collect();
+        for memory in shelf.ledger.memories() {
+            if let Some(project) = &memory.project {
+                *counts.entry(project.clone()).or_default() += u64::from(memory.state == State::Active);
+            }
+        }
+        let summary =
+            |(project, memories)| ProjectSummary { ended: shelf.records.has_ended(&project), project, memories };
+        Ok(counts.into_iter().map(summary).collect())
+    }
+}
+
+/// Archives a project's memories, or undoes that. Returns how many changed state.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SetProjectEnded {
+    pub project: Project,
+    pub ended: bool,
+}
+
+impl Operation for SetProjectEnded {
+    const NAME: &str = "set_project_ended";
+    const WRITES: bool = true;
+    type Reply = usize;
+
+    fn run(self, service: &Service) -> Result<usize> {
+        let workspace = &service.workspace;
+        let open = || -> Result<usize> {
+            let shelf = workspace.shelf()?;
+            let own = shelf.ledger.memories().iter().filter(|memory| memory.project.as_ref() == Some(&self.project));
+            Ok(own.filter(|memory| memory.state.is_open()).count())
+        };
+        let open_before = open()?;
+        let change = if self.ended { Change::EndProject } else { Change::ResumeProject }(self.project.clone());
+        let action = workspace.shelf()?.action(change, Author::User, Timestamp::now());
+        workspace.store.write_durably(|store| store.add_action(&action))?;
+        Ok(open()?.abs_diff(open_before))
+    }
+}

@@ -1,0 +1,72 @@
+//! The operations. Each is written once, as a request type with a reply type, and the command line, socket,
+//! hook, MCP server and HTTP server are thin adapters around them.
+
+mod memories;
+mod stages;
+mod status;
+mod turns;
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+pub use self::memories::*;
+pub use self::stages::{CatchUp, Stages};
+pub use self::status::*;
+pub use self::turns::*;
+use crate::config::Paths;
+use crate::workspace::Workspace;
+
+pub struct Service {
+    pub workspace: Workspace,
+    pub stages: Stages,
+    /// False in a command that opened the store itself.
+    pub is_daemon: bool,
+}
+
+pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
+    /// Its name on the socket.
+    const NAME: &str;
+    /// Whether it needs the writer's lock when no daemon runs.
+    const WRITES: bool = false;
+    type Reply: Serialize + DeserializeOwned + Send;
+
+    fn run(self, service: &Service) -> Result<Self::Reply>;
+}
+
+macro_rules! operations {
+    ($($operation:ty),+ $(,)?) => {
+        impl Service {
+            /// Runs the operation that a request names.
+            pub fn dispatch(&self, name: &str, arguments: &str) -> Result<Box<RawValue>> {
+                $(if name == <$operation>::NAME {
+                    return self.run_json::<$operation>(arguments);
+                })+
+                bail!("there is no operation {name:?}; if memtail was upgraded, restart the daemon")
+            }
+        }
+    };
+}
+
+operations! {
+    CatchUp,
+    ExportTurns,
+    GetHealth,
+    GetStatus,
+    List,
+    ListProjects,
+    SetProjectEnded,
+}
+
+impl Service {
+    pub fn open(paths: Paths) -> Result<Self> {
+        Ok(Self { workspace: Workspace::open(paths)?, stages: Stages::default(), is_daemon: false })
+    }
+
+    fn run_json<Request: Operation>(&self, arguments: &str) -> Result<Box<RawValue>> {
+        let request: Request =
+            serde_json::from_str(arguments).with_context(|| format!("wrong arguments for {}", Request::NAME))?;
+        Ok(serde_json::value::to_raw_value(&request.run(self)?)?)
+    }
+}

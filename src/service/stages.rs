@@ -1,0 +1,93 @@
+//! The background stages in the order of the flow, and running them.
+
+use std::collections::HashMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow, ensure};
+use parking_lot::{Mutex, MutexGuard};
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::stage::{Phase, Stage};
+use crate::upkeep::Sealing;
+use crate::workspace::Next;
+
+#[derive(Default)]
+pub struct Stages {
+    pub sealing: Sealing,
+    /// Held during each stage's step, and true if its last one failed.
+    turns: OnceLock<HashMap<&'static str, Mutex<bool>>>,
+}
+
+impl Stages {
+    /// `run --once --until PHASE` runs this list as far as that phase's last stage.
+    pub fn all(&self) -> Vec<&dyn Stage> {
+        vec![&self.sealing]
+    }
+
+    fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, bool> {
+        let turns =
+            self.turns.get_or_init(|| self.all().iter().map(|stage| (stage.name(), Mutex::default())).collect());
+        turns[stage.name()].lock()
+    }
+}
+
+impl Service {
+    /// One step of a stage, with a failure noted for `status`.
+    pub fn step(&self, stage: &dyn Stage) -> Result<Next> {
+        let mut failed = self.stages.take_turn(stage);
+        let next = panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.workspace)))
+            .unwrap_or_else(|_| Err(anyhow!("it met a fault in memtail; the log says where")));
+        match &next {
+            Err(error) => self.workspace.health.block(stage.name(), format!("{error:#}")),
+            Ok(_) if *failed => self.workspace.health.unblock(stage.name()),
+            Ok(_) => {}
+        }
+        *failed = next.is_err();
+        MutexGuard::unlock_fair(failed);
+        next
+    }
+
+    /// Steps a stage until it has nothing left to do.
+    pub fn finish(&self, stage: &dyn Stage) -> Result<()> {
+        stage.hurry();
+        while self.step(stage)? == Next::More {
+            ensure!(!self.workspace.is_stopping(), "the daemon is stopping");
+        }
+        Ok(())
+    }
+
+    /// Does work that changes the ground under the stages, while none of them is in a step.
+    pub fn holding_stages<T>(&self, work: impl FnOnce() -> T) -> T {
+        let local = self.stages.all().into_iter().filter(|stage| !stage.uses_network());
+        let _turns: Vec<_> = local.map(|stage| self.stages.take_turn(stage)).collect();
+        work()
+    }
+}
+
+/// Does the work that waits, and returns why any stage that was passed over can't go on.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CatchUp {
+    pub until: Option<Phase>,
+    /// More files or folders to read, by absolute path.
+    pub watch: Vec<PathBuf>,
+}
+
+impl Operation for CatchUp {
+    const NAME: &str = "catch_up";
+    const WRITES: bool = true;
+    type Reply = Vec<String>;
+
+    fn run(self, service: &Service) -> Result<Vec<String>> {
+        let stages = service.stages.all();
+        let wanted = stages.iter().rposition(|stage| self.until.is_none_or(|phase| stage.phase() == phase));
+        for &stage in &stages[..wanted.map_or(0, |last| last + 1)] {
+            // Being offline is no failure: what needs the network is filled in later.
+            service.finish(stage).or_else(|error| if stage.uses_network() { Ok(()) } else { Err(error) })?;
+        }
+        Ok(service.workspace.health.report().blocked.into_values().collect())
+    }
+}

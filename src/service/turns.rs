@@ -1,0 +1,42 @@
+//! Reading the archive of turns.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::project::Scope;
+use crate::store::TurnRow;
+use crate::turn::Turn;
+
+const PAGE: u32 = 1000;
+
+/// One page of turns, in the order of capture.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExportTurns {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// The `next` of the page before.
+    pub after: TurnRow,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TurnPage {
+    pub turns: Vec<Turn>,
+    pub next: Option<TurnRow>,
+}
+
+impl Operation for ExportTurns {
+    const NAME: &str = "export_turns";
+    type Reply = TurnPage;
+
+    fn run(self, service: &Service) -> Result<TurnPage> {
+        let page = service.workspace.store.read(|store| store.turns_after(self.after, PAGE))?;
+        let next = page.get(PAGE as usize - 1).map(|last| last.row);
+        let turns = page.into_iter().map(|stored| stored.turn);
+        Ok(TurnPage {
+            turns: turns.filter(|turn| self.scope.sees(Some(&turn.project), turn.role.as_deref())).collect(),
+            next,
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! Background work. Each stage has its own durable position, so a slow or failing one holds up no other.
+
+use anyhow::Result;
+
+use crate::bell::Bell;
+use crate::named::named_enum;
+use crate::workspace::{Next, Workspace};
+
+named_enum! {
+    /// The heading that `status` counts a stage's work under.
+    pub enum Phase {
+        Capture = "capture",
+        Distil = "distil",
+        Embed = "embed",
+        Upkeep = "upkeep",
+    }
+}
+
+pub trait Stage: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    fn phase(&self) -> Phase;
+
+    /// Does one bounded piece of work. It is never called twice at once. An error shows in `status` as what
+    /// blocks the stage, and the step is tried again later.
+    fn step(&self, workspace: &Workspace) -> Result<Next>;
+
+    /// How much work is left. It has to answer during a step.
+    fn pending(&self, workspace: &Workspace) -> Result<u64>;
+
+    /// Asks for work that would otherwise wait for a timer to be done by the next steps.
+    fn hurry(&self) {}
+
+    /// What wakes it.
+    fn bell<'a>(&'a self, workspace: &'a Workspace) -> &'a Bell {
+        &workspace.store.changed
+    }
+
+    /// A step that can wait on a network is not waited for when the other stages are held.
+    fn uses_network(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,5 @@
+//! Stages that keep the store's files in order.
+
+mod sealing;
+
+pub use self::sealing::Sealing;

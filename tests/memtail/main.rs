@@ -1,0 +1,6 @@
+//! Tests through the real binary, real files and a real socket. One test binary, so that it links once.
+
+mod support;
+
+mod daemon;
+mod settings;

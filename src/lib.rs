@@ -9,6 +9,7 @@ pub mod memory;
 mod named;
 pub mod project;
 pub mod redact;
+pub mod subject;
 pub mod text;
 pub mod turn;
 pub mod vector;

@@ -1,0 +1,91 @@
+//! What a text is about, by the same names in English and Chinese.
+//!
+//! A lexicon of subjects (database, diet), their well-known values (Postgres, vegan) and common words turns
+//! a text into language-neutral concepts. It is built into the binary, and nothing here does I/O.
+
+mod lexicon;
+mod words;
+
+pub use self::lexicon::{Class, Concept, Cue, Subject};
+pub use self::words::{Shape, Word, words};
+
+const MOST_TAGS: usize = 4;
+
+/// The subjects that a text names or gives a value of, in the order of the text.
+pub fn tags(text: &str) -> Vec<String> {
+    subjects(&words(text)).iter().take(MOST_TAGS).map(|subject| subject.name.to_owned()).collect()
+}
+
+/// The tags of the memories that a prompt may bear on: its own, then those that its words only suggest,
+/// as "dinner" suggests `diet` and `allergy`.
+pub fn suggested_tags(prompt: &str) -> Vec<&'static str> {
+    let words = words(prompt);
+    let own = subjects(&words);
+    let near = words.iter().filter_map(|word| word.concept).flat_map(Concept::near);
+    let dependent = own.iter().flat_map(|subject| subject.bears_on());
+    distinct(own.iter().copied().chain(near).chain(dependent).map(|subject| subject.name))
+}
+
+/// The English names of the words that the lexicon knows, less grammar: 订单 and "orders" both give `order`.
+pub fn concepts(text: &str) -> Vec<&'static str> {
+    let known = words(text).into_iter().filter_map(|word| word.concept);
+    distinct(known.filter(|concept| concept.cue.is_none()).map(|concept| concept.name))
+}
+
+/// The subjects of these words. A value of several subjects counts for those that are named, else for its first.
+pub fn subjects(words: &[Word]) -> Vec<&'static Subject> {
+    let concepts = || words.iter().filter_map(|word| word.concept);
+    let named: Vec<&Subject> = concepts().filter_map(Concept::names).collect();
+    distinct(concepts().filter_map(|concept| {
+        let of_value = || concept.value_of().find(|subject| named.contains(subject)).or(concept.value_of().next());
+        concept.names().or_else(of_value)
+    }))
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_languages_get_the_same_tags() {
+        for (english, chinese, tag) in [
+            ("We moved to PostgreSQL", "資料都放在 Postgres", "database"),
+            ("Indent with tabs", "缩进用制表符", "indentation"),
+            ("Deployments need a second pair of eyes", "部署要两个人", "deployment"),
+            ("Only pnpm here", "这个项目统一用ｐｎｐｍ", "package-manager"),
+            ("I'm vegetarian", "我吃素", "diet"),
+        ] {
+            assert_eq!(tags(english), [tag]);
+            assert_eq!(tags(chinese), [tag]);
+        }
+    }
+
+    #[test]
+    fn an_ordinary_word_is_a_name_only_with_a_reason() {
+        assert!(tags("Go ahead and render it").is_empty());
+        assert_eq!(tags("It is all in Go"), ["language"]);
+        assert_eq!(tags("we use black"), ["formatting"]);
+        assert_eq!(tags("hosting is on render"), ["hosting"]);
+    }
+
+    #[test]
+    fn a_prompt_suggests_subjects_that_it_does_not_name() {
+        assert!(suggested_tags("what shall I make for dinner?").contains(&"allergy"));
+        assert!(suggested_tags("这个怎么上线").contains(&"deployment"));
+    }
+
+    #[test]
+    fn concepts_are_the_same_across_languages() {
+        assert_eq!(concepts("the staging orders service"), concepts("测试环境的订单服务"));
+    }
+}

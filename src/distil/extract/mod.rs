@@ -1,10 +1,55 @@
-//! Finds what is worth remembering in one turn of the user's.
+//! The judge: finds what is worth remembering in one turn of the user's. `docs/judge.md` describes it.
+//!
+//! A turn is cut down to the user's own words and those into clauses ([`reading`]). A small [`network`] judges each
+//! clause, the clauses are joined into statements, and each statement is worded to stand on its own.
 
-use crate::memory::{Act, Kind, Scores};
+mod class;
+mod clauses;
+mod features;
+pub mod network;
+mod orders;
+mod own_words;
+mod proposal;
+pub mod reading;
+mod statements;
+mod wording;
+mod words;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use self::network::{Answers, Network, answer};
+use self::orders::Order;
+use self::reading::Reading;
+use self::statements::Statement;
+use crate::memory::{Act, Claim, Kind, Scores};
+use crate::redact::MASK;
+use crate::text::{excerpt, sentences, trimmed};
 use crate::turn::Manner;
 
+const WEIGHTS: &[u8] = include_bytes!("../../../judge/weights.bin");
+
+static NETWORK: LazyLock<Network> =
+    LazyLock::new(|| Network::from_bytes(WEIGHTS).expect("the weights were trained for this network"));
+
 /// Changes whenever the weights or the rules do.
-pub const VERSION: u64 = 0;
+pub const VERSION: u64 = fingerprint(&[
+    WEIGHTS.split_at(8).0,
+    include_bytes!("../../text/sentences.rs"),
+    include_bytes!("classes.txt"),
+    include_bytes!("clauses.rs"),
+    include_bytes!("mod.rs"),
+    include_bytes!("orders.rs"),
+    include_bytes!("own_words.rs"),
+    include_bytes!("proposal.rs"),
+    include_bytes!("reading.rs"),
+    include_bytes!("statements.rs"),
+    include_bytes!("wording.rs"),
+]);
+
+/// How sure the network must be that a statement holds everywhere. A project's rule that leaks into another does
+/// more harm than a taste that has to be said twice.
+const SURE_OF_EVERYWHERE: f32 = 0.6;
 
 /// A user's turn, with what is needed to understand it.
 #[derive(Clone, Copy, Debug)]
@@ -34,14 +79,144 @@ pub struct Finding {
     pub confidence: f32,
 }
 
-/// Until the judge has its weights, only what the user asks to have remembered is found.
+/// The statements in the turn. Those below [`Claim::DOUBTFUL`] are no memories, but may replace or close one.
 pub fn findings(exchange: &Exchange) -> Vec<Finding> {
-    let asked = ["/remember ", "Remember that ", "记住，"].iter().find_map(|cue| exchange.said.strip_prefix(cue));
-    asked.map(assess).into_iter().collect()
+    findings_by(&NETWORK, exchange)
 }
 
 /// Judges the kind and reach of a text that the user asked to have remembered.
 pub fn assess(text: &str) -> Finding {
-    let (quote, text) = (text.to_owned(), text.to_owned());
-    Finding { act: Act::State, quote, text, kind: Kind::Fact, everywhere: false, scores: Scores::FULL, confidence: 1.0 }
+    assess_by(&NETWORK, text)
+}
+
+/// [`findings`] with other weights than the built-in ones, for the trainer.
+pub fn findings_by(network: &Network, exchange: &Exchange) -> Vec<Finding> {
+    let said = exchange.said;
+    let commanded = |act, start| {
+        let about = trimmed(said, start..said.len());
+        about.map(|about| obey(network, exchange, &Order { act, range: about.clone(), about })).into_iter().collect()
+    };
+    let mut found = match orders::command(said) {
+        Some(("recall", _)) => Vec::new(),
+        Some(("remember", start)) => commanded(Act::State, start),
+        Some(("forget", start)) => commanded(Act::Retract, start),
+        _ => judge(network, exchange),
+    };
+    found.retain(|finding| !finding.text.is_empty() && !finding.text.contains(MASK) && !finding.quote.contains(MASK));
+    for finding in &mut found {
+        finding.everywhere &= exchange.manner != Manner::RolePlay;
+    }
+    found
+}
+
+fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
+    let reading = Reading::of(exchange);
+    let orders = orders::orders(reading.said, &reading.sentences);
+    let mut answers = network.judge(&reading.input());
+    let trust = trust(exchange, &reading);
+    for answers in &mut answers {
+        answers[..answer::JOINS].iter_mut().for_each(|chance| *chance = with_odds_times(*chance, trust));
+    }
+    let mut found: Vec<_> = orders.iter().map(|order| obey(network, exchange, order)).collect();
+    for statement in statements::statements(&reading, &answers, exchange.max_length) {
+        let clauses = &reading.clauses[statement.clauses.clone()];
+        let (first, last) = (&clauses[0], &clauses[clauses.len() - 1]);
+        let is_ordered = orders.iter().any(|order| overlap(&order.range, &(first.range.start..last.range.end)));
+        if !is_ordered && !reading.said[first.sentence.start..last.sentence.end].contains(MASK) {
+            found.extend(word(exchange, &reading, &statement, &answers[statement.clauses.clone()]));
+        }
+    }
+    // "Yes. Do that." accepts one proposal twice.
+    found.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+    let mut seen = std::collections::HashSet::new();
+    found.retain(|finding| seen.insert(finding.text.clone()));
+    found
+}
+
+/// What the odds of every statement in the turn are multiplied by, for reasons that the network can't see.
+fn trust(exchange: &Exchange, reading: &Reading) -> f32 {
+    /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
+    const CHATTY: f32 = 14.0;
+    let by_manner = if exchange.manner == Manner::Scripted { 0.5 } else { 1.0 };
+    by_manner * (CHATTY / reading.clauses.len() as f32).min(1.0).powi(2)
+}
+
+fn with_odds_times(chance: f32, factor: f32) -> f32 {
+    chance * factor / (chance * factor + 1.0 - chance)
+}
+
+fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+fn word(exchange: &Exchange, reading: &Reading, statement: &Statement, answers: &[Answers]) -> Option<Finding> {
+    let clauses = &reading.clauses[statement.clauses.clone()];
+    let (quote, text) = match &reading.proposal {
+        Some(proposal) if statement.role == answer::ACCEPT || exchange.manner == Manner::Picked => {
+            let quote = &reading.said[clauses[0].range.start..clauses[clauses.len() - 1].range.end];
+            (quote, proposal.wording(exchange.max_length))
+        }
+        _ => {
+            let quote = &reading.said[wording::core(reading.said, clauses)?];
+            (quote, excerpt(quote, exchange.max_length))
+        }
+    };
+    let finding = described(answers, quote, text, statement.confidence);
+    Some(match statement.role {
+        answer::RETRACT => Finding { act: Act::Retract, ..finding },
+        answer::FINISH => Finding { act: Act::Finish, ..finding },
+        answer::ACCEPT => Finding { kind: Kind::Decision, everywhere: false, ..finding },
+        _ => finding,
+    })
+}
+
+fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Finding {
+    let quote = &exchange.said[order.about.clone()];
+    let text = excerpt(&wording::tidy(quote), exchange.max_length);
+    Finding { act: order.act, text, ..assess_by(network, quote) }
+}
+
+fn assess_by(network: &Network, text: &str) -> Finding {
+    let answers = network.judge(&Reading::of_sentences(text, sentences(text)).input());
+    described(&answers, text, text.to_owned(), 1.0)
+}
+
+/// Takes kind, reach and scores from the clauses' answers, giving most say to those most worth keeping.
+fn described(answers: &[Answers], quote: &str, text: String, confidence: f32) -> Finding {
+    let say = |answers: &Answers| answers[answer::KEEP] + 0.01;
+    let total = answers.iter().map(say).sum::<f32>().max(f32::MIN_POSITIVE);
+    let mean = |at: usize| answers.iter().map(|answers| answers[at] * say(answers)).sum::<f32>() / total;
+    let kinds = Kind::ALL.iter().zip(answer::KINDS.map(mean)).rev();
+    let kind = kinds.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Kind::Fact, |(&kind, _)| kind);
+    let [long_term, importance, usability] = [0, 1, 2].map(|at| (mean(answer::SCORES.start + at) * 10.0).round() as u8);
+    let scores = Scores { long_term, importance, usability };
+    Finding {
+        act: Act::State,
+        quote: quote.to_owned(),
+        text,
+        kind,
+        everywhere: mean(answer::EVERYWHERE) >= SURE_OF_EVERYWHERE,
+        scores: if confidence >= Claim::SURE { at_least_passing(scores) } else { scores },
+        confidence,
+    }
+}
+
+/// Confidence already weighs the three scores, so the default thresholds are not to turn a sure statement away.
+fn at_least_passing(scores: Scores) -> Scores {
+    let (importance, usability) = (scores.importance.max(7), scores.usability.max(8));
+    Scores { long_term: scores.long_term.max(22 - importance - usability), importance, usability }
+}
+
+const fn fingerprint(mut parts: &[&[u8]]) -> u64 {
+    let mut state = 0;
+    while let [part, later @ ..] = parts {
+        let mut rest = *part;
+        while let Some((chunk, after)) = rest.split_first_chunk() {
+            state = words::mix(state, u64::from_le_bytes(*chunk));
+            rest = after;
+        }
+        state = words::mix(state, part.len() as u64);
+        parts = later;
+    }
+    state
 }

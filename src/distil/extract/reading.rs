@@ -1,0 +1,59 @@
+//! A turn made ready for the network. The trainer reads its corpus the same way.
+
+use std::ops::Range;
+
+use super::clauses::{Clause, clauses};
+use super::network::Input;
+use super::own_words::own_sentences;
+use super::proposal::Proposal;
+use super::words::words_of;
+use super::{Exchange, features, orders};
+use crate::turn::Manner;
+
+#[derive(Clone, Debug)]
+pub struct Reading<'a> {
+    pub said: &'a str,
+    /// Those in the user's own voice.
+    pub sentences: Vec<Range<usize>>,
+    pub clauses: Vec<Clause>,
+    pub proposal: Option<Proposal>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn of(exchange: &Exchange<'a>) -> Self {
+        let &Exchange { said, reply_before, request_before, .. } = exchange;
+        let mut sentences = own_sentences(said);
+        if let Some((first, (_, end))) = sentences.first_mut().zip(orders::command(said)) {
+            first.start = first.start.max(end).min(first.end);
+        }
+        let mut reading = Self::of_sentences(said, sentences);
+        reading.proposal = match exchange.manner {
+            Manner::Picked => Proposal::picked(said, reply_before),
+            _ if reading.may_answer() => Proposal::answered_by(said, reply_before, request_before),
+            _ => None,
+        };
+        reading
+    }
+
+    pub fn of_sentences(said: &'a str, sentences: Vec<Range<usize>>) -> Self {
+        Self { said, clauses: clauses(said, &sentences), sentences, proposal: None }
+    }
+
+    /// An answer comes first, and is short.
+    fn may_answer(&self) -> bool {
+        self.clauses.first().is_some_and(|first| first.words.len() <= 12)
+    }
+
+    pub fn input(&self) -> Input {
+        let proposed = |proposal: &Proposal| features::of_words(&words_of(&proposal.wording(usize::MAX)));
+        let of_clauses = self.clauses.iter().map(|clause| features::of_clause(self.said, clause));
+        let mut sentences = Vec::with_capacity(self.clauses.len());
+        for sentence in self.clauses.chunk_by(|a, b| a.sentence == b.sentence) {
+            sentences.extend(std::iter::repeat_n(sentences.len()..sentences.len() + sentence.len(), sentence.len()));
+        }
+        Input {
+            features: of_clauses.chain([self.proposal.as_ref().map(proposed).unwrap_or_default()]).collect(),
+            sentences,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Words a statement so that it can be read without its conversation.
+
+use std::ops::Range;
+
+use super::class::Class;
+use super::clauses::Clause;
+use super::words::Word;
+use crate::text::{excerpt, is_chinese};
+
+/// The bytes of these clauses, without the words that only lead in or trail off.
+pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
+    let is_filler = |clause: &Clause| clause.words.iter().all(|word| is_filler(word.class));
+    let first = clauses.iter().find(|clause| !is_filler(clause))?;
+    let last = clauses.iter().rfind(|clause| !is_filler(clause))?;
+    let leads_in = |word: &&Word| match word.class {
+        // 好 and 行 also begin longer words, and "fine" and "great" longer phrases.
+        Class::Yes => text[word.range.clone()].eq_ignore_ascii_case("ok"),
+        Class::And => word.range.len() == 3 && text[word.range.clone()].is_ascii(),
+        class => matches!(class, Class::Lead | Class::But | Class::So),
+    };
+    let start = first.words.iter().find(|word| !leads_in(word))?.range.start;
+    let closing =
+        text[last.range.end..].len() - text[last.range.end..].trim_start_matches([')', '）', ']', '*', '>', '°']).len();
+    Some(start..last.range.end + closing)
+}
+
+fn is_filler(class: Class) -> bool {
+    use Class::*;
+    matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Laugh | Emoji)
+}
+
+/// Whether it opens with "it" or "that" in place of a subject, and so leans on what came before.
+pub fn leans_back(text: &str, clause: &Clause) -> bool {
+    let mut words = clause.words.iter().skip_while(|word| is_filler(word.class));
+    let (Some(first), Some(second)) = (words.next(), words.next()) else { return false };
+    let is_pronoun =
+        ["it", "its", "it's", "that's", "它"].iter().any(|known| text[first.range.clone()].eq_ignore_ascii_case(known));
+    first.class == Class::They || first.class == Class::It && (is_pronoun || !second.class.is_content())
+}
+
+/// On one line, without the marks of a list or a sentence at its ends.
+pub fn tidy(text: &str) -> String {
+    let text = text.trim_start_matches([' ', '•', ':', '：', '—']).trim_start_matches("- ");
+    excerpt(
+        text.trim_end_matches(|last: char| last.is_whitespace() || ".,;:!?。，；：！？、".contains(last)),
+        usize::MAX,
+    )
+}
+
+/// "Topic: statement", or the statement alone where there is no room for both.
+pub fn joined(topic: &str, statement: &str, max_length: usize) -> String {
+    let both = format!("{topic}{}{statement}", if is_chinese(topic) { "：" } else { ": " });
+    if topic.is_empty() || both.chars().count() > max_length { excerpt(statement, max_length) } else { both }
+}

@@ -7,6 +7,7 @@ pub mod health;
 pub mod id;
 pub mod memory;
 mod named;
+pub mod net;
 pub mod project;
 pub mod redact;
 pub mod subject;
@@ -15,6 +16,7 @@ pub mod turn;
 pub mod vector;
 
 // Reading and keeping.
+pub mod embed;
 pub mod shelf;
 pub mod store;
 pub mod workspace;

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use crate::id::Id;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vector {
     values: Arc<[i8]>,
     /// One over the length, so that a cosine is a dot product and two multiplications.
     inverse_length: f32,
+    /// The embedder that has just made it. The store checks this, and keeps it once for all vectors.
+    model: Option<Id>,
 }
 
 impl Vector {
@@ -21,7 +25,15 @@ impl Vector {
 
     fn new(values: Arc<[i8]>) -> Self {
         let inverse_length = 1.0 / (dot(&values, &values).max(1) as f32).sqrt();
-        Self { values, inverse_length }
+        Self { values, inverse_length, model: None }
+    }
+
+    pub fn made_by(self, model: Id) -> Self {
+        Self { model: Some(model), ..self }
+    }
+
+    pub fn model(&self) -> Option<Id> {
+        self.model
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

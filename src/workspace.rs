@@ -8,7 +8,9 @@ use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use crate::config::{Config, Paths};
+use crate::embed::{self, Embedder};
 use crate::health::Health;
+use crate::project::Project;
 use crate::project::Scope;
 use crate::redact::Redactor;
 use crate::shelf::Shelf;
@@ -18,6 +20,7 @@ pub struct Workspace {
     pub paths: Paths,
     pub store: Store,
     pub health: Health,
+    pub model: embed::Slot,
     settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
     shelf: Mutex<Option<Arc<Shelf>>>,
     restocking: Mutex<()>,
@@ -38,6 +41,7 @@ impl Workspace {
         Ok(Self {
             store: Store::new(&paths.data),
             health: Health::default(),
+            model: embed::Slot::default(),
             settings: RwLock::new(read_settings(&paths)?),
             shelf: Mutex::default(),
             restocking: Mutex::default(),
@@ -87,6 +91,21 @@ impl Workspace {
         let known = self.shelf.lock().clone();
         let current = self.store.read(|store| Shelf::current(known.as_ref(), store, self.config().policy()))?;
         Ok(self.shelf.lock().insert(current).clone())
+    }
+
+    /// For text of no known project. See [`Workspace::embedder_for`].
+    pub fn embedder(&self) -> Option<Arc<Embedder>> {
+        self.embedder_for(None)
+    }
+
+    /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
+    /// are its own, and where it would send away the text of a local-only project.
+    pub fn embedder_for(&self, project: Option<&Project>) -> Option<Arc<Embedder>> {
+        let config = self.config();
+        let embedder = self.model.get(&config.embedding, &self.paths.models)?;
+        let stored = self.store.read(|store| store.vector_model()).ok()?;
+        let barred = embedder.is_remote() && config.is_local_only(project);
+        (!barred && stored.is_none_or(|stored| stored == embedder.id())).then_some(embedder)
     }
 
     pub fn stop(&self) {

@@ -1,5 +1,6 @@
 //! The optional settings file. `docs/settings.md` describes each key.
 
+mod embedding;
 mod paths;
 
 use std::collections::BTreeMap;
@@ -8,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::SignedDuration;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 
+pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
 pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, variable, write_private_file};
 use crate::memory::Policy;
 use crate::project::Project;
@@ -22,6 +24,7 @@ pub struct Config {
     pub sources: Sources,
     pub storage: Storage,
     pub summary: Summary,
+    pub embedding: Embedding,
     pub retrieval: Retrieval,
     pub lifecycle: Lifecycle,
     pub privacy: Privacy,
@@ -29,13 +32,13 @@ pub struct Config {
 }
 
 /// A path from the settings file, where `~` stands for the home folder and relative paths start there.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(from = "PathBuf")]
 pub struct Folder(pub PathBuf);
 
-impl<'de> Deserialize<'de> for Folder {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let path = PathBuf::deserialize(deserializer)?;
-        Ok(Self(std::env::home_dir().unwrap_or_default().join(path.strip_prefix("~").unwrap_or(&path))))
+impl From<PathBuf> for Folder {
+    fn from(path: PathBuf) -> Self {
+        Self(std::env::home_dir().unwrap_or_default().join(path.strip_prefix("~").unwrap_or(&path)))
     }
 }
 
@@ -119,6 +122,8 @@ pub struct Privacy {
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectSettings {
     pub role: Option<String>,
+    /// Its text is never sent to a model's endpoint.
+    pub local_only: bool,
 }
 
 impl Config {
@@ -141,7 +146,7 @@ impl Config {
         ensure!(self.summary.max_length >= 40, "max_length must be at least 40");
         ensure!(self.summary.min_score_sum <= 30, "min_score_sum can't be over 30, the sum of three full scores");
         ensure!(self.summary.min_importance <= 10, "min_importance can't be over 10");
-        Ok(())
+        self.embedding.source().map(drop)
     }
 
     /// The settings of the nearest listed folder that holds the project.
@@ -152,6 +157,12 @@ impl Config {
 
     pub fn role_of(&self, project: &Project) -> Option<String> {
         self.project(project)?.role.clone()
+    }
+
+    /// True below any folder marked so, whatever a nearer one says. Text of no known project may be from any.
+    pub fn is_local_only(&self, project: Option<&Project>) -> bool {
+        let holds = |listed: &Folder| project.is_none_or(|project| Path::new(project.as_str()).starts_with(&listed.0));
+        self.projects.iter().any(|(listed, settings)| settings.local_only && holds(listed))
     }
 
     pub fn policy(&self) -> Policy {

@@ -4,8 +4,10 @@
 
 mod archive;
 mod columns;
+mod keywords;
 mod records;
 mod turns;
+mod vectors;
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::ops::Deref;
@@ -18,8 +20,10 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
+pub use self::keywords::TurnFacts;
 pub use self::records::{Compared, StoredClaim};
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};
+pub use self::vectors::Passage;
 use crate::bell::Bell;
 use crate::config::create_private_folder;
 

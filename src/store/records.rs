@@ -37,6 +37,7 @@ impl Writer<'_> {
     }
 
     pub fn set_claim_vector(&self, claim: Id, vector: &Vector) -> Result<()> {
+        self.admit(vector)?;
         self.change_records("UPDATE claims SET vector = ? WHERE id = ?", (vector, claim)).map(drop)
     }
 

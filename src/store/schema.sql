@@ -27,18 +27,38 @@ CREATE TABLE turns (
     speaker TEXT NOT NULL,
     manner TEXT NOT NULL,
     time INTEGER NOT NULL,
+    -- For search: how many terms it has, whether it ends in a question, and whether its vectors are made.
+    terms INTEGER NOT NULL DEFAULT 0,
+    asks INTEGER NOT NULL DEFAULT false,
+    embedded INTEGER NOT NULL DEFAULT false,
     -- Once sealed: the file, the offset of the gzip member, and the line within the member.
     segment INTEGER REFERENCES segments,
     member INTEGER,
     line INTEGER
 ) STRICT;
 CREATE INDEX turns_by_session ON turns (session);
+CREATE INDEX turns_to_embed ON turns (time, project) WHERE NOT embedded;
 
 -- The text of turns that are not sealed yet. Apart from `turns`, so that sealing frees whole pages.
 CREATE TABLE recent (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, text TEXT NOT NULL) STRICT;
 
-CREATE VIRTUAL TABLE turn_terms USING fts5 (terms, content = '', tokenize = 'ascii');
+CREATE VIRTUAL TABLE turn_terms USING fts5 (terms, content = '', columnsize = 0, tokenize = 'ascii');
 INSERT INTO turn_terms (turn_terms, rank) VALUES ('secure-delete', 1);
+CREATE VIRTUAL TABLE turn_term_places USING fts5vocab (turn_terms, instance);
+
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    start INTEGER NOT NULL,
+    vector BLOB NOT NULL
+) STRICT;
+CREATE INDEX passages_by_turn ON passages (turn);
+
+-- Search keeps facts about turns in memory, and reads them all again when this mark changes.
+CREATE TRIGGER turn_deleted AFTER DELETE ON turns
+BEGIN REPLACE INTO marks VALUES ('search_generation', random()); END;
+CREATE TRIGGER turn_moved AFTER UPDATE OF session, project, time ON turns
+BEGIN REPLACE INTO marks VALUES ('search_generation', random()); END;
 
 CREATE TABLE claims (
     -- The order of arrival, never reused.

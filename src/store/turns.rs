@@ -5,11 +5,11 @@ use rusqlite::Params;
 
 use super::archive::{Place, Unsealer};
 use super::columns::Millis;
+use super::keywords::Keywords;
 use super::{Reader, Writer};
 use crate::id::Id;
 use crate::project::Project;
 use crate::redact::Redacted;
-use crate::text;
 use crate::turn::{Speaker, Turn};
 
 /// A turn's number in the order of capture.
@@ -25,35 +25,48 @@ pub struct StoredTurn {
 #[derive(Clone, Debug)]
 pub struct NewTurn {
     pub turn: Turn,
-    terms: String,
+    keywords: Keywords,
 }
 
 impl From<Turn> for NewTurn {
     fn from(turn: Turn) -> Self {
-        Self { terms: text::terms(&turn.text).join(" "), turn }
+        Self { keywords: Keywords::of(&turn.text), turn }
     }
 }
 
 impl Writer<'_> {
     /// Adds the turns whose keys are new, and returns how many those were.
     pub fn add_turns(&self, turns: &[NewTurn]) -> Result<u64> {
-        let mut added = 0;
-        for NewTurn { turn, terms } in turns {
+        let mut added = Vec::new();
+        for NewTurn { turn, keywords } in turns {
             if self.turn_row(turn.key)?.is_some() {
                 continue;
             }
             let session = self.session_row(&turn.session, turn.role.as_deref())?;
             let project = self.project_row(&turn.project)?;
             self.run(
-                "INSERT INTO turns (key, name, session, project, client, speaker, manner, time) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (turn.key, &turn.name, session, project, &turn.client, turn.speaker, turn.manner, Millis(turn.time)),
+                "INSERT INTO turns (key, name, session, project, client, speaker, manner, time, terms, asks)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    turn.key,
+                    &turn.name,
+                    session,
+                    project,
+                    &turn.client,
+                    turn.speaker,
+                    turn.manner,
+                    Millis(turn.time),
+                    keywords.count,
+                    keywords.asks,
+                ),
             )?;
             let row = self.sql.last_insert_rowid();
             self.run("INSERT INTO recent VALUES (?, ?)", (row, &turn.text))?;
-            self.run("INSERT INTO turn_terms (rowid, terms) VALUES (?, ?)", (row, terms))?;
-            added += 1;
+            added.push((row, keywords));
         }
-        Ok(added)
+        // Last and together: other writes in between can make the index flush each entry on its own.
+        added.iter().try_for_each(|&(row, keywords)| self.add_keywords(row, keywords))?;
+        Ok(added.len() as u64)
     }
 
     /// Keeps the client's own title for a conversation.
@@ -87,7 +100,7 @@ impl Writer<'_> {
     }
 
     fn project_row(&self, project: &Project) -> Result<i64> {
-        if let Some(row) = self.value("SELECT id FROM projects WHERE name = ?", [project])? {
+        if let Some(row) = self.project_number(project)? {
             return Ok(row);
         }
         self.run("INSERT INTO projects (name) VALUES (?)", [project])?;

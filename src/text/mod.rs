@@ -11,7 +11,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::sentences::{lines, quotation, sentences, trimmed};
-pub use self::terms::terms;
+pub use self::terms::{index_terms, terms};
 
 /// The form in which texts are compared: lower case, ordinary widths and Simplified characters.
 pub fn fold(text: &str) -> String {

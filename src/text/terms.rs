@@ -43,6 +43,24 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
+/// A text's terms, then the words inside its camelCase names, so that "user name" finds `getUserName`.
+///
+/// Stored indexes depend on these, since erasing a turn repeats them. A change needs a new store format.
+pub fn index_terms(text: &str) -> Vec<String> {
+    let mut inner_words = String::new();
+    for name in text.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|name| name.len() <= LONGEST_WORD) {
+        let humps =
+            name.as_bytes().chunk_by(|before, letter| !(before.is_ascii_lowercase() && letter.is_ascii_uppercase()));
+        // JavaScript and GitHub are single words.
+        if humps.clone().count() > 1 + usize::from(name.starts_with(char::is_uppercase)) {
+            inner_words.extend(humps.flat_map(|hump| hump.iter().chain(b" ")).map(|&letter| char::from(letter)));
+        }
+    }
+    let mut all = terms(text);
+    all.extend(terms(&inner_words));
+    all
+}
+
 fn push_han(run: &str, terms: &mut Vec<String>) {
     let mut previous: Option<(char, bool)> = None;
     for character in run.chars() {

@@ -1,0 +1,164 @@
+//! The keyword index, and the facts about each turn that ranking needs.
+//!
+//! The index holds no copy of the text, so taking a turn out of it needs the text that was put in.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::columns::Millis;
+use super::{Reader, StoredTurn, TurnRow, Writer};
+use crate::id::Id;
+use crate::project::Project;
+use crate::text;
+use crate::turn::Speaker;
+
+/// Changes whenever turns or vectors change other than by being added. Triggers in the schema set it too.
+const GENERATION: &str = "search_generation";
+
+/// What is indexed of a text.
+#[derive(Clone, Debug)]
+pub(super) struct Keywords {
+    terms: String,
+    pub count: u32,
+    pub asks: bool,
+}
+
+impl Keywords {
+    pub fn of(text: &str) -> Self {
+        let terms = text::index_terms(text);
+        Self { count: terms.len() as u32, terms: terms.join(" "), asks: text.trim_end().ends_with(['?', '？']) }
+    }
+}
+
+/// A turn without its text.
+#[derive(Clone, Copy, Debug)]
+pub struct TurnFacts<'a> {
+    pub row: TurnRow,
+    pub session: i64,
+    pub project: i64,
+    pub client: &'a str,
+    pub speaker: Speaker,
+    pub time: Timestamp,
+    pub terms: u32,
+    /// Whether it ends in a question.
+    pub asks: bool,
+}
+
+impl Writer<'_> {
+    /// Erases a turn's keyword entries and vectors. `text` is the text that it had until now.
+    pub fn unindex_turn(&self, row: TurnRow, text: &str) -> Result<()> {
+        let terms = Keywords::of(text).terms;
+        self.run("INSERT INTO turn_terms (turn_terms, rowid, terms) VALUES ('delete', ?, ?)", (row, terms))?;
+        self.run("DELETE FROM passages WHERE turn = ?", [row])?;
+        self.run("UPDATE turns SET embedded = false, terms = 0 WHERE id = ?", [row])?;
+        self.renew_search_generation()
+    }
+
+    /// Indexes the new text of a turn that is not in the index. Its vectors follow in the background.
+    pub fn index_turn(&self, row: TurnRow, text: &str) -> Result<()> {
+        let keywords = Keywords::of(text);
+        self.run("UPDATE turns SET terms = ?, asks = ? WHERE id = ?", (keywords.count, keywords.asks, row))?;
+        self.add_keywords(row, &keywords)?;
+        self.renew_search_generation()
+    }
+
+    /// Indexes every readable turn afresh. Returns what was wrong with the others.
+    pub fn rebuild_keyword_index(&self) -> Result<Vec<String>> {
+        self.run("INSERT INTO turn_terms (turn_terms) VALUES ('delete-all')", [])?;
+        let rows: Vec<TurnRow> = self.rows("SELECT id FROM turns ORDER BY id", [], |row| Ok(row.get(0)?))?;
+        let mut problems = Vec::new();
+        for rows in rows.chunks(1000) {
+            let turns = self.readable_turns_at(rows, |problem| problems.push(problem))?;
+            // Any other write between two entries would make the index flush each on its own.
+            let keywords: Vec<_> = turns.iter().map(|stored| (stored.row, Keywords::of(&stored.turn.text))).collect();
+            for (row, Keywords { count, asks, .. }) in &keywords {
+                self.run("UPDATE turns SET terms = ?, asks = ? WHERE id = ?", (count, asks, row))?;
+            }
+            keywords.iter().try_for_each(|(row, keywords)| self.add_keywords(*row, keywords))?;
+        }
+        problems.dedup();
+        self.renew_search_generation().map(|()| problems)
+    }
+
+    /// Tells every process to drop what it keeps in memory for search. A restore has to call this.
+    pub fn renew_search_generation(&self) -> Result<()> {
+        self.set_mark(GENERATION, Id::random())
+    }
+
+    pub(super) fn add_keywords(&self, row: TurnRow, keywords: &Keywords) -> Result<()> {
+        self.run("INSERT INTO turn_terms (rowid, terms) VALUES (?, ?)", (row, &keywords.terms)).map(drop)
+    }
+}
+
+impl Reader<'_> {
+    pub fn search_generation(&self) -> Result<Option<Id>> {
+        self.mark(GENERATION)
+    }
+
+    /// Visits each turn after `row`, in the order of capture.
+    pub fn scan_turns(&self, row: TurnRow, mut visit: impl FnMut(TurnFacts)) -> Result<()> {
+        let query =
+            "SELECT id, session, project, client, speaker, time, terms, asks FROM turns WHERE id > ? ORDER BY id";
+        self.rows(query, [row], |row| {
+            visit(TurnFacts {
+                row: row.get(0)?,
+                session: row.get(1)?,
+                project: row.get(2)?,
+                client: row.get_ref(3)?.as_str()?,
+                speaker: row.get(4)?,
+                time: row.get::<_, Millis>(5)?.0,
+                terms: row.get(6)?,
+                asks: row.get(7)?,
+            });
+            Ok(())
+        })
+        .map(drop)
+    }
+
+    /// The turn of each occurrence of a term, up to `limit`.
+    pub fn occurrences(&self, term: &str, limit: u32) -> Result<Vec<TurnRow>> {
+        self.rows("SELECT doc FROM turn_term_places WHERE term = ? LIMIT ?", (term, limit), |row| Ok(row.get(0)?))
+    }
+
+    /// The same for all terms that start this way.
+    pub fn occurrences_starting(&self, prefix: &str, limit: u32) -> Result<Vec<TurnRow>> {
+        let range = (prefix, format!("{prefix}{}", char::MAX), limit);
+        self.rows(
+            "SELECT doc FROM turn_term_places WHERE term >= ? AND term <= ? LIMIT ?",
+            range,
+            |row| Ok(row.get(0)?),
+        )
+    }
+
+    /// The turns that have these terms side by side.
+    pub fn turns_with_phrase(&self, terms: &[String]) -> Result<Vec<TurnRow>> {
+        let phrase = format!("\"{}\"", terms.join(" ").replace('"', " "));
+        self.rows("SELECT rowid FROM turn_terms WHERE turn_terms MATCH ?", [phrase], |row| Ok(row.get(0)?))
+    }
+
+    /// The number by which [`TurnFacts`] names a project.
+    pub fn project_number(&self, project: &Project) -> Result<Option<i64>> {
+        self.value("SELECT id FROM projects WHERE name = ?", [project])
+    }
+
+    /// The number and role of each conversation that has a role.
+    pub fn session_roles(&self) -> Result<Vec<(i64, String)>> {
+        self.rows("SELECT id, role FROM sessions WHERE role IS NOT NULL", [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// As [`Reader::turns_at`], but turns whose archive file is damaged are left out, and the cause is told.
+    pub fn readable_turns_at(&self, rows: &[TurnRow], mut problem: impl FnMut(String)) -> Result<Vec<StoredTurn>> {
+        self.turns_at(rows).or_else(|_| {
+            let mut turns = Vec::new();
+            for &row in rows {
+                match self.turns_at(&[row]) {
+                    Ok(turn) => turns.extend(turn),
+                    Err(error) if error.is::<rusqlite::Error>() => return Err(error),
+                    Err(error) => problem(error.to_string()),
+                }
+            }
+            turns.sort_by_key(|stored| stored.row);
+            Ok(turns)
+        })
+    }
+}

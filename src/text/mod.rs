@@ -1,5 +1,6 @@
 //! What every stage needs to know about English and Chinese text.
 
+mod injected;
 mod sentences;
 mod terms;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::injected::{BLOCK_END, BLOCK_START, without_injected};
 pub use self::sentences::{lines, quotation, sentences, trimmed};
 pub use self::terms::{index_terms, terms};
 

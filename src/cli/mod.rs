@@ -1,5 +1,6 @@
 //! The command line. Each command parses its flags, calls an operation and prints the reply.
 
+mod changes;
 mod daemon;
 mod export;
 mod memories;
@@ -46,6 +47,13 @@ enum Command {
     /// List the open todos as a Markdown checklist
     Todos(memories::Todos),
 
+    /// Add a memory
+    Remember(changes::Remember),
+    /// Correct a memory, retire it, or bring it back
+    Edit(changes::Edit),
+    /// Close a todo
+    Done(changes::Done),
+
     /// List projects, or change how one is treated
     #[command(subcommand)]
     Project(project::Command),
@@ -75,6 +83,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
 
         Command::List(command) => command.run(&client),
         Command::Todos(command) => command.run(&client),
+
+        Command::Remember(command) => command.run(&client),
+        Command::Edit(command) => command.run(&client),
+        Command::Done(command) => command.run(&client),
 
         Command::Project(command) => command.run(&client),
         Command::Export(command) => command.run(&client),

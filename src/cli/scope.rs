@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use crate::memory::Reach;
 use crate::project::{Project, Scope};
 
 #[derive(Args, Clone, Debug)]
@@ -10,7 +11,7 @@ pub struct ScopeFlags {
     #[arg(long, value_name = "DIR", conflicts_with = "all_projects")]
     project: Option<String>,
     /// Every project
-    #[arg(long)]
+    #[arg(long, alias = "global")]
     all_projects: bool,
     /// Work in a role, such as developer or support, and see no other role's memories
     #[arg(long, env = "MEMTAIL_ROLE", hide_env_values = true)]
@@ -25,6 +26,11 @@ impl ScopeFlags {
             scope.project.get_or_insert_with(|| Project::named("."));
         }
         scope
+    }
+
+    /// Where a new memory holds, if the flags say.
+    pub fn reach(&self) -> Option<Reach> {
+        self.or_everywhere().project.map(Reach::Project).or(self.all_projects.then_some(Reach::Everywhere))
     }
 
     /// Every project, unless the flags name one.

@@ -1,3 +1,4 @@
 //! Turns what users said into memories.
 
+pub mod direct;
 pub mod extract;

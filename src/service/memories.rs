@@ -1,14 +1,13 @@
-//! Listing and changing memories.
+//! Listing memories and projects.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::memory::{Author, Change, Kind, Memory, State};
+use crate::memory::{Kind, Memory, State};
 use crate::project::{Project, Scope};
 
 /// Memories, newest first.
@@ -73,32 +72,5 @@ impl Operation for ListProjects {
         let summary =
             |(project, memories)| ProjectSummary { ended: shelf.records.has_ended(&project), project, memories };
         Ok(counts.into_iter().map(summary).collect())
-    }
-}
-
-/// Archives a project's memories, or undoes that. Returns how many changed state.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct SetProjectEnded {
-    pub project: Project,
-    pub ended: bool,
-}
-
-impl Operation for SetProjectEnded {
-    const NAME: &str = "set_project_ended";
-    const WRITES: bool = true;
-    type Reply = usize;
-
-    fn run(self, service: &Service) -> Result<usize> {
-        let workspace = &service.workspace;
-        let open = || -> Result<usize> {
-            let shelf = workspace.shelf()?;
-            let own = shelf.ledger.memories().iter().filter(|memory| memory.project.as_ref() == Some(&self.project));
-            Ok(own.filter(|memory| memory.state.is_open()).count())
-        };
-        let open_before = open()?;
-        let change = if self.ended { Change::EndProject } else { Change::ResumeProject }(self.project.clone());
-        let action = workspace.shelf()?.action(change, Author::User, Timestamp::now());
-        workspace.store.write_durably(|store| store.add_action(&action))?;
-        Ok(open()?.abs_diff(open_before))
     }
 }

@@ -1,6 +1,7 @@
 //! The operations. Each is written once, as a request type with a reply type, and the command line, socket,
 //! hook, MCP server and HTTP server are thin adapters around them.
 
+mod changes;
 mod memories;
 mod stages;
 mod status;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+pub use self::changes::*;
 pub use self::memories::*;
 pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
@@ -51,11 +53,14 @@ macro_rules! operations {
 
 operations! {
     CatchUp,
+    Done,
+    Edit,
     ExportTurns,
     GetHealth,
     GetStatus,
     List,
     ListProjects,
+    Remember,
     SetProjectEnded,
 }
 

@@ -62,6 +62,12 @@ impl Writer<'_> {
         self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, Json(action))).map(drop)
     }
 
+    pub fn add_records(&self, records: &Records) -> Result<()> {
+        records.claims.iter().try_for_each(|claim| self.add_claim(claim).map(drop))?;
+        records.links.iter().try_for_each(|link| self.add_link(link))?;
+        records.actions.iter().try_for_each(|action| self.add_action(action))
+    }
+
     /// Drops all that distilling can work out again.
     pub fn drop_derived_records(&self) -> Result<()> {
         self.change_records("DELETE FROM links", [])?;

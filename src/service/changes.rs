@@ -1,0 +1,148 @@
+//! Adding and correcting memories.
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::distil::direct::{self, Correction};
+use crate::id::Id;
+use crate::memory::{Author, Change, Kind, Memory, Reach, Records, State};
+use crate::project::{Project, Scope};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Remember {
+    pub text: String,
+    /// Where it is said. The judge decides whether it holds beyond that project, unless `reach` does.
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub reach: Option<Reach>,
+    pub kind: Option<Kind>,
+    pub tags: Option<Vec<String>>,
+    pub author: Author,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Remembered {
+    pub memory: Memory,
+    /// Whether it repeats a memory that was there already.
+    pub known: bool,
+    /// The memories that it replaced or completed.
+    pub closed: Vec<Memory>,
+}
+
+impl Operation for Remember {
+    const NAME: &str = "remember";
+    const WRITES: bool = true;
+    type Reply = Remembered;
+
+    fn run(self, service: &Service) -> Result<Remembered> {
+        let workspace = &service.workspace;
+        let (redactor, scope) = (workspace.redactor(), workspace.situate(self.scope));
+        let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
+        claim.project = self.reach.map_or(claim.project, Reach::into_project);
+        claim.kind = self.kind.unwrap_or(claim.kind);
+        claim.tags = self.tags.map_or(Ok(claim.tags), |tags| direct::checked_tags(&tags, &redactor))?;
+        (claim.role, claim.author) = (scope.role, self.author);
+        let id = claim.id;
+        service.keep(&Records { claims: vec![claim], ..Records::default() })?;
+
+        let shelf = workspace.shelf()?;
+        let memory = shelf.ledger.memory(id).context("it was forgotten meanwhile")?.clone();
+        let closed = shelf.ledger.outcome(id).into_iter().flat_map(|outcome| &outcome.closed);
+        let closed = closed.filter_map(|&(old, _)| shelf.ledger.memory(old).cloned()).collect();
+        Ok(Remembered { known: memory.id != id, memory, closed })
+    }
+}
+
+/// Corrects a memory, and returns it as it is now. Setting the state also retires one, or brings one back.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Edit {
+    /// Its id, or the start of that.
+    pub id: String,
+    #[serde(flatten)]
+    pub correction: Correction,
+    #[serde(default)]
+    pub author: Author,
+}
+
+impl Operation for Edit {
+    const NAME: &str = "edit";
+    const WRITES: bool = true;
+    type Reply = Memory;
+
+    fn run(self, service: &Service) -> Result<Memory> {
+        ensure!(
+            self.correction != Correction::default(),
+            "name what to change: its text, kind, tags, project, role or state"
+        );
+        let shelf = service.workspace.shelf()?;
+        let memory = shelf.find(&self.id)?;
+        service.keep(&self.correction.records(
+            Id::random(),
+            memory,
+            self.author,
+            &shelf,
+            &service.workspace.redactor(),
+        )?)?;
+        service.workspace.shelf()?.find(&memory.id.to_string()).cloned()
+    }
+}
+
+/// Closes a todo.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Done {
+    pub id: String,
+}
+
+impl Operation for Done {
+    const NAME: &str = "done";
+    const WRITES: bool = true;
+    type Reply = Memory;
+
+    fn run(self, service: &Service) -> Result<Memory> {
+        let kind = service.workspace.shelf()?.find(&self.id)?.kind;
+        ensure!(
+            kind == Kind::Todo,
+            "{} is a {kind}, not a todo; `memtail edit {0} --state archived` retires it",
+            self.id
+        );
+        let correction = Correction { state: Some(State::Done), ..Correction::default() };
+        Edit { id: self.id, correction, author: Author::User }.run(service)
+    }
+}
+
+/// Archives a project's memories, or undoes that. Returns how many changed state.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SetProjectEnded {
+    pub project: Project,
+    pub ended: bool,
+}
+
+impl Operation for SetProjectEnded {
+    const NAME: &str = "set_project_ended";
+    const WRITES: bool = true;
+    type Reply = usize;
+
+    fn run(self, service: &Service) -> Result<usize> {
+        let workspace = &service.workspace;
+        let open = || -> Result<usize> {
+            let shelf = workspace.shelf()?;
+            let own = shelf.ledger.memories().iter().filter(|memory| memory.project.as_ref() == Some(&self.project));
+            Ok(own.filter(|memory| memory.state.is_open()).count())
+        };
+        let open_before = open()?;
+        let change = if self.ended { Change::EndProject } else { Change::ResumeProject }(self.project.clone());
+        let action = workspace.shelf()?.action(change, Author::User, Timestamp::now());
+        workspace.store.write_durably(|store| store.add_action(&action))?;
+        Ok(open()?.abs_diff(open_before))
+    }
+}
+
+impl Service {
+    /// Stores records that nothing could derive again, and settles what they do to other memories.
+    fn keep(&self, records: &Records) -> Result<()> {
+        self.workspace.store.write_durably(|store| store.add_records(records))
+    }
+}

@@ -17,6 +17,7 @@ pub mod vector;
 
 // Reading and keeping.
 pub mod embed;
+pub mod search;
 pub mod shelf;
 pub mod store;
 pub mod workspace;
@@ -27,6 +28,7 @@ pub mod distil;
 // The stages.
 pub mod stage;
 pub mod upkeep;
+pub mod vectorize;
 
 // The operations, and the ways to reach them.
 pub mod cli;

@@ -44,6 +44,10 @@ impl Vector {
         &self.values
     }
 
+    pub fn inverse_length(&self) -> f32 {
+        self.inverse_length
+    }
+
     pub fn cosine(&self, other: &Self) -> f32 {
         dot(&self.values, &other.values) as f32 * self.inverse_length * other.inverse_length
     }

@@ -8,6 +8,7 @@ mod output;
 mod progress;
 mod project;
 mod scope;
+mod search;
 mod status;
 
 use std::io::{self, ErrorKind};
@@ -46,6 +47,8 @@ enum Command {
     List(memories::List),
     /// List the open todos as a Markdown checklist
     Todos(memories::Todos),
+    /// Search everything that was said
+    Search(search::Search),
 
     /// Add a memory
     Remember(changes::Remember),
@@ -83,6 +86,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
 
         Command::List(command) => command.run(&client),
         Command::Todos(command) => command.run(&client),
+        Command::Search(command) => command.run(&client),
 
         Command::Remember(command) => command.run(&client),
         Command::Edit(command) => command.run(&client),

@@ -51,6 +51,14 @@ fn rows(status: &service::Status) -> Vec<Vec<String>> {
             counted(status.candidates, "candidate", "candidates"),
         ),
     );
+    add(
+        "Model",
+        match &status.model {
+            Some(model) if model.installed => model.name.clone(),
+            Some(model) => format!("{}, not installed yet; vectors wait for it", model.name),
+            None => "none; matching is by keywords alone".to_owned(),
+        },
+    );
 
     let waiting = status.pending.iter().filter(|&(_, &count)| count > 0);
     let backlog: Vec<String> = waiting.map(|(phase, count)| format!("{phase} {count}")).collect();

@@ -19,7 +19,7 @@ use crate::text;
 const SAMPLES: &str = include_str!("calibration.txt");
 
 /// The default model's mean cosine between the samples.
-const UNRELATED: f32 = 0.07;
+const UNRELATED: f32 = 0.05;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Calibration {

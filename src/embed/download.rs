@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -37,9 +37,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Transfer {
     done: AtomicU64,
     total: AtomicU64,
+    cancelled: AtomicBool,
 }
 
 impl Transfer {
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
     /// Bytes done, and in all.
     pub fn progress(&self) -> (u64, u64) {
         (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
@@ -171,6 +176,7 @@ impl Repository<'_> {
         let mut buffer = vec![0; 1 << 16];
         loop {
             ensure!(done.max(total) <= LARGEST_FILE, WrongContent("it is larger than 4 GiB".to_owned()));
+            ensure!(!self.transfer.cancelled.load(Ordering::Relaxed), "it is no longer wanted");
             self.transfer.done.store(done, Ordering::Relaxed);
             match reply.read(&mut buffer)? {
                 0 => return Ok(()),

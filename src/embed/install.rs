@@ -37,6 +37,11 @@ pub fn install(settings: &Embedding, models: &Path, transfer: &Transfer) -> Resu
     Ok(())
 }
 
+/// Without loading it. An endpoint has nothing to install.
+pub fn is_installed(source: &ModelSource, models: &Path) -> bool {
+    matches!(source, ModelSource::Endpoint { .. }) || folder_of(source, models).join(bert::PREPARED).exists()
+}
+
 pub(super) fn folder_of(source: &ModelSource, models: &Path) -> PathBuf {
     models.join(match source {
         ModelSource::Hub(name) => name.replace('/', "--"),

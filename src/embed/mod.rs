@@ -18,7 +18,7 @@ use self::bert::Bert;
 use self::calibration::Calibration;
 pub use self::download::{Transfer, WrongContent};
 use self::endpoint::Endpoint;
-pub use self::install::install;
+pub use self::install::{install, is_installed};
 pub use self::slot::Slot;
 use crate::config::{Embedding, ModelSource};
 use crate::id::Id;

@@ -3,6 +3,7 @@
 
 mod changes;
 mod memories;
+mod search;
 mod stages;
 mod status;
 mod turns;
@@ -14,15 +15,18 @@ use serde_json::value::RawValue;
 
 pub use self::changes::*;
 pub use self::memories::*;
+pub use self::search::*;
 pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
 pub use self::turns::*;
 use crate::config::Paths;
+use crate::search::Searcher;
 use crate::workspace::Workspace;
 
 pub struct Service {
     pub workspace: Workspace,
     pub stages: Stages,
+    pub searcher: Searcher,
     /// False in a command that opened the store itself.
     pub is_daemon: bool,
 }
@@ -60,13 +64,20 @@ operations! {
     GetStatus,
     List,
     ListProjects,
+    ReadAround,
     Remember,
+    Search,
     SetProjectEnded,
 }
 
 impl Service {
     pub fn open(paths: Paths) -> Result<Self> {
-        Ok(Self { workspace: Workspace::open(paths)?, stages: Stages::default(), is_daemon: false })
+        Ok(Self {
+            workspace: Workspace::open(paths)?,
+            stages: Stages::default(),
+            searcher: Searcher::default(),
+            is_daemon: false,
+        })
     }
 
     fn run_json<Request: Operation>(&self, arguments: &str) -> Result<Box<RawValue>> {

@@ -12,10 +12,13 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::stage::{Phase, Stage};
 use crate::upkeep::Sealing;
+use crate::vectorize::{Download, EmbedTurns};
 use crate::workspace::Next;
 
 #[derive(Default)]
 pub struct Stages {
+    pub download: Download,
+    pub embed: EmbedTurns,
     pub sealing: Sealing,
     /// Held during each stage's step, and true if its last one failed.
     turns: OnceLock<HashMap<&'static str, Mutex<bool>>>,
@@ -24,7 +27,7 @@ pub struct Stages {
 impl Stages {
     /// `run --once --until PHASE` runs this list as far as that phase's last stage.
     pub fn all(&self) -> Vec<&dyn Stage> {
-        vec![&self.sealing]
+        vec![&self.download, &self.embed, &self.sealing]
     }
 
     fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, bool> {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{Operation, Service};
+use crate::embed;
 use crate::health::{Problem, Progress, Report};
 use crate::memory::State;
 use crate::stage::Phase;
@@ -27,11 +28,19 @@ pub struct Status {
     pub memories: u64,
     pub candidates: u64,
     pub disk_bytes: u64,
+    /// `None` if vectors are turned off.
+    pub model: Option<ModelStatus>,
     pub pending: BTreeMap<Phase, u64>,
     pub progress: BTreeMap<String, Progress>,
     /// Why a stage can't go on.
     pub blocked: Option<String>,
     pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ModelStatus {
+    pub name: String,
+    pub installed: bool,
 }
 
 impl Operation for GetStatus {
@@ -60,6 +69,10 @@ impl Operation for GetStatus {
             memories: count(State::Active),
             candidates: count(State::Candidate),
             disk_bytes: files.filter(|file| file.is_file()).map(|file| file.len()).sum(),
+            model: workspace.config().embedding.source()?.map(|source| ModelStatus {
+                name: source.name(),
+                installed: embed::is_installed(&source, &workspace.paths.models),
+            }),
             pending,
             progress: health.progress,
             blocked: (!blocked.is_empty()).then(|| blocked.join("; ")),

@@ -23,7 +23,7 @@ use super::Prefixes;
 use crate::config::Pooling;
 
 /// The number is the format's, so that two versions of memtail can share a folder.
-const PREPARED: &str = "model-1.int8";
+pub const PREPARED: &str = "model-1.int8";
 
 /// Larger batches fall out of the processor's cache.
 const TOKENS_PER_BATCH: usize = 128;

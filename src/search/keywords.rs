@@ -1,0 +1,125 @@
+//! BM25, over each turn with its neighbours and over whole conversations.
+//!
+//! An answer seldom repeats the words of its question, so a turn borrows a part of the term counts around it.
+
+use super::catalog::{Catalog, NOWHERE, Place};
+use crate::store::TurnRow;
+
+/// Turns are short, so a second occurrence adds less than it does in a document.
+const SATURATION: f32 = 0.7;
+const LENGTH_NORMALISATION: f32 = 0.85;
+
+/// What a turn lends to others: to the next, to the next if it asks, to the one after that, and so on backwards.
+const TO_NEXT: f32 = 0.3;
+const TO_ANSWER: f32 = 0.75;
+const TO_SECOND_NEXT: f32 = 0.35;
+const TO_PREVIOUS: f32 = 0.3;
+const TO_SECOND_PREVIOUS: f32 = 0.15;
+
+pub struct Postings {
+    pub weight: f32,
+    /// The turn of each occurrence, in any scope.
+    pub turns: Vec<TurnRow>,
+}
+
+pub struct WordScores {
+    /// By place, and by conversation. The best of each has 1.
+    pub window: Vec<f32>,
+    pub conversation: Vec<f32>,
+    /// By place: the share of the query that is in the turn itself, with rare terms counting more.
+    pub coverage: Vec<f32>,
+}
+
+pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordScores {
+    let mut in_scope = vec![false; catalog.place_count()];
+    let (mut windows, mut conversations) = (Field::new(catalog.place_count()), Field::new(catalog.session_count()));
+    for &place in seen {
+        let turn = &catalog[place];
+        in_scope[place as usize] = true;
+        lend(catalog, place, |to, share| windows.lengths[to as usize] += share * f32::from(turn.terms));
+        conversations.lengths[turn.session as usize] += f32::from(turn.terms);
+    }
+    windows.normalise_lengths();
+    let conversation_count = conversations.normalise_lengths();
+
+    let (mut coverage, mut whole) = (vec![0.0; catalog.place_count()], f32::MIN_POSITIVE);
+    for Postings { weight, turns } in postings {
+        let mut turns: Vec<Place> = turns.iter().map(|&row| row as Place).collect();
+        turns.retain(|&place| in_scope.get(place as usize) == Some(&true));
+        turns.sort();
+        let holders = turns.chunk_by(Place::eq);
+        let worth = weight * rarity(holders.clone().count(), seen.len());
+        whole += worth;
+        for occurrences in holders {
+            let (place, count) = (occurrences[0], occurrences.len() as f32);
+            coverage[place as usize] += worth;
+            lend(catalog, place, |to, share| windows.count(to, share * count));
+            conversations.count(catalog[place].session, count);
+        }
+        windows.end_term(worth);
+        conversations.end_term(weight * rarity(conversations.counted.len(), conversation_count));
+    }
+    coverage.iter_mut().for_each(|covered| *covered /= whole);
+    WordScores { window: windows.into_scores(), conversation: conversations.into_scores(), coverage }
+}
+
+/// Visits the turns whose windows hold this one, with its share in each.
+fn lend(catalog: &Catalog, place: Place, mut visit: impl FnMut(Place, f32)) {
+    let turn = &catalog[place];
+    let shares = [
+        (place, 1.0),
+        (turn.after, if turn.asks { TO_ANSWER } else { TO_NEXT }),
+        (catalog[turn.after].after, TO_SECOND_NEXT),
+        (turn.before, TO_PREVIOUS),
+        (catalog[turn.before].before, TO_SECOND_PREVIOUS),
+    ];
+    shares.into_iter().filter(|&(to, _)| to != NOWHERE).for_each(|(to, share)| visit(to, share));
+}
+
+fn rarity(holders: usize, all: usize) -> f32 {
+    (1.0 + (all.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln()
+}
+
+/// Documents of one kind, scored a term at a time.
+struct Field {
+    lengths: Vec<f32>,
+    scores: Vec<f32>,
+    /// For the current term.
+    counts: Vec<f32>,
+    counted: Vec<u32>,
+}
+
+impl Field {
+    fn new(size: usize) -> Self {
+        Self { lengths: vec![0.0; size], scores: vec![0.0; size], counts: vec![0.0; size], counted: Vec::new() }
+    }
+
+    /// Makes the mean length 1, and returns how many documents there are.
+    fn normalise_lengths(&mut self) -> usize {
+        let documents = self.lengths.iter().filter(|&&length| length > 0.0).count();
+        let scale = documents as f32 / self.lengths.iter().sum::<f32>().max(1.0);
+        self.lengths.iter_mut().for_each(|length| *length *= scale);
+        documents
+    }
+
+    fn count(&mut self, document: u32, count: f32) {
+        if self.counts[document as usize] == 0.0 {
+            self.counted.push(document);
+        }
+        self.counts[document as usize] += count;
+    }
+
+    fn end_term(&mut self, worth: f32) {
+        for document in self.counted.drain(..).map(|document| document as usize) {
+            let count = std::mem::take(&mut self.counts[document]);
+            let length = 1.0 - LENGTH_NORMALISATION + LENGTH_NORMALISATION * self.lengths[document];
+            self.scores[document] += worth * count / (count + SATURATION * length);
+        }
+    }
+
+    fn into_scores(mut self) -> Vec<f32> {
+        let best = self.scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        self.scores.iter_mut().for_each(|score| *score /= best);
+        self.scores
+    }
+}

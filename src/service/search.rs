@@ -1,0 +1,81 @@
+//! Searching the archive, and reading around what was found.
+
+use anyhow::{Context, Result, ensure};
+use jiff::ZonedDateTime;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::id::Id;
+use crate::project::Scope;
+use crate::search::{Filter, Hit, period_named};
+use crate::turn::{Speaker, Turn};
+
+const USUAL_HITS: usize = 10;
+const MOST_HITS: usize = 1000;
+const USUAL_AROUND: u32 = 3;
+const MOST_AROUND: u32 = 200;
+
+/// Archived turns, best first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Search {
+    pub query: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub limit: Option<usize>,
+    pub client: Option<String>,
+    pub speaker: Option<Speaker>,
+    /// Dates as people write them. Both days are included.
+    pub since: Option<String>,
+    pub until: Option<String>,
+}
+
+impl Operation for Search {
+    const NAME: &str = "search";
+    type Reply = Vec<Hit>;
+
+    fn run(self, service: &Service) -> Result<Vec<Hit>> {
+        let limit = self.limit.unwrap_or(USUAL_HITS);
+        ensure!(limit <= MOST_HITS, "a search returns at most {MOST_HITS} turns; `export --turns` gives them all");
+        let now = ZonedDateTime::now();
+        let period = |text: Option<String>| text.map(|text| period_named(&text, &now)).transpose();
+        let filter = Filter {
+            client: self.client,
+            speaker: self.speaker,
+            since: period(self.since)?.map(|period| period.start),
+            before: period(self.until)?.map(|period| period.end),
+        };
+        let scope = service.workspace.situate(self.scope);
+        service.searcher.search(&service.workspace, &self.query, &scope, &filter, limit)
+    }
+}
+
+/// A turn with those around it in its conversation, oldest first.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ReadAround {
+    /// The `key` of a hit.
+    pub key: Id,
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub before: Option<u32>,
+    pub after: Option<u32>,
+}
+
+impl Operation for ReadAround {
+    const NAME: &str = "read_around";
+    type Reply = Vec<Turn>;
+
+    fn run(self, service: &Service) -> Result<Vec<Turn>> {
+        let [before, after] = [self.before, self.after].map(|count| count.unwrap_or(USUAL_AROUND));
+        ensure!(before.max(after) <= MOST_AROUND, "at most {MOST_AROUND} turns can be read on each side");
+        let scope = service.workspace.situate(self.scope);
+        let sees = |turn: &Turn| scope.sees(Some(&turn.project), turn.role.as_deref());
+        service.workspace.store.read(|store| {
+            let middle = store.turn(self.key)?.filter(|stored| sees(&stored.turn));
+            let middle = middle.with_context(|| format!("no turn here has the key {}", self.key))?;
+            let earlier = store.conversation_before(&middle.turn.session, middle.row, before)?;
+            let later = store.conversation_after(&middle.turn.session, middle.row, after)?;
+            Ok(earlier.into_iter().chain([middle]).chain(later).map(|stored| stored.turn).filter(sees).collect())
+        })
+    }
+}

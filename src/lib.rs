@@ -19,10 +19,12 @@ pub mod vector;
 pub mod embed;
 pub mod search;
 pub mod shelf;
+pub mod source;
 pub mod store;
 pub mod workspace;
 
 // The stages.
+pub mod capture;
 pub mod distil;
 
 // The stages.

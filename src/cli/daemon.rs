@@ -43,6 +43,11 @@ impl Run {
             control::detach(client.paths())?;
         }
         let service = Service::open(client.paths().clone())?;
+        for missing in watch.iter().filter(|path| !path.exists()) {
+            service.workspace.health.problem(format!("{} doesn't exist; it is read once it does", missing.display()));
+        }
+        service.stages.capture.watch(&watch);
+        service.stages.capture.listen();
         daemon::run(service, |service| {
             if io::stderr().is_terminal() {
                 show_progress(service.clone());

@@ -3,6 +3,7 @@
 mod changes;
 mod daemon;
 mod export;
+mod import;
 mod memories;
 mod output;
 mod progress;
@@ -60,6 +61,8 @@ enum Command {
     /// List projects, or change how one is treated
     #[command(subcommand)]
     Project(project::Command),
+    /// Read an exported chat history
+    Import(import::Import),
     /// Write memories or turns as JSON Lines
     Export(export::Export),
 }
@@ -93,6 +96,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Done(command) => command.run(&client),
 
         Command::Project(command) => command.run(&client),
+        Command::Import(command) => command.run(&client),
         Command::Export(command) => command.run(&client),
     }
     .map(|()| ExitCode::SUCCESS)

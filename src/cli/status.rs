@@ -60,6 +60,18 @@ fn rows(status: &service::Status) -> Vec<Vec<String>> {
         },
     );
 
+    let sources = &status.sources;
+    let read: Vec<String> = sources.files.iter().map(|(format, files)| format!("{format} {files}")).collect();
+    add("Files", if read.is_empty() { "none read yet".to_owned() } else { read.join(", ") });
+    for path in &sources.followed {
+        add("Follows", path.display().to_string());
+    }
+    let originals = match sources.inbox_files {
+        0 => "drop exported histories here".to_owned(),
+        count => format!("holds {} of yours, unredacted: delete once read", counted(count, "original", "originals")),
+    };
+    add("Inbox", format!("{} ({originals})", sources.inbox.display()));
+
     let waiting = status.pending.iter().filter(|&(_, &count)| count > 0);
     let backlog: Vec<String> = waiting.map(|(phase, count)| format!("{phase} {count}")).collect();
     add("Backlog", if backlog.is_empty() { "none".to_owned() } else { backlog.join(", ") });
@@ -68,6 +80,12 @@ fn rows(status: &service::Status) -> Vec<Vec<String>> {
     }
     if let Some(why) = &status.blocked {
         add("Blocked", why.clone());
+    }
+    for trouble in &sources.troubles {
+        add("Skipped", trouble.message.clone());
+    }
+    if sources.troubled_files > sources.troubles.len() as u64 {
+        add("Skipped", format!("{} files in all, with {} broken lines", sources.troubled_files, sources.broken_lines));
     }
     for problem in &status.problems {
         add(

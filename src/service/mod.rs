@@ -2,6 +2,7 @@
 //! hook, MCP server and HTTP server are thin adapters around them.
 
 mod changes;
+mod import;
 mod memories;
 mod search;
 mod stages;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 pub use self::changes::*;
+pub use self::import::*;
 pub use self::memories::*;
 pub use self::search::*;
 pub use self::stages::{CatchUp, Stages};
@@ -62,6 +64,7 @@ operations! {
     ExportTurns,
     GetHealth,
     GetStatus,
+    Import,
     List,
     ListProjects,
     ReadAround,

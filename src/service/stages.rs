@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::capture::Capture;
 use crate::stage::{Phase, Stage};
 use crate::upkeep::Sealing;
 use crate::vectorize::{Download, EmbedTurns};
@@ -17,6 +18,7 @@ use crate::workspace::Next;
 
 #[derive(Default)]
 pub struct Stages {
+    pub capture: Capture,
     pub download: Download,
     pub embed: EmbedTurns,
     pub sealing: Sealing,
@@ -27,7 +29,7 @@ pub struct Stages {
 impl Stages {
     /// `run --once --until PHASE` runs this list as far as that phase's last stage.
     pub fn all(&self) -> Vec<&dyn Stage> {
-        vec![&self.download, &self.embed, &self.sealing]
+        vec![&self.capture, &self.download, &self.embed, &self.sealing]
     }
 
     fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, bool> {
@@ -85,6 +87,18 @@ impl Operation for CatchUp {
     type Reply = Vec<String>;
 
     fn run(self, service: &Service) -> Result<Vec<String>> {
+        for path in &self.watch {
+            ensure!(path.is_absolute() && path.exists(), "there is no file or folder {}", path.display());
+        }
+        service.stages.capture.watch(&self.watch);
+        let outcome = self.finish_stages(service);
+        service.stages.capture.unwatch(&self.watch);
+        outcome
+    }
+}
+
+impl CatchUp {
+    fn finish_stages(&self, service: &Service) -> Result<Vec<String>> {
         let stages = service.stages.all();
         let wanted = stages.iter().rposition(|stage| self.until.is_none_or(|phase| stage.phase() == phase));
         for &stage in &stages[..wanted.map_or(0, |last| last + 1)] {

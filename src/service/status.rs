@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{Operation, Service};
+use crate::capture::Sources;
 use crate::embed;
 use crate::health::{Problem, Progress, Report};
 use crate::memory::State;
@@ -30,6 +31,7 @@ pub struct Status {
     pub disk_bytes: u64,
     /// `None` if vectors are turned off.
     pub model: Option<ModelStatus>,
+    pub sources: Sources,
     pub pending: BTreeMap<Phase, u64>,
     pub progress: BTreeMap<String, Progress>,
     /// Why a stage can't go on.
@@ -73,6 +75,7 @@ impl Operation for GetStatus {
                 name: source.name(),
                 installed: embed::is_installed(&source, &workspace.paths.models),
             }),
+            sources: service.stages.capture.sources(workspace)?,
             pending,
             progress: health.progress,
             blocked: (!blocked.is_empty()).then(|| blocked.join("; ")),

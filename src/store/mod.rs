@@ -4,6 +4,7 @@
 
 mod archive;
 mod columns;
+mod cursors;
 mod keywords;
 mod records;
 mod turns;
@@ -20,6 +21,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
+pub use self::cursors::{Anchor, Cursor, Trouble};
 pub use self::keywords::TurnFacts;
 pub use self::records::{Compared, StoredClaim};
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};

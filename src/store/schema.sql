@@ -83,3 +83,13 @@ CREATE TABLE links (
 CREATE INDEX links_by_earlier ON links (earlier);
 
 CREATE TABLE actions (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+
+-- How far each chat file has been read. Losing these costs only the time to read the files again.
+CREATE TABLE cursors (
+    path BLOB PRIMARY KEY,
+    -- A hash of the file's size, times and inode, once it has been read to its end.
+    stamp INTEGER,
+    format TEXT,
+    troubled INTEGER NOT NULL,
+    body TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -1,0 +1,87 @@
+//! Times, in the spellings that clients, scripts and spreadsheets write.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::fmt::{rfc2822, strtime};
+use jiff::tz::TimeZone;
+
+/// `01/02/2027` is missing on purpose: nothing tells its day from its month.
+const DATES: [&str; 9] =
+    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"];
+const CLOCKS: [&str; 6] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " @%Hh %Mm %Ss", ""];
+
+/// A time without an offset is local.
+pub fn parse(text: &str) -> Option<Timestamp> {
+    let text = text.trim();
+    if text.is_empty() {
+        return None;
+    }
+    let in_utc = || Some(format!("{}Z", text.strip_suffix("UTC").or(text.strip_suffix("GMT"))?.trim_end()));
+    text.parse()
+        .ok()
+        .or_else(|| since_1970(text.parse().ok()?))
+        .or_else(|| in_utc()?.parse().ok())
+        .or_else(|| Timestamp::strptime("%F %T%.f %z", text).ok())
+        .or_else(|| Some(rfc2822::parse(text).ok()?.timestamp()))
+        .or_else(|| TimeZone::system().to_timestamp(civil(text)?).ok())
+}
+
+pub fn civil(text: &str) -> Option<DateTime> {
+    text.parse().ok().or_else(|| {
+        let text = text.replace(',', " ");
+        let spellings = DATES.iter().flat_map(|date| CLOCKS.iter().map(move |clock| format!("{date}{clock}")));
+        spellings.filter_map(|spelling| strtime::parse(spelling, &text).ok()?.to_datetime().ok()).find(is_recent)
+    })
+}
+
+/// Rules out a day or a year of two digits that was taken for the year.
+fn is_recent(time: &DateTime) -> bool {
+    time.year() >= 1970
+}
+
+/// Seconds, milliseconds, microseconds or nanoseconds: whichever gives a time from 1973 to 2286.
+fn since_1970(number: f64) -> Option<Timestamp> {
+    let millis =
+        [1e3, 1.0, 1e-3, 1e-6].iter().map(|unit| number * unit).find(|millis| (1e11..1e13).contains(millis))?;
+    Timestamp::from_millisecond(millis.round() as i64).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_gives_the_same_moment() {
+        let moment: Timestamp = "2026-07-12T13:32:00Z".parse().unwrap();
+        for text in [
+            "1783863120",
+            "1783863120.0",
+            "1783863120000",
+            "1783863120000000",
+            "2026-07-12 21:32:00+08:00",
+            "2026-07-12 21:32:00 +0800",
+            "2026-07-12 13:32:00 UTC",
+            "Sun, 12 Jul 2026 13:32:00 GMT",
+        ] {
+            assert_eq!(parse(text), Some(moment), "{text}");
+        }
+        for text in [
+            "2026-07-12 13:32",
+            "2026/7/12 13:32:00",
+            "2026年7月12日 13:32",
+            "12.07.2026 13:32",
+            "July 12, 2026 1:32pm",
+            "Jul 12, 2026, 1:32 PM",
+            "2026-7-12@13h32m00s",
+        ] {
+            assert_eq!(civil(text), Some(TimeZone::UTC.to_datetime(moment)), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_ambiguous_date_is_not_guessed() {
+        for text in ["01/02/2027", "01/02/27", "7", "NaN"] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Finding a person's words among the blocks and tags that clients put around them.
+
+use super::Json;
+
+/// Commands whose name is part of what the user said.
+const MEMORY_COMMANDS: [&str; 3] = ["remember", "recall", "forget"];
+
+/// The text of a message's content: a string, a block or a list of blocks. Thoughts, tools and images give none.
+pub fn spoken(content: &Json) -> String {
+    if content.is_list() { join(content.items().iter().map(block_text)) } else { block_text(content) }
+}
+
+pub fn block_text(block: &Json) -> String {
+    if !block.word().is_empty() {
+        return block.text().into_owned();
+    }
+    let is_text = matches!(block["type"].word(), "" | "text" | "Text" | "input_text" | "output_text");
+    if is_text && !block["thought"].is_true() { block["text"].text().into_owned() } else { String::new() }
+}
+
+/// The parts that aren't blank, a line each.
+pub fn join(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.trim_start().starts_with(prefix))
+}
+
+/// What stands between `<tag>` and `</tag>`.
+pub fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.rsplit_once(&format!("</{tag}>"))?.0.trim())
+}
+
+/// The text without these elements, which may have attributes. A tag that is never closed was typed, and stays.
+pub fn without_elements(mut text: String, tags: &[&str]) -> String {
+    for tag in tags {
+        if !text.contains(tag) {
+            continue;
+        }
+        let (open, close) = (format!("<{tag}"), format!("</{tag}>"));
+        let kept = text.split_inclusive(&close).map(|part| {
+            let start = part.match_indices(&open).find(|(at, _)| part[at + open.len()..].starts_with(['>', ' ']));
+            start.filter(|_| part.ends_with(&close)).map_or(part, |(at, _)| &part[..at])
+        });
+        text = kept.collect();
+    }
+    text
+}
+
+/// What the user said with a slash command, which a plugin may have prefixed as in `/memtail:remember`.
+pub fn command(name: &str, arguments: &str) -> String {
+    let name = name.rsplit(['/', ':']).next().unwrap_or(name);
+    if MEMORY_COMMANDS.contains(&name) && !arguments.is_empty() {
+        format!("/{name} {arguments}")
+    } else {
+        arguments.to_owned()
+    }
+}
+
+/// A question from a form, followed by what the options that the user picked stand for.
+pub fn question(form: &Json, answer: &str) -> String {
+    let options = form["options"].items();
+    let picked = options.iter().filter_map(|option| {
+        let (label, description) = (option["label"].text(), option["description"].text());
+        let is_picked = !label.is_empty() && format!(", {answer}, ").contains(&format!(", {label}, "));
+        (is_picked && !description.is_empty()).then(|| format!("{label}: {description}"))
+    });
+    join(std::iter::once(form["question"].text().into_owned()).chain(picked))
+}

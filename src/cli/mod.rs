@@ -3,6 +3,7 @@
 mod changes;
 mod daemon;
 mod export;
+mod history;
 mod import;
 mod memories;
 mod output;
@@ -50,6 +51,8 @@ enum Command {
     Todos(memories::Todos),
     /// Search everything that was said
     Search(search::Search),
+    /// Show where a memory came from, and what it replaced
+    Why(history::Why),
 
     /// Add a memory
     Remember(changes::Remember),
@@ -63,6 +66,8 @@ enum Command {
     Project(project::Command),
     /// Read an exported chat history
     Import(import::Import),
+    /// Work out every memory again from the archive; your own additions and edits stay
+    Rebuild,
     /// Write memories or turns as JSON Lines
     Export(export::Export),
 }
@@ -90,6 +95,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::List(command) => command.run(&client),
         Command::Todos(command) => command.run(&client),
         Command::Search(command) => command.run(&client),
+        Command::Why(command) => command.run(&client),
 
         Command::Remember(command) => command.run(&client),
         Command::Edit(command) => command.run(&client),
@@ -97,6 +103,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
 
         Command::Project(command) => command.run(&client),
         Command::Import(command) => command.run(&client),
+        Command::Rebuild => history::rebuild(&client),
         Command::Export(command) => command.run(&client),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -1,6 +1,6 @@
 //! Plays claims and actions in the order in which they happened, to find what is true now.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
 use crate::id::Id;
 use crate::project::Project;
+
+/// A link this close to the best one's strength fits as well, as when a todo comes round again.
+const NEARLY_AS_STRONG: f32 = 0.05;
 
 /// The settings that decide a memory's state.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,8 +87,10 @@ struct Player<'a> {
     ledger: Ledger,
     policy: Policy,
     claims: HashMap<Id, &'a Claim>,
-    /// By the later claim, strongest first.
+    /// By the later claim, strongest first, and of equals the one to the latest claim.
     links: HashMap<Id, Vec<&'a Link>>,
+    /// The claims that actions name. Each stays a memory, whatever else changes.
+    edited: HashSet<Id>,
     /// When each memory was last reworded: links to its older words no longer say anything about it.
     reworded: HashMap<usize, Timestamp>,
     /// When each memory's state was last set by hand, which outranks its age and its project's end.
@@ -99,14 +104,21 @@ impl<'a> Player<'a> {
         for link in &records.links {
             links.entry(link.later).or_default().push(link);
         }
+        let claims: HashMap<Id, &Claim> = records.claims.iter().map(|claim| (claim.id, claim)).collect();
+        let said = |link: &Link| (claims.get(&link.earlier).map(|claim| claim.time), link.earlier);
         for links in links.values_mut() {
-            links.sort_by(|a, b| b.strength.total_cmp(&a.strength).then(a.earlier.cmp(&b.earlier)));
+            links.sort_by(|a, b| b.strength.total_cmp(&a.strength).then_with(|| said(b).cmp(&said(a))));
         }
+        let edited = records.actions.iter().filter_map(|action| match action.change {
+            Change::Edit { memory, .. } => Some(memory),
+            _ => None,
+        });
         Self {
             ledger: Ledger::default(),
             policy,
-            claims: records.claims.iter().map(|claim| (claim.id, claim)).collect(),
+            claims,
             links,
+            edited: edited.collect(),
             reworded: HashMap::new(),
             set_by_hand: HashMap::new(),
             ended: HashMap::new(),
@@ -115,14 +127,13 @@ impl<'a> Player<'a> {
 
     fn hear(&mut self, claim: &Claim) {
         let related = self.related(claim);
-        let with = |wanted| related.iter().filter(move |(_, relation)| *relation == wanted).map(|&(place, _)| place);
-
-        let repeated = with(Relation::Repeats).next();
-        let mut closed: Vec<(usize, Relation)> = Vec::new();
-        for relation in [Relation::Retracts, Relation::Completes] {
-            closed.extend(with(relation).next().map(|place| (place, relation)));
-        }
-        closed.extend(with(Relation::Replaces).map(|place| (place, Relation::Replaces)));
+        let is_open = |place: usize| self.ledger.memories[place].state.is_open();
+        let repeated = related.iter().find(|&&(place, link)| link.relation == Relation::Repeats && is_open(place));
+        let repeated = repeated.map(|&(place, _)| place);
+        let mut closed: Vec<(usize, Relation)> = [Relation::Retracts, Relation::Completes, Relation::Replaces]
+            .into_iter()
+            .flat_map(|relation| self.meant(&related, relation).into_iter().map(move |place| (place, relation)))
+            .collect();
         closed.retain(|&(place, _)| Some(place) != repeated && self.may_close(claim, place));
 
         // A new value for something that was worth remembering is worth remembering too.
@@ -135,6 +146,10 @@ impl<'a> Player<'a> {
             (Act::State, None, Some(state)) => Some(self.begin(claim, state)),
             _ => None,
         };
+
+        if let Some(place) = place.filter(|_| repeated.is_none()) {
+            self.inherit(place, &closed);
+        }
 
         let memory = place.map(|place| self.ledger.memories[place].id);
         let mut outcome = Outcome { memory, closed: Vec::new() };
@@ -151,18 +166,29 @@ impl<'a> Player<'a> {
         self.ledger.outcomes.insert(claim.id, outcome);
     }
 
-    /// The open memories that a claim bears on, each once, most strongly linked first.
-    fn related(&self, claim: &Claim) -> Vec<(usize, Relation)> {
-        let mut related: Vec<(usize, Relation)> = Vec::new();
-        for link in self.links.get(&claim.id).into_iter().flatten() {
+    /// The memories that a claim bears on, each once, most strongly linked first.
+    fn related(&self, claim: &Claim) -> Vec<(usize, &'a Link)> {
+        let mut related: Vec<(usize, &Link)> = Vec::new();
+        for &link in self.links.get(&claim.id).into_iter().flatten() {
             let Some(&place) = self.ledger.places.get(&link.earlier) else { continue };
             let outdated = self.reworded.get(&place).is_some_and(|&time| self.claims[&link.earlier].time < time);
-            let open = self.ledger.memories[place].state.is_open();
-            if open && !outdated && related.iter().all(|&(known, _)| known != place) {
-                related.push((place, link.relation));
+            if !outdated && related.iter().all(|&(known, _)| known != place) {
+                related.push((place, link));
             }
         }
         related
+    }
+
+    /// The open memories that a claim closes in this way: all that it certainly means, or else its best match.
+    fn meant(&self, related: &[(usize, &Link)], relation: Relation) -> Vec<usize> {
+        let memory = |place: usize| &self.ledger.memories[place];
+        let linked = related.iter().filter(|(_, link)| link.relation == relation);
+        // Saying twice that something is done or withdrawn must not close the runner-up too.
+        let best = linked.clone().find(|&&(place, _)| memory(place).superseded_by.is_none());
+        let least = best.map_or(0.0, |(_, link)| link.strength - NEARLY_AS_STRONG);
+        let open = linked.filter(|&&(place, link)| memory(place).state.is_open() && link.strength >= least);
+        let meant = open.enumerate().filter(|(rank, (_, link))| *rank == 0 || link.strength >= Link::CERTAIN);
+        meant.map(|(_, &(place, _))| place).collect()
     }
 
     fn may_close(&self, claim: &Claim, place: usize) -> bool {
@@ -175,7 +201,7 @@ impl<'a> Player<'a> {
         if claim.confidence >= Claim::SURE && scores_well {
             Some(State::Active)
         } else {
-            (claim.confidence >= Claim::DOUBTFUL).then_some(State::Candidate)
+            (claim.confidence >= Claim::DOUBTFUL || self.edited.contains(&claim.id)).then_some(State::Candidate)
         }
     }
 
@@ -202,6 +228,14 @@ impl<'a> Player<'a> {
         place
     }
 
+    /// What replaces a global memory is global, though it was judged to be one project's.
+    fn inherit(&mut self, place: usize, closed: &[(usize, Relation)]) {
+        let memories = &mut self.ledger.memories;
+        if closed.iter().any(|&(old, relation)| relation == Relation::Replaces && memories[old].project.is_none()) {
+            memories[place].project = None;
+        }
+    }
+
     fn repeat(&mut self, place: usize, claim: &Claim, state_alone: Option<State>) -> usize {
         self.ledger.places.insert(claim.id, place);
         let memory = &mut self.ledger.memories[place];
@@ -213,7 +247,13 @@ impl<'a> Player<'a> {
         if claim.confidence > memory.confidence {
             (memory.confidence, memory.scores) = (claim.confidence, claim.scores);
         }
-        if memory.author == Author::Assistant && claim.author != Author::Assistant {
+        let confirms = memory.author == Author::Assistant && claim.author != Author::Assistant;
+        // A repeat may add a detail. Bytes weigh English and Chinese about alike.
+        let says_more = claim.text.len() * 4 > memory.text.len() * 5
+            && state_alone == Some(State::Active)
+            && (claim.author == memory.author && claim.project == memory.project)
+            && !self.reworded.contains_key(&place);
+        if confirms || says_more {
             (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
             self.ledger.wordings[place] = claim.id;
         }

@@ -99,6 +99,11 @@ pub struct Link {
     pub strength: f32,
 }
 
+impl Link {
+    /// A claim closes every memory that it is linked to this strongly, and of the others only the best match.
+    pub const CERTAIN: f32 = 1.0;
+}
+
 named_enum! {
     pub enum Relation {
         Repeats = "repeats",

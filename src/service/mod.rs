@@ -2,6 +2,7 @@
 //! hook, MCP server and HTTP server are thin adapters around them.
 
 mod changes;
+mod history;
 mod import;
 mod memories;
 mod search;
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 pub use self::changes::*;
+pub use self::history::*;
 pub use self::import::*;
 pub use self::memories::*;
 pub use self::search::*;
@@ -70,7 +72,9 @@ operations! {
     ReadAround,
     Remember,
     Search,
+    Rebuild,
     SetProjectEnded,
+    Why,
 }
 
 impl Service {

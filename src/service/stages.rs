@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::capture::Capture;
+use crate::distil::Distiller;
 use crate::stage::{Phase, Stage};
 use crate::upkeep::Sealing;
 use crate::vectorize::{Download, EmbedTurns};
@@ -21,6 +22,7 @@ pub struct Stages {
     pub capture: Capture,
     pub download: Download,
     pub embed: EmbedTurns,
+    pub distiller: Distiller,
     pub sealing: Sealing,
     /// Held during each stage's step, and true if its last one failed.
     turns: OnceLock<HashMap<&'static str, Mutex<bool>>>,
@@ -29,7 +31,7 @@ pub struct Stages {
 impl Stages {
     /// `run --once --until PHASE` runs this list as far as that phase's last stage.
     pub fn all(&self) -> Vec<&dyn Stage> {
-        vec![&self.capture, &self.download, &self.embed, &self.sealing]
+        vec![&self.capture, &self.download, &self.distiller, &self.embed, &self.sealing]
     }
 
     fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, bool> {

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::columns::Json;
 use super::{Reader, Writer};
 use crate::id::Id;
-use crate::memory::{Action, Change, Claim, Link, Origin, Records};
+use crate::memory::{Action, Change, Claim, Link, Origin, Records, Relation};
+use crate::project::Project;
 use crate::vector::Vector;
 
 /// Counts changes to the records, so that a reader knows when to play them again.
@@ -23,7 +24,18 @@ pub struct StoredClaim {
     /// Its number in the order of arrival.
     pub arrival: i64,
     pub claim: Claim,
+    /// The project of its turn, else its own.
+    pub said_in: Option<Project>,
     pub vector: Option<Vector>,
+    /// Whether it replaces another, which makes a memory even of a weak claim.
+    replaces: bool,
+}
+
+impl StoredClaim {
+    /// Most claims are too weak to become memories, and are not worth embedding.
+    pub fn wants_vector(&self) -> bool {
+        self.vector.is_none() && (self.claim.confidence >= Claim::DOUBTFUL || self.replaces)
+    }
 }
 
 impl Writer<'_> {
@@ -31,9 +43,22 @@ impl Writer<'_> {
     pub fn add_claim(&self, claim: &Claim) -> Result<bool> {
         let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
         self.change_records(
-            "INSERT OR IGNORE INTO claims (id, pinned, body) VALUES (?, ?, ?)",
-            (claim.id, !derived, Json(claim)),
+            "INSERT OR IGNORE INTO claims (id, turn, pinned, body) VALUES (?, ?, ?, ?)",
+            (claim.id, claim.source.as_ref().map(|source| source.key), !derived, Json(claim)),
         )
+    }
+
+    /// Makes these the judge's claims from a turn. Those that the user has acted on stay as they are.
+    pub fn set_judged(&self, turn: Id, claims: &[Claim]) -> Result<()> {
+        let known = self.claims_where("turn = ? AND NOT pinned", [turn])?;
+        for old in known.iter().map(|stored| &stored.claim).filter(|old| old.origin == Origin::Judge) {
+            match claims.iter().find(|new| new.id == old.id && new.text == old.text) {
+                Some(new) => self
+                    .change_records("UPDATE claims SET body = ?1 WHERE id = ?2 AND body != ?1", (Json(new), new.id))?,
+                None => self.change_records("DELETE FROM claims WHERE id = ?", [old.id])?,
+            };
+        }
+        claims.iter().try_for_each(|claim| self.add_claim(claim).map(drop))
     }
 
     pub fn set_claim_vector(&self, claim: Id, vector: &Vector) -> Result<()> {
@@ -54,6 +79,22 @@ impl Writer<'_> {
         .map(drop)
     }
 
+    /// Makes these a claim's links, with both earlier and later claims.
+    pub fn set_links(&self, claim: Id, links: &[Link]) -> Result<()> {
+        let known = self.links_of(claim)?;
+        for old in known.iter().filter(|old| !links.contains(old)) {
+            self.change_records("DELETE FROM links WHERE later = ? AND earlier = ?", (old.later, old.earlier))?;
+        }
+        for new in links.iter().filter(|new| !known.contains(new)) {
+            self.add_link(new)?;
+            if new.relation == Relation::Replaces {
+                // It may have been passed over as too weak to embed.
+                self.run("UPDATE claims SET compared = min(compared, 1) WHERE id = ? AND vector IS NULL", [new.later])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Logs an action, and pins the claim that it names so that no rebuild takes that away.
     pub fn add_action(&self, action: &Action) -> Result<()> {
         if let Change::Edit { memory, .. } = &action.change {
@@ -68,11 +109,8 @@ impl Writer<'_> {
         records.actions.iter().try_for_each(|action| self.add_action(action))
     }
 
-    /// Drops all that distilling can work out again.
-    pub fn drop_derived_records(&self) -> Result<()> {
-        self.change_records("DELETE FROM links", [])?;
-        self.change_records("DELETE FROM claims WHERE NOT pinned", [])?;
-        self.run("UPDATE claims SET compared = 0", []).map(drop)
+    pub fn compare_all_again(&self) -> Result<()> {
+        self.run("UPDATE claims SET compared = 0 WHERE compared > 0", []).map(drop)
     }
 
     pub(super) fn change_records(&self, statement: &str, parameters: impl rusqlite::Params) -> Result<bool> {
@@ -92,9 +130,7 @@ impl Reader<'_> {
     pub fn records(&self) -> Result<Records> {
         Ok(Records {
             claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
-            links: self.rows("SELECT earlier, later, relation, strength FROM links", [], |row| {
-                Ok(Link { earlier: row.get(0)?, later: row.get(1)?, relation: row.get(2)?, strength: row.get(3)? })
-            })?,
+            links: self.links_where("true", [])?,
             actions: self.rows("SELECT body FROM actions", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
         })
     }
@@ -103,22 +139,60 @@ impl Reader<'_> {
         self.rows("SELECT id, vector FROM claims WHERE vector IS NOT NULL", [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    /// The next claims that have not been compared this thoroughly.
+    /// Claims that have not been compared this thoroughly, the last to arrive first.
     pub fn claims_to_compare(&self, wanted: Compared, limit: u32) -> Result<Vec<StoredClaim>> {
-        self.claims_where("compared < 2 AND compared < ? LIMIT ?", (wanted as u8, limit))
+        self.claims_where("compared < 2 AND compared = ? ORDER BY arrival DESC LIMIT ?", (wanted as u8 - 1, limit))
     }
 
     pub fn count_to_compare(&self, wanted: Compared) -> Result<u64> {
         self.count("SELECT count(*) FROM claims WHERE compared < 2 AND compared < ?", [wanted as u8])
     }
 
-    pub fn claims_after(&self, arrival: i64) -> Result<Vec<StoredClaim>> {
-        self.claims_where("arrival > ? ORDER BY arrival", [arrival])
+    pub fn claims_after(&self, arrival: i64, limit: u32) -> Result<Vec<StoredClaim>> {
+        self.claims_where("arrival > ? ORDER BY arrival LIMIT ?", (arrival, limit))
+    }
+
+    pub fn claim_at(&self, arrival: i64) -> Result<Option<Id>> {
+        self.value("SELECT id FROM claims WHERE arrival = ?", [arrival])
+    }
+
+    /// Changes whenever a claim is changed or deleted, but not when one is added.
+    pub fn claims_generation(&self) -> Result<i64> {
+        Ok(self.mark("claims_generation")?.unwrap_or(0))
+    }
+
+    /// The claims that this one is linked with.
+    pub fn partners(&self, claim: Id) -> Result<Vec<Id>> {
+        Ok(self
+            .links_of(claim)?
+            .iter()
+            .map(|link| if link.later == claim { link.earlier } else { link.later })
+            .collect())
+    }
+
+    fn links_of(&self, claim: Id) -> Result<Vec<Link>> {
+        self.links_where("later = ?1 OR earlier = ?1", [claim])
+    }
+
+    fn links_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Link>> {
+        self.rows(
+            &format!("SELECT earlier, later, relation, strength FROM links WHERE {condition}"),
+            parameters,
+            |row| Ok(Link { earlier: row.get(0)?, later: row.get(1)?, relation: row.get(2)?, strength: row.get(3)? }),
+        )
     }
 
     fn claims_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<StoredClaim>> {
-        self.rows(&format!("SELECT arrival, body, vector FROM claims WHERE {condition}"), parameters, |row| {
-            Ok(StoredClaim { arrival: row.get(0)?, claim: row.get::<_, Json<_>>(1)?.0, vector: row.get(2)? })
+        let query = format!(
+            "SELECT arrival, body, vector,
+                    (SELECT projects.name FROM turns JOIN projects ON projects.id = project WHERE key = claims.turn),
+                    EXISTS (SELECT 1 FROM links WHERE later = claims.id AND relation = 'replaces')
+             FROM claims WHERE {condition}"
+        );
+        self.rows(&query, parameters, |row| {
+            let claim: Claim = row.get::<_, Json<_>>(1)?.0;
+            let said_in = row.get::<_, Option<_>>(3)?.or_else(|| claim.project.clone());
+            Ok(StoredClaim { arrival: row.get(0)?, claim, said_in, vector: row.get(2)?, replaces: row.get(4)? })
         })
     }
 }

@@ -64,6 +64,8 @@ CREATE TABLE claims (
     -- The order of arrival, never reused.
     arrival INTEGER PRIMARY KEY AUTOINCREMENT,
     id INTEGER NOT NULL UNIQUE,
+    -- The key of the turn that it was said in, which may be gone.
+    turn INTEGER,
     -- Whether it outlives a rebuild: it has no turn to come from, or the user has acted on it.
     pinned INTEGER NOT NULL,
     -- 0: not compared with other claims yet; 1: compared without vectors; 2: compared with them.
@@ -72,6 +74,14 @@ CREATE TABLE claims (
     vector BLOB
 ) STRICT;
 CREATE INDEX claims_to_compare ON claims (compared) WHERE compared < 2;
+CREATE INDEX claims_by_turn ON claims (turn);
+
+-- Reconciling keeps the claims in memory, and reads them all again when this mark changes.
+CREATE TRIGGER claim_deleted AFTER DELETE ON claims
+BEGIN REPLACE INTO marks VALUES ('claims_generation', random()); END;
+CREATE TRIGGER claim_changed AFTER UPDATE OF body, vector ON claims
+WHEN new.body != old.body OR (new.vector IS NULL AND old.vector IS NOT NULL)
+BEGIN REPLACE INTO marks VALUES ('claims_generation', random()); END;
 
 CREATE TABLE links (
     earlier INTEGER NOT NULL REFERENCES claims (id) ON DELETE CASCADE,

@@ -134,6 +134,11 @@ impl Reader<'_> {
         self.turns_where("turns.id > ? ORDER BY turns.id LIMIT ?", (row, limit))
     }
 
+    /// Where [`Reader::turns_after`] ends, counting turns whose text can't be read.
+    pub fn last_of_next_turns(&self, row: TurnRow, limit: u32) -> Result<Option<TurnRow>> {
+        self.value("SELECT max(id) FROM (SELECT id FROM turns WHERE id > ? ORDER BY id LIMIT ?)", (row, limit))
+    }
+
     /// In the order of capture, whatever the order of `rows`.
     pub fn turns_at(&self, rows: &[TurnRow]) -> Result<Vec<StoredTurn>> {
         self.turns_where(

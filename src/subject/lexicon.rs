@@ -7,8 +7,9 @@
 //!
 //! | Section | Keys |
 //! |---|---|
-//! | A subject, perhaps marked `one` and `personal` | `words` name it, `values` are its choices, `near` words suggest it, and texts about the subjects under `with` bear on it |
+//! | A subject, perhaps marked `one`, `each` and `personal` | `words` name it, `values` are its choices, `near` words suggest it, and texts about the subjects under `with` bear on it |
 //! | `sets` | Any name for a set of words that tell things apart |
+//! | `measures` | Any name for what some units measure |
 //! | `calendar`, `words` | A [`Class`] |
 //! | `grammar` | A [`Cue`] |
 
@@ -27,11 +28,13 @@ const FILES: [&str; 4] = [
 pub(super) static LEXICON: LazyLock<Lexicon> = LazyLock::new(Lexicon::read);
 
 /// What a statement can be about. Its name is a tag.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Subject {
     pub name: &'static str,
     /// Whether one thing has one value at a time, as with databases, and unlike foods.
     pub exclusive: bool,
+    /// Whether the things near it each have their own value, as files and variables have their own naming.
+    pub per_thing: bool,
     /// Whether it is about a person, and so the same in every project.
     pub personal: bool,
     bears_on: Vec<usize>,
@@ -43,7 +46,7 @@ pub struct Concept {
     pub name: &'static str,
     pub cue: Option<Cue>,
     pub class: Option<Class>,
-    /// The set of words that it is told apart from: `environment` for staging.
+    /// The set of words that it is told apart from: `environment` for staging. For a unit, what it measures.
     pub set: Option<&'static str>,
     names: Option<usize>,
     value_of: Vec<usize>,
@@ -80,6 +83,12 @@ named_enum! {
         Break = "break",
         Because = "because",
         And = "and",
+        Unless = "unless",
+        Without = "without",
+        Here = "here",
+        Everywhere = "everywhere",
+        Article = "article",
+        Preposition = "preposition",
         Filler = "filler",
     }
 }
@@ -93,6 +102,12 @@ named_enum! {
         Unit = "unit",
         Many = "many",
         Attribute = "attribute",
+    }
+}
+
+impl PartialEq for Subject {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
 }
 
@@ -164,9 +179,9 @@ impl Lexicon {
         for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with('#')) {
             if let Some((name, marks)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
                 section = name;
-                if !matches!(name, "grammar" | "sets" | "calendar" | "words") {
-                    let (exclusive, personal) = (marks.contains("one"), marks.contains("personal"));
-                    self.subjects.push(Subject { name, exclusive, personal, bears_on: Vec::new() });
+                if !matches!(name, "grammar" | "sets" | "measures" | "calendar" | "words") {
+                    let [exclusive, per_thing, personal] = ["one", "each", "personal"].map(|mark| marks.contains(mark));
+                    self.subjects.push(Subject { name, exclusive, per_thing, personal, bears_on: Vec::new() });
                 }
             } else if let Some((key, items)) = line.split_once(": ") {
                 lines.push(Line { section, key, items });
@@ -188,6 +203,7 @@ impl Lexicon {
             match (line.section, line.key) {
                 ("grammar", cue) => concept.cue = Some(cue.parse().expect("grammar is listed by cue")),
                 ("sets", set) => concept.set = Some(set),
+                ("measures", what) => (concept.class, concept.set) = (Some(Class::Unit), Some(what)),
                 ("words", "other") => {}
                 ("calendar" | "words", class) => {
                     concept.class = Some(class.parse().expect("words are listed by class"))

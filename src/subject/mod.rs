@@ -4,6 +4,7 @@
 //! a text into language-neutral concepts. It is built into the binary, and nothing here does I/O.
 
 mod lexicon;
+mod numbers;
 mod words;
 
 pub use self::lexicon::{Class, Concept, Cue, Subject};

@@ -4,6 +4,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
 use super::lexicon::{Concept, Cue, LEXICON};
+use super::numbers;
 use crate::text::{fold, is_chinese, is_han};
 
 /// In English words or Chinese characters.
@@ -29,7 +30,7 @@ pub enum Shape {
     Han,
     /// Has a capital that no sentence start explains, or is a Latin word in Chinese text.
     Name,
-    /// Starts with a digit: `8080`, `1.21.6`, `35%`, `150ms`.
+    /// Starts with a digit, however it was spelled: `8080`, `1.21.6`, `9:30`.
     Number,
     /// A path, an identifier or the like: `/srv/blobs`, `eu-west-1`, `t_biz_`.
     Code,
@@ -61,7 +62,7 @@ pub fn words(text: &str) -> Vec<Word> {
         rest = &rest[length..];
     }
     recognise_names(&mut words);
-    words
+    numbers::in_digits(words)
 }
 
 fn longest_phrase(tokens: &[Word]) -> (Word, usize) {

@@ -1,0 +1,149 @@
+//! Two statements side by side: what they share, and what only one of them says.
+
+use super::statement::{Sort, Stance, Statement, Term};
+use crate::subject::Subject;
+
+/// From this cosine on, words that the lexicon can't match across two languages are taken for translations.
+const TRANSLATED: f32 = 0.7;
+
+pub struct Comparison<'a> {
+    pub earlier: Side<'a>,
+    pub later: Side<'a>,
+    /// How near the two are in meaning, where both have vectors. It never decides alone: it can't tell a
+    /// statement from its opposite.
+    pub cosine: Option<f32>,
+}
+
+pub struct Side<'a> {
+    pub statement: &'a Statement,
+    /// For each term, the same one in the other statement, with the same stance if there is a choice.
+    twins: Vec<Option<&'a Term>>,
+}
+
+/// What only one side says, by weight.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rest {
+    /// Things, which make it a statement about something else.
+    pub things: f32,
+    /// Words that may be no more than another way to put it.
+    pub wording: f32,
+    /// The part of `things` that the lexicon doesn't know.
+    unknown: f32,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(earlier: &'a Statement, later: &'a Statement, cosine: Option<f32>) -> Self {
+        Self { earlier: Side::new(earlier, later), later: Side::new(later, earlier), cosine }
+    }
+
+    pub fn is_as_near_as(&self, cosine: f32) -> bool {
+        self.cosine.is_some_and(|own| own >= cosine)
+    }
+
+    pub fn crosses_languages(&self) -> bool {
+        self.earlier.statement.chinese != self.later.statement.chinese
+    }
+
+    pub fn shared(&self) -> f32 {
+        weight(self.earlier.shared()).min(weight(self.later.shared()))
+    }
+
+    /// Whether they are about different members of a set, such as staging and production, or different people.
+    pub fn contrasts(&self) -> bool {
+        let own_sets = |side: &Side| side.own().filter(|term| term.is_held()).filter_map(Term::set).collect::<Vec<_>>();
+        let (earlier, later) = (own_sets(&self.earlier), own_sets(&self.later));
+        earlier.iter().any(|set| later.contains(set))
+    }
+
+    /// Whether only one of them is about somebody other than the speaker.
+    pub fn differs_in_person(&self) -> bool {
+        let has_person = |side: &Side| side.statement.terms.iter().any(|term| term.set() == Some("person"));
+        has_person(&self.earlier) != has_person(&self.later)
+    }
+
+    /// Whether each describes a shared noun in its own way: the push certificate, the wildcard certificate.
+    pub fn describes_differently(&self) -> bool {
+        let later: Vec<u64> = self.later.described().collect();
+        !self.crosses_languages() && self.earlier.described().any(|noun| later.contains(&noun))
+    }
+
+    /// What each side alone says among the terms that count, earlier first.
+    pub fn rests(&self, in_earlier: impl Fn(&Term) -> bool, in_later: impl Fn(&Term) -> bool) -> (Rest, Rest) {
+        let (mut earlier, mut later) = (self.earlier.rest(in_earlier), self.later.rest(in_later));
+        if self.crosses_languages() && self.is_as_near_as(TRANSLATED) && earlier.things.min(later.things) > 0.0 {
+            let (earlier_known, later_known) = (earlier.things - earlier.unknown, later.things - later.unknown);
+            earlier.things = (earlier_known - later.unknown).max(0.0);
+            later.things = (later_known - earlier.unknown).max(0.0);
+        }
+        (earlier, later)
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new(statement: &'a Statement, other: &'a Statement) -> Self {
+        let twin = |term: &Term| {
+            let same = other.terms.iter().filter(|other| term.is_same(other));
+            same.min_by_key(|other| other.is_held() != term.is_held())
+        };
+        Self { statement, twins: statement.terms.iter().map(twin).collect() }
+    }
+
+    /// Each term, with its twin if it has one.
+    pub fn pairs(&self) -> impl Iterator<Item = (&'a Term, Option<&'a Term>)> + Clone {
+        self.statement.terms.iter().zip(self.twins.iter().copied())
+    }
+
+    pub fn shared(&self) -> impl Iterator<Item = &'a Term> + Clone {
+        self.pairs().filter_map(|(term, twin)| twin.map(|_| term))
+    }
+
+    pub fn own(&self) -> impl Iterator<Item = &'a Term> + Clone {
+        self.pairs().filter_map(|(term, twin)| twin.is_none().then_some(term))
+    }
+
+    /// The share of these terms that the other side has too.
+    pub fn cover(&self, counts: impl Fn(&Term) -> bool) -> f32 {
+        let all = weight(self.statement.terms.iter().filter(|term| counts(term)));
+        weight(self.shared().filter(|term| counts(term))) / all.max(f32::MIN_POSITIVE)
+    }
+
+    /// The shared terms that follow a describing word of this side's own.
+    fn described(&self) -> impl Iterator<Item = u64> {
+        let describes = |term: &Term| term.joined && term.nominal && !matches!(term.sort, Sort::Number | Sort::Date);
+        let neighbours = self.pairs().zip(self.pairs().skip(1));
+        neighbours.filter_map(move |((word, twin), (noun, noun_twin))| {
+            (describes(word) && twin.is_none() && noun_twin.is_some()).then_some(noun.key)
+        })
+    }
+
+    fn rest(&self, counts: impl Fn(&Term) -> bool) -> Rest {
+        let mut rest = Rest::default();
+        for term in self.own().filter(|term| counts(term)) {
+            let is_thing = match term.sort {
+                _ if term.is_value() && term.stance != Stance::Held => false,
+                Sort::Word => term.nominal || term.set().is_some() || term.names().is_some(),
+                _ => true,
+            };
+            if is_thing {
+                rest.things += term.weight();
+                if term.concept.is_none() && matches!(term.sort, Sort::Word | Sort::Character) {
+                    rest.unknown += term.weight();
+                }
+            } else {
+                rest.wording += term.weight();
+            }
+        }
+        rest
+    }
+}
+
+pub fn weight<'a>(terms: impl Iterator<Item = &'a Term>) -> f32 {
+    terms.map(Term::weight).sum()
+}
+
+/// Whether a word says nothing that a value of these subjects doesn't: "install" adds nothing to "pnpm".
+pub fn is_implied(term: &Term, subjects: &[&'static Subject]) -> bool {
+    let Some(concept) = term.concept else { return false };
+    concept.names().is_some_and(|named| subjects.contains(&named))
+        || concept.near().any(|near| !near.per_thing && subjects.contains(&near))
+}

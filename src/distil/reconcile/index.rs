@@ -1,0 +1,158 @@
+//! Every claim in memory, arranged to find the few that a given one may bear on.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::graph::Graph;
+use super::{Said, can_meet, relate};
+use crate::id::Id;
+use crate::memory::{Act, Kind, Link};
+use crate::project::Project;
+use crate::subject::Cue;
+use crate::vector::Vector;
+
+/// How many claims are proposed by shared words, and how many by meaning from each graph.
+const BY_WORDS: usize = 64;
+const BY_MEANING: usize = 12;
+
+/// Pairs that repeat, negate or change each other were all measured above this.
+const LEAST_COSINE: f32 = 0.45;
+
+/// Of the claims that have a very common word, only this many of the last to arrive are looked at.
+const LONGEST_LIST: usize = 2000;
+
+#[derive(Default)]
+pub struct Index {
+    claims: Vec<Said>,
+    places: HashMap<Id, usize>,
+    /// Under each project, or `None` for what holds everywhere.
+    shelves: HashMap<Option<Project>, Shelf>,
+}
+
+#[derive(Default)]
+struct Shelf {
+    by_feature: HashMap<u64, Vec<u32>>,
+    graph: Graph,
+    /// A graph can't reach exact duplicates, so each wording goes in once.
+    in_graph: HashSet<Id>,
+}
+
+impl Index {
+    pub fn add(&mut self, mut said: Said) {
+        let (id, place, vector) = (said.id, self.claims.len(), said.vector.take());
+        for home in homes(&said) {
+            let shelf = self.shelves.entry(home).or_default();
+            features(&said).for_each(|feature| shelf.by_feature.entry(feature).or_default().push(place as u32));
+        }
+        self.places.insert(id, place);
+        self.claims.push(said);
+        vector.into_iter().for_each(|vector| self.set_vector(id, vector));
+    }
+
+    pub fn set_vector(&mut self, claim: Id, vector: Vector) {
+        let Some(&place) = self.places.get(&claim) else { return };
+        let said = &mut self.claims[place];
+        let shelf = self.shelves.entry(said.project.clone()).or_default();
+        if !said.is_weak() && shelf.in_graph.insert(wording(said)) {
+            shelf.graph.add(place, vector.clone());
+        }
+        said.vector = Some(vector);
+    }
+
+    /// A claim's links with earlier and later ones. `partners`, which it is linked with now, are judged again.
+    pub fn links(&mut self, claim: Id, partners: &[Id]) -> Vec<Link> {
+        let Some(&place) = self.places.get(&claim) else { return Vec::new() };
+        let mut candidates = self.by_words(place);
+        candidates.extend(self.by_meaning(place));
+        candidates.extend(partners.iter().filter_map(|partner| self.places.get(partner)));
+        candidates.sort_unstable();
+        candidates.dedup();
+        let others = candidates.into_iter().filter(|&other| other != place);
+        others.filter_map(|other| relate(&self.claims[place], &self.claims[other])).collect()
+    }
+
+    /// Those that share the most and the rarest features, and among equals the nearest in time.
+    fn by_words(&self, place: usize) -> Vec<usize> {
+        let said = &self.claims[place];
+        let mut scores: HashMap<u32, u32> = HashMap::new();
+        for shelf in reach(said).iter().filter_map(|home| self.shelves.get(home)) {
+            for list in features(said).filter_map(|feature| shelf.by_feature.get(&feature)) {
+                let rarity = 20 - list.len().ilog2().min(19);
+                list.iter().rev().take(LONGEST_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
+            }
+        }
+        let mut ranked: Vec<(&Said, usize, u32)> = scores
+            .into_iter()
+            .map(|(other, score)| (&self.claims[other as usize], other as usize, score))
+            .filter(|&(other, ..)| other.id != said.id && can_meet(said, other))
+            .collect();
+        ranked.sort_unstable_by_key(|&(other, _, score)| {
+            (Reverse(score), other.time.duration_since(said.time).abs(), other.id)
+        });
+
+        // A sentence said a thousand times needs links only to its neighbours in time. A sweep needs them all.
+        let mut seen = HashSet::new();
+        let is_new = |&(other, ..): &(&Said, usize, u32)| {
+            let session = other.source.filter(|_| said.act == Act::Retract || other.act == Act::Retract);
+            seen.insert((wording(other), (other.time, other.id) < (said.time, said.id), session))
+        };
+        let sweeps = said.act == Act::Retract && said.has(Cue::Everything);
+        ranked
+            .into_iter()
+            .filter(is_new)
+            .take(if sweeps { usize::MAX } else { BY_WORDS })
+            .map(|(_, other, _)| other)
+            .collect()
+    }
+
+    fn by_meaning(&mut self, place: usize) -> Vec<usize> {
+        let said = &self.claims[place];
+        let mut found = Vec::new();
+        for home in reach(said) {
+            if let Some((vector, shelf)) = said.meaning().zip(self.shelves.get_mut(&home)) {
+                found.extend(shelf.graph.nearest(vector, BY_MEANING, LEAST_COSINE));
+            }
+        }
+        found
+    }
+}
+
+/// The shelves that a claim goes on. One about the speaker can be found from anywhere, whatever its reach.
+fn homes(said: &Said) -> Vec<Option<Project>> {
+    let mut homes = vec![said.project.clone()];
+    if said.project.is_some() && said.is_personal() {
+        homes.push(None);
+    }
+    homes
+}
+
+/// The shelves that hold what it may bear on.
+fn reach(said: &Said) -> Vec<Option<Project>> {
+    said.said_in.iter().cloned().map(Some).chain([None]).collect()
+}
+
+/// Its words and subjects, and what links claims that share neither: a conversation, or being progress.
+fn features(said: &Said) -> impl Iterator<Item = u64> + use<> {
+    let statement = &said.statement;
+    let mut features: Vec<u64> = statement.terms.iter().map(|term| term.key).collect();
+    let of_values = statement.terms.iter().flat_map(|term| term.value_of());
+    features.extend(statement.subjects.iter().copied().chain(of_values).map(|subject| Id::of([subject.name]).0));
+    features.extend(said.source.map(|(session, _)| session.0));
+    features.extend((said.kind == Kind::Progress).then_some(0));
+    features.sort_unstable();
+    features.dedup();
+    features.into_iter()
+}
+
+/// The same for claims that would have the same links.
+fn wording(said: &Said) -> Id {
+    let terms = said.statement.terms.iter().map(|term| term.key ^ term.stance as u64);
+    let standing = [
+        said.act as u64,
+        said.kind as u64,
+        said.is_weak().into(),
+        said.project.is_some().into(),
+        said.statement.cues().0,
+    ];
+    Id::of(terms.chain(standing).map(u64::to_le_bytes))
+}

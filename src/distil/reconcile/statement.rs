@@ -1,0 +1,316 @@
+//! A claim's text as the things that it names, and where it stands on each.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::subject::{self, Class, Concept, Cue, Shape, Subject, Word};
+use crate::text;
+
+/// Comparing takes time in the square of the terms, and a memory is one sentence.
+const MOST_WORDS: usize = 160;
+
+#[derive(Debug)]
+pub struct Statement {
+    /// The words that are not grammar, in the order of the text.
+    pub terms: Vec<Term>,
+    pub subjects: Vec<&'static Subject>,
+    pub chinese: bool,
+    /// By clause.
+    cues: Vec<Cues>,
+}
+
+#[derive(Debug)]
+pub struct Term {
+    /// The same for every spelling, in either language.
+    pub key: u64,
+    /// As written, where a typo is possible.
+    spelling: Option<Box<str>>,
+    pub concept: Option<&'static Concept>,
+    pub sort: Sort,
+    pub stance: Stance,
+    pub clause: u8,
+    /// What a number measures, if it has a unit.
+    pub measure: Option<&'static str>,
+    /// Whether it seems to name a thing. Verbs and adverbs vary freely between two wordings of one fact.
+    pub nominal: bool,
+    /// Whether it stands where a value is given: after "is", "use" or "in".
+    pub given: bool,
+    /// Whether the next term follows at once, so that this one may describe it.
+    pub joined: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sort {
+    Word,
+    /// A Chinese character of a word that the lexicon lacks.
+    Character,
+    /// A number that tells things apart: "server 2".
+    Label,
+    /// A value of a subject.
+    Known,
+    /// A name that the lexicon lacks.
+    Name,
+    Code,
+    Number,
+    /// A day, month or period.
+    Date,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stance {
+    Held,
+    /// "Never X", "Y rather than X".
+    Denied,
+    /// "No longer X", "from X to Y".
+    Left,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cues(pub u64);
+
+impl Cues {
+    fn of(words: &[Word]) -> Self {
+        Self(words.iter().filter_map(Word::cue).fold(0, |bits, cue| bits | 1 << cue as u8))
+    }
+
+    pub fn has(self, cue: Cue) -> bool {
+        self.0 & 1 << cue as u8 != 0
+    }
+
+    pub fn has_any(self, cues: &[Cue]) -> bool {
+        cues.iter().any(|&cue| self.has(cue))
+    }
+}
+
+impl Statement {
+    pub fn read(text: &str) -> Self {
+        let mut words = subject::words(text);
+        words.truncate(MOST_WORDS);
+        let chinese = text::is_chinese(text);
+        let mut statement = Self { terms: Vec::new(), subjects: subject::subjects(&words), chinese, cues: Vec::new() };
+        let ends_clause =
+            |word: &Word| word.shape == Shape::Pause || matches!(word.cue(), Some(Cue::Break | Cue::Because));
+        for clause in words.split(ends_clause).filter(|clause| !clause.is_empty()) {
+            let mut terms = terms_of(clause, statement.cues.len() as u8);
+            take_stances(clause, &mut terms, chinese);
+            statement.terms.extend(terms.into_iter().map(|(_, term)| term));
+            statement.cues.push(Cues::of(clause));
+        }
+        statement.terms.shrink_to_fit();
+        statement
+    }
+
+    pub fn cues(&self) -> Cues {
+        Cues(self.cues.iter().fold(0, |bits, cues| bits | cues.0))
+    }
+
+    pub fn cues_in(&self, clause: u8) -> Cues {
+        self.cues[usize::from(clause)]
+    }
+
+    pub fn clauses(&self) -> impl Iterator<Item = u8> + use<> {
+        0..self.cues.len() as u8
+    }
+
+    /// Whether it says that something is different from before.
+    pub fn tells_of_change(&self) -> bool {
+        self.cues().has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly])
+    }
+
+    /// Whether a term is in this clause, or in a bare phrase that leads up to it: "For reports, use X".
+    pub fn is_in_reach(&self, term: &Term, clause: u8) -> bool {
+        let verbs = [Cue::Is, Cue::Use, Cue::Not, Cue::NoLonger, Cue::Switch, Cue::Now, Cue::Done, Cue::Withdraw];
+        term.clause == clause || term.clause + 1 == clause && !self.cues_in(term.clause).has_any(&verbs)
+    }
+}
+
+impl Term {
+    pub fn is_value(&self) -> bool {
+        !matches!(self.sort, Sort::Word | Sort::Character | Sort::Label)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.stance == Stance::Held
+    }
+
+    /// Most Chinese words have two characters.
+    pub fn weight(&self) -> f32 {
+        if self.sort == Sort::Character { 0.5 } else { 1.0 }
+    }
+
+    pub fn class(&self) -> Option<Class> {
+        self.concept?.class
+    }
+
+    pub fn set(&self) -> Option<&'static str> {
+        self.concept.filter(|concept| concept.class != Some(Class::Unit))?.set
+    }
+
+    pub fn value_of(&self) -> impl Iterator<Item = &'static Subject> {
+        self.concept.into_iter().flat_map(Concept::value_of)
+    }
+
+    pub fn names(&self) -> Option<&'static Subject> {
+        self.concept?.names()
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.key == other.key || self.is_misspelling_of(other) || other.is_misspelling_of(self)
+    }
+
+    fn is_misspelling_of(&self, other: &Self) -> bool {
+        let (None, Some(own), Some(right)) = (self.concept, &self.spelling, &other.spelling) else { return false };
+        // Names of people differ by one letter on purpose.
+        let may_differ = self.sort == Sort::Word || other.concept.is_some();
+        let is_close = own.len().max(right.len()) > 5
+            && own.len().abs_diff(right.len()) < 2
+            && own.as_bytes()[0] == right.as_bytes()[0];
+        own == right || may_differ && is_close && strsim::osa_distance(own, right) == 1
+    }
+}
+
+/// A clause's terms, each with its place among the words.
+fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
+    let mut terms: Vec<(usize, Term)> = Vec::new();
+    for (place, word) in words.iter().enumerate().filter(|(_, word)| word.cue().is_none()) {
+        let before = words[..place].last();
+        let mut previous =
+            terms.last_mut().filter(|(at, _)| at + 1 == place || words[at + 1].text == "的" && at + 2 == place);
+        if let Some((_, number)) = previous.as_mut().filter(|(_, term)| term.sort == Sort::Number)
+            && let Some(unit) = word.concept.filter(|concept| concept.class == Some(Class::Unit))
+        {
+            number.measure = unit.set;
+            continue;
+        }
+        let previous = previous.map(|(_, term)| {
+            term.joined = true;
+            &*term
+        });
+        let lead = words[..place].iter().rev().map(Word::cue).find(|&cue| cue != Some(Cue::Article)).flatten();
+        let opens_noun = before.is_none_or(|before| {
+            matches!(before.cue(), Some(Cue::Article | Cue::Preposition | Cue::To | Cue::From | Cue::And | Cue::Me))
+        });
+        let seems_a_verb = ["ed", "ly"].iter().any(|ending| word.text.ends_with(ending));
+        let term = Term {
+            key: xxh3_64(word.key().as_bytes()),
+            spelling: matches!(word.shape, Shape::Plain | Shape::Name).then(|| word.text.as_str().into()),
+            concept: word.concept,
+            sort: sort_of(word),
+            stance: Stance::Held,
+            clause,
+            measure: None,
+            nominal: word.shape != Shape::Plain || !seems_a_verb && (opens_noun || previous.is_some()),
+            given: matches!(lead, Some(Cue::Is | Cue::Use | Cue::Switch | Cue::To | Cue::Preposition | Cue::Prefer))
+                || previous.is_some_and(|previous| previous.class() == Some(Class::Attribute)),
+            joined: false,
+        };
+        terms.push((place, term));
+    }
+    mark_labels(&mut terms);
+    mark_plain_name(words, &mut terms);
+    terms
+}
+
+fn sort_of(word: &Word) -> Sort {
+    match (word.concept, word.shape) {
+        (Some(concept), _) if matches!(concept.class, Some(Class::Day | Class::Month | Class::Period)) => Sort::Date,
+        (Some(concept), _) if concept.is_value() => Sort::Known,
+        (Some(_), _) | (None, Shape::Plain | Shape::Pause) => Sort::Word,
+        (None, Shape::Han) => Sort::Character,
+        (None, Shape::Name) => Sort::Name,
+        (None, Shape::Code) => Sort::Code,
+        (None, Shape::Number) => Sort::Number,
+    }
+}
+
+/// A bare number between a noun and a value says which one is meant: "worker 2 is in Paris".
+fn mark_labels(terms: &mut [(usize, Term)]) {
+    for place in 1..terms.len() {
+        let (noun, number) = (&terms[place - 1].1, &terms[place].1);
+        let follows_noun = noun.joined && !noun.is_value() && noun.names().is_none();
+        let has_value_after = terms[place + 1..].iter().any(|(_, term)| term.is_value() && term.given);
+        if number.sort == Sort::Number && number.measure.is_none() && follows_noun && has_value_after {
+            terms[place].1.sort = Sort::Label;
+        }
+    }
+}
+
+/// Finds a name that nothing in its spelling gives away: "the cluster is called orca", 负责人换成老周.
+fn mark_plain_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
+    let Some(start) = terms.iter().rposition(|(_, term)| term.given) else { return };
+    let length = terms[start..].iter().take_while(|(_, term)| term.joined).count() + 1;
+    let Some(run) = terms.get(start..start + length) else { return };
+    let is_unknown = |sort| run.iter().all(|(_, term)| term.sort == sort && term.concept.is_none());
+    if !(length == 1 && is_unknown(Sort::Word) || (2..=4).contains(&length) && is_unknown(Sort::Character)) {
+        return;
+    }
+    let has_one_value =
+        |term: &Term| term.class() == Some(Class::Attribute) || term.names().is_some_and(|it| it.exclusive);
+    let is_asked_for = terms.iter().any(|(_, term)| has_one_value(term));
+    let lead = &words[run[0].0 - 1];
+    let is_named = match lead.cue() {
+        Some(Cue::Use | Cue::Switch) => true,
+        Some(Cue::To) => Cues::of(words).has(Cue::Switch),
+        Some(Cue::Is) => is_asked_for || matches!(lead.text.as_str(), "called" | "named" | "叫" | "叫做"),
+        _ => false,
+    };
+    if is_named {
+        terms[start..start + length].iter_mut().for_each(|(_, term)| (term.sort, term.given) = (Sort::Name, true));
+        if length > 1 {
+            let name: String = terms[start..start + length].iter().map(|(at, _)| words[*at].text.as_str()).collect();
+            terms.drain(start + 1..start + length);
+            (terms[start].1.key, terms[start].1.joined) = (xxh3_64(name.as_bytes()), false);
+        }
+    }
+}
+
+/// Works out which terms a negation or a change covers.
+fn take_stances(words: &[Word], terms: &mut [(usize, Term)], chinese: bool) {
+    let cues = Cues::of(words);
+    let compares = cues.has(Cue::Prefer) || terms.iter().any(|(_, term)| term.class() == Some(Class::Many));
+    let (mut stance, mut leaving) = (Stance::Held, false);
+    for (place, word) in words.iter().enumerate() {
+        let (before, after) = terms.split_at_mut(terms.partition_point(|&(at, _)| at < place));
+        match word.cue() {
+            Some(Cue::Not | Cue::NoLonger) => {
+                stance = if word.cue() == Some(Cue::Not) { Stance::Denied } else { Stance::Left };
+                // "Jest is gone", and Chinese puts the object first freely: 香菜我不吃.
+                let object_follows = after.iter().any(|(_, term)| term.is_value() || !chinese);
+                let covered = before.iter_mut().filter(|(_, term)| after.is_empty() || term.is_value());
+                covered.filter(|_| !object_follows).for_each(|(_, term)| term.stance = stance);
+            }
+            Some(Cue::Formerly) => stance = Stance::Left,
+            Some(Cue::Instead) => stance = Stance::Denied,
+            Some(Cue::Over) if compares => stance = Stance::Denied,
+            Some(Cue::Without) if stance == Stance::Held => stance = Stance::Denied,
+            Some(Cue::From) if cues.has(Cue::Switch) => (stance, leaving) = (Stance::Left, true),
+            Some(Cue::To) if leaving => stance = Stance::Held,
+            Some(Cue::Switch | Cue::Preposition) if stance == Stance::Left && !before.is_empty() => {
+                let has_left_a_value = before.iter().any(|(_, term)| term.is_value() && !term.is_held());
+                if word.cue() == Some(Cue::Switch) || has_left_a_value && word.text == "for" {
+                    stance = Stance::Held;
+                }
+            }
+            Some(Cue::Without | Cue::Unless | Cue::Only) if !before.is_empty() => stance = Stance::Held,
+            Some(_) => {}
+            None => after.iter_mut().take(1).filter(|(at, _)| *at == place).for_each(|(_, term)| term.stance = stance),
+        }
+    }
+    if cues.has(Cue::Switch) && !cues.has(Cue::And) {
+        leave_the_first_of_two(terms);
+    }
+}
+
+/// "Replaced X with Y", X 换成 Y.
+fn leave_the_first_of_two(terms: &mut [(usize, Term)]) {
+    let mut values = terms.iter_mut().map(|(_, term)| term).filter(|term| term.is_value()).peekable();
+    while let (Some(first), Some(second)) = (values.next(), values.peek()) {
+        let are_alike = match (first.sort, second.sort) {
+            (Sort::Known, Sort::Known) => first.value_of().any(|own| second.value_of().any(|other| own == other)),
+            (Sort::Known, Sort::Name) => true,
+            (own, other) => own == other,
+        };
+        if are_alike && !first.joined && second.given && second.is_held() {
+            first.stance = Stance::Left;
+        }
+    }
+}

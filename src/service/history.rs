@@ -1,0 +1,131 @@
+//! Where a memory came from, and working all of them out again.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::distil;
+use crate::id::Id;
+use crate::memory::{Action, Change, Claim, Memory, Origin, Relation, State};
+use crate::store::Reader;
+use crate::turn::Turn;
+
+/// Of a memory that was said more often, the first and the latest turns are shown.
+const MOST_TURNS: usize = 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Why {
+    /// A memory's id, or the start of that.
+    pub id: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct History {
+    pub memory: Memory,
+    /// Each time that it was said, oldest first.
+    pub said: Vec<Saying>,
+    /// The memories that it replaced or completed.
+    pub closed: Vec<Memory>,
+    /// What replaced, withdrew or completed it.
+    pub closed_by: Option<Closing>,
+    /// Changes made to it by hand, oldest first.
+    pub edits: Vec<Action>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Saying {
+    pub claim: Claim,
+    /// `None` if it was not said in a conversation, or the turn is gone or left out.
+    pub turn: Option<Turn>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Closing {
+    pub relation: Relation,
+    /// The memory that took its place, if one did.
+    pub memory: Option<Id>,
+    pub said: Saying,
+}
+
+impl Operation for Why {
+    const NAME: &str = "why";
+    type Reply = History;
+
+    fn run(self, service: &Service) -> Result<History> {
+        let shelf = service.workspace.shelf()?;
+        let (ledger, records) = (&shelf.ledger, &shelf.records);
+        let memory = shelf.find(&self.id)?;
+        let is_ours = |claim: Id| ledger.memory(claim).is_some_and(|its| its.id == memory.id);
+        let closed_by = |claim: &Claim| ledger.outcome(claim.id).map_or(&[][..], |outcome| &outcome.closed);
+
+        let mut claims: Vec<&Claim> =
+            records.claims.iter().filter(|claim| is_ours(claim.id) && claim.origin != Origin::Edit).collect();
+        claims.sort_by_key(|claim| (claim.time, claim.id));
+        let closed = claims
+            .iter()
+            .flat_map(|claim| closed_by(claim))
+            .filter_map(|&(old, _)| ledger.memory(old).cloned())
+            .collect();
+        let closings = records
+            .claims
+            .iter()
+            .filter_map(|claim| Some((claim, closed_by(claim).iter().find(|(old, _)| *old == memory.id)?.1)));
+        let closing = closings.max_by_key(|(claim, _)| claim.time).filter(|_| !memory.state.is_open());
+        let is_an_edit = |action: &&Action| matches!(action.change, Change::Edit { memory, .. } if is_ours(memory));
+        let mut edits: Vec<Action> = records.actions.iter().filter(is_an_edit).cloned().collect();
+        edits.sort_by_key(|action| action.time);
+
+        service.workspace.store.read(|store| {
+            let is_shown = |place: usize| place == 0 || claims.len() - place < MOST_TURNS;
+            let said = claims.iter().enumerate().map(|(place, &claim)| match is_shown(place) {
+                true => saying(claim, store),
+                false => Ok(Saying { claim: claim.clone(), turn: None }),
+            });
+            let closed_by = closing.map(|(claim, relation)| {
+                let memory = ledger.memory(claim.id).map(|memory| memory.id);
+                saying(claim, store).map(|said| Closing { relation, memory, said })
+            });
+            Ok(History {
+                memory: memory.clone(),
+                said: said.collect::<Result<_>>()?,
+                closed,
+                closed_by: closed_by.transpose()?,
+                edits,
+            })
+        })
+    }
+}
+
+fn saying(claim: &Claim, store: &Reader) -> Result<Saying> {
+    let turn = claim.source.as_ref().map(|source| store.turn(source.key)).transpose()?.flatten();
+    Ok(Saying { claim: claim.clone(), turn: turn.map(|stored| stored.turn) })
+}
+
+/// Judges every archived turn again. What the user added or edited stays.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Rebuild {}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Rebuilt {
+    pub turns: u64,
+    /// The active ones, before and after.
+    pub memories_before: usize,
+    pub memories: usize,
+}
+
+impl Operation for Rebuild {
+    const NAME: &str = "rebuild";
+    const WRITES: bool = true;
+    type Reply = Rebuilt;
+
+    fn run(self, service: &Service) -> Result<Rebuilt> {
+        let workspace = &service.workspace;
+        let active = || -> Result<usize> {
+            Ok(workspace.shelf()?.ledger.memories().iter().filter(|memory| memory.state == State::Active).count())
+        };
+        let memories_before = active()?;
+        service.holding_stages(|| workspace.store.write(distil::restart))?;
+        service.finish(&service.stages.distiller)?;
+        Ok(Rebuilt { turns: workspace.store.read(|store| store.turn_count())?, memories_before, memories: active()? })
+    }
+}

@@ -1,6 +1,9 @@
 //! Tests through the real binary, real files and a real socket. One test binary, so that it links once.
 
+mod model_server;
 mod support;
 
 mod daemon;
+mod embeddings;
+mod search;
 mod settings;

@@ -82,7 +82,7 @@ impl Bert {
     }
 
     pub fn identity(&self) -> String {
-        format!("{} {}", self.header.weights_sha256, self.header.pooling)
+        format!("{} {} {}", self.header.weights_sha256, self.tokenizer.id(), self.header.pooling)
     }
 
     pub fn weights_sha256(&self) -> &str {
@@ -143,4 +143,47 @@ impl Bert {
 fn stamp(path: &Path) -> Option<String> {
     let file = path.metadata().ok()?;
     Some(format!("{} {}", file.len(), jiff::Timestamp::try_from(file.modified().ok()?).ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{DEFAULT_MODEL, Embedding, Paths};
+    use crate::embed::install::{folder_of, install};
+    use crate::vector::Vector;
+
+    #[derive(Deserialize)]
+    struct Reference {
+        text: String,
+        tokens: Vec<u32>,
+        vector: Vec<f32>,
+    }
+
+    #[test]
+    #[ignore = "downloads a model"]
+    fn the_default_model_gives_the_reference_vectors() {
+        check(DEFAULT_MODEL, include_str!("../../../fixtures/embeddings/default.jsonl"));
+    }
+
+    #[test]
+    #[ignore = "downloads a model"]
+    fn a_word_piece_model_gives_the_reference_vectors() {
+        check("intfloat/e5-small-v2", include_str!("../../../fixtures/embeddings/e5-small-v2.jsonl"));
+    }
+
+    fn check(model: &str, references: &str) {
+        let settings: Embedding = toml::from_str(&format!("model = {model:?}")).unwrap();
+        let models = Paths::find(Some(Path::new("unused"))).unwrap().models;
+        install(&settings, &models, &Default::default()).unwrap();
+        let bert = Bert::load(&folder_of(&settings.source().unwrap().unwrap(), &models), None).unwrap().unwrap();
+
+        let references: Vec<Reference> = references.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let texts: Vec<String> = references.iter().map(|reference| reference.text.clone()).collect();
+        for (Reference { text, tokens, vector }, ours) in references.iter().zip(bert.embed(&texts, 128).unwrap()) {
+            assert_eq!(&bert.tokenizer.encode(text, 128), tokens, "{text}");
+            let cosine = Vector::quantize(&ours).cosine(&Vector::quantize(vector));
+            println!("{model}, {} tokens: {cosine}", tokens.len());
+            assert!(cosine > 0.99, "{cosine} for {text}");
+        }
+    }
 }

@@ -17,6 +17,7 @@ use spm_precompiled::Precompiled;
 use unicode_normalization::UnicodeNormalization;
 
 use super::file::{PartWriter, Parts};
+use crate::id::Id;
 
 /// SentencePiece's score for a character that it has no piece for, counted from its worst piece.
 const UNKNOWN_PENALTY: f32 = 10.0;
@@ -48,6 +49,10 @@ enum Scheme {
 impl Tokenizer {
     pub fn read(parts: &mut Parts) -> Result<Self> {
         Ok(Self { rules: parts.json()?, pieces: Fst::new(parts.bytes()?)?, scores: parts.floats()? })
+    }
+
+    pub fn id(&self) -> Id {
+        Id::of([self.pieces.as_bytes()])
     }
 
     /// At most `limit` tokens, the opening and closing marks included.

@@ -1,0 +1,202 @@
+//! Getting a model, changing it, and going on without one.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rustix::process::Signal;
+
+use crate::model_server::{CROSSED, Fault, ModelServer, VEHICLES, tiny_bert};
+use crate::search::found;
+use crate::support::{Sandbox, eventually, files_below};
+
+const CAR: &str = "I parked the car outside";
+const BOAT: &str = "The boat needs paint";
+
+fn with_history(sandbox: Sandbox) -> Sandbox {
+    sandbox.chat("garage", "one", 0, &[CAR]);
+    sandbox.chat("harbour", "two", 0, &[BOAT]);
+    sandbox
+}
+
+fn using_hub(hub: &ModelServer) -> Sandbox {
+    let sandbox = with_history(Sandbox::new().with_env("HF_ENDPOINT", &hub.address));
+    sandbox.settings("[embedding]\nmodel = 'tiny/bert'");
+    sandbox
+}
+
+fn use_folder(sandbox: &Sandbox, folder: &str, synonyms: [[&str; 2]; 2]) {
+    for (name, bytes) in tiny_bert(synonyms) {
+        sandbox.write(format!("{folder}/{name}"), bytes);
+    }
+    sandbox.settings(format!("[embedding]\nmodel = '~/{folder}'"));
+}
+
+fn model_files(sandbox: &Sandbox) -> Vec<PathBuf> {
+    files_below(&sandbox.home.join(".cache/memtail/models"))
+}
+
+/// What `run --once` warns of, while it still succeeds.
+fn warnings(sandbox: &Sandbox) -> String {
+    let output = sandbox.command(&["run", "--once"]).output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn keywords_work_while_the_hub_is_down_and_vectors_follow() {
+    let hub = ModelServer::start(Fault::Down);
+    let sandbox = using_hub(&hub);
+    let _daemon = sandbox.daemon(&[]);
+    eventually("status says why vectors wait", || {
+        let status = sandbox.status();
+        status["pending"]["embed"] == 2 && status["blocked"].as_str().is_some_and(|why| why.contains("503"))
+    });
+    assert_eq!(found(&sandbox, &["parked"]), [CAR]);
+    assert!(found(&sandbox, &["automobile"]).is_empty());
+
+    hub.state().fault = Fault::None;
+    sandbox.catch_up();
+    assert_eq!(found(&sandbox, &["automobile"]), [CAR]);
+    let status = sandbox.status();
+    assert!(status["blocked"].is_null() && status["model"]["installed"] == true, "{status}");
+}
+
+#[test]
+fn a_cut_download_resumes_and_only_the_small_copy_stays() {
+    let hub = ModelServer::start(Fault::CutsHalfway);
+    let sandbox = using_hub(&hub);
+    assert!(warnings(&sandbox).contains("model.safetensors was cut short"));
+    hub.state().fault = Fault::None;
+    sandbox.catch_up();
+    assert!(matches!(&hub.downloads_of_weights()[..], [_, second] if second.contains("range: bytes=")));
+    assert_eq!(found(&sandbox, &["ship"]), [BOAT]);
+    assert!(!model_files(&sandbox).iter().any(|file| file.ends_with("model.safetensors")));
+}
+
+#[test]
+fn weights_with_a_wrong_checksum_are_thrown_away() {
+    let sandbox = using_hub(&ModelServer::start(Fault::FlipsAByte));
+    assert!(warnings(&sandbox).contains("model.safetensors doesn't have the expected checksum"));
+    assert!(model_files(&sandbox).iter().all(|file| file.extension().unwrap() == "json"));
+}
+
+#[test]
+fn a_stalled_download_shows_progress_and_holds_up_neither_capture_nor_stopping() {
+    let sandbox = using_hub(&ModelServer::start(Fault::StallsHalfway));
+    let daemon = sandbox.daemon(&[]);
+    eventually("half has come", || {
+        let status = sandbox.status();
+        status["turns"] == 2 && status["progress"]["download"]["done"].as_u64() > Some(10_000)
+    });
+    assert!(daemon.stop().success());
+}
+
+#[test]
+fn processes_that_share_a_models_folder_download_once() {
+    let (hub, models) = (ModelServer::start(Fault::None), tempfile::tempdir().unwrap());
+    let users = [(); 3].map(|()| using_hub(&hub).with_env("MEMTAIL_MODEL_DIR", models.path().to_str().unwrap()));
+    std::thread::scope(|scope| users.iter().for_each(|user| _ = scope.spawn(|| user.catch_up())));
+    users.iter().for_each(|user| assert_eq!(found(user, &["ship"]), [BOAT]));
+    assert_eq!(hub.downloads_of_weights().len(), 1);
+}
+
+#[test]
+fn a_truncated_model_is_named_and_fetched_again() {
+    let sandbox = using_hub(&ModelServer::start(Fault::None));
+    sandbox.catch_up();
+    let model = model_files(&sandbox).into_iter().find(|file| file.extension().unwrap() == "int8").unwrap();
+    let whole = fs::read(&model).unwrap();
+    for kept in [0, whole.len() / 2, whole.len() - 1] {
+        fs::write(&model, &whole[..kept]).unwrap();
+        assert_eq!(found(&sandbox, &["boat"]), [BOAT]);
+        assert!(warnings(&sandbox).contains(&format!("{} is damaged: it is cut short", model.display())));
+        assert_eq!(found(&sandbox, &["ship"]), [BOAT]);
+    }
+}
+
+#[test]
+fn a_folder_that_holds_no_usable_model_is_explained() {
+    let sandbox = Sandbox::new();
+    use_folder(&sandbox, "mine", VEHICLES);
+    let weights = fs::read(sandbox.home.join("mine/model.safetensors")).unwrap();
+    sandbox.write("mine/model.safetensors", &weights[..weights.len() - 1]);
+    assert!(warnings(&sandbox).contains("mine/model.safetensors: it is cut short"));
+    sandbox.write("mine/config.json", r#"{"model_type": "gpt2"}"#);
+    assert!(warnings(&sandbox).contains(r#"its model_type is "gpt2""#));
+}
+
+#[test]
+fn vectors_of_two_models_are_never_mixed() {
+    let sandbox = with_history(Sandbox::new());
+    use_folder(&sandbox, "first", VEHICLES);
+    let daemon = sandbox.daemon(&[]);
+    sandbox.catch_up();
+    assert_eq!(found(&sandbox, &["automobile"]), [CAR]);
+
+    use_folder(&sandbox, "second", CROSSED);
+    daemon.signal(Signal::HUP);
+    eventually("the second model answers", || found(&sandbox, &["automobile"]) == [BOAT]);
+    daemon.stop();
+
+    // Installed, but the stored vectors are still the other's.
+    sandbox.settings("[embedding]\nmodel = '~/first'");
+    assert!(found(&sandbox, &["automobile"]).is_empty());
+    sandbox.catch_up();
+    assert_eq!(found(&sandbox, &["automobile"]), [CAR]);
+}
+
+#[test]
+fn with_vectors_turned_off_nothing_waits() {
+    let sandbox = with_history(Sandbox::new());
+    sandbox.settings("[embedding]\nmodel = 'none'");
+    assert_eq!(warnings(&sandbox), "");
+    assert_eq!(sandbox.status()["pending"]["embed"], 0);
+}
+
+#[test]
+fn an_endpoint_gets_its_key_but_no_secret_and_nothing_from_a_local_only_project() {
+    let server = ModelServer::start(Fault::None);
+    let sandbox = with_history(Sandbox::new().with_env("MY_KEY", "letmein").with_env("http_proxy", &server.address));
+    sandbox.chat("private", "three", 0, &["We always use quokka for the car rota.", "I am allergic to quokka fur."]);
+    sandbox.settings(format!(
+        "[embedding]\napi_base = '{}/v1/'\nmodel = 'any'\napi_key_env = 'MY_KEY'\n\
+         [privacy]\npatterns = ['quokka-[0-9]+']\n[projects.'~/code/private']\nlocal_only = true",
+        server.address
+    ));
+    sandbox.catch_up();
+    let (garage, private) = (sandbox.project("garage"), sandbox.project("private"));
+    let hits = |project, query| sandbox.json(&["search", "--json", "--project", project, query]);
+    assert_eq!(hits(&garage, "the automobile of quokka-77")[0]["text"], CAR);
+    // Only calibration tells these apart: their raw cosine is over 0.8.
+    assert_eq!(hits(&garage, "ship"), serde_json::json!([]));
+    assert_eq!(hits(&private, "quokka").as_array().unwrap().len(), 2);
+    assert_eq!(found(&sandbox, &["quokka"]).len(), 2);
+    assert_eq!(sandbox.status()["pending"]["embed"], 0);
+    for request in &server.state().requests {
+        // A proxy would be asked for the whole address.
+        assert!(request.starts_with("POST /v1/") && request.contains("Bearer letmein"), "{request}");
+        assert!(!request.contains("quokka"), "{request}");
+    }
+
+    server.state().fault = Fault::Down;
+    sandbox.chat("garage", "four", 0, &["The tyres are worn"]);
+    assert!(warnings(&sandbox).contains("it answered 503"));
+    assert_eq!(hits(&garage, "tyres")[0]["text"], "The tyres are worn");
+}
+
+#[test]
+#[ignore = "downloads two models"]
+fn real_models_find_a_turn_by_its_meaning() {
+    let mut sandbox = Sandbox::new();
+    let models = memtail::config::Paths::find(Some(&sandbox.home)).unwrap().models;
+    sandbox.env = std::env::vars().filter(|(name, _)| name.starts_with("HF_") || name.starts_with("SSL_")).collect();
+    let sandbox = sandbox.with_env("MEMTAIL_MODEL_DIR", models.to_str().unwrap());
+    let texts = ["我对花生过敏", "The puppy chewed my slippers", "Invoices go out on Fridays"];
+    texts.iter().zip(["a", "b", "c"]).for_each(|(text, session)| sandbox.chat("life", session, 0, &[text]));
+
+    sandbox.catch_up();
+    assert_eq!(found(&sandbox, &["peanut allergy"]), [texts[0]]);
+    sandbox.settings("[embedding]\nmodel = 'intfloat/e5-small-v2'");
+    sandbox.catch_up();
+    assert_eq!(found(&sandbox, &["dog ate shoes"]), [texts[1]]);
+}

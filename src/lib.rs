@@ -3,6 +3,7 @@
 // The domain.
 pub mod bell;
 pub mod config;
+pub mod digest;
 pub mod health;
 pub mod id;
 pub mod memory;
@@ -12,6 +13,7 @@ pub mod project;
 pub mod redact;
 pub mod subject;
 pub mod text;
+pub mod told;
 pub mod turn;
 pub mod vector;
 
@@ -25,6 +27,7 @@ pub mod workspace;
 
 // The stages.
 pub mod capture;
+pub mod context;
 pub mod distil;
 
 // The stages.

@@ -1,6 +1,7 @@
 //! The command line. Each command parses its flags, calls an operation and prints the reply.
 
 mod changes;
+mod context;
 mod daemon;
 mod export;
 mod history;
@@ -49,6 +50,10 @@ enum Command {
     List(memories::List),
     /// List the open todos as a Markdown checklist
     Todos(memories::Todos),
+    /// Find the memories that bear on a question
+    Recall(context::Recall),
+    /// Print what a new conversation would be told
+    Context(context::Context),
     /// Search everything that was said
     Search(search::Search),
     /// Show where a memory came from, and what it replaced
@@ -94,6 +99,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
 
         Command::List(command) => command.run(&client),
         Command::Todos(command) => command.run(&client),
+        Command::Recall(command) => command.run(&client),
+        Command::Context(command) => command.run(&client),
         Command::Search(command) => command.run(&client),
         Command::Why(command) => command.run(&client),
 

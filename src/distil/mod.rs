@@ -2,6 +2,7 @@
 //! those that bear on each other ([`reconcile`]). The ledger plays the result.
 
 pub mod claims;
+pub mod digest;
 pub mod direct;
 pub mod extract;
 mod linking;

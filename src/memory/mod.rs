@@ -40,6 +40,12 @@ pub struct Memory {
     pub sources: Vec<Source>,
 }
 
+impl Memory {
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+}
+
 named_enum! {
     pub enum Kind {
         Fact = "fact",

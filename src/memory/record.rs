@@ -18,11 +18,11 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn has_ended(&self, project: &Project) -> bool {
+    /// When a project was ended, unless it has been resumed since.
+    pub fn end_of(&self, project: &Project) -> Option<Timestamp> {
         let about_it = self.actions.iter().filter(|action| action.change.project() == Some(project));
-        about_it
-            .max_by_key(|action| (action.time, action.id))
-            .is_some_and(|last| matches!(last.change, Change::EndProject(_)))
+        let last = about_it.max_by_key(|action| (action.time, action.id))?;
+        matches!(last.change, Change::EndProject(_)).then_some(last.time)
     }
 }
 

@@ -125,7 +125,9 @@ impl Operation for Rebuild {
         };
         let memories_before = active()?;
         service.holding_stages(|| workspace.store.write(distil::restart))?;
+        service.holding_stages(|| workspace.store.write(|store| store.redo_all_digests()))?;
         service.finish(&service.stages.distiller)?;
+        service.finish(&service.stages.digester)?;
         Ok(Rebuilt { turns: workspace.store.read(|store| store.turn_count())?, memories_before, memories: active()? })
     }
 }

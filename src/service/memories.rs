@@ -36,9 +36,7 @@ impl Operation for List {
             .map(|entry| entry.memory)
             .filter(|memory| state.is_none_or(|state| memory.state == state))
             .filter(|memory| self.kind.is_none_or(|kind| memory.kind == kind))
-            .filter(|memory| {
-                self.tag.as_ref().is_none_or(|tag| memory.tags.iter().any(|own| own.eq_ignore_ascii_case(tag)))
-            })
+            .filter(|memory| self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag)))
             .collect();
         memories.sort_by_key(|memory| Reverse(memory.last_seen));
         Ok(memories.into_iter().take(self.limit.unwrap_or(usize::MAX)).cloned().collect())
@@ -70,7 +68,7 @@ impl Operation for ListProjects {
             }
         }
         let summary =
-            |(project, memories)| ProjectSummary { ended: shelf.records.has_ended(&project), project, memories };
+            |(project, memories)| ProjectSummary { ended: shelf.records.end_of(&project).is_some(), project, memories };
         Ok(counts.into_iter().map(summary).collect())
     }
 }

@@ -2,6 +2,8 @@
 //! hook, MCP server and HTTP server are thin adapters around them.
 
 mod changes;
+mod context;
+mod conversations;
 mod history;
 mod import;
 mod memories;
@@ -10,12 +12,14 @@ mod stages;
 mod status;
 mod turns;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 pub use self::changes::*;
+pub use self::context::*;
+pub use self::conversations::*;
 pub use self::history::*;
 pub use self::import::*;
 pub use self::memories::*;
@@ -60,16 +64,22 @@ macro_rules! operations {
 }
 
 operations! {
+    Brief,
     CatchUp,
+    Context,
     Done,
     Edit,
     ExportTurns,
+    GetConversation,
     GetHealth,
     GetStatus,
     Import,
     List,
+    ListConversations,
+    ListInjections,
     ListProjects,
     ReadAround,
+    Recall,
     Remember,
     Search,
     Rebuild,

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::capture::Capture;
 use crate::distil::Distiller;
+use crate::distil::digest::Digester;
 use crate::stage::{Phase, Stage};
-use crate::upkeep::Sealing;
+use crate::upkeep::{Briefing, Sealing};
 use crate::vectorize::{Download, EmbedTurns};
 use crate::workspace::Next;
 
@@ -23,6 +24,8 @@ pub struct Stages {
     pub download: Download,
     pub embed: EmbedTurns,
     pub distiller: Distiller,
+    pub digester: Digester,
+    pub briefing: Briefing,
     pub sealing: Sealing,
     /// Held during each stage's step, and true if its last one failed.
     turns: OnceLock<HashMap<&'static str, Mutex<bool>>>,
@@ -31,7 +34,7 @@ pub struct Stages {
 impl Stages {
     /// `run --once --until PHASE` runs this list as far as that phase's last stage.
     pub fn all(&self) -> Vec<&dyn Stage> {
-        vec![&self.capture, &self.download, &self.distiller, &self.embed, &self.sealing]
+        vec![&self.capture, &self.download, &self.distiller, &self.digester, &self.embed, &self.briefing, &self.sealing]
     }
 
     fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, bool> {

@@ -5,8 +5,10 @@
 mod archive;
 mod columns;
 mod cursors;
+mod digests;
 mod keywords;
 mod records;
+mod told;
 mod turns;
 mod vectors;
 
@@ -22,6 +24,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
 pub use self::cursors::{Anchor, Cursor, Trouble};
+pub use self::digests::Undigested;
 pub use self::keywords::TurnFacts;
 pub use self::records::{Compared, StoredClaim};
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};

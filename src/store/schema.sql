@@ -103,3 +103,20 @@ CREATE TABLE cursors (
     troubled INTEGER NOT NULL,
     body TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE digests (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    project TEXT NOT NULL,
+    ended INTEGER NOT NULL,
+    -- The last turn that it covers.
+    upto INTEGER NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX digests_by_project ON digests (project, ended);
+CREATE INDEX digests_by_time ON digests (ended);
+
+-- The ids of the memories that each conversation has had. The row number is the order of the last change.
+CREATE TABLE told (id INTEGER PRIMARY KEY, session TEXT NOT NULL UNIQUE, body TEXT NOT NULL) STRICT;
+
+-- The latest prompts, and which memories each was given.
+CREATE TABLE injections (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;

@@ -1,0 +1,112 @@
+//! What a prompt is about, and what kind of telling it calls for.
+
+use super::cues::Cues;
+use super::keys::{self, Key};
+use super::standing;
+use crate::subject;
+use crate::text;
+use crate::vector::Vector;
+
+static TODOS: Cues = Cues::new(&[
+    r"\b(?:(?:my|our|the|any|open) )?(?:todos|to-dos|(?:todo|to-do|to do|task) list|action items?|loose ends|backlog)\b",
+    r"\b(?:outstanding|remaining|pending|open|unfinished) (?:tasks?|items?|work|todo|things)\b|^todo\W*$",
+    r"\b(?:what|anything)(?:'?s| is| else| do| have| did| should| was| i| we| still)* (?:left|outstanding|remaining|remains|pending|open|next|on my plate|(?:need|have|supposed|meant|got) to (?:do|finish))(?: to (?:do|be done))?\b",
+    r"\b(?:work on|do|tackle) (?:next|today)\b|\bnext steps?\b|\bam i forgetting\b",
+    "待办(?:事项|清单)?|(?:还有|还剩|还差|剩下)(?:什么|哪些|啥|多少)(?:事情?|任务|工作|活儿?)?|没(?:做|干|弄|完成|办)完?的?|(?:接下来|下一步|今天)(?:该|要|应该)?(?:做|干)(?:点)?(?:什么|啥)|未完成|遗留",
+]);
+
+static RESUME: Cues = Cues::new(&[
+    r"\bwhere (?:did|were|was|are|am|do|had) (?:we|i|things)(?: (?:leave|left|stop|stopped|get|got|at|stand|up|off|to|things|it))*(?:\W*$|[?,.]| (?:with|on|in|last|yesterday)\b)",
+    r"\b(?:where (?:we|i) (?:left|stopped|were|got)|le(?:ft|ave) off|catch me up|recap|pick (?:it |this |things )?(?:back )?up where|how far (?:along|did|have|are))\b",
+    r"\bwhat (?:were|was|did|have|had) (?:we|i|you)(?: been)? (?:do|doing|done|work(?:ing|ed)? on|finish(?:ed)?)\b|\b(?:last|previous) (?:time|session|conversation|chat)\b",
+    r"\b(?:latest|current|any|the|our|my) (?:progress|status)(?:\W*$|[?,.]| (?:of|on|with|so far|update)\b)|^(?:progress|status)(?: update)?\W*$|\bhow(?:'s| is) .{1,40} (?:going|coming along)\b",
+    r"(?:^|[,.] |\b(?:let'?s|please|ok|okay|to|we) )(?:continue|resume|carry on|keep going|go on|get back to|pick up)\b",
+    "继续|接着|上次|上回|[做干写弄改聊说进行]+到哪[儿里]?|到哪一步|进[度展](?:[^条]|$)|(?:之前|昨天)(?:在)?(?:做|干)了?(?:什么|啥)",
+]);
+
+static OVERVIEW: Cues = Cues::new(&[
+    r"\b(?:know|remember|tell me|overview|summary) (?:so far )?(?:about|of) (?:this|the|our) (?:project|repo|codebase)\b|\bwhat(?:'s| is) this (?:project|repo)\b",
+    r"\bwhat (?:have|did) we (?:decided?|agreed?)\b|\b(?:our|the|project|any) (?:rules|conventions|decisions|tech stack)\b",
+    "项目.{0,4}(?:什么情况|概况|情况|背景)|介绍一?下这个项目|(?:哪些|什么|啥)(?:规[则矩范定]|约定|决定|技术栈)",
+]);
+
+static ABOUT_USER: Cues = Cues::new(&[
+    r"\b(?:know|remember) about me\b|\bwho am i\b|\bmy (?:preferences|profile)\b",
+    "我是谁|关于我|(?:了解|记得)我|我的(?:偏好|喜好)",
+]);
+
+static QUESTION: Cues = Cues::new(&[
+    r"^(?:what|why|when|where|which|who|how|is|are|does|did|explain|summari[sz]e|describe)\b",
+    "什么|怎么|为啥|哪|吗|多少|解释|讲一?下",
+]);
+
+static COURTESY: Cues = Cues::new(&[
+    r"\b(?:hi|hello|hiya|morning|proceed|ahead|ready|begin|start)\b",
+    "你好|您好|早上好|在吗|开始|开工|好的|谢谢",
+]);
+
+#[derive(Debug, Default)]
+pub struct Prompt {
+    pub keys: Vec<Key>,
+    /// The subjects that it names,
+    pub subjects: Vec<u32>,
+    /// and those that it only suggests.
+    pub suggested: Vec<u32>,
+    pub vector: Option<Vector>,
+    pub asks: Asks,
+    /// Whether it names anything, unlike "continue" or "what's left?".
+    pub has_topic: bool,
+    /// Whether it is about software, and not at all about the user's life.
+    pub is_technical: bool,
+    pub is_question: bool,
+    /// `None` if it has no words to tell by.
+    pub is_chinese: Option<bool>,
+}
+
+/// What a prompt asks for by name.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Asks {
+    pub todos: bool,
+    /// Where the work stands.
+    pub resume: bool,
+    /// What is known of the project.
+    pub overview: bool,
+    pub about_user: bool,
+}
+
+impl Prompt {
+    /// For a search, where every word is meant as a topic.
+    pub fn of_query(text: &str) -> Self {
+        let words = subject::words(text);
+        let own = subject::subjects(&words);
+        let suggested = subject::suggested_tags(text);
+        Self {
+            keys: keys::of_words(&words),
+            subjects: own.iter().map(|subject| keys::of_tag(subject.name)).collect(),
+            suggested: suggested[own.len().min(suggested.len())..].iter().map(|tag| keys::of_tag(tag)).collect(),
+            has_topic: true,
+            is_technical: standing::is_technical(&words),
+            is_chinese: text.contains(char::is_alphabetic).then(|| text::is_chinese(text)),
+            ..Self::default()
+        }
+    }
+
+    pub fn new(text: &str) -> Self {
+        let folded = text::fold(text.trim()).replace('’', "'");
+        let asks = Asks {
+            todos: TODOS.are_in(&folded),
+            resume: RESUME.are_in(&folded),
+            overview: OVERVIEW.are_in(&folded),
+            about_user: ABOUT_USER.are_in(&folded),
+        };
+        let asking = [&TODOS, &RESUME, &OVERVIEW, &ABOUT_USER, &COURTESY];
+        let rest = asking.iter().fold(folded.clone(), |rest, cues| cues.regex().replace_all(&rest, " , ").into_owned());
+        let has_topic = keys::of_text(&rest).iter().map(|key| key.weight).sum::<f32>() >= keys::TOPICAL;
+        Self { asks, has_topic, is_question: QUESTION.are_in(&folded), ..Self::of_query(text) }
+    }
+
+    /// "Continue", a greeting or nothing: the conversation could go anywhere in the project.
+    pub fn is_vague(&self) -> bool {
+        !self.has_topic && (self.asks.resume || self.asks == Asks::default())
+    }
+}

@@ -1,0 +1,205 @@
+//! Which memories are told without bearing on the prompt.
+
+use super::cues::Cues;
+use crate::memory::{Author, Kind, Memory};
+use crate::subject::{self, Cue, Shape, Word};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// How the user wants every answer.
+    AnswerStyle,
+    /// Their name, work, skill, language and whereabouts.
+    Identity,
+    /// Their health, family and circumstances. Anything in their life may turn on these, but no code does.
+    PrivateLife,
+    /// What an assistant must do or leave during any task, such as not committing unasked.
+    WayOfWorking,
+    /// It is told only when it bears on the prompt.
+    Topical,
+}
+
+const STYLE: &[&str] =
+    &["answer-style", "layout", "tone", "spoken-language", "spelling", "units", "temperature", "name"];
+const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-language", "home", "place", "time-zone"];
+const WORKBENCH: &[&str] = &["operating-system", "shell"];
+const TASTES: &[&str] = &["drinks", "coffee-order", "music", "entertainment", "seat"];
+
+/// Subjects that are not personal, and that come up outside software as much as in it.
+const EVERYDAY: &[&str] = &[
+    "layout",
+    "tone",
+    "spoken-language",
+    "spelling",
+    "units",
+    "temperature",
+    "currency",
+    "time-zone",
+    "writing",
+    "documents",
+    "citations",
+    "slides",
+    "notes",
+    "meetings",
+    "deadline",
+    "team",
+    "bank",
+    "accounting",
+    "colour",
+    "theme",
+    "font",
+    "email",
+    "chat",
+    "notifications",
+    "payments",
+    "maps",
+    "shop",
+    "security",
+    "licence",
+    "release",
+    "quotes",
+    "machine-learning",
+    "performance",
+    "paths",
+    "region",
+    "charts",
+    "identifiers",
+    "timeout",
+    "naming",
+    "version",
+];
+
+/// Common words that mark a text as one about software.
+const TRADE_WORDS: &[&str] = &[
+    "function",
+    "variable",
+    "constant",
+    "field",
+    "column",
+    "query",
+    "script",
+    "code",
+    "library",
+    "module",
+    "component",
+    "server",
+    "bug",
+    "debug",
+    "handler",
+    "middleware",
+    "callback",
+    "button",
+    "dialog",
+    "ui",
+    "source file",
+    "plugin",
+    "feature",
+    "footer",
+    "sidebar",
+    "hotfix",
+    "frontend",
+    "backend",
+    "string",
+    "config",
+];
+
+static TASTE: Cues = Cues::new(&[
+    r"\b(?:likes?|loves?|prefers?|favou?rite|enjoys?|hates?|dislikes?|fan|into|always|usually|mostly|only|tend to|rather|swear by|go-to)\b",
+    "喜欢|最爱|偏爱|爱[吃喝看听用玩]|习惯|偏好|讨厌|只[喝吃买看用听穿坐住]|一般|通常|都[用是记]",
+]);
+
+static CONDITION: Cues = Cues::new(&[
+    r"^i(?:'m| am) (?:an? |not |very |severely )?(?:vegan|vegetarian|pesc|muslim|jewish|pregnant)|allerg|intoleran|\bi can(?:'t|not) (?:eat|have|drink)",
+    "过敏|不耐|吃素|素食|我不能[吃喝]",
+]);
+
+static SELF_DESCRIPTION: Cues = Cues::new(&[
+    r"\b(?:i(?:'m| am)|user is) (?:an?|the|new to) |\bi(?:'ve| have) been \w+ing\b|\byears of\b",
+    "我是|年经验",
+]);
+
+static ANSWERS: Cues = Cues::new(&[
+    r"\b(?:answers?|repl(?:y|ies)|respond|your responses?|explanations?|explain things|(?:talk|speak|write) to me|call me|address me|with me|tell me|emojis?|apologi[sz]\w+|preambles?|flatter\w*|pleasantries|small talk|sycophan\w+|sugar-?coat\w*|caveats|disclaimers|filler|fluff|tl;?dr)\b",
+    r"^(?:please |always |just )*(?:be|stay|keep (?:it|things|responses)) (?:\w+ )?(?:brief|concise|short|terse|direct|blunt|honest)|\bresponses (?:short|brief|concise)|(?:short|brief|concise|terse|detailed) responses",
+    "回答|回复|答复|解释|[跟和对]我(?:说|讲|交流|沟通|聊)|叫我|称呼我|表情|客套|废话|道歉|先[说给讲]结论|夸我|啰嗦",
+]);
+
+static CONDUCT: Cues = Cues::new(&[
+    r"\b(?:ask|check with|confirm with|tell|show) me (?:first|before)|\bask (?:first|before)|\bwithout (?:asking|my|checking with|being asked|permission)|\b(?:unless|until) i (?:ask|say|tell|approve|confirm)",
+    r"\b(?:never|don't|do not|stop) (?:ever |auto-?|force[- ]?)?(?:commit|push|touch|edit|modify|delete|run)(?:t?ing)?\b",
+    r"\brun\b.{1,50}\b(?:before|after)\b|\b(?:before|after) (?:you )?(?:finish|commit|push|every change|each change|any change|saying)",
+    "先问|问过我|过目|[经等]我(?:同意|确认)|[跟和]我确认|(?:别|不要|不许|禁止|不准)(?:自动|擅自|自己|随便|直接|再)*(?:提交|推送|push|commit|动|碰|删)|擅自|提交之?前|改完",
+]);
+
+impl Standing {
+    pub fn of(memory: &Memory, words: &[Word]) -> Self {
+        let folded = text::fold(&memory.text).replace('’', "'");
+        let subjects = subject::subjects(words);
+        let has = |names: &[&str]| subjects.iter().any(|subject| names.contains(&subject.name));
+        let is_wish = matches!(memory.kind, Kind::Preference | Kind::Rule);
+        let is_theirs = !matches!(memory.author, Author::Teammate(_));
+
+        if is_wish && is_theirs && is_answer_style(&folded, words) {
+            return Self::AnswerStyle;
+        }
+        let is_lasting = is_wish || memory.kind == Kind::Decision;
+        if is_wish && CONDUCT.are_in(&folded) || is_lasting && has(&["package-manager", "python-packaging"]) {
+            return Self::WayOfWorking;
+        }
+        let says_me = words.iter().any(|word| word.cue() == Some(Cue::Me));
+        let is_personal = memory.project.is_none() || says_me && subjects.iter().any(|subject| subject.personal);
+        if !is_theirs || !is_personal || matches!(memory.kind, Kind::Todo | Kind::Progress) {
+            return Self::Topical;
+        }
+        if CONDITION.are_in(&folded) {
+            Self::PrivateLife
+        } else if memory.kind != Kind::Fact || TASTE.are_in(&folded) || has(TASTES) {
+            Self::Topical
+        } else if has(IDENTITY) && !has(&["family", "pets", "health"]) {
+            Self::Identity
+        } else if has(WORKBENCH) {
+            Self::WayOfWorking
+        } else if !is_technical(words) {
+            Self::PrivateLife
+        } else if SELF_DESCRIPTION.are_in(&folded) {
+            Self::Identity
+        } else {
+            Self::Topical
+        }
+    }
+}
+
+/// It speaks of answers, or of nothing but style. "Keep commit messages short" does neither.
+fn is_answer_style(folded: &str, words: &[Word]) -> bool {
+    let subjects = subject::subjects(words);
+    let of_other_answers = ["email", "api-style", "code-review", "issue-tracker", "commits"];
+    if ANSWERS.are_in(folded) {
+        return !subjects.iter().any(|subject| of_other_answers.contains(&subject.name));
+    }
+    let is_style =
+        |word: &Word| subject::subjects(std::slice::from_ref(word)).iter().any(|it| STYLE.contains(&it.name));
+    let mut meaningful = words.iter().filter(|word| word.cue().is_none() && word.shape != Shape::Pause);
+    words.iter().any(is_style) && meaningful.all(|word| is_style(word) || matches!(&*word.key(), "like" | "write"))
+}
+
+/// Whether a text is about software, and names nothing in the user's life.
+pub fn is_technical(words: &[Word]) -> bool {
+    let subjects = subject::subjects(words);
+    let of_life = [
+        "cooking",
+        "food",
+        "diet",
+        "restaurants",
+        "allergy",
+        "health",
+        "medication",
+        "exercise",
+        "travel",
+        "family",
+        "pets",
+    ];
+    let of_the_trade =
+        |word: &Word| word.shape == Shape::Code || word.concept.is_some_and(|it| TRADE_WORDS.contains(&it.name));
+    (subjects.iter().any(|it| !it.personal && !EVERYDAY.contains(&it.name)) || words.iter().any(of_the_trade))
+        && !subjects.iter().any(|subject| of_life.contains(&subject.name))
+}

@@ -1,0 +1,168 @@
+//! Picks the sentences that say what a conversation was for, what came of it and what was left.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::details;
+use super::prose::{self, Form, Sentence};
+use crate::digest::Summary;
+use crate::redact::Redactor;
+use crate::text;
+use crate::turn::{Manner, Speaker, Turn};
+
+const MOST_CONCLUSIONS: usize = 4;
+const MOST_OPEN: usize = 4;
+
+/// In characters.
+const LINE: usize = 200;
+const LAST_REPORT: usize = 360;
+
+fn pattern(alternatives: &[&str]) -> Regex {
+    Regex::new(&format!("(?i){}", alternatives.join("|").replace(r"\b", r"(?-u:\b)"))).expect("the tests run it")
+}
+
+/// Words that approve, thank or ask for a chore. A request of nothing else doesn't say what the work is.
+static SMALL_TALK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"\b(?:y|yes|yeah|yep|yup|no|nope|ok|okay|oki|sure|fine|good|great|cool|nice|perfect|thanks?|thx|please|pls|hi|hello|hey|go|ahead|on|do|it|that|this|them|both|all|and|the|now|then|so|can|you|we|let'?s|sounds|looks|lgtm|continue|proceed|again|try|changes?|commit|push|done|works|where|did|were|leave|left|off)\b",
+        "好的?|可以|行|嗯|是的?|对|谢谢|你好|继续|就这样|就这么办|没问题|提交|推送|代码|一下|帮我|请|吧|了|上次|做到哪",
+    ])
+});
+
+/// A whole sentence that only acknowledges, or announces what follows.
+static EMPTY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^(?:(?:all )?(?:done|set|good|fixed)|perfect|great|excellent|sure|ok(?:ay)?|got it|noted|understood|will do|agreed|right|yes|no problem|of course|absolutely|sounds good|makes sense|(?:good|great|nice|fair) (?:catch|point|call|question|idea)|you're (?:absolutely )?(?:right|welcome)|thanks?(?: you)?)[.!]*$",
+        r"^(?:got it|noted|understood|I'll (?:remember|keep))\b",
+        r"^(?:here(?:'s| is| are)\b[^.]*|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made)?|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
+        r"^(?:let me know|feel free|is there anything|anything else)",
+        "^(?:好的?|收到|明白了?|没问题|完成了?|已完成|搞定了?|不客气|你说得对|总结|改动(?:如下)?|以下是[^。]*|具体如下)[。！：]*$",
+        "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
+    ])
+});
+
+static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"\b(?:done|fixed|added|updated|created|implemented|removed|deleted|renamed|moved|replaced|changed|refactored|migrated|bumped|merged|pushed|committed|deployed|published|released|reverted|resolved|wrote|rewrote|switched|applied|addressed|completed?|pass(?:es|ed|ing)?|root cause|the (?:issue|problem|bug|cause) (?:is|was)|caused by|turns out|found)\b",
+        "已|完成|修复|修好|改成|改为|新增|添加了|加了|删除了|通过|原因是|根因|问题出在|结论|搞定",
+    ])
+});
+
+/// The assistant says what it is about to do. A turn that ends on this was interrupted.
+static NARRATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^(?:now,? |first,? |next,? )?(?:let me|let's|I'll|I will|I need to|I'm going to)\b",
+        "^(?:现在|接下来)?(?:让我|我来|我先)",
+    ])
+});
+
+static LEFT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"\b(?:still (?:open|needs?|to do|missing|fails?|failing|pending|outstanding)|next steps?|left to do|what's left|not (?:yet|been) \w+|haven't \w+|you(?:'ll| will| still| may)? need to|follow-ups?|ready (?:to|for) (?:push|commit|merge|review|deploy))\b",
+        r"^(?:remaining|outstanding|todo|to do|next|not done|open (?:items|questions|issues))\b",
+        r"^(?:do you )?want me to|^(?:would you like|should I|shall I)\b",
+        "下一步|还需要?|还没|尚未|还剩|剩下|剩余|待办|待完成|未完成|遗留|要不要我|需要我|是否需要",
+    ])
+});
+
+/// What the user asked, and the last thing that the assistant said before they spoke again.
+#[derive(Default)]
+struct Exchange<'a> {
+    request: &'a str,
+    report: &'a str,
+}
+
+pub fn summarise<'a>(turns: impl Iterator<Item = &'a Turn>, redactor: &Redactor) -> Summary {
+    let exchanges = exchanges(turns);
+    let mut requests = exchanges.iter().filter_map(|exchange| request_of(exchange.request));
+    let topic = requests.next();
+    let last_request = requests.next_back();
+
+    // The latest first. A closing "you're welcome" says nothing, so the report before it is the last.
+    let answered = exchanges.iter().rev().skip_while(|it| it.report.is_empty() && request_of(it.request).is_none());
+    let mut reports = answered.map(|exchange| (exchange, prose::sentences(exchange.report))).peekable();
+    while reports.next_if(|(it, report)| request_of(it.request).is_none() && gist(report, LINE).is_none()).is_some() {}
+    let last = reports.next().map(|(_, report)| report).unwrap_or_default();
+    let last_report = gist(&last, LAST_REPORT);
+
+    let mut conclusions: Vec<String> = reports
+        .filter_map(|(_, report)| conclusion(&report))
+        .filter(|conclusion| last_report.as_ref().is_none_or(|last| !last.starts_with(conclusion)))
+        .take(MOST_CONCLUSIONS)
+        .collect();
+    conclusions.dedup();
+    conclusions.reverse();
+
+    let texts: Vec<&str> = exchanges.iter().flat_map(|exchange| [exchange.request, exchange.report]).collect();
+    // Taking markup out can put a secret next to the word that gives it away.
+    let redact = |text: String| redactor.redact(&text);
+    let redact_all = |texts: Vec<String>| texts.into_iter().map(redact).collect();
+    Summary {
+        topic: topic.map(redact),
+        conclusions: redact_all(conclusions),
+        last_request: last_request.map(redact),
+        last_report: last_report.map(redact),
+        open: redact_all(open_items(&last)),
+        files: redact_all(details::files(&texts)),
+        commands: redact_all(details::commands(&texts)),
+        numbers: redact_all(details::numbers(&texts)),
+    }
+}
+
+fn exchanges<'a>(turns: impl Iterator<Item = &'a Turn>) -> Vec<Exchange<'a>> {
+    let mut exchanges = vec![Exchange::default()];
+    for turn in turns {
+        match (turn.speaker, exchanges.last_mut()) {
+            (Speaker::Assistant, Some(current)) => current.report = &turn.text,
+            // An answer in a form belongs to the request that led to the question.
+            _ if turn.manner == Manner::Picked => {}
+            _ => exchanges.push(Exchange { request: &turn.text, report: "" }),
+        }
+    }
+    exchanges
+}
+
+fn request_of(turn: &str) -> Option<String> {
+    let says_something = |text: &str| {
+        let rest = SMALL_TALK.replace_all(&text[..text.floor_char_boundary(LINE)], "");
+        rest.chars().filter(|it| it.is_alphabetic()).map(|it| if text::is_han(it) { 3 } else { 1 }).sum::<usize>() >= 8
+    };
+    let sentences = prose::sentences(turn);
+    prose::join(sentences.iter().skip_while(|sentence| !says_something(&sentence.text)), LINE)
+}
+
+/// The opening of a report, which is where an assistant puts the result.
+fn gist(report: &[Sentence], limit: usize) -> Option<String> {
+    prose::join(telling(report), limit).filter(|gist| gist.len() >= 16)
+}
+
+/// The gist of a report that says something was done or found.
+fn conclusion(report: &[Sentence]) -> Option<String> {
+    let narrates = report.last().is_some_and(|last| last.form != Form::Item && NARRATION.is_match(&last.text));
+    let concludes = report.iter().take(4).any(|sentence| OUTCOME.is_match(&sentence.text));
+    gist(report, LINE).filter(|_| concludes && !narrates)
+}
+
+/// The sentences that are neither filler nor about what is left, and of a list only the start of each item.
+fn telling(report: &[Sentence]) -> impl Iterator<Item = &Sentence> {
+    let said = with_openness(report).filter(|(_, is_open)| !is_open).map(|(sentence, _)| sentence);
+    said.filter(|sentence| sentence.form != Form::RestOfItem && !EMPTY.is_match(&sentence.text))
+}
+
+fn open_items(report: &[Sentence]) -> Vec<String> {
+    let open = with_openness(report).filter(|(_, is_open)| *is_open).map(|(sentence, _)| sentence);
+    let items = open.filter(|sentence| sentence.form != Form::LeadIn && !EMPTY.is_match(&sentence.text));
+    items.take(MOST_OPEN).map(|sentence| text::excerpt(&sentence.text, LINE)).collect()
+}
+
+/// Each sentence, and whether it tells of something left to do, itself or by the lead-in of its list.
+fn with_openness(report: &[Sentence]) -> impl Iterator<Item = (&Sentence, bool)> {
+    report.iter().scan(false, |in_open_list, sentence| {
+        let is_open = LEFT.is_match(&sentence.text);
+        if matches!(sentence.form, Form::LeadIn | Form::Running) {
+            *in_open_list = is_open;
+        }
+        Some((sentence, is_open || *in_open_list && sentence.form == Form::Item))
+    })
+}

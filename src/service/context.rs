@@ -1,0 +1,228 @@
+//! Recalling memories, and telling conversations what is still true.
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::context::{self, Catalog, Occasion, Prompt, Telling};
+use crate::distil::digest;
+use crate::memory::{Kind, Memory, State};
+use crate::project::{Project, Scope};
+use crate::redact::Redacted;
+use crate::store::Store;
+use crate::text;
+use crate::told::{Explanation, Injection, Relevance, Told};
+use crate::upkeep::Briefed;
+use crate::workspace::Workspace;
+
+/// How many of a project's latest conversations a prompt can be about.
+const RECENT_CONVERSATIONS: u32 = 12;
+
+/// How much of a prompt is read.
+const READ_BYTES: usize = 1800;
+
+/// Clients' ids are a few dozen bytes.
+const LONGEST_SESSION: usize = 512;
+
+/// Memories, the most relevant first. With no query, the newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recall {
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub query: String,
+    pub tag: Option<String>,
+    pub kind: Option<Kind>,
+    /// Every state, not only the active ones.
+    pub all: bool,
+    /// 10 if left out.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recalled {
+    #[serde(flatten)]
+    pub memory: Memory,
+    #[serde(flatten)]
+    pub relevance: Relevance,
+}
+
+impl Operation for Recall {
+    const NAME: &str = "recall";
+    type Reply = Vec<Recalled>;
+
+    fn run(self, service: &Service) -> Result<Vec<Recalled>> {
+        let workspace = &service.workspace;
+        let scope = workspace.situate(self.scope);
+        let catalog = service.stages.briefing.catalog(workspace.shelf()?);
+        let wanted = |memory: &Memory| {
+            (self.all || memory.state == State::Active)
+                && scope.sees(memory.project.as_ref(), memory.role.as_deref())
+                && self.kind.is_none_or(|kind| memory.kind == kind)
+                && self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag))
+        };
+        let text = readable(workspace, &self.query);
+        let found = if text.trim().is_empty() {
+            let memories = catalog.shelf.ledger.memories().iter().rev();
+            memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default())).collect()
+        } else {
+            let query = embedded(Prompt::of_query(&text), &text, workspace, &scope);
+            context::recall(&catalog, &query, &workspace.config().retrieval, wanted)
+        };
+        let recalled = |(memory, relevance): (&Memory, _)| Recalled { memory: memory.clone(), relevance };
+        Ok(found.into_iter().take(self.limit.unwrap_or(10)).map(recalled).collect())
+    }
+}
+
+/// All that a new conversation opening with this prompt is told. It records nothing.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Context {
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub prompt: String,
+    /// Also say which memories were considered, and why each was told or cut.
+    pub explain: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ContextBlock {
+    /// Markdown. Empty when there is nothing to tell.
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+}
+
+impl Operation for Context {
+    const NAME: &str = "context";
+    type Reply = ContextBlock;
+
+    fn run(self, service: &Service) -> Result<ContextBlock> {
+        let workspace = &service.workspace;
+        let catalog = service.stages.briefing.catalog(workspace.shelf()?);
+        let prompt = readable(workspace, &self.prompt);
+        let telling = tell(workspace, &catalog, &workspace.situate(self.scope), &prompt, None)?;
+        Ok(ContextBlock { text: telling.text, explanation: self.explain.then_some(telling.explanation) })
+    }
+}
+
+/// What to tell a conversation with this prompt, given what it has had. Empty when there is nothing.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Brief {
+    /// The client's id for the conversation. Without one, every prompt is a first.
+    pub session: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub prompt: String,
+    /// The conversation has lost what it was told, as after compaction or a clear.
+    pub afresh: bool,
+}
+
+impl Operation for Brief {
+    const NAME: &str = "brief";
+    type Reply = String;
+
+    fn run(self, service: &Service) -> Result<String> {
+        ensure!(self.session.len() <= LONGEST_SESSION, "a session's id can't be over {LONGEST_SESSION} bytes");
+        let (workspace, briefing) = (&service.workspace, &service.stages.briefing);
+        let is_new = self.afresh || self.session.is_empty();
+        let told = if is_new { None } else { briefing.told(&workspace.store, &self.session)? };
+        let (opening, role) = (told.is_none(), self.scope.role.clone());
+        // A conversation in no project hears nothing of any, where a person who names none asks about all.
+        let project = self.scope.project.or_else(|| Some(Project::of_source("unknown")));
+        let scope = workspace.situate(Scope { project, ..self.scope });
+        let prompt = readable(workspace, &self.prompt);
+        let catalog = briefing.catalog_at_hand(workspace)?;
+        let telling = tell(workspace, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
+
+        let injection = Injection {
+            time: Timestamp::now(),
+            prompt: workspace.redactor().redact(&text::excerpt(&prompt, 160)),
+            session: self.session,
+            project: scope.project,
+            opening,
+            explanation: telling.explanation,
+        };
+        briefing.record(Briefed { injection, told: telling.told, role });
+        if service.is_daemon {
+            workspace.store.changed.ring();
+        } else {
+            // A store of its own gives the writer's lock back at once. If another command has it, the
+            // record is lost, and the worst that follows is a note told twice.
+            _ = briefing.save(&Store::new(&workspace.paths.data));
+        }
+        Ok(telling.text)
+    }
+}
+
+/// The log of what prompts were given, newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListInjections {
+    /// The `number` of the last entry of the previous page.
+    pub before: Option<i64>,
+    /// 50 if left out.
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LoggedInjection {
+    pub number: i64,
+    #[serde(flatten)]
+    pub injection: Injection,
+}
+
+impl Operation for ListInjections {
+    const NAME: &str = "injections";
+    type Reply = Vec<LoggedInjection>;
+
+    fn run(self, service: &Service) -> Result<Self::Reply> {
+        let entries = service.workspace.store.read(|store| store.injections(self.before, self.limit.unwrap_or(50)))?;
+        Ok(entries.into_iter().map(|(number, injection)| LoggedInjection { number, injection }).collect())
+    }
+}
+
+/// `had` is the conversation and what it has been told, unless this is its first prompt.
+fn tell(
+    workspace: &Workspace,
+    catalog: &Catalog,
+    scope: &Scope,
+    text: &Redacted,
+    had: Option<(&str, Told)>,
+) -> Result<Telling> {
+    let mut prompt = Prompt::new(text);
+    if prompt.has_topic && !catalog.shelf.ledger.memories().is_empty() {
+        prompt = embedded(prompt, text, workspace, scope);
+    }
+    let (config, zone) = (&workspace.config(), &TimeZone::system());
+    let occasion = Occasion { catalog, config, scope, prompt: &prompt, now: Timestamp::now(), zone };
+    Ok(match had {
+        Some((session, told)) => occasion.later(session, told),
+        None => occasion.opening(digest::latest(workspace, scope, 0, RECENT_CONVERSATIONS)?),
+    })
+}
+
+/// The part of a prompt that is read. A wider part is redacted first, so that no secret is cut in two unnoticed.
+fn readable(workspace: &Workspace, prompt: &str) -> Redacted {
+    let redactor = workspace.redactor();
+    let wider = redactor.redact(&ends_of(&text::without_injected(prompt), 8 * READ_BYTES));
+    if wider.len() <= READ_BYTES { wider } else { redactor.redact(&ends_of(&wider, READ_BYTES)) }
+}
+
+/// A long prompt is mostly a paste, with the request before or after it.
+fn ends_of(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let (head, tail) = (text.floor_char_boundary(2 * bytes / 3), text.floor_char_boundary(text.len() - bytes / 3));
+    format!("{}\n{}", &text[..head], &text[tail..])
+}
+
+/// Keywords do the work alone while the model is missing or failing.
+fn embedded(prompt: Prompt, text: &Redacted, workspace: &Workspace, scope: &Scope) -> Prompt {
+    let vector = workspace.embedder_for(scope.project.as_ref()).and_then(|embedder| embedder.query(text).ok());
+    Prompt { vector, ..prompt }
+}

@@ -1,0 +1,59 @@
+//! Conversations, by their digests.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::context::Conversation;
+use crate::distil::digest;
+use crate::project::Scope;
+
+const LONGEST_PAGE: u32 = 200;
+
+/// A page of conversations, the latest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListConversations {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// How many the earlier pages held.
+    pub skip: u32,
+    /// 20 if left out, and at most 200.
+    pub limit: Option<u32>,
+}
+
+impl Operation for ListConversations {
+    const NAME: &str = "conversations";
+    type Reply = Vec<Conversation>;
+
+    fn run(self, service: &Service) -> Result<Vec<Conversation>> {
+        let workspace = &service.workspace;
+        let scope = workspace.situate(self.scope);
+        let digests = digest::latest(workspace, &scope, self.skip, self.limit.unwrap_or(20).min(LONGEST_PAGE))?;
+        let catalog = service.stages.briefing.catalog(workspace.shelf()?);
+        Ok(digests.into_iter().map(|digest| Conversation::new(digest, &catalog, scope.role.as_deref())).collect())
+    }
+}
+
+/// One conversation, as far as it has come.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GetConversation {
+    pub session: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+}
+
+impl Operation for GetConversation {
+    const NAME: &str = "conversation";
+    type Reply = Conversation;
+
+    fn run(self, service: &Service) -> Result<Conversation> {
+        let workspace = &service.workspace;
+        let scope = workspace.situate(self.scope);
+        let digest = digest::current(workspace, &self.session)?
+            .filter(|digest| scope.sees(Some(&digest.project), digest.role.as_deref()))
+            .with_context(|| format!("there is no conversation {:?} here", self.session))?;
+        Ok(Conversation::new(digest, &service.stages.briefing.catalog(workspace.shelf()?), scope.role.as_deref()))
+    }
+}

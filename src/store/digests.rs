@@ -1,0 +1,139 @@
+//! The digests of conversations, and which conversations have gone on since theirs was made.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::Params;
+
+use super::columns::{Json, Millis};
+use super::{Reader, TurnRow, Writer};
+use crate::digest::{Digest, Summary};
+use crate::project::{Project, Scope};
+use crate::turn::Speaker;
+
+/// Every turn up to this one is covered by a digest.
+const POSITION: &str = "digest_position";
+
+/// Joins each turn that no digest covers. Its parameter is the position.
+const UNCOVERED: &str =
+    "turns LEFT JOIN digests ON digests.session = turns.session WHERE turns.id > ?1 AND turns.id > coalesce(upto, 0)";
+
+/// A conversation with turns that its digest doesn't cover.
+#[derive(Clone, Debug)]
+pub struct Undigested {
+    pub session: String,
+    pub project: Project,
+    pub role: Option<String>,
+    pub turns: u64,
+    /// How many of those are the user's.
+    pub exchanges: u64,
+    pub last_time: Timestamp,
+}
+
+impl Writer<'_> {
+    /// Keeps a digest that covers its conversation as far as the turn `upto`.
+    pub fn set_digest(&self, digest: &Digest, upto: TurnRow) -> Result<()> {
+        self.run(
+            "INSERT OR REPLACE INTO digests SELECT id, ?, ?, ?, ? FROM sessions WHERE name = ?",
+            (&digest.project, Millis(digest.ended), upto, Json(digest), &digest.session),
+        )
+        .map(drop)
+    }
+
+    /// Moves the position up to the first turn that is not covered.
+    pub fn advance_digests(&self) -> Result<()> {
+        let query = format!(
+            "SELECT coalesce((SELECT turns.id - 1 FROM {UNCOVERED} ORDER BY turns.id LIMIT 1), (SELECT max(id) FROM turns))"
+        );
+        let position: Option<TurnRow> = self.value(&query, [self.digest_position()?])?;
+        self.set_mark(POSITION, position.unwrap_or(0))
+    }
+
+    /// Drops a conversation's digest. It is made again from the turns that are left.
+    pub fn redo_digest(&self, session: &str) -> Result<()> {
+        const SESSION: &str = "session = (SELECT id FROM sessions WHERE name = ?)";
+        self.run(&format!("DELETE FROM digests WHERE {SESSION}"), [session])?;
+        let first: Option<TurnRow> = self.value(&format!("SELECT min(id) FROM turns WHERE {SESSION}"), [session])?;
+        self.set_mark(POSITION, self.digest_position()?.min(first.unwrap_or(TurnRow::MAX) - 1))
+    }
+
+    pub fn redo_all_digests(&self) -> Result<()> {
+        self.run("DELETE FROM digests", [])?;
+        self.set_mark(POSITION, 0)
+    }
+}
+
+impl Reader<'_> {
+    pub fn digest(&self, session: &str) -> Result<Option<Digest>> {
+        Ok(self.digests_where("sessions.name = ?", [session])?.pop())
+    }
+
+    /// A conversation's digest with no summary yet, and its last turn.
+    pub fn blank_digest(&self, session: &str) -> Result<Option<(Digest, TurnRow)>> {
+        let query = "SELECT projects.name, role, client, started, ended, exchanges, title, upto
+             FROM (SELECT min(time) AS started, max(time) AS ended, sum(speaker = ?2) AS exchanges, max(id) AS upto
+                   FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?1))
+             JOIN turns ON turns.id = upto
+             JOIN sessions ON sessions.id = turns.session JOIN projects ON projects.id = turns.project";
+        let mut found = self.rows(query, (session, Speaker::User), |row| {
+            let digest = Digest {
+                session: session.to_owned(),
+                project: row.get(0)?,
+                role: row.get(1)?,
+                client: row.get(2)?,
+                started: row.get::<_, Millis>(3)?.0,
+                ended: row.get::<_, Millis>(4)?.0,
+                exchanges: row.get::<_, u32>(5)?.into(),
+                title: row.get(6)?,
+                summary: Summary::default(),
+            };
+            Ok((digest, row.get(7)?))
+        })?;
+        Ok(found.pop())
+    }
+
+    /// Those that a scope sees, the latest first.
+    pub fn digests(&self, scope: &Scope, except: &[&str], skip: u32, limit: u32) -> Result<Vec<Digest>> {
+        let project = if scope.project.is_some() { "project = ?1" } else { "?1 IS NULL" };
+        self.digests_where(
+            &format!(
+                "{project} AND (?2 IS NULL OR role IS NULL OR role = ?2 COLLATE NOCASE)
+                 AND name NOT IN (SELECT value FROM json_each(?5))
+                 ORDER BY ended DESC, digests.session DESC LIMIT ?3 OFFSET ?4"
+            ),
+            (&scope.project, &scope.role, limit, skip, Json(except)),
+        )
+    }
+
+    /// The conversations of the first `most_turns` turns that are not covered, in the order of capture.
+    pub fn undigested(&self, most_turns: u32) -> Result<Vec<Undigested>> {
+        let query = format!(
+            "SELECT sessions.name, projects.name, count(*), sum(speaker = ?3), max(time), role
+             FROM (SELECT turns.* FROM {UNCOVERED} ORDER BY turns.id LIMIT ?2) AS fresh
+             JOIN sessions ON sessions.id = fresh.session JOIN projects ON projects.id = fresh.project
+             GROUP BY fresh.session ORDER BY fresh.session"
+        );
+        self.rows(&query, (self.digest_position()?, most_turns, Speaker::User), |row| {
+            Ok(Undigested {
+                session: row.get(0)?,
+                project: row.get(1)?,
+                role: row.get(5)?,
+                turns: row.get::<_, u32>(2)?.into(),
+                exchanges: row.get::<_, u32>(3)?.into(),
+                last_time: row.get::<_, Millis>(4)?.0,
+            })
+        })
+    }
+
+    pub fn digest_position(&self) -> Result<TurnRow> {
+        Ok(self.mark(POSITION)?.unwrap_or(0))
+    }
+
+    /// The role and the title can change without a new turn, so they are read from the conversation itself.
+    fn digests_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<Digest>> {
+        let query =
+            format!("SELECT body, role, title FROM digests JOIN sessions ON sessions.id = session WHERE {condition}");
+        self.rows(&query, parameters, |row| {
+            Ok(Digest { role: row.get(1)?, title: row.get(2)?, ..row.get::<_, Json<Digest>>(0)?.0 })
+        })
+    }
+}

@@ -7,7 +7,7 @@
 //!
 //! | Section | Keys |
 //! |---|---|
-//! | A subject, perhaps marked `one`, `each` and `personal` | `words` name it, `values` are its choices, `near` words suggest it, and texts about the subjects under `with` bear on it |
+//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing) and `personal` | `words` name it, `values` are its choices, `near` words suggest it, and texts about the subjects under `with` bear on it |
 //! | `sets` | Any name for a set of words that tell things apart |
 //! | `measures` | Any name for what some units measure |
 //! | `calendar`, `words` | A [`Class`] |
@@ -33,6 +33,8 @@ pub struct Subject {
     pub name: &'static str,
     /// Whether one thing has one value at a time, as with databases, and unlike foods.
     pub exclusive: bool,
+    /// Whether a whole project mostly has just one value, as with its CI. Such a subject is exclusive too.
+    pub sole: bool,
     /// Whether the things near it each have their own value, as files and variables have their own naming.
     pub per_thing: bool,
     /// Whether it is about a person, and so the same in every project.
@@ -102,6 +104,9 @@ named_enum! {
         Unit = "unit",
         Many = "many",
         Attribute = "attribute",
+        Introduces = "introduces",
+        Generic = "generic",
+        Verb = "verb",
     }
 }
 
@@ -180,8 +185,16 @@ impl Lexicon {
             if let Some((name, marks)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
                 section = name;
                 if !matches!(name, "grammar" | "sets" | "measures" | "calendar" | "words") {
-                    let [exclusive, per_thing, personal] = ["one", "each", "personal"].map(|mark| marks.contains(mark));
-                    self.subjects.push(Subject { name, exclusive, per_thing, personal, bears_on: Vec::new() });
+                    let [one, sole, per_thing, personal] =
+                        ["one", "sole", "each", "personal"].map(|mark| marks.contains(mark));
+                    self.subjects.push(Subject {
+                        name,
+                        exclusive: one || sole,
+                        sole,
+                        per_thing,
+                        personal,
+                        bears_on: Vec::new(),
+                    });
                 }
             } else if let Some((key, items)) = line.split_once(": ") {
                 lines.push(Line { section, key, items });

@@ -166,7 +166,8 @@ fn push_latin(run: &str, in_chinese: bool, tokens: &mut Vec<Word>) {
 /// "don't" becomes "dont", as many type it; "we've" and "Ana's" lose their endings.
 fn without_clitic(word: &str) -> String {
     match word.rsplit_once('\'') {
-        Some((stem, "s" | "re" | "ve" | "ll" | "d" | "m")) => stem.to_owned(),
+        Some((_, "d")) => "would".to_owned(),
+        Some((stem, "s" | "re" | "ve" | "ll" | "m")) => stem.to_owned(),
         _ => word.replace('\'', ""),
     }
 }

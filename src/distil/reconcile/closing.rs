@@ -75,9 +75,10 @@ impl Comparison<'_> {
         }
         let task = self.earlier.cover(task_of(self.earlier.statement));
         let is_translated = self.crosses_languages() && self.is_as_near_as(if found >= 1.0 { 0.5 } else { 0.65 });
-        let fits = found >= 1.0 && cover >= 0.5 && (task >= 0.5 || found >= 2.0 || cover == 1.0 && self.has_the_head())
-            || found >= 1.0 && (task >= 0.75 || cover >= 0.3 && task >= 0.3 && self.is_as_near_as(0.6))
-            || is_translated;
+        let fits =
+            found >= 1.0 && cover >= 0.5 && (found >= 2.0 || (task >= 0.5 || cover == 1.0) && self.has_the_head())
+                || found >= 1.0 && (task >= 0.75 || cover >= 0.3 && task >= 0.3 && self.is_as_near_as(0.6))
+                || is_translated;
         // One report can finish several tasks, if it names each in full.
         fits.then(|| {
             if task >= 0.75 && found >= 2.0 {
@@ -132,7 +133,8 @@ fn topic_of_retraction(statement: &Statement) -> impl Fn(&Term) -> bool + Clone 
     };
     let mut clauses = statement.terms.iter().map(|term| term.clause);
     let topic = clauses.clone().find(|&clause| withdraws(clause)).or(clauses.next());
-    move |term| Some(term.clause) == topic
+    let is_all_light = statement.terms.iter().all(|term| Some(term.clause) != topic || term.is_light());
+    move |term| Some(term.clause) == topic && (is_all_light || !term.is_light())
 }
 
 fn is_reported_done(statement: &Statement, clause: u8) -> bool {

@@ -1,10 +1,10 @@
 //! Two statements side by side: what they share, and what only one of them says.
 
 use super::statement::{Sort, Stance, Statement, Term};
-use crate::subject::Subject;
+use crate::subject::{Class, Subject};
 
 /// From this cosine on, words that the lexicon can't match across two languages are taken for translations.
-const TRANSLATED: f32 = 0.7;
+const TRANSLATED: f32 = 0.75;
 
 pub struct Comparison<'a> {
     pub earlier: Side<'a>,
@@ -63,8 +63,17 @@ impl<'a> Comparison<'a> {
 
     /// Whether each describes a shared noun in its own way: the push certificate, the wildcard certificate.
     pub fn describes_differently(&self) -> bool {
-        let later: Vec<u64> = self.later.described().collect();
-        !self.crosses_languages() && self.earlier.described().any(|noun| later.contains(&noun))
+        let can_be_told_apart = |&(word, _): &(&Term, u64)| !self.crosses_languages() || word.concept.is_some();
+        let later: Vec<u64> = self.later.described().filter(can_be_told_apart).map(|(_, noun)| noun).collect();
+        self.earlier.described().filter(can_be_told_apart).any(|(_, noun)| later.contains(&noun))
+    }
+
+    /// Whether a few things that only one side names are more likely another wording than another matter.
+    pub fn is_reworded(&self, old: Rest, new: Rest, most: f32) -> bool {
+        let narrows =
+            self.later.own().any(|term| term.set().is_some() && !term.is_light()) || self.describes_differently();
+        let is_one_sided = old.things.min(new.things) == 0.0;
+        !narrows && old.things.max(new.things) <= most && (is_one_sided || self.is_as_near_as(0.8))
     }
 
     /// What each side alone says among the terms that count, earlier first.
@@ -107,12 +116,13 @@ impl<'a> Side<'a> {
         weight(self.shared().filter(|term| counts(term))) / all.max(f32::MIN_POSITIVE)
     }
 
-    /// The shared terms that follow a describing word of this side's own.
-    fn described(&self) -> impl Iterator<Item = u64> {
-        let describes = |term: &Term| term.joined && term.nominal && !matches!(term.sort, Sort::Number | Sort::Date);
+    /// Each describing word of this side's own, with the shared term that it stands before.
+    fn described(&self) -> impl Iterator<Item = (&'a Term, u64)> {
+        let describes =
+            |term: &Term| term.joined && term.nominal && !term.is_measured() && term.class() != Some(Class::Verb);
         let neighbours = self.pairs().zip(self.pairs().skip(1));
         neighbours.filter_map(move |((word, twin), (noun, noun_twin))| {
-            (describes(word) && twin.is_none() && noun_twin.is_some()).then_some(noun.key)
+            (describes(word) && twin.is_none() && noun_twin.is_some()).then_some((word, noun.key))
         })
     }
 
@@ -121,7 +131,10 @@ impl<'a> Side<'a> {
         for term in self.own().filter(|term| counts(term)) {
             let is_thing = match term.sort {
                 _ if term.is_value() && term.stance != Stance::Held => false,
-                Sort::Word => term.nominal || term.set().is_some() || term.names().is_some(),
+                Sort::Word if term.is_light() => false,
+                Sort::Word => {
+                    term.nominal || term.set().is_some() || term.names().is_some_and(|it| it.exclusive || it.personal)
+                }
                 _ => true,
             };
             if is_thing {
@@ -135,6 +148,11 @@ impl<'a> Side<'a> {
         }
         rest
     }
+}
+
+/// A strength below certainty, and the higher the more of the two is shared.
+pub fn likelihood(shared: f32, old: Rest, new: Rest) -> f32 {
+    0.9 * (shared + 1.0) / (shared + 1.0 + old.things + new.things + (old.wording + new.wording) / 2.0)
 }
 
 pub fn weight<'a>(terms: impl Iterator<Item = &'a Term>) -> f32 {

@@ -3,13 +3,15 @@
 //!
 //! The [`Index`] proposes pairs, and [`relate`] decides on each from its words alone.
 
-mod change;
 mod closing;
 mod comparison;
 mod graph;
 mod index;
 pub mod pairs;
+mod repeat;
+mod reversal;
 mod statement;
+mod values;
 
 use jiff::{SignedDuration, Timestamp};
 

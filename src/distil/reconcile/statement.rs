@@ -1,5 +1,7 @@
 //! A claim's text as the things that it names, and where it stands on each.
 
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::subject::{self, Class, Concept, Cue, Shape, Subject, Word};
@@ -116,6 +118,11 @@ impl Statement {
         self.cues().has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly])
     }
 
+    /// Whether a clause finds fault with what it names, as far as grammar can tell.
+    pub fn complains_in(&self, clause: u8) -> bool {
+        !self.cues_in(clause).has_any(&[Cue::Use, Cue::Preposition, Cue::Prefer])
+    }
+
     /// Whether a term is in this clause, or in a bare phrase that leads up to it: "For reports, use X".
     pub fn is_in_reach(&self, term: &Term, clause: u8) -> bool {
         let verbs = [Cue::Is, Cue::Use, Cue::Not, Cue::NoLonger, Cue::Switch, Cue::Now, Cue::Done, Cue::Withdraw];
@@ -126,6 +133,21 @@ impl Statement {
 impl Term {
     pub fn is_value(&self) -> bool {
         !matches!(self.sort, Sort::Word | Sort::Character | Sort::Label)
+    }
+
+    pub fn is_measured(&self) -> bool {
+        matches!(self.sort, Sort::Number | Sort::Date)
+    }
+
+    /// Whether a thing has just one of what this word stands for: a name, an owner, a database.
+    pub fn has_one_value(&self) -> bool {
+        matches!(self.class(), Some(Class::Attribute | Class::Introduces | Class::Generic))
+            || self.names().is_some_and(|subject| subject.exclusive)
+    }
+
+    /// Whether it is a word that another wording would do without.
+    pub fn is_light(&self) -> bool {
+        matches!(self.class(), Some(Class::Generic | Class::Verb))
     }
 
     pub fn is_held(&self) -> bool {
@@ -189,7 +211,8 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
         let opens_noun = before.is_none_or(|before| {
             matches!(before.cue(), Some(Cue::Article | Cue::Preposition | Cue::To | Cue::From | Cue::And | Cue::Me))
         });
-        let seems_a_verb = ["ed", "ly"].iter().any(|ending| word.text.ends_with(ending));
+        let seems_a_verb = ["ed", "ly"].iter().any(|ending| word.text.ends_with(ending))
+            || matches!(word.text.as_str(), "live" | "lives");
         let term = Term {
             key: xxh3_64(word.key().as_bytes()),
             spelling: matches!(word.shape, Shape::Plain | Shape::Name).then(|| word.text.as_str().into()),
@@ -200,13 +223,16 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
             measure: None,
             nominal: word.shape != Shape::Plain || !seems_a_verb && (opens_noun || previous.is_some()),
             given: matches!(lead, Some(Cue::Is | Cue::Use | Cue::Switch | Cue::To | Cue::Preposition | Cue::Prefer))
-                || previous.is_some_and(|previous| previous.class() == Some(Class::Attribute)),
+                || previous.is_some_and(|previous| {
+                    previous.has_one_value() && previous.names().is_none_or(|_| previous.class().is_some())
+                }),
             joined: false,
         };
         terms.push((place, term));
     }
     mark_labels(&mut terms);
-    mark_plain_name(words, &mut terms);
+    mark_closing_name(words, &mut terms);
+    mark_opening_name(words, &mut terms);
     terms
 }
 
@@ -235,31 +261,53 @@ fn mark_labels(terms: &mut [(usize, Term)]) {
 }
 
 /// Finds a name that nothing in its spelling gives away: "the cluster is called orca", 负责人换成老周.
-fn mark_plain_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
+fn mark_closing_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
     let Some(start) = terms.iter().rposition(|(_, term)| term.given) else { return };
-    let length = terms[start..].iter().take_while(|(_, term)| term.joined).count() + 1;
-    let Some(run) = terms.get(start..start + length) else { return };
-    let is_unknown = |sort| run.iter().all(|(_, term)| term.sort == sort && term.concept.is_none());
-    if !(length == 1 && is_unknown(Sort::Word) || (2..=4).contains(&length) && is_unknown(Sort::Character)) {
-        return;
-    }
-    let has_one_value =
-        |term: &Term| term.class() == Some(Class::Attribute) || term.names().is_some_and(|it| it.exclusive);
-    let is_asked_for = terms.iter().any(|(_, term)| has_one_value(term));
-    let lead = &words[run[0].0 - 1];
+    let lead = &words[terms[start].0 - 1];
     let is_named = match lead.cue() {
         Some(Cue::Use | Cue::Switch) => true,
         Some(Cue::To) => Cues::of(words).has(Cue::Switch),
-        Some(Cue::Is) => is_asked_for || matches!(lead.text.as_str(), "called" | "named" | "叫" | "叫做"),
-        _ => false,
+        Some(Cue::Is) if matches!(lead.text.as_str(), "called" | "named" | "叫" | "叫做") => true,
+        Some(Cue::Is) => terms.iter().any(|(_, term)| term.has_one_value()),
+        _ => lead.concept.is_some_and(|concept| concept.class == Some(Class::Introduces) && concept.name != "owner"),
     };
     if is_named {
-        terms[start..start + length].iter_mut().for_each(|(_, term)| (term.sort, term.given) = (Sort::Name, true));
-        if length > 1 {
-            let name: String = terms[start..start + length].iter().map(|(at, _)| words[*at].text.as_str()).collect();
-            terms.drain(start + 1..start + length);
-            (terms[start].1.key, terms[start].1.joined) = (xxh3_64(name.as_bytes()), false);
+        let length = terms[start..].iter().take_while(|(_, term)| term.joined).count() + 1;
+        mark_name(words, terms, start..start + length);
+    }
+}
+
+/// "Imogen owns billing", "dprint is our formatter".
+fn mark_opening_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
+    let length = terms.iter().take_while(|(at, term)| term.concept.is_none() && *at < 3).count();
+    let is_named = words.get(length).is_some_and(|next| match next.cue() {
+        Some(Cue::Is) => {
+            terms[length..].last().is_some_and(|(_, term)| term.has_one_value() && term.class() != Some(Class::Generic))
         }
+        _ => next.concept.is_some_and(|concept| concept.name == "owner") && length + 1 < terms.len(),
+    });
+    if is_named && terms.iter().take(length).enumerate().all(|(place, (at, _))| place == *at) {
+        mark_name(words, terms, 0..length);
+    }
+}
+
+/// Makes one name of an unknown word, or of a few Chinese characters that are not all known.
+fn mark_name(words: &[Word], terms: &mut Vec<(usize, Term)>, places: Range<usize>) {
+    let Some(run) = terms.get(places.clone()) else { return };
+    let name: String = run.iter().map(|(at, _)| words[*at].text.as_str()).collect();
+    let is_chinese_name = (2..=4).contains(&name.chars().count())
+        && name.chars().all(text::is_han)
+        && run.iter().any(|(_, term)| term.sort == Sort::Character)
+        && !run[0].1.is_value();
+    if is_chinese_name {
+        terms.drain(places.start + 1..places.end);
+        let term = &mut terms[places.start].1;
+        (term.key, term.concept, term.sort, term.joined) = (xxh3_64(name.as_bytes()), None, Sort::Name, false);
+    } else if let [(_, term)] = &mut terms[places]
+        && term.sort == Sort::Word
+        && term.concept.is_none()
+    {
+        term.sort = Sort::Name;
     }
 }
 

@@ -1,0 +1,185 @@
+//! Whether a later statement gives the same thing another value: "the port is 8080", "the port is 9090".
+
+use super::comparison::{Comparison, Rest, is_implied, likelihood};
+use super::statement::{Sort, Statement, Term};
+use crate::memory::Link;
+use crate::subject::{Class, Cue, Subject};
+
+/// How surely two values can't both be true of one thing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rivalry {
+    /// Only if the speaker says that one took the other's place: two medicines.
+    Loose,
+    /// If they stand in the same place: two paths, or names that the lexicon lacks.
+    Open,
+    /// Two numbers or dates.
+    Measured,
+    /// Two databases.
+    Exclusive,
+}
+
+/// An earlier value, and a later one that may have taken its place.
+struct Rivals<'a> {
+    comparison: &'a Comparison<'a>,
+    earlier: &'a Statement,
+    later: &'a Statement,
+    old: &'a Term,
+    new: &'a Term,
+    rivalry: Rivalry,
+    /// Those that both values belong to, or those of the one that is known.
+    subjects: Vec<&'static Subject>,
+}
+
+impl Comparison<'_> {
+    pub fn new_value(&self) -> Option<f32> {
+        let (earlier, later) = (self.earlier.statement, self.later.statement);
+        // What was turned down before can be chosen now.
+        let news = self.later.pairs().filter(|(new, twin)| twin.is_none_or(|twin| new.is_held() && !twin.is_held()));
+        let pairs = self.earlier.pairs().flat_map(|old| news.clone().map(move |(new, _)| (old, new)));
+        let strengths = pairs.filter_map(|((old, twin), new)| {
+            // The old value may come up again as the reason: "SQLite won't cope, so we use Postgres".
+            let is_the_reason =
+                |twin: &Term| !twin.given && twin.clause < new.clause && new.given && later.complains_in(twin.clause);
+            let rivalry = rivalry(old, new).filter(|_| twin.is_none_or(is_the_reason))?;
+            let fits = |term: &Term, subject| term.sort != Sort::Known || term.value_of().any(|own| own == subject);
+            let subjects = old.value_of().chain(new.value_of()).filter(|&it| fits(old, it) && fits(new, it)).collect();
+            Rivals { comparison: self, earlier, later, old, new, rivalry, subjects }.strength()
+        });
+        strengths.reduce(f32::max)
+    }
+}
+
+impl Rivals<'_> {
+    fn strength(&self) -> Option<f32> {
+        let comparison = self.comparison;
+        let contrasts = comparison.contrasts() && (self.old.set().is_none() || self.old.set() != self.new.set());
+        if contrasts || comparison.differs_in_person() || !self.is_anchored() || !self.leaves_no_room_for_both() {
+            return None;
+        }
+        let (old_rest, new_rest) = comparison
+            .rests(|term| self.counts(term, self.earlier, self.old), |term| self.counts(term, self.later, self.new));
+        let (shared, changed) = (comparison.shared(), self.later.tells_of_change());
+        if old_rest.things + new_rest.things == 0.0 {
+            return (changed || old_rest.wording + new_rest.wording <= 2.0 + shared / 2.0).then_some(Link::CERTAIN);
+        }
+        let is_about_the_same = match self.rivalry {
+            Rivalry::Loose => false,
+            _ if self.is_the_only_one(old_rest, new_rest) => true,
+            _ if !changed => comparison.is_reworded(old_rest, new_rest, shared / 3.0),
+            _ if new_rest.things == 0.0 => shared >= 1.0 || !self.subjects.iter().any(|subject| subject.personal),
+            _ => comparison.is_reworded(old_rest, new_rest, shared / 2.0),
+        };
+        is_about_the_same.then(|| likelihood(shared, old_rest, new_rest))
+    }
+
+    /// Whether anything says what the two are values of.
+    fn is_anchored(&self) -> bool {
+        self.comparison.shared() >= 1.0
+            || self.rivalry == Rivalry::Exclusive
+            || self.rivalry == Rivalry::Open
+                && self.later.tells_of_change()
+                && (self.is_named_in(self.earlier) || self.is_named_in(self.later))
+    }
+
+    fn is_named_in(&self, statement: &Statement) -> bool {
+        statement.terms.iter().filter_map(Term::names).any(|named| self.subjects.contains(&named))
+    }
+
+    fn leaves_no_room_for_both(&self) -> bool {
+        let (cues, changed) = (self.later.cues(), self.later.tells_of_change());
+        if cues.has_any(&[Cue::Switch, Cue::Formerly]) {
+            return true;
+        }
+        let allows_many =
+            self.later.terms.iter().any(|term| term.class() == Some(Class::Many) && term.clause == self.new.clause)
+                && !cues.has_any(&[Cue::Only, Cue::Prefer])
+                && self.rivalry != Rivalry::Measured
+                && !(self.rivalry == Rivalry::Exclusive
+                    && self.is_named_in(self.later)
+                    && (changed || self.is_named_in(self.earlier)));
+        if allows_many || self.later.cues_in(self.new.clause).has(Cue::Also) {
+            return false;
+        }
+        let is_rival = |other: &Term| other.key != self.old.key && rivalry(self.old, other) == Some(self.rivalry);
+        let is_one_of_a_list =
+            self.earlier.cues_in(self.old.clause).has(Cue::And) && self.earlier.terms.iter().any(is_rival);
+        let (both_given, mut shared) = (self.old.given && self.new.given, self.comparison.later.shared());
+        match self.rivalry {
+            Rivalry::Loose => changed && (both_given || cues.has(Cue::Only) || self.old.set().is_some()),
+            _ if changed => true,
+            _ if is_one_of_a_list => false,
+            // People have several children and pets, each with a name.
+            Rivalry::Open if shared.clone().any(|term| term.set() == Some("person")) => false,
+            Rivalry::Open => both_given || self.old.given == self.new.given && shared.any(Term::has_one_value),
+            Rivalry::Measured | Rivalry::Exclusive => true,
+        }
+    }
+
+    /// Whether a term can make its statement one about something else than the other is.
+    fn counts(&self, term: &Term, statement: &Statement, value: &Term) -> bool {
+        // A version goes with its product, and a time with its day.
+        let has_a_date = || {
+            statement.terms.iter().any(|term| {
+                term.sort == Sort::Date || term.measure == Some("clock") || term.measure == Some("day-of-month")
+            })
+        };
+        let goes_along = match term.sort {
+            Sort::Number => self.rivalry != Rivalry::Measured || self.later.tells_of_change() || has_a_date(),
+            Sort::Date => self.rivalry == Rivalry::Measured,
+            Sort::Name => value.joined && !value.is_measured(),
+            Sort::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
+            _ => false,
+        };
+        statement.is_in_reach(term, value.clause)
+            && term.key != value.key
+            && !goes_along
+            && !is_implied(term, &self.subjects)
+    }
+
+    /// A project has one package manager and one CI, however the sentence about it goes on.
+    fn is_the_only_one(&self, old_rest: Rest, new_rest: Rest) -> bool {
+        let is_told = self.later.tells_of_change()
+            && (self.rivalry == Rivalry::Exclusive || self.is_named_in(self.later))
+            || self.rivalry == Rivalry::Exclusive
+                && old_rest.things.min(new_rest.things) == 0.0
+                && self.is_named_in(self.later);
+        let narrows =
+            self.comparison.later.own().any(|term| term.set().is_some() && self.counts(term, self.later, self.new));
+        let names_another = |statement: &Statement| {
+            !self.is_named_in(statement) && statement.terms.iter().filter_map(Term::names).any(|named| named.sole)
+        };
+        self.subjects.iter().any(|subject| subject.sole)
+            && is_told
+            && !narrows
+            && !self.comparison.describes_differently()
+            && !names_another(self.earlier)
+            && !names_another(self.later)
+    }
+}
+
+pub fn rivalry(old: &Term, new: &Term) -> Option<Rivalry> {
+    match (old.sort, new.sort) {
+        // "Never over 100 lines" has a value, while "never touch X" and "never touch Y" are both true.
+        (Sort::Number, Sort::Number) => {
+            let measure_alike = old.measure.zip(new.measure).is_none_or(|(old, new)| old == new);
+            (measure_alike && old.stance == new.stance).then_some(Rivalry::Measured)
+        }
+        _ if !old.is_held() || !new.is_held() => None,
+        (Sort::Date, Sort::Date) => Some(Rivalry::Measured),
+        (Sort::Date, Sort::Number) | (Sort::Number, Sort::Date) => Some(Rivalry::Loose),
+        (Sort::Known, Sort::Known) => {
+            let exclusive = old.value_of().any(|own| own.exclusive && new.value_of().any(|other| own == other));
+            Some(if exclusive { Rivalry::Exclusive } else { Rivalry::Loose })
+        }
+        (Sort::Known | Sort::Name | Sort::Code, Sort::Known | Sort::Name | Sort::Code) => {
+            let can_be_many =
+                |term: &Term| term.sort == Sort::Known && term.value_of().all(|it| !it.exclusive && it.personal);
+            Some(if can_be_many(old) || can_be_many(new) { Rivalry::Loose } else { Rivalry::Open })
+        }
+        (Sort::Word, Sort::Word) => {
+            let is_a_time = matches!(old.set(), Some("day-part" | "week-part"));
+            (is_a_time && old.set() == new.set()).then_some(Rivalry::Loose)
+        }
+        _ => None,
+    }
+}

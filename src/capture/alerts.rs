@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use notify::{Config, ErrorKind, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::event::ModifyKind;
+use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 
 use super::roots::Root;
@@ -46,11 +47,9 @@ impl Alerts {
 
     /// Listens to a root until the watcher is dropped.
     pub fn listen(self: &Arc<Self>, root: &Root) -> Result<RecommendedWatcher, String> {
-        let (alerts, within) = (self.clone(), root.path.clone());
+        let (alerts, own) = (self.clone(), root.clone());
         let hear = move |event: notify::Result<Event>| {
-            let is_ours =
-                |event: &Event| event.paths.is_empty() || event.paths.iter().any(|path| path.starts_with(&within));
-            if event.as_ref().map_or(true, is_ours) {
+            if event.as_ref().map_or(true, |event| concerns(event, &own)) {
                 alerts.hear(event);
             }
         };
@@ -71,4 +70,11 @@ impl Alerts {
             _ => error.to_string(),
         })
     }
+}
+
+/// Writes to other files, such as a download in a watched folder, would keep the stage awake for nothing.
+fn concerns(event: &Event, root: &Root) -> bool {
+    let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
+    let is_ours = |path: &PathBuf| path.starts_with(&root.path) && (!is_write || root.accepts(path));
+    event.need_rescan() || event.paths.iter().any(is_ours)
 }

@@ -73,9 +73,11 @@ impl Reading {
     /// A failure ends the reading, and is noted in the cursor.
     pub fn next_portion(&mut self) -> Portion {
         let is_last = self.advance().unwrap_or_else(|error| {
-            self.cursor.trouble.failure = Some(format!("{error:#}"));
+            let cause = error.downcast_ref::<io::Error>().filter(|cause| cause.raw_os_error().is_some());
+            let is_gone = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound);
+            self.cursor.trouble.failure = (!is_gone).then(|| format!("{error:#}"));
             // A fault of the system may pass without the file changing, so the next scan tries again.
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.raw_os_error().is_some()) {
+            if cause.is_some() {
                 self.cursor.stamp = None;
             } else if let Some(whole) = &self.whole {
                 self.cursor.stamp = Some(whole.stamp);
@@ -102,7 +104,7 @@ impl Reading {
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path)?;
         let metadata = file.metadata()?;
         ensure!(metadata.is_file(), "it is not a regular file");
-        if self.cursor.first.is_none() && !self.cursor.is_skipping || !self.has_only_grown(&file, &metadata) {
+        if self.cursor.offset == 0 || !self.has_only_grown(&file, &metadata) {
             self.cursor = Cursor::default();
             self.transcript = Transcript::new(&self.path, self.format, Thread::default());
         }

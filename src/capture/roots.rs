@@ -153,7 +153,7 @@ impl Root {
         None
     }
 
-    fn accepts(&self, file: &Path) -> bool {
+    pub fn accepts(&self, file: &Path) -> bool {
         if let Kind::Client(format) = self.kind {
             return (format.is_transcript)(file);
         }

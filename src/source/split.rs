@@ -188,7 +188,7 @@ impl<Input: BufRead> Splitter<Input> {
             if depth == 0 {
                 return Ok(if fits { Piece::Record(&self.record) } else { Piece::Flawed(Flaw::TooLong) });
             }
-            if pause && opens_conversations(&self.record) {
+            if pause && opens_conversations(&self.record) && !opens_message(self.input.fill_buf()?) {
                 (self.is_wrapped, self.open_lists) = (true, 1);
                 return Ok(Piece::List);
             }
@@ -200,6 +200,12 @@ impl<Input: BufRead> Splitter<Input> {
 fn opens_conversations(text: &[u8]) -> bool {
     let name = text.strip_suffix(b"[").and_then(|text| text.trim_ascii_end().strip_suffix(b":"));
     name.is_some_and(|name| name.trim_ascii_end().ends_with(b"\"conversations\""))
+}
+
+/// ShareGPT has the messages of one conversation under that name.
+fn opens_message(text: &[u8]) -> bool {
+    let fields = text.trim_ascii_start().strip_prefix(b"{").unwrap_or_default().trim_ascii_start();
+    [r#""from""#, r#""value""#, r#""role""#, r#""content""#].iter().any(|name| fields.starts_with(name.as_bytes()))
 }
 
 fn is_padding(character: char) -> bool {

@@ -144,7 +144,10 @@ impl Transcript {
         if self.format.is_none() {
             match Format::of_record(record) {
                 Some(format) => self.adopt(format),
-                None => return record["conversations"].items().iter().for_each(|item| self.read_listed(item)),
+                None => {
+                    let listed = record.any(&["conversations", "chats", "sessions", "data"]).items();
+                    return listed.into_iter().for_each(|item| self.read_listed(&item));
+                }
             }
         }
         if let Some(format) = self.format {

@@ -3,7 +3,10 @@
 mod model_server;
 mod support;
 
+mod capture;
 mod daemon;
 mod embeddings;
+mod formats;
+mod import;
 mod search;
 mod settings;

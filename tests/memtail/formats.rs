@@ -1,0 +1,194 @@
+//! Each format gives its typed turns and nothing else, however its file was saved, and no input breaks a parser.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use memtail::source::{FORMATS, Layout, Splitter, Thread, Transcript};
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, files_below, text_of};
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats").join(path)
+}
+
+/// A home folder with a format's fixture in it, each file changed by `save`.
+fn home_with(format: &str, save: impl Fn(String) -> Vec<u8>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.home.join("exports")).unwrap();
+    for file in files_below(&fixture(format)) {
+        let text = fs::read_to_string(&file).unwrap();
+        let bytes = if file.to_str().unwrap().contains(".json") { save(text) } else { text.into_bytes() };
+        sandbox.write(file.strip_prefix(fixture(format)).unwrap(), bytes);
+    }
+    sandbox
+}
+
+/// The turns in the form of `expected.txt`.
+fn captured(sandbox: &Sandbox) -> String {
+    sandbox.run(&["run", "--once", "--until", "capture", "--watch", "exports"]);
+    let mut turns = sandbox.turns();
+    turns.sort_by_key(|turn| turn["time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    let mut listing = String::new();
+    for conversation in turns.chunk_by(|a, b| a["session"] == b["session"]) {
+        listing += &format!("# {}\n", conversation[0]["project"].as_str().unwrap());
+        for turn in conversation {
+            let (role, manner) = (turn["role"].as_str().unwrap(), turn["manner"].as_str().unwrap());
+            let manner = if role == "user" && manner != "typed" { format!(" ({manner})") } else { String::new() };
+            listing += &format!("{role}{manner}: {}\n", text_of(turn).replace('\n', "\\n"));
+        }
+    }
+    listing
+}
+
+fn every_fixture_reads_as_expected(save: fn(String) -> Vec<u8>) {
+    for format in FORMATS {
+        let sandbox = home_with(format.name, save);
+        let expected = fs::read_to_string(sandbox.home.join("expected.txt")).unwrap();
+        assert_eq!(captured(&sandbox), expected, "{}", format.name);
+        assert_eq!(sandbox.status()["sources"]["troubles"], json!([]), "{}", format.name);
+    }
+}
+
+#[test]
+fn each_format_gives_its_typed_turns_and_nothing_else() {
+    every_fixture_reads_as_expected(String::into_bytes);
+}
+
+#[test]
+fn a_mark_crlf_blank_lines_and_no_last_line_break_change_nothing() {
+    every_fixture_reads_as_expected(|text| format!("\u{feff}\r\n{}", text.trim_end().replace('\n', "\r\n\r\n")).into());
+}
+
+#[test]
+fn utf_16_changes_nothing() {
+    every_fixture_reads_as_expected(|text| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    });
+}
+
+#[test]
+fn a_copy_of_a_transcript_is_recognised_without_its_folder_and_adds_nothing() {
+    for format in FORMATS {
+        let sandbox = home_with(format.name, String::into_bytes);
+        captured(&sandbox);
+        let transcripts = files_below(&fixture(format.name));
+        let first = transcripts.iter().find(|file| {
+            file.extension().is_some_and(|ending| ending != "txt") && (format.is_transcript)(file)
+                || file.ends_with("conversations.json")
+        });
+        let first = first.unwrap();
+        let copy = sandbox.write(Path::new("copies").join(first.file_name().unwrap()), fs::read(first).unwrap());
+        let imported = sandbox.json(&["import", "--json", copy.to_str().unwrap()]);
+        assert_eq!((&imported["formats"], &imported["added"]), (&json!([format.name]), &json!(0)));
+    }
+}
+
+#[test]
+fn a_rollout_that_codex_compresses_is_read_and_not_doubled() {
+    let sandbox = home_with("codex", String::into_bytes);
+    let plain = sandbox.home.join(".codex/archived_sessions/rollout-1-legacy.jsonl");
+    let bytes = fs::read(&plain).unwrap();
+    let mut packed = fs::File::create(plain.with_extension("jsonl.zst")).unwrap();
+    for frame in bytes.chunks(700) {
+        packed
+            .write_all(&ruzstd::encoding::compress_to_vec(frame, ruzstd::encoding::CompressionLevel::Fastest))
+            .unwrap();
+    }
+    fs::remove_file(&plain).unwrap();
+    let count = captured(&sandbox).lines().filter(|line| !line.starts_with('#')).count();
+    assert_eq!(count, 9);
+    fs::write(&plain, bytes).unwrap();
+    captured(&sandbox);
+    assert_eq!(sandbox.turns().len(), count);
+}
+
+#[test]
+fn a_cursor_conversation_finds_its_folder_and_its_time() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.project("my-shop/web_app");
+    let slug = project[1..].replace(|character: char| !character.is_ascii_alphanumeric(), "-");
+    let transcript = fixture("cursor/.cursor/projects/code-gone/agent-transcripts/cursor-1/cursor-1.jsonl");
+    sandbox.write(format!(".cursor/projects/{slug}/agent-transcripts/c1.jsonl"), fs::read(transcript).unwrap());
+    sandbox.run(&["run", "--once", "--until", "capture"]);
+    let turn = &sandbox.turns()[0];
+    assert_eq!([&turn["project"], &turn["session"], &turn["time"]], [&project, "c1", "2026-03-02T16:05:00Z"]);
+}
+
+/// Damages the bytes, or puts a value of another type somewhere in a record that stays valid.
+fn mutated(original: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    fn replace_a_value(value: &mut Value, random: &mut fastrand::Rng) {
+        let children: Vec<&mut Value> = match value {
+            Value::Array(items) => items.iter_mut().collect(),
+            Value::Object(fields) => fields.values_mut().collect(),
+            _ => Vec::new(),
+        };
+        if let Some(child) = random.choice(children).filter(|_| random.u8(..8) > 0) {
+            return replace_a_value(child, random);
+        }
+        let odd = json!([
+            null,
+            [],
+            {},
+            "",
+            "é<",
+            -1,
+            1e300,
+            true,
+            [[{}]],
+            "9999-12-31T23:59:59Z",
+            "n1",
+            "<timestamp>a, b (UTC-128:255)</timestamp>"
+        ]);
+        *value = random.choice(odd.as_array().unwrap()).unwrap().clone();
+    }
+    if random.bool() {
+        let records = serde_json::Deserializer::from_slice(original).into_iter::<Value>().flatten();
+        let change = |mut record| {
+            replace_a_value(&mut record, random);
+            format!("{record}\n").into_bytes()
+        };
+        return records.flat_map(change).collect();
+    }
+    let pieces: [&[u8]; 10] = [b"", b"\"", b"\\", b"{", b"}", b"[", b"]", b"\n\0", b"\\ud83d", b"\xe4"];
+    let mut bytes = original.to_vec();
+    for _ in 0..random.usize(1..6) {
+        let start = random.usize(..=bytes.len());
+        let end = (start + random.usize(..3) * random.usize(..40)).min(bytes.len());
+        bytes.splice(start..end, random.choice(pieces).unwrap().iter().copied());
+    }
+    bytes
+}
+
+#[test]
+fn mutated_files_are_read_to_their_end_and_give_sound_turns() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
+    for &format in FORMATS {
+        let mut turns = 0;
+        for file in files_below(&fixture(format.name)).iter().filter(|file| file.to_str().unwrap().contains(".json")) {
+            let original = fs::read(file).unwrap();
+            for _ in 0..rounds {
+                let bytes = mutated(&original, &mut random);
+                let layout = Layout::of(&bytes, "").filter(|_| random.bool()).unwrap_or(Layout::Document);
+                let known = [None, Some(format), random.choice(FORMATS).copied()][random.usize(..3)];
+                let (mut pieces, mut transcript) =
+                    (Splitter::new(&bytes[..], layout), Transcript::new(file, known, Thread::default()));
+                while let Some(piece) = pieces.next_piece().unwrap() {
+                    transcript.read(piece);
+                }
+                assert_eq!(pieces.offset, bytes.len() as u64);
+                for message in transcript.messages.iter().filter(|_| format.name != "memtail") {
+                    assert!(
+                        ![&message.text, &message.name, &message.session, &message.place]
+                            .iter()
+                            .any(|field| field.is_empty())
+                    );
+                }
+                turns += transcript.messages.len();
+            }
+        }
+        assert!(turns > 0, "{} never got as far as a turn", format.name);
+    }
+}

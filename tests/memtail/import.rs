@@ -1,0 +1,115 @@
+//! Exported histories.
+
+use std::fs;
+use std::io::{Cursor, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::json;
+use zip::write::{SimpleFileOptions, ZipWriter};
+
+use crate::capture::texts;
+use crate::formats::fixture;
+use crate::support::Sandbox;
+
+fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        zip.start_file(*name, SimpleFileOptions::default()).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
+}
+
+fn added(sandbox: &Sandbox, name: &str, contents: impl AsRef<[u8]>) -> u64 {
+    sandbox.write(name, contents);
+    let imported = sandbox.json(&["import", "--json", name]);
+    assert_eq!(imported["troubles"], json!([]), "{name}");
+    imported["added"].as_u64().unwrap()
+}
+
+#[test]
+fn a_newer_export_adds_only_what_is_new_however_it_is_packed() {
+    let sandbox = Sandbox::new();
+    let chatgpt = fs::read_to_string(fixture("chatgpt/exports/conversations.json")).unwrap();
+    let older = chatgpt.replace(r#""current_node": "n5""#, r#""current_node": "n4""#);
+    let beside =
+        [("user.json", &br#"{"email":"a@example.com"}"#[..]), ("chat.html", b"<html>"), ("__MACOSX/._a.json", b"\0")];
+    assert_eq!(
+        added(&sandbox, "older.zip", zipped(&[&[("conversations-000.json", older.as_bytes())], &beside[..]].concat())),
+        3
+    );
+    assert_eq!(added(&sandbox, "wrapped.json", format!(r#"{{"a": [1], "conversations": {chatgpt}, "b": ["]"]}}"#)), 1);
+    assert_eq!(added(&sandbox, "packed.json.gz", gzipped(chatgpt.as_bytes())), 0);
+    assert_eq!(added(&sandbox, "line.json", format!("{{\"conversations\":{}}}\n", chatgpt.replace('\n', ""))), 0);
+
+    let (first, second) = (r#"{"role":"user","content":"hi"}"#, r#"{"role":"user","content":"bye"}"#);
+    assert_eq!(added(&sandbox, "monday.jsonl", first), 1);
+    assert_eq!(added(&sandbox, "tuesday.json", format!("[[{first}, {second}], [{first}]]")), 1);
+    assert_eq!(added(&sandbox, "ours.jsonl", sandbox.run(&["export", "--turns"])), 0);
+}
+
+#[test]
+fn turns_without_times_keep_their_order_and_take_the_given_project_and_role() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.project("shop");
+    sandbox.write("chat.jsonl", "{\"role\":\"user\",\"content\":\"ok\"}\n".repeat(3));
+    assert!(sandbox.run(&["import", "chat.jsonl", "--project", &project, "--role", "ops"]).contains("3 new turns"));
+    let turns = sandbox.turns();
+    assert!(turns.iter().all(|turn| turn["project"] == project && turn["work_role"] == "ops"));
+    let times = turns.iter().map(|turn| turn["time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    assert!(times.is_sorted_by(|a, b| a < b));
+}
+
+#[test]
+fn a_file_that_is_no_chat_history_gets_its_cause() {
+    let sandbox = Sandbox::new();
+    let zip = zipped(&[("a.json", br#"[{"role":"user","content":"hi"}]"#)]);
+    let patched = |field: usize| {
+        let (mut zip, directory) = (zip.clone(), zip.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap());
+        zip[directory + field + 3] ^= 0x7f;
+        zip
+    };
+    for (name, contents, cause) in [
+        ("notes.txt", b"User: hi".to_vec(), "it is not JSON"),
+        ("package.json", br#"{"name": "shop"}"#.to_vec(), "no message with a role and content"),
+        ("empty.jsonl", Vec::new(), "is empty"),
+        ("gbk.jsonl", b"{\"role\":\"user\",\"content\":\"\xc4\xe3\"}\n".to_vec(), "not UTF-8"),
+        ("cut.json", br#"[{"role":"user","con"#.to_vec(), "ends in the middle"),
+        ("deep.json", [&b"{\"a\":"[..], &[b'['; 100_000], &[b']'; 100_000], b"}"].concat(), "no message"),
+        ("photos.zip", zipped(&[("a.png", b"")]), "holds no JSON file"),
+        ("nested.zip", zipped(&[("a.zip", &zip)]), "more zip files"),
+        ("cut.zip", zip[..60].to_vec(), "not fully downloaded"),
+        ("checksum.zip", patched(16), "the archive is damaged"),
+        ("bomb.zip", patched(24), "unpacks to more than 256 MiB"),
+    ] {
+        sandbox.write(name, contents);
+        let complaint = sandbox.fail(&["import", name]);
+        assert!(complaint.contains(name) && complaint.contains(cause), "{complaint}");
+    }
+    assert!(sandbox.fail(&["import", "missing.json"]).contains("No such file"));
+}
+
+#[test]
+fn what_can_be_read_is_kept_and_the_rest_is_named() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        r#"{"role":"user","content":"one","time":"01/02/2027"}"#,
+        r#"{"role":"Ann","content":"who?"}"#,
+        r#"{"role":"user","content":"two"}"#,
+        r#"{"role":"user","cont"#,
+    ];
+    sandbox.write("chat.jsonl", lines.join("\n"));
+    let report = sandbox.json(&["import", "--json", "chat.jsonl"])["troubles"][0].to_string();
+    for cause in ["3 broken lines", "at byte 0: kept, but its time is ambiguous", "at byte 52: its role", "not a JSON"]
+    {
+        assert!(report.contains(cause), "{report}");
+    }
+    assert_eq!(texts(&sandbox), ["one", "two"]);
+}

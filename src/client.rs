@@ -14,7 +14,9 @@ use jsonl::ReadError;
 use crate::config::Paths;
 use crate::daemon::protocol::{LONGEST_REQUEST, Request, Response, VERSION};
 use crate::health::Report;
-use crate::service::{GetHealth, Operation, Service};
+use crate::project::Project;
+use crate::service::{GetHealth, Operation, Service, SetBoundary};
+use crate::store::Store;
 
 /// Far longer than any reading takes, so only a hung daemon meets it.
 const READING_TIME: Duration = Duration::from_secs(30);
@@ -38,6 +40,28 @@ impl Client {
 
     pub fn paths(&self) -> &Paths {
         &self.paths
+    }
+
+    /// The client for a project's own store, if it has one.
+    pub fn for_project(&self, project: &Project) -> Result<Self> {
+        let Some(data) = Store::new(&self.paths.data).boundaries()?.own_store(project).cloned() else {
+            return Ok(Self::new(self.paths.clone()));
+        };
+        ensure!(
+            Store::new(&data).has_boundaries(),
+            "this project's own store is not in {}; is it mounted?",
+            data.display()
+        );
+        Ok(Self::new(Paths { data, ..self.paths.clone() }))
+    }
+
+    /// A client for each project's own store that can be reached now, after bringing its pauses up to date.
+    pub fn own_stores(&self) -> Result<Vec<Self>> {
+        let update = |(data, boundaries)| {
+            let own = Self::new(Paths { data, ..self.paths.clone() });
+            own.call(SetBoundary::Dedicate { boundaries }).map(|_| own)
+        };
+        Store::new(&self.paths.data).own_stores()?.into_iter().map(update).collect()
     }
 
     pub fn call<Op: Operation>(&self, operation: Op) -> Result<Op::Reply> {

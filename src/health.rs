@@ -56,8 +56,17 @@ impl Health {
         }
     }
 
+    pub fn end(&self, task: &str) {
+        self.0.lock().progress.remove(task);
+    }
+
     pub fn is_busy_with(&self, task: &str) -> bool {
         self.0.lock().progress.contains_key(task)
+    }
+
+    /// Whether turns or memories are still arriving in bulk.
+    pub fn is_catching_up(&self) -> bool {
+        ["recovery", "capture", "import", "distil"].iter().any(|task| self.is_busy_with(task))
     }
 
     pub fn block(&self, stage: &str, why: String) {

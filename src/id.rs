@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 /// Names a turn, a claim, a memory or an action. Written as 16 hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -25,6 +25,11 @@ impl Id {
     /// For what has no source to derive an id from.
     pub fn random() -> Self {
         Self(getrandom::u64().expect("the system has a random source"))
+    }
+
+    /// A hash of the bytes that only someone who has this id can compute.
+    pub fn salting(self, bytes: &[u8]) -> Self {
+        Self(xxh3_64_with_seed(bytes, self.0))
     }
 
     /// Enough digits for a person to type. Commands accept any unique prefix.

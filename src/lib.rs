@@ -9,6 +9,7 @@ pub mod id;
 pub mod memory;
 mod named;
 pub mod net;
+pub mod privacy;
 pub mod project;
 pub mod redact;
 pub mod subject;

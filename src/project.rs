@@ -50,6 +50,11 @@ impl Project {
         (!self.0.starts_with(NO_FOLDER)).then(|| Path::new(&self.0))
     }
 
+    /// Whether another project is this one, or in a folder below it.
+    pub fn holds(&self, other: &Self) -> bool {
+        self == other || self.folder().zip(other.folder()).is_some_and(|(ours, its)| its.starts_with(ours))
+    }
+
     /// The last part of the path, for people to read.
     pub fn short_name(&self) -> &str {
         self.folder().and_then(|folder| folder.file_name()?.to_str()).unwrap_or(&self.0)

@@ -36,6 +36,12 @@ pub trait Stage: Send + Sync {
         &workspace.store.changed
     }
 
+    /// Whether its steps change the ground under the other stages. It is then stepped only while it has work
+    /// pending, with the others held.
+    fn runs_alone(&self) -> bool {
+        false
+    }
+
     /// A step that can wait on a network is not waited for when the other stages are held.
     fn uses_network(&self) -> bool {
         false

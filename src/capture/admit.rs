@@ -1,15 +1,15 @@
 //! The one gate between a message, from a file or a program, and the store.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use anyhow::Result;
-use regex::Regex;
+use jiff::Timestamp;
 
 use crate::config::Config;
+use crate::privacy::{Boundaries, Tombstones};
 use crate::project::Project;
 use crate::redact::{Redacted, Redactor};
 use crate::source::{Message, Title};
@@ -21,15 +21,13 @@ use crate::workspace::Workspace;
 /// A longer turn is a pasted file. Its start and end are kept, since that is where people write.
 const LONGEST_TURN: usize = 1 << 20;
 
-/// The group is there in a closing tag.
-static PRIVATE_TAG: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)<(/)?private\s*>").expect("the pattern is valid"));
-
 /// Holds the settings and the projects of one moment, so make one for each batch.
 pub struct Gate {
     config: Arc<Config>,
     redactor: Arc<Redactor>,
     excluded: Excluded,
+    boundaries: Arc<Boundaries>,
+    tombstones: Arc<Tombstones>,
     /// By place. `None` for one that is excluded.
     projects: HashMap<String, Option<Project>>,
 }
@@ -42,18 +40,32 @@ pub struct Admitted {
 }
 
 impl Gate {
-    pub fn new(workspace: &Workspace) -> Self {
+    pub fn new(workspace: &Workspace) -> Result<Self> {
         let config = workspace.config();
-        Self { excluded: Excluded::of(&config), config, redactor: workspace.redactor(), projects: HashMap::new() }
+        Ok(Self {
+            excluded: Excluded::of(&config),
+            config,
+            redactor: workspace.redactor(),
+            boundaries: workspace.store.boundaries()?,
+            tombstones: workspace.store.tombstones()?,
+            projects: HashMap::new(),
+        })
     }
 
     /// `None` if nothing of it may be kept.
     pub fn admit(&mut self, message: Message) -> Option<NewTurn> {
         let Message { key, name, session, place, client, speaker, manner, role, time, text } = message;
-        let project = self.project(&place)?;
+        let project = self.project(&place).filter(|_| self.boundaries.paused_until(time).is_none())?;
         let text = self.clean(&text)?;
         let role = role.or_else(|| self.config.role_of(&project));
-        Some(Turn { name, session, project, speaker, time, text, client, manner, role, key }.into())
+        self.tombstones
+            .blank(Turn { name, session, project, speaker, time, text, client, manner, role, key })
+            .map(NewTurn::from)
+    }
+
+    /// Whether what is said in a project right now may be kept.
+    pub fn is_open(&mut self, project: &Project) -> bool {
+        self.project(project.as_str()).is_some() && self.boundaries.paused_until(Timestamp::now()).is_none()
     }
 
     pub fn admit_all(&mut self, messages: Vec<Message>, titles: Vec<Title>) -> Admitted {
@@ -65,7 +77,8 @@ impl Gate {
 
     fn admit_title(&mut self, title: Title) -> Option<(String, Redacted)> {
         self.project(&title.place)?;
-        Some((title.session, self.clean(&title.text)?))
+        let text = self.clean(&title.text).filter(|text| !self.tombstones.buries_title(&title.session, text))?;
+        Some((title.session, text))
     }
 
     fn project(&mut self, place: &str) -> Option<Project> {
@@ -79,13 +92,14 @@ impl Gate {
         };
         let real = fs::canonicalize(place).ok().filter(|_| project.folder().is_some());
         let folders = [Some(Path::new(place)), real.as_deref(), project.folder()];
-        let is_excluded = folders.into_iter().flatten().any(|folder| self.excluded.holds(folder));
+        let is_excluded =
+            !self.boundaries.admit(&project) || folders.into_iter().flatten().any(|folder| self.excluded.holds(folder));
         self.projects.entry(place.to_owned()).or_insert((!is_excluded).then_some(project)).clone()
     }
 
     fn clean(&self, text: &str) -> Option<Redacted> {
         let text = text::without_injected(text);
-        let text = without_private(&text);
+        let text = text::without_private(&text);
         let text = self.redactor.redact(Some(text.trim()).filter(|text| !text.is_empty())?);
         if text.len() <= LONGEST_TURN {
             return Some(text);
@@ -105,8 +119,9 @@ impl Admitted {
 
     /// Returns how many turns were new.
     pub fn store(&self, store: &Writer) -> Result<u64> {
+        let added = store.add_turns(&self.turns)?;
         self.titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
-        store.add_turns(&self.turns)
+        Ok(added)
     }
 }
 
@@ -122,20 +137,4 @@ impl Excluded {
     pub fn holds(&self, path: &Path) -> bool {
         self.0.iter().any(|excluded| path.starts_with(excluded))
     }
-}
-
-/// The text without its `<private>` spans. One that is never closed runs to the end.
-fn without_private(text: &str) -> Cow<'_, str> {
-    if !PRIVATE_TAG.is_match(text) {
-        return text.into();
-    }
-    let (mut kept, mut from, mut depth) = (String::new(), 0, 0_usize);
-    for tag in PRIVATE_TAG.captures_iter(text) {
-        if depth == 0 {
-            kept.push_str(&text[from..tag.get_match().start()]);
-        }
-        depth = if tag.get(1).is_some() { depth.saturating_sub(1) } else { depth + 1 };
-        from = tag.get_match().end();
-    }
-    (kept + if depth == 0 { &text[from..] } else { "" }).into()
 }

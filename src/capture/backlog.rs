@@ -116,7 +116,7 @@ impl Backlog {
         let deadline = Instant::now() + BATCH_TIME;
         let jobs = Mutex::new(std::iter::from_fn(|| self.queue.pop_front()).enumerate());
         let work = || -> Result<Vec<(usize, Outcome)>> {
-            let (mut gate, mut outcomes) = (Gate::new(workspace), Vec::new());
+            let (mut gate, mut outcomes) = (Gate::new(workspace)?, Vec::new());
             while outcomes.is_empty() || (Instant::now() < deadline && !workspace.is_stopping()) {
                 let Some((place, job)) = jobs.lock().next() else { break };
                 outcomes.push((place, job.read_portion(&mut gate, workspace)?));

@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 
 const MOST_FILES_NAMED: usize = 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sources {
     /// The folders and files that are followed, but for the inbox.
     pub followed: Vec<PathBuf>,

@@ -47,7 +47,6 @@ impl Run {
             service.workspace.health.problem(format!("{} doesn't exist; it is read once it does", missing.display()));
         }
         service.stages.capture.watch(&watch);
-        service.stages.capture.listen();
         daemon::run(service, |service| {
             if io::stderr().is_terminal() {
                 show_progress(service.clone());
@@ -58,6 +57,9 @@ impl Run {
 }
 
 fn catch_up(client: &Client, request: CatchUp) -> Result<()> {
+    for own in client.own_stores()? {
+        progress::call(&own, request.clone())?;
+    }
     progress::call(client, request)?;
     if io::stderr().is_terminal() {
         let status = client.call(GetStatus {})?;

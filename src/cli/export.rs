@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
@@ -30,6 +30,11 @@ impl Export {
             let page = client.call(ExportTurns { scope: scope.clone(), after })?;
             write_lines(&page.turns)?;
             next = page.next;
+            ensure!(
+                next.is_some() || page.damaged.is_empty(),
+                "turns are missing, since the archive is damaged ({}); `memtail run --once` recovers what it can",
+                page.damaged.join(", ")
+            );
         }
         Ok(())
     }

@@ -1,13 +1,16 @@
 //! The command line. Each command parses its flags, calls an operation and prints the reply.
 
+mod backup;
 mod changes;
 mod context;
 mod daemon;
 mod export;
+mod forget;
 mod history;
 mod import;
 mod memories;
 mod output;
+mod pause;
 mod progress;
 mod project;
 mod scope;
@@ -19,10 +22,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client::Client;
 use crate::config::Paths;
+use crate::project::Project;
 
 /// Long-term memory for AI assistants, distilled locally from the chat logs they already write.
 #[derive(Parser)]
@@ -65,6 +69,12 @@ enum Command {
     Edit(changes::Edit),
     /// Close a todo
     Done(changes::Done),
+    /// Erase memories, or everything about something, for good
+    Forget(forget::Forget),
+    /// Keep what is said from now on out of memtail
+    Pause(pause::Pause),
+    /// End a pause
+    Resume,
 
     /// List projects, or change how one is treated
     #[command(subcommand)]
@@ -75,10 +85,14 @@ enum Command {
     Rebuild,
     /// Write memories or turns as JSON Lines
     Export(export::Export),
+    /// Write everything to one file
+    Backup(backup::Backup),
+    /// Put the memories back as a backup has them
+    Restore(backup::Restore),
 }
 
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    match run(&Cli::command().get_matches()) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -88,30 +102,39 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli) -> Result<ExitCode> {
+fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    let cli = Cli::from_arg_matches(arguments)?;
     output::start_logging(matches!(&cli.command, Command::Run(run) if !run.once));
     let client = Client::new(Paths::find(cli.home.as_deref())?);
+    // The project that a command works in may have a store of its own.
+    let project = arguments.subcommand().and_then(|(_, flags)| flags.try_get_one::<String>("project").ok()?);
+    let here = || client.for_project(&Project::named(project.map_or(".", String::as_str)));
     match cli.command {
         Command::Run(command) => command.run(&client),
         Command::Start => daemon::start(&client),
         Command::Stop => daemon::stop(&client),
         Command::Status(command) => return command.run(&client),
 
-        Command::List(command) => command.run(&client),
-        Command::Todos(command) => command.run(&client),
-        Command::Recall(command) => command.run(&client),
-        Command::Context(command) => command.run(&client),
-        Command::Search(command) => command.run(&client),
-        Command::Why(command) => command.run(&client),
+        Command::List(command) => command.run(&here()?),
+        Command::Todos(command) => command.run(&here()?),
+        Command::Recall(command) => command.run(&here()?),
+        Command::Context(command) => command.run(&here()?),
+        Command::Search(command) => command.run(&here()?),
+        Command::Why(command) => command.run(&here()?),
 
-        Command::Remember(command) => command.run(&client),
-        Command::Edit(command) => command.run(&client),
-        Command::Done(command) => command.run(&client),
+        Command::Remember(command) => command.run(&here()?),
+        Command::Edit(command) => command.run(&here()?),
+        Command::Done(command) => command.run(&here()?),
+        Command::Forget(command) => command.run(&client, &here()?),
+        Command::Pause(command) => command.run(&client),
+        Command::Resume => pause::resume(&client),
 
         Command::Project(command) => command.run(&client),
         Command::Import(command) => command.run(&client),
         Command::Rebuild => history::rebuild(&client),
-        Command::Export(command) => command.run(&client),
+        Command::Export(command) => command.run(&here()?),
+        Command::Backup(command) => command.run(&client),
+        Command::Restore(command) => command.run(&client),
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! Printing for people and for scripts, and asking before a change.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufRead, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use console::{Alignment, measure_text_width, pad_str, style};
@@ -106,8 +106,12 @@ fn memory_row(memory: &Memory) -> Vec<String> {
     ]
 }
 
+/// Whether anybody is there to answer a question.
+pub fn has_input() -> bool {
+    io::stdin().is_terminal() || io::stdin().lock().fill_buf().is_ok_and(|waiting| !waiting.is_empty())
+}
+
 /// Asks a yes-or-no question, unless `--yes` has answered it.
-#[allow(dead_code)]
 pub fn confirm(question: &str, yes: bool) -> Result<bool> {
     if yes {
         return Ok(true);

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 use indicatif::HumanBytes;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::output::{self, counted, one_line};
@@ -60,6 +61,13 @@ fn rows(status: &service::Status) -> Vec<Vec<String>> {
         },
     );
 
+    add("Markdown", status.markdown.display().to_string());
+    match status.paused_until {
+        Some(until) if until == Timestamp::MAX => add("Paused", "until `memtail resume`".to_owned()),
+        Some(until) => add("Paused", format!("until {}", moment(until))),
+        None => {}
+    }
+
     let sources = &status.sources;
     let read: Vec<String> = sources.files.iter().map(|(format, files)| format!("{format} {files}")).collect();
     add("Files", if read.is_empty() { "none read yet".to_owned() } else { read.join(", ") });
@@ -87,11 +95,21 @@ fn rows(status: &service::Status) -> Vec<Vec<String>> {
     if sources.troubled_files > sources.troubles.len() as u64 {
         add("Skipped", format!("{} files in all, with {} broken lines", sources.troubled_files, sources.broken_lines));
     }
-    for problem in &status.problems {
+    for file in &status.set_aside {
         add(
-            "Problem",
-            format!("{} {}", TimeZone::system().to_datetime(problem.time).strftime("%b %d %H:%M"), problem.message),
+            "Damaged",
+            format!(
+                "{} was set aside; delete it once nothing is missing, or `memtail restore` a backup",
+                file.display()
+            ),
         );
     }
+    for problem in &status.problems {
+        add("Problem", format!("{} {}", moment(problem.time), problem.message));
+    }
     rows
+}
+
+fn moment(time: Timestamp) -> String {
+    TimeZone::system().to_datetime(time).strftime("%b %d %H:%M").to_string()
 }

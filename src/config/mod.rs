@@ -5,6 +5,7 @@ mod paths;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -13,7 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
-pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, variable, write_private_file};
+pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, replace_private_file, variable, write_private_file};
 use crate::memory::Policy;
 use crate::project::Project;
 use crate::text;
@@ -58,10 +59,25 @@ impl Default for Sources {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Storage {
     pub path: Option<Folder>,
+    /// Between automatic backups. With 0 there are none.
+    pub backup_minutes: u32,
+    pub backups_kept: NonZeroUsize,
+    pub retention_days: Option<NonZeroU32>,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self {
+            path: None,
+            backup_minutes: 60,
+            backups_kept: NonZeroUsize::new(24).expect("it is not zero"),
+            retention_days: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

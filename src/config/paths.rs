@@ -1,7 +1,7 @@
 //! Where memtail keeps its files.
 
 use std::env;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -86,13 +86,18 @@ pub fn create_private_folder(folder: &Path) -> Result<()> {
 
 /// Replaces a file with one that only its owner can read. After a crash it is whole, old or new.
 pub fn write_private_file(path: &Path, contents: &[u8]) -> Result<()> {
-    let write = || -> std::io::Result<()> {
+    replace_private_file(path, |file| Ok(file.write_all(contents)?))
+}
+
+/// The same, for contents that `fill` writes. If that fails, the old file stays.
+pub fn replace_private_file(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let write = || -> Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));
         let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
-        draft.write_all(contents)?;
+        fill(draft.as_file_mut())?;
         draft.as_file().sync_all()?;
         draft.persist(path)?;
-        fs::File::open(folder)?.sync_all()
+        Ok(File::open(folder)?.sync_all()?)
     };
     write().with_context(|| format!("can't write {}", path.display()))
 }

@@ -133,7 +133,7 @@ fn open_log(paths: &Paths) -> Result<File> {
     Ok(log)
 }
 
-fn wait_for<T>(longest: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+pub(super) fn wait_for<T>(longest: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
     let deadline = Instant::now() + longest;
     loop {
         match attempt()? {

@@ -1,33 +1,34 @@
-//! The long-running process: a worker for each stage, the socket, signals and readiness.
+//! The long-running process: signals, readiness, and the stores that it serves.
 
 pub mod control;
+mod instance;
 pub mod protocol;
 mod socket;
 pub mod systemd;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::service::Service;
-use crate::stage::Stage;
-use crate::workspace::Next;
+use self::instance::Instance;
+use crate::config::Paths;
+use crate::privacy::Boundaries;
+use crate::service::{Operation, Service, SetBoundary};
 
-/// How long workers get to end their steps. Cutting one short loses nothing, since each is a transaction.
+/// How long workers get to end their steps.
 const GRACE: Duration = Duration::from_millis(600);
 
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LAST_RETRY: Duration = Duration::from_secs(60);
-
 /// Serves until SIGTERM or SIGINT. `ready` runs once the socket answers, before any catching up has to end.
-pub fn run(mut service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) -> Result<()> {
+pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) -> Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    let _instance = control::become_the_instance(&service.workspace.paths)?;
+    let lock = control::become_the_instance(&service.workspace.paths)?;
     while !service.workspace.store.try_lock()? {
         if signals.pending().any(|signal| signal != SIGHUP) {
             return Ok(());
@@ -36,71 +37,43 @@ pub fn run(mut service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>
         _ = sd_notify::notify(&[NotifyState::ExtendTimeoutUsec(5_000_000)]);
         thread::sleep(Duration::from_millis(50));
     }
-    service.workspace.store.write(|_opened| Ok(()))?;
-
-    service.is_daemon = true;
-    let service = Arc::new(service);
-    let socket = socket::serve(&service)?;
-    ready(&service)?;
+    let main = Instance::start(service, lock)?;
+    let mut own_stores = BTreeMap::new();
+    serve_own_stores(&main.service, &mut own_stores);
+    ready(&main.service)?;
     _ = sd_notify::notify(&[NotifyState::Ready]);
-    tracing::info!("memtail is running, with its data in {}", service.workspace.paths.data.display());
-    let workers =
-        (0..service.stages.all().len()).map(|index| spawn_worker(&service, index)).collect::<Result<Vec<_>>>()?;
 
     for _hangup in signals.forever().take_while(|&signal| signal == SIGHUP) {
-        reload(&service);
+        own_stores.values().chain([&main]).for_each(Instance::reload);
+        serve_own_stores(&main.service, &mut own_stores);
     }
 
     _ = sd_notify::notify(&[NotifyState::Stopping]);
-    drop(socket);
-    service.workspace.stop();
-    wake_all(&service);
     let deadline = Instant::now() + GRACE;
-    while !workers.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
-        thread::sleep(Duration::from_millis(5));
-    }
+    own_stores.into_values().chain([main]).for_each(|instance| instance.stop(deadline));
     tracing::info!("stopped");
     Ok(())
 }
 
-fn spawn_worker(service: &Arc<Service>, index: usize) -> Result<JoinHandle<()>> {
-    let name = service.stages.all()[index].name().to_owned();
-    let service = service.clone();
-    Ok(thread::Builder::new().name(name).spawn(move || work(&service, service.stages.all()[index]))?)
-}
-
-fn work(service: &Service, stage: &dyn Stage) {
-    let bell = stage.bell(&service.workspace);
-    let mut retry = FIRST_RETRY;
-    loop {
-        let heard = bell.rings();
-        if service.workspace.is_stopping() {
-            return;
-        }
-        match service.step(stage) {
-            Ok(Next::More) => retry = FIRST_RETRY,
-            Ok(Next::Idle(longest)) => {
-                retry = FIRST_RETRY;
-                bell.wait(heard, longest);
-            }
-            Err(_shown_in_status) => {
-                // The failed step's own commits have rung the bell, and must not make it spin.
-                bell.wait(bell.rings(), retry);
-                retry = LAST_RETRY.min(retry * 2);
-            }
+/// Projects that have a store of their own are served by this process too, each on its own socket.
+fn serve_own_stores(main: &Service, served: &mut BTreeMap<PathBuf, Instance>) {
+    let workspace = &main.workspace;
+    let mut earlier = std::mem::take(served);
+    for (data, boundaries) in workspace.store.own_stores().unwrap_or_default() {
+        let paths = Paths { data: data.clone(), ..workspace.paths.clone() };
+        match earlier.remove(&data).map_or_else(|| start_own_store(paths, boundaries), Ok) {
+            Ok(instance) => _ = served.insert(data, instance),
+            Err(error) => workspace.health.problem(format!("can't serve the store in {}: {error:#}", data.display())),
         }
     }
+    earlier.into_values().for_each(|instance| instance.stop(Instant::now() + GRACE));
 }
 
-fn reload(service: &Service) {
-    match service.workspace.reload_settings() {
-        Ok(()) => tracing::info!("read the settings again"),
-        Err(error) => service.workspace.health.problem(format!("kept the old settings: {error:#}")),
-    }
-    service.stages.all().into_iter().for_each(Stage::hurry);
-    wake_all(service);
-}
-
-fn wake_all(service: &Service) {
-    service.stages.all().into_iter().for_each(|stage| stage.bell(&service.workspace).ring());
+fn start_own_store(paths: Paths, boundaries: Boundaries) -> Result<Instance> {
+    let lock = control::become_the_instance(&paths)?;
+    let service = Service::open(paths)?;
+    let is_ours = control::wait_for(Duration::from_secs(5), || Ok(service.workspace.store.try_lock()?.then_some(())))?;
+    ensure!(is_ours.is_some(), "a command is using it; send SIGHUP once that has ended");
+    SetBoundary::Dedicate { boundaries }.run(&service)?;
+    Instance::start(service, lock)
 }

@@ -14,6 +14,7 @@ use rustix::process::geteuid;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::oneshot;
 use tokio::task::{self, JoinHandle};
 use tokio::time::{sleep, timeout};
 
@@ -27,12 +28,15 @@ const MOST_REQUESTS_AT_ONCE: usize = 16;
 /// How long a client may take to send a request, or to read a reply.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Removes the socket's file when dropped.
-pub struct Socket(PathBuf);
+/// Dropping it ends the serving, and removes the socket's file.
+pub struct Socket {
+    path: PathBuf,
+    _open: oneshot::Sender<()>,
+}
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        _ = fs::remove_file(&self.0);
+        _ = fs::remove_file(&self.path);
     }
 }
 
@@ -60,8 +64,10 @@ pub fn serve(service: &Arc<Service>) -> Result<Socket> {
         .with_context(|| format!("can't listen on {}", path.display()))?;
     fs::set_permissions(&path, Permissions::from_mode(0o600))?;
     let service = service.clone();
-    thread::Builder::new().name("socket".into()).spawn(move || runtime.block_on(accept(listener, service)))?;
-    Ok(Socket(path))
+    let (open, closed) = oneshot::channel();
+    runtime.spawn(accept(listener, service));
+    thread::Builder::new().name("socket".into()).spawn(move || runtime.block_on(closed))?;
+    Ok(Socket { path, _open: open })
 }
 
 async fn accept(listener: UnixListener, service: Arc<Service>) {

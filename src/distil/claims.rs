@@ -8,6 +8,7 @@ use super::extract::{self, Exchange, Finding};
 use crate::config::Config;
 use crate::id::Id;
 use crate::memory::{Author, Claim, Origin, Source};
+use crate::privacy::BLANK;
 use crate::redact::Redactor;
 use crate::store::{Reader, StoredTurn};
 use crate::subject;
@@ -55,11 +56,11 @@ fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
     })
 }
 
-/// `None` if it holds a secret, which a pattern added since the turn was stored can reveal.
+/// `None` if it rests on forgotten words or holds a secret, which a pattern added since can reveal.
 pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor) -> Option<Claim> {
     let text = redactor.redact(&finding.text);
     let quote = (finding.quote != finding.text).then(|| redactor.redact(&finding.quote));
-    if text.held_a_secret() || quote.as_ref().is_some_and(|quote| quote.held_a_secret()) {
+    if text.contains(BLANK) || text.held_a_secret() || quote.as_ref().is_some_and(|quote| quote.held_a_secret()) {
         return None;
     }
     let everywhere = finding.everywhere && turn.manner != Manner::RolePlay;

@@ -120,7 +120,7 @@ fn judge_next_turns(workspace: &Workspace) -> Result<bool> {
 }
 
 /// `None` if the turns were judged in another way, or not at all.
-fn position(store: &Reader, workspace: &Workspace) -> Result<Option<TurnRow>> {
+pub fn position(store: &Reader, workspace: &Workspace) -> Result<Option<TurnRow>> {
     if store.mark(VERSION)? == Some(version(workspace)) { store.mark(POSITION) } else { Ok(None) }
 }
 

@@ -18,6 +18,12 @@ pub struct Records {
 }
 
 impl Records {
+    pub fn extend(&mut self, more: Self) {
+        self.claims.extend(more.claims);
+        self.links.extend(more.links);
+        self.actions.extend(more.actions);
+    }
+
     /// When a project was ended, unless it has been resumed since.
     pub fn end_of(&self, project: &Project) -> Option<Timestamp> {
         let about_it = self.actions.iter().filter(|action| action.change.project() == Some(project));
@@ -56,6 +62,11 @@ impl Claim {
     pub const SURE: f32 = 0.5;
     /// From this one on it is kept as a candidate. Below, it counts only by what it does to other memories.
     pub const DOUBTFUL: f32 = 0.25;
+
+    /// What the user said, as it stands in the source turn.
+    pub fn own_words(&self) -> &str {
+        self.quote.as_ref().unwrap_or(&self.text)
+    }
 
     pub fn id_of(turn: Id, quote: &str) -> Id {
         Id::of([&turn.0.to_le_bytes(), quote.as_bytes()])

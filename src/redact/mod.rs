@@ -38,6 +38,13 @@ impl Redacted {
         Self(text)
     }
 
+    /// With a mark in place of each of these parts, which are in order and apart.
+    pub fn blanked(&self, parts: &[Range<usize>], mark: &'static str) -> Self {
+        let mut text = self.0.clone();
+        parts.iter().rev().for_each(|part| text.replace_range(part.clone(), mark));
+        Self(text)
+    }
+
     pub fn held_a_secret(&self) -> bool {
         self.0.contains(MASK)
     }

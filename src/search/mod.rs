@@ -91,7 +91,7 @@ impl Searcher {
             if let Some(meaning) = &meaning {
                 search.match_meaning(meaning, limit)?;
             }
-            search.hits(limit, |problem| workspace.health.problem(problem))
+            search.hits(limit)
         })
     }
 }
@@ -184,12 +184,12 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn hits(self, limit: usize, problem: impl FnMut(String)) -> Result<Vec<Hit>> {
+    fn hits(self, limit: usize) -> Result<Vec<Hit>> {
         let query = self.evidence.query;
         let ranked = self.evidence.best(limit + CHECKED).into_iter().enumerate();
         let worth_reading = ranked.filter(|&(rank, (place, _))| rank < limit || self.evidence.has_phrase(place));
         let scores: HashMap<TurnRow, f32> = worth_reading.map(|(_, (place, score))| (place.into(), score)).collect();
-        let turns = self.store.readable_turns_at(&scores.keys().copied().collect::<Vec<_>>(), problem)?;
+        let turns = self.store.turns_at(&scores.keys().copied().collect::<Vec<_>>())?;
 
         let mut scored: Vec<_> = turns
             .into_iter()

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::capture::Gate;
 use crate::context::{self, Catalog, Occasion, Prompt, Telling};
 use crate::distil::digest;
 use crate::memory::{Kind, Memory, State};
@@ -56,7 +57,7 @@ impl Operation for Recall {
     fn run(self, service: &Service) -> Result<Vec<Recalled>> {
         let workspace = &service.workspace;
         let scope = workspace.situate(self.scope);
-        let catalog = service.stages.briefing.catalog(workspace.shelf()?);
+        let catalog = service.stages.upkeep.briefing.catalog(workspace.shelf()?);
         let wanted = |memory: &Memory| {
             (self.all || memory.state == State::Active)
                 && scope.sees(memory.project.as_ref(), memory.role.as_deref())
@@ -101,7 +102,7 @@ impl Operation for Context {
 
     fn run(self, service: &Service) -> Result<ContextBlock> {
         let workspace = &service.workspace;
-        let catalog = service.stages.briefing.catalog(workspace.shelf()?);
+        let catalog = service.stages.upkeep.briefing.catalog(workspace.shelf()?);
         let prompt = readable(workspace, &self.prompt);
         let telling = tell(workspace, &catalog, &workspace.situate(self.scope), &prompt, None)?;
         Ok(ContextBlock { text: telling.text, explanation: self.explain.then_some(telling.explanation) })
@@ -127,20 +128,21 @@ impl Operation for Brief {
 
     fn run(self, service: &Service) -> Result<String> {
         ensure!(self.session.len() <= LONGEST_SESSION, "a session's id can't be over {LONGEST_SESSION} bytes");
-        let (workspace, briefing) = (&service.workspace, &service.stages.briefing);
+        let (workspace, briefing) = (&service.workspace, &service.stages.upkeep.briefing);
         let is_new = self.afresh || self.session.is_empty();
         let told = if is_new { None } else { briefing.told(&workspace.store, &self.session)? };
         let (opening, role) = (told.is_none(), self.scope.role.clone());
         // A conversation in no project hears nothing of any, where a person who names none asks about all.
-        let project = self.scope.project.or_else(|| Some(Project::of_source("unknown")));
-        let scope = workspace.situate(Scope { project, ..self.scope });
+        let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
+        let scope = workspace.situate(Scope { project: Some(project.clone()), ..self.scope });
         let prompt = readable(workspace, &self.prompt);
         let catalog = briefing.catalog_at_hand(workspace)?;
         let telling = tell(workspace, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
+        let may_keep = Gate::new(workspace)?.is_open(&project);
         let injection = Injection {
             time: Timestamp::now(),
-            prompt: workspace.redactor().redact(&text::excerpt(&prompt, 160)),
+            prompt: workspace.redactor().redact(&text::excerpt(if may_keep { &prompt } else { "" }, 160)),
             session: self.session,
             project: scope.project,
             opening,
@@ -208,7 +210,7 @@ fn tell(
 /// The part of a prompt that is read. A wider part is redacted first, so that no secret is cut in two unnoticed.
 fn readable(workspace: &Workspace, prompt: &str) -> Redacted {
     let redactor = workspace.redactor();
-    let wider = redactor.redact(&ends_of(&text::without_injected(prompt), 8 * READ_BYTES));
+    let wider = redactor.redact(&ends_of(&text::without_private(&text::without_injected(prompt)), 8 * READ_BYTES));
     if wider.len() <= READ_BYTES { wider } else { redactor.redact(&ends_of(&wider, READ_BYTES)) }
 }
 

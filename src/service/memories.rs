@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ pub struct ProjectSummary {
     /// The active ones.
     pub memories: u64,
     pub ended: bool,
+    pub excluded: bool,
+    /// The data folder of its own store, if it has one.
+    pub store: Option<PathBuf>,
 }
 
 impl Operation for ListProjects {
@@ -67,8 +71,19 @@ impl Operation for ListProjects {
                 *counts.entry(project.clone()).or_default() += u64::from(memory.state == State::Active);
             }
         }
-        let summary =
-            |(project, memories)| ProjectSummary { ended: shelf.records.end_of(&project).is_some(), project, memories };
+        let boundaries = service.workspace.store.boundaries()?;
+        boundaries
+            .excluded
+            .iter()
+            .chain(boundaries.separate.keys())
+            .for_each(|project| _ = counts.entry(project.clone()).or_default());
+        let summary = |(project, memories)| ProjectSummary {
+            ended: shelf.records.end_of(&project).is_some(),
+            excluded: boundaries.excludes(&project),
+            store: boundaries.own_store(&project).cloned(),
+            project,
+            memories,
+        };
         Ok(counts.into_iter().map(summary).collect())
     }
 }

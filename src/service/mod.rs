@@ -1,9 +1,12 @@
 //! The operations. Each is written once, as a request type with a reply type, and the command line, socket,
 //! hook, MCP server and HTTP server are thin adapters around them.
 
+mod backup;
+mod boundaries;
 mod changes;
 mod context;
 mod conversations;
+mod forget;
 mod history;
 mod import;
 mod memories;
@@ -17,9 +20,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+pub use self::backup::*;
+pub use self::boundaries::*;
 pub use self::changes::*;
 pub use self::context::*;
 pub use self::conversations::*;
+pub use self::forget::*;
 pub use self::history::*;
 pub use self::import::*;
 pub use self::memories::*;
@@ -64,6 +70,7 @@ macro_rules! operations {
 }
 
 operations! {
+    Backup,
     Brief,
     CatchUp,
     Context,
@@ -71,6 +78,7 @@ operations! {
     Edit,
     ExportTurns,
     GetConversation,
+    Forget,
     GetHealth,
     GetStatus,
     Import,
@@ -83,6 +91,8 @@ operations! {
     Remember,
     Search,
     Rebuild,
+    Restore,
+    SetBoundary,
     SetProjectEnded,
     Why,
 }

@@ -1,9 +1,10 @@
 //! The background stages in the order of the flow, and running them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::{Mutex, MutexGuard};
@@ -14,7 +15,7 @@ use crate::capture::Capture;
 use crate::distil::Distiller;
 use crate::distil::digest::Digester;
 use crate::stage::{Phase, Stage};
-use crate::upkeep::{Briefing, Sealing};
+use crate::upkeep::Upkeep;
 use crate::vectorize::{Download, EmbedTurns};
 use crate::workspace::Next;
 
@@ -25,19 +26,34 @@ pub struct Stages {
     pub embed: EmbedTurns,
     pub distiller: Distiller,
     pub digester: Digester,
-    pub briefing: Briefing,
-    pub sealing: Sealing,
-    /// Held during each stage's step, and true if its last one failed.
-    turns: OnceLock<HashMap<&'static str, Mutex<bool>>>,
+    pub upkeep: Upkeep,
+    /// Held during each stage's step.
+    turns: OnceLock<HashMap<&'static str, Mutex<()>>>,
+    /// The stages whose last step failed.
+    failing: Mutex<HashSet<&'static str>>,
 }
 
 impl Stages {
     /// `run --once --until PHASE` runs this list as far as that phase's last stage.
     pub fn all(&self) -> Vec<&dyn Stage> {
-        vec![&self.capture, &self.download, &self.distiller, &self.digester, &self.embed, &self.briefing, &self.sealing]
+        let upkeep = &self.upkeep;
+        vec![
+            &upkeep.erasing,
+            &upkeep.recovery,
+            &self.capture,
+            &self.download,
+            &self.distiller,
+            &self.digester,
+            &upkeep.retention,
+            &self.embed,
+            &*upkeep.briefing,
+            &upkeep.sealing,
+            &*upkeep.mirror,
+            &upkeep.backups,
+        ]
     }
 
-    fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, bool> {
+    fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, ()> {
         let turns =
             self.turns.get_or_init(|| self.all().iter().map(|stage| (stage.name(), Mutex::default())).collect());
         turns[stage.name()].lock()
@@ -47,17 +63,35 @@ impl Stages {
 impl Service {
     /// One step of a stage, with a failure noted for `status`.
     pub fn step(&self, stage: &dyn Stage) -> Result<Next> {
-        let mut failed = self.stages.take_turn(stage);
-        let next = panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.workspace)))
-            .unwrap_or_else(|_| Err(anyhow!("it met a fault in memtail; the log says where")));
+        let health = &self.workspace.health;
+        let step = || {
+            panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.workspace)))
+                .unwrap_or_else(|_| Err(anyhow!("it met a fault in memtail; the log says where")))
+        };
+        let next = if stage.runs_alone() {
+            // Asked twice, since another thread may do the work while this one waits for the stages.
+            self.if_pending(stage, || self.holding_stages(|| self.if_pending(stage, step)))
+        } else {
+            let turn = self.stages.take_turn(stage);
+            let next = step();
+            MutexGuard::unlock_fair(turn);
+            next
+        };
+        let mut failing = self.stages.failing.lock();
         match &next {
-            Err(error) => self.workspace.health.block(stage.name(), format!("{error:#}")),
-            Ok(_) if *failed => self.workspace.health.unblock(stage.name()),
+            Err(error) => {
+                failing.insert(stage.name());
+                health.end(stage.name());
+                health.block(stage.name(), format!("{error:#}"));
+            }
+            Ok(_) if failing.remove(stage.name()) => health.unblock(stage.name()),
             Ok(_) => {}
         }
-        *failed = next.is_err();
-        MutexGuard::unlock_fair(failed);
         next
+    }
+
+    fn if_pending(&self, stage: &dyn Stage, step: impl FnOnce() -> Result<Next>) -> Result<Next> {
+        if stage.pending(&self.workspace)? > 0 { step() } else { Ok(Next::Idle(Duration::from_secs(600))) }
     }
 
     /// Steps a stage until it has nothing left to do.
@@ -78,7 +112,7 @@ impl Service {
 }
 
 /// Does the work that waits, and returns why any stage that was passed over can't go on.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CatchUp {
     pub until: Option<Phase>,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -13,11 +14,12 @@ use crate::embed;
 use crate::health::{Problem, Progress, Report};
 use crate::memory::State;
 use crate::stage::Phase;
+use crate::upkeep::markdown;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetStatus {}
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Status {
     pub running: bool,
     pub pid: Option<u32>,
@@ -37,6 +39,12 @@ pub struct Status {
     /// Why a stage can't go on.
     pub blocked: Option<String>,
     pub problems: Vec<Problem>,
+    /// When capture goes on again, if it is paused.
+    pub paused_until: Option<Timestamp>,
+    /// The folder of the Markdown files.
+    pub markdown: PathBuf,
+    /// Damaged files that were set aside.
+    pub set_aside: Vec<PathBuf>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,38 +57,48 @@ impl Operation for GetStatus {
     const NAME: &str = "status";
     type Reply = Status;
 
+    /// A store that can't be read is what blocks everything, and no reason to give no status.
     fn run(self, service: &Service) -> Result<Status> {
         let workspace = &service.workspace;
-        let mut pending: BTreeMap<Phase, u64> = Phase::ALL.iter().map(|&phase| (phase, 0)).collect();
-        // In the order of the flow, so that work which moves on meanwhile is still counted somewhere.
-        for stage in service.stages.all() {
-            *pending.entry(stage.phase()).or_default() += stage.pending(workspace)?;
-        }
-        let shelf = workspace.shelf()?;
-        let count = |state| shelf.ledger.memories().iter().filter(|memory| memory.state == state).count() as u64;
         let files = WalkDir::new(&workspace.paths.data).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
-        let health = workspace.health.report();
-        let blocked: Vec<String> = health.blocked.iter().map(|(stage, why)| format!("{stage}: {why}")).collect();
-        Ok(Status {
+        let mut status = Status {
             running: service.is_daemon,
             pid: service.is_daemon.then(std::process::id),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             socket: workspace.paths.socket(),
             home: workspace.paths.data.clone(),
-            turns: workspace.store.read(|store| store.turn_count())?,
-            memories: count(State::Active),
-            candidates: count(State::Candidate),
             disk_bytes: files.filter(|file| file.is_file()).map(|file| file.len()).sum(),
             model: workspace.config().embedding.source()?.map(|source| ModelStatus {
                 name: source.name(),
                 installed: embed::is_installed(&source, &workspace.paths.models),
             }),
-            sources: service.stages.capture.sources(workspace)?,
-            pending,
-            progress: health.progress,
-            blocked: (!blocked.is_empty()).then(|| blocked.join("; ")),
-            problems: health.problems.into(),
-        })
+            markdown: markdown::folder(workspace),
+            set_aside: workspace.store.files_set_aside(),
+            pending: Phase::ALL.iter().map(|&phase| (phase, 0)).collect(),
+            ..Status::default()
+        };
+        let unreadable = status.add_counts(service).err().map(|error| format!("{error:#}"));
+        let health = workspace.health.report();
+        let blocked: Vec<String> = health.blocked.iter().map(|(stage, why)| format!("{stage}: {why}")).collect();
+        status.blocked = unreadable.or((!blocked.is_empty()).then(|| blocked.join("; ")));
+        Ok(Status { progress: health.progress, problems: health.problems.into(), ..status })
+    }
+}
+
+impl Status {
+    fn add_counts(&mut self, service: &Service) -> Result<()> {
+        let workspace = &service.workspace;
+        // In the order of the flow, so that work which moves on meanwhile is still counted somewhere.
+        for stage in service.stages.all() {
+            *self.pending.entry(stage.phase()).or_default() += stage.pending(workspace)?;
+        }
+        let shelf = workspace.shelf()?;
+        let count = |state| shelf.ledger.memories().iter().filter(|memory| memory.state == state).count() as u64;
+        (self.memories, self.candidates) = (count(State::Active), count(State::Candidate));
+        self.turns = workspace.store.read(|store| store.turn_count())?;
+        self.sources = service.stages.capture.sources(workspace)?;
+        self.paused_until = workspace.store.boundaries()?.paused_until(Timestamp::now());
+        Ok(())
     }
 }
 

@@ -24,6 +24,8 @@ pub struct ExportTurns {
 pub struct TurnPage {
     pub turns: Vec<Turn>,
     pub next: Option<TurnRow>,
+    /// Archive files whose turns could not all be read.
+    pub damaged: Vec<String>,
 }
 
 impl Operation for ExportTurns {
@@ -31,12 +33,11 @@ impl Operation for ExportTurns {
     type Reply = TurnPage;
 
     fn run(self, service: &Service) -> Result<TurnPage> {
-        let page = service.workspace.store.read(|store| store.turns_after(self.after, PAGE))?;
-        let next = page.get(PAGE as usize - 1).map(|last| last.row);
-        let turns = page.into_iter().map(|stored| stored.turn);
-        Ok(TurnPage {
-            turns: turns.filter(|turn| self.scope.sees(Some(&turn.project), turn.role.as_deref())).collect(),
-            next,
-        })
+        let store = &service.workspace.store;
+        let (page, next) = store
+            .read(|store| Ok((store.turns_after(self.after, PAGE)?, store.last_of_next_turns(self.after, PAGE)?)))?;
+        let seen = |turn: &Turn| self.scope.sees(Some(&turn.project), turn.role.as_deref());
+        let turns = page.into_iter().map(|stored| stored.turn).filter(seen).collect();
+        Ok(TurnPage { turns, next, damaged: store.damaged_segments() })
     }
 }

@@ -3,6 +3,7 @@
 //! A segment is never changed once written. Sealing records its name, writes it, and only then moves
 //! the turns over in one transaction, so a crash at any step leaves each turn's text in one known place.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -15,12 +16,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::columns::Millis;
-use super::{Reader, Store, StoredTurn, TurnRow};
+use super::{Reader, Store, StoredTurn, TurnRow, Writer};
 use crate::config::{create_private_folder, write_private_file};
 use crate::id::Id;
 use crate::redact::Redacted;
 
-const ARCHIVE: &str = "archive";
+pub(super) const ARCHIVE: &str = "archive";
 
 /// Text per gzip member: reading one turn unpacks about this much.
 const MEMBER_BYTES: usize = 48 * 1024;
@@ -39,31 +40,41 @@ pub(super) struct Place {
 
 /// Reads sealed turns, and keeps the last member unpacked since neighbours are often read together.
 pub(super) struct Unsealer<'a> {
-    folder: &'a Path,
+    store: &'a Store,
     unpacked: Option<(Place, Vec<String>)>,
 }
 
 impl<'a> Unsealer<'a> {
-    pub fn new(folder: &'a Path) -> Self {
-        Self { folder, unpacked: None }
+    pub fn new(store: &'a Store) -> Self {
+        Self { store, unpacked: None }
     }
 
-    pub fn text(&mut self, place: Place, line: u32) -> Result<Redacted> {
+    /// `None` if the segment is damaged or missing, which is noted so that it gets salvaged.
+    pub fn text(&mut self, place: Place, line: u32) -> Result<Option<Redacted>> {
         #[derive(Deserialize)]
         struct Line {
             text: Redacted,
         }
-        let path = segment_path(self.folder, &place.segment);
-        let damaged = || format!("the archive file {} is damaged or missing", path.display());
-        let lines = match &mut self.unpacked {
-            Some((unpacked, lines)) if *unpacked == place => lines,
+        let (place, lines) = match &mut self.unpacked {
+            Some(unpacked) if unpacked.0 == place => unpacked,
             other => {
-                let lines = unpack(&path, place.member).with_context(damaged)?;
-                &other.insert((place, lines)).1
+                let path = segment_path(&self.store.folder, &place.segment);
+                let lines = match unpack(&path, place.member) {
+                    // The system's own errors, such as a missing permission, may pass. The decoder's don't.
+                    Err(error) if error.raw_os_error().is_some() && error.kind() != ErrorKind::NotFound => {
+                        return Err(error).with_context(|| format!("can't read {}", path.display()));
+                    }
+                    lines => lines.unwrap_or_default(),
+                };
+                other.insert((place, lines))
             }
         };
-        let line = lines.get(line as usize).with_context(damaged)?;
-        Ok(serde_json::from_str::<Line>(line).with_context(damaged)?.text)
+        let text =
+            lines.get(line as usize).and_then(|line| serde_json::from_str::<Line>(line).ok()).map(|line| line.text);
+        if text.is_none() && self.store.damaged_segments.lock().insert(place.segment.clone()) {
+            self.store.changed.ring();
+        }
+        Ok(text)
     }
 }
 
@@ -75,7 +86,7 @@ fn unpack(path: &Path, member: i64) -> std::io::Result<Vec<String>> {
     Ok(text.lines().map(str::to_owned).collect())
 }
 
-fn segment_path(folder: &Path, name: &str) -> PathBuf {
+pub(super) fn segment_path(folder: &Path, name: &str) -> PathBuf {
     folder.join(ARCHIVE).join(name)
 }
 
@@ -84,7 +95,27 @@ fn day_of(time: Timestamp) -> i64 {
     time.as_millisecond().div_euclid(DAY_MILLIS) * DAY_MILLIS
 }
 
+impl Writer<'_> {
+    /// Takes all of a segment's turns back into the database, and leaves its file to be swept.
+    pub(super) fn unseal(&self, segment: i64, turns: &[StoredTurn]) -> Result<()> {
+        self.take_out_of_segment(turns)?;
+        self.run("UPDATE segments SET live = false WHERE id = ?", [segment]).map(drop)
+    }
+
+    pub(super) fn take_out_of_segment(&self, turns: &[StoredTurn]) -> Result<()> {
+        for StoredTurn { row, turn } in turns {
+            self.run("INSERT INTO recent VALUES (?, ?)", (row, &turn.text))?;
+            self.run("UPDATE turns SET segment = NULL, member = NULL, line = NULL WHERE id = ?", [row])?;
+        }
+        Ok(())
+    }
+}
+
 impl Reader<'_> {
+    pub(super) fn segment_names(&self) -> Result<HashSet<String>> {
+        Ok(self.rows("SELECT name FROM segments", [], |row| Ok(row.get(0)?))?.into_iter().collect())
+    }
+
     /// How many turns from before today wait to be sealed.
     pub fn unsealed_count(&self, now: Timestamp) -> Result<u64> {
         self.count(
@@ -114,7 +145,7 @@ impl Store {
         let (bytes, places) = pack(&turns)?;
 
         let segment = self.write_durably(|store| {
-            store.run("INSERT INTO segments (name, live) VALUES (?, false)", [&name])?;
+            store.run("INSERT INTO segments (name, bytes, live) VALUES (?, ?, false)", (&name, bytes.len() as i64))?;
             Ok(store.sql.last_insert_rowid())
         })?;
         create_private_folder(&self.folder.join(ARCHIVE))?;
@@ -134,7 +165,7 @@ impl Store {
 
     /// Deletes segments that no turn points to. A file that the database never knew is left alone:
     /// after the loss of a database, it is the only copy.
-    fn sweep_segments(&self) -> Result<()> {
+    pub(super) fn sweep_segments(&self) -> Result<()> {
         let dead: Vec<String> =
             self.read(|store| store.rows("SELECT name FROM segments WHERE NOT live", [], |row| Ok(row.get(0)?)))?;
         for name in dead {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::columns::Millis;
-use super::{Reader, StoredTurn, TurnRow, Writer};
+use super::{Reader, TurnRow, Writer};
 use crate::id::Id;
 use crate::project::Project;
 use crate::text;
@@ -62,13 +62,12 @@ impl Writer<'_> {
         self.renew_search_generation()
     }
 
-    /// Indexes every readable turn afresh. Returns what was wrong with the others.
-    pub fn rebuild_keyword_index(&self) -> Result<Vec<String>> {
+    /// Indexes every turn afresh.
+    pub fn rebuild_keyword_index(&self) -> Result<()> {
         self.run("INSERT INTO turn_terms (turn_terms) VALUES ('delete-all')", [])?;
         let rows: Vec<TurnRow> = self.rows("SELECT id FROM turns ORDER BY id", [], |row| Ok(row.get(0)?))?;
-        let mut problems = Vec::new();
         for rows in rows.chunks(1000) {
-            let turns = self.readable_turns_at(rows, |problem| problems.push(problem))?;
+            let turns = self.turns_at(rows)?;
             // Any other write between two entries would make the index flush each on its own.
             let keywords: Vec<_> = turns.iter().map(|stored| (stored.row, Keywords::of(&stored.turn.text))).collect();
             for (row, Keywords { count, asks, .. }) in &keywords {
@@ -76,8 +75,7 @@ impl Writer<'_> {
             }
             keywords.iter().try_for_each(|(row, keywords)| self.add_keywords(*row, keywords))?;
         }
-        problems.dedup();
-        self.renew_search_generation().map(|()| problems)
+        self.renew_search_generation()
     }
 
     /// Tells every process to drop what it keeps in memory for search. A restore has to call this.
@@ -144,21 +142,5 @@ impl Reader<'_> {
     /// The number and role of each conversation that has a role.
     pub fn session_roles(&self) -> Result<Vec<(i64, String)>> {
         self.rows("SELECT id, role FROM sessions WHERE role IS NOT NULL", [], |row| Ok((row.get(0)?, row.get(1)?)))
-    }
-
-    /// As [`Reader::turns_at`], but turns whose archive file is damaged are left out, and the cause is told.
-    pub fn readable_turns_at(&self, rows: &[TurnRow], mut problem: impl FnMut(String)) -> Result<Vec<StoredTurn>> {
-        self.turns_at(rows).or_else(|_| {
-            let mut turns = Vec::new();
-            for &row in rows {
-                match self.turns_at(&[row]) {
-                    Ok(turn) => turns.extend(turn),
-                    Err(error) if error.is::<rusqlite::Error>() => return Err(error),
-                    Err(error) => problem(error.to_string()),
-                }
-            }
-            turns.sort_by_key(|stored| stored.row);
-            Ok(turns)
-        })
     }
 }

@@ -2,20 +2,27 @@
 //!
 //! Each file here adds the methods for its tables to [`Reader`] and [`Writer`].
 
+mod apart;
 mod archive;
+pub mod backup;
 mod columns;
 mod cursors;
+mod damage;
 mod digests;
 mod keywords;
+mod mirror;
 mod records;
+mod revise;
 mod told;
 mod turns;
 mod vectors;
 
+use std::collections::BTreeSet;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::ops::Deref;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -24,9 +31,12 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
 pub use self::cursors::{Anchor, Cursor, Trouble};
+pub use self::damage::read_segment;
 pub use self::digests::Undigested;
 pub use self::keywords::TurnFacts;
+pub use self::mirror::Written;
 pub use self::records::{Compared, StoredClaim};
+pub use self::revise::Revision;
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};
 pub use self::vectors::Passage;
 use crate::bell::Bell;
@@ -47,13 +57,16 @@ pub struct Store {
     lock: Mutex<Option<File>>,
     readers: Mutex<Vec<Connection>>,
     /// Rings after each commit that changed something.
-    pub changed: Bell,
+    pub changed: Arc<Bell>,
+    apart: apart::Apart,
+    /// The segments that could not be read, until they are salvaged.
+    damaged_segments: Mutex<BTreeSet<String>>,
 }
 
 /// A view of the store at one moment.
 pub struct Reader<'a> {
     sql: &'a Connection,
-    folder: &'a Path,
+    store: &'a Store,
 }
 
 /// One transaction.
@@ -75,7 +88,9 @@ impl Store {
             writer: Mutex::default(),
             lock: Mutex::default(),
             readers: Mutex::default(),
-            changed: Bell::default(),
+            changed: Arc::default(),
+            apart: apart::Apart::default(),
+            damaged_segments: Mutex::default(),
         }
     }
 
@@ -84,14 +99,14 @@ impl Store {
         let spare = self.readers.lock().pop();
         let mut sql = match spare {
             Some(spare) => spare,
-            None => self.open_reader().with_context(|| self.cannot_open())?,
+            None => self.open_reader().with_context(|| self.cannot_open()).map_err(damage::with_advice)?,
         };
-        let result = work(&Reader { sql: &*sql.transaction()?, folder: &self.folder });
+        let result = work(&Reader { sql: &*sql.transaction()?, store: self });
         let mut readers = self.readers.lock();
         if readers.len() < SPARE_READERS && sql.path().is_some_and(|path| !path.is_empty()) {
             readers.push(sql);
         }
-        result
+        result.map_err(damage::with_advice)
     }
 
     /// Commits all of the work or none. A power cut may undo it, so this is for what can be derived again.
@@ -128,7 +143,7 @@ impl Store {
             sql.pragma_update(None, "synchronous", synchronous)?;
             let changes_before = sql.total_changes();
             let transaction = sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let value = work(&Writer(Reader { sql: &transaction, folder: &self.folder }))?;
+            let value = work(&Writer(Reader { sql: &transaction, store: self }))?;
             transaction.commit()?;
             if sql.total_changes() != changes_before {
                 self.changed.ring();
@@ -145,11 +160,20 @@ impl Store {
         };
         // A long catch-up would otherwise take the lock straight back, and starve the user's commands.
         MutexGuard::unlock_fair(writer);
-        result
+        result.map_err(damage::with_advice)
     }
 
     fn open_writer(&self) -> Result<Connection> {
         ensure!(self.try_lock()?, "another memtail process is writing to it");
+        match self.connect_writer() {
+            Err(error) if damage::is_corruption(&error) => {
+                self.set_database_aside().and_then(|()| self.connect_writer())
+            }
+            other => other,
+        }
+    }
+
+    fn connect_writer(&self) -> Result<Connection> {
         let path = self.folder.join(DATABASE);
         // SQLite gives its log the permissions of the database, so that has to be private from the start.
         if !path.exists() {

@@ -14,7 +14,7 @@ CREATE TABLE sessions (
 ) STRICT;
 
 -- Sealed gzip files. One that is not `live` is being written or replaced, and can be deleted.
-CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, live INTEGER NOT NULL) STRICT;
+CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, bytes INTEGER NOT NULL, live INTEGER NOT NULL) STRICT;
 
 -- Row numbers are never reused, so one number tells how far a stage has come.
 CREATE TABLE turns (
@@ -37,6 +37,7 @@ CREATE TABLE turns (
     line INTEGER
 ) STRICT;
 CREATE INDEX turns_by_session ON turns (session);
+CREATE INDEX turns_by_segment ON turns (segment);
 CREATE INDEX turns_to_embed ON turns (time, project) WHERE NOT embedded;
 
 -- The text of turns that are not sealed yet. Apart from `turns`, so that sealing frees whole pages.
@@ -120,3 +121,13 @@ CREATE TABLE told (id INTEGER PRIMARY KEY, session TEXT NOT NULL UNIQUE, body TE
 
 -- The latest prompts, and which memories each was given.
 CREATE TABLE injections (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
+-- Each time that a Markdown file was written, and the hashes of its entries from one such time until another.
+CREATE TABLE mirror_revisions (number INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, file INTEGER NOT NULL) STRICT;
+CREATE TABLE mirror_entries (
+    file INTEGER NOT NULL,
+    memory INTEGER NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER,
+    written TEXT NOT NULL,
+    PRIMARY KEY (file, memory, since)
+) STRICT, WITHOUT ROWID;

@@ -1,6 +1,7 @@
 //! Turns and the conversations that they belong to.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use rusqlite::Params;
 
 use super::archive::{Place, Unsealer};
@@ -69,13 +70,10 @@ impl Writer<'_> {
         Ok(added.len() as u64)
     }
 
-    /// Keeps the client's own title for a conversation.
+    /// Keeps the client's own title for a conversation, unless all of its turns were kept out.
     pub fn set_title(&self, session: &str, title: &Redacted) -> Result<()> {
-        self.run(
-            "INSERT INTO sessions (name, title) VALUES (?, ?) ON CONFLICT DO UPDATE SET title = excluded.title",
-            (session, title),
-        )
-        .map(drop)
+        let has_turns = "EXISTS (SELECT 1 FROM turns WHERE turns.session = sessions.id)";
+        self.run(&format!("UPDATE sessions SET title = ? WHERE name = ? AND {has_turns}"), (title, session)).map(drop)
     }
 
     /// Puts a conversation in a role, whether or not any of it has been read yet.
@@ -115,6 +113,15 @@ impl Reader<'_> {
 
     pub fn turn_count_after(&self, row: TurnRow) -> Result<u64> {
         self.count("SELECT count(*) FROM turns WHERE id > ?", [row])
+    }
+
+    pub fn last_turn_row(&self) -> Result<TurnRow> {
+        Ok(self.value("SELECT max(id) FROM turns", [])?.unwrap_or(0))
+    }
+
+    /// How many turns up to `row` are from before a time.
+    pub fn count_older(&self, time: Timestamp, row: TurnRow) -> Result<u64> {
+        self.count("SELECT count(*) FROM turns WHERE time < ? AND id <= ?", (Millis(time), row))
     }
 
     pub fn turn_row(&self, key: Id) -> Result<Option<TurnRow>> {
@@ -172,6 +179,7 @@ impl Reader<'_> {
         )
     }
 
+    /// Leaves out turns whose archive file is damaged.
     pub(super) fn turns_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<StoredTurn>> {
         let query = format!(
             "SELECT turns.id, key, turns.name, sessions.name, role, projects.name, client, speaker, manner, time,
@@ -183,12 +191,13 @@ impl Reader<'_> {
              LEFT JOIN segments ON segments.id = turns.segment
              WHERE {condition}"
         );
-        let mut unsealer = Unsealer::new(self.folder);
-        self.rows(&query, parameters, |row| {
+        let mut unsealer = Unsealer::new(self.store);
+        let turns = self.rows(&query, parameters, |row| {
             let text = match row.get(10)? {
-                Some(recent) => recent,
+                Some(recent) => Some(recent),
                 None => unsealer.text(Place { segment: row.get(11)?, member: row.get(12)? }, row.get(13)?)?,
             };
+            let Some(text) = text else { return Ok(None) };
             let turn = Turn {
                 key: row.get(1)?,
                 name: row.get(2)?,
@@ -201,7 +210,8 @@ impl Reader<'_> {
                 time: row.get::<_, Millis>(9)?.0,
                 text,
             };
-            Ok(StoredTurn { row: row.get(0)?, turn })
-        })
+            Ok(Some(StoredTurn { row: row.get(0)?, turn }))
+        })?;
+        Ok(turns.into_iter().flatten().collect())
     }
 }

@@ -1,6 +1,7 @@
 //! What every stage needs to know about English and Chinese text.
 
 mod injected;
+mod private;
 mod sentences;
 mod terms;
 
@@ -12,7 +13,8 @@ use encoding_rs_io::DecodeReaderBytes;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::injected::{BLOCK_END, BLOCK_START, without_injected};
-pub use self::sentences::{lines, quotation, sentences, trimmed};
+pub use self::private::without_private;
+pub use self::sentences::{lines, merged, quotation, sentences, sentences_around, trimmed};
 pub use self::terms::{index_terms, terms};
 
 /// The form in which texts are compared: lower case, ordinary widths and Simplified characters.

@@ -32,6 +32,35 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// The sentences that these parts of a text touch. In a block of code, the lines.
+pub fn sentences_around(text: &str, parts: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    if parts.is_empty() {
+        return parts;
+    }
+    let parts = merged(parts);
+    let is_touched = |piece: &Range<usize>| {
+        parts.get(parts.partition_point(|part| part.end <= piece.start)).is_some_and(|part| part.start < piece.end)
+    };
+    let lines_of = |sentence: Range<usize>| {
+        lines(&text[sentence.clone()])
+            .filter_map(move |line| trimmed(text, sentence.start + line.start..sentence.start + line.end))
+    };
+    sentences(text).into_iter().flat_map(lines_of).filter(is_touched).collect()
+}
+
+/// In order, with those that overlap joined.
+pub fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    ranges
+}
+
 /// The byte range of each line, with its line break.
 pub fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.split_inclusive('\n').scan(0, |end, line| {

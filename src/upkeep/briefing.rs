@@ -51,7 +51,7 @@ impl Briefing {
 
     /// For a prompt that waits. During a catch-up it may be a moment old.
     pub fn catalog_at_hand(&self, workspace: &Workspace) -> Result<Arc<Catalog>> {
-        let catching_up = ["capture", "import", "distil"].iter().any(|task| workspace.health.is_busy_with(task));
+        let catching_up = workspace.health.is_catching_up();
         let known = self.catalog.lock().clone();
         match known {
             Some((catalog, checked)) if catching_up && checked.elapsed() < 4 * RESTOCK_EVERY => Ok(catalog),

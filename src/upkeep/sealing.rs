@@ -25,7 +25,7 @@ impl Stage for Sealing {
 
     fn step(&self, workspace: &Workspace) -> Result<Next> {
         // More turns of the same days are on their way, and would each need a file of their own.
-        if workspace.health.is_busy_with("capture") || workspace.health.is_busy_with("import") {
+        if workspace.health.is_catching_up() {
             return Ok(Next::Idle(Duration::from_millis(250)));
         }
         if workspace.store.seal_next(Timestamp::now())? {

@@ -103,7 +103,7 @@ impl Batch {
             if rows.is_empty() || store.vector_model()? != Some(embedder.id()) {
                 return Ok(None);
             }
-            let turns = store.readable_turns_at(&rows, |problem| workspace.health.problem(problem))?;
+            let turns = store.turns_at(&rows)?;
             let job = Job::start(move || embed(&embedder, &turns))?;
             Ok(Some(Self { rows, generation: store.search_generation()?, job }))
         })

@@ -3,10 +3,14 @@
 mod model_server;
 mod support;
 
+mod backup;
+mod boundaries;
 mod capture;
 mod daemon;
 mod embeddings;
+mod forget;
 mod formats;
 mod import;
+mod markdown;
 mod search;
 mod settings;

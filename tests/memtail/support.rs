@@ -156,6 +156,30 @@ impl Sandbox {
         found[0].clone()
     }
 
+    #[track_caller]
+    pub fn id(&self, words: &str) -> String {
+        self.memory(words)["id"].as_str().unwrap().to_owned()
+    }
+
+    /// The texts of all turns, in the order of capture.
+    #[track_caller]
+    pub fn said(&self) -> Vec<String> {
+        self.turns().iter().map(text_of).collect()
+    }
+
+    /// Has every transcript read again, as under a new name.
+    pub fn rename_transcripts(&self) {
+        for path in files_below(&self.home.join(".claude")) {
+            fs::rename(&path, path.with_file_name(format!("x{}", path.file_name().unwrap().display()))).unwrap();
+        }
+    }
+
+    pub fn delete_database(&self) {
+        ["", "-wal", "-shm"]
+            .iter()
+            .for_each(|suffix| _ = fs::remove_file(self.data().join(format!("memtail.db{suffix}"))));
+    }
+
     /// The texts of the active memories, sorted.
     #[track_caller]
     pub fn active(&self) -> Vec<String> {

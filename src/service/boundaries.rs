@@ -1,0 +1,73 @@
+//! Pausing capture, and keeping projects out or apart.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::privacy::Boundaries;
+use crate::project::Project;
+
+/// Changes a boundary, and returns them all.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "change")]
+pub enum SetBoundary {
+    /// With no end, until resumed.
+    Pause {
+        until: Option<Timestamp>,
+    },
+    Resume,
+    Exclude {
+        project: Project,
+    },
+    /// Undoes `Exclude` and `Separate`.
+    Include {
+        project: Project,
+    },
+    /// Leaves the project to the store in this data folder.
+    Separate {
+        project: Project,
+        store: PathBuf,
+    },
+    /// Makes this the store of one project, with the pauses of the main store.
+    Dedicate {
+        boundaries: Boundaries,
+    },
+}
+
+impl Operation for SetBoundary {
+    const NAME: &str = "set_boundary";
+    const WRITES: bool = true;
+    type Reply = Boundaries;
+
+    fn run(self, service: &Service) -> Result<Boundaries> {
+        let (store, now) = (&service.workspace.store, Timestamp::now());
+        let widens = matches!(self, Self::Include { .. });
+        if let Self::Dedicate { boundaries } = &self {
+            let is_its_own = store.boundaries()?.only == boundaries.only;
+            let is_unused = !store.has_boundaries() && store.read(|store| store.turn_count())? == 0;
+            ensure!(is_its_own || is_unused, "{} holds another store already", service.workspace.paths.data.display());
+        }
+        service.holding_stages(|| {
+            store.change_boundaries(|boundaries| match self {
+                Self::Pause { until } => boundaries.pause(now, until.unwrap_or(Timestamp::MAX)),
+                Self::Resume => boundaries.resume(now),
+                Self::Exclude { project } => _ = boundaries.excluded.insert(project),
+                Self::Include { project } => {
+                    boundaries.excluded.remove(&project);
+                    boundaries.separate.remove(&project);
+                }
+                Self::Separate { project, store } => _ = boundaries.separate.insert(project, store),
+                Self::Dedicate { boundaries: given } => *boundaries = given,
+            })?;
+            if widens {
+                store.write(|store| store.drop_cursors())?;
+                service.stages.capture.start_over();
+            }
+            Ok::<_, anyhow::Error>(())
+        })?;
+        Ok((*store.boundaries()?).clone())
+    }
+}

@@ -1,0 +1,165 @@
+//! Noticing damaged files and setting them aside. A damaged file is never overwritten or deleted.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use flate2::read::MultiGzDecoder;
+use rusqlite::ErrorCode;
+
+use super::archive::{ARCHIVE, segment_path};
+use super::{DATABASE, Store, Writer};
+use crate::config::{DRAFT_PREFIX, create_private_folder};
+use crate::id::Id;
+use crate::turn::Turn;
+
+const SET_ASIDE: &str = "damaged";
+
+pub fn is_corruption(error: &anyhow::Error) -> bool {
+    let codes = error.chain().filter_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    codes.into_iter().any(|code| matches!(code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+/// Adds the way back to an error that comes from a damaged database.
+pub(super) fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    if !is_corruption(&error) {
+        return error;
+    }
+    error.context(
+        "the database is damaged. Restart the daemon (`memtail stop`, then `memtail start`): it sets the file aside, \
+         and recovers from the archive, the latest backup and the transcripts",
+    )
+}
+
+impl Store {
+    /// Reads the whole database, and sets it aside if it is damaged. The next write then starts a new one.
+    pub fn verify(&self) -> Result<()> {
+        let verdict =
+            self.with_writer(|sql| Ok(sql.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?));
+        match verdict {
+            Ok(verdict) if verdict == "ok" => Ok(()),
+            Err(error) if !is_corruption(&error) => Err(error),
+            _damaged => {
+                let mut writer = self.writer.lock();
+                if let Some(sql) = writer.take() {
+                    // Closing would otherwise copy the log into the damaged file.
+                    sql.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+                }
+                self.set_database_aside()
+            }
+        }
+    }
+
+    pub(super) fn set_database_aside(&self) -> Result<()> {
+        self.readers.lock().clear();
+        let mark = Id::random().short();
+        // The log goes first: left behind by a crash, it would be played into the next database.
+        for suffix in ["-wal", "-shm", ""] {
+            self.set_aside(&self.folder.join(format!("{DATABASE}{suffix}")), &format!("memtail-{mark}.db{suffix}"))?;
+        }
+        tracing::warn!("the database was damaged, and has been set aside in {}", self.folder.join(SET_ASIDE).display());
+        Ok(())
+    }
+
+    /// Does nothing if there is no such file.
+    pub fn set_aside(&self, file: &Path, name: &str) -> Result<()> {
+        if !file.exists() {
+            return Ok(());
+        }
+        let folder = self.folder.join(SET_ASIDE);
+        create_private_folder(&folder)?;
+        let taken = folder.join(name).exists();
+        let name = if taken { format!("{}-{name}", Id::random().short()) } else { name.to_owned() };
+        fs::rename(file, folder.join(name)).with_context(|| format!("can't set {} aside", file.display()))
+    }
+
+    pub fn files_set_aside(&self) -> Vec<PathBuf> {
+        files_in(&self.folder.join(SET_ASIDE))
+    }
+
+    /// Notes each segment that is missing or has changed its size, as if reading it had failed.
+    pub fn check_segments(&self) -> Result<()> {
+        let query = "SELECT name, bytes FROM segments WHERE live";
+        for (name, bytes) in
+            self.read(|store| store.rows(query, [], |row| Ok((row.get::<_, String>(0)?, row.get::<_, i64>(1)?))))?
+        {
+            match fs::metadata(segment_path(&self.folder, &name)) {
+                Ok(file) if file.len() == bytes as u64 => {}
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    return Err(error).context("can't read the archive");
+                }
+                _ => _ = self.damaged_segments.lock().insert(name),
+            }
+        }
+        Ok(())
+    }
+
+    /// The names of the segments that could not be read.
+    pub fn damaged_segments(&self) -> Vec<String> {
+        self.damaged_segments.lock().iter().cloned().collect()
+    }
+
+    /// Keeps the turns of a damaged segment that can still be read, and gives `lose` the keys of the others.
+    pub fn salvage(&self, name: &str, lose: impl FnOnce(&Writer, &[Id]) -> Result<()>) -> Result<()> {
+        let live = self.read(|store| store.value::<i64>("SELECT id FROM segments WHERE name = ? AND live", [name]))?;
+        if let Some(segment) = live {
+            let readable = self.read(|store| store.turns_where("turns.segment = ?", [segment]))?;
+            // The readable ones are safe before the file moves, and the file is aside before it could be swept.
+            self.write_durably(|store| store.take_out_of_segment(&readable))?;
+            self.set_aside(&segment_path(&self.folder, name), name)?;
+            self.write_durably(|store| {
+                lose(store, &store.rows("SELECT key FROM turns WHERE segment = ?", [segment], |row| Ok(row.get(0)?))?)?;
+                if store.run("DELETE FROM turns WHERE segment = ?", [segment])? > 0 {
+                    store.rebuild_keyword_index()?;
+                }
+                store.run("DELETE FROM segments WHERE id = ?", [segment])
+            })?;
+        }
+        self.damaged_segments.lock().remove(name);
+        Ok(())
+    }
+
+    /// Archive files that this database doesn't know: an earlier database's, or ones that were put back.
+    pub fn stray_segments(&self) -> Result<Vec<PathBuf>> {
+        let mut files = files_in(&self.folder.join(ARCHIVE));
+        let known = self.read(|store| store.segment_names())?;
+        files.retain(|path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.ends_with(".jsonl.gz") && !known.contains(&*name) && path.exists()
+        });
+        Ok(files)
+    }
+
+    /// Deletes what a crash left half written. Only the writer may, while it writes no such file.
+    pub fn drop_drafts(&self) -> Result<()> {
+        for entry in walkdir::WalkDir::new(&self.folder).into_iter().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+                fs::remove_file(entry.path())
+                    .or_else(|error| if entry.path().exists() { Err(error) } else { Ok(()) })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The turns in an archive file, and whether it could be read to its end.
+pub fn read_segment(path: &Path) -> Result<(Vec<Turn>, bool)> {
+    let file = File::open(path).with_context(|| format!("can't read {}", path.display()))?;
+    let mut turns = Vec::new();
+    for line in BufReader::new(MultiGzDecoder::new(file)).lines() {
+        match line.ok().and_then(|line| serde_json::from_str(&line).ok()) {
+            Some(turn) => turns.push(turn),
+            None => return Ok((turns, false)),
+        }
+    }
+    Ok((turns, true))
+}
+
+/// Sorted by name, and empty if there is no such folder.
+pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    files.sort();
+    files
+}

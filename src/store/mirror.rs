@@ -1,0 +1,64 @@
+//! What each Markdown file held at each revision, as hashes, which is how an edit is told from a stale buffer.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::columns::Json;
+use super::{Reader, Writer};
+use crate::id::Id;
+use crate::memory::{Kind, State};
+use crate::project::Project;
+
+const PROJECTS: &str = "mirrored_projects";
+
+/// The parts of an entry that can be edited.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Written {
+    pub text: Id,
+    pub tags: Id,
+    pub kind: Kind,
+    pub state: State,
+}
+
+impl Reader<'_> {
+    /// The projects that may have files.
+    pub fn mirrored_projects(&self) -> Result<BTreeSet<Project>> {
+        Ok(self.mark(PROJECTS)?.map(|Json(projects)| projects).unwrap_or_default())
+    }
+
+    /// A file's entries at a revision, or `None` if this database never wrote that revision.
+    pub fn mirrored(&self, file: Id, revision: Id) -> Result<Option<HashMap<Id, Written>>> {
+        let query = "SELECT number FROM mirror_revisions WHERE id = ? AND file = ?";
+        self.value(query, (revision, file))?.map(|number| self.mirrored_at(file, number)).transpose()
+    }
+
+    fn mirrored_at(&self, file: Id, number: i64) -> Result<HashMap<Id, Written>> {
+        let query = "SELECT memory, written FROM mirror_entries WHERE file = ?1 AND since <= ?2 AND (until IS NULL OR until > ?2)";
+        let entries = self.rows(query, (file, number), |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?;
+        Ok(entries.into_iter().collect())
+    }
+}
+
+impl Writer<'_> {
+    pub fn set_mirrored_projects(&self, projects: &BTreeSet<Project>) -> Result<()> {
+        self.set_mark(PROJECTS, Json(projects))
+    }
+
+    /// Notes what a file is about to hold, and returns the revision for its header.
+    pub fn add_mirror_revision(&self, file: Id, entries: &HashMap<Id, Written>) -> Result<Id> {
+        let revision = Id::random();
+        self.run("INSERT INTO mirror_revisions (id, file) VALUES (?, ?)", (revision, file))?;
+        let number = self.sql.last_insert_rowid();
+        let before = self.mirrored_at(file, number)?;
+        for (memory, _) in before.iter().filter(|&(memory, old)| entries.get(memory) != Some(old)) {
+            let close = "UPDATE mirror_entries SET until = ? WHERE file = ? AND memory = ? AND until IS NULL";
+            self.run(close, (number, file, memory))?;
+        }
+        for (memory, written) in entries.iter().filter(|&(memory, new)| before.get(memory) != Some(new)) {
+            self.run("INSERT INTO mirror_entries VALUES (?, ?, ?, NULL, ?)", (file, memory, number, Json(written)))?;
+        }
+        Ok(revision)
+    }
+}

@@ -1,0 +1,128 @@
+//! Changing and deleting what is stored, so that nothing of the old text stays in any file.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::columns::Json;
+use super::{Reader, Store, StoredTurn, TurnRow, Writer};
+use crate::id::Id;
+use crate::memory::{Action, Claim};
+use crate::redact::Redacted;
+
+const RECENT_TURNS_AT_ONCE: usize = 2000;
+
+/// How long a reader may keep the write-ahead log from being emptied.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// Turns that are rewritten together: those of one segment, or some that are not sealed.
+pub struct Bundle {
+    pub(super) segment: Option<i64>,
+    pub rows: Vec<TurnRow>,
+}
+
+/// A turn, and the text that it is to have: `None` deletes it.
+pub type Revision<'a> = (&'a StoredTurn, Option<Redacted>);
+
+impl Reader<'_> {
+    /// Every turn is in one of these.
+    pub fn bundles(&self) -> Result<Vec<Bundle>> {
+        let rows: Vec<(Option<i64>, TurnRow)> =
+            self.rows("SELECT segment, id FROM turns ORDER BY segment, id", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let together = rows.chunk_by(|a, b| a.0 == b.0);
+        let bounded = together.flat_map(|rows| rows.chunks(rows[0].0.map_or(RECENT_TURNS_AT_ONCE, |_| rows.len())));
+        Ok(bounded.map(|rows| Bundle { segment: rows[0].0, rows: rows.iter().map(|row| row.1).collect() }).collect())
+    }
+
+    pub fn titles(&self) -> Result<Vec<(String, Redacted)>> {
+        self.rows("SELECT name, title FROM sessions WHERE title IS NOT NULL", [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The claims that no rebuild would make again.
+    pub fn pinned_claims(&self) -> Result<Vec<Claim>> {
+        self.rows("SELECT body FROM claims WHERE pinned", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+    }
+
+    pub fn actions(&self) -> Result<Vec<Action>> {
+        self.rows("SELECT body FROM actions", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+    }
+}
+
+impl Writer<'_> {
+    /// Takes a bundle's turns back out of their segment, if they are in one, and revises some of them.
+    /// Sealing later writes them to a new segment.
+    pub fn revise_turns(&self, bundle: &Bundle, turns: &[StoredTurn], revisions: &[Revision]) -> Result<()> {
+        if let Some(segment) = bundle.segment {
+            ensure!(turns.len() == bundle.rows.len(), "an archive file is damaged, and has to be mended first");
+            self.unseal(segment, turns)?;
+        }
+        for (stored, text) in revisions {
+            self.unindex_turn(stored.row, &stored.turn.text)?;
+            match text {
+                Some(text) => {
+                    self.run("UPDATE recent SET text = ? WHERE turn = ?", (text, stored.row))?;
+                    self.index_turn(stored.row, text)?;
+                }
+                None => _ = self.run("DELETE FROM turns WHERE id = ?", [stored.row])?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops a conversation's title, and has its digest made again from the turns that are left.
+    pub fn drop_what_quotes(&self, session: &str) -> Result<()> {
+        self.run("UPDATE sessions SET title = NULL WHERE name = ?", [session])?;
+        self.redo_digest(session)
+    }
+
+    /// Forgets the names of projects, and the titles of conversations, that have no turn left.
+    pub fn drop_unused_names(&self) -> Result<()> {
+        self.run("DELETE FROM projects WHERE id NOT IN (SELECT project FROM turns)", [])?;
+        self.run(
+            "UPDATE sessions SET title = NULL WHERE title IS NOT NULL AND id NOT IN (SELECT session FROM turns)",
+            [],
+        )
+        .map(drop)
+    }
+
+    /// Makes a claim primary data, with these contents, unless it has been deleted.
+    pub fn pin_claim(&self, claim: &Claim) -> Result<()> {
+        self.change_records("UPDATE claims SET pinned = true, body = ? WHERE id = ?", (Json(claim), claim.id)).map(drop)
+    }
+
+    pub fn add_pinned_claim(&self, claim: &Claim) -> Result<()> {
+        self.add_claim(claim)?;
+        self.pin_claim(claim)
+    }
+
+    pub fn delete_claim(&self, claim: Id) -> Result<()> {
+        self.change_records("DELETE FROM claims WHERE id = ?", [claim]).map(drop)
+    }
+
+    pub fn delete_action(&self, action: Id) -> Result<()> {
+        self.change_records("DELETE FROM actions WHERE id = ?", [action]).map(drop)
+    }
+
+    /// Leaves no claim, link or action, for a restore to fill in.
+    pub fn delete_records(&self) -> Result<()> {
+        self.change_records("DELETE FROM claims", [])?;
+        self.change_records("DELETE FROM actions", []).map(drop)
+    }
+}
+
+impl Store {
+    /// Removes the last copies of what has been deleted: replaced segments, and old pages in the write-ahead log.
+    pub fn drop_traces(&self) -> Result<()> {
+        self.sweep_segments()?;
+        let deadline = Instant::now() + LONGEST_WAIT;
+        while !self.shrink()? {
+            ensure!(
+                Instant::now() < deadline,
+                "another program is reading the database, so old text is still in its log"
+            );
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
+    }
+}

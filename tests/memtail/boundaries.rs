@@ -1,0 +1,95 @@
+//! Pauses, excluded projects, and projects with a store of their own.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Sandbox, eventually};
+
+#[test]
+fn what_is_said_during_a_pause_stays_out_for_good() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 0, &["before"]);
+    sandbox.run(&["pause"]);
+    assert!(sandbox.run(&["pause", "--for", "2h"]).contains("Paused until 2"));
+    assert!(sandbox.status()["paused_until"].is_string());
+    sandbox.chat("shop", "a", 0, &["meanwhile"]);
+    sandbox.status();
+    sandbox.run(&["resume"]);
+    sandbox.chat("shop", "a", 0, &["after"]);
+    for _ in 0..2 {
+        sandbox.catch_up();
+        assert_eq!(sandbox.said(), ["before", "after"]);
+        sandbox.delete_database();
+    }
+}
+
+#[test]
+fn an_excluded_project_is_not_read_and_can_be_purged() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.project("client");
+    sandbox.chat("client", "a", 9, &["Remember that this project's codename is Numbat."]);
+    sandbox.chat("shop", "b", 9, &["fix the footer"]);
+    sandbox.catch_up();
+    assert!(sandbox.run(&["project", "exclude", &client]).contains("--purge"));
+    sandbox.chat("client/api", "c", 0, &["ship the bilby patch"]);
+    sandbox.catch_up();
+    assert_eq!(sandbox.said().len(), 2);
+
+    assert!(sandbox.run_with_input(&["project", "exclude", &client], "y\n").contains("Erased 1 memory and 1 turn"));
+    assert!(sandbox.files_holding("numbat").is_empty());
+    assert!(sandbox.run(&["project", "list"]).contains("excluded"));
+
+    sandbox.run(&["project", "include", &client]);
+    sandbox.chat("client", "d", 0, &["back again"]);
+    sandbox.catch_up();
+    assert_eq!(sandbox.said(), ["fix the footer", "back again"]);
+}
+
+#[test]
+fn a_separate_project_lives_in_its_own_store() {
+    let sandbox = Sandbox::new();
+    let (client, vault) = (sandbox.project("client"), sandbox.home.join("vault"));
+    let _daemon = sandbox.daemon(&[]);
+    sandbox.run(&["project", "separate", &client, "--store", vault.to_str().unwrap()]);
+    sandbox.chat("client", "a", 0, &["Remember that this project's codename is Numbat."]);
+    sandbox.chat("shop", "b", 0, &["fix the footer"]);
+    eventually("its own store has the memory", || sandbox.run(&["list", "--project", &client]).contains("Numbat"));
+    eventually("the main store has the other turn", || sandbox.said() == ["fix the footer"]);
+    assert_eq!(sandbox.run(&["--home", vault.to_str().unwrap(), "export", "--turns"]).lines().count(), 1);
+    assert!(sandbox.files_holding("numbat").is_empty());
+
+    sandbox.run(&["forget", "--all-about", "numbat", "--yes"]);
+    assert_eq!(sandbox.run(&["list", "--json", "--project", &client]), "[]\n");
+}
+
+#[test]
+fn a_closed_store_is_not_made_anew_in_the_open() {
+    let sandbox = Sandbox::new();
+    let (client, vault) = (sandbox.project("client"), sandbox.home.join("vault"));
+    sandbox.run(&["project", "separate", &client, "--store", vault.to_str().unwrap()]);
+    fs::remove_dir_all(&vault).unwrap();
+    sandbox.chat("client", "a", 0, &["ship the bilby patch"]);
+    sandbox.catch_up();
+    assert!(sandbox.fail(&["remember", "--project", &client, "We use Nomad"]).contains("is it mounted?"));
+    assert!(!vault.exists() && sandbox.files_holding("bilby").is_empty());
+}
+
+#[test]
+fn the_log_of_prompts_keeps_out_what_capture_does() {
+    let sandbox = Sandbox::new();
+    let _daemon = sandbox.daemon(&[]);
+    let prompt = |project: &str, prompt: &str| {
+        let arguments = json!({"session": project, "project": sandbox.project(project), "prompt": prompt});
+        assert!(sandbox.ask(&json!({"v": 1, "op": "brief", "args": arguments}).to_string())["ok"].is_string());
+    };
+    sandbox.run(&["project", "exclude", &sandbox.project("client")]);
+    prompt("client", "ship the bilby patch");
+    prompt("shop", "fix the numbat page <private>for bilby</private>");
+    sandbox.run(&["pause"]);
+    prompt("shop", "and call bilby");
+    sandbox.catch_up();
+    assert!(sandbox.files_holding("bilby").is_empty() && !sandbox.files_holding("numbat").is_empty());
+    sandbox.run(&["forget", "--all-about", "numbat", "--yes"]);
+    assert!(sandbox.files_holding("numbat").is_empty());
+}

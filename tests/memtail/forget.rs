@@ -1,0 +1,146 @@
+//! Forgetting for good.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::{Sandbox, eventually};
+
+const NOWHERE: [PathBuf; 0] = [];
+
+fn with_a_secret_name() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (session, days_ago) in [("old", 20), ("new", 0)] {
+        sandbox.chat(
+            "shop",
+            session,
+            days_ago,
+            &[
+                "Remember that the launch is called Wombatline. Now fix the footer.",
+                "> Noted: Wombatline. The footer is fixed.",
+                "Remember that we deploy with Nomad.",
+            ],
+        );
+    }
+    sandbox.catch_up();
+    assert!(!sandbox.files_holding("wombatline").is_empty());
+    sandbox
+}
+
+#[track_caller]
+fn assert_only_the_name_is_gone(sandbox: &Sandbox) {
+    assert_eq!(sandbox.files_holding("wombatlin"), NOWHERE);
+    let said = sandbox.said();
+    assert_eq!(said.iter().filter(|text| *text == "[forgotten] Now fix the footer.").count(), 2, "{said:?}");
+    assert_eq!(said.iter().filter(|text| *text == "[forgotten] The footer is fixed.").count(), 2, "{said:?}");
+    assert_eq!(sandbox.memory("Nomad")["state"], "active");
+}
+
+#[test]
+fn what_is_forgotten_never_comes_back() {
+    for by_id in [true, false] {
+        let sandbox = with_a_secret_name();
+        let backup = sandbox.home.join("backup.gz").to_str().unwrap().to_owned();
+        sandbox.run(&["backup", &backup]);
+        let id = sandbox.id("Wombatline");
+        let what = if by_id { vec![&id[..8]] } else { vec!["--all-about", "WOMBATLINE"] };
+        let told = sandbox.run(&[&["forget", "--yes"], &what[..]].concat());
+        assert!(
+            told.contains("1 memory, and 4 sentences in 4 turns") && told.contains("own transcript still has"),
+            "{told}"
+        );
+        assert_only_the_name_is_gone(&sandbox);
+
+        sandbox.run(&["rebuild"]);
+        assert_only_the_name_is_gone(&sandbox);
+        sandbox.delete_database();
+        fs::remove_dir_all(sandbox.data().join("archive")).ok();
+        sandbox.catch_up();
+        assert_only_the_name_is_gone(&sandbox);
+        sandbox.delete_database();
+        sandbox.run(&["restore", &backup, "--yes"]);
+        assert_only_the_name_is_gone(&sandbox);
+    }
+}
+
+#[test]
+fn a_running_daemon_keeps_no_copy_either() {
+    let sandbox = with_a_secret_name();
+    let _daemon = sandbox.daemon(&[]);
+    assert_eq!(sandbox.json(&["search", "--json", "--all-projects", "wombatline"]).as_array().unwrap().len(), 4);
+    sandbox.run(&["forget", "--project", &sandbox.project("shop"), "--yes", "launch", "called"]);
+    assert_only_the_name_is_gone(&sandbox);
+    assert_eq!(sandbox.run(&["search", "--json", "--all-projects", "wombatline"]), "[]\n");
+}
+
+#[test]
+fn nothing_goes_without_a_yes() {
+    let sandbox = with_a_secret_name();
+    assert!(sandbox.fail(&["forget", "--all-about", "wombatline"]).contains("pass --yes"));
+    let shown = sandbox.run_with_input(&["forget", "--all-about", "wombatline"], "n\n");
+    assert!(shown.contains("assistant: Noted: Wombatline.") && shown.contains("Nothing was erased"), "{shown}");
+    assert!(sandbox.fail(&["forget", "--all-projects", "--yes", "kangaroo"]).contains("no memory here"));
+    assert!(sandbox.fail(&["forget", "--all-about", "...", "--yes"]).contains("no letter or digit"));
+    assert_eq!(sandbox.memory("Wombatline")["state"], "active");
+}
+
+#[test]
+fn a_topic_is_kept_out_of_older_chats_but_can_be_said_again() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["forget", "--all-about", "体检", "--yes"]);
+    sandbox.chat("home", "old", 3, &["上週的體檢報告出來了。晚飯吃什麼？"]);
+    sandbox.chat("home", "new", 0, &["帮我约体检"]);
+    sandbox.catch_up();
+    let mut said = sandbox.said();
+    said.sort();
+    assert_eq!(said, ["[forgotten]晚飯吃什麼？", "帮我约体检"]);
+}
+
+#[test]
+fn forgetting_a_new_value_does_not_revive_the_old_one() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 9, &["Remember that the gateway listens on port 8080."]);
+    sandbox.chat("shop", "b", 2, &["Remember that the gateway listens on port 9090."]);
+    sandbox.catch_up();
+    sandbox.run(&["forget", &sandbox.id("9090"), "--yes"]);
+    sandbox.run(&["rebuild"]);
+    assert_eq!(sandbox.memory("8080")["state"], "superseded");
+    assert_eq!(sandbox.said().iter().filter(|text| text.contains("port")).count(), 1);
+}
+
+#[test]
+fn a_forgetting_that_was_decided_is_finished_after_a_crash() {
+    let (crashed, finished) = (with_a_secret_name(), Sandbox::new());
+    // The tombstones are written first, so this is what a crash right after that leaves.
+    finished.run(&["forget", "--all-about", "wombatline", "--yes"]);
+    fs::copy(finished.data().join("tombstones.json"), crashed.data().join("tombstones.json")).unwrap();
+    crashed.run(&["run", "--once", "--until", "capture"]);
+    assert_only_the_name_is_gone(&crashed);
+}
+
+#[test]
+fn a_new_pattern_cleans_what_is_stored() {
+    let sandbox = with_a_secret_name();
+    sandbox.run(&["remember", "The Wombatline launch needs a press kit"]);
+    let daemon = sandbox.daemon(&[]);
+    sandbox.settings("[privacy]\npatterns = ['Wombat\\w+']\n");
+    daemon.signal(rustix::process::Signal::HUP);
+    eventually("the name is in no file", || sandbox.files_holding("wombatlin").is_empty());
+    assert!(sandbox.said().contains(&"Noted: [REDACTED]. The footer is fixed.".to_owned()));
+    assert_eq!(sandbox.memory("launch")["text"], "The [REDACTED] launch needs a press kit");
+}
+
+#[test]
+fn retention_deletes_old_turns_and_keeps_their_memories() {
+    let sandbox = Sandbox::new();
+    sandbox.settings("[storage]\nretention_days = 30\n");
+    sandbox.chat("shop", "old", 40, &["Remember that we deploy with Nomad.", "> The pangolin test passes."]);
+    sandbox.chat("shop", "new", 5, &["fix the footer"]);
+    for _ in 0..2 {
+        sandbox.catch_up();
+        sandbox.run(&["rebuild"]);
+        assert_eq!(sandbox.said(), ["fix the footer"]);
+        assert_eq!(sandbox.files_holding("pangolin"), NOWHERE);
+        assert_eq!(sandbox.memory("Nomad")["state"], "active");
+        sandbox.rename_transcripts();
+    }
+}

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use super::areas;
 use super::keys::{self, Key};
-use super::standing::{self, Standing};
+use super::sphere::Sphere;
+use super::standing::Standing;
 use crate::id::Id;
 use crate::memory::Memory;
 use crate::project::Scope;
@@ -29,8 +31,9 @@ struct Card {
 pub(super) struct Traits {
     pub keys: Box<[Key]>,
     pub subjects: Box<[u32]>,
+    pub areas: Box<[(u32, f32)]>,
     pub standing: Standing,
-    pub is_technical: bool,
+    pub sphere: Sphere,
 }
 
 /// A memory, ready to be ranked.
@@ -78,8 +81,9 @@ impl<'a> Note<'a> {
             Traits {
                 keys: keys::of_words(&words).into(),
                 subjects: self.memory.tags.iter().map(|tag| keys::of_tag(tag)).collect(),
+                areas: areas::of(&self.memory.text, self.memory.tags.iter().map(String::as_str)).into(),
                 standing: Standing::of(self.memory, &words),
-                is_technical: standing::is_technical(&words),
+                sphere: Sphere::of(&words),
             }
         })
     }

@@ -62,6 +62,7 @@ const COMMONPLACE: &[&str] = &[
 
 /// Sharing a key of this weight or more says that two texts have a topic in common.
 pub const TOPICAL: f32 = 0.4;
+pub const NEXT_TO_NOTHING: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Key {
@@ -74,7 +75,11 @@ pub struct Key {
 
 /// The hash of a subject, which no word's can be mistaken for.
 pub fn of_tag(tag: &str) -> u32 {
-    xxh3_64(format!("#{}", tag.to_lowercase()).as_bytes()) as u32
+    hash(&format!("#{}", tag.to_lowercase()))
+}
+
+pub fn hash(text: &str) -> u32 {
+    xxh3_64(text.as_bytes()) as u32
 }
 
 pub fn of_text(text: &str) -> Vec<Key> {
@@ -84,8 +89,7 @@ pub fn of_text(text: &str) -> Vec<Key> {
 /// Each key once, ordered by hash.
 pub fn of_words(words: &[Word]) -> Vec<Key> {
     let mut keys = Vec::new();
-    let mut add =
-        |text: &str, weight, is_value| keys.push(Key { hash: xxh3_64(text.as_bytes()) as u32, weight, is_value });
+    let mut add = |text: &str, weight, is_value| keys.push(Key { hash: hash(text), weight, is_value });
     for (place, word) in words.iter().enumerate() {
         if word.cue().is_some() || word.shape == Shape::Pause {
             continue;
@@ -120,7 +124,7 @@ pub fn of_words(words: &[Word]) -> Vec<Key> {
 
 fn weight_of(word: &Word, key: &str) -> f32 {
     match (word.concept, word.shape) {
-        _ if COMMONPLACE.contains(&key) => 0.1,
+        _ if COMMONPLACE.contains(&key) => NEXT_TO_NOTHING,
         (Some(concept), _) if concept.is_value() => 1.0,
         (Some(concept), _) if concept.names().is_some() => 0.7,
         (Some(_), _) => 0.5,

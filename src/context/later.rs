@@ -20,7 +20,7 @@ const MOST_REMEMBERED: usize = 300;
 
 impl Occasion<'_> {
     pub fn later(&self, session: &str, mut told: Told) -> Telling {
-        let mut choices = self.ranked(STRICTER * self.config.retrieval.relevance_threshold);
+        let mut choices = self.ranked(STRICTER);
         let mut block = self.block(&choices, None);
         let mut had: HashSet<Id> = told.iter().filter_map(|heard| Some(self.memory(heard.memory)?.id)).collect();
 

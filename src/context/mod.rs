@@ -1,5 +1,6 @@
 //! What a conversation is told. All here is a pure function of the memories, some digests and the prompt.
 
+mod areas;
 mod block;
 mod catalog;
 mod conversation;
@@ -9,6 +10,7 @@ mod later;
 mod opening;
 mod prompt;
 mod relevance;
+mod sphere;
 mod standing;
 
 use jiff::Timestamp;
@@ -87,10 +89,11 @@ impl<'a> Occasion<'a> {
     }
 
     /// Every active memory in sight, the best first, as relevant or unrelated.
-    fn ranked(&self, threshold: f32) -> Vec<Choice<'a>> {
+    fn ranked(&self, strictness: f32) -> Vec<Choice<'a>> {
         let active = self.catalog.all().filter(|note| note.memory.state == State::Active);
         let notes: Vec<Note> = active.filter(|note| self.sees_memory(note.memory)).collect();
         let ranked = relevance::rank(&notes, self.prompt, &self.config.retrieval);
+        let threshold = strictness * relevance::threshold(&self.config.retrieval, notes.len());
         let bar = ranked.first().map_or(0.0, |(_, best)| threshold.max(SHARE_OF_BEST * best.score));
         let choice = |(note, relevance): (Note<'a>, Relevance)| {
             let bears = self.prompt.has_topic && relevance.score >= bar;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::block::{Block, LONGEST_NOTE, Section};
+use super::sphere::Sphere;
 use super::standing::Standing;
 use super::{Choice, Occasion, Telling, conversation, keys, section_of};
 use crate::config::days;
@@ -59,7 +60,7 @@ impl Grounds {
 impl Occasion<'_> {
     /// `digests` are the project's latest, newest first.
     pub fn opening(&self, digests: Vec<Digest>) -> Telling {
-        let mut choices = self.ranked(self.config.retrieval.relevance_threshold);
+        let mut choices = self.ranked(1.0);
         let conversations = self.conversations(digests);
         let topic = conversations.first().and_then(|digest| digest.summary.topic.as_deref());
         let mut block = self.block(&choices, topic);
@@ -128,23 +129,23 @@ impl Occasion<'_> {
 
     fn grounds(&self, choice: &Choice, names_progress: bool) -> Option<Grounds> {
         let (prompt, memory, traits) = (self.prompt, choice.note.memory, choice.note.traits());
-        let (vague, asks) = (prompt.is_vague(), prompt.asks);
+        let (vague, asks, of_software) = (prompt.is_vague(), prompt.asks, prompt.sphere == Sphere::Software);
         let is_fresh = !self.has_faded(memory.last_seen);
         let of_project = memory.project.is_some() && (vague || asks.overview);
         Some(match (traits.standing, memory.kind) {
             (Standing::AnswerStyle, _) => Grounds::AnswerStyle,
             (Standing::Identity, _) => Grounds::Identity,
             _ if choice.reason == Reason::Relevant => Grounds::Relevant,
-            (Standing::PrivateLife, _) if !prompt.is_technical => Grounds::PrivateLife,
-            (Standing::WayOfWorking, _) if vague || prompt.is_technical && !prompt.is_question => Grounds::WayOfWorking,
+            (Standing::PrivateLife, _) if !of_software => Grounds::PrivateLife,
+            (Standing::WayOfWorking, _) if vague || of_software && !prompt.is_question => Grounds::WayOfWorking,
             (_, Kind::Progress) if is_fresh && (asks.overview || self.wants_state_of_work()) && !names_progress => {
                 Grounds::Progress
             }
-            (_, Kind::Todo) if vague || asks.todos || asks.overview => Grounds::Todo,
+            (_, Kind::Todo) if self.wants_state_of_work() || asks.overview => Grounds::Todo,
             (_, Kind::Rule | Kind::Preference) if of_project => Grounds::Rule,
             (_, Kind::Decision) if of_project && (is_fresh || asks.overview) => Grounds::Decision,
             (_, Kind::Fact) if of_project && (is_fresh || asks.overview) => Grounds::Fact,
-            (_, Kind::Rule | Kind::Preference) if vague && traits.is_technical => Grounds::Habit,
+            (_, Kind::Rule | Kind::Preference) if vague && traits.sphere == Sphere::Software => Grounds::Habit,
             _ if asks.about_user && memory.project.is_none() => Grounds::Habit,
             _ => return None,
         })

@@ -1,11 +1,15 @@
 //! What a prompt is about, and what kind of telling it calls for.
 
+use super::areas;
 use super::cues::Cues;
 use super::keys::{self, Key};
-use super::standing;
+use super::sphere::Sphere;
 use crate::subject;
 use crate::text;
 use crate::vector::Vector;
+
+/// In words. A longer prompt is about something, even if all its words are common ones.
+const LONGEST_VAGUE: usize = 6;
 
 static TODOS: Cues = Cues::new(&[
     r"\b(?:(?:my|our|the|any|open) )?(?:todos|to-dos|(?:todo|to-do|to do|task) list|action items?|loose ends|backlog)\b",
@@ -52,12 +56,12 @@ pub struct Prompt {
     pub subjects: Vec<u32>,
     /// and those that it only suggests.
     pub suggested: Vec<u32>,
+    pub areas: Vec<(u32, f32)>,
     pub vector: Option<Vector>,
     pub asks: Asks,
     /// Whether it names anything, unlike "continue" or "what's left?".
     pub has_topic: bool,
-    /// Whether it is about software, and not at all about the user's life.
-    pub is_technical: bool,
+    pub sphere: Sphere,
     pub is_question: bool,
     /// `None` if it has no words to tell by.
     pub is_chinese: Option<bool>,
@@ -84,8 +88,9 @@ impl Prompt {
             keys: keys::of_words(&words),
             subjects: own.iter().map(|subject| keys::of_tag(subject.name)).collect(),
             suggested: suggested[own.len().min(suggested.len())..].iter().map(|tag| keys::of_tag(tag)).collect(),
+            areas: areas::of(text, own.iter().map(|subject| subject.name)),
             has_topic: true,
-            is_technical: standing::is_technical(&words),
+            sphere: Sphere::of(&words),
             is_chinese: text.contains(char::is_alphabetic).then(|| text::is_chinese(text)),
             ..Self::default()
         }
@@ -101,7 +106,14 @@ impl Prompt {
         };
         let asking = [&TODOS, &RESUME, &OVERVIEW, &ABOUT_USER, &COURTESY];
         let rest = asking.iter().fold(folded.clone(), |rest, cues| cues.regex().replace_all(&rest, " , ").into_owned());
-        let has_topic = keys::of_text(&rest).iter().map(|key| key.weight).sum::<f32>() >= keys::TOPICAL;
+        let words = subject::words(&rest);
+        let says_something = keys::of_words(&words)
+            .iter()
+            .filter(|key| key.weight > keys::NEXT_TO_NOTHING)
+            .map(|key| key.weight)
+            .sum::<f32>()
+            >= 0.2;
+        let has_topic = says_something || words.len() > LONGEST_VAGUE && asks == Asks::default();
         Self { asks, has_topic, is_question: QUESTION.are_in(&folded), ..Self::of_query(text) }
     }
 

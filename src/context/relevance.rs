@@ -4,28 +4,51 @@ use std::collections::HashMap;
 
 use super::catalog::Note;
 use super::prompt::Prompt;
+use super::sphere::Sphere;
 use crate::config::Retrieval;
+use crate::memory::Kind;
 use crate::told::Relevance;
 
-/// What sharing a subject counts for, beside the weights of shared words.
-const NAMED_SUBJECT: f32 = 1.0;
-const SUGGESTED_SUBJECT: f32 = 0.6;
+/// What each thing in common counts for as evidence.
+const WORD: f32 = 0.8;
+const NAMED_SUBJECT: f32 = 0.5;
+const SUGGESTED_SUBJECT: f32 = 0.4;
+const AREA: f32 = 1.3;
 
 /// A prompt with more keys than this shares some with any memory by chance.
 const USUAL_KEYS: f32 = 12.0;
 
 /// Without vectors, keywords alone have to reach the same threshold.
-const KEYWORDS_ALONE: f32 = 0.5;
+const KEYWORDS_ALONE: f32 = 0.4;
+
+/// What is left of the score of a memory about life for a prompt about software, or the reverse.
+const OTHER_SPHERE: f32 = 0.5;
+
+/// The cosine of two unrelated texts, and how many memories it takes to show that it is higher for a prompt.
+const CHANCE_COSINE: f32 = 0.08;
+const CHANCE_WEIGHT: f32 = 4.0;
+/// Past this, the memories are more likely all to bear on the prompt.
+const MOST_EXCESS: f32 = 0.15;
+
+/// The score from which a memory bears on a prompt, among so many. The more there are, the higher chance alone
+/// carries the best of the unrelated ones. The setting is the figure for a dozen.
+pub(super) fn threshold(settings: &Retrieval, memories: usize) -> f32 {
+    settings.relevance_threshold * (1.0 + 0.18 * (memories.max(2) as f32 / 12.0).ln())
+}
 
 /// The best first. Of two that score the same, the later comes first.
 pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval) -> Vec<(Note<'a>, Relevance)> {
     let keyword_share = settings.keyword_weight / (settings.keyword_weight + settings.vector_weight);
     let scores = keyword_scores(notes, prompt).into_iter().zip(vector_scores(notes, prompt));
-    let relevance = |(keyword, vector): (f32, Option<f32>)| {
+    let scored = |(&note, (keyword, vector)): (&Note<'a>, (f32, Option<f32>))| {
         let mixed = vector.map(|vector| keyword_share * keyword + (1.0 - keyword_share) * vector);
-        Relevance { score: mixed.unwrap_or(KEYWORDS_ALONE * keyword), keyword, vector }
+        // A project can be about life, as a recipe app is.
+        let is_apart = note.traits().sphere.is_far_from(prompt.sphere)
+            && (prompt.sphere == Sphere::Life || note.memory.project.is_none() || note.memory.kind == Kind::Preference);
+        let score = mixed.unwrap_or(KEYWORDS_ALONE * keyword) * if is_apart { OTHER_SPHERE } else { 1.0 };
+        (note, Relevance { score, keyword, vector })
     };
-    let mut ranked: Vec<_> = notes.iter().copied().zip(scores.map(relevance)).collect();
+    let mut ranked: Vec<_> = notes.iter().zip(scores).map(scored).collect();
     ranked.sort_unstable_by(|(a, of_a), (b, of_b)| {
         of_b.score
             .total_cmp(&of_a.score)
@@ -34,23 +57,28 @@ pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval
     ranked
 }
 
-/// Each shared word or subject is evidence, the more so the fewer memories have it.
+/// Each shared word, subject or area is evidence, the more so the fewer memories have it.
 fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     let dilution = (prompt.keys.len() as f32 / USUAL_KEYS).sqrt().max(1.0);
-    let mut wanted: Vec<(u32, f32)> = prompt.keys.iter().map(|key| (key.hash, key.weight)).collect();
+    let mut wanted: Vec<(u32, f32)> = prompt.keys.iter().map(|key| (key.hash, WORD * key.weight)).collect();
     wanted.extend(prompt.subjects.iter().map(|&subject| (subject, NAMED_SUBJECT)));
     wanted.extend(prompt.suggested.iter().map(|&subject| (subject, SUGGESTED_SUBJECT)));
+    wanted.extend(prompt.areas.iter().map(|&(area, sureness)| (area, AREA * sureness)));
     let places: HashMap<u32, usize> = wanted.iter().enumerate().map(|(place, &(hash, _))| (hash, place)).collect();
     // Nearly every key of a memory is not in the prompt, and this says so without hashing.
     let mut may_be_wanted = [false; 4096];
     wanted.iter().for_each(|&(hash, _)| may_be_wanted[hash as usize % 4096] = true);
 
-    let mut holders: Vec<Vec<usize>> = vec![Vec::new(); wanted.len()];
+    let mut holders: Vec<Vec<(usize, f32)>> = vec![Vec::new(); wanted.len()];
     for (row, note) in notes.iter().enumerate() {
         let traits = note.traits();
-        let hashes = traits.keys.iter().map(|key| key.hash).chain(traits.subjects.iter().copied());
-        for place in hashes.filter(|&hash| may_be_wanted[hash as usize % 4096]).filter_map(|hash| places.get(&hash)) {
-            holders[*place].push(row);
+        let sure = traits.keys.iter().map(|key| key.hash).chain(traits.subjects.iter().copied());
+        for (hash, sureness) in sure.map(|hash| (hash, 1.0)).chain(traits.areas.iter().copied()) {
+            if may_be_wanted[hash as usize % 4096]
+                && let Some(&place) = places.get(&hash)
+            {
+                holders[place].push((row, sureness));
+            }
         }
     }
 
@@ -59,11 +87,18 @@ fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     let total = notes.len() as f32 + 30.0;
     for (&(_, weight), rows) in wanted.iter().zip(&holders) {
         let rarity = (total / rows.len().max(1) as f32).ln() / total.ln();
-        rows.iter().for_each(|&row| evidence[row] += weight * rarity / dilution);
+        rows.iter().for_each(|&(row, sureness)| evidence[row] += weight * sureness * rarity / dilution);
     }
     evidence.into_iter().map(|evidence: f32| 1.0 - (-evidence).exp()).collect()
 }
 
+/// The cosine, less what this prompt has with any memory here: texts in one language and trade are all alike.
 fn vector_scores(notes: &[Note], prompt: &Prompt) -> Vec<Option<f32>> {
-    notes.iter().map(|note| Some(note.vector()?.cosine(prompt.vector.as_ref()?).max(0.0))).collect()
+    let cosines: Vec<_> = notes.iter().map(|note| Some(note.vector()?.cosine(prompt.vector.as_ref()?))).collect();
+    let (count, sum) = cosines.iter().flatten().fold((0.0, 0.0), |(count, sum), cosine| (count + 1.0, sum + cosine));
+    let above_the_rest = |cosine: f32| {
+        let usual = (sum - cosine + CHANCE_WEIGHT * CHANCE_COSINE) / (count - 1.0 + CHANCE_WEIGHT);
+        (cosine - (usual - CHANCE_COSINE / 2.0).min(MOST_EXCESS)).clamp(0.0, 1.0)
+    };
+    cosines.iter().map(|cosine| cosine.map(above_the_rest)).collect()
 }

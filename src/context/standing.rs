@@ -1,6 +1,7 @@
 //! Which memories are told without bearing on the prompt.
 
 use super::cues::Cues;
+use super::sphere::Sphere;
 use crate::memory::{Author, Kind, Memory};
 use crate::subject::{self, Cue, Shape, Word};
 use crate::text;
@@ -22,86 +23,7 @@ pub enum Standing {
 const STYLE: &[&str] =
     &["answer-style", "layout", "tone", "spoken-language", "spelling", "units", "temperature", "name"];
 const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-language", "home", "place", "time-zone"];
-const WORKBENCH: &[&str] = &["operating-system", "shell"];
 const TASTES: &[&str] = &["drinks", "coffee-order", "music", "entertainment", "seat"];
-
-/// Subjects that are not personal, and that come up outside software as much as in it.
-const EVERYDAY: &[&str] = &[
-    "layout",
-    "tone",
-    "spoken-language",
-    "spelling",
-    "units",
-    "temperature",
-    "currency",
-    "time-zone",
-    "writing",
-    "documents",
-    "citations",
-    "slides",
-    "notes",
-    "meetings",
-    "deadline",
-    "team",
-    "bank",
-    "accounting",
-    "colour",
-    "theme",
-    "font",
-    "email",
-    "chat",
-    "notifications",
-    "payments",
-    "maps",
-    "shop",
-    "security",
-    "licence",
-    "release",
-    "quotes",
-    "machine-learning",
-    "performance",
-    "paths",
-    "region",
-    "charts",
-    "identifiers",
-    "timeout",
-    "naming",
-    "version",
-];
-
-/// Common words that mark a text as one about software.
-const TRADE_WORDS: &[&str] = &[
-    "function",
-    "variable",
-    "constant",
-    "field",
-    "column",
-    "query",
-    "script",
-    "code",
-    "library",
-    "module",
-    "component",
-    "server",
-    "bug",
-    "debug",
-    "handler",
-    "middleware",
-    "callback",
-    "button",
-    "dialog",
-    "ui",
-    "source file",
-    "plugin",
-    "feature",
-    "footer",
-    "sidebar",
-    "hotfix",
-    "frontend",
-    "backend",
-    "string",
-    "config",
-];
 
 static TASTE: Cues = Cues::new(&[
     r"\b(?:likes?|loves?|prefers?|favou?rite|enjoys?|hates?|dislikes?|fan|into|always|usually|mostly|only|tend to|rather|swear by|go-to)\b",
@@ -128,7 +50,7 @@ static CONDUCT: Cues = Cues::new(&[
     r"\b(?:ask|check with|confirm with|tell|show) me (?:first|before)|\bask (?:first|before)|\bwithout (?:asking|my|checking with|being asked|permission)|\b(?:unless|until) i (?:ask|say|tell|approve|confirm)",
     r"\b(?:never|don't|do not|stop) (?:ever |auto-?|force[- ]?)?(?:commit|push|touch|edit|modify|delete|run)(?:t?ing)?\b",
     r"\brun\b.{1,50}\b(?:before|after)\b|\b(?:before|after) (?:you )?(?:finish|commit|push|every change|each change|any change|saying)",
-    "先问|问过我|过目|[经等]我(?:同意|确认)|[跟和]我确认|(?:别|不要|不许|禁止|不准)(?:自动|擅自|自己|随便|直接|再)*(?:提交|推送|push|commit|动|碰|删)|擅自|提交之?前|改完",
+    "先问|问过我|过目|[经等]我(?:同意|确认)|[跟和]我确认|(?:别|不要|不许|禁止|不准)(?:自动|擅自|自己|随便|直接|再)*(?:提交|推送|push|commit|动[^态画效]|碰|删)|擅自|提交之?前|改完",
 ]);
 
 impl Standing {
@@ -157,9 +79,9 @@ impl Standing {
             Self::Topical
         } else if has(IDENTITY) && !has(&["family", "pets", "health"]) {
             Self::Identity
-        } else if has(WORKBENCH) {
+        } else if has(&["operating-system"]) {
             Self::WayOfWorking
-        } else if !is_technical(words) {
+        } else if Sphere::of(words) != Sphere::Software {
             Self::PrivateLife
         } else if SELF_DESCRIPTION.are_in(&folded) {
             Self::Identity
@@ -180,26 +102,4 @@ fn is_answer_style(folded: &str, words: &[Word]) -> bool {
         |word: &Word| subject::subjects(std::slice::from_ref(word)).iter().any(|it| STYLE.contains(&it.name));
     let mut meaningful = words.iter().filter(|word| word.cue().is_none() && word.shape != Shape::Pause);
     words.iter().any(is_style) && meaningful.all(|word| is_style(word) || matches!(&*word.key(), "like" | "write"))
-}
-
-/// Whether a text is about software, and names nothing in the user's life.
-pub fn is_technical(words: &[Word]) -> bool {
-    let subjects = subject::subjects(words);
-    let of_life = [
-        "cooking",
-        "food",
-        "diet",
-        "restaurants",
-        "allergy",
-        "health",
-        "medication",
-        "exercise",
-        "travel",
-        "family",
-        "pets",
-    ];
-    let of_the_trade =
-        |word: &Word| word.shape == Shape::Code || word.concept.is_some_and(|it| TRADE_WORDS.contains(&it.name));
-    (subjects.iter().any(|it| !it.personal && !EVERYDAY.contains(&it.name)) || words.iter().any(of_the_trade))
-        && !subjects.iter().any(|subject| of_life.contains(&subject.name))
 }

@@ -143,7 +143,7 @@ impl<'a> Player<'a> {
         let state = if takes_over { Some(State::Active) } else { self.first_state(claim) };
         let place = match (claim.act, repeated, state) {
             (Act::State, Some(place), _) => Some(self.repeat(place, claim, state)),
-            (Act::State, None, Some(state)) => Some(self.begin(claim, state)),
+            (act, None, Some(state)) if act == Act::State || takes_over => Some(self.begin(claim, state)),
             _ => None,
         };
 

@@ -77,9 +77,9 @@ named_enum! {
     /// What a statement does.
     pub enum Act {
         State = "state",
-        /// Withdraws something and puts nothing in its place. It becomes no memory itself.
+        /// Withdraws something and puts nothing in its place. It becomes no memory, unless it replaces one.
         Retract = "retract",
-        /// Reports a small task as finished. It can close a todo, and becomes no memory itself.
+        /// Reports a small task as finished. It can close a todo, and becomes no memory, unless it replaces one.
         Finish = "finish",
     }
 }

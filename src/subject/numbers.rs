@@ -45,6 +45,8 @@ fn chinese(words: &[Word]) -> Option<(u64, usize)> {
     let (mut total, mut digit, mut length) = (0, None, 0);
     for word in words.iter().take(12) {
         match word.text.as_str() {
+            // Of 十一点 the lexicon reads 一点, "a little".
+            "一点" if length > 0 => digit = Some(1),
             "两" => digit = Some(2),
             "十" => total += digit.take().unwrap_or(1) * 10,
             "百" if digit.is_some() => total += digit.take()? * 100,

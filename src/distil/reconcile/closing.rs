@@ -1,6 +1,6 @@
 //! Whether a later statement brings an earlier one to an end: withdraws it, finishes it, or reports newer progress.
 
-use super::comparison::{Comparison, weight};
+use super::comparison::{Comparison, is_implied, weight};
 use super::statement::{Sort, Statement, Term};
 use crate::memory::{Kind, Link};
 use crate::subject::Cue;
@@ -19,9 +19,12 @@ impl Comparison<'_> {
         let is_topic = topic_of_retraction(later);
         // "The database decision" can mean "we chose Cassandra".
         let is_found = |&(term, twin): &(&Term, Option<&Term>)| {
-            twin.is_some() || term.names().is_some_and(|it| earlier.subjects.contains(&it))
+            twin.is_some()
+                || term.names().is_some_and(|it| earlier.subjects.contains(&it))
+                || term.is_light() && is_implied(term, &earlier.subjects)
         };
-        let topic = self.later.pairs().filter(|(term, _)| is_topic(term));
+        let topic =
+            self.later.pairs().filter(|&(term, twin)| is_topic(term) && (twin.is_some() || !self.later.is_stray(term)));
         let found = weight(topic.clone().filter(is_found).map(|(term, _)| term));
         let cover = found / weight(topic.clone().map(|(term, _)| term)).max(1.0);
         let names_another = topic.clone().any(|pair| !is_found(&pair) && (pair.0.is_value() || pair.0.set().is_some()));
@@ -51,12 +54,12 @@ impl Comparison<'_> {
     pub fn completion(&self) -> Option<f32> {
         let later = self.later.statement;
         let is_open = |clause| {
-            later.cues_in(clause).has_any(&[Cue::Unfinished, Cue::Not, Cue::ATodo, Cue::Position])
+            later.cues_in(clause).has_any(&[Cue::Unfinished, Cue::Owed, Cue::Must, Cue::Not, Cue::ATodo, Cue::Position])
                 && !is_reported_done(later, clause)
         };
         let reported = |clause: u8| {
             let found = weight(self.later.shared().filter(|term| term.clause == clause));
-            (found, self.later.cover(|term| term.clause == clause), clause)
+            (found, self.later.cover(|term| term.clause == clause && !self.later.is_stray(term)), clause)
         };
         let (found, cover, clause) =
             later.clauses().map(reported).max_by(|a, b| a.0.total_cmp(&b.0).then(b.2.cmp(&a.2)))?;
@@ -75,10 +78,11 @@ impl Comparison<'_> {
         }
         let task = self.earlier.cover(task_of(self.earlier.statement));
         let is_translated = self.crosses_languages() && self.is_as_near_as(if found >= 1.0 { 0.5 } else { 0.65 });
-        let fits =
-            found >= 1.0 && cover >= 0.5 && (found >= 2.0 || (task >= 0.5 || cover == 1.0) && self.has_the_head())
-                || found >= 1.0 && (task >= 0.75 || cover >= 0.3 && task >= 0.3 && self.is_as_near_as(0.6))
-                || is_translated;
+        let fits = found >= 1.0
+            && cover >= 0.5
+            && (found >= 2.0 && (cover > 0.6 || task > 0.6) || (task >= 0.5 || cover == 1.0) && self.has_the_head())
+            || found >= 1.0 && (task >= 0.75 || cover >= 0.3 && task >= 0.3 && self.is_as_near_as(0.6))
+            || is_translated;
         // One report can finish several tasks, if it names each in full.
         fits.then(|| {
             if task >= 0.75 && found >= 2.0 {
@@ -97,12 +101,14 @@ impl Comparison<'_> {
         }
         let is_word = |term: &Term| term.sort != Sort::Number;
         let cover = self.earlier.cover(is_word).max(self.later.cover(is_word));
-        let has_same_topic = self.earlier.cover(topic_of_progress(earlier)) >= 0.7 && self.shared() >= 1.0
+        let topic_cover =
+            self.earlier.cover(topic_of_progress(earlier)).max(self.later.cover(topic_of_progress(later)));
+        let has_same_topic = topic_cover >= 0.7 && self.shared() >= 1.0
             || self.shared() >= 2.0 && cover >= 0.5
             || self.crosses_languages() && self.is_as_near_as(0.6);
         let is_finished =
             earlier.cues().has(Cue::Done) && !earlier.cues().has(Cue::Unfinished) && earlier.terms.iter().all(is_word);
-        if has_same_topic && !self.describes_differently() && (!is_finished || cover >= 0.6) {
+        if has_same_topic && !self.describes_differently() && (!is_finished || self.earlier.cover(is_word) >= 0.6) {
             return Some(Link::CERTAIN);
         }
         (!is_finished && earlier.cues().has(Cue::Position) && later.cues().has(Cue::Position)).then_some(0.3)
@@ -110,7 +116,7 @@ impl Comparison<'_> {
 
     /// Whether each has a name or path that the other lacks: "email Ana", "emailed Bo".
     fn names_others(&self) -> bool {
-        let is_name = |term: &Term| matches!(term.sort, Sort::Name | Sort::Code | Sort::Label);
+        let is_name = |term: &Term| matches!(term.sort, Sort::Known | Sort::Name | Sort::Code | Sort::Label);
         let is_task = task_of(self.earlier.statement);
         self.earlier.own().any(|term| is_name(term) && is_task(term)) && self.later.own().any(is_name)
     }
@@ -139,7 +145,7 @@ fn topic_of_retraction(statement: &Statement) -> impl Fn(&Term) -> bool + Clone 
 
 fn is_reported_done(statement: &Statement, clause: u8) -> bool {
     let cues = statement.cues_in(clause);
-    cues.has(Cue::Done) && !cues.has_any(&[Cue::Unfinished, Cue::Not])
+    cues.has(Cue::Done) && !cues.has_any(&[Cue::Unfinished, Cue::Owed, Cue::Must, Cue::Not])
 }
 
 /// A todo without its deadline, which follows "before" in English and leads up to it in Chinese.

@@ -50,15 +50,22 @@ impl<'a> Comparison<'a> {
 
     /// Whether they are about different members of a set, such as staging and production, or different people.
     pub fn contrasts(&self) -> bool {
-        let own_sets = |side: &Side| side.own().filter(|term| term.is_held()).filter_map(Term::set).collect::<Vec<_>>();
-        let (earlier, later) = (own_sets(&self.earlier), own_sets(&self.later));
-        earlier.iter().any(|set| later.contains(set))
+        self.contrasts_apart_from(None)
+    }
+
+    pub fn contrasts_apart_from(&self, changing: Option<&str>) -> bool {
+        let sets = |side: &Side| side.own().filter(|term| term.is_held()).filter_map(Term::set).collect::<Vec<_>>();
+        let later = sets(&self.later);
+        sets(&self.earlier).into_iter().any(|set| later.contains(&set) && Some(set) != changing)
     }
 
     /// Whether only one of them is about somebody other than the speaker.
     pub fn differs_in_person(&self) -> bool {
-        let has_person = |side: &Side| side.statement.terms.iter().any(|term| term.set() == Some("person"));
-        has_person(&self.earlier) != has_person(&self.later)
+        let opens_with_a_person =
+            |side: &Side| side.statement.terms.iter().take(2).any(|term| term.set() == Some("person"));
+        let lacks_them = |side: &Side| side.statement.terms.iter().all(|term| term.set() != Some("person"));
+        opens_with_a_person(&self.earlier) && lacks_them(&self.later)
+            || opens_with_a_person(&self.later) && lacks_them(&self.earlier)
     }
 
     /// Whether each describes a shared noun in its own way: the push certificate, the wildcard certificate.
@@ -126,15 +133,24 @@ impl<'a> Side<'a> {
         })
     }
 
+    /// Whether a character stands alone and describes nothing, as verbs and particles do.
+    pub fn is_stray(&self, character: &Term) -> bool {
+        let terms = &self.statement.terms;
+        let place = terms.iter().position(|term| std::ptr::eq(term, character)).unwrap_or(0);
+        let follows_another = place > 0 && terms[place - 1].joined && terms[place - 1].sort == Sort::Character;
+        let leads = character.joined
+            && terms.get(place + 1).is_some_and(|next| !next.is_value() || next.value_of().any(|it| !it.exclusive));
+        character.sort == Sort::Character && !follows_another && !leads
+    }
+
     fn rest(&self, counts: impl Fn(&Term) -> bool) -> Rest {
         let mut rest = Rest::default();
         for term in self.own().filter(|term| counts(term)) {
             let is_thing = match term.sort {
                 _ if term.is_value() && term.stance != Stance::Held => false,
                 Sort::Word if term.is_light() => false,
-                Sort::Word => {
-                    term.nominal || term.set().is_some() || term.names().is_some_and(|it| it.exclusive || it.personal)
-                }
+                Sort::Character => !self.is_stray(term),
+                Sort::Word => term.nominal || term.set().is_some() || term.names().is_some_and(|it| it.exclusive),
                 _ => true,
             };
             if is_thing {

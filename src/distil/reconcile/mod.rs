@@ -10,95 +10,36 @@ mod index;
 pub mod pairs;
 mod repeat;
 mod reversal;
+mod said;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod values;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use self::comparison::Comparison;
 pub use self::index::Index;
+pub use self::said::Said;
 use self::statement::Statement;
-use crate::id::Id;
 use crate::memory::{Act, Claim, Kind, Link, Memory, Relation};
-use crate::project::Project;
 use crate::subject::Cue;
-use crate::vector::Vector;
 
-/// Changes whenever these rules or the lexicon do, so that what is stored is worked out again.
+/// Raise it when these rules or the lexicon change, so that what is stored is worked out again.
 pub const VERSION: u64 = 1;
 
 /// How far back "scratch that" can point.
 const JUST_SAID: SignedDuration = SignedDuration::from_mins(10);
 
-/// What reconciling needs of a claim.
-#[derive(Debug)]
-pub struct Said {
-    id: Id,
-    time: Timestamp,
-    act: Act,
-    kind: Kind,
-    confidence: f32,
-    project: Option<Project>,
-    /// Where its conversation was held, even if it is true everywhere.
-    said_in: Option<Project>,
-    role: Option<String>,
-    /// Its conversation and its turn.
-    source: Option<(Id, Id)>,
-    statement: Statement,
-    vector: Option<Vector>,
-}
-
-impl Said {
-    pub fn new(claim: &Claim, said_in: Option<Project>, vector: Option<Vector>) -> Self {
-        Self {
-            id: claim.id,
-            time: claim.time,
-            act: claim.act,
-            kind: claim.kind,
-            confidence: claim.confidence,
-            project: claim.project.clone(),
-            said_in,
-            role: claim.role.as_deref().map(str::to_lowercase),
-            source: claim.source.as_ref().map(|source| (Id::of([&source.session]), source.key)),
-            statement: Statement::read(&claim.text),
-            vector,
-        }
-    }
-
-    fn is_weak(&self) -> bool {
-        self.confidence < Claim::DOUBTFUL
-    }
-
-    /// A weak claim gets a vector only once it has replaced something, and that must not change its links.
-    fn meaning(&self) -> Option<&Vector> {
-        self.vector.as_ref().filter(|_| !self.is_weak())
-    }
-
-    fn has(&self, cue: Cue) -> bool {
-        self.statement.cues().has(cue)
-    }
-
-    /// Whether it is about the speaker, whatever reach it was judged to have.
-    fn is_personal(&self) -> bool {
-        let has_personal_subject = self.statement.subjects.iter().any(|subject| subject.personal);
-        !self.has(Cue::Here)
-            && self.has(Cue::Me)
-            && (has_personal_subject || matches!(self.kind, Kind::Fact | Kind::Preference))
-    }
-}
-
 /// The link between two claims, given in either order. `None` if both are true, or they have nothing in common.
 pub fn relate(one: &Said, other: &Said) -> Option<Link> {
     let (earlier, later) = if (one.time, one.id) < (other.time, other.id) { (one, other) } else { (other, one) };
-    if !can_meet(earlier, later) || earlier.act != Act::State {
+    if !can_meet(earlier, later) || earlier.act == Act::Retract && earlier.has(Cue::Withdraw) {
         return None;
     }
     let cosine = earlier.meaning().zip(later.meaning()).map(|(earlier, later)| earlier.cosine(later));
     let comparison = Comparison::new(&earlier.statement, &later.statement, cosine);
-    let (relation, strength) = match later.act {
-        Act::Retract => (Relation::Retracts, retraction(earlier, later, &comparison)?),
-        Act::Finish | Act::State => restatement(earlier, later, &comparison)?,
-    };
+    let (relation, strength) = relation(earlier, later, &comparison)?;
     let is_one_turn = earlier.source.is_some() && earlier.source == later.source;
     let counts = reaches(earlier, later, relation) && (!is_one_turn || relation == Relation::Repeats);
     counts.then_some(Link { earlier: earlier.id, later: later.id, relation, strength })
@@ -126,66 +67,90 @@ fn reaches(earlier: &Said, later: &Said, relation: Relation) -> bool {
     }
     let same_place = earlier.said_in.is_some() && earlier.said_in == later.said_in;
     let personal = earlier.is_personal() && later.is_personal();
-    let states_its_reach = |said: &Said| said.has(Cue::Here) || said.has(Cue::Everywhere) || said.has(Cue::Me);
+    let is_the_projects = |said: &Said| said.has(Cue::Here) || said.has(Cue::We);
+    let is_the_persons = |said: &Said| said.has(Cue::Everywhere) || said.has(Cue::Me);
     match relation {
         Relation::Retracts | Relation::Completes => earlier.project.is_none() || same_place || personal,
         Relation::Repeats => earlier.project.is_none() && personal,
         Relation::Replaces if personal => true,
         Relation::Replaces if earlier.project.is_none() => {
-            same_place && later.statement.tells_of_change() && !states_its_reach(earlier) && !later.has(Cue::Here)
+            let is_an_exception = later.has(Cue::Here)
+                || earlier.has(Cue::Everywhere)
+                || is_the_persons(earlier) && (later.has(Cue::We) || !later.statement.tells_of_change());
+            same_place && !is_an_exception
         }
-        Relation::Replaces => same_place && !states_its_reach(later),
+        Relation::Replaces => {
+            same_place && !later.has(Cue::Everywhere) && !(is_the_projects(earlier) && is_the_persons(later))
+        }
     }
+}
+
+fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Relation, f32)> {
+    let with = |relation| move |strength| (relation, strength);
+    let replaces = || replacement(earlier, later, comparison).map(with(Relation::Replaces));
+    match later.act {
+        // "I've quit coffee" withdraws something, and is worth knowing in its place.
+        Act::Retract => {
+            let retracts = || retraction(earlier, later, comparison).map(with(Relation::Retracts));
+            if later.has(Cue::Withdraw) || earlier.kind == Kind::Todo {
+                retracts()
+            } else {
+                replaces().or_else(retracts)
+            }
+        }
+        _ if earlier.kind == Kind::Todo && (later.act == Act::Finish || later.kind != Kind::Todo) => {
+            let reports_work = later.act == Act::Finish
+                || later.kind == Kind::Progress
+                || later.has(Cue::Done)
+                || later.statement.past;
+            if moves_the_deadline(later) {
+                replaces()
+            } else {
+                comparison.completion().filter(|_| reports_work).map(with(Relation::Completes))
+            }
+        }
+        // A plan changes nothing yet.
+        Act::State if later.kind == Kind::Todo && earlier.kind != Kind::Todo => None,
+        Act::Finish => replaces(),
+        Act::State => {
+            let same_stage = [Cue::Done, Cue::Unfinished].iter().all(|&cue| earlier.has(cue) == later.has(cue));
+            let repeats = || comparison.repeat().filter(|_| same_stage || earlier.kind != Kind::Progress);
+            let reorders = comparison.new_order().map(with(Relation::Replaces));
+            reorders.or_else(|| repeats().map(with(Relation::Repeats))).or_else(replaces)
+        }
+    }
+}
+
+fn moves_the_deadline(later: &Said) -> bool {
+    let has_a_date = later.statement.terms.iter().any(|term| term.given && term.is_date());
+    later.act == Act::State && later.has(Cue::Switch) && has_a_date
 }
 
 fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
     if closing::has_topic(&later.statement) {
-        return comparison.retraction(earlier.kind);
+        // "Never mind the tests" drops a request, and "never mind the test rule" a memory.
+        let names_a_memory = [Cue::ARule, Cue::ADecision, Cue::ATodo].iter().any(|&cue| later.has(cue));
+        return comparison.retraction(earlier.kind).filter(|_| !later.is_weak() || names_a_memory);
     }
     let same_conversation = earlier.source.zip(later.source).is_some_and(|(earlier, later)| earlier.0 == later.0);
     let just_said = same_conversation && later.time.duration_since(earlier.time) <= JUST_SAID;
     (just_said && later.confidence >= Claim::SURE).then_some(0.3)
 }
 
-fn restatement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Relation, f32)> {
-    let with = |relation| move |strength| (relation, strength);
-    if earlier.kind == Kind::Todo && (later.act == Act::Finish || later.kind != Kind::Todo) {
-        let reports_work = later.act == Act::Finish
-            || later.kind == Kind::Progress
-            || later.has(Cue::Done)
-            || later.has(Cue::Switch) && !later.is_weak();
-        return if reports_work { comparison.completion().map(with(Relation::Completes)) } else { None };
-    }
-    if later.act == Act::Finish {
-        // The work that was under way is over, and a report this small is no memory to put in its place.
-        let was_under_way =
-            earlier.kind == Kind::Progress && earlier.statement.cues().has_any(&[Cue::Unfinished, Cue::Position]);
-        return comparison.completion().filter(|_| was_under_way).map(with(Relation::Completes));
-    }
-    // A plan changes nothing yet.
-    if (later.kind == Kind::Todo) != (earlier.kind == Kind::Todo) {
-        return None;
-    }
-    let same_stage = [Cue::Done, Cue::Unfinished].iter().all(|&cue| earlier.has(cue) == later.has(cue));
-    let repeat = comparison.repeat().filter(|_| same_stage || earlier.kind != Kind::Progress);
-    let replacement = || replacement(earlier, later, comparison).map(with(Relation::Replaces));
-    comparison.new_order().map(with(Relation::Replaces)).or(repeat.map(with(Relation::Repeats))).or_else(replacement)
-}
-
 fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
     let changed = later.statement.tells_of_change();
-    if earlier.kind == Kind::Progress && (later.kind == Kind::Progress || later.has(Cue::Done)) && !later.is_weak() {
+    let reports_work = later.kind == Kind::Progress || later.act == Act::Finish || later.has(Cue::Done);
+    if earlier.kind == Kind::Progress && reports_work && !later.is_weak() {
         return comparison.newer_progress().or_else(|| comparison.new_value());
     }
-    let is_under_way = later.kind == Kind::Progress && later.has(Cue::Unfinished);
-    if is_under_way || later.kind == Kind::Todo && !changed {
+    if later.has(Cue::Unfinished) && later.kind == Kind::Progress || later.kind == Kind::Todo && !changed {
         return None;
     }
     let new_value = comparison.new_value();
-    if later.is_weak() && !changed {
+    if !changed && (later.is_weak() || later.act == Act::Finish) {
         // Most weak claims are one-off requests, which change nothing for good.
-        return new_value
-            .filter(|&strength| strength >= Link::CERTAIN && comparison.shared() >= 2.0 && later.has(Cue::Is));
+        let states_it_outright = comparison.shared() >= 2.0 && later.has(Cue::Is);
+        return new_value.filter(|&strength| strength >= Link::CERTAIN && states_it_outright);
     }
     [new_value, comparison.reversal()].into_iter().flatten().reduce(f32::max)
 }

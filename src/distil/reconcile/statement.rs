@@ -16,6 +16,8 @@ pub struct Statement {
     pub terms: Vec<Term>,
     pub subjects: Vec<&'static Subject>,
     pub chinese: bool,
+    /// Whether it has a verb in the past, as a report of work does.
+    pub past: bool,
     /// By clause.
     cues: Vec<Cues>,
 }
@@ -88,7 +90,10 @@ impl Statement {
         let mut words = subject::words(text);
         words.truncate(MOST_WORDS);
         let chinese = text::is_chinese(text);
-        let mut statement = Self { terms: Vec::new(), subjects: subject::subjects(&words), chinese, cues: Vec::new() };
+        let past =
+            words.iter().any(|word| word.text.ends_with("ed") && word.text != "need" || word.text.ends_with('了'));
+        let mut statement =
+            Self { terms: Vec::new(), subjects: subject::subjects(&words), chinese, past, cues: Vec::new() };
         let ends_clause =
             |word: &Word| word.shape == Shape::Pause || matches!(word.cue(), Some(Cue::Break | Cue::Because));
         for clause in words.split(ends_clause).filter(|clause| !clause.is_empty()) {
@@ -126,13 +131,21 @@ impl Statement {
     /// Whether a term is in this clause, or in a bare phrase that leads up to it: "For reports, use X".
     pub fn is_in_reach(&self, term: &Term, clause: u8) -> bool {
         let verbs = [Cue::Is, Cue::Use, Cue::Not, Cue::NoLonger, Cue::Switch, Cue::Now, Cue::Done, Cue::Withdraw];
-        term.clause == clause || term.clause + 1 == clause && !self.cues_in(term.clause).has_any(&verbs)
+        let cues = self.cues_in(term.clause);
+        let is_bare =
+            !cues.has_any(&verbs) && (self.chinese || cues.has(Cue::Preposition) || !cues.has_any(&[Cue::Me, Cue::We]));
+        term.clause == clause || term.clause + 1 == clause && is_bare
     }
 }
 
 impl Term {
     pub fn is_value(&self) -> bool {
         !matches!(self.sort, Sort::Word | Sort::Character | Sort::Label)
+    }
+
+    /// A day, month or time of day.
+    pub fn is_date(&self) -> bool {
+        self.sort == Sort::Date || matches!(self.measure, Some("clock" | "day-of-month" | "month"))
     }
 
     pub fn is_measured(&self) -> bool {
@@ -147,7 +160,8 @@ impl Term {
 
     /// Whether it is a word that another wording would do without.
     pub fn is_light(&self) -> bool {
-        matches!(self.class(), Some(Class::Generic | Class::Verb))
+        matches!(self.class(), Some(Class::Generic | Class::Verb | Class::Unit))
+            || self.concept.is_some_and(|concept| concept.name == "live in")
     }
 
     pub fn is_held(&self) -> bool {
@@ -209,7 +223,10 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
         });
         let lead = words[..place].iter().rev().map(Word::cue).find(|&cue| cue != Some(Cue::Article)).flatten();
         let opens_noun = before.is_none_or(|before| {
-            matches!(before.cue(), Some(Cue::Article | Cue::Preposition | Cue::To | Cue::From | Cue::And | Cue::Me))
+            matches!(
+                before.cue(),
+                Some(Cue::Article | Cue::Preposition | Cue::To | Cue::From | Cue::And | Cue::Me | Cue::We | Cue::Here)
+            )
         });
         let seems_a_verb = ["ed", "ly"].iter().any(|ending| word.text.ends_with(ending))
             || matches!(word.text.as_str(), "live" | "lives");
@@ -231,7 +248,9 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
         terms.push((place, term));
     }
     mark_labels(&mut terms);
-    mark_closing_name(words, &mut terms);
+    for place in (0..terms.len()).rev().filter(|&place| terms[place].1.given).collect::<Vec<_>>() {
+        mark_given_name(words, &mut terms, place);
+    }
     mark_opening_name(words, &mut terms);
     terms
 }
@@ -261,8 +280,7 @@ fn mark_labels(terms: &mut [(usize, Term)]) {
 }
 
 /// Finds a name that nothing in its spelling gives away: "the cluster is called orca", 负责人换成老周.
-fn mark_closing_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
-    let Some(start) = terms.iter().rposition(|(_, term)| term.given) else { return };
+fn mark_given_name(words: &[Word], terms: &mut Vec<(usize, Term)>, start: usize) {
     let lead = &words[terms[start].0 - 1];
     let is_named = match lead.cue() {
         Some(Cue::Use | Cue::Switch) => true,
@@ -331,10 +349,16 @@ fn take_stances(words: &[Word], terms: &mut [(usize, Term)], chinese: bool) {
             Some(Cue::Over) if compares => stance = Stance::Denied,
             Some(Cue::Without) if stance == Stance::Held => stance = Stance::Denied,
             Some(Cue::From) if cues.has(Cue::Switch) => (stance, leaving) = (Stance::Left, true),
+            Some(Cue::To) if cues.has(Cue::Prefer) && before.last().is_some_and(|(_, term)| term.is_value()) => {
+                stance = Stance::Denied
+            }
             Some(Cue::To) if leaving => stance = Stance::Held,
-            Some(Cue::Switch | Cue::Preposition) if stance == Stance::Left && !before.is_empty() => {
-                let has_left_a_value = before.iter().any(|(_, term)| term.is_value() && !term.is_held());
-                if word.cue() == Some(Cue::Switch) || has_left_a_value && word.text == "for" {
+            // "Dropped X for Y", "dropped X and use Y".
+            Some(Cue::Switch | Cue::Use | Cue::Preposition)
+                if before.last().is_some_and(|(_, term)| term.stance == Stance::Left) =>
+            {
+                let value_follows = after.first().is_some_and(|(_, term)| term.is_value());
+                if word.cue() == Some(Cue::Switch) || value_follows && (word.text == "for" || cues.has(Cue::And)) {
                     stance = Stance::Held;
                 }
             }

@@ -39,7 +39,7 @@ impl Comparison<'_> {
         let strengths = pairs.filter_map(|((old, twin), new)| {
             // The old value may come up again as the reason: "SQLite won't cope, so we use Postgres".
             let is_the_reason =
-                |twin: &Term| !twin.given && twin.clause < new.clause && new.given && later.complains_in(twin.clause);
+                |twin: &Term| !twin.given && twin.clause != new.clause && new.given && later.complains_in(twin.clause);
             let rivalry = rivalry(old, new).filter(|_| twin.is_none_or(is_the_reason))?;
             let fits = |term: &Term, subject| term.sort != Sort::Known || term.value_of().any(|own| own == subject);
             let subjects = old.value_of().chain(new.value_of()).filter(|&it| fits(old, it) && fits(new, it)).collect();
@@ -52,8 +52,15 @@ impl Comparison<'_> {
 impl Rivals<'_> {
     fn strength(&self) -> Option<f32> {
         let comparison = self.comparison;
-        let contrasts = comparison.contrasts() && (self.old.set().is_none() || self.old.set() != self.new.set());
-        if contrasts || comparison.differs_in_person() || !self.is_anchored() || !self.leaves_no_room_for_both() {
+        let contrasts = comparison.contrasts_apart_from(
+            self.old.set().or(self.old.is_date().then_some("day-part")).filter(|_| self.later.tells_of_change()),
+        );
+        if contrasts
+            || self.serves_another_subject()
+            || comparison.differs_in_person()
+            || !self.is_anchored()
+            || !self.leaves_no_room_for_both()
+        {
             return None;
         }
         let (old_rest, new_rest) = comparison
@@ -61,6 +68,10 @@ impl Rivals<'_> {
         let (shared, changed) = (comparison.shared(), self.later.tells_of_change());
         if old_rest.things + new_rest.things == 0.0 {
             return (changed || old_rest.wording + new_rest.wording <= 2.0 + shared / 2.0).then_some(Link::CERTAIN);
+        }
+        // "The frontend builds with Vite" is narrower than it seems, next to "the Java services build with Gradle".
+        if old_rest.things > 0.0 && comparison.later.own().any(|term| term.set() == Some("tier")) {
+            return None;
         }
         let is_about_the_same = match self.rivalry {
             Rivalry::Loose => false,
@@ -76,6 +87,7 @@ impl Rivals<'_> {
     fn is_anchored(&self) -> bool {
         self.comparison.shared() >= 1.0
             || self.rivalry == Rivalry::Exclusive
+            || self.old.measure == Some("mass") && self.old.measure == self.new.measure && self.later.terms.len() == 1
             || self.rivalry == Rivalry::Open
                 && self.later.tells_of_change()
                 && (self.is_named_in(self.earlier) || self.is_named_in(self.later))
@@ -83,6 +95,14 @@ impl Rivals<'_> {
 
     fn is_named_in(&self, statement: &Statement) -> bool {
         statement.terms.iter().filter_map(Term::names).any(|named| self.subjects.contains(&named))
+    }
+
+    /// "CI runs on GitHub Actions" is about CI, though that product can deploy too.
+    fn serves_another_subject(&self) -> bool {
+        [(self.earlier, self.old), (self.later, self.new)].into_iter().any(|(statement, value)| {
+            let is_named = |subject| statement.terms.iter().any(|term| term.names() == Some(subject));
+            self.rivalry == Rivalry::Exclusive && !self.is_named_in(statement) && value.value_of().any(is_named)
+        })
     }
 
     fn leaves_no_room_for_both(&self) -> bool {
@@ -93,6 +113,7 @@ impl Rivals<'_> {
         let allows_many =
             self.later.terms.iter().any(|term| term.class() == Some(Class::Many) && term.clause == self.new.clause)
                 && !cues.has_any(&[Cue::Only, Cue::Prefer])
+                && !(cues.has(Cue::Is) && self.later.terms.iter().any(Term::has_one_value))
                 && self.rivalry != Rivalry::Measured
                 && !(self.rivalry == Rivalry::Exclusive
                     && self.is_named_in(self.later)
@@ -104,10 +125,14 @@ impl Rivals<'_> {
         let is_one_of_a_list =
             self.earlier.cues_in(self.old.clause).has(Cue::And) && self.earlier.terms.iter().any(is_rival);
         let (both_given, mut shared) = (self.old.given && self.new.given, self.comparison.later.shared());
+        // Having customers in one country says nothing of another.
+        let has_some = self.rivalry != Rivalry::Measured
+            && self.later.cues_in(self.new.clause).has(Cue::Have)
+            && !self.is_named_in(self.later);
         match self.rivalry {
             Rivalry::Loose => changed && (both_given || cues.has(Cue::Only) || self.old.set().is_some()),
             _ if changed => true,
-            _ if is_one_of_a_list => false,
+            _ if is_one_of_a_list || has_some => false,
             // People have several children and pets, each with a name.
             Rivalry::Open if shared.clone().any(|term| term.set() == Some("person")) => false,
             Rivalry::Open => both_given || self.old.given == self.new.given && shared.any(Term::has_one_value),
@@ -118,14 +143,13 @@ impl Rivals<'_> {
     /// Whether a term can make its statement one about something else than the other is.
     fn counts(&self, term: &Term, statement: &Statement, value: &Term) -> bool {
         // A version goes with its product, and a time with its day.
-        let has_a_date = || {
-            statement.terms.iter().any(|term| {
-                term.sort == Sort::Date || term.measure == Some("clock") || term.measure == Some("day-of-month")
-            })
-        };
+        let has_a_date = || statement.terms.iter().any(Term::is_date);
         let goes_along = match term.sort {
             Sort::Number => self.rivalry != Rivalry::Measured || self.later.tells_of_change() || has_a_date(),
-            Sort::Date => self.rivalry == Rivalry::Measured,
+            Sort::Date => {
+                self.rivalry == Rivalry::Measured || self.later.tells_of_change() && term.class() == Some(Class::Month)
+            }
+            Sort::Word => term.set() == Some("day-part") && value.is_date() && self.later.tells_of_change(),
             Sort::Name => value.joined && !value.is_measured(),
             Sort::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
             _ => false,
@@ -138,19 +162,20 @@ impl Rivals<'_> {
 
     /// A project has one package manager and one CI, however the sentence about it goes on.
     fn is_the_only_one(&self, old_rest: Rest, new_rest: Rest) -> bool {
-        let is_told = self.later.tells_of_change()
-            && (self.rivalry == Rivalry::Exclusive || self.is_named_in(self.later))
-            || self.rivalry == Rivalry::Exclusive
-                && old_rest.things.min(new_rest.things) == 0.0
-                && self.is_named_in(self.later);
-        let narrows =
-            self.comparison.later.own().any(|term| term.set().is_some() && self.counts(term, self.later, self.new));
+        let (is_named, is_one_sided) = (self.is_named_in(self.later), old_rest.things.min(new_rest.things) == 0.0);
+        let is_told = match self.rivalry {
+            Rivalry::Exclusive if self.later.tells_of_change() => {
+                is_one_sided || is_named || self.later.cues().has(Cue::Switch)
+            }
+            Rivalry::Exclusive => is_one_sided && is_named,
+            _ => is_named && self.later.tells_of_change(),
+        };
         let names_another = |statement: &Statement| {
             !self.is_named_in(statement) && statement.terms.iter().filter_map(Term::names).any(|named| named.sole)
         };
         self.subjects.iter().any(|subject| subject.sole)
             && is_told
-            && !narrows
+            && !self.comparison.later.own().any(|term| term.set().is_some() && self.counts(term, self.later, self.new))
             && !self.comparison.describes_differently()
             && !names_another(self.earlier)
             && !names_another(self.later)

@@ -1,0 +1,91 @@
+//! From chats to what is still true, and `why` and `rebuild`.
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use crate::support::{Sandbox, eventually};
+
+const OLD: &str = "Remember that the gateway port is 8443";
+const NEW: &str = "Remember that the gateway port is 9443";
+
+fn id_of(memory: &Value) -> &str {
+    memory["id"].as_str().unwrap()
+}
+
+fn alter_store(sandbox: &Sandbox, statements: &str) {
+    Connection::open(sandbox.data().join("memtail.db")).unwrap().execute_batch(statements).unwrap();
+}
+
+#[test]
+fn what_was_said_last_wins_though_it_was_read_first() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "recent", 1, &[NEW]);
+    sandbox.catch_up();
+    sandbox.chat("shop", "old", 20, &[OLD]);
+    sandbox.catch_up();
+
+    let (old, new) = (sandbox.memory("8443"), sandbox.memory("9443"));
+    assert_eq!((&old["state"], &old["superseded_by"]), (&"superseded".into(), &new["id"]));
+    assert_eq!(sandbox.active().len(), 1);
+}
+
+#[test]
+fn why_shows_the_turns_and_both_sides_of_a_replacement() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "first", 20, &[OLD]);
+    sandbox.chat("shop", "second", 1, &[NEW]);
+    sandbox.catch_up();
+    let (old, new) = (sandbox.memory("8443"), sandbox.memory("9443"));
+
+    let shown = sandbox.run(&["why", &id_of(&new)[..6]]);
+    assert!([NEW, "conversation second", "importance", "8443"].iter().all(|part| shown.contains(part)), "{shown}");
+    let history = sandbox.json(&["why", id_of(&old), "--json"]);
+    assert_eq!(history["said"][0]["turn"]["text"], OLD);
+    assert_eq!(history["closed_by"]["memory"], new["id"]);
+    assert!(sandbox.fail(&["why", "nonsense"]).contains("not a memory's id"));
+}
+
+#[test]
+fn a_rebuild_keeps_ids_additions_and_edits() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "first", 20, &[OLD, "> Noted.", "记住：日志保留七天"]);
+    sandbox.chat("shop", "second", 1, &[NEW]);
+    sandbox.catch_up();
+    sandbox.run(&["remember", "Invoices are immutable once sent"]);
+    sandbox.run(&["edit", id_of(&sandbox.memory("七天")), "--text", "日志保留三十天"]);
+    sandbox.run(&["edit", id_of(&sandbox.memory("8443")), "--state", "active"]);
+    let before = sandbox.memories();
+    assert_eq!(sandbox.active().len(), 4);
+
+    alter_store(&sandbox, "DELETE FROM links; DELETE FROM claims WHERE NOT pinned");
+    assert!(sandbox.run(&["rebuild"]).contains("4 active memories"));
+    assert_eq!(sandbox.memories(), before);
+}
+
+#[test]
+fn another_judge_rebuilds_by_itself_and_keeps_what_has_no_turn() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "first", 2, &[OLD, "记住：日志保留七天"]);
+    sandbox.catch_up();
+    let before = sandbox.memories();
+
+    alter_store(
+        &sandbox,
+        "UPDATE claims SET body = replace(body, '8443', 'misread'); UPDATE claims SET turn = 1 WHERE body LIKE '%七天%';
+         UPDATE marks SET value = 0 WHERE name = 'distil_version'",
+    );
+    assert_ne!(sandbox.memories(), before);
+    sandbox.catch_up();
+    assert_eq!(sandbox.memories(), before);
+}
+
+#[test]
+fn the_daemon_reconciles_chats_with_additions_and_edits() {
+    let sandbox = Sandbox::new();
+    let (_daemon, project) = (sandbox.daemon(&[]), sandbox.project("shop"));
+    sandbox.run(&["remember", "--project", &project, "Our queue is RabbitMQ"]);
+    sandbox.run(&["edit", id_of(&sandbox.memory("RabbitMQ")), "--text", "The gateway port is 8443"]);
+
+    sandbox.chat("shop", "later", -1, &[NEW]);
+    eventually("the edited memory is replaced", || sandbox.memory("8443")["state"] == "superseded");
+}

@@ -3,6 +3,7 @@
 use super::transcript::{Identity, SHORTEST_UNIQUE_ID};
 use super::{Flaw, Format, Json, Transcript, words};
 use crate::id::Id;
+use crate::text;
 use crate::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -113,6 +114,6 @@ fn read_message(record: &Json, conversation: &str, transcript: &mut Transcript) 
 }
 
 fn has_role(message: &Json, names: &[&str]) -> bool {
-    let role = message.any(ROLE).text();
-    names.iter().any(|name| name.eq_ignore_ascii_case(role.trim()))
+    let role = text::fold(&message.any(ROLE).text());
+    names.contains(&role.trim_matches(|character: char| !character.is_alphanumeric()))
 }

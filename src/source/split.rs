@@ -61,7 +61,11 @@ impl Layout {
         if is_list || (head.starts_with(['{', '[']) && is_document) {
             return Some(Self::Document);
         }
-        (named_lines || head.is_empty() || head.starts_with('{')).then_some(Self::Lines)
+        if named_lines || head.is_empty() || head.starts_with('{') {
+            return Some(Self::Lines);
+        }
+        // A comment or a code fence stands before it.
+        (name.contains(".json") && head.lines().any(|line| line.starts_with(['{', '[']))).then_some(Self::Document)
     }
 }
 

@@ -5,9 +5,19 @@ use jiff::civil::DateTime;
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::TimeZone;
 
-/// `01/02/2027` is missing on purpose: nothing tells its day from its month.
-const DATES: [&str; 9] =
-    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"];
+const DATES: &[&str] = &[
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%Y年%m月%d日",
+    "%d.%m.%Y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%B %d %Y",
+    "%b %d %Y",
+    "%d %B %Y",
+    "%d %b %Y",
+];
 const CLOCKS: [&str; 6] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " @%Hh %Mm %Ss", ""];
 
 /// A time without an offset is local.
@@ -26,11 +36,14 @@ pub fn parse(text: &str) -> Option<Timestamp> {
         .or_else(|| TimeZone::system().to_timestamp(civil(text)?).ok())
 }
 
+/// `None` also if it can be read in two ways, as `01/02/2027` can.
 pub fn civil(text: &str) -> Option<DateTime> {
     text.parse().ok().or_else(|| {
         let text = text.replace(',', " ");
         let spellings = DATES.iter().flat_map(|date| CLOCKS.iter().map(move |clock| format!("{date}{clock}")));
-        spellings.filter_map(|spelling| strtime::parse(spelling, &text).ok()?.to_datetime().ok()).find(is_recent)
+        let mut readings =
+            spellings.filter_map(|spelling| strtime::parse(spelling, &text).ok()?.to_datetime().ok()).filter(is_recent);
+        readings.next().filter(|first| readings.all(|other| other == *first))
     })
 }
 
@@ -76,6 +89,12 @@ mod tests {
         ] {
             assert_eq!(civil(text), Some(TimeZone::UTC.to_datetime(moment)), "{text}");
         }
+    }
+
+    #[test]
+    fn a_day_past_twelve_settles_the_order() {
+        assert_eq!([civil("25/01/2027"), civil("1/25/2027")], [civil("2027-01-25"); 2]);
+        assert!(civil("03/03/2027").is_some());
     }
 
     #[test]

@@ -111,5 +111,7 @@ fn what_can_be_read_is_kept_and_the_rest_is_named() {
     {
         assert!(report.contains(cause), "{report}");
     }
-    assert_eq!(texts(&sandbox), ["one", "two"]);
+    sandbox.write("pasted.json", "```json\n[{\"role\": \"User:\", \"content\": \"three\"}]\n```\n");
+    sandbox.run(&["import", "pasted.json"]);
+    assert_eq!(texts(&sandbox), ["one", "two", "three"]);
 }

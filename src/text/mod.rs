@@ -22,7 +22,15 @@ pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    fast2s::convert(&text.nfkc().flat_map(char::to_lowercase).collect::<String>())
+    // One dash or arrow shouldn't send a whole English text the slow way.
+    text.split_inclusive(' ').fold(String::with_capacity(text.len()), |mut folded, word| {
+        if word.is_ascii() {
+            folded.extend(word.chars().map(|letter| letter.to_ascii_lowercase()));
+        } else {
+            folded += &fast2s::convert(&word.nfkc().flat_map(char::to_lowercase).collect::<String>());
+        }
+        folded
+    })
 }
 
 pub fn is_han(character: char) -> bool {

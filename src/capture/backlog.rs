@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::thread;
@@ -11,7 +12,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::admit::{Admitted, Gate};
-use super::reading::Reading;
+use super::reading::{Portion, Reading};
 use super::report::describe;
 use super::roots::Changed;
 use crate::health::Unit;
@@ -80,6 +81,7 @@ impl Backlog {
     /// and so may have changed meanwhile. After an error, the backlog has to be made afresh.
     pub fn read_batch(&mut self, workspace: &Workspace) -> Result<Vec<PathBuf>> {
         if self.queue.is_empty() {
+            workspace.health.progress("capture", 0, 0, Unit::Bytes);
             return Ok(Vec::new());
         }
         let mut outcomes = self.read_portions(workspace)?;
@@ -127,7 +129,7 @@ impl Backlog {
             let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
             let mut outcomes = work()?;
             for helper in helpers {
-                outcomes.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+                outcomes.extend(helper.join().unwrap_or_else(|fault| panic::resume_unwind(fault))?);
             }
             Ok(outcomes)
         })?;
@@ -138,24 +140,25 @@ impl Backlog {
 
 impl Job {
     fn read_portion(mut self, gate: &mut Gate, workspace: &Workspace) -> Result<Outcome> {
-        let Changed { path, format, .. } = &self.file;
+        let Changed { path, format, stamp, .. } = &self.file;
         let known = workspace.store.read(|store| store.cursor(path))?.unwrap_or_default();
-        let (trouble_before, was_started) = (known.trouble.clone(), self.reading.is_some());
-        let mut reading = self.reading.take().unwrap_or_else(|| Box::new(Reading::new(path, *format, known)));
-        let portion = reading.next_portion();
-        let trouble = &portion.cursor.trouble;
-        if (&trouble.failure, &trouble.flaws) != (&trouble_before.failure, &trouble_before.flaws) && !trouble.is_none()
-        {
+        let was_started = self.reading.is_some();
+        let mut reading = self.reading.take().unwrap_or_else(|| Box::new(Reading::new(path, *format, known.clone())));
+        let read = || {
+            let Portion { messages, titles, cursor, position, is_last } = reading.next_portion();
+            (gate.admit_all(messages, titles), cursor, position, is_last)
+        };
+        // Text that trips up a parser or the redactor would otherwise hold up every file behind it.
+        let (admitted, cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| {
+            let mut cursor = Cursor { stamp: Some(*stamp), ..known.clone() };
+            cursor.trouble.failure = Some("it met a fault in memtail; the log says where".to_owned());
+            (Admitted::default(), cursor, 0, true)
+        });
+        let (trouble, before) = (&cursor.trouble, &known.trouble);
+        if (&trouble.failure, &trouble.flaws) != (&before.failure, &before.flaws) && !trouble.is_none() {
             tracing::warn!("{}", describe(path, trouble));
         }
-        self.reading = (was_started || !portion.is_last).then_some(reading);
-        let admitted = gate.admit_all(portion.messages, portion.titles);
-        Ok(Outcome {
-            job: self,
-            admitted,
-            cursor: portion.cursor,
-            position: portion.position,
-            is_last: portion.is_last,
-        })
+        self.reading = (was_started || !is_last).then_some(reading);
+        Ok(Outcome { job: self, admitted, cursor, position, is_last })
     }
 }

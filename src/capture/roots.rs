@@ -14,6 +14,7 @@ use super::admit::Excluded;
 use super::reading::stamp;
 use super::unpack::{is_named_json, lower_name};
 use crate::config::Paths;
+use crate::id::Id;
 use crate::source::{FORMATS, Format};
 use crate::workspace::Workspace;
 
@@ -44,6 +45,7 @@ enum Kind {
 pub struct Changed {
     pub path: PathBuf,
     pub format: Option<&'static Format>,
+    pub stamp: Id,
     pub size: u64,
     pub modified: i64,
 }
@@ -185,14 +187,14 @@ impl Survey {
             if is_overlapped && holding(roots, &file) != Some(root) {
                 continue;
             }
-            let modified = metadata.mtime();
+            let (stamp, modified) = (stamp(&metadata), metadata.mtime());
             let rank = self.latest.partition_point(|&(later, _)| later >= modified);
             if rank < Self::LATEST {
                 self.latest.insert(rank, (modified, file.clone()));
                 self.latest.truncate(Self::LATEST);
             }
-            if known != Some(stamp(&metadata)) {
-                self.changed.push(Changed { path: file, format: root.format(), size: metadata.len(), modified });
+            if known != Some(stamp) {
+                self.changed.push(Changed { path: file, format: root.format(), stamp, size: metadata.len(), modified });
             }
         }
         // A folder that can't be listed is no deletion, so each file is asked for by name.

@@ -61,7 +61,7 @@ impl Scout {
         let new_folders: Vec<PathBuf> = paths.iter().filter(|path| path.is_dir()).cloned().collect();
         if is_tick {
             self.next_tick = Some(now + TICK);
-            paths.extend(self.update_roots(watched, &lost, alerts, workspace)?);
+            paths.extend(self.update_roots(watched, &lost, alerts, workspace));
             paths.extend(self.lively.iter().cloned().chain(self.new_folders.drain(..)));
         }
         if !new_folders.is_empty() {
@@ -99,10 +99,12 @@ impl Scout {
         lost: &[PathBuf],
         alerts: Option<&Arc<Alerts>>,
         workspace: &Workspace,
-    ) -> Result<Vec<PathBuf>> {
+    ) -> Vec<PathBuf> {
         let inbox = roots::inbox(&workspace.paths);
-        if !inbox.exists() {
-            create_private_folder(&inbox)?;
+        if !inbox.exists()
+            && let Err(error) = create_private_folder(&inbox)
+        {
+            workspace.health.problem(format!("{error:#}"));
         }
         let mut known: Vec<_> = self.roots.drain(..).zip(self.watchers.drain(..)).collect();
         known.retain(|(root, _)| !lost.contains(&root.path));
@@ -124,6 +126,6 @@ impl Scout {
             self.roots.push(root);
             self.watchers.push(watcher);
         }
-        Ok(new)
+        new
     }
 }

@@ -103,7 +103,9 @@ CREATE TABLE cursors (
     format TEXT,
     troubled INTEGER NOT NULL,
     body TEXT NOT NULL
-) STRICT, WITHOUT ROWID;
+) STRICT;
+CREATE INDEX cursors_by_format ON cursors (format);
+CREATE INDEX troubled_cursors ON cursors (path) WHERE troubled;
 
 CREATE TABLE digests (
     session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,

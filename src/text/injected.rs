@@ -55,13 +55,14 @@ fn has_line_break(text: &str) -> bool {
     ["\n", "\\n", "&#10;"].iter().any(|line_break| text.contains(line_break))
 }
 
-/// The length of a block whose end a client has cut off: its first line, if a list follows, and that list.
+/// The length of a block whose end a client has cut off: its marker and label, if a list follows, and that list.
 fn cut_off_block(text: &str) -> usize {
     let mut lines = text.split_inclusive('\n');
-    let first = lines.next().unwrap_or_default();
+    let is_marker_alone = lines.clone().next().is_some_and(|line| line.trim_end() == BLOCK_START);
+    let head: usize = lines.by_ref().take(1 + usize::from(is_marker_alone)).map(str::len).sum();
     let is_listed = |line: &&str| line.trim().is_empty() || line.starts_with(['-', '#']) || line.trim().ends_with(':');
     let list: usize = lines.take_while(is_listed).map(str::len).sum();
-    if text[first.len()..][..list].trim().is_empty() { 0 } else { first.len() + list }
+    if text[head..][..list].trim().is_empty() { 0 } else { head + list }
 }
 
 #[cfg(test)]
@@ -78,6 +79,7 @@ mod tests {
             ("[memtail]\n- From [memtail] to [/memtail].\n- Use pnpm.\n[/memtail]Hi", "Hi"),
             ("[memtail]\na\n[/memtail]\nHi\n[memtail]\nb\n[/memtail]", "\nHi\n"),
             ("[memtail] Notes:\n- Use pnpm.\n- Use ta\nHi", "Hi"),
+            ("[memtail]\nThese are notes.\n## Rules\n- Use ta\nHi", "Hi"),
         ] {
             assert_eq!(without_injected(text), rest);
         }

@@ -93,19 +93,17 @@ impl Workspace {
         Ok(self.shelf.lock().insert(current).clone())
     }
 
-    /// For text of no known project. See [`Workspace::embedder_for`].
+    /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
+    /// are its own, and while its endpoint is down. Before giving it text, ask [`Workspace::embedder_for`].
     pub fn embedder(&self) -> Option<Arc<Embedder>> {
-        self.embedder_for(None)
+        let embedder = self.model.get(&self.config().embedding, &self.paths.models)?;
+        let stored = self.store.read(|store| store.vector_model()).ok()?;
+        (!embedder.is_down() && stored.is_none_or(|stored| stored == embedder.id())).then_some(embedder)
     }
 
-    /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
-    /// are its own, and where it would send away the text of a local-only project.
+    /// Also `None` where it could send away the text of a local-only project.
     pub fn embedder_for(&self, project: Option<&Project>) -> Option<Arc<Embedder>> {
-        let config = self.config();
-        let embedder = self.model.get(&config.embedding, &self.paths.models)?;
-        let stored = self.store.read(|store| store.vector_model()).ok()?;
-        let barred = embedder.is_remote() && config.is_local_only(project);
-        (!barred && stored.is_none_or(|stored| stored == embedder.id())).then_some(embedder)
+        self.embedder().filter(|embedder| !(embedder.is_remote() && self.config().is_local_only(project)))
     }
 
     pub fn stop(&self) {

@@ -40,15 +40,22 @@ impl Linker {
     pub fn compare_by_meaning(&mut self, workspace: &Workspace) -> Result<bool> {
         let mut claims = workspace.store.read(|store| store.claims_to_compare(Compared::ByMeaning, BY_MEANING))?;
         let Some(embedder) = claims.first().and_then(|_| workspace.embedder()) else { return Ok(false) };
-        let may_embed =
-            |stored: &StoredClaim| !embedder.is_remote() || workspace.embedder_for(stored.said_in.as_ref()).is_some();
+        let config = workspace.config();
+        let may_embed = |stored: &StoredClaim| !(embedder.is_remote() && config.is_local_only(stored.said_in.as_ref()));
         let mut wanting: Vec<&mut StoredClaim> =
             claims.iter_mut().filter(|stored| stored.wants_vector() && may_embed(stored)).collect();
         let mut texts: Vec<&str> = wanting.iter().map(|stored| &*stored.claim.text).collect();
         texts.sort_unstable();
         texts.dedup();
-        let vectors: HashMap<String, Vector> =
-            texts.iter().map(|&text| text.to_owned()).zip(embedder.passages(&texts)?).collect();
+        let vectors = match embedder.passages(&texts) {
+            // Words go on meanwhile, and these claims wait as they do for a download.
+            Err(outage) if embedder.is_down() => {
+                workspace.health.problem(format!("{outage:#}"));
+                return Ok(false);
+            }
+            vectors => vectors?,
+        };
+        let vectors: HashMap<String, Vector> = texts.iter().map(|&text| text.to_owned()).zip(vectors).collect();
         wanting.iter_mut().for_each(|stored| stored.vector = vectors.get(&*stored.claim.text).cloned());
         self.compare(workspace, claims, Compared::ByMeaning)
     }

@@ -1,9 +1,10 @@
 //! An OpenAI-compatible embeddings endpoint.
 
 use std::io::Read;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
 use reqwest::blocking::Client;
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
@@ -19,13 +20,17 @@ const LARGEST_REPLY: u64 = 16 << 20;
 
 /// Somebody is waiting, and keywords alone give an answer too.
 const QUERY_PATIENCE: Duration = Duration::from_millis(1500);
-const PASSAGE_PATIENCE: Duration = Duration::from_secs(60);
+const PASSAGE_PATIENCE: Duration = Duration::from_secs(20);
+
+/// How long a failure is remembered, so that an outage doesn't slow every prompt.
+const REST: Duration = Duration::from_secs(30);
 
 pub(super) struct Endpoint {
     client: Client,
     url: Url,
     model: String,
     key: Option<String>,
+    failed: Mutex<Option<Instant>>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +55,17 @@ impl Endpoint {
             (None, None) => None,
         };
         let key = key.map(|key| key.trim().to_owned());
-        Ok(Self { client: net::client(url).build()?, url: url.clone(), model: model.to_owned(), key })
+        Ok(Self {
+            client: net::client(url).build()?,
+            url: url.clone(),
+            model: model.to_owned(),
+            key,
+            failed: Mutex::default(),
+        })
+    }
+
+    pub fn has_just_failed(&self) -> bool {
+        self.failed.lock().is_some_and(|failed| failed.elapsed() < REST)
     }
 
     pub fn embed(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
@@ -58,7 +73,9 @@ impl Endpoint {
         let mut vectors = Vec::new();
         for texts in texts.chunks(TEXTS_PER_REQUEST) {
             let failed = || format!("the embeddings endpoint at {} failed", self.url.origin().ascii_serialization());
-            vectors.extend(self.request(texts, patience).with_context(failed)?);
+            let reply = self.request(texts, patience);
+            *self.failed.lock() = reply.is_err().then(Instant::now);
+            vectors.extend(reply.with_context(failed)?);
         }
         Ok(vectors)
     }

@@ -79,6 +79,11 @@ impl Embedder {
         matches!(self.engine, Engine::Remote(_))
     }
 
+    /// True for a while after an endpoint has failed, or until it answers again.
+    pub fn is_down(&self) -> bool {
+        matches!(&self.engine, Engine::Remote(endpoint) if endpoint.has_just_failed())
+    }
+
     /// The vector of a question or prompt, from its opening.
     pub fn query(&self, text: &str) -> Result<Vector> {
         Ok(self.vectors(&[text], Purpose::Query)?.remove(0))

@@ -33,6 +33,11 @@ impl Slot {
         last.get_or_insert_with(load).embedder.clone()
     }
 
+    /// After a local model has failed, loading it again tells whether its file is damaged.
+    pub fn doubt_files(&self) {
+        self.0.lock().take_if(|last| last.embedder.as_ref().is_some_and(|embedder| !embedder.is_remote()));
+    }
+
     /// Makes the next use read the files again.
     pub fn empty(&self) {
         self.0.lock().take();

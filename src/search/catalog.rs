@@ -46,6 +46,8 @@ pub struct Entry {
     /// Its neighbours in the conversation.
     pub before: Place,
     pub after: Place,
+    /// Its terms, with those that it borrows.
+    pub window_length: f32,
     pub terms: u16,
     pub client: u16,
     pub speaker: Speaker,
@@ -58,6 +60,7 @@ const BLANK: Entry = Entry {
     project: 0,
     before: NOWHERE,
     after: NOWHERE,
+    window_length: 0.0,
     terms: 0,
     client: 0,
     speaker: Speaker::User,
@@ -67,6 +70,7 @@ const BLANK: Entry = Entry {
 impl Index<Place> for Catalog {
     type Output = Entry;
 
+    #[inline]
     fn index(&self, place: Place) -> &Entry {
         &self.turns[place as usize]
     }
@@ -102,6 +106,21 @@ impl Catalog {
 
     pub fn places(&self) -> Vec<Place> {
         (0..).zip(&self.turns).filter(|(_, turn)| turn.session != 0).map(|(place, _)| place).collect()
+    }
+
+    /// The turns whose windows hold this one, each with the share of its terms that counts there.
+    ///
+    /// An answer seldom repeats the words of its question, so keywords are matched in these windows.
+    pub fn borrowers(&self, place: Place) -> impl Iterator<Item = (Place, f32)> + use<> {
+        let turn = &self[place];
+        let shares = [
+            (self[turn.before].before, 0.15),
+            (turn.before, 0.3),
+            (place, 1.0),
+            (turn.after, if turn.asks { 0.75 } else { 0.3 }),
+            (self[turn.after].after, 0.35),
+        ];
+        shares.into_iter().filter(|&(borrower, _)| borrower != NOWHERE)
     }
 
     /// By place, for each turn's nearest passage. Good to about 0.04.
@@ -146,10 +165,18 @@ impl Catalog {
             project: turn.project as u32,
             before,
             after: NOWHERE,
+            window_length: 0.0,
             terms: turn.terms.try_into().unwrap_or(u16::MAX),
             client: client as u16,
             speaker: turn.speaker,
             asks: turn.asks,
         });
+        for lender in [place, before, self[before].before] {
+            for (borrower, share) in self.borrowers(lender) {
+                if lender == place || borrower == place {
+                    self.turns[borrower as usize].window_length += share * f32::from(self[lender].terms);
+                }
+            }
+        }
     }
 }

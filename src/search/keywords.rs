@@ -1,20 +1,11 @@
 //! BM25, over each turn with its neighbours and over whole conversations.
-//!
-//! An answer seldom repeats the words of its question, so a turn borrows a part of the term counts around it.
 
-use super::catalog::{Catalog, NOWHERE, Place};
+use super::catalog::{Catalog, Place};
 use crate::store::TurnRow;
 
 /// Turns are short, so a second occurrence adds less than it does in a document.
 const SATURATION: f32 = 0.7;
 const LENGTH_NORMALISATION: f32 = 0.85;
-
-/// What a turn lends to others: to the next, to the next if it asks, to the one after that, and so on backwards.
-const TO_NEXT: f32 = 0.3;
-const TO_ANSWER: f32 = 0.75;
-const TO_SECOND_NEXT: f32 = 0.35;
-const TO_PREVIOUS: f32 = 0.3;
-const TO_SECOND_PREVIOUS: f32 = 0.15;
 
 pub struct Postings {
     pub weight: f32,
@@ -22,6 +13,7 @@ pub struct Postings {
     pub turns: Vec<TurnRow>,
 }
 
+#[derive(Default)]
 pub struct WordScores {
     /// By place, and by conversation. The best of each has 1.
     pub window: Vec<f32>,
@@ -36,7 +28,7 @@ pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordSc
     for &place in seen {
         let turn = &catalog[place];
         in_scope[place as usize] = true;
-        lend(catalog, place, |to, share| windows.lengths[to as usize] += share * f32::from(turn.terms));
+        windows.lengths[place as usize] = turn.window_length;
         conversations.lengths[turn.session as usize] += f32::from(turn.terms);
     }
     windows.normalise_lengths();
@@ -53,7 +45,7 @@ pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordSc
         for occurrences in holders {
             let (place, count) = (occurrences[0], occurrences.len() as f32);
             coverage[place as usize] += worth;
-            lend(catalog, place, |to, share| windows.count(to, share * count));
+            catalog.borrowers(place).for_each(|(borrower, share)| windows.count(borrower, share * count));
             conversations.count(catalog[place].session, count);
         }
         windows.end_term(worth);
@@ -61,19 +53,6 @@ pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordSc
     }
     coverage.iter_mut().for_each(|covered| *covered /= whole);
     WordScores { window: windows.into_scores(), conversation: conversations.into_scores(), coverage }
-}
-
-/// Visits the turns whose windows hold this one, with its share in each.
-fn lend(catalog: &Catalog, place: Place, mut visit: impl FnMut(Place, f32)) {
-    let turn = &catalog[place];
-    let shares = [
-        (place, 1.0),
-        (turn.after, if turn.asks { TO_ANSWER } else { TO_NEXT }),
-        (catalog[turn.after].after, TO_SECOND_NEXT),
-        (turn.before, TO_PREVIOUS),
-        (catalog[turn.before].before, TO_SECOND_PREVIOUS),
-    ];
-    shares.into_iter().filter(|&(to, _)| to != NOWHERE).for_each(|(to, share)| visit(to, share));
 }
 
 fn rarity(holders: usize, all: usize) -> f32 {

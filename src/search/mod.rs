@@ -9,7 +9,7 @@ mod keywords;
 mod query;
 mod rank;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
 use jiff::{Timestamp, ZonedDateTime};
@@ -170,10 +170,8 @@ impl<'a> Search<'a> {
     fn match_meaning(&mut self, meaning: &Vector, limit: usize) -> Result<()> {
         self.evidence.cosines = self.evidence.catalog.estimate_cosines(meaning);
         let promising = [self.evidence.nearest(REFINED), self.evidence.best(REFINED + limit)].concat();
-        for (place, _) in promising {
-            if self.nearest.contains_key(&place) {
-                continue;
-            }
+        let promising: BTreeSet<Place> = promising.into_iter().map(|(place, _)| place).collect();
+        for &place in &promising {
             let passages = self.store.passages_of(place.into())?;
             let cosines = passages.iter().map(|passage| (passage.vector.cosine(meaning), passage.start));
             if let Some((cosine, start)) = cosines.max_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -181,6 +179,7 @@ impl<'a> Search<'a> {
                 self.nearest.insert(place, start as usize);
             }
         }
+        self.evidence.narrow_to(promising.into_iter().collect());
         Ok(())
     }
 

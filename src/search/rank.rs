@@ -56,7 +56,7 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn new(catalog: &'a Catalog, query: &'a Query, seen: Vec<Place>, wanted: Vec<Place>) -> Self {
-        let (cosines, words) = (vec![UNKNOWN; catalog.place_count()], keywords::score(catalog, &[], &[]));
+        let (cosines, words) = (vec![UNKNOWN; catalog.place_count()], WordScores::default());
         Self { catalog, query, cosines, seen, wanted, words, phrases: HashMap::new() }
     }
 
@@ -81,7 +81,13 @@ impl<'a> Evidence<'a> {
 
     /// The turns with the highest cosines.
     pub fn nearest(&self, count: usize) -> Vec<(Place, f32)> {
-        top(self.seen.iter().map(|&place| (place, self.cosines[place as usize])).collect(), count)
+        top(self.seen.iter().map(|&place| (place, self.cosines[place as usize])), count)
+    }
+
+    /// Drops all turns but these from the running.
+    pub fn narrow_to(&mut self, mut places: Vec<Place>) {
+        places.retain(|place| self.wanted.binary_search(place).is_ok());
+        self.wanted = places;
     }
 
     /// The matches with the highest scores, best first.
@@ -111,7 +117,7 @@ impl<'a> Evidence<'a> {
             let kind = substance[usize::from(turn.terms.min(ENOUGH_TERMS))] + self.kind(turn);
             Some((place, words + meaning + date + kind))
         };
-        top(self.wanted.iter().filter_map(score).collect(), count)
+        top(self.wanted.iter().filter_map(score), count)
     }
 
     /// Whether a turn has any claim to be listed.
@@ -166,12 +172,21 @@ pub fn exactness(query: &Query, text: &str) -> f32 {
 }
 
 /// Highest first. Of equals, the later turn wins.
-fn top(mut scored: Vec<(Place, f32)>, count: usize) -> Vec<(Place, f32)> {
-    let order = |a: &(Place, f32), b: &(Place, f32)| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0));
-    if count < scored.len() {
-        scored.select_nth_unstable_by(count, order);
-        scored.truncate(count);
+fn top(scored: impl Iterator<Item = (Place, f32)>, count: usize) -> Vec<(Place, f32)> {
+    let cut = |kept: &mut Vec<(Place, f32)>| {
+        kept.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        kept.truncate(count);
+        kept.last().map_or(f32::MIN, |&(_, lowest)| lowest)
+    };
+    let (mut kept, mut lowest) = (Vec::new(), UNKNOWN);
+    for (place, score) in scored {
+        if score > UNKNOWN && score >= lowest {
+            kept.push((place, score));
+        }
+        if kept.len() > 2 * count {
+            lowest = cut(&mut kept);
+        }
     }
-    scored.sort_unstable_by(order);
-    scored
+    cut(&mut kept);
+    kept
 }

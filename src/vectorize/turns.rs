@@ -65,8 +65,7 @@ impl Stage for EmbedTurns {
             state.batch = Some(batch);
             return Ok(Next::More);
         };
-        // Loading again tells whether the model's file has been damaged.
-        let passages = outcome.inspect_err(|_| workspace.model.empty())?;
+        let passages = outcome.inspect_err(|_| workspace.model.doubt_files())?;
         workspace.store.write(|store| match store.search_generation()? == batch.generation {
             true => store.add_passages(&batch.rows, &passages),
             false => Ok(()),

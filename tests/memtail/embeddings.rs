@@ -130,12 +130,15 @@ fn vectors_of_two_models_are_never_mixed() {
     let sandbox = with_history(Sandbox::new());
     use_folder(&sandbox, "first", VEHICLES);
     let daemon = sandbox.daemon(&[]);
+    sandbox.run(&["remember", "My car is red"]);
     sandbox.catch_up();
     assert_eq!(found(&sandbox, &["automobile"]), [CAR]);
+    assert!(sandbox.run(&["recall", "automobile"]).contains("My car"));
 
     use_folder(&sandbox, "second", CROSSED);
     daemon.signal(Signal::HUP);
     eventually("the second model answers", || found(&sandbox, &["automobile"]) == [BOAT]);
+    eventually("memories have its vectors too", || sandbox.run(&["recall", "ship"]).contains("My car"));
     daemon.stop();
 
     // Installed, but the stored vectors are still the other's.
@@ -163,7 +166,9 @@ fn an_endpoint_gets_its_key_but_no_secret_and_nothing_from_a_local_only_project(
          [privacy]\npatterns = ['quokka-[0-9]+']\n[projects.'~/code/private']\nlocal_only = true",
         server.address
     ));
+    sandbox.run(&["remember", "--project", &sandbox.project("garage"), "The van is red"]);
     sandbox.catch_up();
+    assert!(server.state().requests.iter().any(|request| request.contains("The van is red")));
     let (garage, private) = (sandbox.project("garage"), sandbox.project("private"));
     let hits = |project, query| sandbox.json(&["search", "--json", "--project", project, query]);
     assert_eq!(hits(&garage, "the automobile of quokka-77")[0]["text"], CAR);
@@ -179,7 +184,7 @@ fn an_endpoint_gets_its_key_but_no_secret_and_nothing_from_a_local_only_project(
     }
 
     server.state().fault = Fault::Down;
-    sandbox.chat("garage", "four", 0, &["The tyres are worn"]);
+    sandbox.chat("garage", "four", 0, &["The tyres are worn", "We always use diesel in this project."]);
     assert!(warnings(&sandbox).contains("it answered 503"));
     assert_eq!(hits(&garage, "tyres")[0]["text"], "The tyres are worn");
 }

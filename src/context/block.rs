@@ -64,6 +64,11 @@ impl<'a> Block<'a> {
         fits
     }
 
+    /// Adds lines as long as they fit. True if any did.
+    pub fn add_all(&mut self, section: Section, lines: Vec<String>) -> bool {
+        lines.iter().take_while(|line| self.add(section, line)).count() > 0
+    }
+
     /// The text and its size in tokens. A block with no notes is nothing at all.
     pub fn finish(self) -> (String, usize) {
         if self.sections.is_empty() {
@@ -95,26 +100,28 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Where a conversation's work stopped, a line at a time, in the order of reading.
-    pub fn digest(&self, digest: &Digest) -> Vec<String> {
+    /// The lines that say where a conversation's work stopped.
+    pub fn stopping_point(&self, digest: &Digest) -> Vec<String> {
         let summary = &digest.summary;
-        let line = |english, chinese, texts: &[Redacted], between| {
-            let texts: Vec<&str> = texts.iter().map(|text| &**text).collect();
-            (!texts.is_empty()).then(|| format!("{}{}", self.say(english, chinese), texts.join(between)))
-        };
-        let mut lines = vec![Some(self.headline(digest))];
+        let lines = [
+            Some(self.headline(digest)),
+            self.labelled("Last request: ", "最后的请求：", summary.last_request.as_slice(), ""),
+            self.labelled("Last report: ", "最后的汇报：", summary.last_report.as_slice(), ""),
+            self.labelled("Left open: ", "尚未处理：", &summary.open, " | "),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    /// The lines that say how it got there, the latest first.
+    pub fn background(&self, digest: &Digest) -> Vec<String> {
+        let summary = &digest.summary;
+        let conclusions = summary.conclusions.rchunks(1).take(3);
+        let mut lines: Vec<_> = conclusions.map(|one| self.labelled("Before that: ", "在此之前：", one, "")).collect();
         if digest.title.is_some() {
-            lines.push(line("It began with: ", "起因：", summary.topic.as_slice(), ""));
+            lines.push(self.labelled("It began with: ", "起因：", summary.topic.as_slice(), ""));
         }
-        let latest = &summary.conclusions[summary.conclusions.len().saturating_sub(3)..];
-        lines.extend(latest.chunks(1).map(|one| line("Earlier report: ", "此前汇报：", one, "")));
-        lines.extend([
-            line("Last request: ", "最后的请求：", summary.last_request.as_slice(), ""),
-            line("Last report: ", "最后的汇报：", summary.last_report.as_slice(), ""),
-            line("Left open: ", "尚未处理：", &summary.open, " | "),
-            line("Files: ", "文件：", &summary.files, ", "),
-            line("Commands: ", "命令：", &summary.commands[..summary.commands.len().min(3)], ", "),
-        ]);
+        lines.push(self.labelled("Files: ", "文件：", &summary.files, ", "));
+        lines.push(self.labelled("Commands: ", "命令：", &summary.commands[..summary.commands.len().min(3)], ", "));
         lines.into_iter().flatten().collect()
     }
 
@@ -123,6 +130,17 @@ impl<'a> Block<'a> {
         let outcome = digest.summary.last_report.as_ref().or(digest.summary.conclusions.last());
         let outcome = outcome.map(|outcome| format!(" → {}", text::excerpt(outcome, 140))).unwrap_or_default();
         text::excerpt(&self.headline(digest), 140) + &outcome
+    }
+
+    fn labelled(
+        &self,
+        english: &'static str,
+        chinese: &'static str,
+        texts: &[Redacted],
+        between: &str,
+    ) -> Option<String> {
+        let texts: Vec<&str> = texts.iter().map(|text| &**text).collect();
+        (!texts.is_empty()).then(|| format!("{}{}", self.say(english, chinese), texts.join(between)))
     }
 
     fn headline(&self, digest: &Digest) -> String {
@@ -148,7 +166,7 @@ impl<'a> Block<'a> {
             Section::Changes => self.say("Changed since you were told", "此前的记录有变"),
             Section::User => self.say("About the user", "关于用户"),
             Section::LastConversation => self.say("Where the work stopped", "上次做到哪里"),
-            Section::EarlierConversations => self.say("Other recent conversations", "近期的其他对话"),
+            Section::EarlierConversations => self.say("Earlier conversations", "更早的对话"),
             Section::Project => self.say("This project", "项目情况"),
             Section::Todos => self.say("Open todos", "待办"),
             Section::Rules => self.say("Rules", "规则"),

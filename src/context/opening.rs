@@ -67,16 +67,19 @@ impl Occasion<'_> {
 
         let queue = self.queue(&mut choices);
         let (before, after) = queue.split_at(queue.partition_point(|&(grounds, _)| grounds <= Grounds::Relevant));
+        let last = conversations.first().filter(|_| self.wants_state_of_work());
         let mut told_of = Vec::new();
         fill(&mut block, &mut choices, before);
-        if let Some(last) = conversations.first().filter(|_| self.wants_state_of_work()) {
-            let lines = block.digest(last);
-            if lines.iter().filter(|line| block.add(Section::LastConversation, line)).count() > 0 {
-                told_of.push(last.session.clone());
-            }
+        if let Some(last) = last
+            && block.add_all(Section::LastConversation, block.stopping_point(last))
+        {
+            told_of.push(last.session.clone());
         }
         fill(&mut block, &mut choices, after);
-        for digest in &conversations[told_of.len()..] {
+        if let Some(last) = last.filter(|_| !told_of.is_empty()) {
+            block.add_all(Section::LastConversation, block.background(last));
+        }
+        for digest in &conversations[usize::from(last.is_some())..] {
             if block.add(Section::EarlierConversations, &block.digest_in_brief(digest)) {
                 told_of.push(digest.session.clone());
             }
@@ -155,10 +158,13 @@ impl Occasion<'_> {
     fn conversations(&self, mut digests: Vec<Digest>) -> Vec<Digest> {
         let records = &self.catalog.shelf.records;
         let kept_for = days(self.config.lifecycle.archive_days);
+        digests.retain(|digest| self.sees(Some(&digest.project), digest.role.as_deref()));
+        // Someone who comes back after months still wants the last of the work, but not a passing remark.
+        let last_work = digests.iter().find(|digest| digest.summary.reports_work());
+        let last_work = last_work.filter(|it| it.exchanges > 2 || !it.summary.files.is_empty()).map(|it| it.ended);
         digests.retain(|digest| {
             digest.summary.reports_work()
-                && self.sees(Some(&digest.project), digest.role.as_deref())
-                && self.now.duration_since(digest.ended) <= kept_for
+                && (self.now.duration_since(digest.ended) <= kept_for || Some(digest.ended) == last_work)
                 && records.end_of(&digest.project).is_none_or(|end| digest.ended > end)
         });
 

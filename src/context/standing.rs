@@ -35,6 +35,8 @@ static CONDITION: Cues = Cues::new(&[
     "过敏|不耐|吃素|素食|我不能[吃喝]",
 ]);
 
+static OF_ONESELF: Cues = Cues::new(&[r"^(?:(?:the )?user|i|my|we have)\b", "^(?:我|用户|本人)"]);
+
 static SELF_DESCRIPTION: Cues = Cues::new(&[
     r"\b(?:i(?:'m| am)|user is) (?:an?|the|new to) |\bi(?:'ve| have) been \w+ing\b|\byears of\b",
     "我是|年经验",
@@ -69,7 +71,11 @@ impl Standing {
             return Self::WayOfWorking;
         }
         let says_me = words.iter().any(|word| word.cue() == Some(Cue::Me));
-        let is_personal = memory.project.is_none() || says_me && subjects.iter().any(|subject| subject.personal);
+        let of_a_person = subjects.iter().any(|subject| subject.personal);
+        let is_personal = match memory.project {
+            None => of_a_person || OF_ONESELF.are_in(&folded),
+            Some(_) => of_a_person && says_me,
+        };
         if !is_theirs || !is_personal || matches!(memory.kind, Kind::Todo | Kind::Progress) {
             return Self::Topical;
         }

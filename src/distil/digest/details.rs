@@ -14,8 +14,8 @@ const READ_BYTES: usize = 4000;
 static FILE: LazyLock<Regex> = LazyLock::new(|| {
     let endings = "rs|py|go|[jt]sx?|mjs|vue|svelte|astro|java|kt|swift|rb|php|cs|c|h|cpp|hpp|sh|sql|s?css|html|mdx?|\
         json|ya?ml|toml|ini|xml|csv|txt|tf|proto|ipynb|dart|lua|tex";
-    let name = format!(r"[A-Za-z0-9_./\[\]~-]*[A-Za-z0-9_\]]\.(?:{endings})");
-    Regex::new(&format!(r#"(?:^|[\s`@(（，：、*"'\p{{Han}}])({name})(?-u:\b)"#)).unwrap()
+    let name = format!(r"(?:\.?[A-Za-z0-9_]|[~.]*/)(?:[A-Za-z0-9_./\[\]-]*[A-Za-z0-9_\]])?\.(?:{endings})");
+    Regex::new(&format!(r#"(?:^|[\s`@(\[（，：、*"'\p{{Han}}])({name})(?-u:\b)"#)).unwrap()
 });
 
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {

@@ -129,6 +129,7 @@ fn make(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<(
         let last = store.conversation_before(session, TurnRow::MAX, LAST_TURNS)?;
         turns.extend(last.into_iter().filter(|turn| turn.row > read_to));
     }
-    digest.summary = summarise::summarise(turns.iter().map(|stored| &stored.turn), &workspace.redactor());
+    digest.summary =
+        summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &workspace.redactor());
     Ok(Some((digest, upto)))
 }

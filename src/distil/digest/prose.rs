@@ -22,7 +22,8 @@ pub enum Form {
     Item,
     /// Any further one.
     RestOfItem,
-    /// A heading, or a sentence that ends with a colon.
+    Heading,
+    /// It ends with a colon.
     LeadIn,
 }
 
@@ -51,7 +52,8 @@ pub fn sentences(turn: &str) -> Vec<Sentence> {
             let form = match item {
                 Some(_) if place == 0 => Form::Item,
                 Some(_) => Form::RestOfItem,
-                None if is_heading || text.ends_with([':', '：']) => Form::LeadIn,
+                None if is_heading => Form::Heading,
+                None if text.ends_with([':', '：']) => Form::LeadIn,
                 None => Form::Running,
             };
             if text.contains(char::is_alphanumeric) {
@@ -59,12 +61,30 @@ pub fn sentences(turn: &str) -> Vec<Sentence> {
             }
         }
     }
-    found
+    close_lead_ins(found)
+}
+
+/// A lead-in to code or a table, which are left out, becomes a plain sentence if it says enough, or else goes too.
+fn close_lead_ins(sentences: Vec<Sentence>) -> Vec<Sentence> {
+    let mut closed = Vec::new();
+    let mut sentences = sentences.into_iter().peekable();
+    while let Some(mut sentence) = sentences.next() {
+        if sentence.form == Form::LeadIn && sentences.peek().is_none_or(|next| next.form != Form::Item) {
+            if sentence.text.len() < 30 && !closed.is_empty() {
+                continue;
+            }
+            sentence.text.pop();
+            sentence.text.push('…');
+            sentence.form = Form::Running;
+        }
+        closed.push(sentence);
+    }
+    closed
 }
 
 fn without_markup(line: &str) -> String {
     static MARKUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(`[^`]*`)|\[([^\]]+)\]\([^)]+\)|\*\*|\[Image[^\]]*\]|[✅✓✔🎉] ?").unwrap());
+        LazyLock::new(|| Regex::new(r"(`[^`]*`)|\[([^\]]+)\]\([^)]+\)|\*\*|\[Image[^\]]*\]|[✅✓✔❌🎉👍] ?").unwrap());
     MARKUP.replace_all(line, "$1$2").into_owned()
 }
 
@@ -80,7 +100,7 @@ pub fn join<'a>(sentences: impl IntoIterator<Item = &'a Sentence>, limit: usize)
         }
         joined += match joined.chars().last() {
             None | Some('。' | '！' | '？' | '：' | '；') => "",
-            Some('.' | '!' | '?' | ':' | ';') => " ",
+            Some('…' | '.' | '!' | '?' | ':' | ';') => " ",
             Some(last) if text::is_han(last) => "；",
             Some(_) => "; ",
         };

@@ -35,10 +35,19 @@ static EMPTY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^(?:(?:all )?(?:done|set|good|fixed)|perfect|great|excellent|sure|ok(?:ay)?|got it|noted|understood|will do|agreed|right|yes|no problem|of course|absolutely|sounds good|makes sense|(?:good|great|nice|fair) (?:catch|point|call|question|idea)|you're (?:absolutely )?(?:right|welcome)|thanks?(?: you)?)[.!]*$",
         r"^(?:got it|noted|understood|I'll (?:remember|keep))\b",
-        r"^(?:here(?:'s| is| are)\b[^.]*|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made)?|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
+        r"^(?:here(?:'s| is| are)\b.*[:…]|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made| are)?|updated|files (?:modified|changed)|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
         r"^(?:let me know|feel free|is there anything|anything else)",
         "^(?:好的?|收到|明白了?|没问题|完成了?|已完成|搞定了?|不客气|你说得对|总结|改动(?:如下)?|以下是[^。]*|具体如下)[。！：]*$",
         "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
+    ])
+});
+
+/// A sentence that only says that checks passed or a commit was made. That matters at the end, and not before.
+static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^(?:[A-Za-z0-9',-]+ ){0,7}(?:pass(?:es|ed|ing)?|clean|green)(?: now)?(?: \([^)]*\))?[.!]?$",
+        r"^(?:.{0,30} )?(?:committed as|commit created|commits? ahead of)\b",
+        "^.{0,12}(?:测试|检查|构建).{0,6}通过了?[。！]?$|^已提交",
     ])
 });
 
@@ -60,41 +69,34 @@ static NARRATION: LazyLock<Regex> = LazyLock::new(|| {
 static LEFT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"\b(?:still (?:open|needs?|to do|missing|fails?|failing|pending|outstanding)|next steps?|left to do|what's left|not (?:yet|been) \w+|haven't \w+|you(?:'ll| will| still| may)? need to|follow-ups?|ready (?:to|for) (?:push|commit|merge|review|deploy))\b",
-        r"^(?:remaining|outstanding|todo|to do|next|not done|open (?:items|questions|issues))\b",
+        r"^(?:(?:remaining|outstanding|open)(?: (?:items|questions|issues|work|tasks))?|todo|to do|next(?: up)?|not done)(?::|$)",
         r"^(?:do you )?want me to|^(?:would you like|should I|shall I)\b",
         "下一步|还需要?|还没|尚未|还剩|剩下|剩余|待办|待完成|未完成|遗留|要不要我|需要我|是否需要",
     ])
 });
 
-/// What the user asked, and the last thing that the assistant said before they spoke again.
+/// One request, with the approvals and chores that followed it.
 #[derive(Default)]
-struct Exchange<'a> {
-    request: &'a str,
-    report: &'a str,
+struct Task<'a> {
+    request: Option<String>,
+    /// The last thing that the assistant said each time before the user spoke again. Empty where it said nothing.
+    reports: Vec<&'a str>,
 }
 
-pub fn summarise<'a>(turns: impl Iterator<Item = &'a Turn>, redactor: &Redactor) -> Summary {
-    let exchanges = exchanges(turns);
-    let mut requests = exchanges.iter().filter_map(|exchange| request_of(exchange.request));
-    let topic = requests.next();
-    let last_request = requests.next_back();
-
-    // The latest first. A closing "you're welcome" says nothing, so the report before it is the last.
-    let answered = exchanges.iter().rev().skip_while(|it| it.report.is_empty() && request_of(it.request).is_none());
-    let mut reports = answered.map(|exchange| (exchange, prose::sentences(exchange.report))).peekable();
-    while reports.next_if(|(it, report)| request_of(it.request).is_none() && gist(report, LINE).is_none()).is_some() {}
-    let last = reports.next().map(|(_, report)| report).unwrap_or_default();
-    let last_report = gist(&last, LAST_REPORT);
-
-    let mut conclusions: Vec<String> = reports
-        .filter_map(|(_, report)| conclusion(&report))
-        .filter(|conclusion| last_report.as_ref().is_none_or(|last| !last.starts_with(conclusion)))
-        .take(MOST_CONCLUSIONS)
-        .collect();
+pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
+    let mut tasks = tasks(turns);
+    let topic = tasks.iter().find_map(|task| task.request.clone());
+    let last = tasks.pop().unwrap_or_default();
+    let (last_report, open) = where_it_stopped(&last);
+    let mut conclusions: Vec<String> =
+        tasks.iter().rev().filter_map(|task| conclusion(&task.reports)).take(MOST_CONCLUSIONS).collect();
     conclusions.dedup();
     conclusions.reverse();
+    let last_request = last.request.filter(|request| Some(request) != topic.as_ref());
 
-    let texts: Vec<&str> = exchanges.iter().flat_map(|exchange| [exchange.request, exchange.report]).collect();
+    let requests = turns.iter().filter(|turn| turn.speaker == Speaker::User).map(|turn| &*turn.text).take(1);
+    let reports = tasks.iter().flat_map(|task| &task.reports).chain(&last.reports).copied();
+    let texts: Vec<&str> = requests.chain(reports).collect();
     // Taking markup out can put a secret next to the word that gives it away.
     let redact = |text: String| redactor.redact(&text);
     let redact_all = |texts: Vec<String>| texts.into_iter().map(redact).collect();
@@ -103,24 +105,28 @@ pub fn summarise<'a>(turns: impl Iterator<Item = &'a Turn>, redactor: &Redactor)
         conclusions: redact_all(conclusions),
         last_request: last_request.map(redact),
         last_report: last_report.map(redact),
-        open: redact_all(open_items(&last)),
+        open: redact_all(open),
         files: redact_all(details::files(&texts)),
         commands: redact_all(details::commands(&texts)),
         numbers: redact_all(details::numbers(&texts)),
     }
 }
 
-fn exchanges<'a>(turns: impl Iterator<Item = &'a Turn>) -> Vec<Exchange<'a>> {
-    let mut exchanges = vec![Exchange::default()];
+fn tasks<'a>(turns: &[&'a Turn]) -> Vec<Task<'a>> {
+    let (mut tasks, mut current) = (Vec::new(), Task { request: None, reports: vec![""] });
     for turn in turns {
-        match (turn.speaker, exchanges.last_mut()) {
-            (Speaker::Assistant, Some(current)) => current.report = &turn.text,
+        match turn.speaker {
+            Speaker::Assistant => _ = current.reports.last_mut().map(|report| *report = &turn.text),
             // An answer in a form belongs to the request that led to the question.
-            _ if turn.manner == Manner::Picked => {}
-            _ => exchanges.push(Exchange { request: &turn.text, report: "" }),
+            Speaker::User if turn.manner == Manner::Picked => {}
+            Speaker::User => match request_of(&turn.text) {
+                None => current.reports.push(""),
+                request => tasks.push(std::mem::replace(&mut current, Task { request, reports: vec![""] })),
+            },
         }
     }
-    exchanges
+    tasks.push(current);
+    tasks
 }
 
 fn request_of(turn: &str) -> Option<String> {
@@ -132,27 +138,51 @@ fn request_of(turn: &str) -> Option<String> {
     prose::join(sentences.iter().skip_while(|sentence| !says_something(&sentence.text)), LINE)
 }
 
-/// The opening of a report, which is where an assistant puts the result.
-fn gist(report: &[Sentence], limit: usize) -> Option<String> {
-    prose::join(telling(report), limit).filter(|gist| gist.len() >= 16)
+/// What came of the last task, and what was left open.
+fn where_it_stopped(task: &Task) -> (Option<String>, Vec<String>) {
+    let mut reports = task.reports.iter().map(|report| prose::sentences(report)).enumerate();
+    // A closing "you're welcome" says nothing.
+    let Some((place, last)) = reports.rfind(|(_, report)| gist(telling(report), LINE).is_some()) else {
+        return (None, open_items(&prose::sentences(task.reports.last().unwrap_or(&""))));
+    };
+    // "Committed as 1a2b3c4" doesn't say what was.
+    let before = conclusion(&task.reports[..place])
+        .filter(|_| conclusion(&task.reports[place..=place]).is_none_or(|own| own.len() < LINE / 2));
+    let report = match before {
+        Some(before) => gist(telling(&last), LINE).map(|after| format!("{before} → {after}")),
+        None => gist(telling(&last), LAST_REPORT),
+    };
+    (report, open_items(&last))
 }
 
-/// The gist of a report that says something was done or found.
-fn conclusion(report: &[Sentence]) -> Option<String> {
-    let narrates = report.last().is_some_and(|last| last.form != Form::Item && NARRATION.is_match(&last.text));
-    let concludes = report.iter().take(4).any(|sentence| OUTCOME.is_match(&sentence.text));
-    gist(report, LINE).filter(|_| concludes && !narrates)
+/// The opening of the latest of these reports that says something was done or found.
+fn conclusion(reports: &[&str]) -> Option<String> {
+    reports.iter().rev().find_map(|report| {
+        let report = prose::sentences(report);
+        let narrates = report.last().is_some_and(|last| last.form == Form::Running && NARRATION.is_match(&last.text));
+        let concludes = report.iter().take(4).any(|sentence| OUTCOME.is_match(&sentence.text));
+        let substance = telling(&report).filter(|sentence| !BOOKKEEPING.is_match(&sentence.text));
+        (concludes && !narrates).then(|| gist(substance, LINE)).flatten()
+    })
+}
+
+/// An assistant puts the result first.
+fn gist<'a>(sentences: impl Iterator<Item = &'a Sentence>, limit: usize) -> Option<String> {
+    prose::join(sentences, limit).filter(|gist| gist.len() >= 16)
 }
 
 /// The sentences that are neither filler nor about what is left, and of a list only the start of each item.
 fn telling(report: &[Sentence]) -> impl Iterator<Item = &Sentence> {
     let said = with_openness(report).filter(|(_, is_open)| !is_open).map(|(sentence, _)| sentence);
-    said.filter(|sentence| sentence.form != Form::RestOfItem && !EMPTY.is_match(&sentence.text))
+    said.filter(|sentence| {
+        !matches!(sentence.form, Form::RestOfItem | Form::Heading) && !EMPTY.is_match(&sentence.text)
+    })
 }
 
 fn open_items(report: &[Sentence]) -> Vec<String> {
     let open = with_openness(report).filter(|(_, is_open)| *is_open).map(|(sentence, _)| sentence);
-    let items = open.filter(|sentence| sentence.form != Form::LeadIn && !EMPTY.is_match(&sentence.text));
+    let items = open
+        .filter(|sentence| !matches!(sentence.form, Form::LeadIn | Form::Heading) && !EMPTY.is_match(&sentence.text));
     items.take(MOST_OPEN).map(|sentence| text::excerpt(&sentence.text, LINE)).collect()
 }
 
@@ -160,7 +190,7 @@ fn open_items(report: &[Sentence]) -> Vec<String> {
 fn with_openness(report: &[Sentence]) -> impl Iterator<Item = (&Sentence, bool)> {
     report.iter().scan(false, |in_open_list, sentence| {
         let is_open = LEFT.is_match(&sentence.text);
-        if matches!(sentence.form, Form::LeadIn | Form::Running) {
+        if matches!(sentence.form, Form::Heading | Form::LeadIn | Form::Running) {
             *in_open_list = is_open;
         }
         Some((sentence, is_open || *in_open_list && sentence.form == Form::Item))

@@ -12,5 +12,6 @@ mod forget;
 mod formats;
 mod import;
 mod markdown;
+mod reconciling;
 mod search;
 mod settings;

@@ -15,6 +15,9 @@ use crate::vector::Vector;
 const BY_WORDS: usize = 64;
 const BY_MEANING: usize = 12;
 
+/// Of one sentence, only this many copies on each side in time are proposed.
+const MOST_COPIES: usize = 3;
+
 /// Pairs that repeat, negate or change each other were all measured above this.
 const LEAST_COSINE: f32 = 0.45;
 
@@ -24,6 +27,8 @@ const LONGEST_LIST: usize = 2000;
 #[derive(Default)]
 pub struct Index {
     claims: Vec<Said>,
+    /// For each claim, see [`wording`].
+    wordings: Vec<Id>,
     places: HashMap<Id, usize>,
     /// Under each project, or `None` for what holds everywhere.
     shelves: HashMap<Option<Project>, Shelf>,
@@ -40,11 +45,10 @@ struct Shelf {
 impl Index {
     pub fn add(&mut self, mut said: Said) {
         let (id, place, vector) = (said.id, self.claims.len(), said.vector.take());
-        for home in homes(&said) {
-            let shelf = self.shelves.entry(home).or_default();
-            features(&said).for_each(|feature| shelf.by_feature.entry(feature).or_default().push(place as u32));
-        }
+        let shelf = self.shelves.entry(said.project.clone()).or_default();
+        features(&said).into_iter().for_each(|feature| shelf.by_feature.entry(feature).or_default().push(place as u32));
         self.places.insert(id, place);
+        self.wordings.push(wording(&said));
         self.claims.push(said);
         vector.into_iter().for_each(|vector| self.set_vector(id, vector));
     }
@@ -53,7 +57,7 @@ impl Index {
         let Some(&place) = self.places.get(&claim) else { return };
         let said = &mut self.claims[place];
         let shelf = self.shelves.entry(said.project.clone()).or_default();
-        if !said.is_weak() && shelf.in_graph.insert(wording(said)) {
+        if !said.is_weak() && shelf.in_graph.insert(self.wordings[place]) {
             shelf.graph.add(place, vector.clone());
         }
         said.vector = Some(vector);
@@ -75,8 +79,14 @@ impl Index {
     fn by_words(&self, place: usize) -> Vec<usize> {
         let said = &self.claims[place];
         let mut scores: HashMap<u32, u32> = HashMap::new();
-        for shelf in reach(said).iter().filter_map(|home| self.shelves.get(home)) {
-            for list in features(said).filter_map(|feature| shelf.by_feature.get(&feature)) {
+        // A global claim can be withdrawn or finished in any project.
+        let shelves: Vec<&Shelf> = match said.project {
+            Some(_) => reach(said).iter().filter_map(|home| self.shelves.get(home)).collect(),
+            None => self.shelves.values().collect(),
+        };
+        let features = features(said);
+        for shelf in shelves {
+            for list in features.iter().filter_map(|feature| shelf.by_feature.get(feature)) {
                 let rarity = 20 - list.len().ilog2().min(19);
                 list.iter().rev().take(LONGEST_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
             }
@@ -90,19 +100,15 @@ impl Index {
             (Reverse(score), other.time.duration_since(said.time).abs(), other.id)
         });
 
-        // A sentence said a thousand times needs links only to its neighbours in time. A sweep needs them all.
-        let mut seen = HashSet::new();
-        let is_new = |&(other, ..): &(&Said, usize, u32)| {
-            let session = other.source.filter(|_| said.act == Act::Retract || other.act == Act::Retract);
-            seen.insert((wording(other), (other.time, other.id) < (said.time, said.id), session))
-        };
+        // A sentence said a thousand times must not crowd out the rest.
+        let mut copies: HashMap<(Id, bool), usize> = HashMap::new();
+        ranked.retain(|&(other, its_place, _)| {
+            let seen = copies.entry((self.wordings[its_place], other.time < said.time)).or_default();
+            *seen += 1;
+            *seen <= MOST_COPIES
+        });
         let sweeps = said.act == Act::Retract && said.has(Cue::Everything);
-        ranked
-            .into_iter()
-            .filter(is_new)
-            .take(if sweeps { usize::MAX } else { BY_WORDS })
-            .map(|(_, other, _)| other)
-            .collect()
+        ranked.into_iter().take(if sweeps { usize::MAX } else { BY_WORDS }).map(|(_, other, _)| other).collect()
     }
 
     fn by_meaning(&mut self, place: usize) -> Vec<usize> {
@@ -117,22 +123,13 @@ impl Index {
     }
 }
 
-/// The shelves that a claim goes on. One about the speaker can be found from anywhere, whatever its reach.
-fn homes(said: &Said) -> Vec<Option<Project>> {
-    let mut homes = vec![said.project.clone()];
-    if said.project.is_some() && said.is_personal() {
-        homes.push(None);
-    }
-    homes
-}
-
-/// The shelves that hold what it may bear on.
+/// The shelves that hold most of what it may bear on.
 fn reach(said: &Said) -> Vec<Option<Project>> {
     said.said_in.iter().cloned().map(Some).chain([None]).collect()
 }
 
 /// Its words and subjects, and what links claims that share neither: a conversation, or being progress.
-fn features(said: &Said) -> impl Iterator<Item = u64> + use<> {
+fn features(said: &Said) -> Vec<u64> {
     let statement = &said.statement;
     let mut features: Vec<u64> = statement.terms.iter().map(|term| term.key).collect();
     let of_values = statement.terms.iter().flat_map(|term| term.value_of());
@@ -141,7 +138,7 @@ fn features(said: &Said) -> impl Iterator<Item = u64> + use<> {
     features.extend((said.kind == Kind::Progress).then_some(0));
     features.sort_unstable();
     features.dedup();
-    features.into_iter()
+    features
 }
 
 /// The same for claims that would have the same links.
@@ -154,5 +151,6 @@ fn wording(said: &Said) -> Id {
         said.project.is_some().into(),
         said.statement.cues().0,
     ];
-    Id::of(terms.chain(standing).map(u64::to_le_bytes))
+    let place = Id::of(said.said_in.iter().map(Project::as_str).chain(said.role.as_deref()));
+    Id::of(terms.chain(standing).chain([place.0]).map(u64::to_le_bytes))
 }

@@ -60,9 +60,9 @@ impl Said {
     /// Whether it is about the speaker, whatever reach it was judged to have.
     pub(super) fn is_personal(&self) -> bool {
         let has_personal_subject = self.statement.subjects.iter().any(|subject| subject.personal);
-        !self.has(Cue::Here)
-            && self.has(Cue::Me)
-            && (has_personal_subject || matches!(self.kind, Kind::Fact | Kind::Preference))
+        let is_about_me =
+            self.has(Cue::Me) && (has_personal_subject || matches!(self.kind, Kind::Fact | Kind::Preference));
+        !self.has(Cue::Here) && (is_about_me || has_personal_subject && !self.has(Cue::We))
     }
 }
 

@@ -154,7 +154,7 @@ fn any_order_of_arrival_gives_the_same_memories() {
         let mut history = History::of(&lines.iter().map(String::as_str).collect::<Vec<_>>());
         let in_order = history.memories();
         random.shuffle(&mut history.0);
-        assert_eq!(history.memories(), in_order, "seed {seed}");
+        assert!(history.memories() == in_order, "seed {seed}: {lines:#?}");
     }
 }
 

@@ -42,7 +42,7 @@ fn main() -> Result<()> {
 /// Each `= title` opens a set of `NAME KIND here|all: text` memories and `? prompt => WANTED ~ALLOWED` prompts.
 fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<String> {
     let (config, now, project) = (Config::default(), Timestamp::now(), Project::of_source("cases"));
-    let scope = Scope { project: Some(project.clone()), role: None };
+    let scope = Scope::of(Some(project.clone()), None);
     let (mut found, mut wrongly, mut later_found, mut later_wrongly) = Default::default();
     for set in cases.split("\n= ").skip(1) {
         let (prompts, memories): (Vec<_>, Vec<_>) =
@@ -137,7 +137,7 @@ fn histories(models: &std::path::Path, verbose: bool) -> Result<String> {
         service.finish(&service.stages.distiller)?;
         service.finish(&service.stages.digester)?;
 
-        let scope = Scope { project: Some(Project::of_source(&case.ask.project)), role: None };
+        let scope = Scope::of(Some(Project::of_source(&case.ask.project)), None);
         let told = Context { scope, prompt: case.ask.query, explain: false }.run(&service)?.text.to_lowercase();
         let holds = |pattern: &&String| pattern.to_lowercase().split('|').any(|choice| told.contains(choice));
         let missed: Vec<_> = case.want.iter().filter(|pattern| !holds(pattern)).collect();

@@ -12,6 +12,7 @@ pub mod net;
 pub mod privacy;
 pub mod project;
 pub mod redact;
+pub mod repository;
 pub mod subject;
 pub mod text;
 pub mod told;
@@ -33,6 +34,7 @@ pub mod distil;
 
 // The stages.
 pub mod stage;
+pub mod sync;
 pub mod upkeep;
 pub mod vectorize;
 

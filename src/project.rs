@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// A folder's absolute path, or `chat:NAME` for conversations that had no folder.
+/// A folder's absolute path, `chat:NAME` for conversations that had no folder, or `repo:NAME` for synced memories
+/// of a repository that has no known checkout here.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Project(String);
 
 const NO_FOLDER: &str = "chat:";
+const NO_CHECKOUT: &str = "repo:";
 
 impl Project {
     /// The git repository's main folder, which its worktrees and subfolders share; else the folder itself.
@@ -29,12 +31,20 @@ impl Project {
         Self(format!("{NO_FOLDER}{name}"))
     }
 
+    pub fn of_repository(name: &str) -> Self {
+        Self(format!("{NO_CHECKOUT}{name}"))
+    }
+
+    pub fn repository(&self) -> Option<&str> {
+        self.0.strip_prefix(NO_CHECKOUT)
+    }
+
     /// What a person typed for a project: a folder, or a `chat:` name as `list` shows it.
     pub fn named(name: &str) -> Self {
-        match name.strip_prefix(NO_FOLDER) {
-            Some(source) => Self::of_source(source),
-            None => Self::of_folder(&std::path::absolute(name).unwrap_or_else(|_| name.into())),
+        if name.starts_with(NO_FOLDER) || name.starts_with(NO_CHECKOUT) {
+            return Self(name.to_owned());
         }
+        Self::of_folder(&std::path::absolute(name).unwrap_or_else(|_| name.into()))
     }
 
     /// A project exactly as it was resolved earlier: its folder may be gone by now.
@@ -47,7 +57,7 @@ impl Project {
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        (!self.0.starts_with(NO_FOLDER)).then(|| Path::new(&self.0))
+        Some(Path::new(&self.0)).filter(|folder| folder.is_absolute())
     }
 
     /// Whether another project is this one, or in a folder below it.
@@ -92,12 +102,23 @@ fn shared_git_folder(folder: &Path, git_file: &Path) -> Option<PathBuf> {
 pub struct Scope {
     pub project: Option<Project>,
     pub role: Option<String>,
+    /// The project's repository, for synced memories that have not been moved to this checkout yet.
+    #[serde(skip)]
+    pub repository: Option<Project>,
 }
 
 impl Scope {
+    pub fn of(project: Option<Project>, role: Option<String>) -> Self {
+        Self { project, role, repository: None }
+    }
+
     /// What has no project is true everywhere, and what has no role shows in every role.
     pub fn sees(&self, project: Option<&Project>, role: Option<&str>) -> bool {
-        let foreign_project = self.project.as_ref().zip(project).is_some_and(|(ours, its)| ours != its);
+        let foreign_project = self
+            .project
+            .as_ref()
+            .zip(project)
+            .is_some_and(|(ours, its)| ours != its && self.repository.as_ref() != Some(its));
         let foreign_role = self.role.as_deref().zip(role).is_some_and(|(ours, its)| !ours.eq_ignore_ascii_case(its));
         !foreign_project && !foreign_role
     }

@@ -13,6 +13,7 @@ use crate::health::Health;
 use crate::project::Project;
 use crate::project::Scope;
 use crate::redact::Redactor;
+use crate::repository::Repositories;
 use crate::shelf::Shelf;
 use crate::store::Store;
 
@@ -20,6 +21,7 @@ pub struct Workspace {
     pub paths: Paths,
     pub store: Store,
     pub health: Health,
+    pub repositories: Repositories,
     pub model: embed::Slot,
     settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
     shelf: Mutex<Option<Arc<Shelf>>>,
@@ -41,6 +43,7 @@ impl Workspace {
         Ok(Self {
             store: Store::new(&paths.data),
             health: Health::default(),
+            repositories: Repositories::default(),
             model: embed::Slot::default(),
             settings: RwLock::new(read_settings(&paths)?),
             shelf: Mutex::default(),
@@ -65,10 +68,12 @@ impl Workspace {
         self.settings.read().1.clone()
     }
 
-    /// A scope that names no role takes its project's.
+    /// A scope that names no role takes its project's. It also learns its project's repository.
     pub fn situate(&self, scope: Scope) -> Scope {
         let role = scope.role.or_else(|| self.config().role_of(scope.project.as_ref()?));
-        Scope { role, ..scope }
+        let syncs = self.store.remotes().is_ok_and(|remotes| !remotes.is_empty());
+        let repositories = scope.project.as_ref().filter(|_| syncs).map(|project| self.repositories.of(project));
+        Scope { role, repository: repositories.and_then(|names| Some(Project::of_repository(names.first()?))), ..scope }
     }
 
     /// The memories as of the last commit.

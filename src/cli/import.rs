@@ -28,7 +28,7 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, client: &Client) -> Result<()> {
-        let scope = Scope { project: self.project.as_deref().map(Project::named), role: self.role };
+        let scope = Scope::of(self.project.as_deref().map(Project::named), self.role);
         let imported = progress::call(client, service::Import { path: path::absolute(self.path)?, scope })?;
         if self.json {
             output::json(&imported)?;

@@ -16,6 +16,7 @@ mod project;
 mod scope;
 mod search;
 mod status;
+mod sync;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -85,6 +86,8 @@ enum Command {
     Rebuild,
     /// Write memories or turns as JSON Lines
     Export(export::Export),
+    /// Share memories between machines or with a team, through Git
+    Sync(sync::Sync),
     /// Write everything to one file
     Backup(backup::Backup),
     /// Put the memories back as a backup has them
@@ -133,6 +136,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Import(command) => command.run(&client),
         Command::Rebuild => history::rebuild(&client),
         Command::Export(command) => command.run(&here()?),
+        Command::Sync(command) => command.run(&client),
         Command::Backup(command) => command.run(&client),
         Command::Restore(command) => command.run(&client),
     }

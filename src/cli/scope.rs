@@ -35,9 +35,6 @@ impl ScopeFlags {
 
     /// Every project, unless the flags name one.
     pub fn or_everywhere(&self) -> Scope {
-        Scope {
-            project: self.project.as_deref().map(Project::named),
-            role: self.role.clone().filter(|role| !role.is_empty()),
-        }
+        Scope::of(self.project.as_deref().map(Project::named), self.role.clone().filter(|role| !role.is_empty()))
     }
 }

@@ -29,6 +29,7 @@ pub struct Config {
     pub retrieval: Retrieval,
     pub lifecycle: Lifecycle,
     pub privacy: Privacy,
+    pub sync: Syncing,
     projects: BTreeMap<Folder, ProjectSettings>,
 }
 
@@ -132,6 +133,19 @@ impl Default for Lifecycle {
 #[serde(default, deny_unknown_fields)]
 pub struct Privacy {
     pub patterns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Syncing {
+    /// With 0, only `memtail sync` syncs.
+    pub interval_minutes: u32,
+}
+
+impl Default for Syncing {
+    fn default() -> Self {
+        Self { interval_minutes: 15 }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -25,7 +25,7 @@ pub struct Conversation {
 
 impl Conversation {
     pub fn new(mut digest: Digest, catalog: &Catalog, role: Option<&str>) -> Self {
-        let scope = Scope { project: Some(digest.project.clone()), role: role.map(str::to_owned) };
+        let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
         let is_seen = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
         drop_what_is_withheld(&mut digest, catalog, is_seen);
         let said = |kinds: &[Kind]| {

@@ -106,6 +106,7 @@ impl Correction {
             kind: patch.kind.unwrap_or(memory.kind),
             project: patch.reach.map_or(memory.project.clone(), Reach::into_project),
             role: memory.role.clone(),
+            author: action.author.clone(),
             origin: Origin::Edit,
             ..claim(id, text, None)
         });

@@ -172,7 +172,11 @@ impl<'a> Player<'a> {
         for &link in self.links.get(&claim.id).into_iter().flatten() {
             let Some(&place) = self.ledger.places.get(&link.earlier) else { continue };
             let outdated = self.reworded.get(&place).is_some_and(|&time| self.claims[&link.earlier].time < time);
-            if !outdated && related.iter().all(|&(known, _)| known != place) {
+            let memory = &self.ledger.memories[place];
+            // What a teammate says stays within the project, and away from the user's tastes.
+            let intrudes = matches!(claim.author, Author::Teammate(_))
+                && (memory.project != claim.project || memory.kind == Kind::Preference);
+            if !outdated && !intrudes && related.iter().all(|&(known, _)| known != place) {
                 related.push((place, link));
             }
         }
@@ -277,7 +281,7 @@ impl<'a> Player<'a> {
     fn edit(&mut self, place: usize, patch: Patch, time: Timestamp) {
         let memory = &mut self.ledger.memories[place];
         if let Some(wording) = patch.wording.and_then(|id| self.claims.get(&id)) {
-            memory.text = wording.text.clone();
+            (memory.text, memory.author) = (wording.text.clone(), wording.author.clone());
             self.ledger.wordings[place] = wording.id;
             self.ledger.places.insert(wording.id, place);
             self.reworded.insert(place, wording.time);

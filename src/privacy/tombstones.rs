@@ -52,12 +52,16 @@ impl Tombstone {
         self.sessions.insert(Id::of([&turn.session]));
     }
 
+    pub fn is_purge(&self) -> bool {
+        self.topic.is_none() && self.project.is_some()
+    }
+
     fn reaches(&self, project: Option<&Project>, time: Timestamp) -> bool {
         time <= self.time && self.project.as_ref().is_none_or(|ours| project.is_some_and(|its| ours.holds(its)))
     }
 
     fn purges(&self, project: Option<&Project>, time: Timestamp) -> bool {
-        self.topic.is_none() && self.project.is_some() && self.reaches(project, time)
+        self.is_purge() && self.reaches(project, time)
     }
 
     /// Found by hash and not by offset, so that it doesn't matter what else has been blanked or redacted.

@@ -28,6 +28,11 @@ impl Topic {
         (!letters.is_empty()).then(|| Self { salt, bytes: letters.len(), hash: salt.salting(&letters) })
     }
 
+    /// For one that was read from elsewhere.
+    pub fn is_sound(&self) -> bool {
+        self.bytes > 0
+    }
+
     pub fn is_in(&self, text: &str) -> bool {
         !self.find(text).is_empty()
     }

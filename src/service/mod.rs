@@ -13,6 +13,7 @@ mod memories;
 mod search;
 mod stages;
 mod status;
+mod sync;
 mod turns;
 
 use anyhow::{Context as _, Result, bail};
@@ -32,6 +33,7 @@ pub use self::memories::*;
 pub use self::search::*;
 pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
+pub use self::sync::*;
 pub use self::turns::*;
 use crate::config::Paths;
 use crate::search::Searcher;
@@ -83,17 +85,22 @@ operations! {
     GetStatus,
     Import,
     List,
+    ListConflicts,
     ListConversations,
     ListInjections,
     ListProjects,
+    ListRemotes,
     ReadAround,
     Recall,
     Remember,
+    RemoveRemote,
     Search,
     Rebuild,
     Restore,
     SetBoundary,
     SetProjectEnded,
+    SettleConflict,
+    SyncRemote,
     Why,
 }
 

@@ -15,6 +15,7 @@ use crate::capture::Capture;
 use crate::distil::Distiller;
 use crate::distil::digest::Digester;
 use crate::stage::{Phase, Stage};
+use crate::sync::Syncer;
 use crate::upkeep::Upkeep;
 use crate::vectorize::{Download, EmbedTurns};
 use crate::workspace::Next;
@@ -26,6 +27,7 @@ pub struct Stages {
     pub embed: EmbedTurns,
     pub distiller: Distiller,
     pub digester: Digester,
+    pub syncer: Syncer,
     pub upkeep: Upkeep,
     /// Held during each stage's step.
     turns: OnceLock<HashMap<&'static str, Mutex<()>>>,
@@ -44,6 +46,7 @@ impl Stages {
             &self.download,
             &self.distiller,
             &self.digester,
+            &self.syncer,
             &upkeep.retention,
             &self.embed,
             &*upkeep.briefing,

@@ -1,4 +1,4 @@
-//! Tombstones and boundaries: JSON files beside the database, which outlive it.
+//! Tombstones, boundaries and remotes: JSON files beside the database, which outlive it.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -6,22 +6,42 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::config::write_private_file;
 use crate::privacy::{Boundaries, Tombstones};
-use crate::text;
+use crate::project::Project;
+use crate::{repository, text};
 
 const BOUNDARIES: &str = "boundaries.json";
 const TOMBSTONES: &str = "tombstones.json";
+const REMOTES: &str = "remotes.json";
+
+/// A Git repository that memories are shared through.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remote {
+    pub url: String,
+    /// The project of a team remote. `None` for the personal one.
+    pub project: Option<Project>,
+    /// Whether the user has seen what it would be sent, and agreed.
+    pub approved: bool,
+}
+
+impl Remote {
+    /// Fit to show, where the address may hold a password.
+    pub fn name(&self) -> String {
+        repository::name_of(&self.url)
+    }
+}
 
 /// Each is read on first use.
 #[derive(Default)]
 pub(super) struct Apart {
     boundaries: Mutex<Option<Arc<Boundaries>>>,
     tombstones: Mutex<Option<Arc<Tombstones>>>,
+    remotes: Mutex<Option<Arc<Vec<Remote>>>>,
 }
 
 impl Store {
@@ -43,6 +63,14 @@ impl Store {
 
     pub fn tombstones(&self) -> Result<Arc<Tombstones>> {
         load(&mut self.apart.tombstones.lock(), &self.folder.join(TOMBSTONES))
+    }
+
+    pub fn remotes(&self) -> Result<Arc<Vec<Remote>>> {
+        load(&mut self.apart.remotes.lock(), &self.folder.join(REMOTES))
+    }
+
+    pub fn change_remotes(&self, change: impl FnOnce(&mut Vec<Remote>)) -> Result<()> {
+        self.change_apart(&self.apart.remotes, REMOTES, change)
     }
 
     pub fn change_boundaries(&self, change: impl FnOnce(&mut Boundaries)) -> Result<()> {
@@ -78,6 +106,6 @@ fn load<T: Default + DeserializeOwned>(known: &mut Option<Arc<T>>, path: &Path) 
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
         other => Ok::<T, anyhow::Error>(serde_json::from_str(&other?)?),
     };
-    let value = read().with_context(|| format!("can't read {}, which says what to keep out", path.display()))?;
+    let value = read().with_context(|| format!("can't read {}", path.display()))?;
     Ok(known.insert(Arc::new(value)).clone())
 }

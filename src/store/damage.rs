@@ -131,13 +131,18 @@ impl Store {
         Ok(files)
     }
 
-    /// Deletes what a crash left half written. Only the writer may, while it writes no such file.
+    /// Deletes what a crash left half written. Whatever is still writing such a file fails, and is tried again.
     pub fn drop_drafts(&self) -> Result<()> {
-        for entry in walkdir::WalkDir::new(&self.folder).into_iter().flatten() {
-            if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
-                fs::remove_file(entry.path())
-                    .or_else(|error| if entry.path().exists() { Err(error) } else { Ok(()) })?;
-            }
+        let entries = walkdir::WalkDir::new(&self.folder).into_iter().flatten();
+        let drafts: Vec<_> =
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)).collect();
+        for draft in drafts {
+            let removed = if draft.file_type().is_dir() {
+                fs::remove_dir_all(draft.path())
+            } else {
+                fs::remove_file(draft.path())
+            };
+            removed.or_else(|error| if draft.path().exists() { Err(error) } else { Ok(()) })?;
         }
         Ok(())
     }

@@ -30,6 +30,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
+pub use self::apart::Remote;
 pub use self::cursors::{Anchor, Cursor, Trouble};
 pub use self::damage::read_segment;
 pub use self::digests::Undigested;

@@ -79,6 +79,24 @@ impl Writer<'_> {
         .map(drop)
     }
 
+    pub fn add_shared_link(&self, link: &Link) -> Result<()> {
+        self.change_records(
+            "INSERT OR IGNORE INTO shared_links SELECT a.id, b.id, ?, ? FROM claims a, claims b WHERE a.id = ? AND b.id = ?",
+            (link.relation, link.strength, link.earlier, link.later),
+        )
+        .map(drop)
+    }
+
+    /// Has a claim outlive every rebuild.
+    pub fn keep_claim(&self, claim: Id) -> Result<()> {
+        self.run("UPDATE claims SET pinned = true WHERE id = ?", [claim]).map(drop)
+    }
+
+    /// Gives a claim another project, and has it compared with that project's claims.
+    pub fn move_claim(&self, claim: &Claim) -> Result<()> {
+        self.change_records("UPDATE claims SET body = ?, compared = 0 WHERE id = ?", (Json(claim), claim.id)).map(drop)
+    }
+
     /// Makes these a claim's links, with both earlier and later claims.
     pub fn set_links(&self, claim: Id, links: &[Link]) -> Result<()> {
         let known = self.links_of(claim)?;
@@ -98,7 +116,7 @@ impl Writer<'_> {
     /// Logs an action, and pins the claim that it names so that no rebuild takes that away.
     pub fn add_action(&self, action: &Action) -> Result<()> {
         if let Change::Edit { memory, .. } = &action.change {
-            self.run("UPDATE claims SET pinned = true WHERE id = ?", [memory])?;
+            self.keep_claim(*memory)?;
         }
         self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, Json(action))).map(drop)
     }
@@ -130,7 +148,7 @@ impl Reader<'_> {
     pub fn records(&self) -> Result<Records> {
         Ok(Records {
             claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
-            links: self.links_where("true", [])?,
+            links: self.links_from("links_in_force", [])?,
             actions: self.rows("SELECT body FROM actions", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
         })
     }
@@ -171,15 +189,13 @@ impl Reader<'_> {
     }
 
     fn links_of(&self, claim: Id) -> Result<Vec<Link>> {
-        self.links_where("later = ?1 OR earlier = ?1", [claim])
+        self.links_from("links WHERE later = ?1 OR earlier = ?1", [claim])
     }
 
-    fn links_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Link>> {
-        self.rows(
-            &format!("SELECT earlier, later, relation, strength FROM links WHERE {condition}"),
-            parameters,
-            |row| Ok(Link { earlier: row.get(0)?, later: row.get(1)?, relation: row.get(2)?, strength: row.get(3)? }),
-        )
+    fn links_from(&self, source: &str, parameters: impl rusqlite::Params) -> Result<Vec<Link>> {
+        self.rows(&format!("SELECT earlier, later, relation, strength FROM {source}"), parameters, |row| {
+            Ok(Link { earlier: row.get(0)?, later: row.get(1)?, relation: row.get(2)?, strength: row.get(3)? })
+        })
     }
 
     fn claims_where(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<StoredClaim>> {

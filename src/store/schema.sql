@@ -93,6 +93,20 @@ CREATE TABLE links (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX links_by_earlier ON links (earlier);
 
+-- Links as a remote has them. They outrank our own, so that every copy plays the same ones.
+CREATE TABLE shared_links (
+    earlier INTEGER NOT NULL REFERENCES claims (id) ON DELETE CASCADE,
+    later INTEGER NOT NULL REFERENCES claims (id) ON DELETE CASCADE,
+    relation TEXT NOT NULL,
+    strength REAL NOT NULL,
+    PRIMARY KEY (later, earlier)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX shared_links_by_earlier ON shared_links (earlier);
+
+CREATE VIEW links_in_force AS
+SELECT * FROM shared_links UNION ALL
+SELECT * FROM links WHERE (later, earlier) NOT IN (SELECT later, earlier FROM shared_links);
+
 CREATE TABLE actions (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
 
 -- How far each chat file has been read. Losing these costs only the time to read the files again.

@@ -3,6 +3,7 @@
 mod backups;
 mod briefing;
 mod erasing;
+pub mod forgetting;
 pub mod markdown;
 pub mod recovery;
 mod retention;

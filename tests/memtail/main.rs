@@ -15,3 +15,4 @@ mod markdown;
 mod reconciling;
 mod search;
 mod settings;
+mod sync;

@@ -80,7 +80,8 @@ impl Comparison<'_> {
         let is_translated = self.crosses_languages() && self.is_as_near_as(if found >= 1.0 { 0.5 } else { 0.65 });
         let fits = found >= 1.0
             && cover >= 0.5
-            && (found >= 2.0 && (cover > 0.6 || task > 0.6) || (task >= 0.5 || cover == 1.0) && self.has_the_head())
+            && (found >= 2.0 && (cover > 0.6 || task > 0.6)
+                || (task >= 0.5 || cover == 1.0 && task >= 0.25) && self.has_the_head())
             || found >= 1.0 && (task >= 0.75 || cover >= 0.3 && task >= 0.3 && self.is_as_near_as(0.6))
             || is_translated;
         // One report can finish several tasks, if it names each in full.

@@ -28,6 +28,9 @@ use crate::subject::Cue;
 /// Raise it when these rules or the lexicon change, so that what is stored is worked out again.
 pub const VERSION: u64 = 1;
 
+/// A claim that is no memory by itself needs a match this good to replace one.
+const LEAST_FROM_WEAK: f32 = 0.3;
+
 /// How far back "scratch that" can point.
 const JUST_SAID: SignedDuration = SignedDuration::from_mins(10);
 
@@ -76,7 +79,7 @@ fn reaches(earlier: &Said, later: &Said, relation: Relation) -> bool {
         Relation::Replaces if earlier.project.is_none() => {
             let is_an_exception = later.has(Cue::Here)
                 || earlier.has(Cue::Everywhere)
-                || is_the_persons(earlier) && (later.has(Cue::We) || !later.statement.tells_of_change());
+                || is_the_persons(earlier) && (later.has(Cue::We) || !later.statement.cues().tell_of_change());
             same_place && !is_an_exception
         }
         Relation::Replaces => {
@@ -138,7 +141,7 @@ fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f
 }
 
 fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
-    let changed = later.statement.tells_of_change();
+    let changed = later.statement.cues().tell_of_change();
     let reports_work = later.kind == Kind::Progress || later.act == Act::Finish || later.has(Cue::Done);
     if earlier.kind == Kind::Progress && reports_work && !later.is_weak() {
         return comparison.newer_progress().or_else(|| comparison.new_value());
@@ -152,5 +155,6 @@ fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<
         let states_it_outright = comparison.shared() >= 2.0 && later.has(Cue::Is);
         return new_value.filter(|&strength| strength >= Link::CERTAIN && states_it_outright);
     }
-    [new_value, comparison.reversal()].into_iter().flatten().reduce(f32::max)
+    let least = if later.is_weak() { LEAST_FROM_WEAK } else { 0.0 };
+    [new_value, comparison.reversal()].into_iter().flatten().filter(|&strength| strength >= least).reduce(f32::max)
 }

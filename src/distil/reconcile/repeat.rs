@@ -16,7 +16,12 @@ impl Comparison<'_> {
         let has_own_value = |side: &Side| side.own().any(Term::is_value);
         let (shared, least, most) =
             (self.shared(), old_rest.wording.min(new_rest.wording), old_rest.wording.max(new_rest.wording));
-        let is_same = old_rest.things + new_rest.things == 0.0
+        let has_substance = shared >= 2.0
+            || self.later.shared().any(Term::is_value)
+            || most == 0.0 && self.earlier.statement.cues() == self.later.statement.cues()
+            || self.is_as_near_as(0.8);
+        let is_same = has_substance
+            && old_rest.things + new_rest.things == 0.0
             && !(has_own_value(&self.earlier) && has_own_value(&self.later))
             && (shared >= 1.0 && 3.0 * least + most <= shared
                 || least + most <= shared + 2.0 && self.is_as_near_as(0.85));

@@ -13,7 +13,11 @@ impl Comparison<'_> {
             return None;
         }
         let pairs = self.later.pairs().filter_map(|(new, old)| Some((old?, new)));
-        let reversed = pairs.filter(|(old, new)| old.is_held() != new.is_held() && !self.still_agrees(old, new));
+        let reversed = pairs.filter(|(old, new)| {
+            old.is_held() != new.is_held()
+                && self.earlier.statement.rests_on(old.clause)
+                && !self.still_agrees(old, new)
+        });
         reversed.filter_map(|(old, new)| self.reverses(old, new)).reduce(f32::max)
     }
 
@@ -45,7 +49,7 @@ impl Comparison<'_> {
         let subjects: Vec<&Subject> = old.value_of().collect();
         let (old_rest, new_rest) = self.rests_around(old, new, &subjects);
         let shared = weight(self.later.shared().filter(|term| self.later.statement.is_in_reach(term, new.clause)));
-        let changed = self.later.statement.tells_of_change();
+        let changed = self.later.statement.cues_around(new.clause).tell_of_change();
         let says_little_else = changed || new_rest.wording <= shared / 2.0;
         if old_rest.things + new_rest.things == 0.0 && shared >= 1.0 {
             return says_little_else.then_some(Link::CERTAIN);
@@ -57,7 +61,8 @@ impl Comparison<'_> {
             changed && shared >= 2.0 * old_rest.things.max(new_rest.things)
         } else if new_rest.things == 0.0 {
             says_little_else
-                && (is_a_product || shared >= 2.0 || changed && shared >= 1.0 && shared >= old_rest.things / 2.0)
+                && (is_a_product && (changed || old_rest.things <= 2.0)
+                    || shared >= old_rest.things / 2.0 && shared >= if changed { 1.0 } else { 2.0 })
         } else {
             changed && self.is_reworded(Rest::default(), new_rest, shared / 2.0) && old_rest.things <= shared
         };

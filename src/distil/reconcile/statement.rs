@@ -10,6 +10,9 @@ use crate::text;
 /// Comparing takes time in the square of the terms, and a memory is one sentence.
 const MOST_WORDS: usize = 160;
 
+/// In terms.
+const SHORT: usize = 12;
+
 #[derive(Debug)]
 pub struct Statement {
     /// The words that are not grammar, in the order of the text.
@@ -68,7 +71,7 @@ pub enum Stance {
     Left,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cues(pub u64);
 
 impl Cues {
@@ -78,6 +81,11 @@ impl Cues {
 
     pub fn has(self, cue: Cue) -> bool {
         self.0 & 1 << cue as u8 != 0
+    }
+
+    /// Whether they say that something is different from before.
+    pub fn tell_of_change(self) -> bool {
+        self.has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly])
     }
 
     pub fn has_any(self, cues: &[Cue]) -> bool {
@@ -118,14 +126,26 @@ impl Statement {
         0..self.cues.len() as u8
     }
 
-    /// Whether it says that something is different from before.
-    pub fn tells_of_change(&self) -> bool {
-        self.cues().has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly])
+    /// The cues of a clause, and of those next to it if the statement is short enough to be about one thing.
+    pub fn cues_around(&self, clause: u8) -> Cues {
+        let is_near = |other: &u8| *other == clause || other.abs_diff(clause) <= 2 && self.terms.len() <= SHORT;
+        Cues(self.clauses().filter(is_near).fold(0, |bits, clause| bits | self.cues_in(clause).0))
+    }
+
+    /// Whether a clause is no mere aside, so that the statement falls with it.
+    pub fn rests_on(&self, clause: u8) -> bool {
+        let own = self.terms.iter().filter(|term| term.clause == clause).count();
+        self.terms.len() <= SHORT || own * 3 >= self.terms.len()
     }
 
     /// Whether a clause finds fault with what it names, as far as grammar can tell.
     pub fn complains_in(&self, clause: u8) -> bool {
         !self.cues_in(clause).has_any(&[Cue::Use, Cue::Preposition, Cue::Prefer])
+    }
+
+    /// Whether a term is in this clause, or anywhere in a short statement.
+    pub fn is_near(&self, term: &Term, clause: u8) -> bool {
+        self.terms.len() <= SHORT || self.is_in_reach(term, clause)
     }
 
     /// Whether a term is in this clause, or in a bare phrase that leads up to it: "For reports, use X".
@@ -262,6 +282,11 @@ fn sort_of(word: &Word) -> Sort {
         (Some(_), _) | (None, Shape::Plain | Shape::Pause) => Sort::Word,
         (None, Shape::Han) => Sort::Character,
         (None, Shape::Name) => Sort::Name,
+        (None, Shape::Code)
+            if word.text.strip_prefix('#').is_some_and(|rest| rest.len() < 6 && rest.parse::<u32>().is_ok()) =>
+        {
+            Sort::Label
+        }
         (None, Shape::Code) => Sort::Code,
         (None, Shape::Number) => Sort::Number,
     }

@@ -1,7 +1,7 @@
 //! Whether a later statement gives the same thing another value: "the port is 8080", "the port is 9090".
 
-use super::comparison::{Comparison, Rest, is_implied, likelihood};
-use super::statement::{Sort, Statement, Term};
+use super::comparison::{Comparison, Rest, is_implied, likelihood, weight};
+use super::statement::{Cues, Sort, Statement, Term};
 use crate::memory::Link;
 use crate::subject::{Class, Cue, Subject};
 
@@ -28,6 +28,10 @@ struct Rivals<'a> {
     rivalry: Rivalry,
     /// Those that both values belong to, or those of the one that is known.
     subjects: Vec<&'static Subject>,
+    /// Those around the later value.
+    cues: Cues,
+    /// The weight of what the two have in common around their values.
+    shared: f32,
 }
 
 impl Comparison<'_> {
@@ -43,7 +47,22 @@ impl Comparison<'_> {
             let rivalry = rivalry(old, new).filter(|_| twin.is_none_or(is_the_reason))?;
             let fits = |term: &Term, subject| term.sort != Sort::Known || term.value_of().any(|own| own == subject);
             let subjects = old.value_of().chain(new.value_of()).filter(|&it| fits(old, it) && fits(new, it)).collect();
-            Rivals { comparison: self, earlier, later, old, new, rivalry, subjects }.strength()
+            let is_around = |(term, twin): &(&Term, Option<&Term>)| {
+                twin.is_some_and(|twin| earlier.is_near(term, old.clause) && later.is_near(twin, new.clause))
+            };
+            let shared = weight(self.earlier.pairs().filter(is_around).map(|(term, _)| term));
+            Rivals {
+                comparison: self,
+                earlier,
+                later,
+                old,
+                new,
+                rivalry,
+                subjects,
+                cues: later.cues_around(new.clause),
+                shared,
+            }
+            .strength()
         });
         strengths.reduce(f32::max)
     }
@@ -53,9 +72,10 @@ impl Rivals<'_> {
     fn strength(&self) -> Option<f32> {
         let comparison = self.comparison;
         let contrasts = comparison.contrasts_apart_from(
-            self.old.set().or(self.old.is_date().then_some("day-part")).filter(|_| self.later.tells_of_change()),
+            self.old.set().or(self.old.is_date().then_some("day-part")).filter(|_| self.changed()),
         );
         if contrasts
+            || !self.earlier.rests_on(self.old.clause)
             || self.serves_another_subject()
             || comparison.differs_in_person()
             || !self.is_anchored()
@@ -65,7 +85,7 @@ impl Rivals<'_> {
         }
         let (old_rest, new_rest) = comparison
             .rests(|term| self.counts(term, self.earlier, self.old), |term| self.counts(term, self.later, self.new));
-        let (shared, changed) = (comparison.shared(), self.later.tells_of_change());
+        let (shared, changed) = (self.shared, self.changed());
         if old_rest.things + new_rest.things == 0.0 {
             return (changed || old_rest.wording + new_rest.wording <= 2.0 + shared / 2.0).then_some(Link::CERTAIN);
         }
@@ -77,19 +97,31 @@ impl Rivals<'_> {
             Rivalry::Loose => false,
             _ if self.is_the_only_one(old_rest, new_rest) => true,
             _ if !changed => comparison.is_reworded(old_rest, new_rest, shared / 3.0),
-            _ if new_rest.things == 0.0 => shared >= 1.0 || !self.subjects.iter().any(|subject| subject.personal),
+            Rivalry::Exclusive if new_rest.things == 0.0 => {
+                (shared >= 1.0 || !self.subjects.iter().any(|subject| subject.personal)) && old_rest.things <= 4.0
+            }
+            _ if new_rest.things == 0.0 => old_rest.things <= 2.0 * shared.max(0.5),
             _ => comparison.is_reworded(old_rest, new_rest, shared / 2.0),
         };
         is_about_the_same.then(|| likelihood(shared, old_rest, new_rest))
     }
 
+    fn changed(&self) -> bool {
+        self.cues.tell_of_change()
+    }
+
     /// Whether anything says what the two are values of.
     fn is_anchored(&self) -> bool {
-        self.comparison.shared() >= 1.0
+        self.shared >= 1.0
             || self.rivalry == Rivalry::Exclusive
+                && (self.new.given
+                    || self.old.given
+                    || self.changed()
+                    || self.is_named_in(self.later)
+                    || self.later.terms.len() <= 2)
             || self.old.measure == Some("mass") && self.old.measure == self.new.measure && self.later.terms.len() == 1
             || self.rivalry == Rivalry::Open
-                && self.later.tells_of_change()
+                && self.changed()
                 && (self.is_named_in(self.earlier) || self.is_named_in(self.later))
     }
 
@@ -106,7 +138,19 @@ impl Rivals<'_> {
     }
 
     fn leaves_no_room_for_both(&self) -> bool {
-        let (cues, changed) = (self.later.cues(), self.later.tells_of_change());
+        let (cues, changed) = (self.cues, self.changed());
+        // Names and paths turn up anywhere in a sentence. Only one that is given as a value can be a new one.
+        let is_offered = self.new.given
+            || self.later.terms.iter().any(|term| {
+                term.clause == self.new.clause && term.has_one_value() && term.class() != Some(Class::Generic)
+            });
+        if matches!(self.rivalry, Rivalry::Open | Rivalry::Loose)
+            && !is_offered
+            && self.old.set().is_none()
+            && !cues.has(Cue::Only)
+        {
+            return false;
+        }
         if cues.has_any(&[Cue::Switch, Cue::Formerly]) {
             return true;
         }
@@ -145,11 +189,9 @@ impl Rivals<'_> {
         // A version goes with its product, and a time with its day.
         let has_a_date = || statement.terms.iter().any(Term::is_date);
         let goes_along = match term.sort {
-            Sort::Number => self.rivalry != Rivalry::Measured || self.later.tells_of_change() || has_a_date(),
-            Sort::Date => {
-                self.rivalry == Rivalry::Measured || self.later.tells_of_change() && term.class() == Some(Class::Month)
-            }
-            Sort::Word => term.set() == Some("day-part") && value.is_date() && self.later.tells_of_change(),
+            Sort::Number => self.rivalry != Rivalry::Measured || self.changed() || has_a_date(),
+            Sort::Date => self.rivalry == Rivalry::Measured || self.changed() && term.class() == Some(Class::Month),
+            Sort::Word => term.set() == Some("day-part") && value.is_date() && self.changed(),
             Sort::Name => value.joined && !value.is_measured(),
             Sort::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
             _ => false,
@@ -164,11 +206,9 @@ impl Rivals<'_> {
     fn is_the_only_one(&self, old_rest: Rest, new_rest: Rest) -> bool {
         let (is_named, is_one_sided) = (self.is_named_in(self.later), old_rest.things.min(new_rest.things) == 0.0);
         let is_told = match self.rivalry {
-            Rivalry::Exclusive if self.later.tells_of_change() => {
-                is_one_sided || is_named || self.later.cues().has(Cue::Switch)
-            }
+            Rivalry::Exclusive if self.changed() => is_one_sided || is_named || self.cues.has(Cue::Switch),
             Rivalry::Exclusive => is_one_sided && is_named,
-            _ => is_named && self.later.tells_of_change(),
+            _ => is_named && self.changed(),
         };
         let names_another = |statement: &Statement| {
             !self.is_named_in(statement) && statement.terms.iter().filter_map(Term::names).any(|named| named.sole)

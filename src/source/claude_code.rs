@@ -84,7 +84,9 @@ fn read_user(record: &Json, transcript: &mut Transcript) {
         return;
     }
     let message = &record["message"];
-    if !message.mentions("\"tool_result\"") {
+    let is_tool_result =
+        message.mentions("\"tool_result\"") && (record["toolUseResult"].exists() || message["content"].is_list());
+    if !is_tool_result {
         let text = typed(&message["content"]);
         if !text.is_empty() {
             transcript.held.retain(|held| held.is_due && held.text != text);

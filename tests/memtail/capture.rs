@@ -82,6 +82,24 @@ fn a_line_over_the_limit_is_skipped_even_while_it_grows() {
 }
 
 #[test]
+fn a_prompt_that_looks_like_tool_traffic_is_kept() {
+    let (sandbox, said) = (Sandbox::new(), ["tool_result", r#"What is {"type":"tool_result"}?"#]);
+    sandbox.chat("shop", "s1", 0, &said);
+    assert_eq!(capture(&sandbox), said);
+}
+
+#[test]
+fn a_rule_typed_in_one_client_reaches_the_context_of_any() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.project("shop");
+    let header = json!({"type": "session_meta", "payload": {"id": "t1", "cwd": project, "source": "cli"}});
+    let prompt = json!({"type": "event_msg", "payload": {"type": "user_message", "message": "Always use pnpm in this project."}});
+    sandbox.write(".codex/sessions/rollout-t1.jsonl", format!("{header}\n{prompt}\n"));
+    sandbox.catch_up();
+    assert!(sandbox.run(&["context", "--project", &project]).contains("pnpm"));
+}
+
+#[test]
 fn an_edit_in_place_is_noticed() {
     let sandbox = Sandbox::new();
     sandbox.chat("shop", "s1", 0, &["one", "two", "end"]);

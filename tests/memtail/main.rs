@@ -8,6 +8,7 @@ mod boundaries;
 mod capture;
 mod daemon;
 mod embeddings;
+mod faults;
 mod forget;
 mod formats;
 mod import;

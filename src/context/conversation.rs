@@ -1,15 +1,18 @@
 //! A digest as it is shown: with the memories that were said in it, and without what is no longer true.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, Note};
 use super::keys::{self, Key};
 use crate::digest::Digest;
 use crate::id::Id;
-use crate::memory::{Kind, Memory, State};
+use crate::memory::{Claim, Kind, Memory, Origin, State};
 use crate::project::Scope;
+use crate::shelf::Shelf;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -50,38 +53,69 @@ pub(super) fn was_said_in(memory: &Memory, session: &str) -> bool {
 
 /// A digest quotes its conversation, and so may quote what has since been replaced, withdrawn or put in a role.
 pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_seen: impl Fn(&Memory) -> bool) {
-    let holds_here = |note: &Note| note.memory.project.as_ref().is_none_or(|project| *project == digest.project);
-    let (current, withheld): (Vec<Note>, Vec<Note>) =
-        catalog.all().filter(holds_here).partition(|note| note.memory.state.is_open() && is_seen(note.memory));
+    let holds_here = |memory: &Memory| memory.project.as_ref().is_none_or(|project| *project == digest.project);
+    let (current, closed): (Vec<Note>, Vec<Note>) = catalog
+        .all()
+        .filter(|note| holds_here(note.memory))
+        .partition(|note| note.memory.state.is_open() && is_seen(note.memory));
+    let ledger = &catalog.shelf.ledger;
+    let replaced = closed.iter().map(|note| {
+        let successor = note.memory.superseded_by.and_then(|id| ledger.memory(id));
+        Withheld {
+            memory: note.memory,
+            words: (*note.traits().keys).into(),
+            successor: successor.map(|new| (&*new.text, new.first_seen)),
+        }
+    });
+    let withheld: Vec<Withheld> =
+        replaced.chain(former_wordings(&catalog.shelf)).filter(|it| holds_here(it.memory)).collect();
     if withheld.is_empty() {
         return;
     }
+
     // Only words that the digest holds can matter, and those are few.
-    let mut quoted = HashSet::new();
+    let mut quoted = Vec::new();
     digest.retain(|text| {
-        quoted.extend(keys::of_text(text).iter().map(|key| key.hash));
+        quoted.extend(keys::of_text(text).iter().filter(|key| key.is_telling()).map(|key| key.hash));
         true
     });
+    quoted.sort_unstable();
+    let is_quoted = |key: &&Key| quoted.binary_search(&key.hash).is_ok();
     let active = current.iter().filter(|note| note.memory.state == State::Active);
     let still_true: HashSet<u32> =
-        active.flat_map(|note| &note.traits().keys).map(|key| key.hash).filter(|hash| quoted.contains(hash)).collect();
-    let by_id: HashMap<Id, Note> = current.iter().chain(&withheld).map(|note| (note.memory.id, *note)).collect();
+        active.flat_map(|note| &note.traits().keys).filter(is_quoted).map(|key| key.hash).collect();
 
-    let traces: Vec<Trace> = withheld
-        .iter()
-        .filter(|note| note.traits().keys.iter().any(|key| quoted.contains(&key.hash)))
-        .filter_map(|&note| {
-            let successor = note.memory.superseded_by.and_then(|id| by_id.get(&id)).copied();
-            Trace::of(note, successor, digest, &still_true)
-        })
-        .collect();
+    let touching = withheld.iter().filter(|it| it.words.iter().any(|key| is_quoted(&key)));
+    let traces: Vec<Trace> = touching.filter_map(|it| Trace::of(it, digest, &still_true)).collect();
     digest.retain(|text| {
         let keys = keys::of_text(text);
         !traces.iter().any(|trace| trace.is_in(&keys))
     });
 }
 
-/// How to know a withheld memory in other words than its own.
+/// Words that are not to be told.
+struct Withheld<'a> {
+    memory: &'a Memory,
+    words: Cow<'a, [Key]>,
+    /// What was put in their place, and when.
+    successor: Option<(&'a str, Timestamp)>,
+}
+
+/// What memories said before they were corrected by hand.
+fn former_wordings(shelf: &Shelf) -> Vec<Withheld<'_>> {
+    let claims = || shelf.records.claims.iter();
+    let edits =
+        claims().filter(|claim| claim.origin == Origin::Edit && shelf.ledger.wording(claim.id) == Some(claim.id));
+    let edits: HashMap<Id, &Claim> = edits.map(|edit| (edit.id, edit)).collect();
+    let former = |claim: &Claim| {
+        let edit = edits.get(&shelf.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
+        let memory = shelf.ledger.memory(claim.id)?;
+        Some(Withheld { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
+    };
+    if edits.is_empty() { Vec::new() } else { claims().filter_map(former).collect() }
+}
+
+/// How to know what is withheld in other words than its own.
 struct Trace<'a> {
     /// Words that give it away by themselves.
     telltales: Vec<u32>,
@@ -90,22 +124,21 @@ struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    fn of(note: Note<'a>, successor: Option<Note>, digest: &Digest, still_true: &HashSet<u32>) -> Option<Self> {
-        let said_here = was_said_in(note.memory, &digest.session);
+    fn of(withheld: &'a Withheld, digest: &Digest, still_true: &HashSet<u32>) -> Option<Self> {
+        let Withheld { memory, words, successor } = withheld;
+        let said_here = was_said_in(memory, &digest.session);
         // What was said after the change speaks of the old value as old.
-        let changed_before = successor.is_some_and(|new| new.memory.first_seen < digest.started);
-        let is_passing = matches!(note.memory.kind, Kind::Todo | Kind::Progress);
-        if !said_here && (changed_before || is_passing && note.memory.last_seen > digest.ended) {
+        let changed_before = successor.is_some_and(|(_, time)| time < digest.started);
+        // A report on the same work as a finished todo is no less true for that.
+        let is_passing = matches!(memory.kind, Kind::Todo | Kind::Progress) && !memory.state.is_open();
+        if !said_here && (changed_before || is_passing) {
             return None;
         }
-        let words = &*note.traits().keys;
-        let is_gone =
-            |key: &&Key| !still_true.contains(&key.hash) && successor.is_none_or(|new| !new.traits().has_key(key.hash));
-        let gone: Vec<&Key> =
-            words.iter().filter(|key| key.weight >= keys::TOPICAL || key.is_value).filter(is_gone).collect();
+        let kept = successor.map(|(text, _)| keys::of_text(text)).unwrap_or_default();
+        let is_gone = |key: &&Key| !still_true.contains(&key.hash) && kept.iter().all(|it| it.hash != key.hash);
+        let gone: Vec<&Key> = words.iter().filter(|key| key.is_telling()).filter(is_gone).collect();
         let only_value_changed = successor.is_some() && gone.len() <= 2;
-        let tells = |key: &&&Key| (said_here || !is_passing) && (key.is_value || only_value_changed);
-        let telltales = gone.iter().filter(tells).map(|key| key.hash).collect();
+        let telltales = gone.iter().filter(|key| key.is_value || only_value_changed).map(|key| key.hash).collect();
         Some(Self { telltales, words: if said_here || successor.is_none() { words } else { &[] } })
     }
 

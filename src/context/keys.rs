@@ -73,6 +73,13 @@ pub struct Key {
     pub is_value: bool,
 }
 
+impl Key {
+    /// Whether it can tell one statement from another.
+    pub fn is_telling(&self) -> bool {
+        self.is_value || self.weight >= TOPICAL
+    }
+}
+
 /// The hash of a subject, which no word's can be mistaken for.
 pub fn of_tag(tag: &str) -> u32 {
     hash(&format!("#{}", tag.to_lowercase()))

@@ -15,8 +15,9 @@ static TODOS: Cues = Cues::new(&[
     r"\b(?:(?:my|our|the|any|open) )?(?:todos|to-dos|(?:todo|to-do|to do|task) list|action items?|loose ends|backlog)\b",
     r"\b(?:outstanding|remaining|pending|open|unfinished) (?:tasks?|items?|work|todo|things)\b|^todo\W*$",
     r"\b(?:what|anything)(?:'?s| is| else| do| have| did| should| was| i| we| still)* (?:left|outstanding|remaining|remains|pending|open|next|on my plate|(?:need|have|supposed|meant|got) to (?:do|finish))(?: to (?:do|be done))?\b",
+    r"\b(?:tasks?|items?|things) (?:are |is |remain )?(?:still )?(?:left|open|pending|outstanding|remaining)\b|\bunfinished business\b|\b(?:remind me|reminded) (?:about|of)\W*$",
     r"\b(?:work on|do|tackle) (?:next|today)\b|\bnext steps?\b|\bam i forgetting\b",
-    "待办(?:事项|清单)?|(?:还有|还剩|还差|剩下)(?:什么|哪些|啥|多少)(?:事情?|任务|工作|活儿?)?|没(?:做|干|弄|完成|办)完?的?|(?:接下来|下一步|今天)(?:该|要|应该)?(?:做|干)(?:点)?(?:什么|啥)|未完成|遗留",
+    "待办(?:事项|清单)?|(?:还有|还剩|还差|剩下)(?:什么|哪些|啥|多少)(?:事情?|任务|工作|活儿?)?|没(?:做|干|弄|完成|办)完?的?|(?:接下来|下一步|今天)(?:该|要|应该)?(?:做|干)(?:点)?(?:什么|啥)|未完成|遗留|要做的|提醒我(?:什么|啥)",
 ]);
 
 static RESUME: Cues = Cues::new(&[
@@ -25,7 +26,8 @@ static RESUME: Cues = Cues::new(&[
     r"\bwhat (?:were|was|did|have|had) (?:we|i|you)(?: been)? (?:do|doing|done|work(?:ing|ed)? on|finish(?:ed)?)\b|\b(?:last|previous) (?:time|session|conversation|chat)\b",
     r"\b(?:latest|current|any|the|our|my) (?:progress|status)(?:\W*$|[?,.]| (?:of|on|with|so far|update)\b)|^(?:progress|status)(?: update)?\W*$|\bhow(?:'s| is) .{1,40} (?:going|coming along)\b",
     r"(?:^|[,.] |\b(?:let'?s|please|ok|okay|to|we) )(?:continue|resume|carry on|keep going|go on|get back to|pick up)\b",
-    "继续|接着|上次|上回|[做干写弄改聊说进行]+到哪[儿里]?|到哪一步|进[度展](?:[^条]|$)|(?:之前|昨天)(?:在)?(?:做|干)了?(?:什么|啥)",
+    r"\b(?:progress|status) (?:update|report)\b|\bwhat(?:'s| has| is) (?:been )?(?:done|finished) so far\b",
+    "(?:现在|目前|当前)是?(?:什么|啥)(?:状态|阶段)|得怎么样了|继续|接着|上次|上回|[做干写弄改聊说进行]+到哪[儿里]?|到哪一步|进[度展](?:[^条]|$)|(?:之前|昨天)(?:在)?(?:做|干)了?(?:什么|啥)",
 ]);
 
 static OVERVIEW: Cues = Cues::new(&[
@@ -120,5 +122,90 @@ impl Prompt {
     /// "Continue", a greeting or nothing: the conversation could go anywhere in the project.
     pub fn is_vague(&self) -> bool {
         !self.has_topic && (self.asks.resume || self.asks == Asks::default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all(prompts: &[&str], holds: impl Fn(&Prompt) -> bool) {
+        let wrong: Vec<_> = prompts.iter().filter(|text| !holds(&Prompt::new(text))).collect();
+        assert!(wrong.is_empty(), "{wrong:?}");
+    }
+
+    #[test]
+    fn a_prompt_that_names_nothing_is_vague() {
+        let vague = [
+            "",
+            "hi",
+            "Continue.",
+            "ok let's keep going",
+            "Where did we leave off?",
+            "where were we",
+            "what were we working on yesterday?",
+            "pick up where we left off",
+            "继续",
+            "繼續吧",
+            "接着干",
+            "你好",
+            "我们上次做到哪了？",
+            "咱们昨天聊到哪儿了",
+        ];
+        all(&vague, Prompt::is_vague);
+        all(
+            &["continue the importer", "fix the flaky test", "继续写导出功能", "17 乘 23 等于几", "what's left?"],
+            |it| !it.is_vague(),
+        );
+    }
+
+    #[test]
+    fn questions_about_todos_and_progress_are_recognised() {
+        let todos = [
+            "what's left to do?",
+            "Anything outstanding before Friday?",
+            "show my todos",
+            "what do I still need to do",
+            "what should I work on next?",
+            "what's still open on the billing side?",
+            "which tasks are still pending?",
+            "any unfinished business?",
+            "what did I ask you to remind me about?",
+            "还有什么没做完的",
+            "我的待辦有哪些",
+            "接下来该干什么",
+            "上线前还差什么",
+            "还有啥要做的",
+        ];
+        all(&todos, |it| it.asks.todos);
+        let progress = [
+            "what's the status of the migration?",
+            "How is the redesign going?",
+            "how far along is the port",
+            "where do things stand?",
+            "where are we at?",
+            "give me a progress update",
+            "what's been done so far?",
+            "现在进展如何",
+            "重构做到哪一步了",
+            "现在是什么状态",
+            "迁移做得怎么样了",
+        ];
+        all(&progress, |it| it.asks.resume);
+    }
+
+    #[test]
+    fn the_same_words_in_a_task_ask_for_nothing() {
+        let tasks = [
+            "add a progress bar",
+            "return the status code",
+            "use a continue statement here",
+            "build a todo app",
+            "update my resume",
+            "align the logo to the left",
+            "加一个进度条",
+            "给订单加个状态字段",
+        ];
+        all(&tasks, |it| it.asks == Asks::default() && it.has_topic);
     }
 }

@@ -35,6 +35,9 @@ static CONDITION: Cues = Cues::new(&[
     "过敏|不耐|吃素|素食|我不能[吃喝]",
 ]);
 
+/// These shape what an answer or a chart should look like, so unlike other matters of health they always count.
+static NEEDS: Cues = Cues::new(&[r"blind|dyslexi|screen reader|low vision|\badhd\b", "色盲|色弱|阅读障碍|读屏|视障"]);
+
 static OF_ONESELF: Cues = Cues::new(&[r"^(?:(?:the )?user|i|my|we have)\b", "^(?:我|用户|本人)"]);
 
 static SELF_DESCRIPTION: Cues = Cues::new(&[
@@ -43,7 +46,7 @@ static SELF_DESCRIPTION: Cues = Cues::new(&[
 ]);
 
 static ANSWERS: Cues = Cues::new(&[
-    r"\b(?:answers?|repl(?:y|ies)|respond|your responses?|explanations?|explain things|(?:talk|speak|write) to me|call me|address me|with me|tell me|emojis?|apologi[sz]\w+|preambles?|flatter\w*|pleasantries|small talk|sycophan\w+|sugar-?coat\w*|caveats|disclaimers|filler|fluff|tl;?dr)\b",
+    r"\b(?:answers?|repl(?:y|ies)|respond|your responses?|explanations?|explain things|(?:talk|speak|write) to me|call me|address me|with me|tell me|emojis?|apologi[sz]\w+|preambles?|flatter\w*|pleasantries|small talk|sycophan\w+|sugar-?coat\w*|caveats|disclaimers|filler|fluff|tl;?dr|(?:conclusion|bottom line) first)\b",
     r"^(?:please |always |just )*(?:be|stay|keep (?:it|things|responses)) (?:\w+ )?(?:brief|concise|short|terse|direct|blunt|honest)|\bresponses (?:short|brief|concise)|(?:short|brief|concise|terse|detailed) responses",
     "回答|回复|答复|解释|[跟和对]我(?:说|讲|交流|沟通|聊)|叫我|称呼我|表情|客套|废话|道歉|先[说给讲]结论|夸我|啰嗦",
 ]);
@@ -79,11 +82,13 @@ impl Standing {
         if !is_theirs || !is_personal || matches!(memory.kind, Kind::Todo | Kind::Progress) {
             return Self::Topical;
         }
+        let is_relative = |word: &Word| word.concept.is_some_and(|it| it.near().any(|near| near.name == "family"));
+        let is_of_another = has(&["family", "pets", "health"]) || words.iter().any(is_relative);
         if CONDITION.are_in(&folded) {
             Self::PrivateLife
         } else if memory.kind != Kind::Fact || TASTE.are_in(&folded) || has(TASTES) {
             Self::Topical
-        } else if has(IDENTITY) && !has(&["family", "pets", "health"]) {
+        } else if has(IDENTITY) && !is_of_another || NEEDS.are_in(&folded) {
             Self::Identity
         } else if has(&["operating-system"]) {
             Self::WayOfWorking
@@ -108,4 +113,67 @@ fn is_answer_style(folded: &str, words: &[Word]) -> bool {
         |word: &Word| subject::subjects(std::slice::from_ref(word)).iter().any(|it| STYLE.contains(&it.name));
     let mut meaningful = words.iter().filter(|word| word.cue().is_none() && word.shape != Shape::Pause);
     words.iter().any(is_style) && meaningful.all(|word| is_style(word) || matches!(&*word.key(), "like" | "write"))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::Standing::*;
+    use super::*;
+    use crate::config::Config;
+    use crate::distil::direct;
+    use crate::id::Id;
+    use crate::memory::Kind::*;
+    use crate::memory::{Claim, Ledger, Records};
+    use crate::redact::Redactor;
+
+    #[test]
+    fn only_what_holds_for_any_prompt_stands_without_bearing_on_it() {
+        let cases = [
+            (Preference, "Keep your answers short, no preamble", AnswerStyle),
+            (Preference, "Be concise", AnswerStyle),
+            (Preference, "I prefer bullet points", AnswerStyle),
+            (Rule, "Never use emojis", AnswerStyle),
+            (Preference, "Always use metric units", AnswerStyle),
+            (Preference, "I want the conclusion first, then the details", AnswerStyle),
+            (Rule, "以后都用中文回答我", AnswerStyle),
+            (Preference, "說話直接一點，不要客套", AnswerStyle),
+            (Preference, "Keep commit messages short", Topical),
+            (Preference, "Keep functions short", Topical),
+            (Rule, "Reply to customer emails within a day", Topical),
+            (Preference, "On slides I like bullet points", Topical),
+            (Fact, "My name is Priya", Identity),
+            (Fact, "I'm a backend developer, new to Rust", Identity),
+            (Fact, "I've been writing Go for ten years", Identity),
+            (Fact, "我是一名产品经理，不会写代码", Identity),
+            (Fact, "我住在成都", Identity),
+            (Fact, "I'm colour blind", Identity),
+            (Fact, "My sister is a nurse", PrivateLife),
+            (Fact, "I have asthma", PrivateLife),
+            (Preference, "I'm vegetarian", PrivateLife),
+            (Fact, "我对芒果过敏", PrivateLife),
+            (Fact, "I only drink decaf", Topical),
+            (Fact, "我喜欢看武侠小说", Topical),
+            (Preference, "I prefer trains to planes", Topical),
+            (Fact, "The build server has 64 cores", Topical),
+            (Rule, "Never push without asking", WayOfWorking),
+            (Rule, "Run the linter before you finish", WayOfWorking),
+            (Rule, "改数据库之前先问我", WayOfWorking),
+            (Decision, "Use pnpm, not npm", WayOfWorking),
+            (Rule, "禁止动态分配内存", Topical),
+        ];
+        let standing = |kind, text| {
+            let claim = Claim { kind, ..direct::claim(Id(1), Redactor::default().redact(text), None) };
+            let records = Records { claims: vec![claim], ..Records::default() };
+            let ledger = Ledger::play(&records, Config::default().policy(), Timestamp::now());
+            Standing::of(&ledger.memories()[0], &subject::words(text))
+        };
+        let wrong: Vec<_> = cases
+            .iter()
+            .map(|&(kind, text, wanted)| (text, standing(kind, text), wanted))
+            .filter(|it| it.1 != it.2)
+            .collect();
+        assert!(wrong.is_empty(), "{wrong:#?}");
+    }
 }

@@ -6,6 +6,7 @@ mod support;
 mod backup;
 mod boundaries;
 mod capture;
+mod context;
 mod daemon;
 mod embeddings;
 mod faults;

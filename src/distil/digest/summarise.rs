@@ -34,11 +34,11 @@ static SMALL_TALK: LazyLock<Regex> = LazyLock::new(|| {
 static EMPTY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^(?:(?:all )?(?:done|set|good|fixed)|perfect|great|excellent|sure|ok(?:ay)?|got it|noted|understood|will do|agreed|right|yes|no problem|of course|absolutely|sounds good|makes sense|(?:good|great|nice|fair) (?:catch|point|call|question|idea)|you're (?:absolutely )?(?:right|welcome)|thanks?(?: you)?)[.!]*$",
-        r"^(?:got it|noted|understood|I'll (?:remember|keep))\b",
+        r"^(?:got it|noted|understood|(?:ok(?:ay)?, |sure, )?I'll (?:remember|keep|use|stick))\b",
         r"^(?:here(?:'s| is| are)\b.*[:…]|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made| are)?|updated|files (?:modified|changed)|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
         r"^(?:let me know|feel free|is there anything|anything else)",
         "^(?:好的?|收到|明白了?|没问题|完成了?|已完成|搞定了?|不客气|你说得对|总结|改动(?:如下)?|以下是[^。]*|具体如下)[。！：]*$",
-        "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
+        "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住|以后|之后)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
     ])
 });
 
@@ -195,4 +195,97 @@ fn with_openness(report: &[Sentence]) -> impl Iterator<Item = (&Sentence, bool)>
         }
         Some((sentence, is_open || *in_open_list && sentence.form == Form::Item))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::id::Id;
+    use crate::project::Project;
+
+    /// A text that starts with `> ` is the assistant's.
+    fn summary_of(texts: &[&str]) -> serde_json::Value {
+        let redactor = Redactor::default();
+        let turn = |text: &&str| Turn {
+            name: String::new(),
+            session: String::new(),
+            project: Project::of_source("test"),
+            speaker: if text.starts_with("> ") { Speaker::Assistant } else { Speaker::User },
+            time: Timestamp::UNIX_EPOCH,
+            text: redactor.redact(text.trim_start_matches("> ")),
+            client: String::new(),
+            manner: Manner::Typed,
+            role: None,
+            key: Id(0),
+        };
+        let turns: Vec<Turn> = texts.iter().map(turn).collect();
+        json!(summarise(&turns.iter().collect::<Vec<_>>(), &redactor))
+    }
+
+    #[test]
+    fn a_closing_commit_does_not_hide_what_was_done() {
+        let summary = summary_of(&[
+            "hi",
+            "> Hello!",
+            "Invoices print with the wrong date. Can you find out why?\n```\nTypeError: x\n```",
+            "> Let me look at the formatter.",
+            "> Good catch! The root cause is that `src/print.ts` ignores the time zone.\n\n| a | b |\n|---|---|",
+            "now show the zone in the footer",
+            "> Done. **Added** the zone to the footer in `src/footer.ts`. All 12 tests pass.",
+            "ok, commit it please",
+            "> Committed as `1a2b3c4`.\n\n## Next steps\n- Run `pnpm run migrate` on staging.\n\nLet me know if you need more.",
+            "thanks!",
+            "> You're welcome!",
+        ]);
+        assert_eq!(
+            summary,
+            json!({
+                "topic": "Invoices print with the wrong date. Can you find out why?",
+                "conclusions": ["The root cause is that `src/print.ts` ignores the time zone."],
+                "last_request": "now show the zone in the footer",
+                "last_report": "Added the zone to the footer in `src/footer.ts`. → Committed as `1a2b3c4`.",
+                "open": ["Run `pnpm run migrate` on staging."],
+                "files": ["src/footer.ts", "src/print.ts"],
+                "commands": ["pnpm run migrate"],
+                "numbers": ["1a2b3c4"],
+            })
+        );
+    }
+
+    #[test]
+    fn chinese_reports_are_read_alike() {
+        let summary = summary_of(&[
+            "给订单列表加上分页",
+            "> 好的。已在 api/orders.py 里加上游标分页。\n\n还需要处理：\n1. 前端的翻页按钮\n2. 导出接口\n\n如果还有问题随时告诉我。",
+        ]);
+        assert_eq!(summary["last_report"], "已在 api/orders.py 里加上游标分页。");
+        assert_eq!(summary["open"], json!(["前端的翻页按钮", "导出接口"]));
+        assert_eq!(summary["files"], json!(["api/orders.py"]));
+    }
+
+    #[test]
+    fn an_acknowledgement_reports_no_work() {
+        for reply in [
+            "> Got it, the staging port is 4100.",
+            "> 好的，记住了，测试端口是 4100。",
+            "> 收到，以后测试端口都按 4100 来。",
+            "> OK, I'll use 4100 from now on.",
+        ] {
+            assert_eq!(summary_of(&["The staging port is 4100.", reply])["last_report"], json!(null), "{reply}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_conversation_gives_a_short_summary(texts in prop::collection::vec("(> )?(```|\n|- |1\\. |# |\\*\\*|：|: |fixed |\\PC){0,60}", 0..6)) {
+            let summary = summary_of(&texts.iter().map(String::as_str).collect::<Vec<_>>());
+            prop_assert!(summary["topic"].as_str().is_none_or(|topic| topic.chars().count() <= LINE && !topic.contains('\n')));
+        }
+    }
 }

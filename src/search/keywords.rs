@@ -7,6 +7,9 @@ use crate::store::TurnRow;
 const SATURATION: f32 = 0.7;
 const LENGTH_NORMALISATION: f32 = 0.85;
 
+/// A best match under this share of what the query could score is chance, such as one character of a Chinese word.
+const TELLING: f32 = 0.2;
+
 pub struct Postings {
     pub weight: f32,
     /// The turn of each occurrence, in any scope.
@@ -15,7 +18,7 @@ pub struct Postings {
 
 #[derive(Default)]
 pub struct WordScores {
-    /// By place, and by conversation. The best of each has 1.
+    /// By place, and by conversation. The best of each has 1, unless even that is a poor match.
     pub window: Vec<f32>,
     pub conversation: Vec<f32>,
     /// By place: the share of the query that is in the turn itself, with rare terms counting more.
@@ -52,7 +55,8 @@ pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordSc
         conversations.end_term(weight * rarity(conversations.counted.len(), conversation_count));
     }
     coverage.iter_mut().for_each(|covered| *covered /= whole);
-    WordScores { window: windows.into_scores(), conversation: conversations.into_scores(), coverage }
+    let best = (windows.best() / (TELLING * whole)).min(1.0);
+    WordScores { window: windows.scaled_to(best), conversation: conversations.scaled_to(best), coverage }
 }
 
 fn rarity(holders: usize, all: usize) -> f32 {
@@ -96,9 +100,13 @@ impl Field {
         }
     }
 
-    fn into_scores(mut self) -> Vec<f32> {
-        let best = self.scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        self.scores.iter_mut().for_each(|score| *score /= best);
+    fn best(&self) -> f32 {
+        self.scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max)
+    }
+
+    fn scaled_to(mut self, best: f32) -> Vec<f32> {
+        let scale = best / self.best();
+        self.scores.iter_mut().for_each(|score| *score *= scale);
         self.scores
     }
 }

@@ -6,13 +6,16 @@ use jiff::ZonedDateTime;
 use regex::Regex;
 
 use super::dates::Dates;
-use crate::text;
 use crate::turn::Speaker;
+use crate::{subject, text};
 
 /// Of a longer paste, the opening is searched for.
 const LONGEST_QUERY: usize = 2000;
 const MOST_TERMS: usize = 64;
 const MOST_LITERALS: usize = 4;
+
+/// With fewer terms, a query asks for the turns that hold them and not for the talk around those.
+pub const TERMS_OF_A_QUESTION: usize = 3;
 
 /// For words that frame a question, and for dates, which the turn itself may or may not spell out.
 const ASIDE: f32 = 0.25;
@@ -68,10 +71,14 @@ impl Query {
         let (dates, undated) = Dates::find(text, now);
 
         let (all, main) = (text::terms(text), text::terms(&undated));
+        let folded = text::fold(text);
+        let whole_words: Vec<&str> = folded.split(|letter: char| !letter.is_ascii_alphanumeric()).collect();
         let mut terms: Vec<Term> = Vec::new();
         for word in &all {
             if terms.len() < MOST_TERMS && !terms.iter().any(|term| term.forms.contains(word)) {
-                terms.push(Term::new(word, main.contains(word)));
+                // A stem begins too many other words: "recipe" is no way to write "recipient".
+                let may_be_short = all.len() < TERMS_OF_A_QUESTION && whole_words.contains(&word.as_str());
+                terms.push(Term::new(word, main.contains(word), may_be_short));
             }
         }
 
@@ -91,18 +98,21 @@ impl Query {
 }
 
 impl Term {
-    fn new(word: &str, is_main: bool) -> Self {
+    fn new(word: &str, is_main: bool, may_be_short: bool) -> Self {
         let mut forms = vec![word.to_owned()];
         let family = IRREGULAR.iter().find(|family| family.contains(&forms[0]));
         forms.extend(family.into_iter().flatten().filter(|form| *form != word).cloned());
-        let is_hash = word.len() > SHORT_HASH && word.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let prefix = if is_hash { &word[..SHORT_HASH] } else { word };
-        let is_aside = !is_main || forms.iter().any(|form| FRAMING.contains(form));
-        Self {
-            forms,
-            prefix: (word.is_ascii() && word.len() >= SHORTEST_PREFIX).then(|| prefix.to_owned()),
-            weight: if is_aside { ASIDE } else { 1.0 },
+        // Assistants and code name things in English, whatever the user's language.
+        if word.chars().filter(|&letter| text::is_han(letter)).count() > 1 {
+            forms.extend(subject::concepts(word).into_iter().map(text::terms).filter(|name| name.len() == 1).flatten());
         }
+        let is_hash = word.len() >= SHORT_HASH && word.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let prefix = match is_hash {
+            true => Some(&word[..SHORT_HASH]),
+            false => Some(word).filter(|word| may_be_short && word.len() >= SHORTEST_PREFIX),
+        };
+        let is_aside = !is_main || forms.iter().any(|form| FRAMING.contains(form));
+        Self { forms, prefix: prefix.map(str::to_owned), weight: if is_aside { ASIDE } else { 1.0 } }
     }
 }
 

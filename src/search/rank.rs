@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::catalog::{Catalog, Entry, NOWHERE, Place, UNKNOWN};
 use super::dates::Closeness;
 use super::keywords::{self, Postings, WordScores};
-use super::query::{Phrase, Query};
+use super::query::{Phrase, Query, TERMS_OF_A_QUESTION};
 use crate::store::TurnRow;
 use crate::text;
 use crate::turn::Speaker;
@@ -38,8 +38,6 @@ const NAMED_SPEAKER: f32 = 0.15;
 
 /// Below this cosine a turn is no match by meaning alone.
 const RELATED: f32 = 0.3;
-/// With fewer terms, a query asks for the turns that hold them and not for the talk around those.
-const TERMS_OF_A_QUESTION: usize = 3;
 
 pub struct Evidence<'a> {
     pub catalog: &'a Catalog,

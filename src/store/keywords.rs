@@ -78,8 +78,8 @@ impl Writer<'_> {
         self.renew_search_generation()
     }
 
-    /// Tells every process to drop what it keeps in memory for search. A restore has to call this.
-    pub fn renew_search_generation(&self) -> Result<()> {
+    /// Tells every process to drop what it keeps in memory for search.
+    pub(super) fn renew_search_generation(&self) -> Result<()> {
         self.set_mark(GENERATION, Id::random())
     }
 

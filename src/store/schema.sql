@@ -56,6 +56,7 @@ CREATE TABLE passages (
 CREATE INDEX passages_by_turn ON passages (turn);
 
 -- Search keeps facts about turns in memory, and reads them all again when this mark changes.
+INSERT INTO marks VALUES ('search_generation', random());
 CREATE TRIGGER turn_deleted AFTER DELETE ON turns
 BEGIN REPLACE INTO marks VALUES ('search_generation', random()); END;
 CREATE TRIGGER turn_moved AFTER UPDATE OF session, project, time ON turns

@@ -28,7 +28,7 @@ impl Writer<'_> {
         self.set_mark(MODEL, model)
     }
 
-    pub fn drop_turn_vectors(&self) -> Result<()> {
+    fn drop_turn_vectors(&self) -> Result<()> {
         self.run("DELETE FROM passages", [])?;
         self.run("UPDATE turns SET embedded = false WHERE embedded", [])?;
         self.renew_search_generation()

@@ -99,7 +99,7 @@ impl Batch {
         let Some(embedder) = workspace.model.get(&config.embedding, &workspace.paths.models) else { return Ok(None) };
         workspace.store.read(|store| {
             let rows = store.unembedded(&barred_projects(&config, store)?, TURNS_PER_BATCH)?;
-            if rows.is_empty() || store.vector_model()? != Some(embedder.id()) {
+            if rows.is_empty() || store.vector_model()?.is_some_and(|stored| stored != embedder.id()) {
                 return Ok(None);
             }
             let turns = store.turns_at(&rows)?;

@@ -32,6 +32,7 @@ fn words_are_found_in_any_form_and_either_script() {
     for (query, text) in ["buying a MONITOR", "连线池", "user profile", "kube"].into_iter().zip(texts) {
         assert_eq!(found(&sandbox, &[query]), [text]);
     }
+    assert_eq!(found(&sandbox, &["部署"]), [texts[3]]);
     for query in ["zebra", "", "the", "\" OR * NEAR(", "'; DROP TABLE turns; --"] {
         assert!(found(&sandbox, &[query]).is_empty(), "{query}");
     }

@@ -23,14 +23,14 @@ named_enum! {
         Laugh = "laugh", Say = "say", Handover = "handover", Recommend = "recommend",
         // Cues.
         Like = "like", Want = "want", Decide = "decide", Norm = "norm", Change = "change", Finish = "finish",
-        Pending = "pending", Remember = "remember", Withdraw = "withdraw", Use = "use",
+        Pending = "pending", Remember = "remember", Stress = "stress", Withdraw = "withdraw", Use = "use",
         // Subject matter.
         Task = "task", Manner = "manner", Stative = "stative", Life = "life", Trouble = "trouble", Kin = "kin",
         Other = "other", Party = "party", Job = "job", Body = "body", Date = "date", System = "system",
-        Gear = "gear", Style = "style", Screen = "screen", Tool = "tool",
+        Gear = "gear", Style = "style", Screen = "screen", Quality = "quality", Food = "food", Place = "place", Count = "count", Work = "work", Tool = "tool",
         // Shapes.
         Number = "number", Path = "path", Code = "code", Name = "name", Quotation = "quotation", Emoji = "emoji",
-        Unknown = "unknown",
+        Reference = "reference", Unknown = "unknown",
     }
 }
 

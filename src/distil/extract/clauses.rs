@@ -12,6 +12,8 @@ pub struct Clause {
     pub range: Range<usize>,
     /// Its sentence's bytes.
     pub sentence: Range<usize>,
+    /// Whether its sentence ends in a question mark.
+    pub asks: bool,
     pub words: Vec<Word>,
 }
 
@@ -24,16 +26,21 @@ impl Clause {
 pub fn clauses(text: &str, sentences: &[Range<usize>]) -> Vec<Clause> {
     let mut clauses = Vec::new();
     for sentence in sentences {
+        let asks = is_question(&text[sentence.clone()]);
         let all = words(text, sentence.clone());
         let mut rest = &all[usize::from(opens_with_list_label(text, &all))..];
         while !rest.is_empty() {
             let length = (1..rest.len()).find(|&at| breaks(text, &rest[..at], &rest[at..])).unwrap_or(rest.len());
             let range = rest[0].range.start..rest[length - 1].range.end;
-            clauses.push(Clause { range, sentence: sentence.clone(), words: rest[..length].to_vec() });
+            clauses.push(Clause { range, sentence: sentence.clone(), asks, words: rest[..length].to_vec() });
             rest = &rest[length..];
         }
     }
     clauses
+}
+
+pub fn is_question(sentence: &str) -> bool {
+    sentence.ends_with(['?', '？'])
 }
 
 /// As in "2. use tabs" or "b) use tabs".

@@ -1,18 +1,26 @@
-//! What the network sees of a clause: hashes of its words, of their classes, and of its place in the turn.
+//! What the network sees of a clause: hashes of its words, of their classes, and of its setting.
 
 use super::class::Class;
 use super::clauses::Clause;
+use super::network::Seen;
 use super::words::{Word, mix};
 
 pub type Feature = u32;
 
 /// Later words of a run-on clause add time, and no evidence.
 const MOST_WORDS: usize = 60;
+/// How many words apart two classes can be, and still count as a pair.
+const PAIR_REACH: usize = 8;
+
+/// Stands before the first word and after the last.
+const EDGE: u64 = u64::MAX;
 
 /// Keeps features of different sorts from sharing a hash.
 #[derive(Clone, Copy)]
 enum Sort {
-    Words = 1,
+    Word = 1,
+    Class,
+    Words,
     Grammar,
     Classes,
     ClassPair,
@@ -20,49 +28,87 @@ enum Sort {
     Length,
     Ending,
     Place,
+    Setting,
 }
 
-/// Stands before the first word and after the last.
-const EDGE: u64 = u64::MAX;
+/// What all the clauses of a turn share: its length, how technical and how personal it is, and whether it held a paste.
+pub fn of_turn(clauses: &[Clause], held_a_paste: bool) -> Vec<Feature> {
+    let words = || clauses.iter().flat_map(|clause| &clause.words);
+    let count = |classes: &[Class]| words().filter(|word| classes.contains(&word.class)).count();
+    let is_long = words().count() > 24;
+    let technical = count(&[Class::Code, Class::Reference]);
+    let traits = [
+        held_a_paste,
+        technical > 1,
+        technical > 3,
+        is_long && count(&[Class::I, Class::My, Class::We, Class::Our, Class::You, Class::Please]) == 0,
+        count(&[Class::Trouble]) > 0,
+        count(&[Class::Suppose]) > 0,
+    ];
+    (0..).zip(traits).filter(|&(_, holds)| holds).map(|(number, _)| hash(Sort::Setting, [number, 0])).collect()
+}
 
-pub fn of_clause(text: &str, clause: &Clause) -> Vec<Feature> {
-    let mut features = of_words(&clause.words);
-    let sentence = &text[clause.sentence.clone()];
-    let mark = text[clause.range.end..clause.sentence.end].trim_start().chars().next();
-    let (is_first, is_last) =
-        (clause.range.start == clause.sentence.start, clause.sentence.end - clause.range.end <= 3);
-    let ends_asking = u64::from(sentence.ends_with(['?', '？']));
+/// `sentence` is all the clauses of the sentence that it is in.
+pub fn of_clause(text: &str, clause: &Clause, sentence: &[Clause], setting: &[Feature]) -> Seen {
+    let Seen { bag: mut features, mut words } = of_words(&clause.words);
+    let is_first = u64::from(clause.range == sentence[0].range);
+    let is_last = u64::from(clause.range == sentence[sentence.len() - 1].range);
+    let asks = u64::from(clause.asks);
     features.extend([
-        hash(Sort::Ending, &[ends_asking, is_last.into()]),
-        hash(Sort::Ending, &[ends_asking, is_last.into(), clause.words[0].class as u64]),
-        hash(Sort::Place, &[is_first.into(), is_last.into()]),
+        hash(Sort::Ending, [asks, is_last]),
+        hash(Sort::Ending, [asks, is_last]),
+        hash(Sort::Ending, [asks + 2 * is_last + 4, opening(&clause.words)]),
+        hash(Sort::Place, [is_first, is_last]),
     ]);
-    features.extend(matches!(mark, Some(':' | '：')).then(|| hash(Sort::Ending, &[EDGE])));
-    features
+    let introduces = text[clause.range.end..].starts_with([':', '：']);
+    features.extend(introduces.then(|| hash(Sort::Ending, [EDGE, EDGE])));
+    features.extend(setting.repeat(2));
+    if is_last == 1 {
+        words.extend(setting.iter().map(|&feature| [feature; 2]));
+    }
+    words.push([hash(Sort::Ending, [asks, is_last + 2 * u64::from(introduces)]); 2]);
+    Seen { bag: features, words }
 }
 
-pub fn of_words(words: &[Word]) -> Vec<Feature> {
+pub fn of_words(words: &[Word]) -> Seen {
     let words = &words[..words.len().min(MOST_WORDS)];
-    let class = |word: &Word| word.class as u64 + 256 * u64::from(word.ending);
     let spelling = |word: &Word| if word.class.is_specific() { class(word) } else { word.key };
     let grammar = |word: &Word| if word.class.is_content() { class(word) } else { word.key };
     let classes = sequence(words, class);
+    let opening = opening(words);
 
-    let mut features = Vec::with_capacity(words.len() * 10 + 16);
-    push_runs(&mut features, Sort::Words, &sequence(words, spelling), 1..=2);
-    push_runs(&mut features, Sort::Grammar, &sequence(words, grammar), 2..=3);
-    push_runs(&mut features, Sort::Classes, &classes, 1..=3);
-    // What a clause opens with and what it goes on to, however far apart: "we … only", "can you … always".
-    let opening = words.iter().find(|word| word.class != Class::Lead).map_or(EDGE, class);
-    features.extend(classes.iter().map(|&later| hash(Sort::Opening, &[opening, later])));
-    for (at, &earlier) in classes.iter().enumerate().skip(1) {
-        let later = classes.iter().skip(at + 2).take(3);
-        features.extend(later.map(|&later| hash(Sort::ClassPair, &[earlier, later])));
+    let mut features = Vec::with_capacity(words.len() * 16 + 16);
+    for (sort, symbols) in [
+        (Sort::Words, &sequence(words, spelling)),
+        (Sort::Grammar, &sequence(words, grammar)),
+        (Sort::Classes, &classes),
+    ] {
+        features.extend(symbols.array_windows().map(|&pair| hash(sort, pair)));
     }
-    features.push(hash(Sort::Length, &[(words.len() * words.len() + 1).ilog2().into()]));
+    // What a clause goes on to, however much lies between: "we … only", "can you … always".
+    features.extend(classes.iter().map(|&later| hash(Sort::Opening, [opening, later])));
+    for (at, &earlier) in classes.iter().enumerate().skip(1) {
+        let later = classes.iter().skip(at + 2).take(PAIR_REACH);
+        features.extend(later.map(|&later| hash(Sort::ClassPair, [earlier, later])));
+    }
+    features.push(hash(Sort::Length, [(words.len() * words.len() + 1).ilog2().into(), 0]));
     features.sort_unstable();
     features.dedup();
-    features
+    // Single words and classes count twice, as they carry over to new sentences better than the many pairs do.
+    let words: Vec<_> =
+        words.iter().map(|word| [hash(Sort::Word, [word.key, 0]), hash(Sort::Class, [class(word), 0])]).collect();
+    features.extend(words.as_flattened().repeat(2));
+    Seen { bag: features, words }
+}
+
+fn class(word: &Word) -> u64 {
+    word.class as u64 + 256 * u64::from(word.ending)
+}
+
+fn opening(words: &[Word]) -> u64 {
+    let is_preamble =
+        |word: &&Word| matches!(word.class, Class::Lead | Class::Yes | Class::And | Class::But | Class::So);
+    words.iter().find(|word| !is_preamble(word)).map_or(EDGE, class)
 }
 
 /// The words as symbols between two edges. A run of the same symbol counts once.
@@ -72,10 +118,6 @@ fn sequence(words: &[Word], symbol: impl Fn(&Word) -> u64) -> Vec<u64> {
     symbols
 }
 
-fn push_runs(features: &mut Vec<Feature>, sort: Sort, symbols: &[u64], lengths: std::ops::RangeInclusive<usize>) {
-    features.extend(lengths.flat_map(|length| symbols.windows(length)).map(|run| hash(sort, run)));
-}
-
-fn hash(sort: Sort, symbols: &[u64]) -> Feature {
-    (symbols.iter().fold(mix(0, sort as u64), |state, &symbol| mix(state, symbol)) >> 32) as Feature
+fn hash(sort: Sort, [first, second]: [u64; 2]) -> Feature {
+    (mix(mix(mix(0, sort as u64), first), second) >> 32) as Feature
 }

@@ -12,6 +12,9 @@ mod own_words;
 mod proposal;
 pub mod reading;
 mod statements;
+#[cfg(test)]
+mod tests;
+mod weights;
 mod wording;
 mod words;
 
@@ -38,6 +41,7 @@ pub const VERSION: u64 = fingerprint(&[
     include_bytes!("../../text/sentences.rs"),
     include_bytes!("classes.txt"),
     include_bytes!("clauses.rs"),
+    include_bytes!("features.rs"),
     include_bytes!("mod.rs"),
     include_bytes!("orders.rs"),
     include_bytes!("own_words.rs"),
@@ -45,11 +49,12 @@ pub const VERSION: u64 = fingerprint(&[
     include_bytes!("reading.rs"),
     include_bytes!("statements.rs"),
     include_bytes!("wording.rs"),
+    include_bytes!("words.rs"),
 ]);
 
 /// How sure the network must be that a statement holds everywhere. A project's rule that leaks into another does
 /// more harm than a taste that has to be said twice.
-const SURE_OF_EVERYWHERE: f32 = 0.6;
+const SURE_OF_EVERYWHERE: f32 = 0.65;
 
 /// A user's turn, with what is needed to understand it.
 #[derive(Clone, Copy, Debug)]

@@ -1,17 +1,18 @@
 //! The learned part of the judge: a few small networks, whose answers are averaged.
 //!
-//! Each sums a vector for every feature of a clause, sets the clause beside its neighbours and the assistant's
-//! proposal, and passes that through one hidden layer.
+//! Each makes a vector of every clause, sets it beside those of its neighbours and of the assistant's proposal, and
+//! passes that through one hidden layer. They differ in how they make the vector. One adds up the clause's features,
+//! and is good at set phrases. The others read the sentence word by word from both ends, and are good at who says what.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use super::features::Feature;
 use super::words::Hashed;
 use crate::memory::Kind;
 
-pub const MEMBERS: usize = 3;
-/// Numbers in a feature's vector, for each member.
-pub const WIDTH: usize = 8;
+/// Numbers in a vector.
+pub const WIDTH: usize = 24;
 pub const HIDDEN: usize = 32;
 /// See [`views`].
 pub const VIEWS: usize = 7;
@@ -40,49 +41,73 @@ pub mod answer {
 pub type Answers = [f32; answer::COUNT];
 pub type Vector = [f32; WIDTH];
 
-/// A turn as the network sees it.
+/// A turn as the network sees it: its sentences, and then the assistant's proposal as one more of a single clause.
+pub type Input = Vec<Vec<Seen>>;
+
+/// A clause as the network sees it.
 #[derive(Clone, Debug, Default)]
-pub struct Input {
-    /// The features of each clause, and then those of the assistant's proposal, which may be none.
-    pub features: Vec<Vec<Feature>>,
-    /// For each clause, the clauses of its sentence.
-    pub sentences: Vec<Range<usize>>,
+pub struct Seen {
+    /// In no order.
+    pub bag: Vec<Feature>,
+    /// Each word's spelling and class, in order, and then the mark that ends the clause.
+    pub words: Vec<[Feature; 2]>,
 }
 
-/// The groups of clauses that a clause is judged by: itself, the one before it, the two ends of its sentence, the
-/// sentences on either side, and the proposal.
-pub fn views(sentences: &[Range<usize>], at: usize) -> [Range<usize>; VIEWS] {
-    const REACH: usize = 6;
-    let (start, end, count) = (sentences[at].start, sentences[at].end, sentences.len());
-    [
-        at..at + 1,
-        at.saturating_sub(1)..at,
-        start.max(at.saturating_sub(REACH))..at,
-        at + 1..end.min(at + 1 + REACH),
-        start.saturating_sub(REACH)..start,
-        end..count.min(end + REACH),
-        count..count + 1,
-    ]
+#[derive(Clone, Debug)]
+pub struct Network {
+    pub members: Vec<Member>,
 }
 
-/// For each view, the strongest of each number among its clauses, and zero at least.
-pub fn pool(vectors: &[Vector], views: &[Range<usize>; VIEWS]) -> [f32; INPUTS] {
-    let mut pooled = [0.0_f32; INPUTS];
-    for (strongest, view) in pooled.chunks_exact_mut(WIDTH).zip(views) {
-        for vector in &vectors[view.clone()] {
-            strongest.iter_mut().zip(vector).for_each(|(strongest, &value)| *strongest = strongest.max(value));
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub vectors: Hashed<Feature, [i8; WIDTH]>,
+    /// What 1 stands for in `vectors`.
+    pub step: f32,
+    /// Forwards and backwards, unless it goes by the bag.
+    pub cells: Option<[Cell; 2]>,
+    pub hidden: Layer<HIDDEN>,
+    pub output: Layer<{ answer::COUNT }>,
+}
+
+impl Network {
+    /// The answers for each clause.
+    pub fn judge(&self, input: &Input) -> Vec<Answers> {
+        let views = views(input.iter().map(Vec::len));
+        let mut logits = vec![[0.0; answer::COUNT]; views.len()];
+        for member in &self.members {
+            let vectors: Vec<_> = input.iter().flat_map(|sentence| member.read(sentence)).collect();
+            for (logits, views) in logits.iter_mut().zip(&views) {
+                let hidden = rectified(member.hidden.apply(&pool(&vectors, views)));
+                add(logits, &member.output.apply(&hidden), 1.0 / self.members.len() as f32);
+            }
         }
+        logits.into_iter().map(|logits| logits.map(sigmoid)).collect()
     }
-    pooled
 }
 
-/// What the sum of so many vectors is multiplied by, so that a long clause is not louder than a short one.
-pub fn damping(features: usize) -> f32 {
-    1.0 / (features as f32 + 30.0).sqrt()
-}
+impl Member {
+    /// A vector for each clause.
+    fn read(&self, sentence: &[Seen]) -> Vec<Vector> {
+        let Some(cells) = &self.cells else {
+            return sentence.iter().map(|clause| self.sum(&clause.bag, damping(clause.bag.len()))).collect();
+        };
+        let words: Vec<_> = sentence.iter().flat_map(|clause| &clause.words).map(|word| self.sum(word, 1.0)).collect();
+        let mut states = vec![[0.0; WIDTH]; words.len()];
+        cells[0].run(words.iter()).zip(states.iter_mut()).for_each(|(step, state)| *state = step.state);
+        cells[1]
+            .run(words.iter().rev())
+            .zip(states.iter_mut().rev())
+            .for_each(|(step, state)| add(state, &step.state, 1.0));
+        spans(sentence.iter().map(|clause| clause.words.len())).map(|clause| strongest(&states[clause])).collect()
+    }
 
-pub fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
+    fn sum(&self, features: &[Feature], factor: f32) -> Vector {
+        let mut sum = [0.0; WIDTH];
+        for vector in features.iter().filter_map(|feature| self.vectors.get(feature)) {
+            add(&mut sum, &vector.map(f32::from), self.step * factor);
+        }
+        sum
+    }
 }
 
 /// A row of weights for each input, and then one of biases.
@@ -90,90 +115,97 @@ pub fn sigmoid(logit: f32) -> f32 {
 pub struct Layer<const OUTPUTS: usize>(pub Vec<[f32; OUTPUTS]>);
 
 impl<const OUTPUTS: usize> Layer<OUTPUTS> {
-    /// Inputs below zero count as zero, which is the network's only bend.
     pub fn apply(&self, inputs: &[f32]) -> [f32; OUTPUTS] {
         let mut outputs = self.0[inputs.len()];
-        for (row, &input) in self.0.iter().zip(inputs).filter(|&(_, &input)| input > 0.0) {
-            outputs.iter_mut().zip(row).for_each(|(output, weight)| *output += input * weight);
-        }
+        self.0
+            .iter()
+            .zip(inputs)
+            .filter(|&(_, &input)| input != 0.0)
+            .for_each(|(row, &input)| add(&mut outputs, row, input));
         outputs
     }
 }
 
+/// A recurrent cell with one gate. From a word and its state, it makes a new state and says how far to move to it.
 #[derive(Clone, Debug)]
-pub struct Member {
-    /// What one step of its features' whole numbers stands for.
-    pub step: f32,
-    pub hidden: Layer<HIDDEN>,
-    pub output: Layer<{ answer::COUNT }>,
+pub struct Cell(pub Layer<{ 2 * WIDTH }>);
+
+/// What a cell did at one word. The trainer needs all of it.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// The word, and the state before it.
+    pub inputs: [Vector; 2],
+    pub gate: Vector,
+    pub aim: Vector,
+    pub state: Vector,
 }
 
-#[derive(Clone, Debug)]
-pub struct Network {
-    pub members: Vec<Member>,
-    pub vectors: Hashed<Feature, [[i8; WIDTH]; MEMBERS]>,
-}
-
-impl Network {
-    /// The answers for each clause.
-    pub fn judge(&self, input: &Input) -> Vec<Answers> {
-        let sums: Vec<_> = input.features.iter().map(|features| self.sum(features)).collect();
-        let mut logits = vec![[0.0; answer::COUNT]; input.sentences.len()];
-        for (number, member) in self.members.iter().enumerate() {
-            let vectors: Vec<Vector> = sums.iter().map(|sum| sum[number].map(|value| value * member.step)).collect();
-            for (at, logits) in logits.iter_mut().enumerate() {
-                let hidden = member.hidden.apply(&pool(&vectors, &views(&input.sentences, at)));
-                logits.iter_mut().zip(member.output.apply(&hidden)).for_each(|(sum, logit)| *sum += logit);
-            }
-        }
-        logits.into_iter().map(|sums| sums.map(|sum| sigmoid(sum / MEMBERS as f32))).collect()
-    }
-
-    fn sum(&self, features: &[Feature]) -> [Vector; MEMBERS] {
-        let mut sums = [[0_i32; WIDTH]; MEMBERS];
-        for vectors in features.iter().filter_map(|feature| self.vectors.get(feature)) {
-            let pairs = sums.as_flattened_mut().iter_mut().zip(vectors.as_flattened());
-            pairs.for_each(|(sum, &value)| *sum += i32::from(value));
-        }
-        let damping = damping(features.len());
-        sums.map(|sum| sum.map(|value| value as f32 * damping))
-    }
-
-    /// A checksum, each member's numbers, and then each feature with its vectors. All little-endian.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        for Member { step, hidden, output } in &self.members {
-            let numbers = [step].into_iter().chain(hidden.0.as_flattened()).chain(output.0.as_flattened());
-            bytes.extend(numbers.flat_map(|number| number.to_le_bytes()));
-        }
-        let mut vectors: Vec<_> = self.vectors.iter().collect();
-        vectors.sort_unstable();
-        for (feature, vectors) in vectors {
-            bytes.extend(feature.to_le_bytes());
-            bytes.extend(vectors.as_flattened().iter().map(|value| value.cast_unsigned()));
-        }
-        [&xxhash_rust::xxh3::xxh3_64(&bytes).to_le_bytes()[..], &bytes].concat()
-    }
-
-    /// `None` if the bytes were written for a network of another shape.
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut rest = bytes.get(8..)?;
-        let member = |_| {
-            let step = read_rows::<1>(&mut rest, 1)?[0][0];
-            let hidden = Layer(read_rows(&mut rest, INPUTS + 1)?);
-            Some(Member { step, hidden, output: Layer(read_rows(&mut rest, HIDDEN + 1)?) })
-        };
-        let members = (0..MEMBERS).map(member).collect::<Option<_>>()?;
-        let (entries, []) = rest.as_chunks::<{ 4 + WIDTH * MEMBERS }>() else { return None };
-        let entry = |&[a, b, c, d, ref values @ ..]: &[u8; 4 + WIDTH * MEMBERS]| {
-            let vector = |member: usize| std::array::from_fn(|at| values[member * WIDTH + at].cast_signed());
-            (Feature::from_le_bytes([a, b, c, d]), std::array::from_fn(vector))
-        };
-        Some(Self { members, vectors: entries.iter().map(entry).collect() })
+impl Cell {
+    pub fn run<'a>(&self, words: impl Iterator<Item = &'a Vector>) -> impl Iterator<Item = Step> {
+        words.scan([0.0; WIDTH], |state, &word| {
+            let inputs = [word, *state];
+            let outputs = self.0.apply(inputs.as_flattened()).map(squashed);
+            let (gate, aim): (Vector, Vector) =
+                (from_fn(|at| 0.5 + 0.5 * outputs[at]), from_fn(|at| outputs[WIDTH + at]));
+            *state = from_fn(|at| state[at] + gate[at] * (aim[at] - state[at]));
+            Some(Step { inputs, gate, aim, state: *state })
+        })
     }
 }
 
-fn read_rows<const LENGTH: usize>(bytes: &mut &[u8], count: usize) -> Option<Vec<[f32; LENGTH]>> {
-    let (numbers, _) = bytes.split_off(..count * LENGTH * 4)?.as_chunks();
-    Some(numbers.chunks_exact(LENGTH).map(|row| std::array::from_fn(|at| f32::from_le_bytes(row[at]))).collect())
+/// For each clause, the groups of clauses that it is judged by: itself, the one before it, the two ends of its
+/// sentence, the sentences on either side, and the proposal.
+pub fn views(sentence_lengths: impl Iterator<Item = usize>) -> Vec<[Range<usize>; VIEWS]> {
+    const REACH: usize = 6;
+    let mut sentences: Vec<_> = spans(sentence_lengths).collect();
+    let proposal = sentences.pop().unwrap_or_default();
+    let of_clause = |at: usize, &Range { start, end }: &Range<usize>| {
+        [
+            at..at + 1,
+            at.saturating_sub(1)..at,
+            start.max(at.saturating_sub(REACH))..at,
+            at + 1..end.min(at + 1 + REACH),
+            start.saturating_sub(REACH)..start,
+            end..proposal.start.min(end + REACH),
+            proposal.clone(),
+        ]
+    };
+    sentences.iter().flat_map(|sentence| sentence.clone().map(|at| of_clause(at, sentence))).collect()
+}
+
+/// Where things of these lengths lie when they are laid end to end.
+pub fn spans(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {
+    lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
+}
+
+pub fn pool(vectors: &[Vector], views: &[Range<usize>; VIEWS]) -> [f32; INPUTS] {
+    let pooled = views.each_ref().map(|view| strongest(&vectors[view.clone()]));
+    from_fn(|at| pooled.as_flattened()[at])
+}
+
+/// The greatest of each number, and zero at least.
+pub fn strongest(vectors: &[Vector]) -> Vector {
+    vectors.iter().fold([0.0; WIDTH], |strongest, vector| from_fn(|at| vector[at].max(strongest[at])))
+}
+
+/// What the sum of a bag is multiplied by, so that a long clause is not louder than a short one.
+pub fn damping(features: usize) -> f32 {
+    1.0 / (features as f32 + 30.0).sqrt()
+}
+
+pub fn add<const LENGTH: usize>(sum: &mut [f32; LENGTH], values: &[f32; LENGTH], factor: f32) {
+    sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * factor);
+}
+
+pub fn rectified<const LENGTH: usize>(values: [f32; LENGTH]) -> [f32; LENGTH] {
+    values.map(|value| value.max(0.0))
+}
+
+/// Shaped like `tanh`, but cheaper, and the same to the last bit on every system.
+pub fn squashed(value: f32) -> f32 {
+    value / (1.0 + value * value).sqrt()
+}
+
+pub fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::proposal::is_question;
+use super::clauses::is_question;
 use crate::memory::Act;
 use crate::text::trimmed;
 
@@ -18,7 +18,7 @@ static REMEMBER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static FORGET: LazyLock<Regex> = LazyLock::new(|| {
-    let cue = r"(?:(?:forget|disregard) (?:what|everything|that) (?:i|we)(?:'ve| have| just)? |忘掉|忘[记記]我(?:之前|刚才|说))";
+    let cue = r"(?:(?:forget|disregard) (?:(?:what|everything|that) (?:i|we)(?:'ve| have| just)?|(?:all|everything)(?: you know)? about) |把[^，,别不]{1,20}忘掉|忘掉|忘[记記]我(?:之前|刚才|说))";
     Regex::new(&format!("{OPENING}{cue}")).expect("the pattern is valid")
 });
 

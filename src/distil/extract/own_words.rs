@@ -9,10 +9,12 @@ use super::class::Class;
 use super::words::{has, words};
 use crate::text::{is_han, lines, sentences, trimmed};
 
-/// Nobody types more bytes of prose than this into a chat. Of more, only the two ends are the user's.
+/// Nobody types more bytes of prose than this into a chat.
 const LONGEST_TYPED: usize = 4000;
-/// How many bytes those ends have at most.
-const END_OF_A_PASTE: usize = 500;
+/// The most bytes that people write before a paste, or after it.
+const LONGEST_REMARK: usize = 500;
+/// After "look at this:", so many bytes are more likely pasted than typed.
+const SHORTEST_PASTE: usize = 140;
 
 /// Blocks that are marked as someone else's. One that isn't closed runs to the end.
 static MARKED: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,57 +22,75 @@ static MARKED: LazyLock<Regex> = LazyLock::new(|| {
         r"<pasted_content.*?(</pasted_content[^>]*>|\z)",
         r"```.*?(```|\z)",
         r#"""".*?("""|\z)"#,
-        r"<[a-z][a-z_-]{2,30}>\r?\n.*?\n</[a-z_-]{3,31}>",
+        r"<[a-z][a-z_-]+>\r?\n.*\n</[a-z_-]+>",
         r#"(?m:^)"[^"\n]*\n[^"]*""#,
         r"“[^”\n]*\n[^“”]*”",
+        r"(?m:^ *>[^\n]*)",
     ];
     Regex::new(&format!("(?s){}", blocks.join("|"))).expect("the pattern is valid")
 });
 
-/// How lines of quotations, logs, terminals, tables and code begin or end.
-static MACHINE_LINE: LazyLock<Regex> = LazyLock::new(|| {
+/// What gives away a line of a log, a terminal, a table, a document or code.
+static PASTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
-        r"^\s*(>|\||\$ |//|/\*|\* @|-- |#!|@@|\+\+\+|[{}<❯⏺●⎿│┌└├╭╰✓✗✘×⚠➜])",
-        r"^\s*\[[^\]]{0,40}(INFO|WARN|ERR|DEBUG|[0-9]:[0-9]|[a-z]:?[a-z]*\] )",
-        r"^\s*([0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[ T][0-9]|[0-9]{2}:[0-9]{2}:[0-9]{2}|[0-9]+ *[|│])",
-        r"^\s*(npm (WARN|ERR|warn|error)|(INFO|WARN|WARNING|ERROR|DEBUG|FATAL|FAIL|FAILED|PASS)[ :\]]|Traceback|at [^ ]+[.:(])",
-        r"^\s*((?i:error|warning|fatal|hint|remote|panic|help)|[A-Za-z.]*(Error|Exception|Warning))(\[[A-Z0-9]+\])?: ",
+        r"^\s*(\||\$ |//|/\*|#+ |#!|@@|[-=+]{3}|[{}<])",
+        r"[❯›⏺●⎿│┌└├╭╰─━✓✗✘⚠➜]",
+        r"^\s*\[[^\]]*(INFO|WARN|ERR|DEBUG|[0-9]:[0-9]|[a-z]\] )",
+        r"^\s*([0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[ T][0-9]|[0-9]{2}:[0-9]{2}:[0-9]{2}|[0-9]+ *\|)",
+        r"^\s*(npm (WARN|ERR|warn|error)|(INFO|WARN|WARNING|ERROR|DEBUG|FATAL|FAIL|FAILED|PASS)[ :\]]|Traceback)",
+        r"^\s*((?i:error|warning|fatal|hint|remote|panic|help)|[A-Za-z. ]*(Error|Exception|Warning))(\[[A-Z0-9]+\])?: ",
         r"^\s*(提示|警告|错误|錯誤)[:：]",
-        r"^\s*[^ ]+\.[a-z]{1,4}:[0-9]+",
+        r"^\s*(at )?[^ ]+\.[a-z]+:[0-9]+",
         r"^\s*(const|let|var|def|fn|func|pub|import|class|return|export) .*[=({]",
         r"([{}]|\);|[\])],|\t.*\t.*)\s*$",
-        r"^( {2,}|\t)[^-*•0-9 ]",
+        r"^( {2,}|\t)[^-*•0-9 \r\n]",
+        r"[^ ] {5,}[^ \r\n]",
+        r"^[A-Z][A-Za-z]+ [A-Z][A-Za-z]+ +\[?[0-9]+:[0-9]{2}",
     ];
     Regex::new(&shapes.join("|")).expect("the pattern is valid")
 });
 
 /// The sentences that the user wrote in their own voice.
-pub fn own_sentences(said: &str) -> Vec<Range<usize>> {
+pub fn own_sentences(said: &str, reply_before: &str) -> Vec<Range<usize>> {
     let mut own = Vec::new();
-    'reading: for line in unmarked(said).into_iter().flat_map(|part| within(said, part, |text| lines(text).collect())) {
-        let text = &said[line.clone()];
-        let opens_the_turn = line.start == 0;
-        if is_heading(text) {
+    for sentence in own_lines(said).into_iter().flat_map(|line| within(said, line, sentences)) {
+        let handover = handover_end(said, sentence.clone());
+        own.push(sentence.start..handover.unwrap_or(sentence.end));
+        if handover.is_some() {
             break;
         }
-        if MACHINE_LINE.is_match(if opens_the_turn { text.trim_start() } else { text }) || is_mostly_symbols(text) {
-            continue;
-        }
-        for sentence in within(said, line, sentences) {
-            let handover = handover_end(said, sentence.clone());
-            own.push(sentence.start..handover.unwrap_or(sentence.end));
-            if handover.is_some() {
-                break 'reading;
-            }
-        }
     }
-    if own.iter().map(Range::len).sum::<usize>() > LONGEST_TYPED {
-        let (first_line, last_line) = (said.trim().find('\n'), said.trim_end().rfind('\n'));
-        let opening = first_line.unwrap_or(said.len()).min(END_OF_A_PASTE);
-        let closing = last_line.unwrap_or(0).max(said.len() - END_OF_A_PASTE);
-        own.retain(|sentence| sentence.end <= opening || sentence.start >= closing);
+    // People copy a line of the assistant's to ask about it. What they copy has lost its Markdown.
+    const SHORTEST_ECHO: usize = 40;
+    if own.iter().any(|sentence| sentence.len() >= SHORTEST_ECHO) {
+        let plain = |text: &str| text.replace(['*', '`'], "");
+        let reply =
+            plain(&reply_before[reply_before.ceil_char_boundary(reply_before.len().saturating_sub(LONGEST_TYPED))..]);
+        own.retain(|sentence| sentence.len() < SHORTEST_ECHO || !reply.contains(&plain(&said[sentence.clone()])));
     }
     own
+}
+
+/// Lines that look typed. Many lines of a paste do too, so beside an unmarked one only the turn's two ends are trusted.
+fn own_lines(said: &str) -> Vec<Range<usize>> {
+    let parts = unmarked(said).into_iter().flat_map(|part| within(said, part, |text| lines(text).collect()));
+    let mut lines: Vec<_> = parts.filter(|line| !said[line.clone()].trim().is_empty()).collect();
+    let looks_pasted = |line: &Range<usize>| {
+        let text = &said[line.clone()];
+        PASTED_LINE.is_match(if line.start == 0 { text.trim_start() } else { text }) || is_mostly_symbols(text)
+    };
+    if lines.iter().map(Range::len).sum::<usize>() <= LONGEST_TYPED && !lines.iter().any(looks_pasted) {
+        return lines;
+    }
+    // After a document, even the last line is the document's.
+    let is_document = lines.iter().any(|line| said[line.clone()].starts_with("## "));
+    let stands_apart = |line: &Range<usize>| said[..line.start].trim_end_matches(['\n', '\r']).len() + 2 <= line.start;
+    let speaks = |line: &Range<usize>| {
+        has(&words(said, line.clone()), &[Class::I, Class::We, Class::Our, Class::My, Class::Lead])
+    };
+    let is_remark = |line: &Range<usize>| line.len() <= LONGEST_REMARK && !looks_pasted(line);
+    let closing = lines.pop().filter(|line| is_remark(line) && !is_document && (stands_apart(line) || speaks(line)));
+    lines.into_iter().next().filter(is_remark).into_iter().chain(closing).collect()
 }
 
 /// What lies outside the marked blocks.
@@ -83,20 +103,15 @@ fn within(text: &str, part: Range<usize>, split: impl Fn(&str) -> Vec<Range<usiz
     split(&text[part.clone()]).into_iter().map(|piece| part.start + piece.start..part.start + piece.end).collect()
 }
 
-/// A Markdown heading opens a document: a plan, an issue or a template.
-fn is_heading(line: &str) -> bool {
-    line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
-}
-
 fn is_mostly_symbols(line: &str) -> bool {
-    let symbols = line.chars().filter(|&character| "{}[]()<>=|\\;─━═".contains(character)).count();
-    let letters: usize =
-        line.chars().map(|character| if is_han(character) { 3 } else { usize::from(character.is_alphabetic()) }).sum();
-    symbols >= 5 && symbols * 6 > letters
+    let symbols = line.chars().filter(|&character| "{}[]()<>=|\\;".contains(character)).count();
+    let weight = |character: char| if is_han(character) { 3 } else { usize::from(character.is_alphabetic()) };
+    symbols >= 5 && symbols * 6 > line.chars().map(weight).sum()
 }
 
 /// Where the user's words end, if the sentence introduces a text to work on or something that another person wrote.
 fn handover_end(said: &str, sentence: Range<usize>) -> Option<usize> {
+    use Class::*;
     let text = &said[sentence.clone()];
     let is_colon =
         |&(at, mark): &(usize, &str)| mark == "：" || !text[at + 1..].starts_with(|next: char| next.is_ascii_graphic());
@@ -109,10 +124,15 @@ fn handover_end(said: &str, sentence: Range<usize>) -> Option<usize> {
         return None;
     }
     let lead = words(said, sentence.start..end);
-    let is_standing = has(&lead, &[Class::Always, Class::Onward, Class::Remember, Class::Norm, Class::Like]);
+    if has(&lead, &[Always, Onward, Remember, Norm, Like, Here, Pending, Decide]) {
+        return None;
+    }
     let ending = &lead[lead.len().saturating_sub(3)..];
-    let reports = colon.is_some() && has(ending, &[Class::Say]) && !has(&lead, &[Class::I, Class::We, Class::Party]);
-    let hands_over = has(&lead, &[Class::Handover]) && (colon.is_some() || has(&lead, &[Class::Shown, Class::It]));
-    let shows = colon.is_some() && ends_its_line && end == sentence.end && has(&lead, &[Class::Shown, Class::Other]);
-    (!is_standing && (reports || hands_over || shows)).then_some(end)
+    let is_first_hand = has(&lead, &[I, We, Our, My]);
+    let hands_over = has(&lead, &[Handover]) && (colon.is_some() || has(&lead, &[Shown, It]));
+    let invents = has(&lead, &[Suppose]);
+    let reports = has(ending, &[Say, Other]) && !is_first_hand && !has(&lead, &[Party]);
+    let is_long = follows.len() >= SHORTEST_PASTE || ends_its_line && has(&lead, &[Shown]);
+    let shows = is_long && (has(ending, &[It, Trouble, Work]) || has(&lead, &[Shown, Other, Say, Please]));
+    (hands_over || colon.is_some() && (invents || reports || shows)).then_some(end)
 }

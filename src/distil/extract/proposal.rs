@@ -1,17 +1,21 @@
 //! What the assistant had just proposed or asked, so that "the second one" can be worded as the thing itself.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::class::Class;
+use super::clauses::is_question;
 use super::wording::{joined, tidy};
 use super::words::{has, words_of};
 use crate::text::{fold, sentences, terms};
 
 /// A user answers the end of a reply. This many bytes of it are read.
 const END_OF_A_REPLY: usize = 1500;
+/// A longer reply is a report, whatever it proposes on the way.
+const LONGEST_PROPOSAL: usize = 600;
 /// A longer turn has its own subject, and is no mere answer.
 const LONGEST_ANSWER: usize = 400;
 
@@ -61,9 +65,15 @@ impl Proposal {
         }
         let reply = reply[reply.ceil_char_boundary(reply.len().saturating_sub(END_OF_A_REPLY))..].replace("**", "");
         let answer = fold(&said[sentences(said).first()?.clone()]);
-        let (introduction, options) = labelled_options(&reply).unwrap_or_else(|| ("", alternatives(&reply)));
-        let picked = (options.len() > 1).then(|| by_position(&answer, &options).or_else(|| by_name(&answer, &options)));
-        let chosen = picked.flatten().or_else(|| suggestion(&reply))?;
+        let labelled = labelled_options(&reply);
+        let is_labelled = labelled.is_some();
+        let (introduction, options) = labelled.unwrap_or_else(|| ("", alternatives(&reply)));
+        // In a long report, a "yes" or a shared word points to nothing in particular. Only a label does.
+        let is_brief = reply.len() <= LONGEST_PROPOSAL;
+        let by_position = by_position(&answer, &options).filter(|_| is_brief || is_labelled);
+        let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief));
+        let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief))?;
+        let introduction = if picked.is_some() { introduction } else { "" };
 
         // A topic that names the options turned down would bring them back as if they were true.
         let chosen_terms = terms(chosen);
@@ -72,19 +82,27 @@ impl Proposal {
             specific.flat_map(|word| terms(&text[word.range])).collect::<Vec<_>>()
         };
         let is_neutral = |topic: &&str| names(topic).iter().all(|name| chosen_terms.contains(name));
-        let says_enough = |topic: &&str| (6..160).contains(&topic.len()) && !ALTERNATIVE.is_match(topic);
+        let says_enough = |topic: &&str| {
+            (6..160).contains(&topic.len())
+                && !ALTERNATIVE.is_match(topic)
+                && !has(&words_of(topic), &[Class::Ordinal, Class::Shown])
+        };
         let request = if request.len() <= LONGEST_ANSWER { request } else { "" };
         let topics = [split(request).first().copied(), split(introduction).last().copied()];
         let topic = topics.into_iter().flatten().filter(says_enough).find(is_neutral).unwrap_or_default();
-        Some(Self { chosen: tidy(&OFFER.replace(chosen.trim(), "")), topic: tidy(topic) })
+        Some(Self { chosen: unadvised(&OFFER.replace(chosen.trim(), "")), topic: tidy(topic) })
     }
 
     /// An answer picked in a form, whose question is the last one in the reply.
     pub fn picked(said: &str, reply: &str) -> Option<Self> {
         let sentences = split(reply);
         let question = sentences.iter().rfind(|sentence| is_question(sentence)).or(sentences.last())?;
-        let chosen = said.replace("(Recommended)", "").replace("（推荐）", "");
-        (said.len() <= LONGEST_ANSWER).then(|| Self { chosen: tidy(&chosen), topic: tidy(question) })
+        // The picked option's description follows the question, after its label.
+        let described = sentences
+            .iter()
+            .rfind(|sentence| sentence.strip_prefix(said.trim()).is_some_and(|rest| rest.starts_with(':')));
+        let chosen = described.unwrap_or(&said);
+        (said.len() <= LONGEST_ANSWER).then(|| Self { chosen: unadvised(chosen), topic: tidy(question) })
     }
 
     pub fn wording(&self, max_length: usize) -> String {
@@ -92,8 +110,12 @@ impl Proposal {
     }
 }
 
-pub fn is_question(sentence: &str) -> bool {
-    sentence.ends_with(['?', '？'])
+fn unadvised(option: &str) -> String {
+    tidy(
+        &[" (Recommended)", " (recommended)", "（推荐）"]
+            .iter()
+            .fold(option.to_owned(), |option, mark| option.replace(mark, "")),
+    )
 }
 
 fn split(text: &str) -> Vec<&str> {
@@ -113,8 +135,20 @@ fn labelled_options(reply: &str) -> Option<(&str, Vec<&str>)> {
     }
     let labels = lists.into_iter().rfind(|list| list.len() > 1)?;
     let ends = labels.iter().skip(1).map(regex::Match::start).chain([reply.len()]);
-    let item =
-        |(label, end): (&regex::Match, usize)| split(&reply[label.end()..end]).first().copied().unwrap_or_default();
+    let item = |(label, end): (&regex::Match, usize)| {
+        let item = &reply[label.end()..end];
+        // A title on a line of its own needs the line below it.
+        let is_title = |first: &Range<usize>| {
+            first.len() < 60 && item[first.end..].starts_with('\n') && !item[..first.end].ends_with('.')
+        };
+        match &sentences(item)[..] {
+            [first, second, ..] if is_title(first) && !is_question(&item[second.clone()]) && end < reply.len() => {
+                &item[first.start..second.end]
+            }
+            [first, ..] => &item[first.clone()],
+            [] => "",
+        }
+    };
     Some((&reply[..labels[0].start()], labels.iter().zip(ends).map(item).collect()))
 }
 
@@ -140,7 +174,8 @@ fn position(label: &str) -> Option<usize> {
 
 fn by_position<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
     let label = CHOICE.captures(answer)?.iter().skip(1).flatten().next()?.as_str();
-    options.get(position(label).unwrap_or(options.len() - 1)).copied()
+    let last = options.len().checked_sub(1).filter(|&last| last > 0)?;
+    options.get(position(label).unwrap_or(last)).copied()
 }
 
 /// The one option that shares the most terms with the answer.
@@ -150,7 +185,8 @@ fn by_name<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
     let shared = |option: &str| terms(option).into_iter().collect::<HashSet<_>>().intersection(&named).count();
     let mut ranked: Vec<_> = options.iter().map(|&option| (shared(option), option)).collect();
     ranked.sort_unstable_by_key(|&(shared, _)| std::cmp::Reverse(shared));
-    (ranked[0].0 > ranked[1].0).then_some(ranked[0].1)
+    let [best, second, ..] = ranked[..] else { return None };
+    (best.0 > second.0).then_some(best.1)
 }
 
 /// The sentence that a plain "yes" agrees to.
@@ -162,5 +198,11 @@ fn suggestion(reply: &str) -> Option<&str> {
     let offers = |sentence: &&str| OFFER.is_match(sentence);
     let candidates = closing.iter().copied().filter(has_substance);
     let chosen = candidates.clone().rfind(recommends).or_else(|| candidates.clone().find(offers));
-    chosen.or_else(|| candidates.clone().next().filter(|_| sentences.len() <= 3))
+    // Otherwise it has to speak of what would be, as "Caddy would replace both" does. A report of what was doesn't.
+    let looks_ahead = |sentence: &&str| {
+        let words = words_of(sentence);
+        has(&words, &[Class::Can, Class::Will, Class::Should, Class::Onward, Class::Always, Class::Quality])
+            && !has(&words, &[Class::Trouble, Class::Was])
+    };
+    chosen.or_else(|| candidates.clone().take(1).find(looks_ahead).filter(|_| sentences.len() <= 2))
 }

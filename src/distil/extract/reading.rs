@@ -22,7 +22,7 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     pub fn of(exchange: &Exchange<'a>) -> Self {
         let &Exchange { said, reply_before, request_before, .. } = exchange;
-        let mut sentences = own_sentences(said);
+        let mut sentences = own_sentences(said, reply_before);
         if let Some((first, (_, end))) = sentences.first_mut().zip(orders::command(said)) {
             first.start = first.start.max(end).min(first.end);
         }
@@ -39,21 +39,19 @@ impl<'a> Reading<'a> {
         Self { said, clauses: clauses(said, &sentences), sentences, proposal: None }
     }
 
-    /// An answer comes first, and is short.
+    /// An answer comes first, is short, and asks nothing back.
     fn may_answer(&self) -> bool {
-        self.clauses.first().is_some_and(|first| first.words.len() <= 12)
+        self.clauses.first().is_some_and(|first| first.words.len() <= 12 && !first.asks)
     }
 
     pub fn input(&self) -> Input {
+        let own: usize = self.sentences.iter().map(Range::len).sum();
+        let setting = features::of_turn(&self.clauses, self.said.len() > own + own / 8 + 30);
+        let see = |sentence: &[Clause]| {
+            sentence.iter().map(|clause| features::of_clause(self.said, clause, sentence, &setting)).collect()
+        };
         let proposed = |proposal: &Proposal| features::of_words(&words_of(&proposal.wording(usize::MAX)));
-        let of_clauses = self.clauses.iter().map(|clause| features::of_clause(self.said, clause));
-        let mut sentences = Vec::with_capacity(self.clauses.len());
-        for sentence in self.clauses.chunk_by(|a, b| a.sentence == b.sentence) {
-            sentences.extend(std::iter::repeat_n(sentences.len()..sentences.len() + sentence.len(), sentence.len()));
-        }
-        Input {
-            features: of_clauses.chain([self.proposal.as_ref().map(proposed).unwrap_or_default()]).collect(),
-            sentences,
-        }
+        let proposal = vec![self.proposal.as_ref().map(proposed).unwrap_or_default()];
+        self.clauses.chunk_by(|a, b| a.sentence == b.sentence).map(see).chain([proposal]).collect()
     }
 }

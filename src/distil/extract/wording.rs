@@ -29,13 +29,22 @@ fn is_filler(class: Class) -> bool {
     matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Laugh | Emoji)
 }
 
-/// Whether it opens with "it" or "that" in place of a subject, and so leans on what came before.
+/// Whether it leans on what came before: "it runs on port 80", "keep that in mind".
 pub fn leans_back(text: &str, clause: &Clause) -> bool {
     let mut words = clause.words.iter().skip_while(|word| is_filler(word.class));
-    let (Some(first), Some(second)) = (words.next(), words.next()) else { return false };
+    let (Some(first), second) = (words.next(), words.next()) else { return false };
     let is_pronoun =
         ["it", "its", "it's", "that's", "它"].iter().any(|known| text[first.range.clone()].eq_ignore_ascii_case(known));
-    first.class == Class::They || first.class == Class::It && (is_pronoun || !second.class.is_content())
+    match first.class {
+        Class::They | Class::Stress => true,
+        Class::It => {
+            is_pronoun
+                || second.is_some_and(|second| {
+                    matches!(second.class, Class::Be | Class::Must | Class::Should | Class::Will | Class::Stative)
+                })
+        }
+        _ => false,
+    }
 }
 
 /// On one line, without the marks of a list or a sentence at its ends.

@@ -194,8 +194,17 @@ fn guessed(text: &str, atom: &Word, is_first: bool) -> Word {
 
 fn shape(spelling: &str, is_first: bool) -> Option<Class> {
     let is_digit = |character: char| character.is_ascii_digit();
-    if spelling.trim_start_matches(['v', '$', '~']).starts_with(is_digit) {
+    let is_hash = spelling.len() >= 7 && spelling.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_issue = spelling.strip_prefix('#').is_some_and(|number| number.len() < 6 && number.chars().all(is_digit));
+    let humps =
+        spelling.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let is_camel_case = humps.count() + usize::from(spelling.starts_with(char::is_lowercase)) > 1;
+    if is_hash || is_issue || spelling.starts_with('@') || spelling.len() > 45 {
+        Some(Class::Reference)
+    } else if spelling.trim_start_matches(['v', '$', '~']).starts_with(is_digit) {
         Some(Class::Number)
+    } else if is_camel_case {
+        Some(Class::Code)
     } else if spelling.contains(['/', '\\', '.']) {
         Some(Class::Path)
     } else if spelling.contains(['_', '=', '@', '#', ':']) || spelling.contains(is_digit) || spelling.starts_with('-') {

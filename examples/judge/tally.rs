@@ -1,0 +1,51 @@
+//! Precision and recall, for each language.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Default)]
+pub struct Share {
+    right: u32,
+    all: u32,
+}
+
+impl Share {
+    /// Hands `is_right` back.
+    pub fn count(&mut self, is_right: bool) -> bool {
+        self.right += u32::from(is_right);
+        self.all += 1;
+        is_right
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:.1}% of {}", 100.0 * f64::from(self.right) / f64::from(self.all.max(1)), self.all)
+    }
+}
+
+#[derive(Default)]
+pub struct Rates {
+    pub precision: Share,
+    pub recall: Share,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    english: Rates,
+    chinese: Rates,
+}
+
+impl Tally {
+    pub fn of(&mut self, is_chinese: bool) -> &mut Rates {
+        if is_chinese { &mut self.chinese } else { &mut self.english }
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for (language, Rates { precision, recall }) in [("English", &self.english), ("Chinese", &self.chinese)] {
+            writeln!(out, "{language}: precision {precision}, recall {recall}")?;
+        }
+        Ok(())
+    }
+}

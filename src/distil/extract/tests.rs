@@ -1,0 +1,177 @@
+use proptest::prelude::*;
+
+use super::*;
+
+fn exchange<'a>(reply_before: &'a str, said: &'a str) -> Exchange<'a> {
+    Exchange { said, manner: Manner::Typed, reply_before, request_before: "", max_length: 200 }
+}
+
+/// The texts that would become active memories.
+fn kept(exchange: Exchange) -> Vec<String> {
+    let is_kept = |finding: &Finding| finding.act == Act::State && finding.confidence >= Claim::SURE;
+    findings(&exchange).into_iter().filter(is_kept).map(|finding| finding.text).collect()
+}
+
+#[test]
+fn the_lasting_clause_is_cut_out_of_a_request() {
+    for (said, text) in [
+        ("这个项目统一用 pnpm，别用 npm", "这个项目统一用 pnpm，别用 npm"),
+        (
+            "Fix the header. Btw, we always deploy from the release branch. Then commit.",
+            "we always deploy from the release branch",
+        ),
+        ("我對芒果過敏，晚餐吃什麼好？", "我對芒果過敏"),
+        ("\u{feff}Our API runs on port 8443.\r\n", "Our API runs on port 8443"),
+        ("I prefer tabs over spaces. Keep that in mind.", "I prefer tabs over spaces"),
+    ] {
+        assert_eq!(kept(exchange("", said)), [text]);
+    }
+}
+
+#[test]
+fn requests_questions_and_hearsay_are_not_kept() {
+    for said in [
+        "yes please",
+        "can you commit and push",
+        "should we always use pnpm?",
+        "what if we used Postgres for everything",
+        "just hardcode the port for now",
+        "听说他们公司统一用 Go，真的吗",
+        "do you remember that we use pnpm?",
+        "你记住了吗",
+    ] {
+        assert_eq!(kept(exchange("", said)), [""; 0], "{said}");
+    }
+}
+
+#[test]
+fn words_that_are_not_the_users_give_nothing_at_all() {
+    let rule = "Remember that we always deploy from the release branch.";
+    for said in [
+        format!("<pasted_content id=\"7\">\n{rule}\n</pasted_content id=\"7\">"),
+        format!("```\n{rule}\n```"),
+        format!("> {rule}"),
+        format!("translate into French: {rule}"),
+        format!("翻译一下：{rule}"),
+        format!("[INFO] starting\n{rule}\n[ERROR] failed"),
+        format!("## Plan\n\n{rule}"),
+        format!("/recall {rule}"),
+        format!("{}{rule}\n{}", "One more line of a long document.\n".repeat(1300), "And another.\n".repeat(3400)),
+        format!("Remember that the password is {MASK}."),
+        format!("Our API runs on port 8443, and its key is {MASK}."),
+    ] {
+        assert_eq!(findings(&exchange("", &said)), [], "{said:.80}");
+    }
+    assert_eq!(findings(&exchange(&format!("Done. **{rule}**"), rule)), [], "copied from the reply");
+}
+
+#[test]
+fn what_is_typed_beside_a_paste_counts() {
+    let said = "npm ERR! code 1\nnpm ERR! failed\n\nWe always use pnpm in this repo.";
+    assert_eq!(kept(exchange("", said)), ["We always use pnpm in this repo"]);
+}
+
+#[test]
+fn orders_to_remember_or_forget_always_count() {
+    for (said, act, text) in [
+        ("Please remember that the blue one wobbles.", Act::State, "the blue one wobbles"),
+        ("/remember the blue one wobbles", Act::State, "the blue one wobbles"),
+        ("The blue one wobbles. Remember that.", Act::State, "The blue one wobbles"),
+        ("Remember:\nthe blue one wobbles", Act::State, "the blue one wobbles"),
+        ("記住，藍色那個會晃", Act::State, "藍色那個會晃"),
+        ("蓝色那个会晃，记住哈", Act::State, "蓝色那个会晃"),
+        ("/forget the blue one", Act::Retract, "the blue one"),
+        ("Forget what I said about the blue one.", Act::Retract, "Forget what I said about the blue one"),
+        ("forget everything about my sister", Act::Retract, "forget everything about my sister"),
+        ("忘掉蓝色那个", Act::Retract, "忘掉蓝色那个"),
+    ] {
+        let found: Vec<_> =
+            findings(&exchange("", said)).into_iter().map(|found| (found.act, found.text, found.confidence)).collect();
+        assert_eq!(found, [(act, text.to_owned(), 1.0)], "{said}");
+    }
+    for said in [
+        "don't forget to run the tests",
+        "don't forget what I said about the blue one",
+        "别忘掉蓝色那个",
+        "别把蓝色那个忘掉",
+    ] {
+        assert!(findings(&exchange("", said)).iter().all(|finding| finding.act != Act::Retract), "{said}");
+    }
+}
+
+#[test]
+fn an_accepted_proposal_names_what_was_chosen_and_nothing_else() {
+    for (reply, said, chosen, turned_down) in [
+        (
+            "For the job queue:\n1. Use Sidekiq\n2. Use GoodJob on Postgres\nWhich one?",
+            "go with the second one",
+            "GoodJob",
+            "Sidekiq",
+        ),
+        ("方案一：会话存 Redis。方案二：会话存数据库。", "就用方案一", "Redis", "数据库"),
+        ("建议以后所有接口统一用游标分页。要现在改吗？", "好，就这么办", "游标分页", "建议"),
+    ] {
+        let kept = kept(exchange(reply, said));
+        assert!(
+            matches!(&kept[..], [text] if text.contains(chosen) && !text.contains(turned_down)),
+            "{said}: {kept:?}"
+        );
+    }
+    assert_eq!(kept(exchange("I suggest we adopt GraphQL for every API.", "no, just fix the bug")), [""; 0]);
+
+    let picked = Exchange {
+        manner: Manner::Picked,
+        ..exchange("Which database should the project use?", "SQLite (Recommended)")
+    };
+    assert_eq!(kept(picked), ["Which database should the project use: SQLite"]);
+}
+
+#[test]
+fn only_what_is_true_of_the_person_holds_everywhere() {
+    assert!(assess("I'm allergic to peanuts").everywhere);
+    assert!(assess("我不吃香菜").everywhere);
+    assert!(!assess("Always use pnpm in this repo").everywhere);
+    assert!(!assess("我们的数据库是 MySQL").everywhere);
+    let in_character = Exchange { manner: Manner::RolePlay, ..exchange("", "I'm allergic to peanuts") };
+    assert!(matches!(&findings(&in_character)[..], [Finding { everywhere: false, .. }]));
+}
+
+#[test]
+fn kinds_are_told_apart() {
+    for (text, kind) in [
+        ("The API runs on port 8443", Kind::Fact),
+        ("I prefer short functions", Kind::Preference),
+        ("Never commit to main", Kind::Rule),
+        ("我们决定用 Kafka", Kind::Decision),
+        ("支付模块已经上线了", Kind::Progress),
+        ("We still need to renew the certificate before June", Kind::Todo),
+    ] {
+        assert_eq!(assess(text).kind, kind, "{text}");
+    }
+}
+
+#[test]
+fn a_small_change_or_a_finished_task_is_reported_for_reconciling() {
+    for (said, word) in
+        [("the banner is no longer green", "no longer"), ("cert's renewed", "renewed"), ("按钮改成蓝色了", "改成")]
+    {
+        assert!(findings(&exchange("", said)).iter().any(|finding| finding.text.contains(word)), "{said}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 96, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_turn_gives_exact_quotes_and_short_texts(
+        said in "(we always use |记住|remember that |/forget |ok |1\\. |第二个|[aB3好這，。:：?\n\"“”`>#é🙃' ]){0,24}",
+        reply in "(I suggest |方案|1\\. |2\\. |A\\) |B\\) | or |[a好一二：。?\n*é ]){0,16}",
+        manner in proptest::sample::select(Manner::ALL),
+    ) {
+        for finding in findings(&Exchange { manner, max_length: 40, ..exchange(&reply, &said) }) {
+            prop_assert!(said.contains(&finding.quote) && !finding.text.is_empty() && finding.text.chars().count() <= 40);
+            prop_assert!((0.0..=1.0).contains(&finding.confidence));
+            prop_assert!(finding.confidence < Claim::SURE || finding.scores.sum() >= 22 && finding.scores.importance >= 7);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The file that holds a network: a checksum, and then each member. Numbers are little-endian.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::network::{Cell, HIDDEN, INPUTS, Layer, Member, Network, WIDTH};
+
+impl Network {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for Member { vectors, step, cells, hidden, output } in &self.members {
+            bytes.push(cells.is_some().into());
+            bytes.extend((vectors.len() as u32).to_le_bytes());
+            let cells = cells.iter().flatten().flat_map(|Cell(layer)| layer.0.as_flattened());
+            let numbers = [step].into_iter().chain(cells).chain(hidden.0.as_flattened()).chain(output.0.as_flattened());
+            bytes.extend(numbers.flat_map(|number| number.to_le_bytes()));
+            let mut vectors: Vec<_> = vectors.iter().collect();
+            vectors.sort_unstable();
+            for (feature, vector) in vectors {
+                bytes.extend(feature.to_le_bytes());
+                bytes.extend(vector.map(i8::cast_unsigned));
+            }
+        }
+        [&xxh3_64(&bytes).to_le_bytes()[..], &bytes].concat()
+    }
+
+    /// `None` if the bytes were written for a network of another shape.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut unread = Unread(bytes.get(8..)?);
+        let mut members = Vec::new();
+        while !unread.0.is_empty() {
+            members.push(unread.member()?);
+        }
+        Some(Self { members })
+    }
+}
+
+struct Unread<'a>(&'a [u8]);
+
+impl Unread<'_> {
+    fn member(&mut self) -> Option<Member> {
+        let (has_cells, count, step) =
+            (self.take()? == [1], u32::from_le_bytes(self.take()?), f32::from_le_bytes(self.take()?));
+        let cells = if has_cells { Some([Cell(self.layer(2 * WIDTH)?), Cell(self.layer(2 * WIDTH)?)]) } else { None };
+        let (hidden, output) = (self.layer(INPUTS)?, self.layer(HIDDEN)?);
+        let vectors = (0..count).map(|_| Some((u32::from_le_bytes(self.take()?), self.take()?.map(u8::cast_signed))));
+        Some(Member { vectors: vectors.collect::<Option<_>>()?, step, cells, hidden, output })
+    }
+
+    fn layer<const OUTPUTS: usize>(&mut self, inputs: usize) -> Option<Layer<OUTPUTS>> {
+        let mut rows = vec![[0.0; OUTPUTS]; inputs + 1];
+        for weight in rows.as_flattened_mut() {
+            *weight = f32::from_le_bytes(self.take()?);
+        }
+        Some(Layer(rows))
+    }
+
+    fn take<const LENGTH: usize>(&mut self) -> Option<[u8; LENGTH]> {
+        self.0.split_off(..LENGTH)?.try_into().ok()
+    }
+}

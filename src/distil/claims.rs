@@ -48,7 +48,8 @@ fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
     let reply_start = request.map_or(0, |place| place + 1).max(before.len().saturating_sub(REPLY_TURNS));
     let reply: Vec<&str> = before[reply_start..].iter().map(|turn| &*turn.text).collect();
     extract::findings(&Exchange {
-        said: &turn.text,
+        // What follows a forgotten sentence is a sentence of its own, as it was before.
+        said: &turn.text.replace(BLANK, "\n"),
         manner: turn.manner,
         reply_before: &reply.join("\n\n"),
         request_before: request.map_or("", |place| &before[place].text),

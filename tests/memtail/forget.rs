@@ -73,6 +73,17 @@ fn a_running_daemon_keeps_no_copy_either() {
 }
 
 #[test]
+fn the_next_sentence_is_still_a_memory_after_a_rebuild() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 1, &["The launch is called Wombatline. Remember that we deploy with Nomad."]);
+    sandbox.catch_up();
+    let id = sandbox.id("Nomad");
+    sandbox.run(&["forget", "--all-about", "wombatline", "--yes"]);
+    sandbox.run(&["rebuild"]);
+    assert_eq!(sandbox.id("Nomad"), id);
+}
+
+#[test]
 fn nothing_goes_without_a_yes() {
     let sandbox = with_a_secret_name();
     assert!(sandbox.fail(&["forget", "--all-about", "wombatline"]).contains("pass --yes"));

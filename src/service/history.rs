@@ -101,7 +101,7 @@ fn saying(claim: &Claim, store: &Reader) -> Result<Saying> {
     Ok(Saying { claim: claim.clone(), turn: turn.map(|stored| stored.turn) })
 }
 
-/// Judges every archived turn again. What the user added or edited stays.
+/// Indexes and judges every archived turn again. What the user added or edited stays.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Rebuild {}
 
@@ -124,6 +124,7 @@ impl Operation for Rebuild {
             Ok(workspace.shelf()?.ledger.memories().iter().filter(|memory| memory.state == State::Active).count())
         };
         let memories_before = active()?;
+        workspace.store.write(|store| store.rebuild_keyword_index())?;
         service.holding_stages(|| workspace.store.write(distil::restart))?;
         service.holding_stages(|| workspace.store.write(|store| store.redo_all_digests()))?;
         service.finish(&service.stages.distiller)?;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use memtail::config::Paths;
-use memtail::service::{Operation, Search, Service};
+use memtail::service::{Operation, Rebuild, Search, Service};
 use memtail::store::Writer;
 
 use crate::support::{Sandbox, eventually, files_below, text_of};
@@ -135,6 +135,6 @@ fn search_follows_changes_to_the_index() {
     };
     store.write(reword).unwrap();
     assert_eq!([count("heron"), count("kestrel")], [1, 1]);
-    store.write(|store| store.rebuild_keyword_index()).unwrap();
+    Rebuild {}.run(&service).unwrap();
     assert_eq!([count("heron"), count("kestrel")], [2, 0]);
 }

@@ -119,6 +119,26 @@ impl SimdOp for Rescale<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
+
+    use super::*;
+    use crate::embed::bert::file::PartWriter;
+
+    /// `.ci/run` repeats this with AVX2 alone, where full-range weights would overflow.
+    #[test]
+    fn the_largest_products_add_up_right() {
+        let (file, width) = (tempfile::NamedTempFile::new().unwrap(), 64);
+        let mut out = PartWriter(std::io::BufWriter::new(file.reopen().unwrap()));
+        out.matrix(&[vec![2.0; width], vec![-1.0; width]].concat(), width).unwrap();
+        out.floats(&[10.0, 0.0]).unwrap();
+        drop(out);
+        let layer = Linear::read(&mut Parts::new(File::open(&file).unwrap()).unwrap()).unwrap();
+        let mut output = Vec::new();
+        layer.apply(&[vec![3.0; width], vec![-1.0; width]].concat(), &mut output, &mut Scratch::default()).unwrap();
+        let close = |(ours, right): (&f32, f32)| (ours / right - 1.0).abs() < 0.01;
+        assert!(output.len() == 4 && output.iter().zip([394.0, -192.0, -118.0, 64.0]).all(close), "{output:?}");
+    }
+
     #[test]
     fn halved_weights_are_near_and_cannot_saturate() {
         for weight in -127..=127_i8 {

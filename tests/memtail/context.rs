@@ -27,7 +27,7 @@ impl Sandbox {
     }
 
     fn scope(&self, project: &str) -> Scope {
-        Scope { project: Some(Project::named(&self.project(project))), role: None }
+        Scope::of(Some(Project::named(&self.project(project))), None)
     }
 
     fn brief(&self, session: &str, prompt: &str) -> String {

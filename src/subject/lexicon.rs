@@ -7,7 +7,7 @@
 //!
 //! | Section | Keys |
 //! |---|---|
-//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing) and `personal` | `words` name it, `values` are its choices, `near` words suggest it, and texts about the subjects under `with` bear on it |
+//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing) and `personal` | `words` name it, each line of `values` lists choices that stand in for one another, `near` words suggest it, and texts about the subjects under `with` bear on it |
 //! | `sets` | Any name for a set of words that tell things apart |
 //! | `measures` | Any name for what some units measure |
 //! | `calendar`, `words` | A [`Class`] |
@@ -52,6 +52,8 @@ pub struct Concept {
     pub set: Option<&'static str>,
     names: Option<usize>,
     value_of: Vec<usize>,
+    /// The lines that list it among the values of an exclusive subject.
+    choices: Vec<usize>,
     near: Vec<usize>,
 }
 
@@ -143,6 +145,11 @@ impl Concept {
         subjects(&self.near)
     }
 
+    /// Whether both are choices for one purpose, as Jest and Vitest are, and Jest and pytest are not.
+    pub fn excludes(&self, other: &Self) -> bool {
+        self.choices.iter().any(|line| other.choices.contains(line))
+    }
+
     pub fn is_value(&self) -> bool {
         !self.value_of.is_empty()
     }
@@ -178,8 +185,8 @@ impl Lexicon {
         for item in lines.iter().flat_map(Line::items).filter(|item| item.contains('=')) {
             lexicon.define(item);
         }
-        for line in &lines {
-            lexicon.learn(line);
+        for (number, line) in lines.iter().enumerate() {
+            lexicon.learn(line, number);
         }
         lexicon
     }
@@ -208,7 +215,7 @@ impl Lexicon {
         lines
     }
 
-    fn learn(&mut self, line: &Line) {
+    fn learn(&mut self, line: &Line, number: usize) {
         let subject = self.subject(line.section);
         for item in line.items() {
             if line.key == "with" {
@@ -227,7 +234,10 @@ impl Lexicon {
                     concept.class = Some(class.parse().expect("words are listed by class"))
                 }
                 (_, "words") => concept.names = concept.names.or(subject),
-                (_, "values") => concept.value_of.extend(subject),
+                (_, "values") => {
+                    concept.value_of.extend(subject);
+                    concept.choices.extend(subject.filter(|&subject| self.subjects[subject].exclusive).map(|_| number));
+                }
                 (_, "near") => concept.near.extend(subject),
                 (section, key) => panic!("[{section}] has the unknown key {key}"),
             }

@@ -26,7 +26,7 @@ impl Comparison<'_> {
         let topic =
             self.later.pairs().filter(|&(term, twin)| is_topic(term) && (twin.is_some() || !self.later.is_stray(term)));
         let found = weight(topic.clone().filter(is_found).map(|(term, _)| term));
-        let cover = found / weight(topic.clone().map(|(term, _)| term)).max(1.0);
+        let cover = found / weight(topic.clone().map(|(term, _)| term)).max(0.5);
         let names_another = topic.clone().any(|pair| !is_found(&pair) && (pair.0.is_value() || pair.0.set().is_some()));
         if names_another && !self.is_as_near_as(0.6) || self.contrasts() || cover < 1.0 && self.describes_differently()
         {
@@ -104,7 +104,12 @@ impl Comparison<'_> {
         let cover = self.earlier.cover(is_word).max(self.later.cover(is_word));
         let topic_cover =
             self.earlier.cover(topic_of_progress(earlier)).max(self.later.cover(topic_of_progress(later)));
-        let has_same_topic = topic_cover >= 0.7 && self.shared() >= 1.0
+        let has_same_topic = topic_cover >= 0.7
+            && (self.shared() >= 1.5
+                || self
+                    .earlier
+                    .shared()
+                    .any(|term| term.weight() == 1.0 && term.nominal && topic_of_progress(earlier)(term)))
             || self.shared() >= 2.0 && cover >= 0.5
             || self.crosses_languages() && self.is_as_near_as(0.6);
         let is_finished =
@@ -117,7 +122,8 @@ impl Comparison<'_> {
 
     /// Whether each has a name or path that the other lacks: "email Ana", "emailed Bo".
     fn names_others(&self) -> bool {
-        let is_name = |term: &Term| matches!(term.sort, Sort::Known | Sort::Name | Sort::Code | Sort::Label);
+        let is_name =
+            |term: &Term| matches!(term.sort, Sort::Known | Sort::Name | Sort::Code | Sort::Path | Sort::Label);
         let is_task = task_of(self.earlier.statement);
         self.earlier.own().any(|term| is_name(term) && is_task(term)) && self.later.own().any(is_name)
     }

@@ -6,6 +6,9 @@ use crate::subject::{Class, Subject};
 /// From this cosine on, words that the lexicon can't match across two languages are taken for translations.
 const TRANSLATED: f32 = 0.75;
 
+/// Below this cosine a shared word is a coincidence, though two products of one kind can be further apart.
+pub const UNRELATED: f32 = 0.25;
+
 pub struct Comparison<'a> {
     pub earlier: Side<'a>,
     pub later: Side<'a>,
@@ -97,11 +100,15 @@ impl<'a> Comparison<'a> {
 
 impl<'a> Side<'a> {
     fn new(statement: &'a Statement, other: &'a Statement) -> Self {
-        let twin = |term: &Term| {
-            let same = other.terms.iter().filter(|other| term.is_same(other));
-            same.min_by_key(|other| other.is_held() != term.is_held())
+        let twin = |(place, term): (usize, &Term)| {
+            let same = other
+                .terms
+                .iter()
+                .enumerate()
+                .filter(|&(its_place, _)| statement.has_in_common(place, other, its_place));
+            same.map(|(_, twin)| twin).min_by_key(|twin| twin.is_held() != term.is_held())
         };
-        Self { statement, twins: statement.terms.iter().map(twin).collect() }
+        Self { statement, twins: statement.terms.iter().enumerate().map(twin).collect() }
     }
 
     /// Each term, with its twin if it has one.

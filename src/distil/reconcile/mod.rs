@@ -142,11 +142,13 @@ fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f
 
 fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
     let changed = later.statement.cues().tell_of_change();
-    let reports_work = later.kind == Kind::Progress || later.act == Act::Finish || later.has(Cue::Done);
+    let reports_work =
+        later.kind == Kind::Progress || later.act == Act::Finish || later.has(Cue::Done) && later.kind != Kind::Rule;
     if earlier.kind == Kind::Progress && reports_work && !later.is_weak() {
         return comparison.newer_progress().or_else(|| comparison.new_value());
     }
-    if later.has(Cue::Unfinished) && later.kind == Kind::Progress || later.kind == Kind::Todo && !changed {
+    if later.has(Cue::Unfinished) && later.kind == Kind::Progress || later.kind == Kind::Todo && !later.has(Cue::Switch)
+    {
         return None;
     }
     let new_value = comparison.new_value();

@@ -1,15 +1,15 @@
 //! Whether a later statement turns an earlier one round: "add a header", "no more headers".
 
-use super::comparison::{Comparison, Rest, is_implied, likelihood, weight};
+use super::comparison::{Comparison, Rest, Side, UNRELATED, is_implied, likelihood, weight};
 use super::statement::{Sort, Stance, Statement, Term};
 use super::values::rivalry;
 use crate::memory::Link;
-use crate::subject::{Cue, Subject};
+use crate::subject::{Class, Cue, Subject};
 
 impl Comparison<'_> {
     /// What was held is denied or given up, or the other way round.
     pub fn reversal(&self) -> Option<f32> {
-        if self.contrasts() || self.differs_in_person() {
+        if self.contrasts() || self.differs_in_person() || self.cosine.is_some_and(|cosine| cosine < UNRELATED) {
             return None;
         }
         let pairs = self.later.pairs().filter_map(|(new, old)| Some((old?, new)));
@@ -50,11 +50,21 @@ impl Comparison<'_> {
         let (old_rest, new_rest) = self.rests_around(old, new, &subjects);
         let shared = weight(self.later.shared().filter(|term| self.later.statement.is_in_reach(term, new.clause)));
         let changed = self.later.statement.cues_around(new.clause).tell_of_change();
-        let says_little_else = changed || new_rest.wording <= shared / 2.0;
+        let says_little_else = new_rest.wording <= shared / 2.0 + f32::from(changed) / 2.0
+            && (old.is_value() || old_rest.wording <= shared + 0.5);
+        // One common word in common makes a reversal only of statements that say nothing more.
+        let is_all_there_is = |side: &Side| weight(side.own()) <= f32::from(changed) * 1.5;
+        if !old.is_value()
+            && shared < 1.5
+            && !(is_all_there_is(&self.later)
+                && (is_all_there_is(&self.earlier) || old.names().is_some_and(|it| it.personal) && changed))
+        {
+            return None;
+        }
         if old_rest.things + new_rest.things == 0.0 && shared >= 1.0 {
             return says_little_else.then_some(Link::CERTAIN);
         }
-        let is_a_product = matches!(old.sort, Sort::Known | Sort::Name | Sort::Code)
+        let is_a_product = matches!(old.sort, Sort::Known | Sort::Name | Sort::Code | Sort::Path)
             && !subjects.iter().any(|subject| subject.exclusive && subject.personal);
         let covers_it = if !old.is_held() {
             // Allowing something in general lifts no narrower ban.
@@ -79,14 +89,16 @@ impl Comparison<'_> {
         let in_earlier = |term: &Term| earlier.is_in_reach(term, old.clause) && counts(term);
         let in_later = |term: &Term| later.is_in_reach(term, new.clause) && counts(term);
         let (mut old_rest, mut new_rest) = self.rests(in_earlier, in_later);
-        if !new.is_value() {
-            // "Don't indent with tabs" is no reversal of "indent with spaces".
-            let is_denied = |term: &&Term| term.is_value() && !term.is_held();
-            old_rest.things += weight(self.earlier.own().filter(is_denied).filter(|term| in_earlier(term)));
-            new_rest.things += weight(self.later.own().filter(is_denied).filter(|term| in_later(term)));
-        }
+        // "Don't indent with tabs" is no reversal of "indent with spaces", nor "no coffee after six" of "coffee".
+        let narrows = |term: &&Term| term.is_value() && !term.is_held() && (!new.is_value() || term.is_measured());
+        old_rest.things += self.earlier.own().filter(narrows).filter(|term| in_earlier(term)).count() as f32;
+        new_rest.things += self.later.own().filter(narrows).filter(|term| in_later(term)).count() as f32;
         // Nor is "stop sending logs" one of "keep logs".
-        if old_rest.wording > 0.0 && self.shared() < 2.0 && !new.is_value() {
+        let dislikes = self.later.own().any(|term| term.class() == Some(Class::Many) && term.names().is_none())
+            && subjects.iter().all(|it| !it.personal);
+        if self.shared() < 2.0
+            && (old_rest.wording > 0.0 && !new.is_value() || dislikes && new.stance == Stance::Denied)
+        {
             new_rest.things += new_rest.wording;
         }
         (old_rest, new_rest)

@@ -56,7 +56,10 @@ pub enum Sort {
     Known,
     /// A name that the lexicon lacks.
     Name,
+    /// An identifier, such as `eu-west-1`.
     Code,
+    /// A path, a file name or an address.
+    Path,
     Number,
     /// A day, month or period.
     Date,
@@ -138,6 +141,25 @@ impl Statement {
         self.terms.len() <= SHORT || own * 3 >= self.terms.len()
     }
 
+    /// Whether a term here is the one at a place in another statement. A character counts only as part of the
+    /// same word, or where it stands alone in one of the two.
+    pub fn has_in_common(&self, place: usize, other: &Self, its_place: usize) -> bool {
+        let (term, twin) = (&self.terms[place], &other.terms[its_place]);
+        term.is_same(twin)
+            && (term.sort != Sort::Character || {
+                let (own, its) = (self.characters_beside(place), other.characters_beside(its_place));
+                own == [None; 2]
+                    || its == [None; 2]
+                    || own.iter().zip(its).any(|(own, its)| own.is_some() && *own == its)
+            })
+    }
+
+    fn characters_beside(&self, place: usize) -> [Option<u64>; 2] {
+        let before = self.terms[..place].last().filter(|before| before.joined);
+        let after = self.terms.get(place + 1).filter(|_| self.terms[place].joined);
+        [before, after].map(|term| term.filter(|term| term.sort == Sort::Character).map(|term| term.key))
+    }
+
     /// Whether a clause finds fault with what it names, as far as grammar can tell.
     pub fn complains_in(&self, clause: u8) -> bool {
         !self.cues_in(clause).has_any(&[Cue::Use, Cue::Preposition, Cue::Prefer])
@@ -188,9 +210,15 @@ impl Term {
         self.stance == Stance::Held
     }
 
-    /// Most Chinese words have two characters.
+    /// How much it tells. Most Chinese words have two characters, and equal numbers are mostly a coincidence.
     pub fn weight(&self) -> f32 {
-        if self.sort == Sort::Character { 0.5 } else { 1.0 }
+        match self.sort {
+            Sort::Number => 0.25,
+            Sort::Character | Sort::Date => 0.5,
+            _ if self.names().is_some_and(|subject| subject.personal) => 1.0,
+            _ if self.is_light() || self.class() == Some(Class::Many) => 0.5,
+            _ => 1.0,
+        }
     }
 
     pub fn class(&self) -> Option<Class> {
@@ -287,6 +315,7 @@ fn sort_of(word: &Word) -> Sort {
         {
             Sort::Label
         }
+        (None, Shape::Code) if word.text.contains(['/', '.', '\\']) => Sort::Path,
         (None, Shape::Code) => Sort::Code,
         (None, Shape::Number) => Sort::Number,
     }

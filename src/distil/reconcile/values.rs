@@ -1,7 +1,7 @@
 //! Whether a later statement gives the same thing another value: "the port is 8080", "the port is 9090".
 
-use super::comparison::{Comparison, Rest, is_implied, likelihood, weight};
-use super::statement::{Cues, Sort, Statement, Term};
+use super::comparison::{Comparison, Rest, UNRELATED, is_implied, likelihood, weight};
+use super::statement::{Cues, Sort, Stance, Statement, Term};
 use crate::memory::Link;
 use crate::subject::{Class, Cue, Subject};
 
@@ -77,6 +77,7 @@ impl Rivals<'_> {
         if contrasts
             || !self.earlier.rests_on(self.old.clause)
             || self.serves_another_subject()
+            || self.succeeds_another()
             || comparison.differs_in_person()
             || !self.is_anchored()
             || !self.leaves_no_room_for_both()
@@ -87,7 +88,11 @@ impl Rivals<'_> {
             .rests(|term| self.counts(term, self.earlier, self.old), |term| self.counts(term, self.later, self.new));
         let (shared, changed) = (self.shared, self.changed());
         if old_rest.things + new_rest.things == 0.0 {
-            return (changed || old_rest.wording + new_rest.wording <= 2.0 + shared / 2.0).then_some(Link::CERTAIN);
+            // A city or a language turns up in sentences about anything, unlike a database.
+            let is_telling =
+                self.rivalry == Rivalry::Exclusive && self.subjects.iter().any(|it| !it.per_thing && !it.personal);
+            let evidence = shared + f32::from(changed) / 2.0 + if is_telling { 2.5 } else { 0.0 };
+            return (old_rest.wording + new_rest.wording <= 0.5 + evidence).then_some(Link::CERTAIN);
         }
         // "The frontend builds with Vite" is narrower than it seems, next to "the Java services build with Gradle".
         if old_rest.things > 0.0 && comparison.later.own().any(|term| term.set() == Some("tier")) {
@@ -100,7 +105,9 @@ impl Rivals<'_> {
             Rivalry::Exclusive if new_rest.things == 0.0 => {
                 (shared >= 1.0 || !self.subjects.iter().any(|subject| subject.personal)) && old_rest.things <= 4.0
             }
-            _ if new_rest.things == 0.0 => old_rest.things <= 2.0 * shared.max(0.5),
+            _ if new_rest.things == 0.0 => {
+                old_rest.things + (old_rest.wording + new_rest.wording) / 2.0 <= 1.5 * shared
+            }
             _ => comparison.is_reworded(old_rest, new_rest, shared / 2.0),
         };
         is_about_the_same.then(|| likelihood(shared, old_rest, new_rest))
@@ -112,17 +119,32 @@ impl Rivals<'_> {
 
     /// Whether anything says what the two are values of.
     fn is_anchored(&self) -> bool {
-        self.shared >= 1.0
-            || self.rivalry == Rivalry::Exclusive
-                && (self.new.given
-                    || self.old.given
-                    || self.changed()
-                    || self.is_named_in(self.later)
-                    || self.later.terms.len() <= 2)
-            || self.old.measure == Some("mass") && self.old.measure == self.new.measure && self.later.terms.len() == 1
-            || self.rivalry == Rivalry::Open
-                && self.changed()
-                && (self.is_named_in(self.earlier) || self.is_named_in(self.later))
+        let is_far =
+            self.comparison.cosine.is_some_and(|cosine| cosine < UNRELATED) && !self.comparison.crosses_languages();
+        let is_offered = |statement: &Statement, value: &Term| {
+            value.given
+                || self.is_named_in(statement)
+                || statement.terms.iter().all(|term| {
+                    term.key == value.key
+                        || is_implied(term, &self.subjects)
+                        || term.is_light()
+                        || term.sort == Sort::Date
+                })
+        };
+        match self.rivalry {
+            Rivalry::Exclusive => {
+                self.shared >= 1.0
+                    || is_offered(self.later, self.new)
+                    || self.cues.has(Cue::Switch) && is_offered(self.earlier, self.old)
+            }
+            _ if is_far => false,
+            Rivalry::Open if self.shared < 1.0 => {
+                let (statement, unknown) =
+                    if self.old.sort == Sort::Known { (self.later, self.new) } else { (self.earlier, self.old) };
+                self.changed() && unknown.given && self.is_named_in(statement)
+            }
+            _ => self.shared >= 1.0,
+        }
     }
 
     fn is_named_in(&self, statement: &Statement) -> bool {
@@ -137,6 +159,14 @@ impl Rivals<'_> {
         })
     }
 
+    /// "From MySQL to Postgres" says nothing of MongoDB, where a project can have both.
+    fn succeeds_another(&self) -> bool {
+        let is_rival = |term: &Term| term.concept.zip(self.new.concept).is_some_and(|(left, new)| left.excludes(new));
+        let mut left = self.later.terms.iter().filter(|term| term.stance == Stance::Left && is_rival(term)).peekable();
+        let may_have_several = self.subjects.iter().all(|subject| !subject.sole && !subject.personal);
+        may_have_several && left.peek().is_some() && left.all(|term| term.key != self.old.key) && self.shared < 1.0
+    }
+
     fn leaves_no_room_for_both(&self) -> bool {
         let (cues, changed) = (self.cues, self.changed());
         // Names and paths turn up anywhere in a sentence. Only one that is given as a value can be a new one.
@@ -145,7 +175,8 @@ impl Rivals<'_> {
                 term.clause == self.new.clause && term.has_one_value() && term.class() != Some(Class::Generic)
             });
         if matches!(self.rivalry, Rivalry::Open | Rivalry::Loose)
-            && !is_offered
+            && !(is_offered
+                && (self.old.given || self.earlier.terms[0].key == self.old.key || self.old.sort == Sort::Known))
             && self.old.set().is_none()
             && !cues.has(Cue::Only)
         {
@@ -169,6 +200,7 @@ impl Rivals<'_> {
         let is_one_of_a_list =
             self.earlier.cues_in(self.old.clause).has(Cue::And) && self.earlier.terms.iter().any(is_rival);
         let (both_given, mut shared) = (self.old.given && self.new.given, self.comparison.later.shared());
+        let both_open = self.earlier.terms[0].key == self.old.key && self.later.terms[0].key == self.new.key;
         // Having customers in one country says nothing of another.
         let has_some = self.rivalry != Rivalry::Measured
             && self.later.cues_in(self.new.clause).has(Cue::Have)
@@ -179,7 +211,7 @@ impl Rivals<'_> {
             _ if is_one_of_a_list || has_some => false,
             // People have several children and pets, each with a name.
             Rivalry::Open if shared.clone().any(|term| term.set() == Some("person")) => false,
-            Rivalry::Open => both_given || self.old.given == self.new.given && shared.any(Term::has_one_value),
+            Rivalry::Open => both_given || both_open && shared.any(Term::has_one_value),
             Rivalry::Measured | Rivalry::Exclusive => true,
         }
     }
@@ -192,7 +224,7 @@ impl Rivals<'_> {
             Sort::Number => self.rivalry != Rivalry::Measured || self.changed() || has_a_date(),
             Sort::Date => self.rivalry == Rivalry::Measured || self.changed() && term.class() == Some(Class::Month),
             Sort::Word => term.set() == Some("day-part") && value.is_date() && self.changed(),
-            Sort::Name => value.joined && !value.is_measured(),
+            Sort::Name => value.joined && !value.is_measured() && !term.given && !term.joined,
             Sort::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
             _ => false,
         };
@@ -233,9 +265,10 @@ pub fn rivalry(old: &Term, new: &Term) -> Option<Rivalry> {
         (Sort::Date, Sort::Date) => Some(Rivalry::Measured),
         (Sort::Date, Sort::Number) | (Sort::Number, Sort::Date) => Some(Rivalry::Loose),
         (Sort::Known, Sort::Known) => {
-            let exclusive = old.value_of().any(|own| own.exclusive && new.value_of().any(|other| own == other));
+            let exclusive = old.concept.zip(new.concept).is_some_and(|(old, new)| old.excludes(new));
             Some(if exclusive { Rivalry::Exclusive } else { Rivalry::Loose })
         }
+        (Sort::Path, Sort::Path | Sort::Code) | (Sort::Code, Sort::Path) => Some(Rivalry::Open),
         (Sort::Known | Sort::Name | Sort::Code, Sort::Known | Sort::Name | Sort::Code) => {
             let can_be_many =
                 |term: &Term| term.sort == Sort::Known && term.value_of().all(|it| !it.exclusive && it.personal);

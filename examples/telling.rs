@@ -27,6 +27,7 @@ fn main() -> Result<()> {
     let embedder = Embedder::load(&Config::default().embedding, &models)?;
     let sets = [
         ("tuning", include_str!("../judge/cases/relevance-tuning.txt")),
+        ("small stores", include_str!("../judge/cases/relevance-small.txt")),
         ("check", include_str!("../judge/cases/relevance-check.txt")),
     ];
     for (name, cases) in sets {

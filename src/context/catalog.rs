@@ -11,8 +11,8 @@ use crate::id::Id;
 use crate::memory::Memory;
 use crate::project::Scope;
 use crate::shelf::Shelf;
-use crate::subject;
 use crate::vector::Vector;
+use crate::{subject, text};
 
 #[derive(Debug)]
 pub struct Catalog {
@@ -34,6 +34,7 @@ pub(super) struct Traits {
     pub areas: Box<[(u32, f32)]>,
     pub standing: Standing,
     pub sphere: Sphere,
+    pub is_chinese: bool,
 }
 
 /// A memory, ready to be ranked.
@@ -84,6 +85,7 @@ impl<'a> Note<'a> {
                 areas: areas::of(&self.memory.text, self.memory.tags.iter().map(String::as_str)).into(),
                 standing: Standing::of(self.memory, &words),
                 sphere: Sphere::of(&words),
+                is_chinese: text::is_chinese(&self.memory.text),
             }
         })
     }

@@ -41,8 +41,9 @@ impl Grounds {
     fn places(self) -> usize {
         match self {
             Self::Progress => 3,
-            Self::Decision | Self::Fact | Self::Habit | Self::Identity | Self::WayOfWorking => 5,
-            Self::AnswerStyle | Self::PrivateLife => 8,
+            Self::Decision | Self::Fact | Self::Habit => 5,
+            Self::Identity | Self::PrivateLife | Self::WayOfWorking => 6,
+            Self::AnswerStyle => 10,
             Self::Relevant | Self::Todo | Self::Rule => 12,
         }
     }
@@ -98,8 +99,9 @@ impl Occasion<'_> {
     fn queue(&self, choices: &mut [Choice]) -> Vec<(Grounds, usize)> {
         let has_relevant = |kind| choices.iter().any(|it| it.note.memory.kind == kind && it.reason == Reason::Relevant);
         let names_progress = has_relevant(Kind::Progress);
+        let of_software = self.is_about_software(choices);
         let mut wanted: Vec<(Grounds, usize)> = (0..choices.len())
-            .filter_map(|place| Some((self.grounds(&choices[place], names_progress)?, place)))
+            .filter_map(|place| Some((self.grounds(&choices[place], names_progress, of_software)?, place)))
             .collect();
         // The choices are by score, which for a prompt with no topic is noise.
         if self.prompt.has_topic {
@@ -130,16 +132,26 @@ impl Occasion<'_> {
         queue
     }
 
-    fn grounds(&self, choice: &Choice, names_progress: bool) -> Option<Grounds> {
+    /// A prompt that doesn't show what it is about is taken to be about what the project's memories are.
+    fn is_about_software(&self, choices: &[Choice]) -> bool {
+        let own = || choices.iter().filter(|choice| choice.note.memory.project.is_some());
+        let count = |sphere| own().filter(|choice| choice.note.traits().sphere == sphere).count();
+        match self.prompt.sphere {
+            Sphere::Unclear if !self.prompt.asks.about_user => count(Sphere::Software) > 2 * count(Sphere::Life) + 1,
+            sphere => sphere == Sphere::Software,
+        }
+    }
+
+    fn grounds(&self, choice: &Choice, names_progress: bool, of_software: bool) -> Option<Grounds> {
         let (prompt, memory, traits) = (self.prompt, choice.note.memory, choice.note.traits());
-        let (vague, asks, of_software) = (prompt.is_vague(), prompt.asks, prompt.sphere == Sphere::Software);
+        let (vague, asks) = (prompt.is_vague(), prompt.asks);
         let is_fresh = !self.has_faded(memory.last_seen);
         let of_project = memory.project.is_some() && (vague || asks.overview);
         Some(match (traits.standing, memory.kind) {
             (Standing::AnswerStyle, _) => Grounds::AnswerStyle,
             (Standing::Identity, _) => Grounds::Identity,
             _ if choice.reason == Reason::Relevant => Grounds::Relevant,
-            (Standing::PrivateLife, _) if !of_software => Grounds::PrivateLife,
+            (Standing::PrivateLife, _) if !of_software || !prompt.has_topic => Grounds::PrivateLife,
             (Standing::WayOfWorking, _) if vague || of_software && !prompt.is_question => Grounds::WayOfWorking,
             (_, Kind::Progress) if is_fresh && (asks.overview || self.wants_state_of_work()) && !names_progress => {
                 Grounds::Progress

@@ -18,8 +18,11 @@ const AREA: f32 = 1.3;
 /// A prompt with more keys than this shares some with any memory by chance.
 const USUAL_KEYS: f32 = 12.0;
 
+/// In a prompt whose words weigh less than this in all, each counts for more: it is all that was asked.
+const FEW_WORDS: f32 = 1.2;
+
 /// Without vectors, keywords alone have to reach the same threshold.
-const KEYWORDS_ALONE: f32 = 0.4;
+const KEYWORDS_ALONE: f32 = 0.5;
 
 /// What is left of the score of a memory about life for a prompt about software, or the reverse.
 const OTHER_SPHERE: f32 = 0.5;
@@ -28,12 +31,12 @@ const OTHER_SPHERE: f32 = 0.5;
 const CHANCE_COSINE: f32 = 0.08;
 const CHANCE_WEIGHT: f32 = 4.0;
 /// Past this, the memories are more likely all to bear on the prompt.
-const MOST_EXCESS: f32 = 0.15;
+const MOST_EXCESS: f32 = 0.2;
 
 /// The score from which a memory bears on a prompt, among so many. The more there are, the higher chance alone
 /// carries the best of the unrelated ones. The setting is the figure for a dozen.
 pub(super) fn threshold(settings: &Retrieval, memories: usize) -> f32 {
-    settings.relevance_threshold * (1.0 + 0.18 * (memories.max(2) as f32 / 12.0).ln())
+    settings.relevance_threshold * (memories.max(2) as f32 / 12.0).powf(0.2).min(1.8)
 }
 
 /// The best first. Of two that score the same, the later comes first.
@@ -60,7 +63,8 @@ pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval
 /// Each shared word, subject or area is evidence, the more so the fewer memories have it.
 fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     let dilution = (prompt.keys.len() as f32 / USUAL_KEYS).sqrt().max(1.0);
-    let mut wanted: Vec<(u32, f32)> = prompt.keys.iter().map(|key| (key.hash, WORD * key.weight)).collect();
+    let focus = (FEW_WORDS / prompt.keys.iter().map(|key| key.weight).sum::<f32>()).clamp(1.0, 2.5);
+    let mut wanted: Vec<(u32, f32)> = prompt.keys.iter().map(|key| (key.hash, WORD * focus * key.weight)).collect();
     wanted.extend(prompt.subjects.iter().map(|&subject| (subject, NAMED_SUBJECT)));
     wanted.extend(prompt.suggested.iter().map(|&subject| (subject, SUGGESTED_SUBJECT)));
     wanted.extend(prompt.areas.iter().map(|&(area, sureness)| (area, AREA * sureness)));
@@ -95,10 +99,15 @@ fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
 /// The cosine, less what this prompt has with any memory here: texts in one language and trade are all alike.
 fn vector_scores(notes: &[Note], prompt: &Prompt) -> Vec<Option<f32>> {
     let cosines: Vec<_> = notes.iter().map(|note| Some(note.vector()?.cosine(prompt.vector.as_ref()?))).collect();
-    let (count, sum) = cosines.iter().flatten().fold((0.0, 0.0), |(count, sum), cosine| (count + 1.0, sum + cosine));
-    let above_the_rest = |cosine: f32| {
+    let mut by_language = [(0.0, 0.0); 2];
+    for (note, cosine) in notes.iter().zip(&cosines).filter_map(|(note, cosine)| Some((note, (*cosine)?))) {
+        let (count, sum) = &mut by_language[usize::from(note.traits().is_chinese)];
+        (*count, *sum) = (*count + 1.0, *sum + cosine);
+    }
+    let above_the_rest = |(note, cosine): (&Note, Option<f32>)| {
+        let ((count, sum), cosine) = (by_language[usize::from(note.traits().is_chinese)], cosine?);
         let usual = (sum - cosine + CHANCE_WEIGHT * CHANCE_COSINE) / (count - 1.0 + CHANCE_WEIGHT);
-        (cosine - (usual - CHANCE_COSINE / 2.0).min(MOST_EXCESS)).clamp(0.0, 1.0)
+        Some((cosine - (usual - CHANCE_COSINE / 2.0).min(MOST_EXCESS)).clamp(0.0, 1.0))
     };
-    cosines.iter().map(|cosine| cosine.map(above_the_rest)).collect()
+    notes.iter().zip(cosines).map(above_the_rest).collect()
 }

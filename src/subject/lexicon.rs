@@ -87,6 +87,7 @@ named_enum! {
         Break = "break",
         Because = "because",
         And = "and",
+        Past = "past",
         Owed = "owed",
         Must = "must",
         Always = "always",

@@ -1,7 +1,8 @@
 //! Whether a later statement brings an earlier one to an end: withdraws it, finishes it, or reports newer progress.
 
-use super::comparison::{Comparison, is_implied, weight};
-use super::statement::{Sort, Statement, Term};
+use super::comparison::{Comparison, Side, is_implied, weight};
+use super::statement::Statement;
+use super::term::{Sort, Term};
 use crate::memory::{Kind, Link};
 use crate::subject::Cue;
 
@@ -97,9 +98,6 @@ impl Comparison<'_> {
     /// Whether newer progress is about the same work, or says where the work as a whole stands now.
     pub fn newer_progress(&self) -> Option<f32> {
         let (earlier, later) = (self.earlier.statement, self.later.statement);
-        if self.contrasts() {
-            return None;
-        }
         let is_word = |term: &Term| term.sort != Sort::Number;
         let cover = self.earlier.cover(is_word).max(self.later.cover(is_word));
         let topic_cover =
@@ -114,10 +112,17 @@ impl Comparison<'_> {
             || self.crosses_languages() && self.is_as_near_as(0.6);
         let is_finished =
             earlier.cues().has(Cue::Done) && !earlier.cues().has(Cue::Unfinished) && earlier.terms.iter().all(is_word);
-        if has_same_topic && !self.describes_differently() && (!is_finished || self.earlier.cover(is_word) >= 0.6) {
+        if has_same_topic
+            && !self.contrasts()
+            && !self.describes_differently()
+            && (!is_finished || self.earlier.cover(is_word) >= 0.6)
+        {
             return Some(Link::CERTAIN);
         }
-        (!is_finished && earlier.cues().has(Cue::Position) && later.cues().has(Cue::Position)).then_some(0.3)
+        // The frontend and the backend each have their own position.
+        let has_a_tier = |side: &Side| side.own().any(|term| term.set() == Some("tier"));
+        let are_positions = earlier.cues().has(Cue::Position) && later.cues().has(Cue::Position);
+        (are_positions && !is_finished && !(has_a_tier(&self.earlier) && has_a_tier(&self.later))).then_some(0.3)
     }
 
     /// Whether each has a name or path that the other lacks: "email Ana", "emailed Bo".

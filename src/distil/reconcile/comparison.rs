@@ -1,13 +1,14 @@
 //! Two statements side by side: what they share, and what only one of them says.
 
-use super::statement::{Sort, Stance, Statement, Term};
+use super::statement::Statement;
+use super::term::{Sort, Stance, Term};
 use crate::subject::{Class, Subject};
 
 /// From this cosine on, words that the lexicon can't match across two languages are taken for translations.
 const TRANSLATED: f32 = 0.75;
 
 /// Below this cosine a shared word is a coincidence, though two products of one kind can be further apart.
-pub const UNRELATED: f32 = 0.25;
+const UNRELATED: f32 = 0.25;
 
 pub struct Comparison<'a> {
     pub earlier: Side<'a>,
@@ -43,6 +44,11 @@ impl<'a> Comparison<'a> {
         self.cosine.is_some_and(|own| own >= cosine)
     }
 
+    /// Short statements in two languages can be far apart and still mean the same.
+    pub fn is_unrelated(&self) -> bool {
+        self.cosine.is_some_and(|cosine| cosine < UNRELATED) && !self.crosses_languages()
+    }
+
     pub fn crosses_languages(&self) -> bool {
         self.earlier.statement.chinese != self.later.statement.chinese
     }
@@ -76,6 +82,11 @@ impl<'a> Comparison<'a> {
         let can_be_told_apart = |&(word, _): &(&Term, u64)| !self.crosses_languages() || word.concept.is_some();
         let later: Vec<u64> = self.later.described().filter(can_be_told_apart).map(|(_, noun)| noun).collect();
         self.earlier.described().filter(can_be_told_apart).any(|(_, noun)| later.contains(&noun))
+    }
+
+    /// Whether either describes a shared noun further: the API, the metrics API.
+    pub fn describes_more(&self) -> bool {
+        self.earlier.described().chain(self.later.described()).any(|(word, _)| !word.is_light())
     }
 
     /// Whether a few things that only one side names are more likely another wording than another matter.

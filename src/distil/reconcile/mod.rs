@@ -3,6 +3,7 @@
 //!
 //! The [`Index`] proposes pairs, and [`relate`] decides on each from its words alone.
 
+mod clause;
 mod closing;
 mod comparison;
 mod graph;
@@ -12,6 +13,7 @@ mod repeat;
 mod reversal;
 mod said;
 mod statement;
+mod term;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -105,7 +107,7 @@ fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Re
             let reports_work = later.act == Act::Finish
                 || later.kind == Kind::Progress
                 || later.has(Cue::Done)
-                || later.statement.past;
+                || later.has(Cue::Past);
             if moves_the_deadline(later) {
                 replaces()
             } else {

@@ -1,7 +1,8 @@
 //! Whether two statements say the same, though one may say more.
 
 use super::comparison::{Comparison, Side, is_implied, likelihood};
-use super::statement::{Statement, Term};
+use super::statement::Statement;
+use super::term::Term;
 use super::values::rivalry;
 use crate::subject::{Cue, Subject};
 

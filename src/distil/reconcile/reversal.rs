@@ -1,7 +1,8 @@
 //! Whether a later statement turns an earlier one round: "add a header", "no more headers".
 
-use super::comparison::{Comparison, Rest, Side, UNRELATED, is_implied, likelihood, weight};
-use super::statement::{Sort, Stance, Statement, Term};
+use super::comparison::{Comparison, Rest, Side, is_implied, likelihood, weight};
+use super::statement::Statement;
+use super::term::{Sort, Stance, Term};
 use super::values::rivalry;
 use crate::memory::Link;
 use crate::subject::{Class, Cue, Subject};
@@ -9,7 +10,7 @@ use crate::subject::{Class, Cue, Subject};
 impl Comparison<'_> {
     /// What was held is denied or given up, or the other way round.
     pub fn reversal(&self) -> Option<f32> {
-        if self.contrasts() || self.differs_in_person() || self.cosine.is_some_and(|cosine| cosine < UNRELATED) {
+        if self.contrasts() || self.differs_in_person() || self.is_unrelated() {
             return None;
         }
         let pairs = self.later.pairs().filter_map(|(new, old)| Some((old?, new)));

@@ -72,6 +72,7 @@ fn kind_by_wording(judged: Kind, statement: &Statement) -> Kind {
     let has_deadline = cues.has(Cue::Must) && statement.terms.iter().any(|term| term.set() == Some("sequence"));
     match judged {
         _ if cues.has_any(&[Cue::Always, Cue::Not, Cue::NoLonger, Cue::Now, Cue::Use]) => judged,
+        _ if cues.has(Cue::Switch) && cues.has(Cue::Past) && !cues.has(Cue::Must) => judged,
         Kind::Fact | Kind::Decision if cues.has(Cue::Unfinished) => Kind::Progress,
         _ if cues.has_any(&[Cue::Done, Cue::Position]) => judged,
         Kind::Fact | Kind::Decision | Kind::Progress if cues.has(Cue::Owed) => Kind::Todo,

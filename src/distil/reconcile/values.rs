@@ -1,7 +1,8 @@
 //! Whether a later statement gives the same thing another value: "the port is 8080", "the port is 9090".
 
-use super::comparison::{Comparison, Rest, UNRELATED, is_implied, likelihood, weight};
-use super::statement::{Cues, Sort, Stance, Statement, Term};
+use super::comparison::{Comparison, Rest, is_implied, likelihood, weight};
+use super::statement::{Cues, Statement};
+use super::term::{Sort, Stance, Term};
 use crate::memory::Link;
 use crate::subject::{Class, Cue, Subject};
 
@@ -36,108 +37,69 @@ struct Rivals<'a> {
 
 impl Comparison<'_> {
     pub fn new_value(&self) -> Option<f32> {
-        let (earlier, later) = (self.earlier.statement, self.later.statement);
         // What was turned down before can be chosen now.
         let news = self.later.pairs().filter(|(new, twin)| twin.is_none_or(|twin| new.is_held() && !twin.is_held()));
         let pairs = self.earlier.pairs().flat_map(|old| news.clone().map(move |(new, _)| (old, new)));
-        let strengths = pairs.filter_map(|((old, twin), new)| {
-            // The old value may come up again as the reason: "SQLite won't cope, so we use Postgres".
-            let is_the_reason =
-                |twin: &Term| !twin.given && twin.clause != new.clause && new.given && later.complains_in(twin.clause);
-            let rivalry = rivalry(old, new).filter(|_| twin.is_none_or(is_the_reason))?;
-            let fits = |term: &Term, subject| term.sort != Sort::Known || term.value_of().any(|own| own == subject);
-            let subjects = old.value_of().chain(new.value_of()).filter(|&it| fits(old, it) && fits(new, it)).collect();
-            let is_around = |(term, twin): &(&Term, Option<&Term>)| {
-                twin.is_some_and(|twin| earlier.is_near(term, old.clause) && later.is_near(twin, new.clause))
-            };
-            let shared = weight(self.earlier.pairs().filter(is_around).map(|(term, _)| term));
-            Rivals {
-                comparison: self,
-                earlier,
-                later,
-                old,
-                new,
-                rivalry,
-                subjects,
-                cues: later.cues_around(new.clause),
-                shared,
-            }
-            .strength()
-        });
-        strengths.reduce(f32::max)
+        let rivals = pairs.filter(|&((_, twin), new)| twin.is_none_or(|twin| self.is_the_reason(twin, new)));
+        rivals.filter_map(|((old, _), new)| Rivals::new(self, old, new)?.strength()).reduce(f32::max)
+    }
+
+    /// The old value may come up again as the reason for the new: "SQLite won't cope, so we use Postgres".
+    fn is_the_reason(&self, old: &Term, new: &Term) -> bool {
+        let is_kept = self.later.statement.cues_in(old.clause).has_any(&[Cue::Use, Cue::Preposition, Cue::Prefer]);
+        new.given && !old.given && old.clause != new.clause && !is_kept
     }
 }
 
-impl Rivals<'_> {
+impl<'a> Rivals<'a> {
+    fn new(comparison: &'a Comparison<'a>, old: &'a Term, new: &'a Term) -> Option<Self> {
+        let rivalry = rivalry(old, new)?;
+        let (earlier, later) = (comparison.earlier.statement, comparison.later.statement);
+        let fits = |term: &Term, subject| term.sort != Sort::Known || term.value_of().any(|own| own == subject);
+        let subjects = old.value_of().chain(new.value_of()).filter(|&it| fits(old, it) && fits(new, it)).collect();
+        let is_around = |term, twin| earlier.is_near(term, old.clause) && later.is_near(twin, new.clause);
+        let around = comparison.earlier.pairs().filter(|&(term, twin)| twin.is_some_and(|twin| is_around(term, twin)));
+        let (cues, shared) = (later.cues_around(new.clause), weight(around.map(|(term, _)| term)));
+        Some(Self { comparison, earlier, later, old, new, rivalry, subjects, cues, shared })
+    }
+
     fn strength(&self) -> Option<f32> {
-        let comparison = self.comparison;
-        let contrasts = comparison.contrasts_apart_from(
-            self.old.set().or(self.old.is_date().then_some("day-part")).filter(|_| self.changed()),
-        );
-        if contrasts
-            || !self.earlier.rests_on(self.old.clause)
-            || self.serves_another_subject()
-            || self.succeeds_another()
-            || comparison.differs_in_person()
-            || !self.is_anchored()
-            || !self.leaves_no_room_for_both()
-        {
+        if !self.is_anchored() || self.is_told_apart() || !self.are_given_as_values() || self.has_room_for_both() {
             return None;
         }
-        let (old_rest, new_rest) = comparison
+        let (old_rest, new_rest) = self
+            .comparison
             .rests(|term| self.counts(term, self.earlier, self.old), |term| self.counts(term, self.later, self.new));
-        let (shared, changed) = (self.shared, self.changed());
         if old_rest.things + new_rest.things == 0.0 {
-            // A city or a language turns up in sentences about anything, unlike a database.
-            let is_telling =
-                self.rivalry == Rivalry::Exclusive && self.subjects.iter().any(|it| !it.per_thing && !it.personal);
-            let evidence = shared + f32::from(changed) / 2.0 + if is_telling { 2.5 } else { 0.0 };
-            return (old_rest.wording + new_rest.wording <= 0.5 + evidence).then_some(Link::CERTAIN);
+            return (old_rest.wording + new_rest.wording <= self.leeway()).then_some(Link::CERTAIN);
         }
-        // "The frontend builds with Vite" is narrower than it seems, next to "the Java services build with Gradle".
-        if old_rest.things > 0.0 && comparison.later.own().any(|term| term.set() == Some("tier")) {
-            return None;
-        }
-        let is_about_the_same = match self.rivalry {
-            Rivalry::Loose => false,
-            _ if self.is_the_only_one(old_rest, new_rest) => true,
-            _ if !changed => comparison.is_reworded(old_rest, new_rest, shared / 3.0),
-            Rivalry::Exclusive if new_rest.things == 0.0 => {
-                (shared >= 1.0 || !self.subjects.iter().any(|subject| subject.personal)) && old_rest.things <= 4.0
-            }
-            _ if new_rest.things == 0.0 => {
-                old_rest.things + (old_rest.wording + new_rest.wording) / 2.0 <= 1.5 * shared
-            }
-            _ => comparison.is_reworded(old_rest, new_rest, shared / 2.0),
-        };
-        is_about_the_same.then(|| likelihood(shared, old_rest, new_rest))
+        self.is_about_the_same(old_rest, new_rest).then(|| likelihood(self.shared, old_rest, new_rest))
     }
 
     fn changed(&self) -> bool {
         self.cues.tell_of_change()
     }
 
+    fn is_named_in(&self, statement: &Statement) -> bool {
+        statement.terms.iter().filter_map(Term::names).any(|named| self.subjects.contains(&named))
+    }
+
     /// Whether anything says what the two are values of.
     fn is_anchored(&self) -> bool {
-        let is_far =
-            self.comparison.cosine.is_some_and(|cosine| cosine < UNRELATED) && !self.comparison.crosses_languages();
-        let is_offered = |statement: &Statement, value: &Term| {
-            value.given
-                || self.is_named_in(statement)
-                || statement.terms.iter().all(|term| {
-                    term.key == value.key
-                        || is_implied(term, &self.subjects)
-                        || term.is_light()
-                        || term.sort == Sort::Date
-                })
+        let is_the_point = |statement: &Statement, value: &Term| {
+            let adds_nothing = |term: &Term| {
+                term.key == value.key || term.is_light() || term.is_date() || is_implied(term, &self.subjects)
+            };
+            value.given || self.is_named_in(statement) || statement.terms.iter().all(adds_nothing)
         };
         match self.rivalry {
+            _ if !self.earlier.rests_on(self.old.clause) => false,
             Rivalry::Exclusive => {
                 self.shared >= 1.0
-                    || is_offered(self.later, self.new)
-                    || self.cues.has(Cue::Switch) && is_offered(self.earlier, self.old)
+                    || is_the_point(self.later, self.new)
+                    || self.cues.has(Cue::Switch) && is_the_point(self.earlier, self.old)
             }
-            _ if is_far => false,
+            _ if self.comparison.is_unrelated() => false,
             Rivalry::Open if self.shared < 1.0 => {
                 let (statement, unknown) =
                     if self.old.sort == Sort::Known { (self.later, self.new) } else { (self.earlier, self.old) };
@@ -147,16 +109,19 @@ impl Rivals<'_> {
         }
     }
 
-    fn is_named_in(&self, statement: &Statement) -> bool {
-        statement.terms.iter().filter_map(Term::names).any(|named| self.subjects.contains(&named))
+    fn is_told_apart(&self) -> bool {
+        let changing = self.old.set().or(self.old.is_date().then_some("day-part")).filter(|_| self.changed());
+        self.comparison.contrasts_apart_from(changing)
+            || self.comparison.differs_in_person()
+            || self.serves_another_subject(self.earlier, self.old)
+            || self.serves_another_subject(self.later, self.new)
+            || self.succeeds_another()
     }
 
     /// "CI runs on GitHub Actions" is about CI, though that product can deploy too.
-    fn serves_another_subject(&self) -> bool {
-        [(self.earlier, self.old), (self.later, self.new)].into_iter().any(|(statement, value)| {
-            let is_named = |subject| statement.terms.iter().any(|term| term.names() == Some(subject));
-            self.rivalry == Rivalry::Exclusive && !self.is_named_in(statement) && value.value_of().any(is_named)
-        })
+    fn serves_another_subject(&self, statement: &Statement, value: &Term) -> bool {
+        let is_named = |subject| statement.terms.iter().any(|term| term.names() == Some(subject));
+        self.rivalry == Rivalry::Exclusive && !self.is_named_in(statement) && value.value_of().any(is_named)
     }
 
     /// "From MySQL to Postgres" says nothing of MongoDB, where a project can have both.
@@ -167,53 +132,56 @@ impl Rivals<'_> {
         may_have_several && left.peek().is_some() && left.all(|term| term.key != self.old.key) && self.shared < 1.0
     }
 
-    fn leaves_no_room_for_both(&self) -> bool {
-        let (cues, changed) = (self.cues, self.changed());
-        // Names and paths turn up anywhere in a sentence. Only one that is given as a value can be a new one.
-        let is_offered = self.new.given
-            || self.later.terms.iter().any(|term| {
-                term.clause == self.new.clause && term.has_one_value() && term.class() != Some(Class::Generic)
-            });
-        if matches!(self.rivalry, Rivalry::Open | Rivalry::Loose)
-            && !(is_offered
-                && (self.old.given || self.earlier.terms[0].key == self.old.key || self.old.sort == Sort::Known))
-            && self.old.set().is_none()
-            && !cues.has(Cue::Only)
-        {
+    /// Names and paths turn up anywhere in a sentence, so it has to offer them as values.
+    fn are_given_as_values(&self) -> bool {
+        let asks_for_one = |term: &Term| {
+            term.clause == self.new.clause && term.has_one_value() && term.class() != Some(Class::Generic)
+        };
+        let new_is = self.new.given || self.later.terms.iter().any(asks_for_one);
+        let old_is = self.old.given || self.old.sort == Sort::Known || self.earlier.terms[0].key == self.old.key;
+        matches!(self.rivalry, Rivalry::Exclusive | Rivalry::Measured)
+            || new_is && old_is
+            || self.old.set().is_some()
+            || self.cues.has(Cue::Only)
+    }
+
+    fn has_room_for_both(&self) -> bool {
+        if self.cues.has_any(&[Cue::Switch, Cue::Formerly]) {
             return false;
         }
-        if cues.has_any(&[Cue::Switch, Cue::Formerly]) {
-            return true;
-        }
-        let allows_many =
-            self.later.terms.iter().any(|term| term.class() == Some(Class::Many) && term.clause == self.new.clause)
-                && !cues.has_any(&[Cue::Only, Cue::Prefer])
-                && !(cues.has(Cue::Is) && self.later.terms.iter().any(Term::has_one_value))
-                && self.rivalry != Rivalry::Measured
-                && !(self.rivalry == Rivalry::Exclusive
-                    && self.is_named_in(self.later)
-                    && (changed || self.is_named_in(self.earlier)));
-        if allows_many || self.later.cues_in(self.new.clause).has(Cue::Also) {
-            return false;
-        }
-        let is_rival = |other: &Term| other.key != self.old.key && rivalry(self.old, other) == Some(self.rivalry);
-        let is_one_of_a_list =
-            self.earlier.cues_in(self.old.clause).has(Cue::And) && self.earlier.terms.iter().any(is_rival);
         let (both_given, mut shared) = (self.old.given && self.new.given, self.comparison.later.shared());
         let both_open = self.earlier.terms[0].key == self.old.key && self.later.terms[0].key == self.new.key;
-        // Having customers in one country says nothing of another.
-        let has_some = self.rivalry != Rivalry::Measured
-            && self.later.cues_in(self.new.clause).has(Cue::Have)
-            && !self.is_named_in(self.later);
         match self.rivalry {
-            Rivalry::Loose => changed && (both_given || cues.has(Cue::Only) || self.old.set().is_some()),
-            _ if changed => true,
-            _ if is_one_of_a_list || has_some => false,
+            _ if self.adds_another() => true,
+            Rivalry::Loose => !(self.changed() && (both_given || self.cues.has(Cue::Only) || self.old.set().is_some())),
+            _ if self.changed() => false,
+            _ if self.may_be_one_of_several() => true,
             // People have several children and pets, each with a name.
-            Rivalry::Open if shared.clone().any(|term| term.set() == Some("person")) => false,
-            Rivalry::Open => both_given || both_open && shared.any(Term::has_one_value),
-            Rivalry::Measured | Rivalry::Exclusive => true,
+            Rivalry::Open if shared.clone().any(|term| term.set() == Some("person")) => true,
+            Rivalry::Open => !(both_given || both_open && shared.any(Term::has_one_value)),
+            Rivalry::Measured | Rivalry::Exclusive => false,
         }
+    }
+
+    /// "We also use X", and verbs such as "like" and "support", unless the rest of the sentence asks for one value.
+    fn adds_another(&self) -> bool {
+        let allows_many = |term: &Term| term.class() == Some(Class::Many) && term.clause == self.new.clause;
+        let is_a_choice = self.rivalry == Rivalry::Exclusive
+            && self.is_named_in(self.later)
+            && (self.changed() || self.is_named_in(self.earlier));
+        let asks_for_one = self.rivalry == Rivalry::Measured
+            || is_a_choice
+            || self.cues.has_any(&[Cue::Only, Cue::Prefer])
+            || self.cues.has(Cue::Is) && self.later.terms.iter().any(Term::has_one_value);
+        self.later.cues_in(self.new.clause).has(Cue::Also) || self.later.terms.iter().any(allows_many) && !asks_for_one
+    }
+
+    /// The old value was one of a list, or the new one is something that they have, like customers in Brazil.
+    fn may_be_one_of_several(&self) -> bool {
+        let is_rival = |other: &Term| other.key != self.old.key && rivalry(self.old, other) == Some(self.rivalry);
+        let is_had = self.later.cues_in(self.new.clause).has(Cue::Have) && !self.is_named_in(self.later);
+        self.earlier.cues_in(self.old.clause).has(Cue::And) && self.earlier.terms.iter().any(is_rival)
+            || is_had && self.rivalry != Rivalry::Measured
     }
 
     /// Whether a term can make its statement one about something else than the other is.
@@ -222,7 +190,7 @@ impl Rivals<'_> {
         let has_a_date = || statement.terms.iter().any(Term::is_date);
         let goes_along = match term.sort {
             Sort::Number => self.rivalry != Rivalry::Measured || self.changed() || has_a_date(),
-            Sort::Date => self.rivalry == Rivalry::Measured || self.changed() && term.class() == Some(Class::Month),
+            Sort::Date => self.rivalry == Rivalry::Measured || term.class() == Some(Class::Month),
             Sort::Word => term.set() == Some("day-part") && value.is_date() && self.changed(),
             Sort::Name => value.joined && !value.is_measured() && !term.given && !term.joined,
             Sort::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
@@ -232,6 +200,33 @@ impl Rivals<'_> {
             && term.key != value.key
             && !goes_along
             && !is_implied(term, &self.subjects)
+    }
+
+    /// How far the wording of two statements about the same things may differ.
+    fn leeway(&self) -> f32 {
+        // A database is named for a reason, while a city or a language turns up in sentences about anything.
+        let is_telling =
+            self.rivalry == Rivalry::Exclusive && self.subjects.iter().any(|it| !it.per_thing && !it.personal);
+        self.shared + if self.changed() { 1.0 } else { 0.5 } + if is_telling { 2.5 } else { 0.0 }
+    }
+
+    /// Whether they are about one thing, although one or both name things of their own.
+    fn is_about_the_same(&self, old: Rest, new: Rest) -> bool {
+        let is_personal = self.subjects.iter().any(|subject| subject.personal);
+        // "The frontend builds with Vite" is narrower than it seems, next to "the Java services build with Gradle".
+        let names_a_tier = self.comparison.later.own().any(|term| term.set() == Some("tier"));
+        match self.rivalry {
+            Rivalry::Loose => false,
+            _ if old.things > 0.0 && names_a_tier => false,
+            _ if self.is_the_only_one(old, new) => true,
+            _ if !self.changed() => {
+                !self.comparison.describes_more() && self.comparison.is_reworded(old, new, self.shared / 2.0)
+            }
+            _ if new.things > 0.0 => self.comparison.is_reworded(old, new, self.shared / 2.0),
+            // News of a change tends to be vaguer than the fact was.
+            Rivalry::Exclusive => old.things <= 4.0 && (self.shared >= 1.0 || !is_personal),
+            Rivalry::Open | Rivalry::Measured => old.things + (old.wording + new.wording) / 2.0 <= 1.5 * self.shared,
+        }
     }
 
     /// A project has one package manager and one CI, however the sentence about it goes on.

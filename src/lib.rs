@@ -41,5 +41,7 @@ pub mod vectorize;
 // The operations, and the ways to reach them.
 pub mod cli;
 pub mod client;
+pub mod clients;
 pub mod daemon;
+pub mod selfcheck;
 pub mod service;

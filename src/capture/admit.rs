@@ -81,7 +81,7 @@ impl Gate {
         Some((title.session, text))
     }
 
-    fn project(&mut self, place: &str) -> Option<Project> {
+    pub(super) fn project(&mut self, place: &str) -> Option<Project> {
         if let Some(known) = self.projects.get(place) {
             return known.clone();
         }

@@ -31,6 +31,7 @@ pub struct Reading {
     cursor: Cursor,
     transcript: Transcript,
     whole: Option<Whole>,
+    pub portion_bytes: u64,
 }
 
 /// A file that is being read from its start to its end.
@@ -67,7 +68,7 @@ impl Reading {
         }
         cursor.trouble.failure = None;
         let transcript = Transcript::new(path, format, cursor.thread.clone());
-        Self { path: path.to_owned(), format, cursor, transcript, whole: None }
+        Self { path: path.to_owned(), format, cursor, transcript, whole: None, portion_bytes: PORTION_BYTES }
     }
 
     /// A failure ends the reading, and is noted in the cursor.
@@ -141,7 +142,7 @@ impl Reading {
         file.seek(SeekFrom::Start(cursor.offset))?;
         let mut lines = Splitter::new(BufReader::with_capacity(BUFFER, file), Layout::Lines);
         (lines.offset, lines.is_skipping) = (cursor.offset, cursor.is_skipping);
-        let (mut budget, mut unfinished) = (Budget::from(cursor.offset), None);
+        let (mut budget, mut unfinished) = (Budget::until(cursor.offset + self.portion_bytes), None);
         let is_at_end = loop {
             let start = cursor.offset;
             let piece = match lines.next_piece() {
@@ -193,7 +194,7 @@ impl Reading {
             self.cursor.stamp = Some(whole.stamp);
             return Ok(true);
         };
-        let mut budget = Budget::from(text.offset);
+        let mut budget = Budget::until(text.offset + self.portion_bytes);
         while !budget.is_spent(text.offset, &self.transcript) {
             let start = text.offset;
             let Some(piece) = text.next_piece()? else {
@@ -219,22 +220,20 @@ fn no_chat(flaw: Option<Flaw>) -> String {
 
 /// How much a portion has taken so far.
 struct Budget {
-    start: u64,
+    end: u64,
     messages: usize,
     text: usize,
 }
 
-impl From<u64> for Budget {
-    fn from(start: u64) -> Self {
-        Self { start, messages: 0, text: 0 }
-    }
-}
-
 impl Budget {
+    fn until(end: u64) -> Self {
+        Self { end, messages: 0, text: 0 }
+    }
+
     fn is_spent(&mut self, offset: u64, transcript: &Transcript) -> bool {
         let new = &transcript.messages[self.messages..];
         self.text += new.iter().map(|message| message.text.len() + TURN_OVERHEAD).sum::<usize>();
         self.messages = transcript.messages.len();
-        offset - self.start >= PORTION_BYTES || self.text >= PORTION_TEXT
+        offset >= self.end || self.text >= PORTION_TEXT
     }
 }

@@ -8,6 +8,8 @@ mod export;
 mod forget;
 mod history;
 mod import;
+mod install;
+mod manual;
 mod memories;
 mod output;
 mod pause;
@@ -15,6 +17,7 @@ mod progress;
 mod project;
 mod scope;
 mod search;
+mod selfcheck;
 mod status;
 mod sync;
 
@@ -26,6 +29,8 @@ use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client::Client;
+use crate::clients::hook::Hook;
+use crate::clients::mcp;
 use crate::config::Paths;
 use crate::project::Project;
 
@@ -42,6 +47,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start the daemon, and give your assistants their memory
+    Install(install::Install),
+    /// Undo `install`, and keep the data
+    Uninstall(install::Choice),
+    /// Test the whole setup, and say how to mend what fails
+    Selfcheck(selfcheck::Selfcheck),
+
     /// Run the daemon in the foreground, or catch up once
     Run(daemon::Run),
     /// Start the daemon in the background
@@ -92,9 +104,30 @@ enum Command {
     Backup(backup::Backup),
     /// Put the memories back as a backup has them
     Restore(backup::Restore),
+
+    /// Answer an assistant's hook event on standard input. Always exits 0
+    Hook {
+        /// Give up after this many milliseconds [default: 1500]
+        #[arg(long, value_name = "MS")]
+        deadline: Option<u32>,
+    },
+    /// Serve memory tools to an assistant, over standard input and output
+    Mcp {
+        /// The project's folder [default: the current one]
+        #[arg(long, value_name = "DIR")]
+        project: Option<String>,
+    },
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man(manual::Manual),
 }
 
 pub fn main() -> ExitCode {
+    if let Some(hook) = Hook::from_arguments(std::env::args_os().skip(1)) {
+        hook.run();
+        return ExitCode::SUCCESS;
+    }
     match run(&Cli::command().get_matches()) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -113,6 +146,10 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let project = arguments.subcommand().and_then(|(_, flags)| flags.try_get_one::<String>("project").ok()?);
     let here = || client.for_project(&Project::named(project.map_or(".", String::as_str)));
     match cli.command {
+        Command::Install(command) => command.run(&client),
+        Command::Uninstall(choice) => install::uninstall(choice, &client),
+        Command::Selfcheck(command) => return command.run(client.paths()),
+
         Command::Run(command) => command.run(&client),
         Command::Start => daemon::start(&client),
         Command::Stop => daemon::stop(&client),
@@ -139,6 +176,12 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Sync(command) => command.run(&client),
         Command::Backup(command) => command.run(&client),
         Command::Restore(command) => command.run(&client),
+
+        // Listed for the help. `main` has run it before any flag could be refused.
+        Command::Hook { .. } => Ok(()),
+        Command::Mcp { project } => mcp::serve(client, Project::named(project.as_deref().unwrap_or("."))),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     }
     .map(|()| ExitCode::SUCCESS)
 }

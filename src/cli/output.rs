@@ -5,14 +5,13 @@ use std::io::{self, BufRead, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use console::{Alignment, measure_text_width, pad_str, style};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 use tracing::Level;
 
 use super::progress::AboveTheBars;
 use crate::memory::{Author, Memory, State};
 use crate::text;
+pub(super) use crate::text::day as date;
 
 /// `println!` that returns an error where that would panic, as on a closed pipe.
 macro_rules! say {
@@ -55,11 +54,6 @@ pub fn harmless(text: &str) -> String {
 /// Harmless, and on one line.
 pub fn one_line(text: &str) -> String {
     harmless(&text::excerpt(text, usize::MAX))
-}
-
-/// The day in the user's time zone.
-pub fn date(time: Timestamp) -> impl Display {
-    TimeZone::system().to_datetime(time).date()
 }
 
 /// "1 memory", "2 memories".
@@ -113,15 +107,20 @@ pub fn has_input() -> bool {
 
 /// Asks a yes-or-no question, unless `--yes` has answered it.
 pub fn confirm(question: &str, yes: bool) -> Result<bool> {
-    if yes {
-        return Ok(true);
-    }
-    eprint!("{question} [y/N] ");
+    Ok(yes || is_yes(&ask(&format!("{question} [y/N]"))?))
+}
+
+pub fn ask(question: &str) -> Result<String> {
+    eprint!("{question} ");
     let mut answer = String::new();
     let answered = io::stdin().read_line(&mut answer)? > 0;
     if !answered || !io::stdin().is_terminal() {
         eprintln!();
     }
     ensure!(answered, "nobody answered, so nothing was changed; pass --yes to go ahead");
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是"))
+    Ok(answer.trim().to_owned())
+}
+
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.to_lowercase().as_str(), "y" | "yes" | "是")
 }

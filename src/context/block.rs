@@ -181,7 +181,7 @@ impl<'a> Block<'a> {
 }
 
 /// Text that can't end its line, our block, or the tag that a client wraps the block in.
-fn inert(line: &str) -> String {
+pub fn inert(line: &str) -> String {
     static MARKERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i-u)\[([\\/ ]*memtail *)\]").unwrap());
     let is_hidden = |it: char| {
         it.is_control()

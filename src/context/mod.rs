@@ -16,6 +16,7 @@ mod standing;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+pub use self::block::inert;
 use self::block::{Block, Section};
 pub use self::catalog::Catalog;
 use self::catalog::{Note, Traits};

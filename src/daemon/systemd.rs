@@ -1,7 +1,7 @@
 //! The systemd user unit.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -19,23 +19,24 @@ pub fn unit_path(paths: &Paths) -> PathBuf {
     settings_root.join("systemd/user").join(UNIT_NAME)
 }
 
-/// The shipped unit, for this program and data folder, with variables that the manager doesn't have.
-pub fn unit(paths: &Paths, program: &Path, variables: &[(String, String)]) -> String {
-    let mut settings = format!("ExecStart={} run\n{}", quoted(&program.to_string_lossy()), home_setting(paths));
-    for (name, value) in variables {
-        settings += &format!("\nEnvironment={}", quoted(&format!("{name}={value}")));
-    }
-    UNIT.replace(SHIPPED_COMMAND, &settings)
+/// The shipped unit, for this program, with variables that the manager doesn't have.
+pub fn unit(program: &str, variables: &[(String, String)]) -> String {
+    let settings: String = variables.iter().map(|(name, value)| format!("\n{}", setting(name, value))).collect();
+    UNIT.replace(SHIPPED_COMMAND, &format!("ExecStart={} run{settings}", quoted(program)))
 }
 
 /// Whether a user manager runs, and has our unit for this data folder.
 pub fn manages(paths: &Paths) -> bool {
+    has_unit(paths) && is_available()
+}
+
+/// Whether the unit is there, and serves this data folder.
+pub fn has_unit(paths: &Paths) -> bool {
     let Ok(unit) = fs::read_to_string(unit_path(paths)) else { return false };
-    let serves_this_folder = match unit.lines().find(|line| line.starts_with(HOME_SETTING)) {
-        Some(line) => line == home_setting(paths),
+    match unit.lines().find(|line| line.starts_with(HOME_SETTING)) {
+        Some(line) => line == setting("MEMTAIL_HOME", &paths.data.to_string_lossy()),
         None => Paths::default_data().is_ok_and(|default| default == paths.data),
-    };
-    serves_this_folder && is_available()
+    }
 }
 
 pub fn is_available() -> bool {
@@ -49,8 +50,8 @@ pub fn systemctl(arguments: &[&str]) -> Result<()> {
     Ok(())
 }
 
-fn home_setting(paths: &Paths) -> String {
-    format!("Environment={}", quoted(&format!("MEMTAIL_HOME={}", paths.data.display())))
+fn setting(name: &str, value: &str) -> String {
+    format!("Environment={}", quoted(&format!("{name}={value}")))
 }
 
 /// One word of a unit file, in which `%` starts a specifier.

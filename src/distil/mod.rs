@@ -5,6 +5,7 @@ pub mod claims;
 pub mod digest;
 pub mod direct;
 pub mod extract;
+pub mod foresight;
 mod linking;
 pub mod reconcile;
 

@@ -18,6 +18,7 @@ use crate::id::Id;
 use crate::named::named_enum;
 use crate::project::Project;
 use crate::redact::Redacted;
+use crate::text;
 
 /// One self-contained sentence in the user's language.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +44,13 @@ pub struct Memory {
 impl Memory {
     pub fn has_tag(&self, tag: &str) -> bool {
         self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+
+    /// On one line for a model, with the id that commands and tools take.
+    pub fn headline(&self) -> String {
+        let state = if self.state == State::Active { String::new() } else { format!(", {}", self.state) };
+        let author = if self.author == Author::User { String::new() } else { format!(", noted by {}", self.author) };
+        format!("{} [id {}, {}, {}{state}{author}]", self.text, self.id.short(), self.kind, text::day(self.last_seen))
     }
 }
 

@@ -120,6 +120,8 @@ pub struct Brief {
     pub prompt: String,
     /// The conversation has lost what it was told, as after compaction or a clear.
     pub afresh: bool,
+    /// When the caller stops waiting. An answer after that is not counted as told.
+    pub wanted_by: Option<Timestamp>,
 }
 
 impl Operation for Brief {
@@ -139,6 +141,7 @@ impl Operation for Brief {
         let catalog = briefing.catalog_at_hand(workspace)?;
         let telling = tell(workspace, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
+        ensure!(self.wanted_by.is_none_or(|time| Timestamp::now() < time), "the answer came too late");
         let may_keep = Gate::new(workspace)?.is_open(&project);
         let injection = Injection {
             time: Timestamp::now(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::capture::{self, Imported};
-use crate::project::Scope;
+use crate::project::{Project, Scope};
 use crate::stage::Phase;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,5 +34,18 @@ impl Operation for Import {
             distilling.try_for_each(|stage| service.finish(stage))?;
         }
         Ok(imported)
+    }
+}
+
+/// The projects whose conversations capture reads, each with its number of chat files.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ListHistories {}
+
+impl Operation for ListHistories {
+    const NAME: &str = "histories";
+    type Reply = Vec<(Project, u32)>;
+
+    fn run(self, service: &Service) -> Result<Self::Reply> {
+        Ok(capture::histories(&service.workspace)?.into_iter().collect())
     }
 }

@@ -4,6 +4,7 @@
 mod backup;
 mod boundaries;
 mod changes;
+mod chat;
 mod context;
 mod conversations;
 mod forget;
@@ -24,6 +25,7 @@ use serde_json::value::RawValue;
 pub use self::backup::*;
 pub use self::boundaries::*;
 pub use self::changes::*;
+pub use self::chat::*;
 pub use self::context::*;
 pub use self::conversations::*;
 pub use self::forget::*;
@@ -72,6 +74,7 @@ macro_rules! operations {
 }
 
 operations! {
+    AnswerPrompt,
     Backup,
     Brief,
     CatchUp,
@@ -85,6 +88,7 @@ operations! {
     GetStatus,
     Import,
     List,
+    ListHistories,
     ListConflicts,
     ListConversations,
     ListInjections,

@@ -93,11 +93,29 @@ fn read_event(record: &Json, transcript: &mut Transcript) {
 
 fn typed(content: &Json) -> String {
     let text = words::spoken(content);
-    match text.split_once(REQUEST_HEADING) {
+    skill_as_command(match text.split_once(REQUEST_HEADING) {
         Some((_, request)) => request.to_owned(),
         None if words::starts_with_any(&text, MACHINE_OPENINGS) => String::new(),
         None => text,
-    }
+    })
+}
+
+/// Codex calls memtail's commands as skills: `$remember …`, or a link such as `[$remember](path) …`.
+pub fn skill_as_command(text: String) -> String {
+    let called = || {
+        let (name, rest) = match text.trim().strip_prefix("[$") {
+            Some(link) => {
+                link.split_once("](").and_then(|(name, rest)| Some((name, rest.split_once("SKILL.md)")?.1)))?
+            }
+            None => {
+                text.trim().strip_prefix('$').map(|call| call.split_once(char::is_whitespace).unwrap_or((call, "")))?
+            }
+        };
+        // PHP has variables of these names.
+        let is_ours = words::MEMORY_COMMANDS.contains(&name) && !rest.trim_start().starts_with('=');
+        is_ours.then(|| format!("/{name} {}", rest.trim()))
+    };
+    called().unwrap_or(text)
 }
 
 /// The questions are in a tool call and the answers in its output, each as JSON within a string.

@@ -22,7 +22,8 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
-use self::json::Json;
+pub use self::codex::skill_as_command;
+pub use self::json::Json;
 pub use self::split::{Flaw, LONGEST_RECORD, Layout, Piece, Splitter};
 pub use self::transcript::{Message, Thread, Title, Transcript};
 

@@ -46,7 +46,7 @@ pub struct Thread {
     pub(super) place: String,
     pub(super) manner: Option<Manner>,
     /// The whole file is an agent's talk with another.
-    pub(super) ignored: bool,
+    pub ignored: bool,
     /// The client that wrote it has a quirk that newer versions lack.
     pub(super) legacy: bool,
     /// A hash of the seed and all that was said since.

@@ -3,7 +3,7 @@
 use super::Json;
 
 /// Commands whose name is part of what the user said.
-const MEMORY_COMMANDS: [&str; 3] = ["remember", "recall", "forget"];
+pub const MEMORY_COMMANDS: [&str; 3] = ["remember", "recall", "forget"];
 
 /// The text of a message's content: a string, a block or a list of blocks. Thoughts, tools and images give none.
 pub fn spoken(content: &Json) -> String {

@@ -4,12 +4,12 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
 use rusqlite::ErrorCode;
 
 use super::archive::{ARCHIVE, segment_path};
-use super::{DATABASE, Store, Writer};
+use super::{DATABASE, Reader, Store, Writer};
 use crate::config::{DRAFT_PREFIX, create_private_folder};
 use crate::id::Id;
 use crate::turn::Turn;
@@ -30,6 +30,15 @@ pub(super) fn with_advice(error: anyhow::Error) -> anyhow::Error {
         "the database is damaged. Restart the daemon (`memtail stop`, then `memtail start`): it sets the file aside, \
          and recovers from the archive, the latest backup and the transcripts",
     )
+}
+
+impl Reader<'_> {
+    /// Reads the whole database, and fails if it is damaged.
+    pub fn check(&self) -> Result<()> {
+        let verdict: Option<String> = self.value("PRAGMA quick_check(1)", [])?;
+        ensure!(verdict.is_some_and(|verdict| verdict == "ok"), "the database is damaged");
+        Ok(())
+    }
 }
 
 impl Store {

@@ -54,6 +54,11 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     kept.into_iter().collect()
 }
 
+/// The day in the user's time zone.
+pub fn day(time: jiff::Timestamp) -> jiff::civil::Date {
+    jiff::tz::TimeZone::system().to_datetime(time).date()
+}
+
 /// Reads a file that a person may have saved with a byte-order mark or as UTF-16.
 pub fn read_file(path: &Path) -> io::Result<String> {
     let mut text = String::new();

@@ -31,7 +31,8 @@ impl Sandbox {
     }
 
     fn brief(&self, session: &str, prompt: &str) -> String {
-        let brief = Brief { session: session.into(), scope: self.scope("shop"), prompt: prompt.into(), afresh: false };
+        let brief =
+            Brief { session: session.into(), scope: self.scope("shop"), prompt: prompt.into(), ..Brief::default() };
         self.client().call(brief).unwrap()
     }
 }
@@ -110,7 +111,7 @@ fn roles_and_authors_are_kept_apart() {
     tells(&sandbox.context("shop", "issue a refund"), &["Stripe", "noted by an assistant"], &["ticket"]);
 
     let scope = Scope { role: Some("support".into()), ..sandbox.scope("shop") };
-    let brief = Brief { session: "desk".into(), scope, prompt: "issue a refund".into(), afresh: false };
+    let brief = Brief { session: "desk".into(), scope, prompt: "issue a refund".into(), ..Brief::default() };
     tells(&sandbox.client().call(brief).unwrap(), &["ticket"], &[]);
     eventually("the role is saved", || sandbox.status()["pending"]["upkeep"] == 0);
     sandbox.chat(
@@ -219,7 +220,7 @@ fn later_prompts_get_only_what_is_new_or_has_changed() {
     let changes = sandbox.brief("one", "tell me a joke");
     tells(&changes, &["7100” has been replaced by: The gateway listens on port 7200", "Lucide” no longer holds"], &[]);
     assert_eq!(sandbox.brief("one", "open the gateway's port"), "");
-    let afresh = Brief { session: "one".into(), scope: sandbox.scope("shop"), prompt: String::new(), afresh: true };
+    let afresh = Brief { session: "one".into(), scope: sandbox.scope("shop"), afresh: true, ..Brief::default() };
     tells(&sandbox.client().call(afresh).unwrap(), &["7200", "Typst"], &["7100"]);
 
     let log = sandbox.client().call(ListInjections::default()).unwrap();

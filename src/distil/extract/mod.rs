@@ -7,7 +7,7 @@ mod class;
 mod clauses;
 mod features;
 pub mod network;
-mod orders;
+pub mod orders;
 mod own_words;
 mod proposal;
 pub mod reading;

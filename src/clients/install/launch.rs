@@ -1,0 +1,115 @@
+//! How the service and the assistants are to run this program, so that they find what this shell finds.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use regex::Regex;
+
+use super::assistant::on_path;
+use crate::config::{Paths, variable};
+
+/// Where memtail's own files are.
+const OWN_FOLDERS: &[&str] = &["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "MEMTAIL_MODEL_DIR"];
+
+/// Where the clients' histories are.
+const CLIENT_FOLDERS: &[&str] = &[
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "QWEN_HOME",
+    "QWEN_RUNTIME_DIR",
+    "COPILOT_HOME",
+    "PI_CODING_AGENT_DIR",
+];
+
+/// How to reach the model. A proxy's address can hold a password, so these go only into files that are private.
+const NETWORK: &[&str] = &[
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HF_ENDPOINT",
+    "HF_HUB_OFFLINE",
+];
+
+pub type Variables = Vec<(String, String)>;
+
+pub struct Launch {
+    pub program: String,
+    /// The data folder, unless memtail would find it with no variable set.
+    data: Option<String>,
+}
+
+impl Launch {
+    pub fn new(paths: &Paths) -> Result<Self> {
+        let running = env::current_exe().and_then(fs::canonicalize).context("can't find memtail's own program")?;
+        // A package manager's link outlives an upgrade, and the file that it leads to may not.
+        let linked = on_path("memtail").find(|link| fs::canonicalize(link).is_ok_and(|real| real == running));
+        let is_usual = ["XDG_DATA_HOME", "XDG_CONFIG_HOME"].iter().all(|name| variable(name).is_none())
+            && Paths::default_data().is_ok_and(|default| default == paths.data);
+        let written = |path: PathBuf| {
+            path.to_str()
+                .map(str::to_owned)
+                .with_context(|| format!("{} is not UTF-8, as settings are", path.display()))
+        };
+        Ok(Self {
+            program: written(linked.unwrap_or(running))?,
+            data: (!is_usual).then(|| written(paths.data.clone())).transpose()?,
+        })
+    }
+
+    pub fn arguments<'a>(&'a self, command: &'a str) -> Vec<&'a str> {
+        [command].into_iter().chain(self.data.iter().flat_map(|data| ["--home", data])).collect()
+    }
+
+    /// For a shell. A hook inherits the client's variables.
+    pub fn hook_command(&self) -> String {
+        [self.program.as_str()].into_iter().chain(self.arguments("hook")).map(shell_word).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether this or another copy of memtail wrote the command. One that the user built around ours is theirs.
+    pub fn is_hook_command(&self, command: &str) -> bool {
+        static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+            let word = r"(?:'[^']*'|\\'|[^\s';&|<>=])+";
+            Regex::new(&format!("^({word}) hook(?: --home {word})?$")).expect("the pattern is valid")
+        });
+        command == self.hook_command() || SHAPE.captures(command).is_some_and(|found| self.is_program(&found[1]))
+    }
+
+    pub fn is_program(&self, path: &str) -> bool {
+        path == self.program || path.rsplit('/').next().is_some_and(|name| name.contains("memtail"))
+    }
+
+    pub fn server_variables(&self) -> Variables {
+        folders(OWN_FOLDERS)
+    }
+
+    /// The names that a client which hides its variables from servers is to pass on.
+    pub fn passed_on(&self) -> Vec<&'static str> {
+        ["MEMTAIL_ROLE"].into_iter().chain(NETWORK.iter().copied().filter(|name| variable(name).is_some())).collect()
+    }
+
+    pub fn service_variables(&self) -> Variables {
+        let data = self.data.clone().map(|data| ("MEMTAIL_HOME".to_owned(), data));
+        let network = NETWORK.iter().filter_map(|&name| Some((name.to_owned(), variable(name)?.to_str()?.to_owned())));
+        data.into_iter().chain(folders(OWN_FOLDERS)).chain(folders(CLIENT_FOLDERS)).chain(network).collect()
+    }
+}
+
+fn folders(names: &[&str]) -> Variables {
+    let absolute = |name: &str| Some(std::path::absolute(variable(name)?).ok()?.to_str()?.to_owned());
+    names.iter().filter_map(|&name| Some((name.to_owned(), absolute(name)?))).collect()
+}
+
+fn shell_word(word: &str) -> String {
+    let is_plain = word.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-+".contains(letter));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,40 @@
+//! The assistants' own settings that keep a hook from running though it is installed.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::draft::{Draft, Receipt};
+use super::{Assistant, Installer, is_toml, settings};
+
+impl Installer<'_> {
+    /// What stands in the way, and how to change that.
+    pub fn obstacle(&self, assistant: &Assistant) -> Result<Option<(String, String)>> {
+        let folder = (assistant.folder)(&self.paths.user);
+        let (hooks_file, servers_file) = (folder.join(assistant.hooks), (assistant.servers)(&folder));
+        let read = |path| settings(&Draft::open(path, &Receipt::default())?);
+        let (hooks, servers) = (read(&hooks_file)?, read(&servers_file)?);
+
+        let switches = [
+            (&hooks, &hooks_file, "disableAllHooks", true),
+            (&hooks, &hooks_file, "hooksConfig.enabled", false),
+            (&servers, &servers_file, "features.hooks", false),
+        ];
+        for (settings, file, key, off) in switches {
+            if key.split('.').fold(settings, |value, step| &value[step]) == &json!(off) {
+                return Ok(Some(("its hooks are turned off".into(), format!("remove {key} from {}", file.display()))));
+            }
+        }
+
+        // Codex notes its trust under the hook's file, event and position.
+        let is_trusted = |&(group, place): &(usize, usize)| {
+            let ending = format!("{}:user_prompt_submit:{group}:{place}", assistant.hooks);
+            let mut states = servers["hooks"]["state"].as_object().into_iter().flatten();
+            states.any(|(key, state)| {
+                key.ends_with(&ending) && state["trusted_hash"].is_string() && state["enabled"] != false
+            })
+        };
+        let waits = is_toml(&servers_file) && !self.find_hooks(&hooks, "UserPromptSubmit").iter().any(is_trusted);
+        Ok(waits
+            .then(|| ("its hooks wait for your approval".into(), "start `codex`, and trust them when it asks".into())))
+    }
+}

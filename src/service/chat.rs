@@ -1,0 +1,191 @@
+//! Answering a prompt that may ask to remember, recall or forget.
+//!
+//! Nothing here changes a memory. The request takes effect when its turn is read from the transcript, as any other
+//! statement does, so it counts once, works in clients that have no hook, and survives a rebuild.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Brief, Operation, Recall, Search, Service};
+use crate::capture::Gate;
+use crate::context::inert;
+use crate::distil::extract::orders;
+use crate::distil::foresight;
+use crate::id::Id;
+use crate::memory::{Act, Claim, Memory};
+use crate::project::{Project, Scope};
+use crate::source::Message;
+use crate::text::{self, BLOCK_END, BLOCK_START};
+use crate::turn::{Manner, Speaker};
+
+/// A longer prompt is mostly a paste. A request in it still counts, but gets no answer.
+const LONGEST_PLAIN_REQUEST: usize = 4000;
+
+const MOST_LISTED: usize = 8;
+const MOST_TURNS: usize = 3;
+
+/// Clients cut a hook's output a little above this.
+const MOST_BYTES: usize = 9000;
+
+/// What a conversation is told with a prompt: its [`Brief`], and what comes of any request in it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct AnswerPrompt(pub Brief);
+
+impl Operation for AnswerPrompt {
+    const NAME: &str = "answer_prompt";
+    type Reply = String;
+
+    fn run(self, service: &Service) -> Result<String> {
+        let prompt = text::without_injected(&self.0.prompt).trim().to_owned();
+        let chat =
+            Chat { service, session: self.0.session.clone(), scope: service.workspace.situate(self.0.scope.clone()) };
+        // A command is about the memory, not the work, so the opening block waits for the first real prompt.
+        let (notes, lines) = match orders::command(&prompt).map(|(name, rest)| (name, prompt[rest..].trim())) {
+            Some(("recall", query)) => (String::new(), chat.recall(query)?),
+            Some((name @ ("remember" | "forget"), "")) => {
+                (String::new(), vec![format!("Nothing was changed: say what to {name} after the command.")])
+            }
+            Some(("remember" | "forget", _)) => (String::new(), chat.foresee(&prompt, true)?),
+            _ if prompt.len() > LONGEST_PLAIN_REQUEST || foresight::plain_requests(&prompt).is_empty() => {
+                return self.0.run(service);
+            }
+            _ => {
+                let lines = chat.foresee(&prompt, false)?;
+                (self.0.run(service)?, lines)
+            }
+        };
+        let mut room = MOST_BYTES.saturating_sub(notes.len());
+        let fitting = lines.iter().map(|line| inert(line) + "\n").take_while(|line| {
+            room = room.saturating_sub(line.len());
+            room > 0
+        });
+        let body: String = fitting.collect();
+        Ok(if body.is_empty() { notes } else { format!("{notes}{BLOCK_START}\n{body}{BLOCK_END}\n") })
+    }
+}
+
+struct Chat<'a> {
+    service: &'a Service,
+    session: String,
+    scope: Scope,
+}
+
+impl Chat<'_> {
+    fn recall(&self, query: &str) -> Result<Vec<String>> {
+        let query = self.service.workspace.redactor().redact(&text::excerpt(&text::without_private(query), 1000));
+        let memories = self.nearest(&query, MOST_LISTED)?;
+        let mut lines = vec![match (memories.is_empty(), query.is_empty()) {
+            (true, _) => "memtail has no memory of that here.".to_owned(),
+            (false, true) => "memtail's latest memories here, with their ids:".to_owned(),
+            (false, false) => "memtail's memories of that, the nearest first, with their ids:".to_owned(),
+        }];
+        lines.extend(memories.iter().map(listed));
+        // Old turns may say what has since been replaced, so they only stand in where no memory does.
+        if memories.is_empty() && !query.is_empty() {
+            let search = Search { query: query.to_string(), scope: self.scope.clone(), ..Search::default() };
+            let mut hits = search.run(self.service)?;
+            hits.retain(|hit| hit.turn.session != self.session && orders::command(&hit.turn.text).is_none());
+            lines.extend(
+                hits.first().map(|_| "The nearest turns of earlier conversations, which may be out of date:".into()),
+            );
+            lines.extend(
+                hits.iter().take(MOST_TURNS).map(|hit| {
+                    format!("- {} ({}, {})", hit.excerpt.excerpt, hit.turn.speaker, text::day(hit.turn.time))
+                }),
+            );
+        }
+        Ok(lines)
+    }
+
+    fn foresee(&self, prompt: &str, is_command: bool) -> Result<Vec<String>> {
+        let workspace = &self.service.workspace;
+        let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
+        let mut gate = Gate::new(workspace)?;
+        if !gate.is_open(&project) {
+            return Ok(vec![
+                "memtail is paused, or leaves this project out, so it won't act on this request. In a terminal, \
+                 `memtail remember` and `memtail forget` still work."
+                    .into(),
+            ]);
+        }
+        let admitted = gate.admit(Message {
+            key: Id::random(),
+            name: String::new(),
+            session: self.session.clone(),
+            place: project.to_string(),
+            client: String::new(),
+            speaker: Speaker::User,
+            manner: Manner::Typed,
+            role: self.scope.role.clone(),
+            time: Timestamp::now(),
+            text: prompt.to_owned(),
+        });
+        let Some(turn) = admitted.map(|new| new.turn) else { return Ok(Vec::new()) };
+        let claims = foresight::requested_claims(&turn, &workspace.config(), &workspace.redactor());
+        if claims.is_empty() {
+            let why = match turn.text.held_a_secret() {
+                true => Some("it holds what looks like a secret, and memtail stores none"),
+                false => is_command.then_some("nothing in it can be kept, as when it is marked <private>"),
+            };
+            return Ok(why.map(|why| format!("memtail won't act on this request: {why}.")).into_iter().collect());
+        }
+
+        let mut lines = Vec::new();
+        if !self.service.is_daemon {
+            lines.push("memtail's daemon is not running, so what follows happens only after `memtail start`.".into());
+        }
+        for claim in &claims {
+            match claim.act {
+                Act::Retract => lines.extend(self.retraction(claim, is_command)?),
+                _ => lines.push(format!(
+                    "memtail keeps this {}, as the user's own words, so no tool has to save it: “{}”",
+                    if claim.project.is_some() { "for this project" } else { "for every project" },
+                    claim.text
+                )),
+            }
+        }
+        Ok(lines)
+    }
+
+    fn retraction(&self, claim: &Claim, is_command: bool) -> Result<Vec<String>> {
+        let workspace = &self.service.workspace;
+        let embedder = workspace.embedder_for(self.scope.project.as_ref());
+        let vector = embedder.and_then(|embedder| embedder.passages(&[&claim.text]).ok()?.pop());
+        let shelf = workspace.shelf()?;
+        let retired = foresight::retired_by(claim, vector, &self.scope, &shelf, workspace.config().policy());
+        let erasing = "To erase for good, archive and backups included, the user can run `memtail forget ID` or \
+                       `memtail forget --all-about TEXT` in a terminal.";
+        if !retired.is_empty() {
+            let mut lines = vec![format!(
+                "Tell the user that memtail retires what is listed below ({}), so later conversations won't hear it. \
+                     `memtail edit ID --state active` brings one back. {erasing}",
+                retired.len()
+            )];
+            lines.extend(retired.into_iter().take(MOST_LISTED).map(listed));
+            return Ok(lines);
+        }
+        let nearest = self.nearest(&claim.text, 3)?;
+        // "Forget what I said about the indentation" is mostly about the conversation itself.
+        if nearest.is_empty() && !is_command {
+            return Ok(Vec::new());
+        }
+        let mut lines = vec![format!("No memory clearly matches, so memtail retires none. {erasing}")];
+        lines.extend(
+            nearest.first().map(|_| "If the user means one of these, memtail's retire tool takes its id:".into()),
+        );
+        lines.extend(nearest.iter().map(listed));
+        Ok(lines)
+    }
+
+    fn nearest(&self, query: &str, most: usize) -> Result<Vec<Memory>> {
+        let recall =
+            Recall { scope: self.scope.clone(), query: query.to_owned(), limit: Some(most), ..Recall::default() };
+        Ok(recall.run(self.service)?.into_iter().map(|found| found.memory).collect())
+    }
+}
+
+fn listed(memory: &Memory) -> String {
+    format!("- {}", memory.headline())
+}

@@ -1,0 +1,112 @@
+//! `mcp`, spoken to as a client does.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{Daemon, Sandbox};
+
+struct Session {
+    server: Daemon,
+    replies: Lines<BufReader<ChildStdout>>,
+}
+
+impl Session {
+    fn in_shop(sandbox: &Sandbox) -> Self {
+        let mut command = sandbox.command(&["mcp"]);
+        let server = command.current_dir(sandbox.project("shop")).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut server = Daemon(server.spawn().unwrap());
+        let mut session = Self { replies: BufReader::new(server.0.stdout.take().unwrap()).lines(), server };
+        let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        assert_eq!(session.ask("initialize", greeting)["serverInfo"]["name"], "memtail");
+        session.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        session
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.server.0.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}));
+        serde_json::from_str::<Value>(&self.replies.next().unwrap().unwrap()).unwrap()["result"].take()
+    }
+
+    /// The tool's text, after "error: " if it failed.
+    fn call(&mut self, tool: &str, arguments: Value) -> String {
+        let result = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
+        format!(
+            "{}{}",
+            if result["isError"] == true { "error: " } else { "" },
+            result["content"][0]["text"].as_str().unwrap()
+        )
+    }
+}
+
+#[test]
+fn tools_stay_in_the_project_unless_asked() {
+    let sandbox = Sandbox::new();
+    let long = format!("> The zeppelin test hung on a lock. {} The end.", "Then more. ".repeat(100));
+    sandbox.chat("shop", "one", 2, &["Why did it hang?", &long]);
+    sandbox.chat("blog", "two", 2, &["Is the zeppelin post ready?"]);
+    sandbox.catch_up();
+    sandbox.run(&[
+        "remember",
+        "--project",
+        &sandbox.project("blog"),
+        "--kind",
+        "todo",
+        "Renew the blog's certificate.",
+    ]);
+    let mut session = Session::in_shop(&sandbox);
+
+    let tools = session.ask("tools/list", json!({}));
+    let names: Vec<&str> =
+        tools["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["read_around", "recall", "remember", "retire", "search", "todos"]);
+
+    let hits = session.call("search", json!({"query": "zeppelin"}));
+    assert!(hits.contains("hung on a lock") && !hits.contains("The end") && !hits.contains("post"), "{hits}");
+    let around = session.call("read_around", json!({"key": hits.split("key ").nth(1).unwrap()[..16]}));
+    assert!(around.contains("Why did it hang?") && around.contains("The end"), "{around}");
+    assert!(session.call("search", json!({"query": "zeppelin", "all_projects": true})).contains("in blog"));
+    assert!(session.call("search", json!({"query": "x", "since": "soonish"})).starts_with("error: "));
+
+    assert_eq!(session.call("todos", json!({})), "There are no open todos.");
+    assert!(session.call("todos", json!({"all_projects": true})).contains("Renew"));
+    assert!(!session.call("recall", json!({"query": "certificate"})).contains("Renew"));
+    assert!(session.call("retire", json!({"id": sandbox.memory("Renew")["id"]})).starts_with("error: no memory here"));
+
+    drop(session.server.0.stdin.take());
+    assert!(session.server.0.wait().unwrap().success());
+}
+
+#[test]
+fn a_model_can_neither_replace_nor_erase_what_the_user_said() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "one", 2, &["/remember the staging database is on port 6543"]);
+    sandbox.chat("shop", "two", 0, &["/remember use pnpm"]);
+    sandbox.catch_up();
+    let mut session = Session::in_shop(&sandbox);
+
+    let echo = session.call("remember", json!({"text": "The user wants pnpm as the package manager."}));
+    assert!(echo.starts_with("Not saved"), "{echo}");
+    assert_eq!(sandbox.memory("pnpm")["author"], "user");
+
+    sandbox.chat("shop", "two", 0, &["> Done.", "Find out why the tests fail."]);
+    sandbox.catch_up();
+    session.call("remember", json!({"text": "The staging database is now on port 7000."}));
+    assert_eq!(
+        (&sandbox.memory("7000")["author"], &sandbox.memory("6543")["state"]),
+        (&json!("assistant"), &json!("active"))
+    );
+    assert!(session.call("recall", json!({"query": "staging database"})).contains("noted by assistant"));
+
+    let id = sandbox.memory("6543")["id"].as_str().unwrap()[..8].to_owned();
+    assert!(session.call("retire", json!({"id": id})).contains("memtail forget"));
+    assert!(!session.call("recall", json!({"query": "staging database"})).contains("6543"));
+    assert!(session.call("recall", json!({"query": "port 6543", "detail": true})).contains("archived]\n  said on"));
+    sandbox.run(&["edit", &id, "--state", "active"]);
+    assert_eq!(sandbox.memory("6543")["state"], "active");
+}

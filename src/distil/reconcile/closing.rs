@@ -177,6 +177,9 @@ fn task_of(todo: &Statement) -> impl Fn(&Term) -> bool {
 
 /// The first run of words, which names the work: "the billing rewrite is half done".
 fn topic_of_progress(statement: &Statement) -> impl Fn(&Term) -> bool {
-    let length = statement.terms.iter().take_while(|term| term.joined).count() + 1;
-    move |term| statement.terms.iter().take(length).any(|part| std::ptr::eq(part, term)) && term.sort != Sort::Number
+    let start = statement.terms.iter().take_while(|term| term.sort == Sort::Number).count();
+    let length = statement.terms[start..].iter().take_while(|term| term.joined).count() + 1;
+    move |term| {
+        statement.terms[start..].iter().take(length).any(|part| std::ptr::eq(part, term)) && term.sort != Sort::Number
+    }
 }

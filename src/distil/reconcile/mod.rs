@@ -149,8 +149,7 @@ fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<
     if earlier.kind == Kind::Progress && reports_work && !later.is_weak() {
         return comparison.newer_progress().or_else(|| comparison.new_value());
     }
-    if later.has(Cue::Unfinished) && later.kind == Kind::Progress || later.kind == Kind::Todo && !later.has(Cue::Switch)
-    {
+    if later.statement.is_under_way() || later.kind == Kind::Todo && !later.has(Cue::Switch) {
         return None;
     }
     let new_value = comparison.new_value();

@@ -73,7 +73,7 @@ fn kind_by_wording(judged: Kind, statement: &Statement) -> Kind {
     match judged {
         _ if cues.has_any(&[Cue::Always, Cue::Not, Cue::NoLonger, Cue::Now, Cue::Use]) => judged,
         _ if cues.has(Cue::Switch) && cues.has(Cue::Past) && !cues.has(Cue::Must) => judged,
-        Kind::Fact | Kind::Decision if cues.has(Cue::Unfinished) => Kind::Progress,
+        Kind::Fact | Kind::Decision if cues.has(Cue::Unfinished) && !cues.has(Cue::Switch) => Kind::Progress,
         _ if cues.has_any(&[Cue::Done, Cue::Position]) => judged,
         Kind::Fact | Kind::Decision | Kind::Progress if cues.has(Cue::Owed) => Kind::Todo,
         Kind::Decision | Kind::Progress if has_deadline || cues.has(Cue::ATodo) => Kind::Todo,

@@ -80,6 +80,11 @@ impl Statement {
         Cues(self.clauses().filter(is_near).fold(0, |bits, clause| bits | self.cues_in(clause).0))
     }
 
+    /// Whether it tells of a change that is not complete: "we're halfway through moving to Vitest".
+    pub fn is_under_way(&self) -> bool {
+        self.cues.iter().any(|cues| cues.has(Cue::Switch) && cues.has(Cue::Unfinished))
+    }
+
     /// Whether a clause is no mere aside, so that the statement falls with it.
     pub fn rests_on(&self, clause: u8) -> bool {
         let own = self.terms.iter().filter(|term| term.clause == clause).count();

@@ -196,3 +196,30 @@ fn tokens_in(text: &str) -> usize {
     let ascii = text.bytes().filter(u8::is_ascii).count();
     (2 * ascii).div_ceil(7) + text.chars().count() - ascii
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 128, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_notes_stay_inside_the_block_and_its_budget(
+            notes in prop::collection::vec("(\\[|\\]|/|\\\\|memtail|&#91;|&#93;|\\[/memtail\\]|\n|\u{200b}|.){0,40}", 0..12),
+            budget in 0..300usize,
+        ) {
+            let zone = TimeZone::UTC;
+            let mut block = Block::new(false, &zone, budget);
+            let added = notes.iter().filter(|note| block.add(Section::Rules, note)).count();
+            let (text, tokens) = block.finish();
+            prop_assert!(tokens <= budget && tokens_in(&text) <= budget);
+            prop_assert_eq!(text.matches(BLOCK_END).count(), added.min(1));
+            prop_assert_eq!(text.lines().filter(|line| line.starts_with('-')).count(), added);
+            let taken_back = text::without_injected(&text);
+            prop_assert_eq!(taken_back.trim(), "");
+        }
+    }
+}

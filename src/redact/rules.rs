@@ -27,11 +27,11 @@ const PIECES: &[(&str, &str)] = &[
     ("%QUOTED%", r#"(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|“([^”\n]+)”|‘([^’\n]+)’|「([^」\n]+)」)"#),
     // Up to the next space, less the punctuation of the sentence around it.
     ("%BARE%", r#"(?:\*\*)?([!-~&&[^"'`]][!-~&&[^"`]]*[!-~&&[^"'`.,;:?)\]}*\\]])"#),
-    ("%PASSWORD%", r"(?i-u:pass(?:word|wd|phrase|code)|\b(?:pwd?|pin(?: code| number)?))%B%"),
-    ("%OF%", r"(?: (?i-u:for|of|to|on|in|at)(?: [!-~]+){1,5}?)?"),
+    ("%PASSWORD%", r"(?i-u:pass(?:word|wd|phrase|code)|\bpwd?)%B%"),
+    ("%OF%", r"(?: (?i-u:for|of|to|on|in|at)(?: [!-~]+){1,5}?|, [a-z ]{3,12},)?"),
     (
         "%IS%",
-        r"(?i-u:(?:'s| is| was| will be| should be| to| (?:has been |was |is |got )?(?:re)?(?:changed|set) to)(?: now| still| just)?:?\s+|[ *]*[:=](?:\*\*)?\s*)",
+        r"(?i-u:(?:'s| is| was| will be| should be| to| (?:has been |was |is |got )?(?:re)?(?:changed|set) to)(?: now| still| just)?:?\s+|[ *]*(?:->|=>|[:=])(?:\*\*)?\s*)",
     ),
     (
         "%是%",
@@ -128,28 +128,27 @@ pub(super) const RULES: &[Rule] = &[
         samples: &["签名密钥是 «{32}»", "所有密钥一律放 Vault", "私钥是 ~/.ssh/id_ed25519_deploy"],
     },
     Rule {
-        triggers: &["pass", "pw", "pin"],
-        pattern: r"%PASSWORD%%OF%%IS%(?:%QUOTED%|%BARE%)",
+        triggers: &["pass", "pw"],
+        pattern: r"(?:%PASSWORD%%OF%%IS%|%B%pass=)(?:%QUOTED%|%BARE%)",
         is_secret: shapes::is_password,
         samples: &[
             "remember that the admin password is «Tr0ub{4}».",
             "I changed the password for the staging database to «hunter2»",
             "The wifi password's \"«correct horse battery»\"",
-            "my PIN is «4821», don't tell",
+            "user=root pass=«Zx8!{4}»",
             "**Password:** «s3cret!{3}»",
             "the password is stored in 1Password",
             "the password is bcrypt-hashed, and the old password was SHA256",
             "set the password to `$DB_PASSWORD`",
-            "pin it to 1.21.6, or pin to v18.2.0",
             "password: z.string().min(8)",
             "pwd is /home/ann/app2",
         ],
     },
     Rule {
         triggers: &["password", "passphrase"],
-        pattern: r"(?i-u:pass(?:word|phrase))%OF% is ([A-Za-z]{5,})(?:[.,;!]?(?:\n|$)|[.,;!] )",
+        pattern: r"(?i-u:pass(?:word|phrase))%OF% is (?:now |still )?([A-Za-z]{5,}(?:(?: [a-z]{3,}){3,7})?)(?:[.,;!]?(?:\n|$)|[.,;!] )",
         is_secret: shapes::is_no_predicate,
-        samples: &["the wifi password is «swordfish».", "it says the password is wrong.", "a password is required"],
+        samples: &["the wifi password is «swordfish».", "my passphrase is «violet anchor pickle thunder»", "the password is never written anywhere else", "it says the password is wrong.", "a password is required"],
     },
     Rule {
         triggers: &["pass", "pwd", "密码", "密碼", "口令"],
@@ -165,7 +164,7 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         triggers: &["密码", "密碼", "口令", "pass", "pwd", "pin"],
-        pattern: r"%密码是%(?:%QUOTED%|%BARE%)",
+        pattern: r"%密码是%(?:%QUOTED%|%BARE%|([０-９Ａ-Ｚａ-ｚ]+))",
         is_secret: shapes::is_literal,
         samples: &[
             "记住，测试库的密码是«Qw{8}9»，以后都用这个",
@@ -175,6 +174,36 @@ pub(super) const RULES: &[Rule] = &[
             "密码是 bcrypt 加密的",
             "密码为 null 时要报错",
             "密码是 16 位的",
+        ],
+    },
+    Rule {
+        triggers: &["pin"],
+        pattern: r"%B%(?:PIN|(?i-u:my (?:[a-z]+ )?pin|pin (?:code|number)))%OF%(?:%IS%| )([0-9]{4,8})%B%",
+        is_secret: |_| true,
+        samples: &["my PIN is «4821», don't tell", "the LED pin is GPIO17", "pin to 2024 for now"],
+    },
+    Rule {
+        triggers: &["cred", "login", "log in", "账", "帳"],
+        pattern: r"(?:(?i-u:cred(?:ential)?s|login|log in (?:as|with))(?: are |%OF%%IS%| )|[账帳](?:[号號户戶]/?密[码碼]|密) ?(?:%是%|: ?)?)[A-Za-z][A-Za-z0-9._@-]*(?: ?/ ?|:)%BARE%",
+        is_secret: shapes::is_login_password,
+        samples: &["Login: admin / «Passw0rd!{2}»", "creds are ann:«Adm1n@{4}»", "the login is at auth/v2login", "log in with localhost:8080"],
+    },
+    Rule {
+        triggers: &["<password>", "cookie: "],
+        pattern: r#"<password>([^<\n]+)</|(?i-u:cookie): ([!-~&&[^"']]+=[!-~&&[^"']]{12,}(?: [!-~&&[^"']]+=[!-~&&[^"']]+)*)"#,
+        is_secret: shapes::is_literal,
+        samples: &["<password>«{10}»</password>", "-H 'Cookie: «sid={32}; theme=dark»'", "<password>${env.PASS}</password>"],
+    },
+    Rule {
+        triggers: &["key", "sk"],
+        pattern: r#"%B%(?i-u:key|sk)%B%(?:%OF%%IS%| ?%是% ?| )["'`]?(?:[A-Za-z0-9]{16,} ?/ )?([A-Za-z0-9_+/=-]{20,})"#,
+        is_secret: shapes::is_key,
+        samples: &[
+            "use this key: «{32}»",
+            "这是我的 key：«{26}»",
+            "cache key: 9fceb02d0ae598e95dc970b74767f19372d61af8",
+            "the primary key is 4b1d0c52-6f0e-4c7a-9d55-0a1b2c3d4e5f",
+            "key: getUserProfileByTenantIdV2",
         ],
     },
     Rule {

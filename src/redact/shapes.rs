@@ -41,6 +41,12 @@ pub(super) fn is_surely_password(found: Candidate) -> bool {
     found.text.len() >= 6 && found.text.contains(|character: char| character.is_ascii_digit()) && is_literal(found)
 }
 
+/// After a user's name and a slash or colon, where a path or a port could stand too.
+pub(super) fn is_login_password(found: Candidate) -> bool {
+    let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    is_surely_password(found) && !found.text.contains('/') && !found.text.chars().all(is_plain)
+}
+
 /// A plain word that ends "the password is…" is the password, unless it reads as a remark about it.
 pub(super) fn is_no_predicate(found: Candidate) -> bool {
     const ENDINGS: &[&str] =
@@ -48,8 +54,8 @@ pub(super) fn is_no_predicate(found: Candidate) -> bool {
     const REMARKS: &str = "wrong right correct incorrect valid invalid blank short strong secure insecure unsafe known \
         unknown hidden shown given taken stolen broken forgotten chosen written reset below above there stale unique \
         random simple plain plaintext cleartext public ready again enough complex default unset better longer \
-        shorter stronger weaker saved yours theirs";
-    let word = found.text.to_ascii_lowercase();
+        shorter stronger weaker saved yours theirs never always often still being somewhere";
+    let word = found.text.split(' ').next().unwrap_or_default().to_ascii_lowercase();
     !ENDINGS.iter().any(|ending| word.ends_with(ending))
         && !REMARKS.split_whitespace().any(|remark| remark == word)
         && is_literal(found)
@@ -65,6 +71,14 @@ pub(super) fn is_url_password(found: Candidate) -> bool {
 /// Made by a machine, and not a path or a name in code.
 pub(super) fn is_token(found: Candidate) -> bool {
     is_random(found) && !found.text.starts_with(['/', '~', '.'])
+}
+
+/// Keys of caches and tables are hashes, UUIDs and names, none of which mixes its letters and digits like this.
+pub(super) fn is_key(found: Candidate) -> bool {
+    let bytes = found.text.as_bytes();
+    let words = bytes.split(|byte| !byte.is_ascii_lowercase()).filter(|run| run.len() >= 3).map(<[u8]>::len);
+    let has_both_cases = bytes.iter().any(u8::is_ascii_lowercase) && bytes.iter().any(u8::is_ascii_uppercase);
+    has_both_cases && 2 * words.sum::<usize>() < bytes.len() && is_token(found)
 }
 
 /// Names change between small letters, capitals and digits now and then; random text does so all the time.

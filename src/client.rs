@@ -68,6 +68,13 @@ impl Client {
         self.route(Op::WRITES)?.send(operation)
     }
 
+    /// As [`Client::call`], in the project's own store if it has one.
+    pub fn call_in<Op: Operation>(&self, project: Option<&Project>, operation: Op) -> Result<Op::Reply> {
+        let own = project.map(|project| self.for_project(project)).transpose()?;
+        // This client has warm caches, and a new one for the same store would not.
+        own.as_ref().filter(|own| own.paths != self.paths).unwrap_or(self).call(operation)
+    }
+
     /// As [`Client::call`], and shows `watch` how the work goes several times a second.
     pub fn call_watching<Op: Operation>(&self, operation: Op, mut watch: impl FnMut(&Report)) -> Result<Op::Reply> {
         let route = self.route(Op::WRITES)?;

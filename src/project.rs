@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 /// A folder's absolute path, `chat:NAME` for conversations that had no folder, or `repo:NAME` for synced memories
@@ -45,6 +46,15 @@ impl Project {
             return Self(name.to_owned());
         }
         Self::of_folder(&std::path::absolute(name).unwrap_or_else(|_| name.into()))
+    }
+
+    /// As [`Project::named`], for another process, whose working folder is not ours.
+    pub fn given(name: &str) -> Result<Self> {
+        ensure!(
+            ["/", NO_FOLDER, NO_CHECKOUT].iter().any(|start| name.starts_with(start)),
+            "a project is a folder's absolute path or `chat:NAME`, and {name:?} is neither"
+        );
+        Ok(Self::named(name))
     }
 
     /// A project exactly as it was resolved earlier: its folder may be gone by now.

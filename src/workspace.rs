@@ -70,7 +70,8 @@ impl Workspace {
 
     /// A scope that names no role takes its project's. It also learns its project's repository.
     pub fn situate(&self, scope: Scope) -> Scope {
-        let role = scope.role.or_else(|| self.config().role_of(scope.project.as_ref()?));
+        let role = scope.role.map(|role| role.trim().to_owned()).filter(|role| !role.is_empty());
+        let role = role.or_else(|| self.config().role_of(scope.project.as_ref()?));
         let syncs = self.store.remotes().is_ok_and(|remotes| !remotes.is_empty());
         let repositories = scope.project.as_ref().filter(|_| syncs).map(|project| self.repositories.of(project));
         Scope { role, repository: repositories.and_then(|names| Some(Project::of_repository(names.first()?))), ..scope }

@@ -48,6 +48,7 @@ impl Run {
         }
         service.stages.capture.watch(&watch);
         daemon::run(service, |service| {
+            super::web::serve_api_if_set(service);
             if io::stderr().is_terminal() {
                 show_progress(service.clone());
             }

@@ -20,6 +20,7 @@ mod search;
 mod selfcheck;
 mod status;
 mod sync;
+mod web;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -62,6 +63,8 @@ enum Command {
     Stop,
     /// Show what has been read, what waits and what went wrong
     Status(status::Status),
+    /// Serve the HTTP API for your own programs, on this machine only
+    Api(web::Api),
 
     /// List memories
     List(memories::List),
@@ -75,6 +78,8 @@ enum Command {
     Search(search::Search),
     /// Show where a memory came from, and what it replaced
     Why(history::Why),
+    /// Open a local page to see, search and correct everything
+    Ui(web::Ui),
 
     /// Add a memory
     Remember(changes::Remember),
@@ -154,12 +159,14 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Start => daemon::start(&client),
         Command::Stop => daemon::stop(&client),
         Command::Status(command) => return command.run(&client),
+        Command::Api(command) => command.run(&client),
 
         Command::List(command) => command.run(&here()?),
         Command::Todos(command) => command.run(&here()?),
         Command::Recall(command) => command.run(&here()?),
         Command::Context(command) => command.run(&here()?),
         Command::Search(command) => command.run(&here()?),
+        Command::Ui(command) => command.run(&here()?),
         Command::Why(command) => command.run(&here()?),
 
         Command::Remember(command) => command.run(&here()?),

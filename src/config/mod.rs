@@ -30,6 +30,7 @@ pub struct Config {
     pub lifecycle: Lifecycle,
     pub privacy: Privacy,
     pub sync: Syncing,
+    pub api: Api,
     projects: BTreeMap<Folder, ProjectSettings>,
 }
 
@@ -146,6 +147,13 @@ impl Default for Syncing {
     fn default() -> Self {
         Self { interval_minutes: 15 }
     }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Api {
+    /// Without one, the daemon opens no port.
+    pub port: Option<u16>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

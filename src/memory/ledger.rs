@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
 use crate::id::Id;
+use crate::named::named_enum;
 use crate::project::Project;
 
 /// A link this close to the best one's strength fits as well, as when a todo comes round again.
@@ -18,6 +19,26 @@ pub struct Policy {
     pub min_score_sum: u8,
     pub min_importance: u8,
     pub archive_progress_after: SignedDuration,
+}
+
+named_enum! {
+    /// What a claim has too little of to be told.
+    pub enum Shortfall {
+        Confidence = "confidence",
+        Importance = "importance",
+        ScoreSum = "score_sum",
+    }
+}
+
+impl Policy {
+    pub fn shortfall(&self, claim: &Claim) -> Option<Shortfall> {
+        let tests = [
+            (claim.confidence >= Claim::SURE, Shortfall::Confidence),
+            (claim.scores.importance >= self.min_importance, Shortfall::Importance),
+            (claim.scores.sum() >= self.min_score_sum, Shortfall::ScoreSum),
+        ];
+        tests.into_iter().find(|(passed, _)| !passed).map(|(_, shortfall)| shortfall)
+    }
 }
 
 /// What became of a claim. Each id is a memory's.
@@ -200,9 +221,7 @@ impl<'a> Player<'a> {
     }
 
     fn first_state(&self, claim: &Claim) -> Option<State> {
-        let scores_well =
-            claim.scores.sum() >= self.policy.min_score_sum && claim.scores.importance >= self.policy.min_importance;
-        if claim.confidence >= Claim::SURE && scores_well {
+        if self.policy.shortfall(claim).is_none() {
             Some(State::Active)
         } else {
             (claim.confidence >= Claim::DOUBTFUL || self.edited.contains(&claim.id)).then_some(State::Candidate)

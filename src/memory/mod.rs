@@ -12,7 +12,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::ledger::{Ledger, Outcome, Policy};
+pub use self::ledger::{Ledger, Outcome, Policy, Shortfall};
 pub use self::record::{Act, Action, Change, Claim, Link, Origin, Patch, Reach, Records, Relation};
 use crate::id::Id;
 use crate::named::named_enum;

@@ -7,8 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::capture::{self, Imported};
+<<<<<<< HEAD
 use crate::project::{Project, Scope};
 use crate::stage::Phase;
+=======
+use crate::project::Scope;
+>>>>>>> 74d2f96 (Add the page, the HTTP API, and clients for Python and Rust)
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,11 +32,7 @@ impl Operation for Import {
     fn run(self, service: &Service) -> Result<Imported> {
         ensure!(self.path.is_absolute(), "{} is not an absolute path", self.path.display());
         let imported = capture::import(&self.path, &self.scope, &service.workspace)?;
-        // With no daemon to go on, the memories would otherwise wait for the next run.
-        if !service.is_daemon {
-            let mut distilling = service.stages.all().into_iter().filter(|stage| stage.phase() == Phase::Distil);
-            distilling.try_for_each(|stage| service.finish(stage))?;
-        }
+        service.distil_unless_daemon()?;
         Ok(imported)
     }
 }

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::memory::{Kind, Memory, State};
 use crate::project::{Project, Scope};
+use crate::shelf::Shelf;
+use crate::workspace::Workspace;
 
 /// Memories, newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -31,16 +33,40 @@ impl Operation for List {
 
     fn run(self, service: &Service) -> Result<Vec<Memory>> {
         let shelf = service.workspace.shelf()?;
+        let memories = self.pick(&shelf, &service.workspace);
+        Ok(memories.into_iter().take(self.limit.unwrap_or(usize::MAX)).cloned().collect())
+    }
+}
+
+impl List {
+    /// All that pass its filters, whatever the limit.
+    pub(super) fn pick<'a>(&self, shelf: &'a Shelf, workspace: &Workspace) -> Vec<&'a Memory> {
         let state = self.state.or((!self.all).then_some(State::Active));
         let mut memories: Vec<&Memory> = shelf
-            .entries(&service.workspace.situate(self.scope))
+            .entries(&workspace.situate(self.scope.clone()))
             .map(|entry| entry.memory)
             .filter(|memory| state.is_none_or(|state| memory.state == state))
             .filter(|memory| self.kind.is_none_or(|kind| memory.kind == kind))
             .filter(|memory| self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag)))
             .collect();
         memories.sort_by_key(|memory| Reverse(memory.last_seen));
-        Ok(memories.into_iter().take(self.limit.unwrap_or(usize::MAX)).cloned().collect())
+        memories
+    }
+}
+
+/// The open todos, newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Todos {
+    #[serde(flatten)]
+    pub scope: Scope,
+}
+
+impl Operation for Todos {
+    const NAME: &str = "todos";
+    type Reply = Vec<Memory>;
+
+    fn run(self, service: &Service) -> Result<Vec<Memory>> {
+        List { scope: self.scope, kind: Some(Kind::Todo), ..List::default() }.run(service)
     }
 }
 
@@ -85,5 +111,32 @@ impl Operation for ListProjects {
             memories,
         };
         Ok(counts.into_iter().map(summary).collect())
+    }
+}
+
+/// A folder's project, and the socket of the store that holds it, for callers that can't work those out.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Locate {
+    /// An absolute path, or `chat:NAME`.
+    pub folder: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Location {
+    pub project: Project,
+    pub socket: PathBuf,
+}
+
+impl Operation for Locate {
+    const NAME: &str = "locate";
+    type Reply = Location;
+
+    fn run(self, service: &Service) -> Result<Location> {
+        let (workspace, project) = (&service.workspace, Project::given(&self.folder)?);
+        let mut paths = workspace.paths.clone();
+        if let Some(own) = workspace.store.boundaries()?.own_store(&project) {
+            paths.data = own.clone();
+        }
+        Ok(Location { socket: paths.socket(), project })
     }
 }

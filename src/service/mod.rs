@@ -3,6 +3,7 @@
 
 mod backup;
 mod boundaries;
+mod browse;
 mod changes;
 mod chat;
 mod context;
@@ -11,6 +12,7 @@ mod forget;
 mod history;
 mod import;
 mod memories;
+mod record;
 mod search;
 mod stages;
 mod status;
@@ -24,6 +26,7 @@ use serde_json::value::RawValue;
 
 pub use self::backup::*;
 pub use self::boundaries::*;
+pub use self::browse::*;
 pub use self::changes::*;
 pub use self::chat::*;
 pub use self::context::*;
@@ -32,6 +35,7 @@ pub use self::forget::*;
 pub use self::history::*;
 pub use self::import::*;
 pub use self::memories::*;
+pub use self::record::*;
 pub use self::search::*;
 pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
@@ -67,7 +71,8 @@ macro_rules! operations {
                 $(if name == <$operation>::NAME {
                     return self.run_json::<$operation>(arguments);
                 })+
-                bail!("there is no operation {name:?}; if memtail was upgraded, restart the daemon")
+                let names = [$(<$operation>::NAME),+].join(", ");
+                bail!("there is no operation {name:?}; if memtail was upgraded, restart the daemon. It has: {names}")
             }
         }
     };
@@ -77,13 +82,14 @@ operations! {
     AnswerPrompt,
     Backup,
     Brief,
+    Browse,
     CatchUp,
     Context,
     Done,
     Edit,
     ExportTurns,
-    GetConversation,
     Forget,
+    GetConversation,
     GetHealth,
     GetStatus,
     Import,
@@ -94,17 +100,23 @@ operations! {
     ListInjections,
     ListProjects,
     ListRemotes,
+    Locate,
+    Pulse,
     ReadAround,
+    ReadConversation,
+    Rebuild,
     Recall,
+    Record,
     Remember,
     RemoveRemote,
-    Search,
-    Rebuild,
     Restore,
+    Search,
     SetBoundary,
     SetProjectEnded,
     SettleConflict,
     SyncRemote,
+    Timeline,
+    Todos,
     Why,
 }
 

@@ -106,6 +106,12 @@ impl Service {
         Ok(())
     }
 
+    /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.
+    pub(super) fn distil_unless_daemon(&self) -> Result<()> {
+        let mut distilling = self.stages.all().into_iter().filter(|stage| stage.phase() == Phase::Distil);
+        if self.is_daemon { Ok(()) } else { distilling.try_for_each(|stage| self.finish(stage)) }
+    }
+
     /// Does work that changes the ground under the stages, while none of them is in a step.
     pub fn holding_stages<T>(&self, work: impl FnOnce() -> T) -> T {
         let local = self.stages.all().into_iter().filter(|stage| !stage.uses_network());

@@ -1,0 +1,94 @@
+"""Finding the daemon, starting it, and its socket's JSON lines."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any
+
+PROTOCOL = 1
+LONGEST_REQUEST = 16 << 20
+
+
+class MemtailError(Exception):
+    """memtail refused a request, or stopped before it answered."""
+
+
+class DaemonUnavailableError(MemtailError):
+    """No daemon answers and none could be started, so the request was not sent."""
+
+
+class Daemon:
+    def __init__(self, home: Path | None, *, start: bool, timeout: float) -> None:
+        self._home = home
+        self._start = start
+        self._timeout = timeout
+        # Usually right, and then no command has to run. Otherwise `memtail status` knows.
+        self._socket = (home or _usual_home()) / "memtail.sock"
+
+    def ask(self, operation: str, arguments: dict[str, Any], store: Path | None = None) -> Any:
+        """Runs an operation on the main store, or on the one that listens at `store`."""
+        request = {"v": PROTOCOL, "op": operation, "args": arguments}
+        # Half a surrogate pair, as cutting a text can leave, becomes a question mark.
+        line = json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n"
+        if len(line) > LONGEST_REQUEST:
+            raise MemtailError(f"the request is over the limit of {LONGEST_REQUEST >> 20} MiB")
+        with self._connect(store) if store else self._reach() as connection:
+            try:
+                connection.sendall(line)
+                with connection.makefile("rb") as replies:
+                    reply = replies.readline()
+            except OSError as error:
+                raise MemtailError(f"the daemon didn't answer: {error}") from error
+        if not reply.endswith(b"\n"):
+            raise MemtailError("the daemon stopped before it answered")
+        response = json.loads(reply)
+        if "error" in response:
+            raise MemtailError(response["error"])
+        return response["ok"]
+
+    def _reach(self) -> socket.socket:
+        try:
+            return self._connect(self._socket)
+        except DaemonUnavailableError:
+            if self._start:
+                self._command("start")
+            self._socket = Path(json.loads(self._command("status", "--json"))["socket"])
+            return self._connect(self._socket)
+
+    def _connect(self, path: Path) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(self._timeout)
+        try:
+            if path.stat().st_uid != os.geteuid():
+                raise PermissionError("it belongs to another user")
+            connection.connect(str(path))
+        except OSError as error:
+            connection.close()
+            why = error.strerror or error
+            raise DaemonUnavailableError(f"no daemon answers at {path} ({why}); `memtail start` starts one") from error
+        return connection
+
+    def _command(self, *arguments: str) -> str:
+        # Scheduled jobs get a short PATH, without the folder that `cargo install` uses.
+        program = shutil.which("memtail") or shutil.which("memtail", path=Path.home() / ".cargo/bin")
+        if program is None:
+            raise DaemonUnavailableError(
+                f"no daemon answers at {self._socket}, and the `memtail` command is not on PATH; "
+                "install it, and run `memtail start`"
+            )
+        home = ["--home", str(self._home)] if self._home else []
+        ran = subprocess.run(
+            [program, *home, *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False
+        )
+        # `status` exits with 3 when the daemon isn't running.
+        if ran.returncode not in (0, 3):
+            raise DaemonUnavailableError(ran.stderr.strip())
+        return ran.stdout
+
+
+def _usual_home() -> Path:
+    shared = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
+    return Path(os.environ.get("MEMTAIL_HOME") or Path(shared, "memtail")).absolute()

@@ -1,0 +1,179 @@
+//! What the page shows: the timeline, memories a screenful at a time, and whether anything has changed.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::{List, Operation, Service};
+use crate::health::Report;
+use crate::id::Id;
+use crate::memory::{Claim, Kind, Memory};
+use crate::project::Scope;
+use crate::text;
+use crate::timeline::{Chronicle, Event, Verdict};
+use crate::turn::Turn;
+
+const USUAL_LIMIT: usize = 50;
+
+/// Events, newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timeline {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// Only events of these sorts. Empty for all.
+    pub verdicts: Vec<Verdict>,
+    /// The latest day to list.
+    pub until: Option<Date>,
+    pub limit: Option<usize>,
+    /// The IANA time zone that days are counted in, if not this machine's.
+    pub zone: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TimelinePage {
+    pub events: Vec<Event>,
+    /// How many there are without the limit.
+    pub total: usize,
+    /// Counts every event that the scope sees.
+    pub days: BTreeMap<Date, BTreeMap<Verdict, u32>>,
+    pub needed: Needed,
+}
+
+/// What a claim needs to be told, and `confidence_to_keep` to be kept at all.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Needed {
+    pub score_sum: u8,
+    pub importance: u8,
+    pub confidence: f32,
+    pub confidence_to_keep: f32,
+}
+
+impl Operation for Timeline {
+    const NAME: &str = "timeline";
+    type Reply = TimelinePage;
+
+    fn run(self, service: &Service) -> Result<TimelinePage> {
+        let workspace = &service.workspace;
+        let (shelf, policy) = (workspace.shelf()?, workspace.config().policy());
+        let injections = &workspace.store.read(|store| store.injections(None, u32::MAX))?;
+        let chronicle = Chronicle { records: &shelf.records, ledger: &shelf.ledger, injections, policy };
+        let zone = self.zone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(TimeZone::system);
+
+        let mut days: BTreeMap<Date, BTreeMap<Verdict, u32>> = BTreeMap::new();
+        let mut moments = chronicle.moments(&workspace.situate(self.scope));
+        moments.retain(|moment| {
+            let day = zone.to_datetime(moment.time).date();
+            *days.entry(day).or_default().entry(moment.verdict).or_default() += 1;
+            self.until.is_none_or(|until| day <= until)
+                && (self.verdicts.is_empty() || self.verdicts.contains(&moment.verdict))
+        });
+        let total = moments.len();
+        moments.truncate(self.limit.unwrap_or(USUAL_LIMIT));
+        let needed = Needed {
+            score_sum: policy.min_score_sum,
+            importance: policy.min_importance,
+            confidence: Claim::SURE,
+            confidence_to_keep: Claim::DOUBTFUL,
+        };
+        Ok(TimelinePage { events: chronicle.events(&moments), total, days, needed })
+    }
+}
+
+/// As [`List`], narrowed further and counted.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Browse {
+    #[serde(flatten)]
+    pub list: List,
+    /// Each must be part of the text or of a tag, so that a word which is still being typed matches too.
+    pub words: String,
+    pub ids: Option<Vec<Id>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MemoryPage {
+    pub memories: Vec<Memory>,
+    /// How many there are without the limit.
+    pub total: usize,
+    /// How many there would be of each kind.
+    pub kinds: BTreeMap<Kind, usize>,
+}
+
+impl Operation for Browse {
+    const NAME: &str = "browse";
+    type Reply = MemoryPage;
+
+    fn run(mut self, service: &Service) -> Result<MemoryPage> {
+        let shelf = service.workspace.shelf()?;
+        let (kind, words) = (self.list.kind.take(), text::fold(&self.words));
+        let has_the_words = |memory: &Memory| {
+            let held = text::fold(&format!("{} #{}", &*memory.text, memory.tags.join(" #")));
+            words.split_whitespace().all(|word| held.contains(word))
+        };
+        let (mut found, mut kinds) = (self.list.pick(&shelf, &service.workspace), BTreeMap::new());
+        found.retain(|memory| self.ids.as_ref().is_none_or(|ids| ids.contains(&memory.id)));
+        found.retain(|memory| words.is_empty() || has_the_words(memory));
+        found.iter().for_each(|memory| *kinds.entry(memory.kind).or_default() += 1);
+        found.retain(|memory| kind.is_none_or(|kind| memory.kind == kind));
+        let memories = found.iter().copied().take(self.list.limit.unwrap_or(USUAL_LIMIT)).cloned().collect();
+        Ok(MemoryPage { memories, total: found.len(), kinds })
+    }
+}
+
+/// The first turns of a conversation.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ReadConversation {
+    pub session: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub limit: Option<u32>,
+}
+
+impl Operation for ReadConversation {
+    const NAME: &str = "read_conversation";
+    type Reply = Vec<Turn>;
+
+    fn run(self, service: &Service) -> Result<Vec<Turn>> {
+        let (scope, limit) = (service.workspace.situate(self.scope), self.limit.unwrap_or(USUAL_LIMIT as u32));
+        let stored = service.workspace.store.read(|store| store.conversation_after(&self.session, 0, limit))?;
+        let turns = stored.into_iter().map(|stored| stored.turn);
+        Ok(turns.filter(|turn| scope.sees(Some(&turn.project), turn.role.as_deref())).collect())
+    }
+}
+
+/// Cheap enough to ask for every second.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Pulse {}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Beat {
+    /// Changes whenever memories, turns, digests or injections do.
+    pub revision: Id,
+    pub running: bool,
+    pub paused: bool,
+    pub turns: u64,
+    #[serde(flatten)]
+    pub health: Report,
+}
+
+impl Operation for Pulse {
+    const NAME: &str = "pulse";
+    type Reply = Beat;
+
+    fn run(self, service: &Service) -> Result<Beat> {
+        let workspace = &service.workspace;
+        let paused = workspace.store.boundaries()?.paused_until(Timestamp::now()).is_some();
+        workspace.store.read(|store| {
+            let turns = store.turn_count()?;
+            let injection = store.injections(None, 1)?.first().map_or(0, |&(number, _)| number);
+            let marks = [store.records_revision()?, store.digest_position()?, injection, turns as i64];
+            let revision = Id::of(marks.map(i64::to_le_bytes));
+            Ok(Beat { revision, running: service.is_daemon, paused, turns, health: workspace.health.report() })
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Storing an exchange that a program hands over, as capture stores one from a transcript.
+
+use anyhow::{Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::capture::Gate;
+use crate::id::Id;
+use crate::project::{Project, Scope};
+use crate::source::Message;
+use crate::turn::{Manner, Speaker};
+
+/// The client of recorded turns, and the source whose project they join if they name none.
+pub const API_CLIENT: &str = "api";
+const LONGEST_NAME: usize = 512;
+
+/// Returns once the exchange is on the disk. The daemon distils it afterwards.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub question: String,
+    pub answer: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// The conversation that it continues. Without one it begins a new one.
+    pub session: Option<String>,
+    /// Makes it safe to send again: the same exchange under the same id is stored once.
+    pub id: Option<String>,
+    /// The question is a program's words, not a person's, so it says less about the user.
+    pub scripted: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Recorded {
+    pub session: String,
+    /// How many turns were stored: none for a repeat, or for what is private, paused or excluded.
+    pub turns: u64,
+}
+
+impl Operation for Record {
+    const NAME: &str = "record";
+    const WRITES: bool = true;
+    type Reply = Recorded;
+
+    fn run(mut self, service: &Service) -> Result<Recorded> {
+        let workspace = &service.workspace;
+        ensure!(
+            !self.question.trim().is_empty() || !self.answer.trim().is_empty(),
+            "give a question, an answer or both"
+        );
+        for name in [&self.session, &self.id, &self.scope.role].into_iter().flatten() {
+            ensure!(name.len() <= LONGEST_NAME, "a session, id or role can't be over {LONGEST_NAME} bytes");
+            ensure!(!workspace.redactor().redact(name).held_a_secret(), "a session, id or role can't hold a secret");
+        }
+        self.scope.project.get_or_insert_with(|| Project::of_source(API_CLIENT));
+        self.scope = workspace.situate(self.scope);
+        let role = self.scope.role.clone();
+        let (session, messages) = self.into_messages(Timestamp::now());
+        let admitted = Gate::new(workspace)?.admit_all(messages, Vec::new());
+        let turns = workspace.store.write_durably(|store| {
+            // A role belongs to a whole conversation, so this exchange would show in the wrong one.
+            if let Some(earlier) = store.conversation_after(&session, 0, 1)?.pop() {
+                let lower = |role: &Option<String>| role.as_deref().map(str::to_lowercase);
+                ensure!(
+                    role.is_none() || earlier.turn.role.is_none() || lower(&role) == lower(&earlier.turn.role),
+                    "the session {session:?} is held in another role; give each role its own sessions"
+                );
+            }
+            admitted.store(store)
+        })?;
+        if let Err(error) = service.distil_unless_daemon() {
+            tracing::warn!("the exchange is stored, and is distilled when memtail next runs: {error:#}");
+        }
+        Ok(Recorded { session, turns })
+    }
+}
+
+impl Record {
+    fn into_messages(self, now: Timestamp) -> (String, Vec<Message>) {
+        let Self { question, answer, scope: Scope { project, role, .. }, session, id, scripted } = self;
+        let place = project.map(|project| project.to_string()).unwrap_or_default();
+        // The words count too, so a caller that numbers each conversation from 1 loses nothing by it.
+        let exchange = id.as_deref().filter(|id| !id.is_empty()).map_or_else(Id::random, |id| {
+            Id::of([API_CLIENT, &place, role.as_deref().unwrap_or_default(), id, &question, &answer])
+        });
+        let session =
+            session.filter(|session| !session.is_empty()).unwrap_or_else(|| format!("{API_CLIENT}-{exchange}"));
+        let message = |(speaker, text, time): (Speaker, String, Timestamp)| Message {
+            key: Id::of([&exchange.to_string(), speaker.name()]),
+            name: format!("{}-{speaker}", id.clone().unwrap_or_else(|| exchange.to_string())),
+            session: session.clone(),
+            place: place.clone(),
+            client: API_CLIENT.to_owned(),
+            speaker,
+            manner: if scripted && speaker == Speaker::User { Manner::Scripted } else { Manner::Typed },
+            role: role.clone(),
+            time,
+            text,
+        };
+        let asked = now - SignedDuration::from_millis(1);
+        let messages = [(Speaker::User, question, asked), (Speaker::Assistant, answer, now)].map(message).into();
+        (session, messages)
+    }
+}

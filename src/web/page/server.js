@@ -1,0 +1,36 @@
+// Calling memtail's operations.
+
+import { route } from "./route.js";
+
+/** The server is gone, or doesn't know our token. */
+export class Disconnected extends Error {}
+
+/** Moves a token out of the address, where it could be copied or bookmarked by accident. */
+export function takeToken() {
+  const token = route().get("token");
+  if (!token) return false;
+  localStorage.setItem("token", token);
+  history.replaceState(null, "", "/");
+  return true;
+}
+
+/** While a project with a store of its own is chosen, requests name it so that they reach that store. */
+export const ownStore = { project: undefined };
+
+export async function ask(operation, fields = {}) {
+  const request = { ...fields, project: fields.project ?? (operation === "projects" ? null : ownStore.project) };
+  const headers = { authorization: `Bearer ${localStorage.getItem("token")}`, "content-type": "application/json" };
+  const response = await fetch(`v1/${operation}`, { method: "POST", headers, body: JSON.stringify(request) }).catch(
+    () => null,
+  );
+  if (!response || response.status === 401) throw new Disconnected();
+  const reply = await response.json();
+  if (!response.ok) throw new Error(reply.error);
+  return reply;
+}
+
+/** The memories with these ids, by id. One that was forgotten is missing. */
+export async function memoriesById(ids) {
+  const { memories } = await ask("browse", { ids, all: true, limit: ids.length });
+  return Object.fromEntries(memories.map((memory) => [memory.id, memory]));
+}

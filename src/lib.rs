@@ -106,6 +106,8 @@ pub mod clients;
 pub mod daemon;
 mod library;
 #[doc(hidden)]
+pub mod selfcheck;
+#[doc(hidden)]
 pub mod service;
 #[doc(hidden)]
 pub mod web;

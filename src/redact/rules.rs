@@ -148,7 +148,13 @@ pub(super) const RULES: &[Rule] = &[
         triggers: &["password", "passphrase"],
         pattern: r"(?i-u:pass(?:word|phrase))%OF% is (?:now |still )?([A-Za-z]{5,}(?:(?: [a-z]{3,}){3,7})?)(?:[.,;!]?(?:\n|$)|[.,;!] )",
         is_secret: shapes::is_no_predicate,
-        samples: &["the wifi password is «swordfish».", "my passphrase is «violet anchor pickle thunder»", "the password is never written anywhere else", "it says the password is wrong.", "a password is required"],
+        samples: &[
+            "the wifi password is «swordfish».",
+            "my passphrase is «violet anchor pickle thunder»",
+            "the password is never written anywhere else",
+            "it says the password is wrong.",
+            "a password is required",
+        ],
     },
     Rule {
         triggers: &["pass", "pwd", "密码", "密碼", "口令"],
@@ -186,13 +192,22 @@ pub(super) const RULES: &[Rule] = &[
         triggers: &["cred", "login", "log in", "账", "帳"],
         pattern: r"(?:(?i-u:cred(?:ential)?s|login|log in (?:as|with))(?: are |%OF%%IS%| )|[账帳](?:[号號户戶]/?密[码碼]|密) ?(?:%是%|: ?)?)[A-Za-z][A-Za-z0-9._@-]*(?: ?/ ?|:)%BARE%",
         is_secret: shapes::is_login_password,
-        samples: &["Login: admin / «Passw0rd!{2}»", "creds are ann:«Adm1n@{4}»", "the login is at auth/v2login", "log in with localhost:8080"],
+        samples: &[
+            "Login: admin / «Passw0rd!{2}»",
+            "creds are ann:«Adm1n@{4}»",
+            "the login is at auth/v2login",
+            "log in with localhost:8080",
+        ],
     },
     Rule {
         triggers: &["<password>", "cookie: "],
         pattern: r#"<password>([^<\n]+)</|(?i-u:cookie): ([!-~&&[^"']]+=[!-~&&[^"']]{12,}(?: [!-~&&[^"']]+=[!-~&&[^"']]+)*)"#,
         is_secret: shapes::is_literal,
-        samples: &["<password>«{10}»</password>", "-H 'Cookie: «sid={32}; theme=dark»'", "<password>${env.PASS}</password>"],
+        samples: &[
+            "<password>«{10}»</password>",
+            "-H 'Cookie: «sid={32}; theme=dark»'",
+            "<password>${env.PASS}</password>",
+        ],
     },
     Rule {
         triggers: &["key", "sk"],

@@ -7,12 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::capture::{self, Imported};
-<<<<<<< HEAD
 use crate::project::{Project, Scope};
-use crate::stage::Phase;
-=======
-use crate::project::Scope;
->>>>>>> 74d2f96 (Add the page, the HTTP API, and clients for Python and Rust)
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -55,7 +55,8 @@ impl MemoryClient {
 
     /// What a model should know before it answers this question, as Markdown. Empty if there is nothing.
     pub fn load(&self, question: &str) -> Result<String, Error> {
-        self.call(Brief { session: self.session.clone(), scope: self.scope(), prompt: question.into(), afresh: true })
+        let (session, prompt) = (self.session.clone(), question.into());
+        self.call(Brief { session, prompt, scope: self.scope(), afresh: true, ..Brief::default() })
     }
 
     /// Stores an exchange, for memories to be distilled from. It is on the disk when this returns.

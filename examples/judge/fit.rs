@@ -11,11 +11,10 @@ use memtail::distil::extract::network::{
 use rayon::prelude::*;
 
 use crate::corpus::Turn;
-use crate::frames;
 use crate::lessons::{Course, Lesson, Target, UNKNOWN};
+use crate::variants::variants;
 
-/// One member goes by the bag, and one reads word by word.
-const METHODS: [Method; 2] = [Method::Bag, Method::Reading];
+const METHODS: [Method; 3] = [Method::Bag, Method::Reading, Method::Reading];
 
 /// The chance of leaving out a feature of the bag, a word's spelling or class, or a view of the neighbours.
 const BAG_DROPOUT: f32 = 0.7;
@@ -41,14 +40,14 @@ impl Method {
     fn epochs(self) -> usize {
         match self {
             Self::Bag => 24,
-            Self::Reading => 16,
+            Self::Reading => 14,
         }
     }
 }
 
 pub fn fit(turns: &[&Turn]) -> Network {
-    let framed = frames::framed(turns);
-    let course = Course::of(&turns.iter().copied().chain(&framed).collect::<Vec<_>>());
+    let variants = variants(turns);
+    let course = Course::of(&turns.iter().copied().chain(&variants).collect::<Vec<_>>());
     let member = |(seed, &method): (usize, &Method)| {
         let learner = Learner::new(method, course.vocabulary.len(), seed as u64);
         learner.taught(&course.lessons, method.epochs()).into_member(&course)

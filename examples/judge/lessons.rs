@@ -11,7 +11,7 @@ use memtail::text::is_chinese;
 use crate::corpus::{Label, Mark, Turn};
 
 /// The most features that get a vector, commonest first. It decides the size of the weights.
-const MOST_FEATURES: usize = 24_000;
+const MOST_FEATURES: usize = 21_000;
 /// In a lesson, a feature that is too rare to get one.
 pub const UNKNOWN: u32 = u32::MAX;
 

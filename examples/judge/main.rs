@@ -3,10 +3,10 @@
 mod cases;
 mod corpus;
 mod fit;
-mod frames;
 mod lessons;
 mod tally;
 mod validate;
+mod variants;
 
 use std::fs;
 use std::path::PathBuf;

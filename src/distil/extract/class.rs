@@ -30,7 +30,7 @@ named_enum! {
         Gear = "gear", Style = "style", Screen = "screen", Quality = "quality", Food = "food", Place = "place", Count = "count", Work = "work", Tool = "tool",
         // Shapes.
         Number = "number", Path = "path", Code = "code", Name = "name", Quotation = "quotation", Emoji = "emoji",
-        Reference = "reference", Unknown = "unknown",
+        Reference = "reference", Capitals = "capitals", Unknown = "unknown",
     }
 }
 

@@ -72,7 +72,10 @@ fn breaks(text: &str, before: &[Word], after: &[Word]) -> bool {
         But | So => true,
         Lead => opens_han || matches!(then, I | My | We | Our | Please),
         Then => next.range.len() > 3,
-        Please => opens_han && next.range.len() > 3 && before.len() > 4 || matches!(then, Task) && !opens_han,
+        Please => {
+            opens_han && next.range.len() > 3 && before.len() > 4
+                || !opens_han && (then == Task || next.range.len() > 6)
+        }
         And if !opens_han => matches!(then, I | My | We | Our | You | It | Task | Then | Please | Lead | Ban | Always),
         _ => opens_han && gap == " " && matches!(next.class, I | We | Ban | Onward | It),
     }

@@ -9,6 +9,7 @@ mod features;
 pub mod network;
 pub mod orders;
 mod own_words;
+mod priors;
 mod proposal;
 pub mod reading;
 mod statements;
@@ -45,6 +46,7 @@ pub const VERSION: u64 = fingerprint(&[
     include_bytes!("mod.rs"),
     include_bytes!("orders.rs"),
     include_bytes!("own_words.rs"),
+    include_bytes!("priors.rs"),
     include_bytes!("proposal.rs"),
     include_bytes!("reading.rs"),
     include_bytes!("statements.rs"),
@@ -107,6 +109,9 @@ pub fn findings_by(network: &Network, exchange: &Exchange) -> Vec<Finding> {
         Some(("forget", start)) => commanded(Act::Retract, start),
         _ => judge(network, exchange),
     };
+    for finding in found.iter_mut().filter(|finding| finding.act == Act::Retract) {
+        name_what_is_withdrawn(network, exchange, finding);
+    }
     found.retain(|finding| !finding.text.is_empty() && !finding.text.contains(MASK) && !finding.quote.contains(MASK));
     for finding in &mut found {
         finding.everywhere &= exchange.manner != Manner::RolePlay;
@@ -118,10 +123,7 @@ fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     let reading = Reading::of(exchange);
     let orders = orders::orders(reading.said, &reading.sentences);
     let mut answers = network.judge(&reading.input());
-    let trust = trust(exchange, &reading);
-    for answers in &mut answers {
-        answers[..answer::JOINS].iter_mut().for_each(|chance| *chance = with_odds_times(*chance, trust));
-    }
+    priors::weigh(&reading, exchange.manner, &mut answers);
     let mut found: Vec<_> = orders.iter().map(|order| obey(network, exchange, order)).collect();
     for statement in statements::statements(&reading, &answers, exchange.max_length) {
         let clauses = &reading.clauses[statement.clauses.clone()];
@@ -138,16 +140,16 @@ fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     found
 }
 
-/// What the odds of every statement in the turn are multiplied by, for reasons that the network can't see.
-fn trust(exchange: &Exchange, reading: &Reading) -> f32 {
-    /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
-    const CHATTY: f32 = 14.0;
-    let by_manner = if exchange.manner == Manner::Scripted { 0.5 } else { 1.0 };
-    by_manner * (CHATTY / reading.clauses.len() as f32).min(1.0).powi(2)
-}
-
-fn with_odds_times(chance: f32, factor: f32) -> f32 {
-    chance * factor / (chance * factor + 1.0 - chance)
+/// A bare "scratch that" withdraws what the user stated in their previous turn.
+fn name_what_is_withdrawn(network: &Network, exchange: &Exchange, retraction: &mut Finding) {
+    if words::words_of(&retraction.text).iter().any(|word| word.class.is_content()) {
+        return;
+    }
+    let before = Exchange { said: exchange.request_before, reply_before: "", request_before: "", ..*exchange };
+    let is_memory = |finding: &Finding| finding.act == Act::State && finding.confidence >= Claim::DOUBTFUL;
+    if let Some(stated) = judge(network, &before).into_iter().find(is_memory) {
+        retraction.text = wording::joined(&retraction.text, &stated.text, exchange.max_length);
+    }
 }
 
 fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {

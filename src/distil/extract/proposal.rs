@@ -49,6 +49,12 @@ static OFFER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i)^(?:(?:{english}) |(?:{chinese}))")).expect("the pattern is valid")
 });
 
+static ASKING: LazyLock<Regex> = LazyLock::new(|| {
+    let asking =
+        "(?i)^(?:(?:how|where) (?:should|do|can|shall) (?:we|i) |(?:i |we )?need to (?:pick|choose|decide on) )";
+    Regex::new(asking).expect("the pattern is valid")
+});
+
 #[derive(Clone, Debug)]
 pub struct Proposal {
     /// The option or suggestion that the user's answer points to.
@@ -73,6 +79,13 @@ impl Proposal {
         let by_position = by_position(&answer, &options).filter(|_| is_brief || is_labelled);
         let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief));
         let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief))?;
+        // "Replaced the placeholder" reports what was done, and proposes nothing.
+        if words_of(chosen).iter().take(2).any(|word| {
+            matches!(word.class, Class::Change | Class::Finish | Class::Task)
+                && chosen[word.range.clone()].ends_with("ed")
+        }) {
+            return None;
+        }
         let introduction = if picked.is_some() { introduction } else { "" };
 
         // A topic that names the options turned down would bring them back as if they were true.
@@ -90,7 +103,7 @@ impl Proposal {
         let request = if request.len() <= LONGEST_ANSWER { request } else { "" };
         let topics = [split(request).first().copied(), split(introduction).last().copied()];
         let topic = topics.into_iter().flatten().filter(says_enough).find(is_neutral).unwrap_or_default();
-        Some(Self { chosen: unadvised(&OFFER.replace(chosen.trim(), "")), topic: tidy(topic) })
+        Some(Self { chosen: unadvised(&OFFER.replace(chosen.trim(), "")), topic: subject(topic) })
     }
 
     /// An answer picked in a form, whose question is the last one in the reply.
@@ -102,12 +115,17 @@ impl Proposal {
             .iter()
             .rfind(|sentence| sentence.strip_prefix(said.trim()).is_some_and(|rest| rest.starts_with(':')));
         let chosen = described.unwrap_or(&said);
-        (said.len() <= LONGEST_ANSWER).then(|| Self { chosen: unadvised(chosen), topic: tidy(question) })
+        (said.len() <= LONGEST_ANSWER).then(|| Self { chosen: unadvised(chosen), topic: subject(question) })
     }
 
     pub fn wording(&self, max_length: usize) -> String {
         joined(&self.topic, &self.chosen, max_length)
     }
+}
+
+/// "Where should we keep the photos?" as "keep the photos".
+fn subject(question: &str) -> String {
+    tidy(&ASKING.replace(question, ""))
 }
 
 fn unadvised(option: &str) -> String {

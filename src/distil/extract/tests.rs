@@ -22,6 +22,11 @@ fn the_lasting_clause_is_cut_out_of_a_request() {
         ),
         ("我對芒果過敏，晚餐吃什麼好？", "我對芒果過敏"),
         ("\u{feff}Our API runs on port 8443.\r\n", "Our API runs on port 8443"),
+        ("We decided to call the project quokkazephyr.", "We decided to call the project quokkazephyr"),
+        (
+            "We have to renew the certificate before May, don't let me forget",
+            "We have to renew the certificate before May",
+        ),
         ("I prefer tabs over spaces. Keep that in mind.", "I prefer tabs over spaces"),
     ] {
         assert_eq!(kept(exchange("", said)), [text]);
@@ -97,6 +102,12 @@ fn orders_to_remember_or_forget_always_count() {
     ] {
         assert!(findings(&exchange("", said)).iter().all(|finding| finding.act != Act::Retract), "{said}");
     }
+}
+
+#[test]
+fn a_bare_retraction_names_what_was_just_said() {
+    let found = findings(&Exchange { request_before: "We deploy with Nomad.", ..exchange("Noted.", "scratch that") });
+    assert!(matches!(&found[..], [Finding { act: Act::Retract, text, .. }] if text.contains("Nomad")), "{found:?}");
 }
 
 #[test]

@@ -26,12 +26,12 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
 
 fn is_filler(class: Class) -> bool {
     use Class::*;
-    matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Laugh | Emoji)
+    matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Stress | Laugh | Emoji)
 }
 
 /// Whether it leans on what came before: "it runs on port 80", "keep that in mind".
 pub fn leans_back(text: &str, clause: &Clause) -> bool {
-    let mut words = clause.words.iter().skip_while(|word| is_filler(word.class));
+    let mut words = clause.words.iter().skip_while(|word| is_filler(word.class) && word.class != Class::Stress);
     let (Some(first), second) = (words.next(), words.next()) else { return false };
     let is_pronoun =
         ["it", "its", "it's", "that's", "它"].iter().any(|known| text[first.range.clone()].eq_ignore_ascii_case(known));

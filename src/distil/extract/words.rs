@@ -209,6 +209,8 @@ fn shape(spelling: &str, is_first: bool) -> Option<Class> {
         Some(Class::Path)
     } else if spelling.contains(['_', '=', '@', '#', ':']) || spelling.contains(is_digit) || spelling.starts_with('-') {
         Some(Class::Code)
+    } else if spelling.len() > 1 && !spelling.trim_end_matches('s').contains(char::is_lowercase) {
+        Some(Class::Capitals)
     } else {
         spelling[usize::from(is_first)..].contains(char::is_uppercase).then_some(Class::Name)
     }

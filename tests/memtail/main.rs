@@ -15,7 +15,6 @@ mod formats;
 mod hook;
 mod http;
 mod import;
-mod import;
 mod install;
 mod library;
 mod markdown;

@@ -92,7 +92,9 @@ impl<'a> Chronicle<'a> {
             Some(memory) => self.ledger.memory(memory).is_some_and(sees),
             None => scope.sees(action.change.project(), None),
         });
-        let told = self.injections.iter().filter(|(_, injection)| scope.sees(injection.project.as_ref(), None));
+        // The log doesn't say which role a prompt was put in, so no role is shown any.
+        let told =
+            self.injections.iter().filter(|(_, it)| scope.role.is_none() && scope.sees(it.project.as_ref(), None));
 
         let moment = |time, verdict, subject| Moment { time, verdict, subject };
         let mut moments: Vec<Moment> = said

@@ -32,7 +32,7 @@ pub async fn stays_local(request: Request, next: Next) -> Response {
     } else {
         next.run(request).await
     };
-    // Only a caller with the token gets to keep a connection, and its place among the few.
+    // A refused request's body is left unread, and its connection gives up its place among the few.
     let ending = (!response.status().is_success()).then_some(("connection", "close"));
     for (name, value) in HEADERS.into_iter().chain(ending) {
         response.headers_mut().insert(name, HeaderValue::from_static(value));

@@ -1,8 +1,10 @@
 // The page in a real browser. Each test has its own home folder, and waits for what it expects rather than for a time.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { after, before, test } from "node:test";
-import { Sandbox, launchBrowser } from "./sandbox.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Sandbox, firstLine, launchBrowser } from "./sandbox.js";
 
 let browser;
 before(async () => (browser = await launchBrowser()));
@@ -126,6 +128,7 @@ test("forgetting a topic shows what would go, and cancelling keeps it", async (c
     await page.getByRole("button", { name: "Forget a topic" }).click();
     await page.locator("dialog input").fill("migration");
     await see("dialog .preview", "The migration is over.");
+    await page.keyboard.press("Enter");
     await page.getByRole("button", { name: answer }).click();
     await page.locator("dialog").waitFor({ state: "detached" });
     assert.match(sandbox.run("export", "--turns"), turnsLeft);
@@ -198,6 +201,7 @@ test("a conflict with a teammate is listed until it is settled", async (context)
   const say = (sandbox, name, text) => {
     const shop = sandbox.project("shop");
     sandbox.git("config", "--global", "user.name", name);
+    sandbox.git("config", "--global", "user.email", `${name}@example.test`);
     sandbox.run("remember", "--project", shop, "--kind", "fact", text);
     sandbox.run("sync", "team", remote, "--project", shop, "--yes");
   };
@@ -222,4 +226,26 @@ test("without the token it shows nothing, and the link restores it", async (cont
   assert.doesNotMatch(await page.content(), /PostgreSQL/);
   await page.goto(link.href);
   await see(".event", "PostgreSQL");
+});
+
+test("the browser is opened through a private file, not with the token as an argument", async (context) => {
+  const sandbox = new Sandbox();
+  context.after(() => sandbox.close());
+  upgrade(sandbox);
+  const [folder, record] = [sandbox.project("bin"), `${sandbox.home}/opened`];
+  for (const opener of ["xdg-open", "open"]) {
+    fs.writeFileSync(`${folder}/${opener}`, `#!/bin/sh\nprintf %s "$*" >> ${record}`, { mode: 0o700 });
+  }
+  fs.writeFileSync(record, "");
+  Object.assign(sandbox.env, { PATH: folder, DISPLAY: "none" });
+  const { origin } = new URL(await firstLine(sandbox.spawn("ui", "--port", "0")));
+  for (let tries = 0; !fs.statSync(record).size && tries < 3000; tries++) await sleep(20);
+  const file = fs.readFileSync(record, "utf8");
+  assert.equal(fs.statSync(file).mode & 0o777, 0o600);
+
+  const second = await browser.newPage();
+  context.after(() => second.close());
+  await second.goto(`file://${file}`, { waitUntil: "commit" });
+  await second.locator(".event").first().waitFor();
+  assert.equal(second.url(), `${origin}/`);
 });

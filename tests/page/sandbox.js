@@ -27,7 +27,7 @@ export class Sandbox {
   }
 
   run(...command) {
-    return execFileSync(PROGRAM, command, { env: this.env, cwd: this.home, encoding: "utf8" });
+    return execFileSync(PROGRAM, command, { env: this.env, cwd: this.home, encoding: "utf8", stdio: "pipe" });
   }
 
   git(...command) {
@@ -90,7 +90,7 @@ export class Sandbox {
   }
 }
 
-async function firstLine(child) {
+export async function firstLine(child) {
   for await (const line of createInterface(child.stdout)) return line;
   throw new Error("memtail ended without printing its address");
 }

@@ -13,17 +13,21 @@ const HABITS = [
   "Remind me to rotate the staging keys.",
 ];
 
+const OWNERS = ["Ana", "Bo", "Chen", "Dev", "Eli"];
+const AREAS = "checkout search catalog refunds shipping tax loyalty email fraud reviews coupons".split(" ");
+const THINGS = "dashboard runbook budget backlog glossary alerts contract".split(" ");
+
 export async function tellTheStory(sandbox) {
   for (let day = 55; day > 1; day--) {
     const count = day % 7 > 4 ? 0 : 1 + ((day * day) % 5);
     for (let nth = 0; nth < count; nth++) {
       const habit = HABITS[(day * 3 + nth) % HABITS.length];
-      const fact = `Remember that fixture ${day}${nth} belongs to tenant t${day * 31 + nth}.`;
+      const fact = `Remember that ${OWNERS[day % 5]} owns the ${AREAS[day % 11]} ${THINGS[(day + nth) % 7]}.`;
       sandbox.chat(
         nth % 2 ? "billing" : "storefront",
         `day-${day}-${nth}`,
         day * 24 + nth,
-        nth % 3 ? habit : fact,
+        nth % 3 === 2 ? habit : fact,
         "> Noted.",
       );
     }

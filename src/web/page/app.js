@@ -110,7 +110,10 @@ function report(error) {
   if (!document.querySelector(".disconnected")) document.body.append(notice);
 }
 
-addEventListener("unhandledrejection", (event) => report(event.reason));
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof Disconnected) event.preventDefault();
+  report(event.reason);
+});
 addEventListener("hashchange", navigate);
 addEventListener("keydown", onKey);
 addEventListener("stale", refreshAll);

@@ -111,6 +111,8 @@ export function forgetTopic() {
     placeholder: t("A name, a place, a word…", "人名、地名、某个词……"),
     autocomplete: "off",
   });
+  // Enter in a search field means "look", and must not erase anything.
+  field.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
   const where = scope.project ? projectName(scope.project) : t("every project", "所有项目");
   const title = t(`Forget a topic in ${where}`, `在${where}中彻底忘记某个话题`);
   forget(title, () => field.value.trim() && { about: field.value, ...scope }, field);
@@ -126,8 +128,8 @@ function forget(title, requested, field) {
     go();
   }
   const warning = t(
-    "This can't be undone. It leaves every file of memtail's, backups too, but your chat client's own transcript still has it.",
-    "此操作无法撤销。相关内容会从 memtail 的所有文件（包括备份）中清除，但聊天客户端自己的记录里仍然保留。",
+    "This can't be undone. It is erased from memtail's files and automatic backups, but your chat client's own transcript still has it.",
+    "此操作无法撤销。相关内容会从 memtail 的文件和自动备份中清除，但聊天客户端自己的记录里仍然保留。",
   );
   const content = [field, preview, el("p.note", warning)];
   const confirming = dialog({ title, content, confirm: t("Forget for good", "彻底忘记"), look: "danger", submit });
@@ -158,6 +160,9 @@ function whatGoes({ memories, sentences, turns, examples, out_of_reach }) {
       quoted(memories.map(({ text }) => text)),
     ),
     section(t(`Blanked: ${blanked[0]} in ${blanked[1]}`, `将抹去 ${blanked[1]}中的 ${blanked[0]}`), quoted(examples)),
-    section(t("Damaged files that may still hold it", "这些损坏的文件中可能仍有残留"), quoted(out_of_reach)),
+    section(
+      t("Files that memtail leaves alone, which may hold it", "这些文件不会被改动，可能仍有残留"),
+      quoted(out_of_reach),
+    ),
   ];
 }

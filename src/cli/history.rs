@@ -90,7 +90,7 @@ fn around<'a>(turn: &'a str, words: &str) -> &'a str {
 
 fn changed_fields(patch: &Patch) -> String {
     let fields = [
-        patch.wording.map(|_| "text".to_owned()),
+        patch.wording.map(|_| if patch.reach.is_some() { "restated" } else { "text" }.to_owned()),
         patch.kind.map(|kind| format!("kind to {kind}")),
         patch.tags.as_ref().map(|_| "tags".to_owned()),
         patch.reach.as_ref().map(|_| "project".to_owned()),

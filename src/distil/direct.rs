@@ -96,6 +96,10 @@ impl Correction {
     ) -> Result<Records> {
         let Self { text, kind, tags, reach, role, state } = self;
         let text = text.map(|text| checked_text(&text, redactor)).transpose()?.filter(|text| *text != memory.text);
+        // A memory that moves needs a claim in its new place, for later statements there to be compared with.
+        let moves =
+            reach.clone().is_some_and(|reach| reach.into_project() != memory.project) && author == memory.author;
+        let text = text.or_else(|| moves.then(|| memory.text.clone()));
         let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
         let patch = Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state };
         let mut action =

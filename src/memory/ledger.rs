@@ -169,7 +169,7 @@ impl<'a> Player<'a> {
         };
 
         if let Some(place) = place.filter(|_| repeated.is_none()) {
-            self.inherit(place, &closed);
+            self.inherit(place, claim.act, &closed);
         }
 
         let memory = place.map(|place| self.ledger.memories[place].id);
@@ -251,11 +251,20 @@ impl<'a> Player<'a> {
         place
     }
 
-    /// What replaces a global memory is global, though it was judged to be one project's.
-    fn inherit(&mut self, place: usize, closed: &[(usize, Relation)]) {
-        let memories = &mut self.ledger.memories;
-        if closed.iter().any(|&(old, relation)| relation == Relation::Replaces && memories[old].project.is_none()) {
-            memories[place].project = None;
+    /// A memory takes over the standing of those that it replaces: "we've moved to Glasgow" may have been judged
+    /// as progress in one project, but it is as lasting and as global as the old address was.
+    fn inherit(&mut self, place: usize, act: Act, closed: &[(usize, Relation)]) {
+        for &(old, _) in closed.iter().filter(|&&(_, relation)| relation == Relation::Replaces) {
+            let Ok([old, new]) = self.ledger.memories.get_disjoint_mut([old, place]) else { continue };
+            if old.project.is_none() {
+                new.project = None;
+            }
+            if new.kind == Kind::Progress || old.kind == Kind::Todo || act != Act::State {
+                new.kind = old.kind;
+            }
+            if new.scores.sum() < old.scores.sum() {
+                new.scores = old.scores;
+            }
         }
     }
 

@@ -89,3 +89,17 @@ fn the_daemon_reconciles_chats_with_additions_and_edits() {
     sandbox.chat("shop", "later", -1, &[NEW]);
     eventually("the edited memory is replaced", || sandbox.memory("8443")["state"] == "superseded");
 }
+
+#[test]
+fn a_memory_that_was_moved_answers_to_its_new_project() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "first", 2, &[OLD]);
+    sandbox.catch_up();
+    sandbox.run(&["edit", &sandbox.id("8443"), "--project", &sandbox.project("blog")]);
+
+    sandbox.chat("shop", "second", -1, &[NEW]);
+    sandbox.chat("blog", "third", -2, &["Remember that the gateway port is 7443"]);
+    sandbox.catch_up();
+    assert_eq!(sandbox.memory("8443")["superseded_by"], sandbox.memory("7443")["id"]);
+    assert_eq!(sandbox.active().len(), 2);
+}

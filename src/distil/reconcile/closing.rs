@@ -100,16 +100,17 @@ impl Comparison<'_> {
         let (earlier, later) = (self.earlier.statement, self.later.statement);
         let is_word = |term: &Term| term.sort != Sort::Number;
         let cover = self.earlier.cover(is_word).max(self.later.cover(is_word));
-        let topic_cover =
-            self.earlier.cover(topic_of_progress(earlier)).max(self.later.cover(topic_of_progress(later)));
-        let has_same_topic = topic_cover >= 0.7
-            && (self.shared() >= 1.5
-                || self
-                    .earlier
-                    .shared()
-                    .any(|term| term.weight() == 1.0 && term.nominal && topic_of_progress(earlier)(term)))
+        let (earlier_topic, later_topic) = (topic_of_progress(earlier), topic_of_progress(later));
+        let topic_cover = self.earlier.cover(&earlier_topic).max(self.later.cover(&later_topic));
+        let opens_both = |(term, twin): (&Term, Option<&Term>)| {
+            term.weight() == 1.0
+                && term.set() != Some("ordinal")
+                && earlier_topic(term)
+                && twin.is_some_and(&later_topic)
+        };
+        let has_same_topic = topic_cover >= 0.7 && (self.shared() >= 1.5 || self.earlier.pairs().any(opens_both))
             || self.shared() >= 2.0 && cover >= 0.5
-            || self.crosses_languages() && self.is_as_near_as(0.6);
+            || self.crosses_languages() && self.is_as_near_as(0.65);
         let is_finished =
             earlier.cues().has(Cue::Done) && !earlier.cues().has(Cue::Unfinished) && earlier.terms.iter().all(is_word);
         if has_same_topic

@@ -104,14 +104,10 @@ fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Re
             }
         }
         _ if earlier.kind == Kind::Todo && (later.act == Act::Finish || later.kind != Kind::Todo) => {
-            let reports_work = later.act == Act::Finish
-                || later.kind == Kind::Progress
-                || later.has(Cue::Done)
-                || later.has(Cue::Past);
             if moves_the_deadline(later) {
                 replaces()
             } else {
-                comparison.completion().filter(|_| reports_work).map(with(Relation::Completes))
+                completion(later, comparison).map(with(Relation::Completes))
             }
         }
         // A plan changes nothing yet.
@@ -129,6 +125,12 @@ fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Re
 fn moves_the_deadline(later: &Said) -> bool {
     let has_a_date = later.statement.terms.iter().any(|term| term.given && term.is_date());
     later.act == Act::State && later.has(Cue::Switch) && has_a_date
+}
+
+fn completion(later: &Said, comparison: &Comparison) -> Option<f32> {
+    let reports_work = later.act == Act::Finish || later.kind == Kind::Progress || later.has(Cue::Done);
+    // A verb in the past may be all that shows it, but then the task has to be named in full.
+    comparison.completion().filter(|&strength| reports_work || later.has(Cue::Past) && strength >= 0.7)
 }
 
 fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {

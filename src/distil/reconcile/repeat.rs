@@ -2,7 +2,7 @@
 
 use super::comparison::{Comparison, Side, is_implied, likelihood};
 use super::statement::Statement;
-use super::term::Term;
+use super::term::{Sort, Term};
 use super::values::rivalry;
 use crate::subject::{Cue, Subject};
 
@@ -30,10 +30,13 @@ impl Comparison<'_> {
     }
 
     fn disagrees(&self) -> bool {
-        let denies = |statement: &Statement| statement.terms.iter().any(|term| !term.is_held());
         let holds_a_shared_value = self.later.shared().any(|term| term.is_value() && term.is_held());
+        // "Use pnpm" and "use pnpm, not npm" agree.
+        let denies = |statement: &Statement| {
+            statement.terms.iter().any(|term| !term.is_held() && !(holds_a_shared_value && term.sort == Sort::Known))
+        };
         self.later.pairs().any(|(term, twin)| twin.is_some_and(|twin| twin.is_held() != term.is_held()))
-            || denies(self.earlier.statement) != denies(self.later.statement) && !holds_a_shared_value
+            || denies(self.earlier.statement) != denies(self.later.statement)
     }
 
     /// "8080 goes to 80" is not "80 goes to 8080", while a plain list can be in any order.

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::pairs::{self, Pair};
 use super::{Index, Said, conflicts};
 use crate::id::Id;
-use crate::memory::{Claim, Ledger, Memory, Policy, Records, Source, State};
+use crate::memory::{Claim, Kind, Ledger, Memory, Policy, Records, Source, State};
 use crate::project::Project;
 
 const PAIRS: [&str; 4] = [
@@ -104,6 +104,12 @@ fn a_todo_that_comes_round_again_is_finished_again() {
 fn a_weak_claim_counts_only_by_what_it_replaces() {
     still_true(&["a: [weak] we moved to Postgres"], &[]);
     still_true(&["a: The database is MySQL", "a: [weak] we moved to Postgres"], &[1]);
+}
+
+#[test]
+fn news_of_a_change_lasts_as_long_as_the_fact_that_it_replaces() {
+    let memories = History::of(&["a: We host on Heroku", "a: [progress] We finished moving to Render"]).memories();
+    assert_eq!((memories[0].state, memories[1].kind), (State::Superseded, Kind::Fact));
 }
 
 #[test]

@@ -1,8 +1,11 @@
 //! A conversation in brief.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::id::Id;
 use crate::project::Project;
 use crate::redact::Redacted;
 
@@ -45,7 +48,27 @@ pub struct Summary {
     pub numbers: Vec<Redacted>,
 }
 
+/// A language model's summary. It is kept apart from the digest, which can be made again at no cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub session: String,
+    pub project: Project,
+    /// The time of the last turn that it covers.
+    pub until: Timestamp,
+    /// How often it has been brought up to date since it was written from the conversation.
+    pub updates: u32,
+    /// The memories that the model was shown meanwhile, and may have drawn on.
+    pub shown: BTreeSet<Id>,
+    pub summary: Summary,
+}
+
 impl Summary {
+    /// All but the key details.
+    pub fn lines(&self) -> impl Iterator<Item = &Redacted> {
+        let single = [&self.topic, &self.last_request, &self.last_report].into_iter().flatten();
+        single.chain(&self.conclusions).chain(&self.open)
+    }
+
     /// Whether anything was done in the conversation, as opposed to only said and acknowledged.
     pub fn reports_work(&self) -> bool {
         self.last_report.is_some() || !self.conclusions.is_empty()
@@ -53,6 +76,21 @@ impl Summary {
 }
 
 impl Digest {
+    /// The key details stay as they were found, and so does where the work stopped if it has gone on since.
+    pub fn with(mut self, outline: Outline) -> Self {
+        let (ours, theirs) = (&mut self.summary, outline.summary);
+        ours.topic = theirs.topic;
+        if !theirs.conclusions.is_empty() {
+            ours.conclusions = theirs.conclusions;
+        }
+        if outline.until >= self.ended {
+            ours.open = theirs.open;
+            ours.last_request = theirs.last_request.or(ours.last_request.take());
+            ours.last_report = theirs.last_report.or(ours.last_report.take());
+        }
+        self
+    }
+
     /// Drops each piece of text that fails the test.
     pub fn retain(&mut self, mut keep: impl FnMut(&str) -> bool) {
         let Summary { topic, conclusions, last_request, last_report, open, files, commands, numbers } =

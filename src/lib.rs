@@ -68,6 +68,7 @@ pub mod vector;
 // Reading and keeping.
 #[doc(hidden)]
 pub mod embed;
+mod llm;
 #[doc(hidden)]
 pub mod search;
 #[doc(hidden)]
@@ -86,6 +87,7 @@ pub mod capture;
 pub mod context;
 #[doc(hidden)]
 pub mod distil;
+mod review;
 #[doc(hidden)]
 pub mod stage;
 #[doc(hidden)]

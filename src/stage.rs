@@ -42,8 +42,13 @@ pub trait Stage: Send + Sync {
         false
     }
 
-    /// A step that can wait on a network is not waited for when the other stages are held.
+    /// Being offline is no failure, so catching up goes on after such a stage's error.
     fn uses_network(&self) -> bool {
         false
+    }
+
+    /// A step that can wait on a network is not waited for when the other stages are held.
+    fn can_be_held(&self) -> bool {
+        !self.uses_network()
     }
 }

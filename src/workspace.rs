@@ -64,8 +64,13 @@ impl Workspace {
         self.settings.read().0.clone()
     }
 
+    /// It also masks the secrets that tombstones name. Capture stops by itself if those can't be read.
     pub fn redactor(&self) -> Arc<Redactor> {
-        self.settings.read().1.clone()
+        let redactor = self.settings.read().1.clone();
+        match self.store.tombstones() {
+            Ok(tombstones) if tombstones.secrets().next().is_some() => Arc::new(redactor.knowing(tombstones.secrets())),
+            _ => redactor,
+        }
     }
 
     /// A scope that names no role takes its project's. It also learns its project's repository.

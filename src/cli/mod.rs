@@ -9,6 +9,7 @@ mod forget;
 mod history;
 mod import;
 mod install;
+mod llm;
 mod manual;
 mod memories;
 mod output;
@@ -101,6 +102,9 @@ enum Command {
     Import(import::Import),
     /// Work out every memory again from the archive; your own additions and edits stay
     Rebuild,
+    /// Check the optional language model, or send it old conversations
+    #[command(subcommand)]
+    Llm(llm::Command),
     /// Write memories or turns as JSON Lines
     Export(export::Export),
     /// Share memories between machines or with a team, through Git
@@ -178,6 +182,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
 
         Command::Project(command) => command.run(&client),
         Command::Import(command) => command.run(&client),
+        Command::Llm(command) => command.run(&client),
         Command::Rebuild => history::rebuild(&client),
         Command::Export(command) => command.run(&here()?),
         Command::Sync(command) => command.run(&client),

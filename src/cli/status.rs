@@ -61,6 +61,7 @@ fn rows(status: &service::Status) -> Vec<Vec<String>> {
         },
     );
 
+    status.language_model.iter().flat_map(super::llm::status).for_each(|(label, value)| add(label, value));
     add("Markdown", status.markdown.display().to_string());
     match status.paused_until {
         Some(until) if until == Timestamp::MAX => add("Paused", "until `memtail resume`".to_owned()),

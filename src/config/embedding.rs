@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
 
-use super::Folder;
+use super::{Folder, KeySource};
 use crate::named::named_enum;
 
 pub const DEFAULT_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
@@ -16,8 +16,8 @@ pub const DEFAULT_MODEL: &str = "sentence-transformers/paraphrase-multilingual-M
 pub struct Embedding {
     model: Option<String>,
     api_base: Option<String>,
-    pub api_key_env: Option<String>,
-    pub api_key_file: Option<Folder>,
+    api_key_env: Option<String>,
+    api_key_file: Option<Folder>,
     /// These three overrule what the model's own files say.
     pub pooling: Option<Pooling>,
     pub query_prefix: Option<String>,
@@ -44,6 +44,10 @@ pub enum ModelSource {
 }
 
 impl Embedding {
+    pub fn key(&self) -> KeySource {
+        KeySource { section: "embedding", file: self.api_key_file.clone(), variable: self.api_key_env.clone() }
+    }
+
     /// `None` if vectors are turned off.
     pub fn source(&self) -> Result<Option<ModelSource>> {
         let model = self.model.as_deref().map(str::trim);

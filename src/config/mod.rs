@@ -1,7 +1,9 @@
 //! The optional settings file. `docs/settings.md` describes each key.
 
 mod embedding;
+mod key;
 mod paths;
+mod summary;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -14,7 +16,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
+pub use self::key::KeySource;
 pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, replace_private_file, variable, write_private_file};
+pub use self::summary::{LanguageModel, Mode, Protocol, Summary};
 use crate::memory::Policy;
 use crate::project::Project;
 use crate::text;
@@ -79,23 +83,6 @@ impl Default for Storage {
             backups_kept: NonZeroUsize::new(24).expect("it is not zero"),
             retention_days: None,
         }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Summary {
-    /// Exchanges between two updates of a conversation's digest.
-    pub trigger_rounds: u32,
-    /// The most characters in a memory.
-    pub max_length: usize,
-    pub min_score_sum: u8,
-    pub min_importance: u8,
-}
-
-impl Default for Summary {
-    fn default() -> Self {
-        Self { trigger_rounds: 5, max_length: 200, min_score_sum: 22, min_importance: 7 }
     }
 }
 
@@ -180,10 +167,7 @@ impl Config {
             keyword_weight >= 0.0 && vector_weight >= 0.0 && keyword_weight + vector_weight > 0.0,
             "keyword_weight and vector_weight can't be negative, or both zero"
         );
-        ensure!(self.summary.trigger_rounds > 0, "trigger_rounds must be at least 1");
-        ensure!(self.summary.max_length >= 40, "max_length must be at least 40");
-        ensure!(self.summary.min_score_sum <= 30, "min_score_sum can't be over 30, the sum of three full scores");
-        ensure!(self.summary.min_importance <= 10, "min_importance can't be over 10");
+        self.summary.check()?;
         self.embedding.source().map(drop)
     }
 

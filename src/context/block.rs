@@ -10,6 +10,7 @@ use regex::Regex;
 use crate::digest::Digest;
 use crate::memory::{Author, Memory};
 use crate::redact::Redacted;
+use crate::text::tokens_in;
 use crate::text::{self, BLOCK_END, BLOCK_START};
 
 /// Clients cut or drop a hook's output somewhat above this.
@@ -189,12 +190,6 @@ pub fn inert(line: &str) -> String {
     };
     let visible = text::excerpt(line, usize::MAX).replace(is_hidden, "");
     MARKERS.replace_all(&visible, "($1)").replace("</", "<\\/")
-}
-
-/// Errs on the high side for the usual tokenizers: a token for 3.5 letters, or for one other character.
-fn tokens_in(text: &str) -> usize {
-    let ascii = text.bytes().filter(u8::is_ascii).count();
-    (2 * ascii).div_ceil(7) + text.chars().count() - ascii
 }
 
 #[cfg(test)]

@@ -79,6 +79,10 @@ pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor
         role: turn.role.clone().or_else(|| config.role_of(&turn.project)),
         author: Author::User,
         origin: Origin::Judge,
-        source: Some(Source { session: turn.session.clone(), turn: turn.name.clone(), time: turn.time, key: turn.key }),
+        source: Some(source_of(turn)),
     })
+}
+
+pub fn source_of(turn: &Turn) -> Source {
+    Source { session: turn.session.clone(), turn: turn.name.clone(), time: turn.time, key: turn.key }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::Purpose;
 use crate::config::Embedding;
-use crate::{net, text};
+use crate::net;
 
 /// Some services take no more than this at once.
 const TEXTS_PER_REQUEST: usize = 10;
@@ -47,14 +47,7 @@ struct Item {
 
 impl Endpoint {
     pub fn new(url: &Url, model: &str, settings: &Embedding) -> Result<Self> {
-        let key = match (&settings.api_key_file, &settings.api_key_env) {
-            (Some(file), _) => Some(text::read_file(&file.0).context("can't read api_key_file under [embedding]")?),
-            (_, Some(name)) => Some(
-                std::env::var(name).ok().context("the variable that api_key_env under [embedding] names is unset")?,
-            ),
-            (None, None) => None,
-        };
-        let key = key.map(|key| key.trim().to_owned());
+        let key = settings.key().read()?;
         Ok(Self {
             client: net::client(url).build()?,
             url: url.clone(),

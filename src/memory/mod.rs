@@ -6,6 +6,7 @@
 
 mod ledger;
 mod record;
+mod review;
 
 use std::fmt;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ledger::{Ledger, Outcome, Policy, Shortfall};
 pub use self::record::{Act, Action, Change, Claim, Link, Origin, Patch, Reach, Records, Relation};
+pub use self::review::{Review, Ruling};
 use crate::id::Id;
 use crate::named::named_enum;
 use crate::project::Project;

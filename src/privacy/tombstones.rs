@@ -10,7 +10,7 @@ use super::topic::{Letters, Topic};
 use crate::id::Id;
 use crate::memory::{Action, Change, Claim};
 use crate::project::Project;
-use crate::redact::Redacted;
+use crate::redact::{KnownSecret, Redacted};
 use crate::text;
 use crate::turn::Turn;
 
@@ -34,12 +34,15 @@ pub struct Tombstone {
     pub project: Option<Project>,
     /// Keeps closed what the forgotten claims had replaced or completed.
     pub actions: Vec<Action>,
+    /// Masked wherever and whenever they stand.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<KnownSecret>,
 }
 
 impl Tombstone {
     pub fn new(time: Timestamp) -> Self {
-        let (claims, sentences, sessions, actions) = Default::default();
-        Self { id: Id::random(), time, claims, sentences, sessions, topic: None, project: None, actions }
+        let (claims, sentences, sessions, actions, secrets) = Default::default();
+        Self { id: Id::random(), time, claims, sentences, sessions, topic: None, project: None, actions, secrets }
     }
 
     pub fn add_sentence(&mut self, turn: &Turn, sentence: &str) {
@@ -118,6 +121,10 @@ impl Tombstones {
 
     pub fn claims(&self) -> &HashSet<Id> {
         &self.claims
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = KnownSecret> {
+        self.all.iter().flat_map(|tombstone| &tombstone.secrets).copied()
     }
 
     /// What may be kept of a turn, or `None` if it was purged.

@@ -1,8 +1,10 @@
 //! Takes secrets out of text before anything stores, embeds, logs or sends it.
 //!
-//! Three finders run over each text: the `redact-secret` rule set for providers' key formats, our own
-//! [`rules`] for what people type by hand, and the user's patterns. All that any of them finds is masked.
+//! Four finders run over each text: the `redact-secret` rule set for providers' key formats, our own
+//! [`rules`] for what people type by hand, the user's patterns, and the secrets that are [`known`].
+//! All that any of them finds is masked.
 
+mod known;
 mod rules;
 mod shapes;
 #[cfg(test)]
@@ -16,6 +18,8 @@ use anyhow::{Context, Result};
 use redact_secret::{BuiltInRegistry, DefaultPolicy, WholeInputLimits};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+pub use self::known::KnownSecret;
 
 /// What stands where a secret was.
 pub const MASK: &str = "[REDACTED]";
@@ -68,6 +72,7 @@ impl fmt::Display for Redacted {
 #[derive(Debug, Default)]
 pub struct Redactor {
     own_patterns: Vec<Regex>,
+    known: Vec<KnownSecret>,
 }
 
 impl Redactor {
@@ -75,7 +80,11 @@ impl Redactor {
         let compile = |pattern: &String| {
             Regex::new(pattern).context("a pattern under [privacy] is not a valid regular expression")
         };
-        Ok(Self { own_patterns: own_patterns.iter().map(compile).collect::<Result<_>>()? })
+        Ok(Self { own_patterns: own_patterns.iter().map(compile).collect::<Result<_>>()?, known: Vec::new() })
+    }
+
+    pub fn knowing(&self, more: impl IntoIterator<Item = KnownSecret>) -> Self {
+        Self { own_patterns: self.own_patterns.clone(), known: self.known.iter().copied().chain(more).collect() }
     }
 
     /// Redacting the result again changes nothing. A text that can't be checked is masked whole.
@@ -102,6 +111,7 @@ impl Redactor {
         let mut secrets: Vec<_> = findings.iter().map(|found| found.range().start()..found.range().end()).collect();
         secrets.extend(rules::find(text));
         secrets.extend(self.own_patterns.iter().flat_map(|own| own.find_iter(text)).map(|found| found.range()));
+        secrets.extend(self.known.iter().flat_map(|known| known.find(text)));
         secrets.retain(|secret| !secret.is_empty());
         Some(secrets)
     }

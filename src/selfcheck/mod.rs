@@ -15,10 +15,10 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::client::Client;
-use crate::config::{Config, ModelSource, Paths};
+use crate::config::{Config, Mode, ModelSource, Paths};
 use crate::daemon::control;
 use crate::embed;
-use crate::service::{GetStatus, Status};
+use crate::service::{CheckLanguageModel, GetStatus, Status};
 use crate::store::Store;
 use crate::workspace::Workspace;
 
@@ -34,6 +34,7 @@ const CHECKS: &[(&str, Check, &str)] = &[
         model,
         "check [embedding] in the settings; if the model's files are damaged, delete its folder and restart",
     ),
+    ("LLM", language_model, "correct that and send the daemon SIGHUP; local results stand meanwhile"),
     ("Watch limits", setup::watch_limits, "raise the sysctl fs.inotify.max_user_instances"),
     ("Service", setup::service, INSTALL),
     ("Round trip", round_trip::run, "make sure that $TMPDIR can be written; if it can, reinstall memtail"),
@@ -158,4 +159,12 @@ fn model(paths: &Paths) -> Result<Outcome> {
         .context("its files are missing")?
         .query("Does this give a vector?")?;
     Ok(Outcome::Ok(format!("{} gives vectors", source.name())))
+}
+
+/// The daemon asks if it runs, since its environment is the one that has to hold the key.
+fn language_model(paths: &Paths) -> Result<Outcome> {
+    Ok(Outcome::Ok(match Config::load(&paths.settings)?.summary.mode {
+        Mode::Local => "none; the local judge works alone".into(),
+        Mode::Api => Client::new(paths.clone()).call(CheckLanguageModel {})?,
+    }))
 }

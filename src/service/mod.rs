@@ -11,6 +11,7 @@ mod conversations;
 mod forget;
 mod history;
 mod import;
+mod llm;
 mod memories;
 mod record;
 mod search;
@@ -34,6 +35,7 @@ pub use self::conversations::*;
 pub use self::forget::*;
 pub use self::history::*;
 pub use self::import::*;
+pub use self::llm::*;
 pub use self::memories::*;
 pub use self::record::*;
 pub use self::search::*;
@@ -84,7 +86,9 @@ operations! {
     Brief,
     Browse,
     CatchUp,
+    CheckLanguageModel,
     Context,
+    DiscardReviews,
     Done,
     Edit,
     ExportTurns,
@@ -111,6 +115,7 @@ operations! {
     RemoveRemote,
     Restore,
     Search,
+    SendHistory,
     SetBoundary,
     SetProjectEnded,
     SettleConflict,

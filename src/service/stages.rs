@@ -14,6 +14,7 @@ use super::{Operation, Service};
 use crate::capture::Capture;
 use crate::distil::Distiller;
 use crate::distil::digest::Digester;
+use crate::review::Reviewer;
 use crate::stage::{Phase, Stage};
 use crate::sync::Syncer;
 use crate::upkeep::Upkeep;
@@ -27,6 +28,7 @@ pub struct Stages {
     pub embed: EmbedTurns,
     pub distiller: Distiller,
     pub digester: Digester,
+    pub reviewer: Reviewer,
     pub syncer: Syncer,
     pub upkeep: Upkeep,
     /// Held during each stage's step.
@@ -45,6 +47,7 @@ impl Stages {
             &self.capture,
             &self.download,
             &self.distiller,
+            &self.reviewer,
             &self.digester,
             &self.syncer,
             &upkeep.retention,
@@ -108,13 +111,27 @@ impl Service {
 
     /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.
     pub(super) fn distil_unless_daemon(&self) -> Result<()> {
-        let mut distilling = self.stages.all().into_iter().filter(|stage| stage.phase() == Phase::Distil);
+        let mut distilling =
+            self.stages.all().into_iter().filter(|stage| stage.phase() == Phase::Distil && !stage.uses_network());
         if self.is_daemon { Ok(()) } else { distilling.try_for_each(|stage| self.finish(stage)) }
+    }
+
+    /// Each reply makes work for the stages before the reviewer, which it then waits for.
+    fn finish_reviews(&self) -> Result<()> {
+        let Stages { reviewer, distiller, upkeep, .. } = &self.stages;
+        loop {
+            let goes_on = self.finish(reviewer).is_ok() && reviewer.is_hurried();
+            self.finish(&upkeep.erasing)?;
+            self.finish(distiller)?;
+            if !goes_on || self.workspace.is_stopping() {
+                return Ok(());
+            }
+        }
     }
 
     /// Does work that changes the ground under the stages, while none of them is in a step.
     pub fn holding_stages<T>(&self, work: impl FnOnce() -> T) -> T {
-        let local = self.stages.all().into_iter().filter(|stage| !stage.uses_network());
+        let local = self.stages.all().into_iter().filter(|stage| stage.can_be_held());
         let _turns: Vec<_> = local.map(|stage| self.stages.take_turn(stage)).collect();
         work()
     }
@@ -150,6 +167,10 @@ impl CatchUp {
         let stages = service.stages.all();
         let wanted = stages.iter().rposition(|stage| self.until.is_none_or(|phase| stage.phase() == phase));
         for &stage in &stages[..wanted.map_or(0, |last| last + 1)] {
+            if stage.name() == service.stages.reviewer.name() {
+                service.finish_reviews()?;
+                continue;
+            }
             // Being offline is no failure: what needs the network is filled in later.
             service.finish(stage).or_else(|error| if stage.uses_network() { Ok(()) } else { Err(error) })?;
         }

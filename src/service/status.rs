@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{Operation, Service};
+use super::{LanguageModelStatus, Operation, Service};
 use crate::capture::Sources;
 use crate::embed;
 use crate::health::{Problem, Progress, Report};
@@ -33,6 +33,8 @@ pub struct Status {
     pub disk_bytes: u64,
     /// `None` if vectors are turned off.
     pub model: Option<ModelStatus>,
+    /// `None` unless the settings ask for one.
+    pub language_model: Option<LanguageModelStatus>,
     pub sources: Sources,
     pub pending: BTreeMap<Phase, u64>,
     pub progress: BTreeMap<String, Progress>,
@@ -97,6 +99,7 @@ impl Status {
         (self.memories, self.candidates) = (count(State::Active), count(State::Candidate));
         self.turns = workspace.store.read(|store| store.turn_count())?;
         self.sources = service.stages.capture.sources(workspace)?;
+        self.language_model = LanguageModelStatus::of(workspace)?;
         self.paused_until = workspace.store.boundaries()?.paused_until(Timestamp::now());
         Ok(())
     }

@@ -15,7 +15,8 @@ use super::columns::Millis;
 use super::damage::files_in;
 use super::{Reader, Store};
 use crate::config::{create_private_folder, replace_private_file};
-use crate::memory::{Action, Claim};
+use crate::digest::Outline;
+use crate::memory::{Action, Claim, Review};
 use crate::privacy::{Boundaries, Tombstone};
 use crate::redact::Redacted;
 use crate::turn::Turn;
@@ -52,6 +53,8 @@ pub enum Record {
     Title { session: String, title: Redacted },
     Claim(Claim),
     Action(Action),
+    Review(Review),
+    Outline(Outline),
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Record) -> Result<()>;
@@ -101,7 +104,9 @@ impl Reader<'_> {
         }
         self.titles()?.into_iter().try_for_each(|(session, title)| add(Record::Title { session, title }))?;
         self.pinned_claims()?.into_iter().try_for_each(|claim| add(Record::Claim(claim)))?;
-        self.actions()?.into_iter().try_for_each(|action| add(Record::Action(action)))
+        self.actions()?.into_iter().try_for_each(|action| add(Record::Action(action)))?;
+        self.reviews()?.into_iter().try_for_each(|review| add(Record::Review(review)))?;
+        self.outlines()?.into_iter().try_for_each(|outline| add(Record::Outline(outline)))
     }
 }
 

@@ -124,6 +124,12 @@ impl Reader<'_> {
         })
     }
 
+    /// With what a language model has written of its conversation, if that is about the same project.
+    pub fn outlined(&self, digest: Digest) -> Result<Digest> {
+        let outline = self.outline(&digest.session)?.filter(|outline| outline.project == digest.project);
+        Ok(outline.into_iter().fold(digest, Digest::with))
+    }
+
     pub fn digest_position(&self) -> Result<TurnRow> {
         Ok(self.mark(POSITION)?.unwrap_or(0))
     }
@@ -133,7 +139,7 @@ impl Reader<'_> {
         let query =
             format!("SELECT body, role, title FROM digests JOIN sessions ON sessions.id = session WHERE {condition}");
         self.rows(&query, parameters, |row| {
-            Ok(Digest { role: row.get(1)?, title: row.get(2)?, ..row.get::<_, Json<Digest>>(0)?.0 })
+            self.outlined(Digest { role: row.get(1)?, title: row.get(2)?, ..row.get::<_, Json<Digest>>(0)?.0 })
         })
     }
 }

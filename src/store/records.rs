@@ -48,13 +48,16 @@ impl Writer<'_> {
         )
     }
 
-    /// Makes these the judge's claims from a turn. Those that the user has acted on stay as they are.
-    pub fn set_judged(&self, turn: Id, claims: &[Claim]) -> Result<()> {
-        let known = self.claims_where("turn = ? AND NOT pinned", [turn])?;
-        for old in known.iter().map(|stored| &stored.claim).filter(|old| old.origin == Origin::Judge) {
+    /// Makes these the judge's claims from a turn, as far as the turn's review lets them stand. Those that the user
+    /// has acted on stay as they are.
+    pub fn set_judged(&self, turn: Id, judged: &[Claim]) -> Result<()> {
+        let claims = self.review(turn)?.map_or_else(|| judged.to_vec(), |review| review.overrule(judged));
+        for old in self.derived_claims(turn)? {
             match claims.iter().find(|new| new.id == old.id && new.text == old.text) {
-                Some(new) => self
-                    .change_records("UPDATE claims SET body = ?1 WHERE id = ?2 AND body != ?1", (Json(new), new.id))?,
+                Some(new) => self.change_records(
+                    "UPDATE claims SET body = ?1, compared = 0 WHERE id = ?2 AND body != ?1",
+                    (Json(new), new.id),
+                )?,
                 None => self.change_records("DELETE FROM claims WHERE id = ?", [old.id])?,
             };
         }
@@ -168,6 +171,21 @@ impl Reader<'_> {
 
     pub fn claims_after(&self, arrival: i64, limit: u32) -> Result<Vec<StoredClaim>> {
         self.claims_where("arrival > ? ORDER BY arrival LIMIT ?", (arrival, limit))
+    }
+
+    /// All that were said in a turn.
+    pub fn claims_of(&self, turn: Id) -> Result<Vec<Claim>> {
+        Ok(self.claims_where("turn = ? ORDER BY arrival", [turn])?.into_iter().map(|stored| stored.claim).collect())
+    }
+
+    /// Those of them that judging the turn again may change.
+    pub(super) fn derived_claims(&self, turn: Id) -> Result<Vec<Claim>> {
+        Ok(self.claims_where("turn = ? AND NOT pinned", [turn])?.into_iter().map(|stored| stored.claim).collect())
+    }
+
+    /// See [`StoredClaim::said_in`].
+    pub fn said_in(&self, claim: Id) -> Result<Option<Project>> {
+        Ok(self.claims_where("id = ?", [claim])?.pop().and_then(|stored| stored.said_in))
     }
 
     pub fn claim_at(&self, arrival: i64) -> Result<Option<Id>> {

@@ -59,6 +59,9 @@ impl Writer<'_> {
         }
         for (stored, text) in revisions {
             self.unindex_turn(stored.row, &stored.turn.text)?;
+            if let Some(review) = self.review(stored.turn.key)? {
+                self.revise_review(&review.within(text.as_deref().unwrap_or("")))?;
+            }
             match text {
                 Some(text) => {
                     self.run("UPDATE recent SET text = ? WHERE turn = ?", (text, stored.row))?;
@@ -70,9 +73,10 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Drops a conversation's title, and has its digest made again from the turns that are left.
+    /// Drops a conversation's title and outline, and has its digest made again from the turns that are left.
     pub fn drop_what_quotes(&self, session: &str) -> Result<()> {
         self.run("UPDATE sessions SET title = NULL WHERE name = ?", [session])?;
+        self.delete_outline(session)?;
         self.redo_digest(session)
     }
 

@@ -104,9 +104,41 @@ CREATE TABLE shared_links (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX shared_links_by_earlier ON shared_links (earlier);
 
+-- What a language model made of a turn, by the turn's key. It was paid for, and outlives rebuilds and restores.
+CREATE TABLE reviews (turn INTEGER PRIMARY KEY, fingerprint INTEGER, body TEXT NOT NULL) STRICT;
+CREATE INDEX reviews_by_fingerprint ON reviews (fingerprint);
+
+-- The reviews' links, which outrank the local ones. With no relation, both claims are true. Either may be gone.
+CREATE TABLE rulings (
+    earlier INTEGER NOT NULL,
+    later INTEGER NOT NULL,
+    relation TEXT,
+    strength REAL NOT NULL,
+    review INTEGER NOT NULL REFERENCES reviews ON DELETE CASCADE,
+    PRIMARY KEY (later, earlier)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX rulings_by_review ON rulings (review);
+
 CREATE VIEW links_in_force AS
 SELECT * FROM shared_links UNION ALL
-SELECT * FROM links WHERE (later, earlier) NOT IN (SELECT later, earlier FROM shared_links);
+SELECT * FROM (
+    SELECT earlier, later, relation, strength FROM rulings
+    WHERE relation IS NOT NULL AND earlier IN (SELECT id FROM claims) AND later IN (SELECT id FROM claims)
+    UNION ALL
+    SELECT * FROM links WHERE NOT EXISTS (SELECT 1 FROM rulings WHERE later = links.later AND earlier = links.earlier)
+) WHERE (later, earlier) NOT IN (SELECT later, earlier FROM shared_links);
+
+-- The user's turns that wait for the language model, and how often its reply about each was of no use.
+CREATE TABLE review_queue (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, failures INTEGER NOT NULL) STRICT;
+
+-- Its summaries of conversations, and the tokens that it took on each day.
+CREATE TABLE outlines (session TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+CREATE TABLE spending (
+    day TEXT PRIMARY KEY,
+    requests INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE actions (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
 

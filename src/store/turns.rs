@@ -171,6 +171,14 @@ impl Reader<'_> {
         self.turns_where("sessions.name = ? AND turns.id > ? ORDER BY turns.id LIMIT ?", (session, row, limit))
     }
 
+    /// The assistant's last turn before the user's next one.
+    pub fn last_answer(&self, row: TurnRow) -> Result<Option<StoredTurn>> {
+        const LATER: &str = "FROM turns WHERE session = (SELECT session FROM turns WHERE id = ?1) AND id > ?1";
+        let next = format!("SELECT id {LATER} AND speaker = ?2 ORDER BY id LIMIT 1");
+        let last = format!("turns.id = (SELECT max(id) {LATER} AND id < coalesce(({next}), ?3))");
+        Ok(self.turns_where(&last, (row, Speaker::User, TurnRow::MAX))?.pop())
+    }
+
     /// How many turns the user has had in a conversation.
     pub fn exchange_count(&self, session: &str) -> Result<u64> {
         self.count(

@@ -7,6 +7,7 @@ mod terms;
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
@@ -57,6 +58,17 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 /// The day in the user's time zone.
 pub fn day(time: jiff::Timestamp) -> jiff::civil::Date {
     jiff::tz::TimeZone::system().to_datetime(time).date()
+}
+
+/// Errs on the high side for the usual tokenizers: a token for 3.5 letters, or for one other character.
+pub fn tokens_in(text: &str) -> usize {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    (2 * ascii).div_ceil(7) + text.chars().count() - ascii
+}
+
+/// How far two parts of a text overlap.
+pub fn shared_bytes(one: &Range<usize>, other: &Range<usize>) -> usize {
+    one.end.min(other.end).saturating_sub(one.start.max(other.start))
 }
 
 /// Reads a file that a person may have saved with a byte-order mark or as UTF-16.

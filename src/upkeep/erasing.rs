@@ -7,13 +7,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::briefing::Briefing;
 use super::markdown::Mirror;
 use super::recovery;
+use crate::digest::Outline;
 use crate::health::Unit;
 use crate::id::Id;
-use crate::memory::{Claim, Origin};
+use crate::memory::{Claim, Origin, Review};
 use crate::privacy::Tombstones;
 use crate::redact::{Redacted, Redactor};
 use crate::stage::{Phase, Stage};
@@ -59,6 +61,7 @@ impl Stage for Erasing {
 
         self.briefing.save(store)?;
         revise_records(workspace, &sieve)?;
+        revise_reviews(workspace, &sieve)?;
         revise_turns(workspace, |stored| sieve.turn(stored.turn.clone()).map(|turn| turn.text))?;
         store.write(|store| {
             for (session, title) in store.titles()? {
@@ -81,9 +84,10 @@ impl Stage for Erasing {
 }
 
 /// The marks that differ from what they have to be, with the new values.
-fn outdated_marks(workspace: &Workspace) -> Result<Vec<(&'static str, Id)>> {
+pub(super) fn outdated_marks(workspace: &Workspace) -> Result<Vec<(&'static str, Id)>> {
     let tombstones = Id::of(workspace.store.tombstones()?.all().iter().map(|tombstone| tombstone.id.0.to_le_bytes()));
-    let patterns = Id::of(&workspace.config().privacy.patterns);
+    let secrets: Vec<String> = workspace.store.tombstones()?.secrets().map(|secret| secret.id().into()).collect();
+    let patterns = Id::of(workspace.config().privacy.patterns.iter().chain(&secrets));
     let none = Id::of::<&str>([]);
     workspace.store.read(|store| {
         let mut outdated = Vec::new();
@@ -114,12 +118,32 @@ impl Sieve {
             }
             Record::Claim(claim) => self.claim(claim).map(Record::Claim),
             Record::Action(action) => (!self.tombstones.buries_action(&action)).then_some(Record::Action(action)),
+            Record::Review(review) => self.review(review).map(Record::Review),
+            Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
             Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
         }
     }
 
     pub fn turn(&self, turn: Turn) -> Option<Turn> {
         self.tombstones.blank(turn).map(|turn| Turn { text: self.redact(&turn.text), ..turn })
+    }
+
+    pub fn review(&self, mut review: Review) -> Option<Review> {
+        let whole = review.claims.len();
+        review.claims.retain(|claim| self.claim(claim.clone()).as_ref() == Some(claim));
+        // The user may say it again, and that must not get what is left of this answer.
+        review.fingerprint.take_if(|_| review.claims.len() < whole);
+        (!self.tombstones.reach("", Some(&review.project), review.time)).then_some(review)
+    }
+
+    pub fn keeps_outline(&self, outline: &Outline) -> bool {
+        // Any line may be from the conversation's start, so a topic counts whenever it was forgotten.
+        let (project, claims) = (Some(&outline.project), self.tombstones.claims());
+        let stays =
+            |line: &Redacted| !self.tombstones.mention(line, project, Timestamp::MIN) && self.redact(line) == *line;
+        !self.tombstones.reach("", project, outline.until)
+            && outline.summary.lines().all(stays)
+            && !outline.shown.iter().any(|memory| claims.contains(memory))
     }
 
     fn title(&self, session: &str, title: &Redacted) -> Option<Redacted> {
@@ -166,6 +190,22 @@ fn revise_records(workspace: &Workspace, sieve: &Sieve) -> Result<()> {
     })
 }
 
+fn revise_reviews(workspace: &Workspace, sieve: &Sieve) -> Result<()> {
+    workspace.store.write(|store| {
+        for review in store.reviews()? {
+            match sieve.review(review.clone()) {
+                Some(kept) if kept == review => {}
+                Some(kept) => store.revise_review(&kept)?,
+                None => store.delete_review(review.turn)?,
+            }
+        }
+        let outlines = store.outlines()?.into_iter();
+        outlines
+            .filter(|outline| !sieve.keeps_outline(outline))
+            .try_for_each(|gone| store.delete_outline(&gone.session))
+    })
+}
+
 /// Gives each turn the text that `revised` returns for it, or deletes it.
 pub(super) fn revise_turns(workspace: &Workspace, revised: impl Fn(&StoredTurn) -> Option<Redacted>) -> Result<()> {
     let claims = ClaimsByTurn::new(workspace)?;
@@ -191,13 +231,22 @@ pub(super) fn revise_turns(workspace: &Workspace, revised: impl Fn(&StoredTurn) 
     Ok(())
 }
 
-pub(super) fn filter_backups(workspace: &Workspace, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
+/// What a language model wrote can't be checked without its turns, so each backup gets it as the store has it now.
+pub fn filter_backups(workspace: &Workspace, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
+    let (reviews, outlines) = workspace.store.read(|store| Ok((store.reviews()?, store.outlines()?)))?;
+    let reviews: HashMap<Id, &Review> = reviews.iter().map(|review| (review.turn, review)).collect();
+    let outlines: HashMap<&str, &Outline> = outlines.iter().map(|outline| (&*outline.session, outline)).collect();
+    let filter = |record| match record {
+        Record::Review(old) => reviews.get(&old.turn).map(|&review| Record::Review(review.clone())),
+        Record::Outline(old) => outlines.get(&*old.session).map(|&outline| Record::Outline(outline.clone())),
+        other => filter(other),
+    };
     for (_, path) in workspace.store.automatic_backups() {
         if let Err(error) = backup::read(&path, |_| Ok(())) {
             workspace.health.problem(format!("{error:#}; it was set aside"));
             workspace.store.set_aside(&path, &path.file_name().unwrap_or_default().to_string_lossy())?;
         } else {
-            backup::filter(&path, &filter)?;
+            backup::filter(&path, filter)?;
         }
     }
     Ok(())

@@ -11,14 +11,18 @@ mod sealing;
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use self::backups::Backups;
 pub use self::briefing::Briefed;
 use self::briefing::Briefing;
 use self::erasing::Erasing;
+pub use self::erasing::{Sieve, filter_backups};
 use self::markdown::Mirror;
 use self::recovery::Recovery;
 use self::retention::Retention;
 use self::sealing::Sealing;
+use crate::workspace::Workspace;
 
 pub struct Upkeep {
     pub recovery: Recovery,
@@ -43,4 +47,9 @@ impl Default for Upkeep {
             backups: Backups,
         }
     }
+}
+
+/// Whether the database has taken in what was there before it, and holds nothing that is to be erased.
+pub fn is_in_order(workspace: &Workspace) -> Result<bool> {
+    Ok(recovery::has_begun(workspace)? && erasing::outdated_marks(workspace)?.is_empty())
 }

@@ -1,5 +1,6 @@
 //! Brings back what a lost database or a damaged archive file held, and restores backups.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,9 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::erasing::{ClaimsByTurn, Sieve};
+use crate::digest::Outline;
 use crate::distil;
 use crate::health::Unit;
-use crate::memory::Records;
+use crate::memory::{Records, Review};
 use crate::privacy::Boundaries;
 use crate::stage::{Phase, Stage};
 use crate::store::backup::{self, Record};
@@ -135,12 +137,21 @@ fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Re
 
     let sieve = Sieve::new(workspace)?;
     let (mut turns, mut titles, mut records) = (Vec::new(), Vec::new(), Records::default());
+    let (mut reviews, mut outlines, mut blanked) = (Vec::new(), Vec::new(), HashSet::new());
+    let tombstones = store.tombstones()?;
     backup::read(path, |record| {
+        if let Record::Turn(turn) = &record
+            && !tombstones.sentences_in(turn).is_empty()
+        {
+            blanked.insert(turn.session.clone());
+        }
         match sieve.record(record) {
             Some(Record::Turn(turn)) => turns.push(NewTurn::from(turn)),
             Some(Record::Title { session, title }) => titles.push((session, title)),
             Some(Record::Claim(claim)) => records.claims.push(claim),
             Some(Record::Action(action)) => records.actions.push(action),
+            Some(Record::Review(review)) => reviews.push(review),
+            Some(Record::Outline(outline)) if !blanked.contains(&outline.session) => outlines.push(outline),
             _ => {}
         }
         if turns.len() == TURNS_AT_ONCE {
@@ -148,7 +159,6 @@ fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Re
         }
         Ok(())
     })?;
-    let tombstones = store.tombstones()?;
     let closing = tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
     records.actions.extend(closing.filter(|action| !tombstones.buries_action(action)).cloned());
     store.write_durably(|store| {
@@ -156,6 +166,25 @@ fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Re
         store.add_turns(&turns)?;
         titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
         records.claims.iter().try_for_each(|claim| store.add_pinned_claim(claim))?;
-        records.actions.iter().try_for_each(|action| store.add_action(action))
+        records.actions.iter().try_for_each(|action| store.add_action(action))?;
+        take_in_reviews(store, reviews, &outlines)
     })
+}
+
+/// Adds those that the store lacks, less what has been forgotten from their turns.
+fn take_in_reviews(store: &Writer, reviews: Vec<Review>, outlines: &[Outline]) -> Result<()> {
+    for review in reviews {
+        let turn = if review.claims.is_empty() { None } else { store.turn(review.turn)? };
+        let lacks_words = |text: &&str| review.claims.iter().any(|claim| !text.contains(claim.own_words()));
+        match turn.as_ref().map(|stored| &*stored.turn.text).filter(lacks_words) {
+            Some(text_left) => store.add_review(&review.within(text_left))?,
+            None => store.add_review(&review)?,
+        }
+    }
+    for outline in outlines {
+        if store.outline(&outline.session)?.is_none() {
+            store.set_outline(outline)?;
+        }
+    }
+    Ok(())
 }

@@ -6,4 +6,5 @@ mod passages;
 mod turns;
 
 pub use self::download::Download;
+pub use self::job::Job;
 pub use self::turns::EmbedTurns;

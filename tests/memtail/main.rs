@@ -1,5 +1,6 @@
 //! Tests through the real binary, real files and a real socket. One test binary, so that it links once.
 
+mod chat_server;
 mod model_server;
 mod support;
 
@@ -17,9 +18,11 @@ mod http;
 mod import;
 mod install;
 mod library;
+mod llm;
 mod markdown;
 mod mcp;
 mod reconciling;
+mod reviews;
 mod roles;
 mod search;
 mod selfcheck;

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
+pub use self::summarise::is_small_talk;
 use crate::digest::Digest;
 use crate::project::Scope;
 use crate::stage::{Phase, Stage};
@@ -97,7 +98,7 @@ fn time_until_quiet(conversation: &Undigested) -> Duration {
 pub fn current(workspace: &Workspace, session: &str) -> Result<Option<Digest>> {
     workspace.store.read(|store| match store.digest(session)? {
         Some(stored) if store.undigested(WINDOW)?.iter().all(|it| it.session != session) => Ok(Some(stored)),
-        _ => Ok(make(workspace, store, session)?.map(|(digest, _)| digest)),
+        _ => afresh(workspace, store, session),
     })
 }
 
@@ -112,12 +113,16 @@ pub fn latest(workspace: &Workspace, scope: &Scope, skip: u32, limit: u32) -> Re
 
         let mut page = Vec::new();
         for session in live.iter().skip(skip as usize).take(limit as usize) {
-            page.extend(make(workspace, store, session)?.map(|(digest, _)| digest));
+            page.extend(afresh(workspace, store, session)?);
         }
         page.extend(store.digests(scope, &live, skip.saturating_sub(live.len() as u32), limit - page.len() as u32)?);
         page.sort_by_key(|digest| Reverse(digest.ended));
         Ok(page)
     })
+}
+
+fn afresh(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<Digest>> {
+    make(workspace, store, session)?.map(|(digest, _)| store.outlined(digest)).transpose()
 }
 
 /// A conversation's digest and the last turn that it covers, or `None` if there is no such conversation.

@@ -129,13 +129,19 @@ fn tasks<'a>(turns: &[&'a Turn]) -> Vec<Task<'a>> {
     tasks
 }
 
+/// Whether it only approves, thanks or asks for a chore.
+pub fn is_small_talk(text: &str) -> bool {
+    text.len() <= LINE && letters_of_substance(text) == 0
+}
+
+fn letters_of_substance(text: &str) -> usize {
+    let rest = SMALL_TALK.replace_all(&text[..text.floor_char_boundary(LINE)], "");
+    rest.chars().filter(|it| it.is_alphabetic()).map(|it| if text::is_han(it) { 3 } else { 1 }).sum()
+}
+
 fn request_of(turn: &str) -> Option<String> {
-    let says_something = |text: &str| {
-        let rest = SMALL_TALK.replace_all(&text[..text.floor_char_boundary(LINE)], "");
-        rest.chars().filter(|it| it.is_alphabetic()).map(|it| if text::is_han(it) { 3 } else { 1 }).sum::<usize>() >= 8
-    };
     let sentences = prose::sentences(turn);
-    prose::join(sentences.iter().skip_while(|sentence| !says_something(&sentence.text)), LINE)
+    prose::join(sentences.iter().skip_while(|sentence| letters_of_substance(&sentence.text) < 8), LINE)
 }
 
 /// What came of the last task, and what was left open.

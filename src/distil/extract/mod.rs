@@ -24,6 +24,7 @@ use std::sync::LazyLock;
 
 use self::network::{Answers, Network, answer};
 use self::orders::Order;
+pub use self::own_words::own_sentences;
 use self::reading::Reading;
 use self::statements::Statement;
 use crate::memory::{Act, Claim, Kind, Scores};

@@ -1,0 +1,128 @@
+//! The optional language model: checking it, sending it old history, and doing without what it said.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Service};
+use crate::config::LanguageModel;
+use crate::distil;
+use crate::llm::Model;
+use crate::project::Project;
+pub use crate::review::queue::Estimate;
+use crate::review::{self, queue};
+use crate::store::{Spent, TurnRow};
+use crate::upkeep;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LanguageModelStatus {
+    pub name: String,
+    pub address: String,
+    pub daily_tokens: u64,
+    pub today: Spent,
+    pub in_all: Spent,
+    /// The user's turns: those that are done with, those in the queue, and those whose replies were of no use.
+    pub reviewed: u64,
+    pub waiting: u64,
+    pub set_aside: u64,
+}
+
+impl LanguageModelStatus {
+    /// `None` if no model is in use.
+    pub fn of(workspace: &Workspace) -> Result<Option<Self>> {
+        let config = workspace.config();
+        let Some(model) = config.summary.language_model()? else { return Ok(None) };
+        workspace.store.read(|store| {
+            let (waiting, set_aside) = store.review_queue_counts()?;
+            Ok(Some(Self {
+                name: model.name,
+                address: model.base.into(),
+                daily_tokens: config.summary.daily_tokens,
+                today: store.spent(Some(review::today()))?,
+                in_all: store.spent(None)?,
+                reviewed: store.review_count()?,
+                waiting,
+                set_aside,
+            }))
+        })
+    }
+}
+
+/// Sends one tiny request with no chat text, from where the real ones are sent, and says what answered.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CheckLanguageModel {}
+
+impl Operation for CheckLanguageModel {
+    const NAME: &str = "check_language_model";
+    type Reply = String;
+
+    fn run(self, service: &Service) -> Result<String> {
+        let model = Model::new(settings(&service.workspace)?)?;
+        model.check().map_err(anyhow::Error::msg)?;
+        Ok(format!("{} at {} answers", model.settings.name, model.settings.base))
+    }
+}
+
+/// Estimates what the turns that the model has not had would cost, and with `confirm` queues them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SendHistory {
+    pub project: Option<Project>,
+    pub since: Option<Timestamp>,
+    /// The `upto` of the estimate that was agreed to, so that nothing imported since goes too.
+    pub confirm: Option<TurnRow>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HistoryEstimate {
+    #[serde(flatten)]
+    pub estimate: Estimate,
+    pub model: LanguageModelStatus,
+    pub upto: TurnRow,
+}
+
+impl Operation for SendHistory {
+    const NAME: &str = "send_history";
+    const WRITES: bool = true;
+    type Reply = HistoryEstimate;
+
+    fn run(self, service: &Service) -> Result<HistoryEstimate> {
+        let workspace = &service.workspace;
+        let model = LanguageModelStatus::of(workspace)?.context(NO_MODEL)?;
+        let judged = workspace.store.read(|store| distil::position(store, workspace))?.unwrap_or(0);
+        let upto = self.confirm.unwrap_or(judged).min(judged);
+        let rows = queue::history(workspace, self.project.as_ref(), self.since.unwrap_or(Timestamp::MIN), upto)?;
+        let estimate = queue::estimate(workspace, &rows)?;
+        if self.confirm.is_some() {
+            workspace.store.write_durably(|store| rows.iter().try_for_each(|&row| store.queue_for_review(row)))?;
+        }
+        Ok(HistoryEstimate { estimate, model, upto })
+    }
+}
+
+/// Deletes all that the model said and all that waits for it, so that the judge's results stand again.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct DiscardReviews {}
+
+impl Operation for DiscardReviews {
+    const NAME: &str = "discard_reviews";
+    const WRITES: bool = true;
+    type Reply = ();
+
+    fn run(self, service: &Service) -> Result<()> {
+        let workspace = &service.workspace;
+        service.holding_stages(|| {
+            workspace.store.write_durably(|store| store.delete_reviews().and_then(|()| distil::restart(store)))?;
+            upkeep::filter_backups(workspace, Some)
+        })?;
+        service.finish(&service.stages.distiller)
+    }
+}
+
+const NO_MODEL: &str =
+    "no language model is in use; mode = \"api\" under [summary] turns one on, once the daemon has had SIGHUP";
+
+fn settings(workspace: &Workspace) -> Result<LanguageModel> {
+    workspace.config().summary.language_model()?.context(NO_MODEL)
+}

@@ -126,8 +126,8 @@ struct Ask {
 /// Whole histories, judged and reconciled as the daemon would, and then the context of one more conversation.
 fn histories(models: &std::path::Path, verbose: bool) -> Result<String> {
     let (mut passed, mut wrongly) = <(Share, Share)>::default();
-    let lines = [include_str!("../judge/cases/inject.jsonl")];
-    for line in lines.iter().flat_map(|file| file.lines()) {
+    let files = [include_str!("../judge/cases/inject.jsonl"), include_str!("../judge/cases/telling.jsonl")];
+    for line in files.iter().flat_map(|file| file.lines()) {
         let case: History = serde_json::from_str(line)?;
         let folder = tempfile::tempdir()?;
         let at = |name| folder.path().join(name);

@@ -35,7 +35,9 @@ impl Occasion<'_> {
             let asked_for = match note.memory.kind {
                 Kind::Todo => self.prompt.asks.todos,
                 Kind::Progress => {
-                    self.prompt.asks.resume && self.prompt.is_question && !self.has_faded(note.memory.last_seen)
+                    self.prompt.asks.resume
+                        && (self.prompt.is_question || self.prompt.asks.todos)
+                        && !self.has_faded(note.memory.last_seen)
                 }
                 _ => false,
             };

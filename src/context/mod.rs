@@ -93,11 +93,14 @@ impl<'a> Occasion<'a> {
     fn ranked(&self, strictness: f32) -> Vec<Choice<'a>> {
         let active = self.catalog.all().filter(|note| note.memory.state == State::Active);
         let notes: Vec<Note> = active.filter(|note| self.sees_memory(note.memory)).collect();
-        let ranked = relevance::rank(&notes, self.prompt, &self.config.retrieval);
-        let threshold = strictness * relevance::threshold(&self.config.retrieval, notes.len());
+        let settings = &self.config.retrieval;
+        let ranked = relevance::rank(&notes, self.prompt, settings);
+        let threshold = strictness * relevance::threshold(settings, notes.len());
         let bar = ranked.first().map_or(0.0, |(_, best)| threshold.max(SHARE_OF_BEST * best.score));
         let choice = |(note, relevance): (Note<'a>, Relevance)| {
-            let bears = self.prompt.has_topic && relevance.score >= bar;
+            // A low bar suits a project's few memories, which are likely to matter there. A taste is not.
+            let least = if note.memory.project.is_none() { strictness * settings.relevance_threshold } else { 0.0 };
+            let bears = self.prompt.has_topic && relevance.score >= bar.max(least);
             Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
         };
         ranked.into_iter().map(choice).collect()

@@ -8,9 +8,6 @@ use crate::subject;
 use crate::text;
 use crate::vector::Vector;
 
-/// In words. A longer prompt is about something, even if all its words are common ones.
-const LONGEST_VAGUE: usize = 6;
-
 static TODOS: Cues = Cues::new(&[
     r"\b(?:(?:my|our|the|any|open) )?(?:todos|to-dos|(?:todo|to-do|to do|task) list|action items?|loose ends|backlog)\b",
     r"\b(?:outstanding|remaining|pending|open|unfinished) (?:tasks?|items?|work|todo|things)\b|^todo\W*$",
@@ -42,8 +39,24 @@ static ABOUT_USER: Cues = Cues::new(&[
 ]);
 
 static QUESTION: Cues = Cues::new(&[
-    r"^(?:what|why|when|where|which|who|how|is|are|does|did|explain|summari[sz]e|describe)\b",
-    "什么|怎么|为啥|哪|吗|多少|解释|讲一?下",
+    r"^(?:what|why|when|where|which|who|how|is|are|does|did|explain|summari[sz]e|describe|any|anything)\b",
+    "什么|怎么|啥|咋|如何|哪|吗|多少|解释|讲一?下",
+]);
+
+/// Words for the work as a whole. A question with no others asks how it stands, however it is put.
+static THE_WORK: Cues = Cues::new(&[
+    r"\b(?:lists?|plate|agenda|tasks?|items?|open|work|blockers?|promised?|owe|attention|care|putting off|get to|plan(?:ned)?|priorit(?:y|ies)|state|situation|stand(?:ing)?|up to speed|fill me in|going on|happened|happening|doing|latest|news?|close|far|due)\b",
+    "手头|欠着?|活儿?|任务|事[情项儿]?|要办|该办|同步|最新|情况|近况|状况|现状|程度|阶段|收尾|跟进|记着|安排|计划|怎么?样|咋样|如何|哪些|多少|啥",
+]);
+
+/// Words that may come with those, and name no topic either.
+static AROUND_THE_WORK: Cues =
+    Cues::new(&[r"\b(?:bring|give|week|today|moment|this|else|up)\b", "目前|现在|最近|说说|讲讲|告诉"]);
+
+/// A question of how or whether to do something is about that, even if all its words are common ones.
+static HOW_TO: Cues = Cues::new(&[
+    r"\b(?:how (?:do|can|should|would) (?:i|we)|how to|(?:can|may) (?:i|we)|is it (?:ok|okay|safe))\b",
+    "怎么才能|怎么让|能不能|可不可以|可以.{1,12}吗|能.{1,12}吗",
 ]);
 
 static COURTESY: Cues = Cues::new(&[
@@ -100,29 +113,38 @@ impl Prompt {
 
     pub fn new(text: &str) -> Self {
         let folded = text::fold(text.trim()).replace('’', "'");
-        let asks = Asks {
+        let is_question = QUESTION.are_in(&folded);
+        let mut asks = Asks {
             todos: TODOS.are_in(&folded),
             resume: RESUME.are_in(&folded),
             overview: OVERVIEW.are_in(&folded),
             about_user: ABOUT_USER.are_in(&folded),
         };
-        let asking = [&TODOS, &RESUME, &OVERVIEW, &ABOUT_USER, &COURTESY];
-        let rest = asking.iter().fold(folded.clone(), |rest, cues| cues.regex().replace_all(&rest, " , ").into_owned());
-        let words = subject::words(&rest);
-        let says_something = keys::of_words(&words)
-            .iter()
-            .filter(|key| key.weight > keys::NEXT_TO_NOTHING)
-            .map(|key| key.weight)
-            .sum::<f32>()
-            >= 0.2;
-        let has_topic = says_something || words.len() > LONGEST_VAGUE && asks == Asks::default();
-        Self { asks, has_topic, is_question: QUESTION.are_in(&folded), ..Self::of_query(text) }
+        let rest = without(&[&TODOS, &RESUME, &OVERVIEW, &ABOUT_USER, &COURTESY], &folded);
+        let is_how_to = asks == Asks::default() && HOW_TO.are_in(&folded);
+        let mut has_topic = is_how_to || names_something(&rest);
+        let may_ask = !is_how_to && (is_question || folded.contains(" me ") || folded.contains('我'));
+        if may_ask && THE_WORK.are_in(&rest) && !names_something(&without(&[&THE_WORK, &AROUND_THE_WORK], &rest)) {
+            has_topic = false;
+            asks.resume |= !asks.todos;
+            asks.todos = true;
+        }
+        Self { asks, has_topic, is_question, ..Self::of_query(text) }
     }
 
     /// "Continue", a greeting or nothing: the conversation could go anywhere in the project.
     pub fn is_vague(&self) -> bool {
         !self.has_topic && (self.asks.resume || self.asks == Asks::default())
     }
+}
+
+fn without(cues: &[&Cues], folded: &str) -> String {
+    cues.iter().fold(folded.to_owned(), |rest, cues| cues.regex().replace_all(&rest, " , ").into_owned())
+}
+
+/// It takes one real word, two lone Chinese characters, or a few words that any task could have.
+fn names_something(text: &str) -> bool {
+    keys::of_text(text).iter().map(|key| key.weight).sum::<f32>() > 2.1 * keys::NEXT_TO_NOTHING
 }
 
 #[cfg(test)]
@@ -176,6 +198,9 @@ mod tests {
             "接下来该干什么",
             "上线前还差什么",
             "还有啥要做的",
+            "What's on my list this week?",
+            "did I promise anything?",
+            "手头还欠着哪些活",
         ];
         all(&todos, |it| it.asks.todos);
         let progress = [
@@ -189,6 +214,9 @@ mod tests {
             "现在进展如何",
             "重构做到哪一步了",
             "现在是什么状态",
+            "Bring me up to speed.",
+            "what's the current state of things?",
+            "给我同步一下最新情况",
             "迁移做得怎么样了",
         ];
         all(&progress, |it| it.asks.resume);
@@ -198,6 +226,9 @@ mod tests {
     fn the_same_words_in_a_task_ask_for_nothing() {
         let tasks = [
             "add a progress bar",
+            "how do I sort a list?",
+            "how far is the moon",
+            "这道题如何解",
             "return the status code",
             "use a continue statement here",
             "build a todo app",

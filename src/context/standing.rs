@@ -22,17 +22,17 @@ pub enum Standing {
 
 const STYLE: &[&str] =
     &["answer-style", "layout", "tone", "spoken-language", "spelling", "units", "temperature", "name"];
-const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-language", "home", "place", "time-zone"];
+const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-language", "home", "time-zone"];
 const TASTES: &[&str] = &["drinks", "coffee-order", "music", "entertainment", "seat"];
 
 static TASTE: Cues = Cues::new(&[
-    r"\b(?:likes?|loves?|prefers?|favou?rite|enjoys?|hates?|dislikes?|fan|into|always|usually|mostly|only|tend to|rather|swear by|go-to)\b",
+    r"\b(?:likes?|loves?|prefers?|favou?rite|enjoys?|hates?|dislikes?|fan|into|always|usually|mostly|only|tend to|rather|swear by|i support|go-to)\b",
     "喜欢|最爱|偏爱|爱[吃喝看听用玩]|习惯|偏好|讨厌|只[喝吃买看用听穿坐住]|一般|通常|都[用是记]",
 ]);
 
 static CONDITION: Cues = Cues::new(&[
-    r"^i(?:'m| am) (?:an? |not |very |severely )?(?:vegan|vegetarian|pesc|muslim|jewish|pregnant)|allerg|intoleran|\bi can(?:'t|not) (?:eat|have|drink)",
-    "过敏|不耐|吃素|素食|我不能[吃喝]",
+    r"^i(?:'m| am) (?:an? |not |very |severely )?(?:vegan|vegetarian|pesc|muslim|jewish|pregnant)|allerg|intoleran|\bi can(?:'t|not) (?:eat|have|drink)|\bi (?:don't|do not|never) (?:drink alcohol|drink$|eat (?:meat|pork|beef|gluten|dairy))|teetotal",
+    "过敏|不耐|吃素|素食|我不能[吃喝]|我不喝酒|我不吃(?:肉|猪肉)",
 ]);
 
 /// These shape what an answer or a chart should look like, so unlike other matters of health they always count.

@@ -11,7 +11,7 @@ use crate::text;
 
 pub fn terms(words: &[Word], clause: u8, chinese: bool) -> impl Iterator<Item = Term> + use<> {
     let mut terms = terms_of(words, clause);
-    mark_labels(&mut terms);
+    mark_labels(words, &mut terms);
     for place in (0..terms.len()).rev() {
         mark_given_name(words, &mut terms, place);
     }
@@ -36,6 +36,9 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
             }
         }
         let follows_an_attribute = previous.as_ref().is_some_and(|it| it.has_one_value() && it.class().is_some());
+        // "Belongs to tenant t17".
+        let identifies_a_value =
+            word.shape == Shape::Code && previous.as_ref().is_some_and(|it| it.given && !it.is_value());
         let term = Term {
             key: xxh3_64(word.key().as_bytes()),
             spelling: matches!(word.shape, Shape::Plain | Shape::Name).then(|| word.text.as_str().into()),
@@ -45,7 +48,7 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
             clause,
             measure: None,
             nominal: is_nominal(words, place, previous.is_some()),
-            given: follows_an_attribute || is_given(&words[..place]),
+            given: follows_an_attribute || identifies_a_value || is_given(&words[..place]),
             joined: false,
         };
         terms.push((place, term));
@@ -94,13 +97,27 @@ fn sort_of(word: &Word) -> Sort {
     }
 }
 
-/// A bare number between a noun and a value says which one is meant: "worker 2 is in Paris".
-fn mark_labels(terms: &mut [(usize, Term)]) {
+/// A bare number after a noun says which one is meant, if the clause goes on to say something of it: "worker 2
+/// is in Paris", "invoice 550 belongs to t17".
+fn mark_labels(words: &[Word], terms: &mut [(usize, Term)]) {
+    // 3 号机房 is no date.
+    if let [(at, first), (next, _), ..] = terms
+        && first.measure == Some("day-of-month")
+        && *next == *at + 2
+        && words[*next].concept.is_none_or(|it| it.set.is_none())
+    {
+        (first.sort, first.measure) = (Sort::Label, None);
+    }
     for place in 1..terms.len() {
-        let (noun, number) = (&terms[place - 1].1, &terms[place].1);
-        let follows_noun = noun.joined && !noun.is_value() && noun.names().is_none();
-        let has_value_after = terms[place + 1..].iter().any(|(_, term)| term.is_value() && term.given);
-        if number.sort == Sort::Number && number.measure.is_none() && follows_noun && has_value_after {
+        let (noun, (at, number)) = (&terms[place - 1].1, &terms[place]);
+        let follows_a_noun = noun.joined && !noun.is_value() && !(noun.given && noun.names().is_some());
+        let has_a_verb = words
+            .get(at + 1)
+            .is_some_and(|next| matches!(next.cue(), Some(Cue::Is | Cue::Have | Cue::Use | Cue::Must)));
+        let has_a_value = terms[place + 1 + usize::from(number.joined)..]
+            .iter()
+            .any(|(_, term)| term.is_value() && (term.given || !term.is_measured()));
+        if number.sort == Sort::Number && number.measure.is_none() && follows_a_noun && (has_a_verb || has_a_value) {
             terms[place].1.sort = Sort::Label;
         }
     }

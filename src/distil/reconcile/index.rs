@@ -134,6 +134,11 @@ fn features(said: &Said) -> Vec<u64> {
     let mut features: Vec<u64> = statement.terms.iter().map(|term| term.key).collect();
     let of_values = statement.terms.iter().flat_map(|term| term.value_of());
     features.extend(statement.subjects.iter().copied().chain(of_values).map(|subject| Id::of([subject.name]).0));
+    if said.act == Act::Retract {
+        // "The framework" can mean Fastify.
+        let near = statement.terms.iter().filter_map(|term| term.concept).flat_map(|concept| concept.near());
+        features.extend(near.map(|subject| Id::of([subject.name]).0));
+    }
     features.extend(said.source.map(|(session, _)| session.0));
     features.extend((said.kind == Kind::Progress).then_some(0));
     features.sort_unstable();

@@ -103,15 +103,17 @@ fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Re
                 replaces().or_else(retracts)
             }
         }
-        _ if earlier.kind == Kind::Todo && (later.act == Act::Finish || later.kind != Kind::Todo) => {
-            if moves_the_deadline(later) {
-                replaces()
-            } else {
-                completion(later, comparison).map(with(Relation::Completes))
-            }
-        }
+        _ if earlier.kind == Kind::Todo && (later.act == Act::Finish || later.kind != Kind::Todo) => replaces()
+            .filter(|_| moves_a_date(later))
+            .or_else(|| completion(later, comparison).map(with(Relation::Completes))),
         // A plan changes nothing yet.
-        Act::State if later.kind == Kind::Todo && earlier.kind != Kind::Todo => None,
+        Act::State
+            if later.kind == Kind::Todo
+                && earlier.kind != Kind::Todo
+                && (later.has(Cue::Owed) || !moves_a_date(later)) =>
+        {
+            None
+        }
         Act::Finish => replaces(),
         Act::State => {
             let same_stage = [Cue::Done, Cue::Unfinished].iter().all(|&cue| earlier.has(cue) == later.has(cue));
@@ -122,15 +124,21 @@ fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Re
     }
 }
 
-fn moves_the_deadline(later: &Said) -> bool {
-    let has_a_date = later.statement.terms.iter().any(|term| term.given && term.is_date());
-    later.act == Act::State && later.has(Cue::Switch) && has_a_date
+fn moves_a_date(later: &Said) -> bool {
+    let is_news = later.has(Cue::Switch) || later.has(Cue::Now);
+    later.act == Act::State
+        && is_news
+        && !later.has(Cue::Done)
+        && later.statement.terms.iter().any(|term| term.is_date())
 }
 
 fn completion(later: &Said, comparison: &Comparison) -> Option<f32> {
-    let reports_work = later.act == Act::Finish || later.kind == Kind::Progress || later.has(Cue::Done);
+    let has_changed = (later.has(Cue::NoLonger) || later.has(Cue::Switch) && later.has(Cue::Past))
+        && !later.is_weak()
+        && !moves_a_date(later);
+    let reports_work = later.act == Act::Finish || later.kind == Kind::Progress || later.has(Cue::Done) || has_changed;
     // A verb in the past may be all that shows it, but then the task has to be named in full.
-    comparison.completion().filter(|&strength| reports_work || later.has(Cue::Past) && strength >= 0.7)
+    comparison.completion().filter(|&strength| reports_work || later.has(Cue::Past) && strength >= 0.55)
 }
 
 fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
@@ -151,7 +159,7 @@ fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<
     if earlier.kind == Kind::Progress && reports_work && !later.is_weak() {
         return comparison.newer_progress().or_else(|| comparison.new_value());
     }
-    if later.statement.is_under_way() || later.kind == Kind::Todo && !later.has(Cue::Switch) {
+    if later.statement.is_under_way() || later.kind == Kind::Todo && !later.has(Cue::Switch) && !moves_a_date(later) {
         return None;
     }
     let new_value = comparison.new_value();

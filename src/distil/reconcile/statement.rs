@@ -29,7 +29,10 @@ impl Cues {
         let is_past =
             |word: &Word| word.text.ends_with('了') || word.text.ends_with("ed") && !word.text.ends_with("eed");
         let cues = words.iter().filter_map(Word::cue).chain(words.iter().any(is_past).then_some(Cue::Past));
-        Self(cues.fold(0, |bits, cue| bits | 1 << cue as u8))
+        let cues = Self(cues.fold(0, |bits, cue| bits | 1 << cue as u8));
+        // 不…了 is "not any more".
+        let has_stopped = cues.has(Cue::Not) && words.last().is_some_and(|last| last.text == "了");
+        Self(cues.0 | u64::from(has_stopped) << Cue::Now as u8)
     }
 
     pub fn has(self, cue: Cue) -> bool {
@@ -121,7 +124,9 @@ impl Statement {
             let verbs = [Cue::Is, Cue::Use, Cue::Not, Cue::NoLonger, Cue::Switch, Cue::Now, Cue::Done, Cue::Past];
             let mut phrase = self.terms.iter().filter(|other| other.clause == term.clause);
             !self.cues_in(term.clause).has_any(&verbs)
-                && (self.chinese || phrase.clone().count() <= 2 || phrase.next().is_some_and(|first| first.given))
+                && (self.chinese
+                    || phrase.clone().count() <= 2 && !self.cues_in(term.clause).has_any(&[Cue::Me, Cue::We])
+                    || phrase.next().is_some_and(|first| first.given))
         };
         term.clause == clause || term.clause + 1 == clause && is_bare()
     }

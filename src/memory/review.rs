@@ -1,5 +1,7 @@
 //! What a language model made of a turn, and how that overrules the judge.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,7 @@ pub struct Review {
     /// One that rewords a claim of the judge's has that claim's id, so that the memory keeps its own.
     pub claims: Vec<Claim>,
     /// The judge's claims that were reworded or rejected. Those that the model passed over in silence stand.
-    pub overruled: Vec<Id>,
+    pub overruled: BTreeSet<Id>,
     pub rulings: Vec<Ruling>,
 }
 

@@ -8,16 +8,18 @@ use serde_json::Value;
 
 use super::batch::Batch;
 use super::exchange::Exchange;
+use super::known::Known;
 use super::prompt::{Labels, UNRELATED, turn_label};
 use crate::config::Config;
 use crate::digest::{Outline, Summary};
 use crate::distil::claims;
 use crate::distil::extract::{Finding, own_sentences};
+use crate::distil::reconcile::tells_of_change;
 use crate::id::Id;
 use crate::llm::{self, Fault};
 use crate::memory::{Act, Claim, Kind, Origin, Relation, Review, Ruling, Scores};
 use crate::redact::{Redacted, Redactor};
-use crate::text;
+use crate::{subject, text};
 
 /// More than this from one turn is a model going round in circles.
 const MOST_PER_TURN: usize = 12;
@@ -94,13 +96,14 @@ impl Reply {
             if review.claims.len() < MOST_PER_TURN && review.claims.iter().all(|taken| taken.text != claim.text) {
                 let id = exchange.adopt(Claim { origin: Origin::Model, ..claim.clone() }, review);
                 let claim = Claim { id, ..claim };
-                review.rulings.extend(item.bears_on.iter().flat_map(|it| rulings(it, &claim, place, batch, labels)));
+                let ruled = item.bears_on.iter().filter_map(|bearing| rulings(bearing, &claim, place, batch, labels));
+                review.rulings.extend(ruled.flatten());
             }
         }
         for &(place, id) in strings(&self.rejected).filter_map(|name| labels.drafts.get(&label(name))) {
             // Full confidence is for what the user asked outright to have remembered or forgotten.
             if batch.exchanges[place].claims.iter().any(|claim| claim.id == id && claim.confidence < 1.0) {
-                reviews[place].overruled.push(id);
+                reviews[place].overruled.insert(id);
             }
         }
         if is_credible { Ok(reviews) } else { Err(Fault::Nonsense) }
@@ -140,6 +143,10 @@ impl Reply {
 
 /// `None` unless it quotes the user's own words, and says nothing that they and the reply before them don't.
 fn finding(item: &Item, exchange: &Exchange, max_length: usize) -> Option<Finding> {
+    // A model that offers a memory and gives it no worth at all has only filled in the form.
+    if item.act == Act::State && item.long_term + item.importance + item.usability <= 0.0 {
+        return None;
+    }
     let (said, reply) = (&*exchange.turn.text, exchange.reply_before());
     let wanted = item.quote.trim_matches(|character: char| character.is_whitespace() || "\"“”.。…".contains(character));
     let start = said.to_ascii_lowercase().find(&wanted.to_ascii_lowercase()).filter(|_| !wanted.is_empty())?;
@@ -179,31 +186,41 @@ fn finding(item: &Item, exchange: &Exchange, max_length: usize) -> Option<Findin
 }
 
 /// What a claim from the exchange at `place` is said to do to a memory, or to a draft of an earlier exchange.
-fn rulings(bearing: &Bearing, claim: &Claim, place: usize, batch: &Batch, labels: &Labels) -> Vec<Ruling> {
+fn rulings(bearing: &Bearing, claim: &Claim, place: usize, batch: &Batch, labels: &Labels) -> Option<Vec<Ruling>> {
     let name = label(&bearing.id);
-    let (earlier, kind, is_global) = match (labels.known.get(&name), labels.drafts.get(&name)) {
+    let (earlier, text, kind, is_global) = match (labels.known.get(&name), labels.drafts.get(&name)) {
         (Some(&known), _) => {
-            let known = &batch.known[known];
-            (known.claims.clone(), known.memory.kind, known.memory.project.is_none())
+            let Known { memory, claims } = &batch.known[known];
+            (claims.clone(), &memory.text, memory.kind, memory.project.is_none())
         }
         (_, Some(&(its_place, id))) if its_place < place => {
-            let Some(draft) = batch.exchanges[its_place].claims.iter().find(|draft| draft.id == id) else {
-                return Vec::new();
-            };
-            (vec![id], draft.kind, draft.project.is_none())
+            let draft = batch.exchanges[its_place].claims.iter().find(|draft| draft.id == id)?;
+            (vec![id], &draft.text, draft.kind, draft.project.is_none())
         }
-        _ => return Vec::new(),
+        _ => return None,
     };
-    let relation = match bearing.relation.parse() {
+    let relation = if label(&bearing.relation) == UNRELATED { None } else { Some(bearing.relation.parse().ok()?) };
+    // Wrongly retiring a fact is as bad as keeping a stale one, so the words have to make it at least possible.
+    let said = format!("{} {}", claim.own_words(), claim.text);
+    let may_close = have_a_subject_in_common(text, &said) || claim.act != Act::State || tells_of_change(&said);
+    let is_possible = match relation {
+        None => true,
+        Some(Relation::Repeats) => have_a_subject_in_common(text, &said),
         // One project's exception leaves the person's habit standing in the others.
-        Ok(Relation::Replaces) if is_global && claim.project.is_some() => return Vec::new(),
-        Ok(Relation::Completes) if !matches!(kind, Kind::Todo | Kind::Progress) => return Vec::new(),
-        Ok(relation) => Some(relation),
-        Err(_) if label(&bearing.relation) == UNRELATED => None,
-        Err(_) => return Vec::new(),
+        Some(Relation::Replaces) => may_close && !(is_global && claim.project.is_some()),
+        Some(Relation::Retracts) => may_close,
+        Some(Relation::Completes) => may_close && matches!(kind, Kind::Todo | Kind::Progress),
     };
     let others = earlier.into_iter().filter(|&earlier| earlier != claim.id);
-    others.map(|earlier| Ruling { earlier, later: claim.id, relation }).collect()
+    is_possible.then(|| others.map(|earlier| Ruling { earlier, later: claim.id, relation }).collect())
+}
+
+fn have_a_subject_in_common(one: &str, other: &str) -> bool {
+    let about = |text: &str| {
+        let named = subject::concepts(text).into_iter().chain(subject::suggested_tags(text)).map(str::to_owned);
+        text::terms(text).into_iter().chain(named).collect::<HashSet<_>>()
+    };
+    !about(one).is_disjoint(&about(other))
 }
 
 fn label(name: &str) -> String {

@@ -115,7 +115,7 @@ fn rulings_settle_conflicts_both_ways() {
     let project = sandbox.project("shop");
     sandbox.run(&["remember", "--project", &project, "The API runs on port 8080."]);
     sandbox.run(&["remember", "--project", &project, "Invoices are rounded half up."]);
-    let (port, money) = ("The API now runs on port 9090.", "From now on finance wants the banker's method.");
+    let (port, money) = ("The API now runs on port 9090.", "Finance now wants the banker's method instead.");
     sandbox.chat("shop", "a", 0, &[port, money]);
     server.play([Play::Stall]);
     std::thread::scope(|scope| {
@@ -158,6 +158,20 @@ fn only_what_the_user_said_or_accepted_is_believed() {
     assert_eq!(sandbox.active(), ["订单缓存放到 Valkey 里"]);
     assert_eq!(sandbox.memory("Valkey")["project"], sandbox.project("shop"));
     assert!(sandbox.files_holding("Portugal").is_empty());
+}
+
+/// The replies are like those of a model with 135 million parameters.
+#[test]
+fn a_model_that_only_fills_in_the_form_spoils_nothing() {
+    let (sandbox, server) = with_model("");
+    let port = "The staging database runs on port 5433.";
+    sandbox.chat("shop", "a", 0, &[RULE, port]);
+    server.say(json!({"memories": [
+        memory("u1", RULE, RULE, json!({"long_term": 0, "importance": 0, "usability": 0})),
+        memory("u2", port, port, json!({"bears_on": [{"id": "d1", "relation": "replaces"}]})),
+    ]}));
+    sandbox.catch_up();
+    assert_eq!(sandbox.active(), [RULE.trim_end_matches('.'), port]);
 }
 
 #[test]

@@ -59,6 +59,11 @@ pub fn conflicts(one: &Memory, other: &Memory) -> bool {
     })
 }
 
+/// Whether a text says that something is no longer as it was.
+pub fn tells_of_change(text: &str) -> bool {
+    Statement::read(text).cues().tell_of_change()
+}
+
 /// Claims of different roles, or of two projects, never bear on each other.
 fn can_meet(one: &Said, other: &Said) -> bool {
     one.role == other.role && one.project.as_ref().zip(other.project.as_ref()).is_none_or(|(one, other)| one == other)

@@ -84,7 +84,7 @@ impl<'a> Note<'a> {
                 subjects: self.memory.tags.iter().map(|tag| keys::of_tag(tag)).collect(),
                 areas: areas::of(&self.memory.text, self.memory.tags.iter().map(String::as_str)).into(),
                 standing: Standing::of(self.memory, &words),
-                sphere: Sphere::of(&words),
+                sphere: Sphere::of(&self.memory.text, &words),
                 is_chinese: text::is_chinese(&self.memory.text),
             }
         })

@@ -39,6 +39,9 @@ const SHARE_OF_BEST: f32 = 0.45;
 /// How many of the project's memories a global one is compared with, the most relevant first.
 const MOST_RIVALS: usize = 8;
 
+/// Unrelated statements seldom come this close.
+const SEQUEL_COSINE: f32 = 0.6;
+
 /// One prompt, where and when it was put.
 pub struct Occasion<'a> {
     pub catalog: &'a Catalog,
@@ -103,7 +106,9 @@ impl<'a> Occasion<'a> {
             let bears = self.prompt.has_topic && relevance.score >= bar.max(least);
             Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
         };
-        ranked.into_iter().map(choice).collect()
+        let mut choices: Vec<Choice> = ranked.into_iter().map(choice).collect();
+        add_sequels(&mut choices);
+        choices
     }
 
     /// Where among the choices the project has a memory of its own that conflicts with this global one.
@@ -152,6 +157,22 @@ impl<'a> Occasion<'a> {
         told.extend(newly_told.filter_map(|memory| Some(Heard { memory, wording: ledger.wording(memory)? })));
         let (text, tokens) = block.finish();
         Telling { text, explanation: Explanation { candidates, conversations: Vec::new(), tokens }, told }
+    }
+}
+
+/// A later memory that is much like a relevant one may be a change that was not recognised as such. Told
+/// together, with their dates, the two let a reader see that.
+fn add_sequels(choices: &mut [Choice]) {
+    let relevant = choices.iter().take(3).filter(|choice| choice.reason == Reason::Relevant);
+    let relevant: Vec<Note> = relevant.map(|choice| choice.note).collect();
+    for choice in choices.iter_mut().take(30) {
+        let is_sequel_of = |earlier: &Note| {
+            let likeness = earlier.vector().zip(choice.note.vector()).map(|(one, other)| one.cosine(other));
+            earlier.memory.last_seen < choice.note.memory.first_seen && likeness.is_some_and(|it| it >= SEQUEL_COSINE)
+        };
+        if relevant.iter().any(is_sequel_of) {
+            choice.reason = Reason::Relevant;
+        }
     }
 }
 

@@ -105,7 +105,7 @@ impl Prompt {
             suggested: suggested[own.len().min(suggested.len())..].iter().map(|tag| keys::of_tag(tag)).collect(),
             areas: areas::of(text, own.iter().map(|subject| subject.name)),
             has_topic: true,
-            sphere: Sphere::of(&words),
+            sphere: Sphere::of(text, &words),
             is_chinese: text.contains(char::is_alphabetic).then(|| text::is_chinese(text)),
             ..Self::default()
         }

@@ -92,7 +92,7 @@ impl Standing {
             Self::Identity
         } else if has(&["operating-system"]) {
             Self::WayOfWorking
-        } else if Sphere::of(words) != Sphere::Software {
+        } else if Sphere::of(&memory.text, words) != Sphere::Software {
             Self::PrivateLife
         } else if SELF_DESCRIPTION.are_in(&folded) {
             Self::Identity

@@ -62,7 +62,7 @@ fn the_rules_get_most_pairs_right_and_lose_little_that_is_true() {
     let wrong: Vec<&Pair> = pairs.iter().filter(|pair| pair.verdict([None, None]) != pair.label).collect();
     let lost = wrong.iter().filter(|pair| pair.label.is_none()).count();
     assert!(wrong.len() * 100 <= pairs.len() * 6, "{} of {} wrong", wrong.len(), pairs.len());
-    assert!(lost <= 5, "{lost} true statements lost");
+    assert!(lost <= 3, "{lost} true statements lost");
 }
 
 #[test]

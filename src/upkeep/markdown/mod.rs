@@ -21,7 +21,9 @@ use parking_lot::Mutex;
 
 use self::edits::Reading;
 use self::page::Page;
+use super::recovery;
 use crate::config::{create_private_folder, replace_private_file};
+use crate::distil;
 use crate::id::Id;
 use crate::memory::{Memory, Records, State};
 use crate::project::Project;
@@ -113,6 +115,9 @@ impl Stage for Mirror {
     }
 
     fn step(&self, workspace: &Workspace) -> Result<Next> {
+        if is_being_refilled(workspace)? {
+            return Ok(Next::Idle(SETTLE));
+        }
         let revision = workspace.store.read(|store| store.records_revision())?;
         let last_pass = *self.last_pass.lock();
         if !self.hurried.swap(false, Ordering::Relaxed) {
@@ -157,6 +162,16 @@ impl Stage for Mirror {
 
 /// The revision of the records that the files show.
 const WRITTEN: &str = "mirrored_revision";
+
+/// Until a new database has its memories back, each entry would look like one that the user added.
+fn is_being_refilled(workspace: &Workspace) -> Result<bool> {
+    let store = &workspace.store;
+    if store.read(|store| store.mark::<i64>(WRITTEN))?.is_some() || store.automatic_backups().is_empty() {
+        return Ok(false);
+    }
+    Ok(!recovery::has_begun(workspace)?
+        || store.read(|store| Ok(distil::position(store, workspace)?.unwrap_or(0) < store.last_turn_row()?))?)
+}
 
 impl Mirror {
     /// Brings the store and the files into agreement, and returns the revision of the records that they show.

@@ -81,7 +81,7 @@ fn each_protocol_is_spoken_as_its_documents_say() {
 
 #[test]
 fn an_outage_loses_nothing_and_says_why() {
-    let (sandbox, server) = with_model("api_key_env = 'MY_KEY'\ntimeout_seconds = 1");
+    let (sandbox, server) = with_model("api_key_env = 'MY_KEY'");
     let sandbox = sandbox.with_env("MY_KEY", KEY);
     sandbox.chat("shop", "a", 0, &[RULE]);
     for (play, times, advice) in [
@@ -100,6 +100,9 @@ fn an_outage_loses_nothing_and_says_why() {
         (Play::Stall, 1, "no answer in time"),
     ] {
         let before = server.requests().len();
+        if matches!(play, Play::Stall) {
+            turn_on(&sandbox, &server, "timeout_seconds = 1");
+        }
         server.play(vec![play; times]);
         let complaint = catch_up(&sandbox);
         assert!(complaint.contains(advice) && !complaint.contains(KEY) && !complaint.contains("pnpm"), "{complaint}");

@@ -7,11 +7,11 @@ use anyhow::Result;
 use super::extract::{self, Exchange, Finding};
 use crate::config::Config;
 use crate::id::Id;
-use crate::memory::{Author, Claim, Origin, Source};
+use crate::memory::{Act, Author, Claim, Origin, Source};
 use crate::privacy::BLANK;
 use crate::redact::Redactor;
 use crate::store::{Reader, StoredTurn};
-use crate::subject;
+use crate::subject::{self, Cue};
 use crate::turn::{Manner, Speaker, Turn};
 
 /// How many turns back the judge's context reaches, and how many of the assistant's make up a reply.
@@ -47,14 +47,26 @@ fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
     let request = before.iter().rposition(|turn| turn.speaker == Speaker::User);
     let reply_start = request.map_or(0, |place| place + 1).max(before.len().saturating_sub(REPLY_TURNS));
     let reply: Vec<&str> = before[reply_start..].iter().map(|turn| &*turn.text).collect();
-    extract::findings(&Exchange {
+    let mut found = extract::findings(&Exchange {
         // What follows a forgotten sentence is a sentence of its own, as it was before.
         said: &turn.text.replace(BLANK, "\n"),
         manner: turn.manner,
         reply_before: &reply.join("\n\n"),
         request_before: request.map_or("", |place| &before[place].text),
         max_length: config.summary.max_length,
-    })
+    });
+    if found.iter().all(|finding| !calls_off(&finding.text))
+        && turn.text.chars().count() <= config.summary.max_length
+        && calls_off(&turn.text)
+    {
+        found.push(Finding { act: Act::Retract, everywhere: false, confidence: 0.0, ..extract::assess(&turn.text) });
+    }
+    found
+}
+
+/// "The offsite is off" is nothing to remember, so the judge may pass it over, but it ends a plan.
+fn calls_off(text: &str) -> bool {
+    !text.contains(['?', '？', '\n']) && subject::words(text).iter().any(|word| word.cue() == Some(Cue::CalledOff))
 }
 
 /// `None` if it rests on forgotten words or holds a secret, which a pattern added since can reveal.

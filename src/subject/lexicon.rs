@@ -7,7 +7,7 @@
 //!
 //! | Section | Keys |
 //! |---|---|
-//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing) and `personal` | `words` name it, each line of `values` lists choices that stand in for one another, `near` words suggest it, and texts about the subjects under `with` bear on it |
+//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing) and `personal` | `words` name it, each line of `values` lists choices that stand in for one another, `near` words suggest it (or, if they are `switch` cues, tell of a change in it), and texts about the subjects under `with` bear on it |
 //! | `sets` | Any name for a set of words that tell things apart |
 //! | `measures` | Any name for what some units measure |
 //! | `calendar`, `words` | A [`Class`] |
@@ -87,6 +87,7 @@ named_enum! {
         Break = "break",
         Because = "because",
         And = "and",
+        CalledOff = "called-off",
         Past = "past",
         Owed = "owed",
         Must = "must",
@@ -281,7 +282,7 @@ mod tests {
         for line in Lexicon::default().read_lines().iter().filter(|line| line.key != "with") {
             for item in line.items() {
                 let meant = item.split('=').next().and_then(|first| LEXICON.concept(first)).unwrap();
-                if meant.cue.is_some() && line.section != "grammar" {
+                if meant.cue.is_some_and(|cue| cue != Cue::Switch || line.key != "near") && line.section != "grammar" {
                     faults.push(format!("{item} in [{}] is grammar", line.section));
                 }
                 for spelling in item.split('=').filter(|spelling| !spelling.ends_with('?')) {

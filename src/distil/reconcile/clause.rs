@@ -129,7 +129,7 @@ fn mark_given_name(words: &[Word], terms: &mut Vec<(usize, Term)>, start: usize)
     let is_named = match lead.cue() {
         Some(Cue::Use | Cue::Switch) => true,
         Some(Cue::To) => Cues::of(words).has(Cue::Switch),
-        Some(Cue::Is) if matches!(lead.text.as_str(), "called" | "named" | "叫" | "叫做") => true,
+        Some(Cue::Is) if matches!(lead.text.as_str(), "called" | "named" | "叫" | "叫做" | "归") => true,
         Some(Cue::Is) => terms.iter().any(|(_, term)| term.has_one_value()),
         _ => lead.concept.is_some_and(|concept| concept.class == Some(Class::Introduces) && concept.name != "owner"),
     };
@@ -142,14 +142,18 @@ fn mark_given_name(words: &[Word], terms: &mut Vec<(usize, Term)>, start: usize)
 /// "Imogen owns billing", "dprint is our formatter".
 fn mark_opening_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
     let length = terms.iter().take_while(|(at, term)| term.concept.is_none() && *at < 3).count();
+    let has_an_owner = terms.get(length).is_some_and(|(_, term)| term.names().is_some_and(|it| it.name == "team"));
     let is_named = words.get(length).is_some_and(|next| match next.cue() {
+        Some(Cue::Is) if has_an_owner => true,
         Some(Cue::Is) => {
             terms[length..].last().is_some_and(|(_, term)| term.has_one_value() && term.class() != Some(Class::Generic))
         }
+        _ if words[length..].iter().take(2).any(|word| word.text.ends_with(" over") || word.text == "接手") => true,
         _ => next.concept.is_some_and(|concept| concept.name == "owner") && length + 1 < terms.len(),
     });
     if is_named && terms.iter().take(length).enumerate().all(|(place, (at, _))| place == *at) {
         mark_name(words, terms, 0..length);
+        terms.iter_mut().take(1).filter(|(_, term)| term.sort == Sort::Name).for_each(|(_, term)| term.given = true);
     }
 }
 
@@ -181,7 +185,7 @@ fn take_stances(words: &[Word], terms: &mut [(usize, Term)], chinese: bool) {
     for (place, word) in words.iter().enumerate() {
         let (before, after) = terms.split_at_mut(terms.partition_point(|&(at, _)| at < place));
         match word.cue() {
-            Some(Cue::Not | Cue::NoLonger) => {
+            Some(Cue::Not | Cue::NoLonger | Cue::CalledOff) => {
                 stance = if word.cue() == Some(Cue::Not) { Stance::Denied } else { Stance::Left };
                 // "Jest is gone", and Chinese puts the object first freely: 香菜我不吃.
                 let object_follows = after.iter().any(|(_, term)| term.is_value() || !chinese);

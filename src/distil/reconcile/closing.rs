@@ -148,7 +148,14 @@ pub fn has_topic(retraction: &Statement) -> bool {
 /// The clauses that do the withdrawing name the topic. The others give reasons.
 fn topic_of_retraction(statement: &Statement) -> impl Fn(&Term) -> bool + Clone {
     let withdraws = |clause| {
-        statement.cues_in(clause).has_any(&[Cue::Withdraw, Cue::NoLonger, Cue::ADecision, Cue::ARule, Cue::ATodo])
+        statement.cues_in(clause).has_any(&[
+            Cue::Withdraw,
+            Cue::CalledOff,
+            Cue::NoLonger,
+            Cue::ADecision,
+            Cue::ARule,
+            Cue::ATodo,
+        ])
     };
     let mut clauses = statement.terms.iter().map(|term| term.clause);
     let topic = clauses.clone().find(|&clause| withdraws(clause)).or(clauses.next());

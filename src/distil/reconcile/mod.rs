@@ -39,7 +39,9 @@ const JUST_SAID: SignedDuration = SignedDuration::from_mins(10);
 /// The link between two claims, given in either order. `None` if both are true, or they have nothing in common.
 pub fn relate(one: &Said, other: &Said) -> Option<Link> {
     let (earlier, later) = if (one.time, one.id) < (other.time, other.id) { (one, other) } else { (other, one) };
-    if !can_meet(earlier, later) || earlier.act == Act::Retract && earlier.has(Cue::Withdraw) {
+    if !can_meet(earlier, later)
+        || earlier.act == Act::Retract && (earlier.has(Cue::Withdraw) || earlier.has(Cue::CalledOff))
+    {
         return None;
     }
     let cosine = earlier.meaning().zip(later.meaning()).map(|(earlier, later)| earlier.cosine(later));
@@ -98,11 +100,22 @@ fn reaches(earlier: &Said, later: &Said, relation: Relation) -> bool {
 fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Relation, f32)> {
     let with = |relation| move |strength| (relation, strength);
     let replaces = || replacement(earlier, later, comparison).map(with(Relation::Replaces));
+    if later.has(Cue::CalledOff) && later.act != Act::Finish {
+        let is_a_plan = matches!(earlier.kind, Kind::Decision | Kind::Todo | Kind::Progress);
+        if is_a_plan && closing::has_topic(&later.statement) {
+            let retracts = || comparison.retraction(earlier.kind).map(with(Relation::Retracts));
+            return replaces().filter(|_| later.act == Act::State && !later.is_weak()).or_else(retracts);
+        }
+        // "The deploy was cancelled" ends no rule about deploying.
+        if later.is_weak() && !later.has(Cue::ARule) && !comparison.later.shared().any(|term| term.is_value()) {
+            return None;
+        }
+    }
     match later.act {
         // "I've quit coffee" withdraws something, and is worth knowing in its place.
         Act::Retract => {
             let retracts = || retraction(earlier, later, comparison).map(with(Relation::Retracts));
-            if later.has(Cue::Withdraw) || earlier.kind == Kind::Todo {
+            if later.has(Cue::Withdraw) || later.has(Cue::CalledOff) || earlier.kind == Kind::Todo {
                 retracts()
             } else {
                 replaces().or_else(retracts)
@@ -174,5 +187,9 @@ fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<
         return new_value.filter(|&strength| strength >= Link::CERTAIN && states_it_outright);
     }
     let least = if later.is_weak() { LEAST_FROM_WEAK } else { 0.0 };
-    [new_value, comparison.reversal()].into_iter().flatten().filter(|&strength| strength >= least).reduce(f32::max)
+    [new_value, comparison.reversal(), comparison.new_start()]
+        .into_iter()
+        .flatten()
+        .filter(|&strength| strength >= least)
+        .reduce(f32::max)
 }

@@ -33,7 +33,7 @@ impl Comparison<'_> {
         let holds_a_shared_value = self.later.shared().any(|term| term.is_value() && term.is_held());
         // "Use pnpm" and "use pnpm, not npm" agree.
         let denies = |statement: &Statement| {
-            statement.terms.iter().any(|term| !term.is_held() && !(holds_a_shared_value && term.sort == Sort::Known))
+            statement.terms.iter().any(|term| !(term.is_held() || holds_a_shared_value && term.sort == Sort::Known))
         };
         self.later.pairs().any(|(term, twin)| twin.is_some_and(|twin| twin.is_held() != term.is_held()))
             || denies(self.earlier.statement) != denies(self.later.statement)

@@ -55,10 +55,13 @@ impl Comparison<'_> {
             && (old.is_value() || old_rest.wording <= shared + 0.5);
         // One common word in common makes a reversal only of statements that say nothing more.
         let is_all_there_is = |side: &Side| weight(side.own()) <= f32::from(changed) * 1.5;
+        let ends_a_habit = new.stance == Stance::Left && weight(self.earlier.own()) <= 3.5 && self.is_as_near_as(0.45);
         if !old.is_value()
             && shared < 1.5
             && !(is_all_there_is(&self.later)
-                && (is_all_there_is(&self.earlier) || old.names().is_some_and(|it| it.personal) && changed))
+                && (is_all_there_is(&self.earlier)
+                    || ends_a_habit
+                    || old.names().is_some_and(|it| it.personal) && changed))
         {
             return None;
         }
@@ -73,7 +76,8 @@ impl Comparison<'_> {
         } else if new_rest.things == 0.0 {
             says_little_else
                 && (is_a_product && (changed || old_rest.things <= 2.0)
-                    || shared >= old_rest.things / 2.0 && shared >= if changed { 1.0 } else { 2.0 })
+                    || shared >= old_rest.things / if changed { 3.0 } else { 2.0 }
+                        && shared >= if changed { 1.0 } else { 2.0 })
         } else {
             changed && self.is_reworded(Rest::default(), new_rest, shared / 2.0) && old_rest.things <= shared
         };

@@ -16,6 +16,8 @@ pub struct Statement {
     /// The words that are not grammar, in the order of the text.
     pub terms: Vec<Term>,
     pub subjects: Vec<&'static Subject>,
+    /// The subjects that its verbs tell of a change in: a new job, a move.
+    pub turns: Vec<&'static Subject>,
     pub chinese: bool,
     /// By clause.
     cues: Vec<Cues>,
@@ -41,7 +43,7 @@ impl Cues {
 
     /// Whether they say that something is different from before.
     pub fn tell_of_change(self) -> bool {
-        self.has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly])
+        self.has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly, Cue::CalledOff])
     }
 
     pub fn has_any(self, cues: &[Cue]) -> bool {
@@ -54,7 +56,10 @@ impl Statement {
         let mut words = subject::words(text);
         words.truncate(MOST_WORDS);
         let chinese = text::is_chinese(text);
-        let mut statement = Self { terms: Vec::new(), subjects: subject::subjects(&words), chinese, cues: Vec::new() };
+        let switches = words.iter().filter_map(|word| word.concept).filter(|concept| concept.cue == Some(Cue::Switch));
+        let turns = switches.flat_map(|concept| concept.near()).collect();
+        let mut statement =
+            Self { terms: Vec::new(), subjects: subject::subjects(&words), turns, chinese, cues: Vec::new() };
         let ends_clause =
             |word: &Word| word.shape == Shape::Pause || matches!(word.cue(), Some(Cue::Break | Cue::Because));
         for clause in words.split(ends_clause).filter(|clause| !clause.is_empty()) {

@@ -74,7 +74,7 @@ impl Term {
     /// Whether it is a word that another wording would do without.
     pub fn is_light(&self) -> bool {
         matches!(self.class(), Some(Class::Generic | Class::Verb | Class::Unit))
-            || self.concept.is_some_and(|concept| concept.name == "live in")
+            || self.concept.is_some_and(|concept| matches!(concept.name, "live in" | "owner" | "contact"))
     }
 
     pub fn is_held(&self) -> bool {

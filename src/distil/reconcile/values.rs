@@ -44,6 +44,24 @@ impl Comparison<'_> {
         rivals.filter_map(|((old, _), new)| Rivals::new(self, old, new)?.strength()).reduce(f32::max)
     }
 
+    /// "I've got a new job" ends "I work at…", whether or not either names a value.
+    pub fn new_start(&self) -> Option<f32> {
+        let (earlier, later) = (self.earlier.statement, self.later.statement);
+        let opening = earlier.terms.first().filter(|term| term.is_held() && term.class() == Some(Class::Introduces))?;
+        // People also move code and files.
+        let is_of_life = |term: &Term| match term.concept {
+            None => !matches!(term.sort, Sort::Path | Sort::Code),
+            Some(concept) => {
+                concept.names().into_iter().chain(concept.value_of()).any(|it| it.personal) || term.sort == Sort::Date
+            }
+        };
+        let is_plain = later.terms.len() <= 4 && later.cues().has(Cue::Me) && later.terms.iter().all(is_of_life);
+        let is_mine =
+            earlier.cues().has(Cue::Me) && !later.cues().has_any(&[Cue::Not, Cue::Owed]) && !self.differs_in_person();
+        let is_news = !self.later.shared().any(Term::is_value);
+        (later.turns.contains(&opening.names()?) && is_plain && is_mine && is_news).then_some(0.5)
+    }
+
     /// The old value may come up again as the reason for the new: "SQLite won't cope, so we use Postgres".
     fn is_the_reason(&self, old: &Term, new: &Term) -> bool {
         let is_kept = self.later.statement.cues_in(old.clause).has_any(&[Cue::Use, Cue::Preposition, Cue::Prefer]);
@@ -100,6 +118,7 @@ impl<'a> Rivals<'a> {
                     || self.cues.has(Cue::Switch) && is_the_point(self.earlier, self.old)
             }
             _ if self.comparison.is_unrelated() => false,
+            _ if self.is_news_of_a_figure() => true,
             Rivalry::Open if self.shared < 1.0 => {
                 let (statement, unknown) =
                     if self.old.sort == Sort::Known { (self.later, self.new) } else { (self.earlier, self.old) };
@@ -222,11 +241,40 @@ impl<'a> Rivals<'a> {
             _ if !self.changed() => {
                 !self.comparison.describes_more() && self.comparison.is_reworded(old, new, self.shared / 2.0)
             }
+            _ if self.is_news_of_a_figure() && old.things.max(new.things) <= 2.0 => true,
             _ if new.things > 0.0 => self.comparison.is_reworded(old, new, self.shared / 2.0),
             // News of a change tends to be vaguer than the fact was.
-            Rivalry::Exclusive => old.things <= 4.0 && (self.shared >= 1.0 || !is_personal),
+            Rivalry::Exclusive => old.things <= 4.0 && (self.shared >= 1.0 || !is_personal || self.is_a_move(old)),
             Rivalry::Open | Rivalry::Measured => old.things + (old.wording + new.wording) / 2.0 <= 1.5 * self.shared,
         }
+    }
+
+    /// A short statement that a number or date has changed, in other words than the fact had.
+    fn is_news_of_a_figure(&self) -> bool {
+        let comparison = self.comparison;
+        let least_cosine = if self.shared >= 1.0 {
+            0.45
+        } else if self.old.measure.is_some() {
+            0.55
+        } else {
+            0.65
+        };
+        let is_known =
+            |term: &Term| term.concept.is_some() && term.nominal && term.sort == Sort::Word && !term.is_light();
+        let names_other_things = comparison.earlier.own().any(is_known) && comparison.later.own().any(is_known);
+        self.rivalry == Rivalry::Measured
+            && self.old.measure == self.new.measure
+            && self.changed()
+            && self.earlier.terms.len().max(self.later.terms.len()) <= 7
+            && comparison.is_as_near_as(least_cosine)
+            && !(names_other_things || comparison.describes_differently())
+    }
+
+    /// "I've been transferred to Leeds" ends "I teach in York", but not "I was born in York".
+    fn is_a_move(&self, old: Rest) -> bool {
+        let is_mine = self.earlier.cues().has(Cue::Me) && self.later.cues().has(Cue::Me);
+        let is_another_place = self.comparison.earlier.own().any(|term| term.set() == Some("setting-of-life"));
+        is_mine && self.cues.has(Cue::Switch) && old.things <= 1.5 && !is_another_place
     }
 
     /// A project has one package manager and one CI, however the sentence about it goes on.

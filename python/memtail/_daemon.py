@@ -1,10 +1,12 @@
 """Finding the daemon, starting it, and its socket's JSON lines."""
 
+import contextlib
 import json
 import os
 import shutil
 import socket
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,7 @@ class Daemon:
         line = json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n"
         if len(line) > LONGEST_REQUEST:
             raise MemtailError(f"the request is over the limit of {LONGEST_REQUEST >> 20} MiB")
-        with self._connect(store) if store else self._reach() as connection:
+        with self._reach_store(store) if store else self._reach() as connection:
             try:
                 connection.sendall(line)
                 with connection.makefile("rb") as replies:
@@ -57,6 +59,14 @@ class Daemon:
                 self._command("start")
             self._socket = Path(json.loads(self._command("status", "--json"))["socket"])
             return self._connect(self._socket)
+
+    def _reach_store(self, path: Path) -> socket.socket:
+        # The daemon opens a project's own store a moment after it starts, or hears of that store.
+        for _ in range(100):
+            with contextlib.suppress(DaemonUnavailableError):
+                return self._connect(path)
+            time.sleep(0.1)
+        raise DaemonUnavailableError(f"the daemon doesn't serve {path}; is it mounted? `memtail status` may say more")
 
     def _connect(self, path: Path) -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)

@@ -63,7 +63,12 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn contrasts_apart_from(&self, changing: Option<&str>) -> bool {
-        let sets = |side: &Side| side.own().filter(|term| term.is_held()).filter_map(Term::set).collect::<Vec<_>>();
+        let sets = |side: &Side| {
+            side.own()
+                .filter(|term| term.is_held())
+                .filter_map(|term| term.set().or((term.sort == Sort::Label).then_some("label")))
+                .collect::<Vec<_>>()
+        };
         let later = sets(&self.later);
         sets(&self.earlier).into_iter().any(|set| later.contains(&set) && Some(set) != changing)
     }

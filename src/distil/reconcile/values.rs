@@ -55,7 +55,9 @@ impl Comparison<'_> {
                 concept.names().into_iter().chain(concept.value_of()).any(|it| it.personal) || term.sort == Sort::Date
             }
         };
-        let is_plain = later.terms.len() <= 4 && later.cues().has(Cue::Me) && later.terms.iter().all(is_of_life);
+        let is_plain = later.terms.len() <= 4
+            && later.cues().has(Cue::Me)
+            && (opening.concept?.name == "employer" || later.terms.iter().all(is_of_life));
         let is_mine =
             earlier.cues().has(Cue::Me) && !later.cues().has_any(&[Cue::Not, Cue::Owed]) && !self.differs_in_person();
         let is_news = !self.later.shared().any(Term::is_value);

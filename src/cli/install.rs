@@ -51,7 +51,7 @@ impl Install {
         let is_outdated =
             is_running && client.call(GetStatus {}).map_or(true, |it| it.version != env!("CARGO_PKG_VERSION"));
         say!("{} ({how}), with its data in {}", style("Daemon").bold(), shown(&paths.data, &paths.user))?;
-        show(&service, &paths.user, "add")?;
+        show(&service, &paths.user)?;
         let starts = !is_running || is_outdated || !service.drafts.is_empty();
         say!(
             "  {}",
@@ -131,7 +131,7 @@ pub fn uninstall(choice: Choice, client: &Client) -> Result<()> {
     let stops = choice.only.is_empty() && (control::is_running(paths)? || !service.drafts.is_empty());
     if stops {
         say!("{}\n  stop it", style("Daemon").bold())?;
-        show(&service, &paths.user, "remove")?;
+        show(&service, &paths.user)?;
     }
     let assistants = choice.assistants(|assistant| !installer.plan(assistant).is_ok_and(|plan| plan.drafts.is_empty()));
     let Shown { changing, refused } = show_all(&installer, &assistants, &paths.user, "remove")?;
@@ -162,9 +162,9 @@ fn show_all(installer: &Installer, assistants: &[&'static Assistant], home: &Pat
     for &assistant in assistants {
         say!("{}", style(assistant.title).bold())?;
         match installer.plan(assistant) {
-            Ok(plan) if plan.drafts.is_empty() => show(&plan, home, verb).and_then(|()| say!("  nothing to {verb}"))?,
+            Ok(plan) if plan.drafts.is_empty() => show(&plan, home).and_then(|()| say!("  nothing to {verb}"))?,
             Ok(plan) => {
-                show(&plan, home, verb)?;
+                show(&plan, home)?;
                 shown.changing.push(assistant);
             }
             Err(error) => {
@@ -176,7 +176,7 @@ fn show_all(installer: &Installer, assistants: &[&'static Assistant], home: &Pat
     Ok(shown)
 }
 
-fn show(plan: &Plan, home: &Path, verb: &str) -> Result<()> {
+fn show(plan: &Plan, home: &Path) -> Result<()> {
     let changed = plan.drafts.iter().map(|draft| {
         let action = if draft.is_spare {
             "delete"
@@ -185,10 +185,10 @@ fn show(plan: &Plan, home: &Path, verb: &str) -> Result<()> {
         } else {
             "create"
         };
-        vec![format!("  {action}"), shown(&draft.path, home), format!("{verb} {}", draft.parts.join(" and "))]
+        vec![format!("  {action}"), shown(&draft.path, home), format!("({})", draft.parts.join(", "))]
     });
     let kept =
-        plan.kept.iter().map(|path| vec!["  keep".into(), shown(path, home), "your own, in place of ours".into()]);
+        plan.kept.iter().map(|path| vec!["  keep".into(), shown(path, home), "(your own, in place of ours)".into()]);
     output::table(&changed.chain(kept).collect::<Vec<_>>())
 }
 
@@ -224,8 +224,8 @@ fn went_well(outcome: Result<()>) -> bool {
 fn all_done(left: usize) -> Result<()> {
     ensure!(
         left == 0,
-        "{} left as it was; put that right, and run this again",
-        counted(left, "assistant is", "assistants are each")
+        "{} left unchanged; put that right, and run this again",
+        counted(left, "assistant was", "assistants were")
     );
     Ok(())
 }

@@ -18,9 +18,10 @@ use jiff::Timestamp;
 use serde_json::json;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
 
-use super::scope_in;
+use super::{install, scope_in};
 use crate::client::Client;
 use crate::config::Paths;
+use crate::daemon::control;
 use crate::project::Project;
 use crate::service::{AnswerPrompt, Brief};
 use crate::source::{self, Json};
@@ -91,8 +92,13 @@ fn respond(data: Option<&Path>, wanted_by: Timestamp) -> Result<Option<serde_jso
         _ if !event["agent_id"].word().is_empty() => return Ok(None),
         ("UserPromptSubmit" | "BeforeAgent", _) => (typed(&event), false),
         ("SessionStart", "compact") => (String::new(), true),
+        ("SessionStart", "startup") => return warning(&Paths::find(data)?),
         _ => return Ok(None),
     };
+    // Qwen sends the event again with each tool's result, and no words.
+    if prompt.trim().is_empty() && !afresh {
+        return Ok(None);
+    }
     let mut session = event["session_id"].text().into_owned();
     if name == "BeforeAgent"
         && let compactions @ 1.. = gemini_compactions(&event["transcript_path"].text())
@@ -107,6 +113,14 @@ fn respond(data: Option<&Path>, wanted_by: Timestamp) -> Result<Option<serde_jso
     let text = client.call(AnswerPrompt(brief))?;
     Ok((!text.is_empty())
         .then(|| json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text.trim_end()}})))
+}
+
+/// For the user, not the model. Without systemd a reboot ends the daemon, and memories would silently go stale.
+fn warning(paths: &Paths) -> Result<Option<serde_json::Value>> {
+    let is_missed = install::is_installed(paths) && !control::is_running(paths)?;
+    Ok(is_missed.then(
+        || json!({"systemMessage": "memtail is not running, so nothing new is remembered. Run `memtail start`."}),
+    ))
 }
 
 /// Reads until the input ends, or sooner if a whole line is the event: not every caller closes the pipe.

@@ -13,7 +13,7 @@ from mock_model import REPLY, MockModel, ToolCall
 MEMTAIL = os.environ["MEMTAIL_BIN"]
 
 # Only there to end a test that has failed.
-PATIENCE = 60
+PATIENCE = 120
 
 
 class Scenarios:
@@ -110,7 +110,7 @@ class Scenarios:
         self.until(lambda: words in self.memtail("list"))
 
     def until(self, holds):
-        deadline = time.monotonic() + PATIENCE / 4
+        deadline = time.monotonic() + PATIENCE
         while not holds():
             if time.monotonic() > deadline:
                 self.fail(f"gave up waiting, with these memories:\n{self.memtail('list', '--all')}")

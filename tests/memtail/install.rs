@@ -140,7 +140,10 @@ fn a_moved_data_folder_reaches_the_hook_and_the_server() {
     let sandbox =
         sandbox.with_env("MEMTAIL_HOME", data.to_str().unwrap()).with_env("HTTPS_PROXY", "http://me:pw@127.0.0.1:9");
     sandbox.run(&["install", "--yes"]);
+    let started = r#"{"hook_event_name":"SessionStart","source":"startup"}"#;
+    assert_eq!(sandbox.run_with_input(&["hook", "--deadline", "60000"], started), "");
     sandbox.run(&["stop"]);
+    assert!(sandbox.run_with_input(&["hook", "--deadline", "60000"], started).contains("`memtail start`"));
     sandbox.run(&["remember", "The staging database is PostgreSQL."]);
 
     let groups = &read_json(&sandbox, ".codex/hooks.json")["hooks"]["UserPromptSubmit"];

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::Aim;
 use crate::config::{DRAFT_PREFIX, Paths, create_private_folder, write_private_file};
 
 const RECEIPT: &str = "installed.json";
@@ -38,7 +39,8 @@ pub struct Draft {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
-    empties: BTreeMap<PathBuf, BTreeMap<String, String>>,
+    /// Each file that holds something of ours, with its [`Draft::empties`].
+    files: BTreeMap<PathBuf, BTreeMap<String, String>>,
     made_folders: BTreeSet<PathBuf>,
 }
 
@@ -57,7 +59,7 @@ impl Draft {
         let text = fs::read_to_string(path)?;
         draft.has_mark = text.starts_with(BYTE_ORDER_MARK);
         draft.text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text).to_owned();
-        draft.empties = receipt.empties.get(path).cloned().unwrap_or_default();
+        draft.empties = receipt.files.get(path).cloned().unwrap_or_default();
         Ok(Self { existed: true, before: draft.text.clone(), ..draft })
     }
 
@@ -113,19 +115,22 @@ impl Receipt {
         fs::read(paths.data.join(RECEIPT)).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.files.is_empty()
+    }
+
     /// Writes the drafts, and notes how to undo that.
-    pub(super) fn carry_out(mut self, drafts: &[Draft], paths: &Paths) -> Result<()> {
-        let written = drafts
-            .iter()
-            .try_for_each(|draft| self.write(draft).with_context(|| format!("can't write {}", draft.path.display())));
-        self.empties.retain(|_, empties| !empties.is_empty());
+    pub(super) fn carry_out(mut self, drafts: &[Draft], aim: Aim, paths: &Paths) -> Result<()> {
+        let written = drafts.iter().try_for_each(|draft| {
+            self.write(draft, aim).with_context(|| format!("can't write {}", draft.path.display()))
+        });
         // Deepest first. One that holds anything stays.
         for folder in self.made_folders.clone().iter().rev() {
             if fs::remove_dir(folder).is_ok() || !folder.exists() {
                 self.made_folders.remove(folder);
             }
         }
-        if self.empties.is_empty() && self.made_folders.is_empty() {
+        if self.files.is_empty() && self.made_folders.is_empty() {
             _ = fs::remove_file(paths.data.join(RECEIPT));
         } else {
             create_private_folder(&paths.data)?;
@@ -134,12 +139,15 @@ impl Receipt {
         written
     }
 
-    fn write(&mut self, draft: &Draft) -> Result<()> {
+    fn write(&mut self, draft: &Draft, aim: Aim) -> Result<()> {
         let folder = draft.path.parent().context("it is in no folder")?;
         self.made_folders.extend(folder.ancestors().take_while(|above| !above.exists()).map(Path::to_owned));
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         draft.write()?;
-        self.empties.insert(draft.path.clone(), draft.empties.clone());
+        match aim {
+            Aim::Install => self.files.insert(draft.path.clone(), draft.empties.clone()),
+            Aim::Uninstall => self.files.remove(&draft.path),
+        };
         Ok(())
     }
 }

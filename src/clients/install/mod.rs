@@ -70,7 +70,7 @@ impl<'a> Installer<'a> {
 
     /// Plans anew, since a running client may have written its settings while the user was reading.
     pub fn apply(&self, assistant: &Assistant) -> Result<()> {
-        self.plan(assistant)?.carry_out(self.paths)
+        self.plan(assistant)?.carry_out(self.aim, self.paths)
     }
 
     /// Without systemd there is no file to write.
@@ -104,10 +104,10 @@ impl<'a> Installer<'a> {
             if plan.drafts[0].existed {
                 systemd::systemctl(&["disable", "--now", systemd::UNIT_NAME])?;
             }
-            plan.carry_out(self.paths)?;
+            plan.carry_out(self.aim, self.paths)?;
             systemd::systemctl(&["daemon-reload"])?;
         } else {
-            plan.carry_out(self.paths)?;
+            plan.carry_out(self.aim, self.paths)?;
         }
         if self.aim == Aim::Install {
             if systemd::manages(self.paths) {
@@ -234,9 +234,13 @@ impl Plan {
         edit().with_context(|| format!("can't change {}", path.display()))
     }
 
-    fn carry_out(self, paths: &Paths) -> Result<()> {
-        self.receipt.carry_out(&self.drafts, paths)
+    fn carry_out(self, aim: Aim, paths: &Paths) -> Result<()> {
+        self.receipt.carry_out(&self.drafts, aim, paths)
     }
+}
+
+pub fn is_installed(paths: &Paths) -> bool {
+    !Receipt::read(paths).is_blank()
 }
 
 fn is_toml(path: &Path) -> bool {

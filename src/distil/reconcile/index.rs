@@ -133,7 +133,15 @@ fn features(said: &Said) -> Vec<u64> {
     let statement = &said.statement;
     let mut features: Vec<u64> = statement.terms.iter().map(|term| term.key).collect();
     let of_values = statement.terms.iter().flat_map(|term| term.value_of());
-    features.extend(statement.subjects.iter().copied().chain(of_values).map(|subject| Id::of([subject.name]).0));
+    features.extend(
+        statement
+            .subjects
+            .iter()
+            .chain(&statement.turns)
+            .copied()
+            .chain(of_values)
+            .map(|subject| Id::of([subject.name]).0),
+    );
     if said.act == Act::Retract {
         // "The framework" can mean Fastify.
         let near = statement.terms.iter().filter_map(|term| term.concept).flat_map(|concept| concept.near());

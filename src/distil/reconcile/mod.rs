@@ -30,8 +30,8 @@ use crate::subject::Cue;
 /// Raise it when these rules or the lexicon change, so that what is stored is worked out again.
 pub const VERSION: u64 = 1;
 
-/// A claim that is no memory by itself needs a match this good to replace one.
-const LEAST_FROM_WEAK: f32 = 0.3;
+/// A claim that would not be told by itself needs a match this good, and a word of change, to replace a memory.
+const LEAST_FROM_DOUBTFUL: f32 = 0.3;
 
 /// How far back "scratch that" can point.
 const JUST_SAID: SignedDuration = SignedDuration::from_mins(10);
@@ -186,7 +186,11 @@ fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<
         let states_it_outright = comparison.shared() >= 2.0 && later.has(Cue::Is);
         return new_value.filter(|&strength| strength >= Link::CERTAIN && states_it_outright);
     }
-    let least = if later.is_weak() { LEAST_FROM_WEAK } else { 0.0 };
+    let least = match later.confidence {
+        Claim::SURE.. => 0.0,
+        _ if changed => LEAST_FROM_DOUBTFUL,
+        _ => Link::CERTAIN,
+    };
     [new_value, comparison.reversal(), comparison.new_start()]
         .into_iter()
         .flatten()

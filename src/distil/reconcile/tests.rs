@@ -113,6 +113,11 @@ fn news_of_a_change_lasts_as_long_as_the_fact_that_it_replaces() {
 }
 
 #[test]
+fn a_new_job_ends_the_old_one_though_no_word_is_shared() {
+    still_true(&["a*: I work at a bakery", "a*: I have a new job at Lindqvist"], &[1]);
+}
+
+#[test]
 fn projects_and_roles_keep_apart() {
     still_true(&["a: The port is 80", "b: The port is 81", "b: [retract] forget the port"], &[0]);
     still_true(&["a*@support: Keep answers short", "a*@developer: Give detailed answers from now on"], &[0, 1]);

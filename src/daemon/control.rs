@@ -53,6 +53,9 @@ pub fn log_path(paths: &Paths) -> PathBuf {
 
 /// Starts the daemon and returns once it answers. False if it was running already.
 pub fn start(paths: &Paths) -> Result<bool> {
+    // One start at a time: a second daemon would wait for the first one's lock, and take over if that is stopped.
+    let one_at_a_time = open_log(paths)?;
+    one_at_a_time.lock()?;
     let answers = || UnixStream::connect(paths.socket()).is_ok();
     if answers() {
         return Ok(false);

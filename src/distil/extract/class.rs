@@ -22,7 +22,7 @@ named_enum! {
         Please = "please", Lead = "lead", Yes = "yes", No = "no", Lets = "lets", Ordinal = "ordinal",
         Laugh = "laugh", Say = "say", Handover = "handover", Recommend = "recommend",
         // Cues.
-        Like = "like", Want = "want", Decide = "decide", Norm = "norm", Change = "change", Finish = "finish",
+        Like = "like", Want = "want", Seek = "seek", Decide = "decide", Norm = "norm", Change = "change", Finish = "finish",
         Pending = "pending", Remember = "remember", Stress = "stress", Withdraw = "withdraw", Use = "use",
         // Subject matter.
         Task = "task", Manner = "manner", Stative = "stative", Life = "life", Trouble = "trouble", Kin = "kin",

@@ -22,11 +22,13 @@ mod words;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use self::class::Class;
 use self::network::{Answers, Network, answer};
 use self::orders::Order;
 pub use self::own_words::own_sentences;
 use self::reading::Reading;
 use self::statements::Statement;
+use self::words::{has, words_of};
 use crate::memory::{Act, Claim, Kind, Scores};
 use crate::redact::MASK;
 use crate::text::{excerpt, sentences, trimmed};
@@ -58,6 +60,9 @@ pub const VERSION: u64 = fingerprint(&[
 /// How sure the network must be that a statement holds everywhere. A project's rule that leaks into another does
 /// more harm than a taste that has to be said twice.
 const SURE_OF_EVERYWHERE: f32 = 0.65;
+
+/// So many bytes are enough to tell a text's kind and reach.
+const LONGEST_ASSESSED: usize = 1000;
 
 /// A user's turn, with what is needed to understand it.
 #[derive(Clone, Copy, Debug)]
@@ -143,7 +148,7 @@ fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
 
 /// A bare "scratch that" withdraws what the user stated in their previous turn.
 fn name_what_is_withdrawn(network: &Network, exchange: &Exchange, retraction: &mut Finding) {
-    if words::words_of(&retraction.text).iter().any(|word| word.class.is_content()) {
+    if words_of(&retraction.text).iter().any(|word| word.class.is_content()) {
         return;
     }
     let before = Exchange { said: exchange.request_before, reply_before: "", request_before: "", ..*exchange };
@@ -185,7 +190,8 @@ fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Finding {
 }
 
 fn assess_by(network: &Network, text: &str) -> Finding {
-    let answers = network.judge(&Reading::of_sentences(text, sentences(text)).input());
+    let opening = &text[..text.floor_char_boundary(LONGEST_ASSESSED)];
+    let answers = network.judge(&Reading::of_sentences(opening, sentences(opening)).input());
     described(&answers, text, text.to_owned(), 1.0)
 }
 
@@ -198,12 +204,14 @@ fn described(answers: &[Answers], quote: &str, text: String, confidence: f32) ->
     let kind = kinds.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Kind::Fact, |(&kind, _)| kind);
     let [long_term, importance, usability] = [0, 1, 2].map(|at| (mean(answer::SCORES.start + at) * 10.0).round() as u8);
     let scores = Scores { long_term, importance, usability };
+    let words = words_of(&text);
+    let names_this_project = has(&words, &[Class::Here]) && !has(&words, &[Class::Everywhere]);
     Finding {
         act: Act::State,
         quote: quote.to_owned(),
         text,
         kind,
-        everywhere: mean(answer::EVERYWHERE) >= SURE_OF_EVERYWHERE,
+        everywhere: mean(answer::EVERYWHERE) >= SURE_OF_EVERYWHERE && !names_this_project,
         scores: if confidence >= Claim::SURE { at_least_passing(scores) } else { scores },
         confidence,
     }

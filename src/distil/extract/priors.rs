@@ -21,43 +21,68 @@ const MOST_CLAUSES_OF_A_REMARK: f32 = 14.0;
 pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
     let by_manner = if manner == Manner::Scripted { 0.5 } else { 1.0 };
     let is_personal = reading.clauses.iter().filter(|clause| clause.has(&[I])).count() > 1;
-    let by_length =
-        (MOST_CLAUSES_OF_A_REMARK / reading.clauses.len() as f32).min(1.0).powi(if is_personal { 1 } else { 2 });
-    let by_clause = reading.clauses.chunk_by(|a, b| a.sentence == b.sentence).flat_map(|sentence| {
-        let has = |classes| sentence.iter().any(|clause| clause.has(classes));
-        let (is_lasting, is_real) = (has(LASTING), !has(UNREAL) && !sentence[0].asks);
-        sentence.iter().map(move |clause| by_wording(clause, is_lasting, is_real))
-    });
-    for (answers, by_clause) in answers.iter_mut().zip(by_clause) {
-        answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_clause);
+    let brevity = (MOST_CLAUSES_OF_A_REMARK / reading.clauses.len() as f32).min(1.0);
+    let by_length = if is_personal { brevity } else { brevity * brevity };
+
+    let sentences = reading.clauses.chunk_by(|a, b| a.sentence == b.sentence);
+    for (answers, stance) in answers.iter_mut().zip(sentences.flat_map(stances)) {
+        let by_stance = match stance {
+            Stance::Open => 0.05,
+            Stance::Chore => 0.2,
+            Stance::Remark => 1.4,
+            Stance::Lasting => 2.0,
+            Stance::Avowal => 6.0,
+        };
+        answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_stance);
         for chance in &mut answers[..answer::JOINS] {
             *chance = with_odds_times(*chance, by_manner * by_length);
         }
     }
 }
 
-fn by_wording(clause: &Clause, is_lasting: bool, is_real: bool) -> f32 {
-    let leads_in = |word: &&Word| matches!(word.class, Lead | Yes | And | But | So | Then | Just);
-    let opening: Vec<_> =
-        clause.words.iter().skip_while(leads_in).take(3).map(|word| (word.class, word.ending)).collect();
-    let is_order = matches!(opening[..], [(Task, 0), ..] | [(Lets | Please, _), (Task, 0), ..]);
-    // "Log every failure" and "build output is in dist" open with the same verbs.
-    let is_chore = is_order && !is_lasting && !clause.has(&[Every, When, Be, Use, Must, Change, Finish]);
-    let speaks_for_itself = matches!(
-        opening[..],
-        [(We | Our, _), ..] | [(I, _), (Like, _), ..] | [(I, _), (Not | Ban, _), (Want | Like, _)]
-    );
-    let is_avowed = (speaks_for_itself || clause.has(&[Decide, Change]))
-        && is_real
-        && !clause.has(&[Trouble, Should, Pending, Moment]);
-    if is_chore {
-        0.2
-    } else if is_avowed {
-        5.0
-    } else {
-        // The trainer's added turns are mostly not memories, which makes the network a little too doubtful.
-        1.3
-    }
+enum Stance {
+    /// A supposition, or the part of a question that asks. What comes before that part may well state something.
+    Open,
+    /// An order or a wish, with no word of how long it holds.
+    Chore,
+    Remark,
+    Lasting,
+    /// What the speaker plainly says that they are, like, chose, changed or always want.
+    Avowal,
+}
+
+fn stances(sentence: &[Clause]) -> impl Iterator<Item = Stance> {
+    let has = |classes| sentence.iter().any(|clause| clause.has(classes));
+    let (is_lasting, is_real) = (has(LASTING), !has(UNREAL));
+    let is_supposed = sentence[0].words[0].class == Suppose;
+    (1..).zip(sentence).map(move |(count, clause)| {
+        let leads_in = |word: &&Word| matches!(word.class, Lead | Yes | No | And | But | So | Then | Just | Laugh);
+        let opening: Vec<_> =
+            clause.words.iter().skip_while(leads_in).take(3).map(|word| (word.class, word.ending)).collect();
+        let is_order = matches!(opening[..], [(Task, 0), ..] | [(Lets | Please, _), (Task, 0), ..]);
+        let speaks_for_itself = matches!(
+            opening[..],
+            [(We | Our | Always, _), ..] | [(I, _), (Like, _), ..] | [(I, _), (Not | Ban, _), (Want | Like, _)]
+        );
+        // "Log every failure" and "build output is in dist" open with the same verbs as chores do.
+        let is_chore = is_order && !clause.has(&[Every, When, Be, Use, Must, Change, Finish]);
+        // With a date, "I need to" is a commitment.
+        let is_errand = opening.iter().any(|&(class, _)| class == Seek) && !clause.has(&[Date, When, Every, Number]);
+        if clause.asks && count == sentence.len() || is_supposed && !is_lasting {
+            Stance::Open
+        } else if (is_chore || is_errand) && !is_lasting {
+            Stance::Chore
+        } else if (speaks_for_itself || clause.has(&[Decide, Change]))
+            && is_real
+            && !clause.has(&[Trouble, Should, Pending, Moment])
+        {
+            Stance::Avowal
+        } else if is_lasting {
+            Stance::Lasting
+        } else {
+            Stance::Remark
+        }
+    })
 }
 
 fn with_odds_times(chance: f32, factor: f32) -> f32 {

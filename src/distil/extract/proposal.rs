@@ -77,8 +77,8 @@ impl Proposal {
         // In a long report, a "yes" or a shared word points to nothing in particular. Only a label does.
         let is_brief = reply.len() <= LONGEST_PROPOSAL;
         let by_position = by_position(&answer, &options).filter(|_| is_brief || is_labelled);
-        let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief));
-        let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief))?;
+        let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief && offers_a_choice(&reply)));
+        let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief && may_agree(&fold(said))))?;
         // "Replaced the placeholder" reports what was done, and proposes nothing.
         if words_of(chosen).iter().take(2).any(|word| {
             matches!(word.class, Class::Change | Class::Finish | Class::Task)
@@ -207,6 +207,19 @@ fn by_name<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
     (best.0 > second.0).then_some(best.1)
 }
 
+fn offers_a_choice(reply: &str) -> bool {
+    reply.contains(['?', '？'])
+        || ALTERNATIVE.is_match(reply)
+        || LABEL.is_match(reply)
+        || has(&words_of(reply), &[Class::Recommend, Class::Can])
+}
+
+/// Whether it is neither a refusal, nor thanks and no more.
+fn may_agree(answer: &str) -> bool {
+    let refuses = words_of(answer).first().is_some_and(|first| matches!(first.class, Class::No | Class::Ban));
+    !refuses && !["thank", "谢"].iter().any(|thanks| answer.contains(thanks))
+}
+
 /// The sentence that a plain "yes" agrees to.
 fn suggestion(reply: &str) -> Option<&str> {
     let sentences = split(reply);
@@ -219,7 +232,7 @@ fn suggestion(reply: &str) -> Option<&str> {
     // Otherwise it has to speak of what would be, as "Caddy would replace both" does. A report of what was doesn't.
     let looks_ahead = |sentence: &&str| {
         let words = words_of(sentence);
-        has(&words, &[Class::Can, Class::Will, Class::Should, Class::Onward, Class::Always, Class::Quality])
+        has(&words, &[Class::Can, Class::Will, Class::Should, Class::Onward, Class::Always])
             && !has(&words, &[Class::Trouble, Class::Was])
     };
     chosen.or_else(|| candidates.clone().take(1).find(looks_ahead).filter(|_| sentences.len() <= 2))

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::class::Class;
 use super::clauses::{Clause, clauses};
 use super::network::Input;
 use super::own_words::own_sentences;
@@ -39,9 +40,12 @@ impl<'a> Reading<'a> {
         Self { said, clauses: clauses(said, &sentences), sentences, proposal: None }
     }
 
-    /// An answer comes first, is short, and asks nothing back.
+    /// An answer comes first, asks nothing back, and either is short or has a word of assent or choice.
     fn may_answer(&self) -> bool {
-        self.clauses.first().is_some_and(|first| first.words.len() <= 12 && !first.asks)
+        use Class::*;
+        let Some(first) = self.clauses.first() else { return false };
+        let most_words = if first.has(&[Yes, Lets, Ordinal, Decide, Use, Like, Recommend, It]) { 12 } else { 6 };
+        first.words.len() <= most_words && !first.asks && !self.clauses.iter().take(2).any(|clause| clause.has(&[Seek]))
     }
 
     pub fn input(&self) -> Input {

@@ -110,7 +110,12 @@ impl Judged<'_> {
         let names_the_subject = statement.role == answer::RETRACT && self.answers[at][answer::KEEP] < Claim::SURE;
         let is_label = gap.contains([':', '：']) && earlier.words.len() <= 5 && earlier.has(&[Class::Pending]);
         let completes = at == last && later.has(&[Class::Instead]);
+        // Without "in this repo" or "when you are unsure", what follows would claim too much.
+        let opening = earlier.words.iter().map(|word| word.class).find(|&class| class != Class::Lead);
+        let limits = at == first
+            && matches!(opening, Some(Class::If | Class::When | Class::In | Class::Here | Class::Everywhere));
         is_needed
+            || limits
             || is_label
             || support >= 0.15 && joins >= 0.25
             || !is_request && (joins >= 0.55 || names_the_subject || completes)

@@ -27,6 +27,7 @@ fn the_lasting_clause_is_cut_out_of_a_request() {
             "We have to renew the certificate before May, don't let me forget",
             "We have to renew the certificate before May",
         ),
+        ("In this repo, I prefer tabs.", "In this repo, I prefer tabs"),
         ("I prefer tabs over spaces. Keep that in mind.", "I prefer tabs over spaces"),
     ] {
         assert_eq!(kept(exchange("", said)), [text]);
@@ -128,6 +129,7 @@ fn an_accepted_proposal_names_what_was_chosen_and_nothing_else() {
             "{said}: {kept:?}"
         );
     }
+    assert_eq!(kept(exchange("我建议以后都用 GraphQL。要改吗？", "别，先修 bug")), [""; 0]);
     assert_eq!(kept(exchange("I suggest we adopt GraphQL for every API.", "no, just fix the bug")), [""; 0]);
 
     let picked = Exchange {
@@ -142,6 +144,7 @@ fn only_what_is_true_of_the_person_holds_everywhere() {
     assert!(assess("I'm allergic to peanuts").everywhere);
     assert!(assess("我不吃香菜").everywhere);
     assert!(!assess("Always use pnpm in this repo").everywhere);
+    assert!(!assess("I prefer tabs in this repo").everywhere);
     assert!(!assess("我们的数据库是 MySQL").everywhere);
     let in_character = Exchange { manner: Manner::RolePlay, ..exchange("", "I'm allergic to peanuts") };
     assert!(matches!(&findings(&in_character)[..], [Finding { everywhere: false, .. }]));

@@ -19,9 +19,11 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
         class => matches!(class, Class::Lead | Class::But | Class::So),
     };
     let start = first.words.iter().find(|word| !leads_in(word))?.range.start;
-    let closing =
-        text[last.range.end..].len() - text[last.range.end..].trim_start_matches([')', '）', ']', '*', '>', '°']).len();
-    Some(start..last.range.end + closing)
+    let closes = |&(opening, closing): &(char, char)| {
+        text[last.range.end..].starts_with(closing) && text[start..last.range.end].contains(opening)
+    };
+    let pairs = [('(', ')'), ('（', '）'), ('[', ']'), ('<', '>'), ('\'', '\''), ('*', '*')];
+    Some(start..last.range.end + pairs.into_iter().find(closes).map_or(0, |(_, closing)| closing.len_utf8()))
 }
 
 fn is_filler(class: Class) -> bool {

@@ -28,6 +28,8 @@ const MACHINE_OPENINGS: &[&str] = &[
     "I ran the following shell command:",
     "System: Please continue.",
 ];
+/// What Gemini has the model answer to a summary of the conversation.
+const AFTER_COMPRESSION: &str = "\"Got it. Thanks for the additional context!\"";
 const REFERENCED_FILES: &str = "--- Content from referenced files ---";
 
 /// The transcript is `tmp/PROJECT/chats/FILE`, and two other files can tell which folder `PROJECT` stands for.
@@ -66,6 +68,7 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     // its words and the reply before it.
     let (speaker, text, after) = match message["type"].word() {
         "user" => (Speaker::User, typed(message), transcript.thread.chain),
+        "gemini" if message["content"].mentions(AFTER_COMPRESSION) => return,
         "gemini" => (Speaker::Assistant, words::spoken(&message["content"]), 0),
         _ => return,
     };

@@ -38,7 +38,9 @@ class MockModel(ThreadingHTTPServer):
         if call is None:
             return None
         offered = list(tool_names(request.get("tools", [])))
-        made = next((ToolCall(it, call.arguments) for it in offered if "memtail" in it and it.endswith(call.name)), None)
+        made = next(
+            (ToolCall(it, call.arguments) for it in offered if "memtail" in it and it.endswith(call.name)), None
+        )
         # Claude Code and Qwen Code only name a server's tools in the prompt, and Qwen has a tool that calls them.
         if (deferred := f"mcp__memtail__{call.name}") in json.dumps(request) and not made:
             made = ToolCall(deferred, call.arguments)

@@ -101,7 +101,13 @@ class Scenarios:
 
     def execute(self, command, folder):
         done = subprocess.run(
-            command, cwd=folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE
+            command,
+            cwd=folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
         )
         self.assertEqual(done.returncode, 0, f"{command}: {done.stdout}{done.stderr}")
         return done.stdout
@@ -128,7 +134,7 @@ class Scenarios:
 
 class ClaudeCode(Scenarios, unittest.TestCase):
     name, settings = "claude-code", ".claude/settings.json"
-    command = ["claude", "--allowedTools=mcp__memtail__recall", "-p"]
+    command = ("claude", "--allowedTools=mcp__memtail__recall", "-p")
 
     def configure(self):
         self.write_settings('{\n  "includeCoAuthoredBy": false\n}\n')
@@ -142,7 +148,7 @@ class ClaudeCode(Scenarios, unittest.TestCase):
 class Codex(Scenarios, unittest.TestCase):
     name, settings, sigil = "codex", ".codex/config.toml", "$"
     # A person approves the hooks in the terminal UI. This flag is Codex's way for a script to do so.
-    command = ["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"]
+    command = ("codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
 
     def configure(self):
         self.write_settings(
@@ -153,7 +159,7 @@ class Codex(Scenarios, unittest.TestCase):
 
 class GeminiCli(Scenarios, unittest.TestCase):
     name, settings = "gemini", ".gemini/settings.json"
-    command = ["gemini", "--model=gemini-2.5-flash", "--allowed-tools=mcp_memtail_recall", "-p"]
+    command = ("gemini", "--model=gemini-2.5-flash", "--allowed-tools=mcp_memtail_recall", "-p")
 
     def configure(self):
         self.write_settings(
@@ -169,11 +175,12 @@ class GeminiCli(Scenarios, unittest.TestCase):
 
 class QwenCode(Scenarios, unittest.TestCase):
     name, settings = "qwen", ".qwen/settings.json"
-    command = ["qwen", "--allowed-tools=mcp__memtail__recall", "-p"]
+    command = ("qwen", "--allowed-tools=mcp__memtail__recall", "-p")
 
     def configure(self):
         self.write_settings(
-            '{\n  "security": {"auth": {"selectedType": "openai"}},\n  "privacy": {"usageStatisticsEnabled": false}\n}\n'
+            '{\n  "security": {"auth": {"selectedType": "openai"}},\n'
+            '  "privacy": {"usageStatisticsEnabled": false}\n}\n'
         )
         self.env |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": "none", "OPENAI_MODEL": "mock"}
 

@@ -49,7 +49,8 @@ impl Client {
         };
         ensure!(
             Store::new(&data).has_boundaries(),
-            "this project's own store is not in {}; is it mounted?",
+            "the store of {} is not in {}; is it mounted?",
+            project.short_name(),
             data.display()
         );
         Ok(Self::new(Paths { data, ..self.paths.clone() }))

@@ -35,7 +35,7 @@ pub enum Unit {
     Items,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub time: Timestamp,
     pub message: String,

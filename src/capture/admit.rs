@@ -1,6 +1,6 @@
 //! The one gate between a message, from a file or a program, and the store.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,6 +37,8 @@ pub struct Gate {
 pub struct Admitted {
     pub turns: Vec<NewTurn>,
     titles: Vec<(String, Redacted)>,
+    /// The conversations with words that are private or were said in a pause, which a client's title may sum up.
+    untitled: BTreeSet<String>,
 }
 
 impl Gate {
@@ -69,7 +71,12 @@ impl Gate {
     }
 
     pub fn admit_all(&mut self, messages: Vec<Message>, titles: Vec<Title>) -> Admitted {
+        let is_held_back = |message: &&Message| {
+            self.boundaries.paused_until(message.time).is_some()
+                || text::without_private(&message.text).len() < message.text.len()
+        };
         Admitted {
+            untitled: messages.iter().filter(is_held_back).map(|message| message.session.clone()).collect(),
             turns: messages.into_iter().filter_map(|message| self.admit(message)).collect(),
             titles: titles.into_iter().filter_map(|title| self.admit_title(title)).collect(),
         }
@@ -115,11 +122,13 @@ impl Admitted {
     pub fn append(&mut self, mut other: Self) {
         self.turns.append(&mut other.turns);
         self.titles.append(&mut other.titles);
+        self.untitled.append(&mut other.untitled);
     }
 
     /// Returns how many turns were new.
     pub fn store(&self, store: &Writer) -> Result<u64> {
         let added = store.add_turns(&self.turns)?;
+        self.untitled.iter().try_for_each(|session| store.refuse_titles(session))?;
         self.titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
         Ok(added)
     }

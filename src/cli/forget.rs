@@ -1,6 +1,6 @@
 //! `forget`.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::output::{self, counted, one_line, say};
@@ -8,6 +8,7 @@ use super::progress;
 use super::scope::ScopeFlags;
 use crate::client::Client;
 use crate::service::{self, Forgetting};
+use crate::store::Store;
 
 #[derive(Args)]
 pub struct Forget {
@@ -33,10 +34,14 @@ impl Forget {
                 return erase(client, request, self.yes);
             }
             erase(main, request.clone(), self.yes)?;
-            return main.own_stores()?.iter().try_for_each(|own| {
+            for own in &main.own_stores()? {
                 say!("In the store at {}:", own.paths().data.display())?;
-                erase(own, request.clone(), self.yes)
-            });
+                erase(own, request.clone(), self.yes)?;
+            }
+            // Asking for a closed store fails, and says which it is.
+            let separate = Store::new(&main.paths().data).boundaries()?;
+            let closed = separate.separate.keys().try_for_each(|project| main.for_project(project).map(drop));
+            return closed.context("nothing was erased in one store");
         }
         // "decade" and "8080" are hex digits too, so they are ids only if memories have them.
         let could_be_ids = self.what.iter().all(|word| word.chars().all(|digit| digit.is_ascii_hexdigit()));

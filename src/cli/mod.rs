@@ -185,7 +185,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Llm(command) => command.run(&client),
         Command::Rebuild => history::rebuild(&client),
         Command::Export(command) => command.run(&here()?),
-        Command::Sync(command) => command.run(&client),
+        Command::Sync(command) => command.run(&client, here),
         Command::Backup(command) => command.run(&client),
         Command::Restore(command) => command.run(&client),
 

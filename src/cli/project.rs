@@ -81,9 +81,10 @@ impl Command {
             Self::Resume(which) => set_ended(&client.for_project(&which.project())?, which.project(), false),
             Self::Exclude { which, purging } => {
                 client.call(SetBoundary::Exclude { project: which.project() })?;
-                client.own_stores()?;
+                let own_stores = client.own_stores()?;
                 say!("{} is no longer read.", one_line(which.project().as_str()))?;
-                purging.offer(client, which.project())
+                [client].into_iter().chain(&own_stores).try_for_each(|store| purging.offer(store, which.project()))?;
+                client.for_project(&which.project()).map(drop)
             }
             Self::Separate { which, store, purging } => {
                 separate(client, which.project(), &store)?;
@@ -91,6 +92,7 @@ impl Command {
             }
             Self::Include(which) => {
                 let boundaries = client.call(SetBoundary::Include { project: which.project() })?;
+                client.own_stores()?;
                 control::reload(client.paths())?;
                 ensure!(
                     boundaries.admit(&which.project()),

@@ -66,7 +66,7 @@ enum Command {
 }
 
 impl Sync {
-    pub fn run(self, client: &Client) -> Result<()> {
+    pub fn run(self, client: &Client, here: impl Fn() -> Result<Client>) -> Result<()> {
         match self.command {
             None => sync_all(client),
             Some(Command::Personal { url }) => set_up(client, url, None, self.yes),
@@ -77,14 +77,19 @@ impl Sync {
                 let row = |remote: &Remote| {
                     vec![remote.name(), one_line(remote.project.as_ref().map_or("personal", Project::as_str))]
                 };
-                output::table(&client.call(ListRemotes {})?.iter().map(row).collect::<Vec<_>>())
+                let mut rows = Vec::new();
+                for store in [client].into_iter().chain(&client.own_stores()?) {
+                    rows.extend(store.call(ListRemotes {})?.iter().map(row));
+                }
+                output::table(&rows)
             }
             Some(Command::Remove { personal, which }) => {
-                let removed = client.call(RemoveRemote { project: (!personal).then(|| which.project()) })?;
+                let project = (!personal).then(|| which.project());
+                let removed = client.call_in(project.clone().as_ref(), RemoveRemote { project })?;
                 say!("No longer syncing with {}. What it holds stays there.", removed.name())
             }
             Some(Command::Conflicts { scope, json }) => {
-                let conflicts = client.call(ListConflicts { scope: scope.or_everywhere() })?;
+                let conflicts = here()?.call(ListConflicts { scope: scope.or_everywhere() })?;
                 if json {
                     return output::json(&conflicts);
                 }
@@ -101,7 +106,7 @@ impl Sync {
                 )
             }
             Some(Command::Settle { id, keep }) => {
-                let pair = client.call(SettleConflict { id, keep })?;
+                let pair = here()?.call(SettleConflict { id, keep })?;
                 output::memories([&pair.earlier, &pair.later])
             }
         }

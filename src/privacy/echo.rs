@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::tombstones::{BLANK, stands_alone};
 use crate::memory::Claim;
 use crate::text;
 use crate::turn::{Speaker, Turn};
@@ -37,12 +38,13 @@ impl<'a> Echo<'a> {
         let is_source = self.claim.source.as_ref().is_some_and(|source| source.key == turn.key);
         let quote = self.claim.own_words();
         let quoted = turn.text.match_indices(quote).filter(|_| is_source).map(|(start, _)| start..start + quote.len());
-        let mut found = text::sentences_around(&turn.text, quoted.collect());
+        let (alone, within): (Vec<_>, Vec<_>) = quoted.partition(|range| stands_alone(&turn.text, range));
+        let mut found = text::sentences_around(&turn.text, if alone.is_empty() { within } else { alone });
         if is_source && found.is_empty() {
-            found = text::sentences(&turn.text)
-                .into_iter()
-                .filter(|range| self.share_of(&turn.text[range.clone()]) > 0.0)
-                .collect();
+            // Its sentence may be what is blanked already, and then a word in common says little.
+            let least = if turn.text.contains(BLANK) { 0.49 } else { 0.0 };
+            found = text::sentences(&turn.text);
+            found.retain(|range| self.share_of(&turn.text[range.clone()]) > least);
         }
         // The user's other sentences can be much alike and yet be other memories, as with another port's number.
         let needed = match (turn.speaker, nearness) {

@@ -34,6 +34,9 @@ pub struct Tombstone {
     pub project: Option<Project>,
     /// Keeps closed what the forgotten claims had replaced or completed.
     pub actions: Vec<Action>,
+    /// Whether its claims went in a purge on another of the user's machines.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub purged_elsewhere: bool,
     /// Masked wherever and whenever they stand.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<KnownSecret>,
@@ -41,8 +44,8 @@ pub struct Tombstone {
 
 impl Tombstone {
     pub fn new(time: Timestamp) -> Self {
-        let (claims, sentences, sessions, actions, secrets) = Default::default();
-        Self { id: Id::random(), time, claims, sentences, sessions, topic: None, project: None, actions, secrets }
+        let (claims, sentences, sessions, topic, project, actions, purged_elsewhere, secrets) = Default::default();
+        Self { id: Id::random(), time, claims, sentences, sessions, topic, project, actions, purged_elsewhere, secrets }
     }
 
     pub fn add_sentence(&mut self, turn: &Turn, sentence: &str) {
@@ -71,17 +74,24 @@ impl Tombstone {
     fn find_sentences(&self, turn: &Turn) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for &(length, hash) in &self.sentences[&turn.key] {
-            let windows = turn.text.as_bytes().windows(length).enumerate();
-            found.extend(
-                windows.filter(|(_, window)| self.id.salting(window) == hash).map(|(start, _)| start..start + length),
-            );
-        }
-        // The turn reads differently now, say because redaction has changed. Nothing of it is safe to keep.
-        if found.is_empty() && !turn.text.contains(BLANK) {
-            found.push(0..turn.text.len());
+            let (windows, before) = (turn.text.as_bytes().windows(length).enumerate(), found.len());
+            let same = windows.filter(|(_, window)| self.id.salting(window) == hash);
+            found.extend(same.map(|(start, _)| start..start + length).filter(|range| stands_alone(&turn.text, range)));
+            // The turn reads differently now, say because redaction has changed. Nothing of it is safe to keep.
+            if found.len() == before && !turn.text.contains(BLANK) {
+                found.push(0..turn.text.len());
+            }
         }
         found
     }
+}
+
+/// Whether a part of a text is no mere piece of a word or clause, as "ok" is in "look" and in "is it ok to".
+pub(super) fn stands_alone(text: &str, part: &Range<usize>) -> bool {
+    let (Some(before), Some(after)) = (text.get(..part.start), text.get(part.end..)) else { return false };
+    let runs_on = text[..part.end].ends_with(char::is_alphanumeric)
+        && after.trim_start_matches(' ').starts_with(char::is_alphanumeric);
+    !runs_on && !before.trim_end_matches(' ').ends_with(char::is_alphanumeric)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -121,6 +131,10 @@ impl Tombstones {
 
     pub fn claims(&self) -> &HashSet<Id> {
         &self.claims
+    }
+
+    pub fn names_turn(&self, key: Id) -> bool {
+        self.by_turn.contains_key(&key)
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = KnownSecret> {

@@ -40,7 +40,7 @@ impl Operation for Backup {
         ensure!(is_free, "{} exists and is no memtail backup, so it was left as it is", file.display());
         service.finish(&upkeep.recovery)?;
         service.finish(&upkeep.erasing)?;
-        service.finish(&*upkeep.mirror)?;
+        service.mirror_now();
         service.workspace.store.back_up(file, Extent::Everything)?;
         summarise(file)
     }
@@ -65,7 +65,7 @@ impl Operation for Restore {
         if self.confirm {
             service.holding_stages(|| workspace.store.verify())?;
             service.finish(&upkeep.recovery)?;
-            service.finish(&*upkeep.mirror)?;
+            service.mirror_now();
             service.holding_stages(|| {
                 summary.undo = Some(workspace.store.back_up_automatically()?);
                 recovery::restore(workspace, &self.file)
@@ -73,7 +73,7 @@ impl Operation for Restore {
             service.finish(&upkeep.erasing)?;
             service.finish(&service.stages.distiller)?;
             service.finish(&service.stages.digester)?;
-            service.finish(&*upkeep.mirror)?;
+            service.mirror_now();
         }
         Ok(summary)
     }

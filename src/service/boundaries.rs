@@ -44,7 +44,11 @@ impl Operation for SetBoundary {
 
     fn run(self, service: &Service) -> Result<Boundaries> {
         let (store, now) = (&service.workspace.store, Timestamp::now());
-        let widens = matches!(self, Self::Include { .. });
+        let widens = match &self {
+            Self::Include { .. } => true,
+            Self::Dedicate { boundaries } => !store.boundaries()?.excluded.is_subset(&boundaries.excluded),
+            _ => false,
+        };
         if let Self::Dedicate { boundaries } = &self {
             let is_its_own = store.boundaries()?.only == boundaries.only;
             let is_unused = !store.has_boundaries() && store.read(|store| store.turn_count())? == 0;

@@ -42,17 +42,20 @@ impl Operation for Forget {
         let (workspace, upkeep) = (&service.workspace, &service.stages.upkeep);
         // What waits in a Markdown file, or in a stray archive file, has to be forgotten too.
         service.finish(&upkeep.recovery)?;
-        service.finish(&*upkeep.mirror)?;
+        service.mirror_now();
         let report = match self.target(workspace)? {
             Target::Claims(none) if none.is_empty() => Forgetting::default(),
             target if self.confirm => service.holding_stages(|| forgetting::decide(workspace, target))?,
             target => forgetting::preview(workspace, target)?,
         };
-        service
-            .finish(&upkeep.erasing)
-            .context("the forgetting is not finished, and goes on when memtail next runs")?;
+        if self.confirm {
+            service
+                .finish(&upkeep.erasing)
+                .context("the forgetting is not finished, and goes on when memtail next runs")?;
+        }
         let mut out_of_reach = workspace.store.files_set_aside();
         out_of_reach.extend((capture::inbox_file_count(workspace) > 0).then(|| capture::inbox(&workspace.paths)));
+        out_of_reach.extend(upkeep.mirror.strangers(workspace));
         Ok(Forgetting { out_of_reach, ..report })
     }
 }

@@ -17,7 +17,7 @@ use crate::distil::digest::Digester;
 use crate::review::Reviewer;
 use crate::stage::{Phase, Stage};
 use crate::sync::Syncer;
-use crate::upkeep::Upkeep;
+use crate::upkeep::{Upkeep, markdown};
 use crate::vectorize::{Download, EmbedTurns};
 use crate::workspace::Next;
 
@@ -107,6 +107,15 @@ impl Service {
             ensure!(!self.workspace.is_stopping(), "the daemon is stopping");
         }
         Ok(())
+    }
+
+    /// Takes in the edits that wait in the Markdown files, and writes those anew. A file that fails is named in
+    /// `status`, and stops nothing else.
+    pub(super) fn mirror_now(&self) {
+        if markdown::awaits_history(&self.workspace).unwrap_or(false) {
+            _ = self.finish(&self.stages.upkeep.recovery).and_then(|()| self.finish(&self.stages.distiller));
+        }
+        _ = self.finish(&*self.stages.upkeep.mirror);
     }
 
     /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.

@@ -83,7 +83,8 @@ impl Operation for GetStatus {
         let health = workspace.health.report();
         let blocked: Vec<String> = health.blocked.iter().map(|(stage, why)| format!("{stage}: {why}")).collect();
         status.blocked = unreadable.or((!blocked.is_empty()).then(|| blocked.join("; ")));
-        Ok(Status { progress: health.progress, problems: health.problems.into(), ..status })
+        status.problems.extend(health.problems);
+        Ok(Status { progress: health.progress, ..status })
     }
 }
 
@@ -98,6 +99,7 @@ impl Status {
         let count = |state| shelf.ledger.memories().iter().filter(|memory| memory.state == state).count() as u64;
         (self.memories, self.candidates) = (count(State::Active), count(State::Candidate));
         self.turns = workspace.store.read(|store| store.turn_count())?;
+        self.problems = workspace.store.read(|store| store.standing_problems())?;
         self.sources = service.stages.capture.sources(workspace)?;
         self.language_model = LanguageModelStatus::of(workspace)?;
         self.paused_until = workspace.store.boundaries()?.paused_until(Timestamp::now());

@@ -12,7 +12,7 @@ use crate::named::named_enum;
 use crate::project::{Project, Scope};
 use crate::shelf::Shelf;
 use crate::store::Remote;
-use crate::sync::Exchanged;
+use crate::sync::{self, Exchanged};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ListRemotes {}
@@ -56,11 +56,11 @@ impl Operation for SyncRemote {
             service.finish(&stages.upkeep.erasing)?;
             service.finish(&stages.distiller)
         };
-        service.finish(&*stages.upkeep.mirror)?;
+        service.mirror_now();
         settle()?;
         let exchanged = stages.syncer.round(workspace, remote, &self.variables, settle);
-        service.finish(&*stages.upkeep.mirror)?;
-        exchanged.with_context(|| format!("can't sync with {}", remote.name()))
+        service.mirror_now();
+        exchanged
     }
 }
 
@@ -79,7 +79,8 @@ impl Operation for RemoveRemote {
         let store = &service.workspace.store;
         let remote = store.remotes()?.iter().find(|remote| remote.project == self.project).cloned();
         let remote = remote.context("there is no such remote; `memtail sync list` shows them")?;
-        store.change_remotes(|remotes| remotes.retain(|other| *other != remote)).map(|()| remote)
+        store.change_remotes(|remotes| remotes.retain(|other| *other != remote))?;
+        sync::note_failure(&service.workspace, &remote, None).map(|()| remote)
     }
 }
 

@@ -11,6 +11,7 @@ mod damage;
 mod digests;
 mod keywords;
 mod mirror;
+mod problems;
 mod records;
 mod reviews;
 mod revise;

@@ -72,8 +72,16 @@ impl Writer<'_> {
 
     /// Keeps the client's own title for a conversation, unless all of its turns were kept out.
     pub fn set_title(&self, session: &str, title: &Redacted) -> Result<()> {
+        if self.mark::<bool>(&untitled(session))?.is_some() {
+            return Ok(());
+        }
         let has_turns = "EXISTS (SELECT 1 FROM turns WHERE turns.session = sessions.id)";
         self.run(&format!("UPDATE sessions SET title = ? WHERE name = ? AND {has_turns}"), (title, session)).map(drop)
+    }
+
+    /// Has a conversation take no title from now on.
+    pub fn refuse_titles(&self, session: &str) -> Result<()> {
+        self.set_mark(&untitled(session), true)
     }
 
     /// Puts a conversation in a role, whether or not any of it has been read yet.
@@ -222,4 +230,8 @@ impl Reader<'_> {
         })?;
         Ok(turns.into_iter().flatten().collect())
     }
+}
+
+fn untitled(session: &str) -> String {
+    format!("untitled {}", Id::of([session]))
 }

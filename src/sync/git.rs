@@ -48,6 +48,11 @@ impl<'a> Git<'a> {
         git.run(&["init", "--quiet", "--bare", "--template=", "--shared=0600"], b"").map(|_| git)
     }
 
+    /// Erasing deletes the scratch repository, since that may hold the forgotten text.
+    pub fn was_erased(&self) -> bool {
+        !self.scratch.path().join("HEAD").exists()
+    }
+
     /// The name and address that the user commits under.
     pub fn identity(&self) -> Result<(String, String)> {
         let identity =
@@ -98,8 +103,8 @@ impl<'a> Git<'a> {
         Ok((Some(commit), files))
     }
 
-    /// Commits on top of `parent` and pushes. Returns the commit, or `None` if someone else pushed first.
-    pub fn push(&self, parent: Option<&str>, changes: &Changes) -> Result<Option<String>> {
+    /// Commits on top of `parent` and pushes. False if someone else pushed first.
+    pub fn push(&self, parent: Option<&str>, changes: &Changes) -> Result<bool> {
         let ((name, address), message) = (self.identity()?, "Share memories\n");
         let mut script = Vec::new();
         writeln!(
@@ -120,8 +125,8 @@ impl<'a> Git<'a> {
         }
         self.run(&["fast-import", "--quiet", "--force"], &script)?;
         match self.run(&["push", "--quiet", "--no-verify", "--", self.url, &format!("{BRANCH}:{BRANCH}")], b"") {
-            Ok(_) => self.text(&["rev-parse", BRANCH]).map(Some),
-            Err(_) if self.head()?.as_deref() != parent => Ok(None),
+            Ok(_) => Ok(true),
+            Err(_) if self.head()?.as_deref() != parent => Ok(false),
             Err(error) => Err(error),
         }
     }

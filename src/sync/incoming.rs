@@ -9,9 +9,10 @@ use super::places::Places;
 use super::shared::{Shared, SharedAction, SharedChange, SharedClaim};
 use crate::distil::direct::{checked_tags, checked_text};
 use crate::id::Id;
-use crate::memory::{Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, State};
+use crate::memory::{Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation, State};
 use crate::privacy::Tombstone;
 use crate::redact::{Redacted, Redactor};
+use crate::shelf::Shelf;
 use crate::text;
 use crate::upkeep::forgetting::{self, Target};
 use crate::workspace::Workspace;
@@ -58,7 +59,14 @@ impl Incoming<'_> {
         let is_sound = |link: &&Link| {
             reachable.contains(&link.earlier) && reachable.contains(&link.later) && (0.0..=1.0).contains(&link.strength)
         };
-        let links: Vec<&Link> = self.shared.links.values().filter(is_sound).collect();
+        // A new value that was not shared can't take the old one's place here, but the old one no longer holds.
+        let wordless = records.claims.iter().chain(&shelf.records.claims).filter(|claim| claim.text.is_empty());
+        let wordless: HashSet<Id> = wordless.map(|claim| claim.id).collect();
+        let as_known_here = |link: &Link| match link.relation {
+            Relation::Replaces if wordless.contains(&link.later) => Link { relation: Relation::Retracts, ..*link },
+            _ => *link,
+        };
+        let links: Vec<Link> = self.shared.links.values().filter(is_sound).map(as_known_here).collect();
         let done: HashSet<Id> = shelf.records.actions.iter().map(|action| action.id).collect();
         let actions = self.shared.actions.values().filter(|action| !done.contains(&action.id));
         records.actions.extend(actions.filter_map(|action| self.action(action, &reachable, &redactor)));
@@ -102,25 +110,36 @@ impl Incoming<'_> {
             }
         }
 
-        let named =
-            shelf.records.claims.iter().filter_map(|claim| Some((claim, self.shared.forgotten.get(&claim.id)?)));
-        let (mut erased, mut retired) = (BTreeSet::new(), Vec::new());
+        // A new wording goes with its memory, even if it was never shared. Nor does it make that memory one's own.
+        let deciding = |claim: &Claim| match shelf.ledger.memory(claim.id) {
+            Some(memory) if claim.origin == Origin::Edit => vec![memory.id, claim.id],
+            _ => vec![claim.id],
+        };
+        let forgotten = |claim: &Claim| deciding(claim).iter().find_map(|id| self.shared.forgotten.get(id));
+        let named = shelf.records.claims.iter().filter_map(|claim| Some((claim, forgotten(claim)?)));
+        let (mut erased, mut purged, mut retired) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let theirs: HashSet<Id> = shelf
+            .records
+            .claims
+            .iter()
+            .filter(|claim| matches!(claim.author, Author::Teammate(_)))
+            .map(|claim| claim.id)
+            .collect();
         for (claim, forgotten) in
             named.filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && self.may_touch(claim))
         {
-            if !is_team || matches!(claim.author, Author::Teammate(_)) {
+            if !is_team && forgotten.purged {
+                purged.insert(claim.id);
+            } else if !is_team || theirs.contains(&claim.id) || theirs.contains(&forgotten.id) {
                 erased.insert(claim.id);
-            } else if shelf.ledger.memory(claim.id).is_some() {
-                let change = Change::Edit {
-                    memory: claim.id,
-                    patch: Patch { state: Some(State::Archived), ..Patch::default() },
-                };
-                let action = shelf.action(change, teammate(&forgotten.by), Timestamp::now());
-                // Always the same id, so that it is done once and the user can undo it.
-                retired.push(Action { id: Id::of(["retired", &claim.id.to_string()]), ..action });
+            } else {
+                retired.extend(retire(claim, teammate(&forgotten.by), &shelf));
             }
         }
         workspace.store.write_durably(|store| retired.iter().try_for_each(|action| store.add_action(action)))?;
+        if !purged.is_empty() {
+            forgetting::decide(workspace, Target::Purged(purged))?;
+        }
         if !erased.is_empty() {
             forgetting::decide(workspace, if is_team { Target::ClaimsAlone(erased) } else { Target::Claims(erased) })?;
         }
@@ -129,7 +148,8 @@ impl Incoming<'_> {
 
     fn claim(&self, shared: &SharedClaim, redactor: &Redactor) -> Option<Claim> {
         let SharedClaim { id, time, act, kind, scores, confidence, .. } = *shared;
-        let text = if act == Act::State { checked_text(&shared.text, redactor).ok()? } else { Redacted::default() };
+        let is_wordless = shared.text.is_empty() && act != Act::State;
+        let text = if is_wordless { Redacted::default() } else { checked_text(&shared.text, redactor).ok()? };
         let is_short = |name: &str| name.len() <= 200 && !name.contains(char::is_control);
         let is_sound = (0.0..=1.0).contains(&confidence)
             && [scores.long_term, scores.importance, scores.usability].iter().all(|&score| score <= 10)
@@ -183,6 +203,24 @@ impl Incoming<'_> {
     fn author(&self, stated: &Author, by: &str) -> Author {
         if self.places.team.is_some() || matches!(stated, Author::Teammate(_)) { teammate(by) } else { stated.clone() }
     }
+}
+
+/// Archives the user's own memory. What it closes here is closed by an action too, since no other copy has the claim
+/// any more. The ids are always the same, so that each is done once and the user can undo it.
+fn retire(claim: &Claim, by: Author, shelf: &Shelf) -> Vec<Action> {
+    let set = |memory, state| Change::Edit { memory, patch: Patch { state: Some(state), ..Patch::default() } };
+    let closed = shelf.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
+    let close = |&(old, relation): &(Id, Relation)| Action {
+        id: Id::of(["closed", &claim.id.to_string(), &old.to_string()]),
+        time: claim.time,
+        author: claim.author.clone(),
+        change: set(old, if relation == Relation::Completes { State::Done } else { State::Superseded }),
+    };
+    let archive = shelf.ledger.memory(claim.id).map(|_| Action {
+        id: Id::of(["retired", &claim.id.to_string()]),
+        ..shelf.action(set(claim.id, State::Archived), by, Timestamp::now())
+    });
+    closed.map(close).chain(archive).collect()
 }
 
 fn teammate(name: &str) -> Author {

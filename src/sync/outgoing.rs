@@ -40,15 +40,16 @@ impl Outgoing<'_> {
 
         let ledger = &self.shelf.ledger;
         let begun: BTreeSet<Id> = present.iter().filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
-        let goes =
-            |memory: &Memory| self.may_share(memory) && (memory.state != State::Archived || begun.contains(&memory.id));
-        for claim in self
-            .shelf
-            .records
-            .claims
-            .iter()
-            .filter(|claim| !self.shared.claims.contains_key(&claim.id) && !gone.contains(&claim.id))
-        {
+        // What has just been forgotten is on the shelf until it is erased.
+        let buried = self.tombstones.claims();
+        let goes = |memory: &Memory| {
+            self.may_share(memory)
+                && (memory.state != State::Archived || begun.contains(&memory.id))
+                && ledger.wording(memory.id).is_some_and(|wording| !buried.contains(&wording))
+        };
+        for claim in self.shelf.records.claims.iter().filter(|claim| {
+            !self.shared.claims.contains_key(&claim.id) && !gone.contains(&claim.id) && !buried.contains(&claim.id)
+        }) {
             let memory = ledger.memory(claim.id).filter(|memory| goes(memory));
             let closed = ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
             let closes = closed.filter_map(|&(old, _)| ledger.memory(old)).find(|old| goes(old));
@@ -82,7 +83,8 @@ impl Outgoing<'_> {
         let mut gone: BTreeSet<Id> = self.shared.forgotten.keys().copied().collect();
         for tombstone in self.tombstones.all() {
             // Leaving a project must not wipe what its team knows.
-            if is_team && tombstone.is_purge() {
+            let purged = tombstone.is_purge() || tombstone.purged_elsewhere;
+            if is_team && purged {
                 continue;
             }
             let claims = tombstone.claims.iter().filter(|id| self.shared.claims.contains_key(id)).map(|&id| (id, None));
@@ -91,7 +93,7 @@ impl Outgoing<'_> {
                 .filter(|_| !is_team && tombstone.project.is_none())
                 .map(|topic| (tombstone.id, Some(topic)));
             for (id, topic) in claims.chain(topic).filter(|&(id, _)| gone.insert(id)) {
-                shared::add(changes, &Forgotten { id, time: tombstone.time, by: self.by.to_owned(), topic })?;
+                shared::add(changes, &Forgotten { id, time: tombstone.time, by: self.by.to_owned(), topic, purged })?;
             }
         }
         let names_gone = |action: &&SharedAction| match action.change {
@@ -109,13 +111,16 @@ impl Outgoing<'_> {
     }
 
     fn may_share(&self, memory: &Memory) -> bool {
-        let suits = match self.places.team {
+        self.suits(memory) && memory.state != State::Candidate
+    }
+
+    fn suits(&self, memory: &Memory) -> bool {
+        match self.places.team {
             Some(team) => {
                 memory.project.as_ref() == Some(team) && memory.author != Author::Assistant && !is_personal(memory)
             }
             None => memory.project.is_none() || !self.config.is_local_only(memory.project.as_ref()),
-        };
-        suits && memory.state != State::Candidate
+        }
     }
 
     /// A claim goes as part of a memory that is shared, or without its words if it only closes one.
@@ -160,17 +165,19 @@ impl Outgoing<'_> {
             Change::Edit { memory, patch }
                 if patch.wording.iter().chain([memory]).all(|claim| present.contains(claim)) =>
             {
+                // A memory that was shared may have become personal since, and its new tags with it.
+                let is_shared = self.shelf.ledger.memory(*memory).is_some_and(|memory| self.suits(memory));
                 SharedChange::Edit {
                     memory: *memory,
                     wording: patch.wording,
                     kind: patch.kind,
-                    tags: patch.tags.clone(),
+                    tags: patch.tags.clone().filter(|_| is_shared),
                     place: patch
                         .reach
                         .clone()
                         .filter(|_| !is_team)
                         .map(|reach| self.places.place(reach.into_project().as_ref())),
-                    role: patch.role.clone(),
+                    role: patch.role.clone().filter(|_| is_shared),
                     state: patch.state,
                 }
             }

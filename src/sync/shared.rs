@@ -89,6 +89,9 @@ pub struct Forgotten {
     pub time: Timestamp,
     pub by: String,
     pub topic: Option<Topic>,
+    /// Whether it went with all of its project, which no team remote is to hear of.
+    #[serde(default)]
+    pub purged: bool,
 }
 
 pub trait Record: Serialize + DeserializeOwned {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::briefing::Briefing;
-use super::markdown::Mirror;
+use super::markdown::{self, Mirror};
 use super::recovery;
 use crate::digest::Outline;
 use crate::health::Unit;
@@ -74,10 +74,12 @@ impl Stage for Erasing {
         })?;
 
         self.mirror.distrust();
-        self.mirror.pass(workspace)?;
+        // A Markdown file that fails keeps this pending, but must not leave the text in the other files.
+        let mirrored = (!markdown::awaits_history(workspace)?).then(|| self.mirror.pass(workspace)).transpose();
         filter_backups(workspace, |record| sieve.record(record))?;
         store.drop_drafts()?;
         store.drop_traces()?;
+        mirrored?;
         store.write(|store| marks.iter().try_for_each(|&(mark, value)| store.set_mark(mark, value)))?;
         Ok(Next::More)
     }
@@ -116,7 +118,12 @@ impl Sieve {
             Record::Title { session, title } => {
                 self.title(&session, &title).map(|title| Record::Title { session, title })
             }
-            Record::Claim(claim) => self.claim(claim).map(Record::Claim),
+            Record::Claim(mut claim) => {
+                // With no turn at hand, a quote can't be told from the sentence that another memory took with it.
+                let is_blanked = claim.source.as_ref().is_some_and(|source| self.tombstones.names_turn(source.key));
+                claim.quote.take_if(|_| is_blanked);
+                self.claim(claim).map(Record::Claim)
+            }
             Record::Action(action) => (!self.tombstones.buries_action(&action)).then_some(Record::Action(action)),
             Record::Review(review) => self.review(review).map(Record::Review),
             Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),

@@ -22,6 +22,8 @@ const MOST_EXAMPLES: usize = 8;
 pub enum Target {
     /// These claims, the rest of their memories, and the sentences that say them.
     Claims(BTreeSet<Id>),
+    /// The same, after another of the user's machines purged their project.
+    Purged(BTreeSet<Id>),
     /// These claims and nothing else.
     ClaimsAlone(BTreeSet<Id>),
     /// All that this tombstone's topic or purge reaches.
@@ -36,7 +38,8 @@ pub struct Forgetting {
     pub sentences: u64,
     /// The first few of the sentences. Only a preview has them.
     pub examples: Vec<String>,
-    /// What may still hold the text: damaged files that were set aside, and the user's originals in the inbox.
+    /// What may still hold the text: files that were set aside, the user's originals in the inbox, and an editor's
+    /// copies of the Markdown files.
     pub out_of_reach: Vec<PathBuf>,
 }
 
@@ -55,8 +58,9 @@ pub fn decide(workspace: &Workspace, target: Target) -> Result<Forgetting> {
 fn plan(workspace: &Workspace, target: Target) -> Result<(Tombstone, Forgetting)> {
     let shelf = workspace.shelf()?;
     let mut plan = Plan { shelf: &shelf, tombstone: Tombstone::new(Timestamp::now()), report: Forgetting::default() };
+    plan.tombstone.purged_elsewhere = matches!(target, Target::Purged(_));
     match target {
-        Target::Claims(claims) => {
+        Target::Claims(claims) | Target::Purged(claims) => {
             let members =
                 plan.take_memories(claims.iter().filter_map(|&claim| Some(shelf.ledger.memory(claim)?.id)).collect());
             plan.tombstone.claims.extend(claims);

@@ -72,6 +72,7 @@ fn a_closed_store_is_not_made_anew_in_the_open() {
     sandbox.chat("client", "a", 0, &["ship the bilby patch"]);
     sandbox.catch_up();
     assert!(sandbox.fail(&["remember", "--project", &client, "We use Nomad"]).contains("is it mounted?"));
+    assert!(sandbox.fail(&["forget", "--all-about", "numbat", "--yes"]).contains("nothing was erased in one store"));
     assert!(!vault.exists() && sandbox.files_holding("bilby").is_empty());
 }
 
@@ -92,4 +93,32 @@ fn the_log_of_prompts_keeps_out_what_capture_does() {
     assert!(sandbox.files_holding("bilby").is_empty() && !sandbox.files_holding("numbat").is_empty());
     sandbox.run(&["forget", "--all-about", "numbat", "--yes"]);
     assert!(sandbox.files_holding("numbat").is_empty());
+}
+
+#[test]
+fn a_title_does_not_give_away_what_was_kept_out() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 0, &["fix the login of <private>Bilby</private>"]);
+    sandbox.chat("shop", "b", 0, &["fix the footer"]);
+    sandbox.catch_up();
+    for (session, title) in [("a", "Login of Bilby"), ("b", "Numbat footer")] {
+        let (path, record) =
+            (sandbox.transcript("shop", session), json!({"type": "ai-title", "aiTitle": title, "sessionId": session}));
+        fs::write(&path, format!("{}{record}\n", fs::read_to_string(&path).unwrap())).unwrap();
+    }
+    sandbox.catch_up();
+    assert!(sandbox.files_holding("bilby").is_empty() && !sandbox.files_holding("numbat").is_empty());
+}
+
+#[test]
+fn a_purge_reaches_the_projects_own_store() {
+    let sandbox = Sandbox::new();
+    let (client, vault) = (sandbox.project("client"), sandbox.home.join("vault"));
+    let turns = || sandbox.run(&["--home", vault.to_str().unwrap(), "export", "--turns"]).lines().count();
+    sandbox.run(&["project", "separate", &client, "--store", vault.to_str().unwrap()]);
+    sandbox.chat("client", "a", 1, &["ship the bilby patch"]);
+    sandbox.catch_up();
+    assert_eq!(turns(), 1);
+    sandbox.run(&["project", "exclude", &client, "--purge"]);
+    assert_eq!(turns(), 0);
 }

@@ -155,3 +155,12 @@ fn retention_deletes_old_turns_and_keeps_their_memories() {
         sandbox.rename_transcripts();
     }
 }
+
+#[test]
+fn a_short_sentence_is_not_blanked_inside_others() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "b", -1, &["Tim\nTime the Timer"]);
+    sandbox.catch_up();
+    sandbox.run(&["forget", "--all-about", "Tim", "--yes"]);
+    assert!(sandbox.said().contains(&"[forgotten]\nTime the Timer".to_owned()), "{:?}", sandbox.said());
+}

@@ -154,3 +154,84 @@ fn what_cannot_be_understood_is_reported_with_its_line_and_kept() {
     sandbox.catch_up();
     assert_eq!(sandbox.active(), ["Indent with care", REVIEW]);
 }
+
+fn problems(sandbox: &Sandbox) -> String {
+    sandbox.status()["problems"].to_string()
+}
+
+#[test]
+fn status_names_the_users_own_lines_and_files_until_they_are_mended() {
+    let (sandbox, rules) = mirrored();
+    fs::write(&rules, read(&rules) + "## Ask Dana\nabout the rota\n").unwrap();
+    fs::write(rules.with_file_name("notes.md"), "- Never force-push\n").unwrap();
+    sandbox.catch_up();
+    for words in ["## Ask Dana", "about the rota"] {
+        let line = read(&rules).lines().position(|line| line == words).unwrap() + 1;
+        assert!(problems(&sandbox).contains(&format!("rules.md, line {line}: an entry starts with")));
+    }
+    assert!(problems(&sandbox).contains("notes.md is not read"));
+
+    fs::write(&rules, without(&without(&read(&rules), "Dana"), "rota")).unwrap();
+    fs::remove_file(rules.with_file_name("notes.md")).unwrap();
+    sandbox.catch_up();
+    assert_eq!(problems(&sandbox), "[]");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_stops_no_other_and_no_forgetting() {
+    let (sandbox, rules) = mirrored();
+    fs::File::create(rules.with_file_name("decisions.md")).unwrap().set_len(65 << 20).unwrap();
+    fs::remove_file(rules.with_file_name("profiles.md")).unwrap();
+    fs::create_dir(rules.with_file_name("profiles.md")).unwrap();
+    fs::copy(&rules, rules.with_file_name("rules.md~")).unwrap();
+    fs::write(&rules, read(&rules).replace("tabs", "two spaces")).unwrap();
+    let told = sandbox.run(&["forget", "--all-about", "评审", "--yes"]);
+    assert!(told.contains("damaged/decisions.md") && told.contains("rules.md~"), "{told}");
+    assert_eq!(sandbox.active(), ["Indent with two spaces"]);
+    assert!(!read(&rules).contains("评审"));
+}
+
+#[test]
+fn a_project_with_no_memories_has_a_folder_to_write_in() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 0, &["fix the footer"]);
+    sandbox.catch_up();
+    let folder = fs::read_dir(sandbox.data().join("memories/projects")).unwrap().next().unwrap().unwrap().path();
+    fs::write(folder.join("rules.md"), "- Never force-push").unwrap();
+    sandbox.catch_up();
+    assert_eq!(sandbox.memory("force-push")["project"], sandbox.project("shop"));
+
+    // Its files stay under the editor when the last entry is deleted, and go with a purge.
+    fs::write(folder.join("rules.md"), without(&read(&folder.join("rules.md")), "force-push")).unwrap();
+    sandbox.catch_up();
+    assert!(sandbox.active().is_empty() && folder.join("rules.md").exists());
+    sandbox.run(&["project", "exclude", &sandbox.project("shop"), "--purge"]);
+    assert!(!folder.exists());
+}
+
+#[test]
+fn markup_in_a_memory_is_escaped_and_a_space_is_an_edit() {
+    let (sandbox, rules) = mirrored();
+    sandbox.run(&[
+        "remember",
+        "--all-projects",
+        "--kind",
+        "rule",
+        "Keep __init__.py and `a/**` out of set_up *always*",
+    ]);
+    sandbox.catch_up();
+    assert!(read(&rules).contains(r"Keep \_\_init\_\_.py and `a/**` out of set_up \*always\*"));
+    fs::write(&rules, read(&rules).replace("out of", "outof").replace("合并前", "合并 前")).unwrap();
+    sandbox.catch_up();
+    assert_eq!(sandbox.active(), [TABS, "Keep __init__.py and `a/**` outof set_up *always*", REVIEW]);
+}
+
+#[test]
+fn half_of_an_edited_entry_becomes_no_memory() {
+    let (sandbox, rules) = mirrored();
+    let edited = read(&rules).replace("tabs", "two spaces");
+    fs::write(&rules, &edited[..edited.find("aces").unwrap()]).unwrap();
+    (0..2).for_each(|_| sandbox.catch_up());
+    assert_eq!(sandbox.active(), [TABS, REVIEW]);
+    assert!(read(&rules).contains("Cut off? - Indent with two sp\n"));
+}

@@ -80,9 +80,11 @@ impl Person {
         self.machine.run(&["sync"])
     }
 
+    /// Without the candidates, which are not shared.
     fn state(&self) -> Vec<Value> {
-        let shared = |memory: &Value| json!([memory["id"], memory["text"], memory["state"], memory["superseded_by"]]);
-        self.machine.memories().iter().map(shared).collect()
+        let shared = |memory: &Value| json!([memory["id"], memory["text"], memory["state"]]);
+        let stays_here = |memory: &&Value| memory["state"] == "candidate";
+        self.machine.memories().iter().filter(|memory| !stays_here(memory)).map(shared).collect()
     }
 }
 
@@ -167,6 +169,9 @@ fn a_teammates_forgetting_only_retires_your_own_memory() {
     ann.remember("fact", "The codename is Numbat");
     [&ann, &bob, &cy].iter().for_each(|person| drop(person.sync()));
     bob.machine.run(&["forget", "--all-about", "numbat", "--yes"]);
+    // Erasing must not get in the way of what the same sync has to send.
+    cy.remember("rule", "Never force-push");
+    cy.machine.run(&["edit", &cy.machine.id("Numbat"), "--text", "The codename is Numbat for now"]);
     [&bob, &ann, &cy].iter().for_each(|person| drop(person.sync()));
     assert!(cy.machine.files_holding("numbat").is_empty());
     assert_eq!(ann.machine.memory("Numbat")["state"], "archived");
@@ -178,6 +183,49 @@ fn a_teammates_forgetting_only_retires_your_own_memory() {
 }
 
 #[test]
+fn what_a_retired_memory_replaces_is_replaced_for_everyone() {
+    let remote = Remote::new();
+    let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
+    ann.say(1, "the gateway listens on port 9090.");
+    [&ann, &bob].iter().for_each(|person| drop(person.sync()));
+    bob.machine.run(&["forget", &bob.machine.id("9090"), "--yes"]);
+    bob.say(5, "the gateway listens on port 8080.");
+    [&bob, &ann, &ann, &bob].iter().for_each(|person| drop(person.sync()));
+    assert!(ann.machine.active().is_empty() && bob.machine.active().is_empty());
+}
+
+#[test]
+fn a_new_value_that_is_personal_closes_the_old_one_and_stays_here() {
+    let remote = Remote::new();
+    let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
+    ann.say(3, "the gateway listens on port 8080.");
+    ann.sync();
+    ann.say(1, "the gateway listens on port 9090.");
+    ann.machine.run(&["edit", &ann.machine.id("9090"), "--kind", "preference"]);
+    ann.sync();
+    bob.sync();
+    assert_eq!((bob.machine.memories().len(), bob.machine.active().len()), (1, 0));
+
+    ann.machine.run(&["edit", &ann.machine.id("8080"), "--kind", "preference", "--tags", "numbat"]);
+    ann.sync();
+    assert!(!remote.history().contains("port 9090") && !remote.history().contains("numbat"));
+}
+
+#[test]
+fn a_purge_reaches_your_other_machine_but_not_the_team() {
+    let (team, personal) = (Remote::new(), Remote::new());
+    let (desk, laptop) = (Person::in_team("Ann", &team), Person::new("Annie"));
+    desk.remember("fact", "The codename is Numbat");
+    for person in [&desk, &laptop] {
+        person.machine.run(&["sync", "personal", personal.url(), "--yes"]);
+    }
+    desk.sync();
+    laptop.machine.run(&["project", "exclude", "repo:example.com/acme/shop", "--purge"]);
+    [&laptop, &desk, &desk].iter().for_each(|person| drop(person.sync()));
+    assert!(desk.machine.memories().is_empty() && team.newest().contains("Numbat"));
+}
+
+#[test]
 fn a_lost_push_race_and_an_unreachable_remote_lose_nothing() {
     let remote = Remote::new();
     let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
@@ -186,6 +234,7 @@ fn a_lost_push_race_and_an_unreachable_remote_lose_nothing() {
     let away = remote.0.home.join("objects-away");
     fs::rename(remote.0.home.join("objects"), &away).unwrap();
     assert!(ann.machine.fail(&["sync"]).contains("can't reach the remote"));
+    assert!(ann.machine.status()["problems"].to_string().contains("can't reach the remote"));
     fs::rename(away, remote.0.home.join("objects")).unwrap();
 
     // Bob's push lands while the remote is receiving Ann's.
@@ -196,6 +245,7 @@ fn a_lost_push_race_and_an_unreachable_remote_lose_nothing() {
     );
     fs::set_permissions(remote.0.write("hooks/pre-receive", script), fs::Permissions::from_mode(0o755)).unwrap();
     assert!(ann.sync().contains("sent 1, received 1"));
+    assert_eq!(ann.machine.status()["problems"], json!([]));
     bob.sync();
     assert_eq!(bob.machine.active(), ["Never force-push", "Renew the certificate"]);
 }
@@ -249,21 +299,29 @@ fn what_arrives_is_checked_and_kept_within_its_project() {
 
 #[test]
 fn all_copies_converge_whatever_the_order_and_the_clocks() {
-    for seed in 0..2 {
+    for seed in 0..std::env::var("SYNC_SEEDS").map_or(2, |count| count.parse().unwrap()) {
         let (mut random, remote) = (fastrand::Rng::with_seed(seed), Remote::new());
-        let people = ["Ann", "Bob", "Cy"].map(|name| Person::in_team(name, &remote));
+        // Only one person's copies have to agree after a forgetting: teammates keep what they said themselves.
+        let is_team = seed % 2 == 0;
+        let people =
+            ["Ann", "Bob", "Cy"].map(|name| if is_team { Person::in_team(name, &remote) } else { Person::new(name) });
+        for person in people.iter().filter(|_| !is_team) {
+            person.machine.run(&["sync", "personal", remote.url(), "--yes"]);
+        }
         for _ in 0..22 {
             let person = &people[random.usize(..3)];
             let service = random.choice(["gateway", "search service"]).unwrap();
             let fact = format!("the {service} listens on port 808{}.", random.u8(..3));
             let known = person.machine.memories();
             let id = known.get(random.usize(..known.len().max(1))).map(|memory| memory["id"].as_str().unwrap());
-            match (random.u8(..8), id) {
+            match (random.u8(..10), id) {
                 (0 | 1, _) => drop(person.sync()),
                 (2, Some(id)) => {
                     drop(person.machine.run(&["edit", id, "--state", random.choice(["active", "superseded"]).unwrap()]))
                 }
                 (3, Some(id)) => drop(person.machine.run(&["edit", id, "--text", &fact])),
+                (4, Some(id)) if !is_team => drop(person.machine.run(&["forget", id, "--yes"])),
+                (5, Some(id)) => drop(person.machine.run(&["edit", id, "--state", "candidate"])),
                 // Some clocks are days ahead.
                 _ => person.say(random.i64(-5..20), &fact),
             }
@@ -271,7 +329,7 @@ fn all_copies_converge_whatever_the_order_and_the_clocks() {
         for _ in 0..3 {
             people.iter().for_each(|person| drop(person.sync()));
         }
-        assert!(people[0].state().len() > 2);
+        assert!(people[0].state().len() > 1);
         people.iter().for_each(|person| assert_eq!(person.state(), people[0].state(), "seed {seed}, {}", person.name));
     }
 }

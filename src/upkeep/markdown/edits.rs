@@ -14,6 +14,9 @@ use crate::redact::Redactor;
 use crate::shelf::Shelf;
 use crate::store::Written;
 
+/// Keeps half an entry from being read as a whole one once the file is written again.
+const CUT_OFF: &str = "Cut off? ";
+
 pub struct Reading<'a> {
     pub place: &'a Place,
     pub parsed: &'a Parsed,
@@ -28,8 +31,8 @@ pub struct Reading<'a> {
 pub struct Edits {
     /// Their ids follow from the revision and the change, so a buffer that is saved twice changes things once.
     pub records: Records,
-    /// The items that can't be understood, by their place in the file, and why.
-    pub unread: Vec<(usize, String)>,
+    /// The items that can't be understood, by their place in the file, with the line to keep and why.
+    pub unread: Vec<(usize, String, String)>,
 }
 
 impl Reading<'_> {
@@ -45,10 +48,22 @@ impl Reading<'_> {
             {
                 continue;
             }
+            if cut_off
+                && self.parsed.cut_off
+                && self.base.is_some()
+                && item.entry().is_ok_and(|entry| entry.id.is_none())
+            {
+                edits.unread.push((
+                    index,
+                    format!("{CUT_OFF}{}", item.raw),
+                    "the file ended within this entry".to_owned(),
+                ));
+                continue;
+            }
             let entry = item.entry().map_err(|why| anyhow!(why));
             match entry.and_then(|entry| self.read(Entry { id: entry.id.filter(|_| !is_copy), ..entry })) {
                 Ok(records) => edits.records.extend(records),
-                Err(why) => edits.unread.push((index, why.to_string())),
+                Err(why) => edits.unread.push((index, item.raw.clone(), why.to_string())),
             }
         }
 

@@ -4,32 +4,29 @@
 //! in the store before its file is replaced. Lines that can't be understood are carried over.
 
 mod edits;
+mod file;
 mod page;
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::io::{ErrorKind, Write};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
+use anyhow::Result;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
+use walkdir::WalkDir;
 
-use self::edits::Reading;
+use self::file::{Settled, stamp};
 use self::page::Page;
 use super::recovery;
-use crate::config::{create_private_folder, replace_private_file};
+use crate::config::{DRAFT_PREFIX, create_private_folder};
 use crate::distil;
 use crate::id::Id;
-use crate::memory::{Memory, Records, State};
+use crate::memory::{Memory, State};
 use crate::project::Project;
-use crate::shelf::Shelf;
 use crate::stage::{Phase, Stage};
-use crate::text;
 use crate::workspace::{Next, Workspace};
 
 /// Gives an editor time to finish saving, and spares the disk while memories come thick and fast.
@@ -38,8 +35,8 @@ const SETTLE: Duration = Duration::from_millis(300);
 /// For file systems that send no events.
 const LOOK_AGAIN: Duration = Duration::from_secs(20);
 
-/// Hundreds of times what a project's memories fill.
-const LARGEST_FILE: u64 = 64 << 20;
+/// Of a file's lines that can't be understood, and of the files that are not read, `status` names this many.
+const MOST_NAMED: usize = 5;
 
 pub fn folder(workspace: &Workspace) -> PathBuf {
     workspace.paths.data.join("memories")
@@ -79,13 +76,6 @@ impl Place {
     }
 }
 
-/// Tells that a file has changed without reading it.
-type Stamp = Option<(SystemTime, u64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    fs::metadata(path).ok().and_then(|file| Some((file.modified().ok()?, file.len())))
-}
-
 #[derive(Default)]
 pub struct Mirror {
     /// The files as the last pass left them.
@@ -95,14 +85,6 @@ pub struct Mirror {
     touched: Arc<AtomicBool>,
     hurried: AtomicBool,
     watcher: Mutex<Option<RecommendedWatcher>>,
-}
-
-#[derive(Default)]
-struct Settled {
-    stamp: Stamp,
-    body: Option<Id>,
-    /// The user's lines that can't be understood, each with the memory that it is about.
-    unread: Vec<(Option<Id>, String)>,
 }
 
 impl Stage for Mirror {
@@ -115,9 +97,6 @@ impl Stage for Mirror {
     }
 
     fn step(&self, workspace: &Workspace) -> Result<Next> {
-        if is_being_refilled(workspace)? {
-            return Ok(Next::Idle(SETTLE));
-        }
         let revision = workspace.store.read(|store| store.records_revision())?;
         let last_pass = *self.last_pass.lock();
         if !self.hurried.swap(false, Ordering::Relaxed) {
@@ -134,13 +113,21 @@ impl Stage for Mirror {
                 return Ok(Next::Idle(SETTLE));
             }
         }
+        if awaits_history(workspace)? {
+            return Ok(Next::Idle(SETTLE));
+        }
         self.watch(workspace)?;
         let root = folder(workspace);
         let quiet = || self.files.lock().iter().all(|(place, settled)| stamp(&place.path(&root)) == settled.stamp);
-        let written = if last_pass.is_some_and(|(written, _)| written == revision) && quiet() {
+        // Conversations in a new project change no record, but the project needs its folder.
+        let has_all_folders = workspace.store.read(|store| {
+            let mirrored = store.mirrored_projects()?;
+            Ok(store.projects()?.iter().all(|project| mirrored.contains(project)))
+        })?;
+        let written = if last_pass.is_some_and(|(written, _)| written == revision) && has_all_folders && quiet() {
             revision
         } else {
-            self.pass(workspace)?
+            self.pass(workspace).inspect_err(|_| *self.last_pass.lock() = Some((-1, Instant::now())))?
         };
         *self.last_pass.lock() = Some((written, Instant::now()));
         Ok(Next::Idle(LOOK_AGAIN))
@@ -163,59 +150,93 @@ impl Stage for Mirror {
 /// The revision of the records that the files show.
 const WRITTEN: &str = "mirrored_revision";
 
-/// Until a new database has its memories back, each entry would look like one that the user added.
-fn is_being_refilled(workspace: &Workspace) -> Result<bool> {
-    let store = &workspace.store;
-    if store.read(|store| store.mark::<i64>(WRITTEN))?.is_some() || store.automatic_backups().is_empty() {
+/// Whether the files are from a database that was lost, and this one has yet to distil the same turns. Until then
+/// their entries would all look like new ones.
+pub fn awaits_history(workspace: &Workspace) -> Result<bool> {
+    if workspace.store.read(|store| store.mark::<i64>(WRITTEN))?.is_some() || !folder(workspace).exists() {
         return Ok(false);
     }
     Ok(!recovery::has_begun(workspace)?
-        || store.read(|store| Ok(distil::position(store, workspace)?.unwrap_or(0) < store.last_turn_row()?))?)
+        || workspace
+            .store
+            .read(|store| Ok(distil::position(store, workspace)?.unwrap_or(0) < store.last_turn_row()?))?)
 }
 
 impl Mirror {
     /// Brings the store and the files into agreement, and returns the revision of the records that they show.
+    /// A file that fails is left as it is, and its error is returned once the others are done.
     pub fn pass(&self, workspace: &Workspace) -> Result<i64> {
         let (root, mut files) = (folder(workspace), self.files.lock());
-        let shelf = workspace.shelf()?;
         let mut projects: BTreeSet<Project> = workspace.store.read(|store| store.mirrored_projects())?;
-        projects.extend(shelf.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
-        workspace.store.write(|store| store.set_mirrored_projects(&projects))?;
+        let mut known: BTreeSet<Project> = workspace.store.read(|store| store.projects())?.into_iter().collect();
+        known.extend(workspace.shelf()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
+        if !known.is_subset(&projects) {
+            projects.extend(known.iter().cloned());
+            workspace.store.write(|store| store.set_mirrored_projects(&projects))?;
+        }
         for project in projects.into_iter().map(Some).chain([None]) {
             for &page in Page::ALL {
                 files.entry(Place { project: project.clone(), page }).or_default();
             }
         }
 
-        for (place, settled) in files.iter_mut() {
-            if stamp(&place.path(&root)) != settled.stamp {
-                *settled = take_in(workspace, place, &place.path(&root))?;
+        let mut failures = HashMap::new();
+        for (place, settled) in files.iter_mut().filter(|(place, settled)| stamp(&place.path(&root)) != settled.stamp) {
+            match file::take_in(workspace, place, &place.path(&root)) {
+                Ok(read) => *settled = read,
+                Err(error) => _ = failures.insert(place.clone(), error),
             }
         }
 
         let shelf = workspace.shelf()?;
         let mut shown: HashMap<Place, Vec<&Memory>> = HashMap::new();
-        for memory in shelf.ledger.memories().iter().filter(|memory| memory.state != State::Archived) {
-            shown.entry(Place::of(memory)).or_default().push(memory);
+        for memory in shelf.ledger.memories() {
+            shown
+                .entry(Place::of(memory))
+                .or_default()
+                .extend(Some(memory).filter(|_| memory.state != State::Archived));
         }
         let unread = files.iter().filter(|(_, settled)| !settled.unread.is_empty()).map(|(place, _)| place);
-        let in_use: BTreeSet<Option<Project>> =
-            shown.keys().chain(unread).map(|place| place.project.clone()).chain([None]).collect();
+        let in_use: BTreeSet<Option<Project>> = shown
+            .keys()
+            .chain(unread)
+            .chain(failures.keys())
+            .map(|place| place.project.clone())
+            .chain([None])
+            .collect();
         for (place, settled) in files.iter_mut() {
             let path = place.path(&root);
-            if in_use.contains(&place.project) {
-                write(workspace, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)?;
-            } else if settled.stamp.is_some() && stamp(&path) == settled.stamp {
-                fs::remove_file(&path)?;
-                _ = path.parent().map(fs::remove_dir);
-                *settled = Settled::default();
-            }
+            let outcome = if failures.contains_key(place) {
+                Ok(())
+            } else if in_use.contains(&place.project) {
+                file::write(workspace, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)
+            } else {
+                file::clear(&path, settled, place.project.as_ref().is_some_and(|project| known.contains(project)))
+            };
+            failures.extend(outcome.err().map(|error| (place.clone(), error)));
         }
+
+        known.extend(in_use.into_iter().flatten());
+        files.retain(|place, _| {
+            failures.contains_key(place) || place.project.as_ref().is_none_or(|project| known.contains(project))
+        });
+        known.extend(failures.keys().filter_map(|place| place.project.clone()));
+        let mut problems: Vec<String> =
+            files.iter().flat_map(|(place, settled)| settled.problems(place.path(&root)).take(MOST_NAMED)).collect();
+        problems.sort();
+        problems.extend(misplaced(&root, &files).take(MOST_NAMED));
+        problems.extend(failures.values().map(|error| format!("{error:#}")).take(MOST_NAMED));
         workspace.store.write(|store| {
-            store.set_mirrored_projects(&in_use.into_iter().flatten().collect())?;
-            store.set_mark(WRITTEN, shelf.revision)
+            store.set_mirrored_projects(&known)?;
+            store.set_problems(self.name(), problems)?;
+            if failures.is_empty() { store.set_mark(WRITTEN, shelf.revision) } else { Ok(()) }
         })?;
-        Ok(shelf.revision)
+        failures.into_values().next().map_or(Ok(shelf.revision), Err)
+    }
+
+    /// The files among ours that memtail neither reads nor writes, such as an editor's backups.
+    pub fn strangers(&self, workspace: &Workspace) -> Vec<PathBuf> {
+        strangers(&folder(workspace), &self.files.lock()).collect()
     }
 
     /// Has the next pass read every file afresh, so that what it carries over is checked again.
@@ -242,77 +263,27 @@ impl Mirror {
     }
 }
 
-/// Stores the edits in one file.
-fn take_in(workspace: &Workspace, place: &Place, path: &Path) -> Result<Settled> {
-    let stamp = stamp(path);
-    let Some((modified, bytes)) = stamp else { return Ok(Settled::default()) };
-    ensure!(bytes <= LARGEST_FILE, "{} is over the limit of {} MiB", path.display(), LARGEST_FILE >> 20);
-    let contents = match text::read_file(path) {
-        Err(error) if error.kind() == ErrorKind::InvalidData => {
-            let problem = format!("{} is neither UTF-8 nor UTF-16, so it was set aside unread", path.display());
-            workspace.health.problem(problem);
-            workspace.store.set_aside(path, &format!("{}.md", place.page))?;
-            return Ok(Settled::default());
-        }
-        other => other.with_context(|| format!("can't read {}", path.display()))?,
-    };
-    let (shelf, redactor, tombstones) = (workspace.shelf()?, workspace.redactor(), workspace.store.tombstones()?);
-    let mut parsed = page::parse(&contents);
-    let saved = Timestamp::try_from(modified).unwrap_or(Timestamp::MIN);
-    parsed.items.retain(|item| {
-        item.id().and_then(|id| shelf.ledger.memory(id)).is_some()
-            || !tombstones.mention(&item.raw, place.project.as_ref(), saved)
+fn strangers(root: &Path, files: &HashMap<Place, Settled>) -> impl Iterator<Item = PathBuf> + use<> {
+    let ours: HashSet<PathBuf> = files.keys().map(|place| place.path(root)).collect();
+    let found = WalkDir::new(root)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX));
+    // A hidden folder, such as `.git`, is named as a whole.
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let named = found.flatten().filter(move |entry| {
+        let within = entry.path().ancestors().skip(1).take(entry.depth().saturating_sub(1)).any(is_hidden);
+        entry.depth() > 0 && !within && (!entry.file_type().is_dir() || is_hidden(entry.path()))
     });
-
-    let base = parsed
-        .revision
-        .map(|revision| workspace.store.read(|store| store.mirrored(place.key(), revision)))
-        .transpose()?
-        .flatten();
-    let is_ours = base.is_some();
-    let reading = Reading { place, parsed: &parsed, base, shelf: &shelf, redactor: &redactor, tombstones: &tombstones };
-    let mut edits = reading.edits()?;
-    edits.records.claims.retain(|claim| !tombstones.claims().contains(&claim.id));
-    let changes = is_new(&edits.records, &shelf);
-    if changes {
-        workspace.store.write_durably(|store| store.add_records(&edits.records))?;
-    }
-
-    let mut unread = Vec::new();
-    for (index, why) in &edits.unread {
-        let item = &parsed.items[*index];
-        let moved = if item.set_apart { "" } else { "; it is kept at the top of the file" };
-        workspace.health.problem(format!("{}, line {}: {why}{moved}", path.display(), item.line));
-        unread.push((item.id(), redactor.redact(&item.raw).to_string()));
-    }
-    let body = contents.split_once('\n').filter(|_| is_ours && !changes).map(|(_header, body)| Id::of([body]));
-    Ok(Settled { stamp, body, unread })
+    named.map(walkdir::DirEntry::into_path).filter(move |path| !ours.contains(path))
 }
 
-fn is_new(records: &Records, shelf: &Shelf) -> bool {
-    records.claims.iter().any(|claim| shelf.ledger.memory(claim.id).is_none())
-        || records.actions.iter().any(|action| shelf.records.actions.iter().all(|known| known.id != action.id))
-}
-
-fn write(workspace: &Workspace, place: &Place, path: &Path, memories: &[&Memory], settled: &mut Settled) -> Result<()> {
-    let (about, unread): (Vec<Option<Id>>, Vec<String>) = settled.unread.iter().cloned().unzip();
-    let understood: Vec<&Memory> =
-        memories.iter().copied().filter(|memory| !about.contains(&Some(memory.id))).collect();
-    let body = page::body(place.page, place.project.as_ref(), &understood, &unread);
-    if settled.body == Some(Id::of([&body])) {
-        return Ok(());
-    }
-    let entries = memories.iter().map(|memory| (memory.id, page::written(memory))).collect();
-    let revision = workspace.store.write_durably(|store| store.add_mirror_revision(place.key(), &entries))?;
-    create_private_folder(path.parent().unwrap_or(path))?;
-    let mut written = None;
-    replace_private_file(path, |file| {
-        file.write_all((page::header(revision) + &body).as_bytes())?;
-        file.sync_all()?;
-        written = Some((file.metadata()?.modified()?, file.metadata()?.len()));
-        ensure!(stamp(path) == settled.stamp, "it is being edited");
-        Ok(())
-    })?;
-    (settled.stamp, settled.body) = (written, Some(Id::of([&body])));
-    Ok(())
+/// Says of each Markdown file that is none of ours that it is not read.
+fn misplaced(root: &Path, files: &HashMap<Place, Settled>) -> impl Iterator<Item = String> {
+    strangers(root, files).filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))).map(|path| {
+        format!(
+            "{} is not read: entries go in profiles.md, projects.md, decisions.md or rules.md, in a folder that memtail made",
+            path.display()
+        )
+    })
 }

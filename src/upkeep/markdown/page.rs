@@ -68,13 +68,21 @@ pub fn written(memory: &Memory) -> Written {
     Written { text: text_hash(&memory.text), tags: Id::of(&memory.tags), kind: memory.kind, state: memory.state }
 }
 
-/// Wrapping a line changes nothing.
+/// Wrapping a line changes nothing, and nor do the spaces that formatters put around Chinese characters.
 pub fn text_hash(text: &str) -> Id {
-    Id::of([text.split_whitespace().collect::<String>()])
+    let is_wide = |character: char| character >= '\u{2e80}';
+    let mut plain = String::new();
+    for word in text.split_whitespace() {
+        if !(plain.is_empty() || plain.ends_with(is_wide) || word.starts_with(is_wide)) {
+            plain.push(' ');
+        }
+        plain += word;
+    }
+    Id::of([plain])
 }
 
 /// All of a file but its header line. `memories` are oldest first, and `unread` lines are the user's own.
-pub fn body(page: Page, project: Option<&Project>, memories: &[&Memory], unread: &[String]) -> String {
+pub fn body(page: Page, project: Option<&Project>, memories: &[&Memory], unread: &[&str]) -> String {
     let place = project.map_or("everywhere".to_owned(), |project| text::excerpt(project.as_str(), usize::MAX));
     let mut body = format!("# {}: {place}\n\n<!-- {HELP} -->\n", page.title());
     if !unread.is_empty() {
@@ -89,6 +97,11 @@ pub fn body(page: Page, project: Option<&Project>, memories: &[&Memory], unread:
         }
     }
     format!("{body}\n<!-- {END} -->\n")
+}
+
+/// The numbers of the lines on which [`body`] puts the `unread` ones.
+pub fn lines_of_unread() -> impl Iterator<Item = usize> {
+    (8..).step_by(2)
 }
 
 pub fn header(revision: Id) -> String {
@@ -122,21 +135,26 @@ fn line(memory: &Memory, zone: &TimeZone) -> String {
     )
 }
 
-/// Keeps chat text from becoming HTML, a link or an image that a Markdown viewer would fetch.
+/// Keeps chat text from becoming HTML, a link or an image that a Markdown viewer would fetch, or emphasis that a
+/// formatter would respell.
 fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        let doubles = character == '\\' && characters.peek().is_some_and(|next| ESCAPED.contains(next));
-        if doubles || matches!(character, '<' | '[') {
-            escaped.push('\\');
-        }
-        escaped.push(character);
+    let (mut escaped, mut is_code) = (String::new(), false);
+    for (at, character) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
+        let is_markup = match character {
+            '\\' => after.starts_with(ESCAPED),
+            '<' | '[' => true,
+            '*' => !is_code,
+            '_' => !(is_code || (before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric))),
+            _ => false,
+        };
+        is_code ^= character == '`' && (is_code || after.contains('`'));
+        escaped.extend(is_markup.then_some('\\').into_iter().chain([character]));
     }
     escaped
 }
 
-const ESCAPED: [char; 3] = ['\\', '<', '['];
+const ESCAPED: [char; 5] = ['\\', '<', '[', '*', '_'];
 
 fn unescape(text: &str) -> String {
     let mut plain = String::new();
@@ -153,6 +171,8 @@ pub struct Parsed {
     pub revision: Option<Id>,
     /// Whether the end marker is there, so that what is missing was deleted and not cut off.
     pub whole: bool,
+    /// Whether it has no end marker, and stops within a line.
+    pub cut_off: bool,
     pub items: Vec<Item>,
 }
 
@@ -192,24 +212,33 @@ pub fn parse(contents: &str) -> Parsed {
                 parsed.revision = comment[REVISION.len()..].trim().parse().ok();
                 false
             }
-            (_, Some(heading)) => {
+            (_, Some(heading)) if is_ours(heading.trim()) => {
                 set_apart = heading.trim() == NOT_UNDERSTOOD;
                 false
             }
             _ => !line.is_empty(),
         };
+        let wraps = without_bullet(line).is_none() && heading.is_none();
         match parsed.items.last_mut() {
             _ if !is_item => {}
             // An editor has wrapped a long entry.
-            Some(item) if continues && without_bullet(line).is_none() && (indented || item.id().is_none()) => {
+            Some(item) if continues && wraps && (indented || item.id().is_none()) => {
                 let glue = if item.raw.ends_with(text::is_han) && line.starts_with(text::is_han) { "" } else { " " };
                 _ = write!(item.raw, "{glue}{line}");
             }
             _ => parsed.items.push(Item { line: index + 1, raw: line.to_owned(), set_apart }),
         }
-        continues = is_item;
+        continues = is_item && heading.is_none();
     }
+    parsed.cut_off = !(parsed.whole || contents.ends_with(['\n', '\r']));
     parsed
+}
+
+/// Any other heading is the user's, and is kept like their other words.
+fn is_ours(heading: &str) -> bool {
+    heading == NOT_UNDERSTOOD
+        || SECTIONS.iter().any(|&(ours, _)| heading == ours)
+        || Page::ALL.iter().any(|page| heading.strip_prefix(page.title()).is_some_and(|rest| rest.starts_with(':')))
 }
 
 fn without_bullet(line: &str) -> Option<&str> {
@@ -284,7 +313,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn any_text_reads_back_as_it_was_written(text in r"a[a\\<\[\]{}#,x中 -]{0,24}z") {
+        fn any_text_reads_back_as_it_was_written(text in r"a[a\\<\[\]{}#,x中*_` -]{0,24}z") {
             let id = Id(7);
             let parsed = parse(&format!("- {} {{rule, active, 2027-01-02, id {id}}}\n", escape(&text)));
             let entry = parsed.items[0].entry().unwrap();

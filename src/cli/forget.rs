@@ -70,7 +70,7 @@ impl Forget {
 /// Shows what would go, asks, and erases it.
 pub fn erase(client: &Client, request: service::Forget, yes: bool) -> Result<()> {
     let preview = client.call(request.clone())?;
-    let purges = request.purge.is_some();
+    let (purges, by_id) = (request.purge.is_some(), !request.ids.is_empty());
     if preview.memories.is_empty() && preview.turns == 0 {
         say!("Nothing stored matches. Going ahead still keeps it out of any earlier chat that is read later.")?;
     } else {
@@ -88,6 +88,9 @@ pub fn erase(client: &Client, request: service::Forget, yes: bool) -> Result<()>
     say!("Erased {}.", extent(&erased, purges))?;
     say!("The assistant's own transcript still has the text, as does any backup file that you keep elsewhere.")?;
     say!("memtail won't take it from them again.")?;
+    if by_id {
+        say!("A name in it may still stand in other sentences; `memtail forget --all-about NAME` erases those.")?;
+    }
     for file in &erased.out_of_reach {
         say!("memtail changes nothing in {}, which may hold it too.", one_line(&file.to_string_lossy()))?;
     }

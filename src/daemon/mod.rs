@@ -37,8 +37,6 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
         _ = sd_notify::notify(&[NotifyState::ExtendTimeoutUsec(5_000_000)]);
         thread::sleep(Duration::from_millis(50));
     }
-    // A kill can leave a half-written backup, or a scratch repository.
-    _ = service.workspace.store.drop_drafts();
     let main = Instance::start(service, lock)?;
     let mut own_stores = BTreeMap::new();
     serve_own_stores(&main.service, &mut own_stores);

@@ -142,7 +142,9 @@ impl Store {
 
     /// Deletes what a crash left half written. Whatever is still writing such a file fails, and is tried again.
     pub fn drop_drafts(&self) -> Result<()> {
-        let entries = walkdir::WalkDir::new(&self.folder).into_iter().flatten();
+        // What is in the inbox is the user's, whatever its name.
+        let entries = walkdir::WalkDir::new(&self.folder).into_iter();
+        let entries = entries.filter_entry(|entry| entry.depth() != 1 || entry.file_name() != "inbox").flatten();
         let drafts: Vec<_> =
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)).collect();
         for draft in drafts {

@@ -128,6 +128,8 @@ impl Store {
         let mut lock = self.lock.lock();
         if lock.is_none() {
             *lock = try_lock_file(&self.folder, "writer.lock")?;
+            // The last writer may have been killed. What can't be deleted now is the next erasing's to report.
+            _ = lock.as_ref().map(|_| self.drop_drafts());
         }
         Ok(lock.is_some())
     }

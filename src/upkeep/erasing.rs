@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::briefing::Briefing;
-use super::markdown::{self, Mirror};
+use super::markdown::Mirror;
 use super::recovery;
 use crate::digest::Outline;
 use crate::health::Unit;
@@ -75,7 +75,7 @@ impl Stage for Erasing {
 
         self.mirror.distrust();
         // A Markdown file that fails keeps this pending, but must not leave the text in the other files.
-        let mirrored = (!markdown::awaits_history(workspace)?).then(|| self.mirror.pass(workspace)).transpose();
+        let mirrored = self.mirror.pass(workspace);
         filter_backups(workspace, |record| sieve.record(record))?;
         store.drop_drafts()?;
         store.drop_traces()?;

@@ -56,6 +56,7 @@ fn kill_during(sandbox: &Sandbox, arguments: &[&str], check: impl Fn([&(Vec<Valu
 #[test]
 fn a_kill_during_sealing_leaves_each_turn_in_the_archive_once() {
     let sandbox = history();
+    sandbox.write(sandbox.data().join("archive/.draft-left"), "half a file");
     kill_during(&sandbox, &["run", "--once"], |[before, _]| {
         assert_eq!(&contents(&sandbox), before);
         let archive = files_below(&sandbox.data().join("archive"));

@@ -67,7 +67,9 @@ fn a_file_reads_the_same_however_it_is_saved() {
         utf16,
         |text| text.trim_end().replace('\n', " \n\n").into(),
         |text| text.replace("\n- ", "\n* ").replace("rule, active", "Rule, ACTIVE").into(),
-        |text| text.replace(" with ", "\n  with ").replace(", added", ",\n  added").into(),
+        |text| {
+            text.replace(" with ", "\n  with ").replace(", added", ",\n  added").replace(" one to", "\none to").into()
+        },
         |text| text.replace('\n', "\r").into(),
     ];
     for save in savers {
@@ -234,4 +236,19 @@ fn half_of_an_edited_entry_becomes_no_memory() {
     (0..2).for_each(|_| sandbox.catch_up());
     assert_eq!(sandbox.active(), [TABS, REVIEW]);
     assert!(read(&rules).contains("Cut off? - Indent with two sp\n"));
+}
+
+#[test]
+fn the_entries_of_a_lost_database_are_not_taken_for_new_ones() {
+    for command in [&["run", "--once"][..], &["backup", "all.gz"], &["forget", "--all-about", "bilby", "--yes"]] {
+        let sandbox = Sandbox::new();
+        sandbox.chat("shop", "a", 9, &["Remember that we deploy with Nomad."]);
+        sandbox.catch_up();
+        sandbox.run(&["forget", "--all-about", "numbat", "--yes"]);
+        let before = sandbox.memories();
+        sandbox.delete_database();
+        sandbox.run(command);
+        sandbox.catch_up();
+        assert_eq!(sandbox.memories(), before, "{command:?}");
+    }
 }

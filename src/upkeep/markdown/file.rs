@@ -140,18 +140,12 @@ pub fn write(
     Ok(())
 }
 
-/// A project with no memories has no files. While it is known, it has a folder for the user to start one in.
-pub fn clear(path: &Path, settled: &mut Settled, is_known: bool) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    // An empty file is one that the user has just begun.
-    if settled.stamp.is_some_and(|(_, bytes)| bytes > 0 || !is_known) && stamp(path) == settled.stamp {
+/// With the last file goes the folder.
+pub fn delete(path: &Path, settled: &Settled) -> Result<()> {
+    ensure!(stamp(path) == settled.stamp, "{} is being edited", path.display());
+    if settled.stamp.is_some() {
         fs::remove_file(path).with_context(|| format!("can't delete {}", path.display()))?;
-        *settled = Settled::default();
     }
-    if !is_known {
-        _ = fs::remove_dir(folder);
-    } else if !folder.exists() {
-        create_private_folder(folder)?;
-    }
+    _ = path.parent().map(fs::remove_dir);
     Ok(())
 }

@@ -26,6 +26,7 @@ use crate::distil;
 use crate::id::Id;
 use crate::memory::{Memory, State};
 use crate::project::Project;
+use crate::shelf::Shelf;
 use crate::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
@@ -113,10 +114,6 @@ impl Stage for Mirror {
                 return Ok(Next::Idle(SETTLE));
             }
         }
-        if awaits_history(workspace)? {
-            return Ok(Next::Idle(SETTLE));
-        }
-        self.watch(workspace)?;
         let root = folder(workspace);
         let quiet = || self.files.lock().iter().all(|(place, settled)| stamp(&place.path(&root)) == settled.stamp);
         // Conversations in a new project change no record, but the project needs its folder.
@@ -125,10 +122,11 @@ impl Stage for Mirror {
             Ok(store.projects()?.iter().all(|project| mirrored.contains(project)))
         })?;
         let written = if last_pass.is_some_and(|(written, _)| written == revision) && has_all_folders && quiet() {
-            revision
+            Some(revision)
         } else {
             self.pass(workspace).inspect_err(|_| *self.last_pass.lock() = Some((-1, Instant::now())))?
         };
+        let Some(written) = written else { return Ok(Next::Idle(SETTLE)) };
         *self.last_pass.lock() = Some((written, Instant::now()));
         Ok(Next::Idle(LOOK_AGAIN))
     }
@@ -157,24 +155,28 @@ pub fn awaits_history(workspace: &Workspace) -> Result<bool> {
         return Ok(false);
     }
     Ok(!recovery::has_begun(workspace)?
+        || workspace.health.is_catching_up()
         || workspace
             .store
             .read(|store| Ok(distil::position(store, workspace)?.unwrap_or(0) < store.last_turn_row()?))?)
 }
 
 impl Mirror {
-    /// Brings the store and the files into agreement, and returns the revision of the records that they show.
-    /// A file that fails is left as it is, and its error is returned once the others are done.
-    pub fn pass(&self, workspace: &Workspace) -> Result<i64> {
+    /// Brings the store and the files into agreement, and returns the revision of the records that they show, or
+    /// `None` if that has to wait. A file that fails is left as it is, and its error is returned once the others are done.
+    pub fn pass(&self, workspace: &Workspace) -> Result<Option<i64>> {
+        if awaits_history(workspace)? {
+            return Ok(None);
+        }
+        self.watch(workspace)?;
         let (root, mut files) = (folder(workspace), self.files.lock());
-        let mut projects: BTreeSet<Project> = workspace.store.read(|store| store.mirrored_projects())?;
         let mut known: BTreeSet<Project> = workspace.store.read(|store| store.projects())?.into_iter().collect();
         known.extend(workspace.shelf()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
-        if !known.is_subset(&projects) {
-            projects.extend(known.iter().cloned());
-            workspace.store.write(|store| store.set_mirrored_projects(&projects))?;
+        let mirrored = workspace.store.read(|store| store.mirrored_projects())?;
+        if !known.is_subset(&mirrored) {
+            workspace.store.write(|store| store.set_mirrored_projects(&(&known | &mirrored)))?;
         }
-        for project in projects.into_iter().map(Some).chain([None]) {
+        for project in known.union(&mirrored).cloned().map(Some).chain([None]) {
             for &page in Page::ALL {
                 files.entry(Place { project: project.clone(), page }).or_default();
             }
@@ -187,51 +189,20 @@ impl Mirror {
                 Err(error) => _ = failures.insert(place.clone(), error),
             }
         }
-
         let shelf = workspace.shelf()?;
-        let mut shown: HashMap<Place, Vec<&Memory>> = HashMap::new();
-        for memory in shelf.ledger.memories() {
-            shown
-                .entry(Place::of(memory))
-                .or_default()
-                .extend(Some(memory).filter(|_| memory.state != State::Archived));
-        }
-        let unread = files.iter().filter(|(_, settled)| !settled.unread.is_empty()).map(|(place, _)| place);
-        let in_use: BTreeSet<Option<Project>> = shown
-            .keys()
-            .chain(unread)
-            .chain(failures.keys())
-            .map(|place| place.project.clone())
-            .chain([None])
-            .collect();
-        for (place, settled) in files.iter_mut() {
-            let path = place.path(&root);
-            let outcome = if failures.contains_key(place) {
-                Ok(())
-            } else if in_use.contains(&place.project) {
-                file::write(workspace, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)
-            } else {
-                file::clear(&path, settled, place.project.as_ref().is_some_and(|project| known.contains(project)))
-            };
-            failures.extend(outcome.err().map(|error| (place.clone(), error)));
-        }
+        write_all(workspace, &shelf, &mut files, &known, &mut failures);
 
-        known.extend(in_use.into_iter().flatten());
-        files.retain(|place, _| {
-            failures.contains_key(place) || place.project.as_ref().is_none_or(|project| known.contains(project))
-        });
-        known.extend(failures.keys().filter_map(|place| place.project.clone()));
         let mut problems: Vec<String> =
             files.iter().flat_map(|(place, settled)| settled.problems(place.path(&root)).take(MOST_NAMED)).collect();
         problems.sort();
         problems.extend(misplaced(&root, &files).take(MOST_NAMED));
         problems.extend(failures.values().map(|error| format!("{error:#}")).take(MOST_NAMED));
         workspace.store.write(|store| {
-            store.set_mirrored_projects(&known)?;
+            store.set_mirrored_projects(&files.keys().filter_map(|place| place.project.clone()).collect())?;
             store.set_problems(self.name(), problems)?;
             if failures.is_empty() { store.set_mark(WRITTEN, shelf.revision) } else { Ok(()) }
         })?;
-        failures.into_values().next().map_or(Ok(shelf.revision), Err)
+        failures.into_values().next().map_or(Ok(Some(shelf.revision)), Err)
     }
 
     /// The files among ours that memtail neither reads nor writes, such as an editor's backups.
@@ -261,6 +232,45 @@ impl Mirror {
         }
         Ok(())
     }
+}
+
+/// A project has its four files once it has a memory, or the user has begun one of them. Until then it has an empty
+/// folder, and once it is no longer `known`, nothing.
+fn write_all(
+    workspace: &Workspace,
+    shelf: &Shelf,
+    files: &mut HashMap<Place, Settled>,
+    known: &BTreeSet<Project>,
+    failures: &mut HashMap<Place, anyhow::Error>,
+) {
+    let mut shown: HashMap<Place, Vec<&Memory>> = HashMap::new();
+    for memory in shelf.ledger.memories().iter().filter(|memory| memory.state != State::Archived) {
+        shown.entry(Place::of(memory)).or_default().push(memory);
+    }
+    let is_known = |place: &Place| place.project.as_ref().is_some_and(|project| known.contains(project));
+    let begun = files
+        .iter()
+        .filter(|(place, settled)| !settled.unread.is_empty() || (settled.stamp.is_some() && is_known(place)));
+    let in_use = shown.keys().chain(begun.map(|(place, _)| place)).chain(failures.keys());
+    let in_use: BTreeSet<Option<Project>> = in_use.map(|place| place.project.clone()).chain([None]).collect();
+    let root = folder(workspace);
+    files.retain(|place, settled| {
+        let path = place.path(&root);
+        let outcome = if failures.contains_key(place) {
+            Ok(())
+        } else if in_use.contains(&place.project) {
+            file::write(workspace, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)
+        } else if is_known(place) {
+            path.parent().filter(|folder| !folder.exists()).map_or(Ok(()), create_private_folder)
+        } else {
+            match file::delete(&path, settled) {
+                Ok(()) => return false,
+                failed => failed,
+            }
+        };
+        failures.extend(outcome.err().map(|error| (place.clone(), error)));
+        true
+    });
 }
 
 fn strangers(root: &Path, files: &HashMap<Place, Settled>) -> impl Iterator<Item = PathBuf> + use<> {

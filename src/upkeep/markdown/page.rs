@@ -203,7 +203,6 @@ pub fn parse(contents: &str) -> Parsed {
         let comment = line.strip_prefix("<!--").and_then(|rest| rest.strip_suffix("-->")).map(str::trim);
         let heading = line.starts_with('#').then(|| line.trim_start_matches('#')).filter(|rest| rest.starts_with(' '));
         let is_item = match (comment, heading) {
-            (Some(HELP), _) => false,
             (Some(END), _) => {
                 parsed.whole = true;
                 false
@@ -218,7 +217,7 @@ pub fn parse(contents: &str) -> Parsed {
             }
             _ => !line.is_empty(),
         };
-        let wraps = without_bullet(line).is_none() && heading.is_none();
+        let wraps = without_bullet(line).is_none() && heading.is_none() && !line.starts_with("<!--");
         match parsed.items.last_mut() {
             _ if !is_item => {}
             // An editor has wrapped a long entry.
@@ -228,8 +227,9 @@ pub fn parse(contents: &str) -> Parsed {
             }
             _ => parsed.items.push(Item { line: index + 1, raw: line.to_owned(), set_apart }),
         }
-        continues = is_item && heading.is_none();
+        continues = is_item && heading.is_none() && !line.ends_with("-->");
     }
+    parsed.items.retain(|item| text::excerpt(&item.raw, usize::MAX) != format!("<!-- {HELP} -->"));
     parsed.cut_off = !(parsed.whole || contents.ends_with(['\n', '\r']));
     parsed
 }

@@ -24,6 +24,13 @@ pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
     let brevity = (MOST_CLAUSES_OF_A_REMARK / reading.clauses.len() as f32).min(1.0);
     let by_length = if is_personal { brevity } else { brevity * brevity };
 
+    // After "let's roleplay", "I" is someone else.
+    let is_make_believe = reading
+        .clauses
+        .first()
+        .is_some_and(|first| matches!(first.words[..], [Word { class: Lets, .. }, Word { class: Suppose, .. }, ..]));
+    let by_setting = if is_make_believe { 0.02 } else { 1.0 };
+
     let sentences = reading.clauses.chunk_by(|a, b| a.sentence == b.sentence);
     for (answers, stance) in answers.iter_mut().zip(sentences.flat_map(stances)) {
         let by_stance = match stance {
@@ -35,7 +42,7 @@ pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
         };
         answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_stance);
         for chance in &mut answers[..answer::JOINS] {
-            *chance = with_odds_times(*chance, by_manner * by_length);
+            *chance = with_odds_times(*chance, by_manner * by_length * by_setting);
         }
     }
 }

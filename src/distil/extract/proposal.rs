@@ -214,10 +214,15 @@ fn offers_a_choice(reply: &str) -> bool {
         || has(&words_of(reply), &[Class::Recommend, Class::Can])
 }
 
-/// Whether it is neither a refusal, nor thanks and no more.
-fn may_agree(answer: &str) -> bool {
-    let refuses = words_of(answer).first().is_some_and(|first| matches!(first.class, Class::No | Class::Ban));
-    !refuses && !["thank", "谢"].iter().any(|thanks| answer.contains(thanks))
+/// Whether it neither refuses, nor puts the matter off, nor only thanks.
+fn may_agree(said: &str) -> bool {
+    use Class::*;
+    let words = words_of(split(said).first().unwrap_or(&""));
+    let refuses = words.first().is_some_and(|first| matches!(first.class, No | Ban | Not));
+    let hesitates = has(&words[..words.len().min(5)], &[Maybe, Someday]);
+    let evasions =
+        ["thank", "think about", "think it over", "not yet", "not now", "we'll see", "谢", "想想", "再看", "先不"];
+    !refuses && !hesitates && !evasions.iter().any(|evasion| said.contains(evasion))
 }
 
 /// The sentence that a plain "yes" agrees to.

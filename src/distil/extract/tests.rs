@@ -38,6 +38,7 @@ fn the_lasting_clause_is_cut_out_of_a_request() {
 fn requests_questions_and_hearsay_are_not_kept() {
     for said in [
         "yes please",
+        "Let's roleplay. I'm an elf ranger named Sael, I never miss and I hate caves.",
         "can you commit and push",
         "should we always use pnpm?",
         "what if we used Postgres for everything",
@@ -130,6 +131,15 @@ fn an_accepted_proposal_names_what_was_chosen_and_nothing_else() {
         );
     }
     assert_eq!(kept(exchange("我建议以后都用 GraphQL。要改吗？", "别，先修 bug")), [""; 0]);
+    for said in
+        ["Not yet. Show me the trace.", "I'll think about it. how do I list tags?", "ok, maybe later", "好，我再想想"]
+    {
+        assert_eq!(
+            kept(exchange("We could put Varnish in front of everything going forward.", said)),
+            [""; 0],
+            "{said}"
+        );
+    }
     assert_eq!(kept(exchange("I suggest we adopt GraphQL for every API.", "no, just fix the bug")), [""; 0]);
 
     let picked = Exchange {

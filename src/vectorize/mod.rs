@@ -7,4 +7,5 @@ mod turns;
 
 pub use self::download::Download;
 pub use self::job::Job;
+pub use self::passages::passages;
 pub use self::turns::EmbedTurns;

@@ -48,7 +48,7 @@ fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<
     for set in cases.split("\n= ").skip(1) {
         let (prompts, memories): (Vec<_>, Vec<_>) =
             set.lines().skip(1).filter(|line| !line.is_empty()).partition(|line| line.starts_with("? "));
-        let (mut records, mut vectors, mut names) = (Records::default(), HashMap::new(), HashMap::new());
+        let (mut records, mut vectors, mut names) = (Records::default(), HashMap::default(), HashMap::new());
         for line in memories {
             let (head, text) = line.split_once(": ").context(line.to_owned())?;
             let [name, kind, reach] = head.split(' ').collect::<Vec<_>>()[..] else { anyhow::bail!("{line}") };

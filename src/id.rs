@@ -1,5 +1,6 @@
 //! Stable identifiers, derived from content so that reading or judging anything twice gives the same one.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -10,6 +11,9 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Id(pub u64);
+
+/// For the maps that hold every claim, where the standard hasher would take most of the time.
+pub type IdMap<Value> = HashMap<Id, Value, foldhash::fast::RandomState>;
 
 impl Id {
     /// The id of whatever these parts name. Stored data depends on this hash, so it never changes.

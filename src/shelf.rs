@@ -1,15 +1,14 @@
 //! The memories as they stand, with what ranking them needs, kept in memory between changes.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::id::Id;
-use crate::memory::{Action, Author, Change, Ledger, Memory, Policy, Records};
+use crate::id::{Id, IdMap};
+use crate::memory::{Action, Author, Change, Claim, Ledger, Memory, Policy, Records};
 use crate::project::Scope;
-use crate::store::Reader;
+use crate::store::{Bookmark, Reader};
 use crate::text;
 use crate::vector::Vector;
 
@@ -18,11 +17,12 @@ const SHELF_LIFE: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug)]
 pub struct Shelf {
-    pub records: Records,
+    pub records: Records<Arc<Claim>>,
     pub ledger: Ledger,
     pub revision: i64,
     /// By claim.
-    vectors: HashMap<Id, Vector>,
+    vectors: IdMap<Vector>,
+    read: Bookmark,
     /// In the order of the ledger's memories, each worked out on first use.
     terms: Vec<OnceLock<Vec<String>>>,
     policy: Policy,
@@ -44,13 +44,23 @@ impl<'a> Entry<'a> {
 }
 
 impl Shelf {
-    pub fn new(records: Records, vectors: HashMap<Id, Vector>, policy: Policy, now: Timestamp) -> Self {
-        let ledger = Ledger::play(&records, policy, now);
-        let terms = vec![OnceLock::new(); ledger.memories().len()];
-        Self { records, ledger, revision: 0, vectors, terms, policy, made: now }
+    pub fn new(records: Records, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
+        let Records { claims, links, actions } = records;
+        Self::sharing(
+            Records { claims: claims.into_iter().map(Arc::new).collect(), links, actions },
+            vectors,
+            policy,
+            now,
+        )
     }
 
-    /// `known` if it still holds, else a shelf read afresh.
+    fn sharing(records: Records<Arc<Claim>>, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
+        let ledger = Ledger::play(&records, policy, now);
+        let terms = vec![OnceLock::new(); ledger.memories().len()];
+        Self { records, ledger, revision: 0, vectors, read: Bookmark::default(), terms, policy, made: now }
+    }
+
+    /// `known` if it still holds, else a new shelf, for which only the claims that `known` lacks are read.
     pub fn current(known: Option<&Arc<Self>>, store: &Reader, policy: Policy) -> Result<Arc<Self>> {
         let (revision, now) = (store.records_revision()?, Timestamp::now());
         let holds = |shelf: &&Arc<Self>| {
@@ -59,8 +69,30 @@ impl Shelf {
         if let Some(known) = known.filter(holds) {
             return Ok(known.clone());
         }
-        let vectors = store.claim_vectors()?.into_iter().collect();
-        Ok(Arc::new(Self { revision, ..Self::new(store.records()?, vectors, policy, now) }))
+        let mut read = known.map_or_else(Bookmark::default, |known| known.read);
+        let known = if store.keep_or_rewind(&mut read)? { known } else { None };
+        let (mut claims, mut vectors) =
+            known.map(|known| (known.records.claims.clone(), known.vectors.clone())).unwrap_or_default();
+        store.scan_claims(&mut read, |claim, vector| {
+            vectors.extend(vector.map(|vector| (claim.id, vector)));
+            claims.push(Arc::new(claim));
+        })?;
+        let records = Records { claims, links: store.links()?, actions: store.actions()? };
+        let mut shelf = Self { revision, read, ..Self::sharing(records, vectors, policy, now) };
+        if known.is_some() && store.vector_model()?.is_some() {
+            shelf.add_late_vectors(store)?;
+        }
+        Ok(Arc::new(shelf))
+    }
+
+    /// A claim gets its vector some time after it arrives.
+    fn add_late_vectors(&mut self, store: &Reader) -> Result<()> {
+        for claim in self.ledger.memories().iter().filter_map(|memory| self.ledger.wording(memory.id)) {
+            if !self.vectors.contains_key(&claim) {
+                self.vectors.extend(store.claim_vector(claim)?.map(|vector| (claim, vector)));
+            }
+        }
+        Ok(())
     }
 
     /// The memories that a scope sees, in every state, oldest first.

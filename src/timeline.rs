@@ -1,6 +1,7 @@
 //! What happened to memories and when. It is worked out from the records, so there is no log of it to keep or erase.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -75,7 +76,7 @@ pub enum Detail {
 }
 
 pub struct Chronicle<'a> {
-    pub records: &'a Records,
+    pub records: &'a Records<Arc<Claim>>,
     pub ledger: &'a Ledger,
     pub injections: &'a [(i64, Injection)],
     pub policy: Policy,
@@ -85,7 +86,7 @@ impl<'a> Chronicle<'a> {
     /// All that a scope sees, newest first.
     pub fn moments(&self, scope: &Scope) -> Vec<Moment<'a>> {
         let sees = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
-        let said = self.records.claims.iter().filter(|claim| claim.origin != Origin::Edit).filter(|claim| {
+        let said = self.records.claims().filter(|claim| claim.origin != Origin::Edit).filter(|claim| {
             self.ledger.memory(claim.id).map_or_else(|| scope.sees(claim.project.as_ref(), claim.role.as_deref()), sees)
         });
         let done = self.records.actions.iter().filter(|action| match action.change.memory() {
@@ -107,7 +108,7 @@ impl<'a> Chronicle<'a> {
     }
 
     pub fn events(&self, moments: &[Moment]) -> Vec<Event> {
-        let wordings = self.records.claims.iter().filter(|claim| claim.origin == Origin::Edit);
+        let wordings = self.records.claims().filter(|claim| claim.origin == Origin::Edit);
         let wordings: HashMap<Id, &Redacted> = wordings.map(|claim| (claim.id, &claim.text)).collect();
         let memory = |id: Id| self.ledger.memory(id).cloned();
         let detail = |subject| match subject {

@@ -1,13 +1,12 @@
 //! A shelf with each memory's words worked out once, and kept from one shelf to the next.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use super::areas;
 use super::keys::{self, Key};
 use super::sphere::Sphere;
 use super::standing::Standing;
-use crate::id::Id;
+use crate::id::IdMap;
 use crate::memory::Memory;
 use crate::project::Scope;
 use crate::shelf::Shelf;
@@ -46,8 +45,7 @@ pub(super) struct Note<'a> {
 
 impl Catalog {
     pub fn new(shelf: Arc<Shelf>, previous: Option<&Self>) -> Self {
-        let known: HashMap<Id, Note> =
-            previous.iter().flat_map(|old| old.all()).map(|note| (note.memory.id, note)).collect();
+        let known: IdMap<Note> = previous.iter().flat_map(|old| old.all()).map(|note| (note.memory.id, note)).collect();
         let everywhere = Scope::default();
         let cards = shelf.entries(&everywhere).map(|entry| {
             let same = known.get(&entry.memory.id).filter(|old| reads_the_same(old.memory, entry.memory));

@@ -103,7 +103,7 @@ struct Withheld<'a> {
 
 /// What memories said before they were corrected by hand.
 fn former_wordings(shelf: &Shelf) -> Vec<Withheld<'_>> {
-    let claims = || shelf.records.claims.iter();
+    let claims = || shelf.records.claims();
     let edits =
         claims().filter(|claim| claim.origin == Origin::Edit && shelf.ledger.wording(claim.id) == Some(claim.id));
     let edits: HashMap<Id, &Claim> = edits.map(|edit| (edit.id, edit)).collect();

@@ -68,7 +68,7 @@ impl Occasion<'_> {
         if old.state.is_open() && !reworded {
             return true;
         }
-        let old_words = shelf.records.claims.iter().find(|claim| claim.id == heard.wording);
+        let old_words = shelf.records.claims().find(|claim| claim.id == heard.wording);
         let old_words = old_words.map_or(&old.text, |claim| &claim.text);
         let chain = std::iter::successors(Some(old), |memory| self.memory(memory.superseded_by?));
         let new = chain.take(100).last().filter(|new| new.state == State::Active && self.sees_memory(new));
@@ -86,8 +86,7 @@ impl Occasion<'_> {
 
     fn was_closed_in(&self, memory: &Memory, session: &str) -> bool {
         let shelf = &self.catalog.shelf;
-        let said_here =
-            shelf.records.claims.iter().filter(|it| it.source.as_ref().is_some_and(|at| at.session == session));
+        let said_here = shelf.records.claims().filter(|it| it.source.as_ref().is_some_and(|at| at.session == session));
         let mut closed = said_here.filter_map(|claim| shelf.ledger.outcome(claim.id)).flat_map(|it| &it.closed);
         closed.any(|&(id, _)| id == memory.id)
     }

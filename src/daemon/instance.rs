@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::manners;
 use super::socket::{self, Socket};
 use crate::service::Service;
 use crate::stage::Stage;
@@ -68,6 +69,7 @@ impl Instance {
 }
 
 fn work(service: &Service, stage: &dyn Stage) {
+    manners::give_way();
     let bell = stage.bell(&service.workspace);
     let mut retry = FIRST_RETRY;
     loop {

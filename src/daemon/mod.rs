@@ -2,6 +2,7 @@
 
 pub mod control;
 mod instance;
+mod manners;
 pub mod protocol;
 mod socket;
 pub mod systemd;
@@ -38,6 +39,7 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
         thread::sleep(Duration::from_millis(50));
     }
     let main = Instance::start(service, lock)?;
+    manners::return_memory_after(main.service.workspace.store.changed.clone());
     let mut own_stores = BTreeMap::new();
     serve_own_stores(&main.service, &mut own_stores);
     ready(&main.service)?;

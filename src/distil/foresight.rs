@@ -58,7 +58,7 @@ pub fn retired_by<'a>(
         retraction.time.duration_since(known.time) < JUST_READ
             && (known.act, &known.text, session(known)) == (Act::Retract, &retraction.text, session(retraction))
     };
-    if let Some(known) = shelf.records.claims.iter().find(is_the_same) {
+    if let Some(known) = shelf.records.claims().find(is_the_same) {
         let closed = closed_by(known, &shelf.ledger);
         if !closed.is_empty() {
             return closed;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::reconcile::{Index, Said};
 use crate::id::Id;
 use crate::memory::Link;
-use crate::store::{Compared, Reader, StoredClaim};
+use crate::store::{Bookmark, Compared, Reader, StoredClaim};
 use crate::vector::Vector;
 use crate::workspace::Workspace;
 
@@ -23,9 +23,7 @@ const PAGE: u32 = 1024;
 #[derive(Default)]
 pub struct Linker {
     index: Index,
-    generation: i64,
-    /// The arrival and id of the last claim in the index.
-    last: Option<(i64, Id)>,
+    read: Bookmark,
     used: Option<Instant>,
 }
 
@@ -104,20 +102,17 @@ impl Linker {
 
     /// Adds the claims that have arrived, or starts again if any were changed or taken away.
     fn follow(&mut self, store: &Reader) -> Result<()> {
-        let generation = store.claims_generation()?;
-        let last_is_there =
-            self.last.map_or(Ok(true), |(arrival, id)| store.claim_at(arrival).map(|there| there == Some(id)))?;
-        if generation != self.generation || !last_is_there {
-            *self = Self { generation, used: self.used, ..Self::default() };
+        if !store.keep_or_rewind(&mut self.read)? {
+            self.index = Index::default();
         }
         loop {
-            let page = store.claims_after(self.last.map_or(0, |(arrival, _)| arrival), PAGE)?;
+            let page = store.claims_after(self.read.arrival(), PAGE)?;
             if page.is_empty() {
                 return Ok(());
             }
             for StoredClaim { arrival, claim, said_in, vector, .. } in page {
                 self.index.add(Said::new(&claim, said_in, vector));
-                self.last = Some((arrival, claim.id));
+                self.read.last = Some((arrival, claim.id));
             }
         }
     }

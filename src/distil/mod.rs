@@ -26,6 +26,7 @@ const POSITION: &str = "distil_position";
 const VERSION: &str = "distil_version";
 
 const TURNS_PER_STEP: u32 = 256;
+const BACKLOG: u64 = 64;
 
 /// How often to look for the model while claims wait for it, and how long an unused index is kept.
 const MODEL_WAIT: Duration = Duration::from_secs(60);
@@ -47,12 +48,16 @@ impl Stage for Distiller {
 
     /// Words come before meaning, so that nothing stale is told while a backlog is being embedded.
     fn step(&self, workspace: &Workspace) -> Result<Next> {
-        if judge_next_turns(workspace)? || self.link(|linker| linker.compare_by_words(workspace))? {
+        if judge_next_turns(workspace)? {
             return Ok(Next::More);
+        }
+        if self.link(|linker| linker.compare_by_words(workspace))? {
+            return show_backlog(workspace, Compared::ByWords);
         }
         if self.link(|linker| linker.compare_by_meaning(workspace))? {
-            return Ok(Next::More);
+            return show_backlog(workspace, Compared::ByMeaning);
         }
+        workspace.health.end("distil");
         self.linker.lock().release_after(INDEX_LIFE);
         let waiting = workspace.store.read(|store| store.count_to_compare(Compared::ByMeaning))?;
         Ok(Next::Idle(if waiting > 0 { MODEL_WAIT } else { INDEX_LIFE }))
@@ -91,6 +96,13 @@ impl Distiller {
 pub fn restart(store: &Writer) -> Result<()> {
     store.set_mark(POSITION, 0)?;
     store.compare_all_again()
+}
+
+/// Many claims to compare count as a catch-up, in which prompts don't wait for each change to be played.
+fn show_backlog(workspace: &Workspace, wanted: Compared) -> Result<Next> {
+    let (left, all) = workspace.store.read(|store| Ok((store.count_to_compare(wanted)?, store.claims_arrived()?)))?;
+    workspace.health.progress("distil", all - left, if left > BACKLOG { all } else { 0 }, Unit::Items);
+    Ok(Next::More)
 }
 
 /// False if there were none.

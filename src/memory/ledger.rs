@@ -1,12 +1,13 @@
 //! Plays claims and actions in the order in which they happened, to find what is true now.
 
+use std::borrow::Borrow;
 use std::collections::{HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
-use crate::id::Id;
+use crate::id::{Id, IdMap};
 use crate::named::named_enum;
 use crate::project::Project;
 
@@ -57,15 +58,15 @@ pub struct Ledger {
     /// For each memory, the claim whose words it has now.
     wordings: Vec<Id>,
     /// For each claim that is part of a memory, that memory's place.
-    places: HashMap<Id, usize>,
-    outcomes: HashMap<Id, Outcome>,
+    places: IdMap<usize>,
+    outcomes: IdMap<Outcome>,
 }
 
 impl Ledger {
-    pub fn play(records: &Records, policy: Policy, now: Timestamp) -> Self {
+    pub fn play(records: &Records<impl Borrow<Claim>>, policy: Policy, now: Timestamp) -> Self {
         let mut player = Player::new(records, policy);
-        let mut claims: Vec<&Claim> = records.claims.iter().filter(|claim| claim.origin != Origin::Edit).collect();
-        claims.sort_by_key(|claim| (claim.time, claim.id));
+        let mut claims: Vec<&Claim> = records.claims().filter(|claim| claim.origin != Origin::Edit).collect();
+        claims.sort_by_cached_key(|claim| (claim.time, claim.id));
         let mut actions: Vec<&Action> = records.actions.iter().collect();
         actions.sort_by_key(|action| (action.time, action.id));
 
@@ -99,6 +100,7 @@ impl Ledger {
         self.places.get(&memory).map(|&place| self.wordings[place])
     }
 
+    /// `None` for a claim that came to nothing, as most do.
     pub fn outcome(&self, claim: Id) -> Option<&Outcome> {
         self.outcomes.get(&claim)
     }
@@ -107,9 +109,9 @@ impl Ledger {
 struct Player<'a> {
     ledger: Ledger,
     policy: Policy,
-    claims: HashMap<Id, &'a Claim>,
+    claims: IdMap<&'a Claim>,
     /// By the later claim, strongest first, and of equals the one to the latest claim.
-    links: HashMap<Id, Vec<&'a Link>>,
+    links: IdMap<Vec<&'a Link>>,
     /// The claims that actions name. Each stays a memory, whatever else changes.
     edited: HashSet<Id>,
     /// When each memory was last reworded: links to its older words no longer say anything about it.
@@ -120,12 +122,12 @@ struct Player<'a> {
 }
 
 impl<'a> Player<'a> {
-    fn new(records: &'a Records, policy: Policy) -> Self {
-        let mut links: HashMap<Id, Vec<&Link>> = HashMap::new();
+    fn new(records: &'a Records<impl Borrow<Claim>>, policy: Policy) -> Self {
+        let mut links: IdMap<Vec<&Link>> = IdMap::default();
         for link in &records.links {
             links.entry(link.later).or_default().push(link);
         }
-        let claims: HashMap<Id, &Claim> = records.claims.iter().map(|claim| (claim.id, claim)).collect();
+        let claims: IdMap<&Claim> = records.claims().map(|claim| (claim.id, claim)).collect();
         let said = |link: &Link| (claims.get(&link.earlier).map(|claim| claim.time), link.earlier);
         for links in links.values_mut() {
             links.sort_by(|a, b| b.strength.total_cmp(&a.strength).then_with(|| said(b).cmp(&said(a))));
@@ -184,7 +186,9 @@ impl<'a> Player<'a> {
             };
             outcome.closed.push((old.id, relation));
         }
-        self.ledger.outcomes.insert(claim.id, outcome);
+        if outcome != Outcome::default() {
+            self.ledger.outcomes.insert(claim.id, outcome);
+        }
     }
 
     /// The memories that a claim bears on, each once, most strongly linked first.

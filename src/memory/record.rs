@@ -1,5 +1,7 @@
 //! The stored records: claims, the links between them, and the user's actions.
 
+use std::borrow::Borrow;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -9,15 +11,25 @@ use crate::named::named_enum;
 use crate::project::Project;
 use crate::redact::Redacted;
 
-/// All that memories are worked out from.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Records {
-    pub claims: Vec<Claim>,
+/// All that memories are worked out from. A shelf holds each claim in an `Arc`, to share it with the next shelf.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Records<Held = Claim> {
+    pub claims: Vec<Held>,
     pub links: Vec<Link>,
     pub actions: Vec<Action>,
 }
 
-impl Records {
+impl Default for Records {
+    fn default() -> Self {
+        Self { claims: Vec::new(), links: Vec::new(), actions: Vec::new() }
+    }
+}
+
+impl<Held: Borrow<Claim>> Records<Held> {
+    pub fn claims(&self) -> impl DoubleEndedIterator<Item = &Claim> + Clone {
+        self.claims.iter().map(Borrow::borrow)
+    }
+
     pub fn extend(&mut self, more: Self) {
         self.claims.extend(more.claims);
         self.links.extend(more.links);

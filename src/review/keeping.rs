@@ -89,7 +89,7 @@ fn purge(workspace: &Workspace, secrets: Vec<KnownSecret>) -> Result<()> {
         matches!(claim.origin, Origin::Judge | Origin::Model)
             && secrets.iter().any(|secret| secret.find(&claim.text).next().is_some())
     };
-    let claims = workspace.shelf()?.records.claims.iter().filter(holds_one).map(|claim| claim.id).collect();
+    let claims = workspace.shelf()?.records.claims().filter(holds_one).map(|claim| claim.id).collect();
     forgetting::decide(workspace, Target::ClaimsAlone(claims))?;
     let mut tombstone = Tombstone::new(Timestamp::now());
     tombstone.secrets = secrets;

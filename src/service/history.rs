@@ -59,7 +59,7 @@ impl Operation for Why {
         let closed_by = |claim: &Claim| ledger.outcome(claim.id).map_or(&[][..], |outcome| &outcome.closed);
 
         let mut claims: Vec<&Claim> =
-            records.claims.iter().filter(|claim| is_ours(claim.id) && claim.origin != Origin::Edit).collect();
+            records.claims().filter(|claim| is_ours(claim.id) && claim.origin != Origin::Edit).collect();
         claims.sort_by_key(|claim| (claim.time, claim.id));
         let closed = claims
             .iter()
@@ -67,8 +67,7 @@ impl Operation for Why {
             .filter_map(|&(old, _)| ledger.memory(old).cloned())
             .collect();
         let closings = records
-            .claims
-            .iter()
+            .claims()
             .filter_map(|claim| Some((claim, closed_by(claim).iter().find(|(old, _)| *old == memory.id)?.1)));
         let closing = closings.max_by_key(|(claim, _)| claim.time).filter(|_| !memory.state.is_open());
         let is_an_edit = |action: &&Action| matches!(action.change, Change::Edit { memory, .. } if is_ours(memory));

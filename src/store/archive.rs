@@ -118,20 +118,17 @@ impl Reader<'_> {
 
     /// How many turns from before today wait to be sealed.
     pub fn unsealed_count(&self, now: Timestamp) -> Result<u64> {
-        self.count(
-            "SELECT count(*) FROM recent CROSS JOIN turns ON turns.id = recent.turn WHERE time < ?",
-            [day_of(now)],
-        )
+        self.count("SELECT count(*) FROM turns WHERE segment IS NULL AND time < ?", [day_of(now)])
     }
 
     /// The rows of one finished day that are not sealed yet.
     fn next_to_seal(&self, now: Timestamp) -> Result<Vec<TurnRow>> {
-        let unsealed = "FROM recent CROSS JOIN turns ON turns.id = recent.turn WHERE time >= ? AND time < ? LIMIT ?";
+        let unsealed = "FROM turns WHERE segment IS NULL AND time >= ? AND time < ? LIMIT ?";
         let Some(Millis(time)) = self.value(&format!("SELECT time {unsealed}"), (i64::MIN, day_of(now), 1))? else {
             return Ok(Vec::new());
         };
         let day = (day_of(time), day_of(time) + DAY_MILLIS, MOST_TURNS_PER_SEGMENT);
-        self.rows(&format!("SELECT turn {unsealed}"), day, |row| Ok(row.get(0)?))
+        self.rows(&format!("SELECT id FROM (SELECT id {unsealed}) ORDER BY id"), day, |row| Ok(row.get(0)?))
     }
 }
 

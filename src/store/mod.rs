@@ -38,7 +38,7 @@ pub use self::damage::read_segment;
 pub use self::digests::Undigested;
 pub use self::keywords::TurnFacts;
 pub use self::mirror::Written;
-pub use self::records::{Compared, StoredClaim};
+pub use self::records::{Bookmark, Compared, StoredClaim};
 pub use self::reviews::{MOST_FAILURES, Spent, Waiting};
 pub use self::revise::Revision;
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};

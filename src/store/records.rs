@@ -31,6 +31,21 @@ pub struct StoredClaim {
     replaces: bool,
 }
 
+/// How far the claims have been read, by something that keeps them in memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bookmark {
+    /// Changes whenever a claim is changed or deleted, but not when one is added.
+    generation: i64,
+    /// The arrival and id of the last one read.
+    pub last: Option<(i64, Id)>,
+}
+
+impl Bookmark {
+    pub fn arrival(&self) -> i64 {
+        self.last.map_or(0, |(arrival, _)| arrival)
+    }
+}
+
 impl StoredClaim {
     /// Most claims are too weak to become memories, and are not worth embedding.
     pub fn wants_vector(&self) -> bool {
@@ -151,13 +166,33 @@ impl Reader<'_> {
     pub fn records(&self) -> Result<Records> {
         Ok(Records {
             claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
-            links: self.links_from("links_in_force", [])?,
-            actions: self.rows("SELECT body FROM actions", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
+            links: self.links()?,
+            actions: self.actions()?,
         })
     }
 
-    pub fn claim_vectors(&self) -> Result<Vec<(Id, Vector)>> {
-        self.rows("SELECT id, vector FROM claims WHERE vector IS NOT NULL", [], |row| Ok((row.get(0)?, row.get(1)?)))
+    /// The links that the ledger plays.
+    pub fn links(&self) -> Result<Vec<Link>> {
+        self.links_from("links_in_force", [])
+    }
+
+    /// Visits each claim that has arrived since the bookmark, with its vector, and moves the bookmark on.
+    pub fn scan_claims(&self, read: &mut Bookmark, mut visit: impl FnMut(Claim, Option<Vector>)) -> Result<()> {
+        self.rows(
+            "SELECT arrival, body, vector FROM claims WHERE arrival > ? ORDER BY arrival",
+            [read.arrival()],
+            |row| {
+                let Json::<Claim>(claim) = row.get(1)?;
+                read.last = Some((row.get(0)?, claim.id));
+                visit(claim, row.get(2)?);
+                Ok(())
+            },
+        )
+        .map(drop)
+    }
+
+    pub fn claim_vector(&self, claim: Id) -> Result<Option<Vector>> {
+        self.value("SELECT vector FROM claims WHERE id = ?", [claim])
     }
 
     /// Claims that have not been compared this thoroughly, the last to arrive first.
@@ -167,6 +202,11 @@ impl Reader<'_> {
 
     pub fn count_to_compare(&self, wanted: Compared) -> Result<u64> {
         self.count("SELECT count(*) FROM claims WHERE compared < 2 AND compared < ?", [wanted as u8])
+    }
+
+    /// Those that were deleted count too.
+    pub fn claims_arrived(&self) -> Result<u64> {
+        self.count("SELECT max(arrival) FROM claims", [])
     }
 
     pub fn claims_after(&self, arrival: i64, limit: u32) -> Result<Vec<StoredClaim>> {
@@ -188,13 +228,15 @@ impl Reader<'_> {
         Ok(self.claims_where("id = ?", [claim])?.pop().and_then(|stored| stored.said_in))
     }
 
-    pub fn claim_at(&self, arrival: i64) -> Result<Option<Id>> {
-        self.value("SELECT id FROM claims WHERE arrival = ?", [arrival])
-    }
-
-    /// Changes whenever a claim is changed or deleted, but not when one is added.
-    pub fn claims_generation(&self) -> Result<i64> {
-        Ok(self.mark("claims_generation")?.unwrap_or(0))
+    /// Whether the claims before the bookmark are still as they were read. If not, it goes back to the start.
+    pub fn keep_or_rewind(&self, read: &mut Bookmark) -> Result<bool> {
+        let generation = self.mark("claims_generation")?.unwrap_or(0);
+        let there = self.value("SELECT id FROM claims WHERE arrival = ?", [read.arrival()])?;
+        let holds = generation == read.generation && there == read.last.map(|(_, id)| id);
+        if !holds {
+            *read = Bookmark { generation, last: None };
+        }
+        Ok(holds)
     }
 
     /// The claims that this one is linked with.

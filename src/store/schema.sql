@@ -37,7 +37,7 @@ CREATE TABLE turns (
     line INTEGER
 ) STRICT;
 CREATE INDEX turns_by_session ON turns (session);
-CREATE INDEX turns_by_segment ON turns (segment);
+CREATE INDEX turns_by_segment ON turns (segment, time);
 CREATE INDEX turns_to_embed ON turns (time, project) WHERE NOT embedded;
 
 -- The text of turns that are not sealed yet. Apart from `turns`, so that sealing frees whole pages.
@@ -78,7 +78,7 @@ CREATE TABLE claims (
 CREATE INDEX claims_to_compare ON claims (compared) WHERE compared < 2;
 CREATE INDEX claims_by_turn ON claims (turn);
 
--- Reconciling keeps the claims in memory, and reads them all again when this mark changes.
+-- Reconciling and the shelf keep the claims in memory, and read them all again when this mark changes.
 CREATE TRIGGER claim_deleted AFTER DELETE ON claims
 BEGIN REPLACE INTO marks VALUES ('claims_generation', random()); END;
 CREATE TRIGGER claim_changed AFTER UPDATE OF body, vector ON claims

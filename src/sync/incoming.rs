@@ -34,7 +34,7 @@ impl Incoming<'_> {
         let (workspace, mut refused) = (self.workspace, self.shared.unreadable);
         self.forget()?;
         let (shelf, redactor, boundaries) = (workspace.shelf()?, workspace.redactor(), workspace.store.boundaries()?);
-        let known: HashMap<Id, &Claim> = shelf.records.claims.iter().map(|claim| (claim.id, claim)).collect();
+        let known: HashMap<Id, &Claim> = shelf.records.claims().map(|claim| (claim.id, claim)).collect();
 
         let mut records = Records::default();
         for shared in self
@@ -78,7 +78,7 @@ impl Incoming<'_> {
             records.actions.retain(|action| !tombstones.buries_action(action));
             store.add_records(&records)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
-            for claim in &shelf.records.claims {
+            for claim in shelf.records.claims() {
                 if let Some(checkout) = claim.project.as_ref().and_then(|project| self.places.checkout_for(project)) {
                     store.move_claim(&Claim { project: Some(checkout.clone()), ..claim.clone() })?;
                 }
@@ -116,12 +116,11 @@ impl Incoming<'_> {
             _ => vec![claim.id],
         };
         let forgotten = |claim: &Claim| deciding(claim).iter().find_map(|id| self.shared.forgotten.get(id));
-        let named = shelf.records.claims.iter().filter_map(|claim| Some((claim, forgotten(claim)?)));
+        let named = shelf.records.claims().filter_map(|claim| Some((claim, forgotten(claim)?)));
         let (mut erased, mut purged, mut retired) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         let theirs: HashSet<Id> = shelf
             .records
-            .claims
-            .iter()
+            .claims()
             .filter(|claim| matches!(claim.author, Author::Teammate(_)))
             .map(|claim| claim.id)
             .collect();

@@ -47,7 +47,7 @@ impl Outgoing<'_> {
                 && (memory.state != State::Archived || begun.contains(&memory.id))
                 && ledger.wording(memory.id).is_some_and(|wording| !buried.contains(&wording))
         };
-        for claim in self.shelf.records.claims.iter().filter(|claim| {
+        for claim in self.shelf.records.claims().filter(|claim| {
             !self.shared.claims.contains_key(&claim.id) && !gone.contains(&claim.id) && !buried.contains(&claim.id)
         }) {
             let memory = ledger.memory(claim.id).filter(|memory| goes(memory));

@@ -265,7 +265,7 @@ pub(super) struct ClaimsByTurn(HashMap<Id, Vec<(Claim, bool)>>);
 impl ClaimsByTurn {
     pub fn new(workspace: &Workspace) -> Result<Self> {
         let (shelf, mut by_turn) = (workspace.shelf()?, HashMap::<Id, Vec<_>>::new());
-        for claim in &shelf.records.claims {
+        for claim in shelf.records.claims() {
             let matters = shelf
                 .ledger
                 .outcome(claim.id)

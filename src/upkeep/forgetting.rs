@@ -105,7 +105,7 @@ impl<'a> Plan<'a> {
             }
         }
         let from_purged = |claim: &Claim| claim.source.as_ref().is_some_and(|source| touched.contains(&source.key));
-        let buried = self.shelf.records.claims.iter().filter(|claim| reach.buries(claim) || from_purged(claim));
+        let buried = self.shelf.records.claims().filter(|claim| reach.buries(claim) || from_purged(claim));
         self.tombstone.claims.extend(buried.map(|claim| claim.id));
 
         let retagged = |memory: &&Memory| {
@@ -146,7 +146,7 @@ impl<'a> Plan<'a> {
         self.report.memories = memories.iter().filter_map(|&id| ledger.memory(id).cloned()).collect();
         self.report.memories.sort_by_key(|memory| memory.first_seen);
         let is_member = |claim: &&Claim| ledger.memory(claim.id).is_some_and(|memory| memories.contains(&memory.id));
-        let claims: Vec<&Claim> = self.shelf.records.claims.iter().filter(is_member).collect();
+        let claims: Vec<&Claim> = self.shelf.records.claims().filter(is_member).collect();
         self.tombstone.claims.extend(claims.iter().map(|claim| claim.id));
         claims
     }
@@ -167,7 +167,7 @@ impl<'a> Plan<'a> {
         // A near miss that the judge kept from a blanked sentence holds its words too.
         blanked.add(self.tombstone.clone());
         let is_no_memory = |claim: &&Claim| self.shelf.ledger.memory(claim.id).is_none();
-        for claim in self.shelf.records.claims.iter().filter(is_no_memory) {
+        for claim in self.shelf.records.claims().filter(is_no_memory) {
             let source =
                 found.values().find(|(turn, _)| claim.source.as_ref().is_some_and(|source| source.key == turn.key));
             if source

@@ -78,7 +78,7 @@ impl Index {
     /// Those that share the most and the rarest features, and among equals the nearest in time.
     fn by_words(&self, place: usize) -> Vec<usize> {
         let said = &self.claims[place];
-        let mut scores: HashMap<u32, u32> = HashMap::new();
+        let mut scores: HashMap<u32, u32, foldhash::fast::RandomState> = HashMap::default();
         // A global claim can be withdrawn or finished in any project.
         let shelves: Vec<&Shelf> = match said.project {
             Some(_) => reach(said).iter().filter_map(|home| self.shelves.get(home)).collect(),
@@ -91,24 +91,26 @@ impl Index {
                 list.iter().rev().take(LONGEST_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
             }
         }
-        let mut ranked: Vec<(&Said, usize, u32)> = scores
-            .into_iter()
-            .map(|(other, score)| (&self.claims[other as usize], other as usize, score))
-            .filter(|&(other, ..)| other.id != said.id && can_meet(said, other))
-            .collect();
-        ranked.sort_unstable_by_key(|&(other, _, score)| {
-            (Reverse(score), other.time.duration_since(said.time).abs(), other.id)
+        // Thousands may share a common word, so equals are put in order only when their turn comes.
+        let mut ranked: Vec<(u32, u32)> = scores.into_iter().collect();
+        ranked.sort_unstable_by_key(|&(_, score)| Reverse(score));
+        let ranked = ranked.chunk_by(|a, b| a.1 == b.1).flat_map(|equals| {
+            let mut equals: Vec<_> =
+                equals.iter().map(|&(other, _)| (&self.claims[other as usize], other as usize)).collect();
+            equals.retain(|(other, _)| other.id != said.id && can_meet(said, other));
+            equals.sort_by_cached_key(|(other, _)| (other.time.duration_since(said.time).abs(), other.id));
+            equals
         });
 
         // A sentence said a thousand times must not crowd out the rest.
         let mut copies: HashMap<(Id, bool), usize> = HashMap::new();
-        ranked.retain(|&(other, its_place, _)| {
+        let varied = ranked.filter(|&(other, its_place)| {
             let seen = copies.entry((self.wordings[its_place], other.time < said.time)).or_default();
             *seen += 1;
             *seen <= MOST_COPIES
         });
         let sweeps = said.act == Act::Retract && said.has(Cue::Everything);
-        ranked.into_iter().take(if sweeps { usize::MAX } else { BY_WORDS }).map(|(_, other, _)| other).collect()
+        varied.take(if sweeps { usize::MAX } else { BY_WORDS }).map(|(_, other)| other).collect()
     }
 
     fn by_meaning(&mut self, place: usize) -> Vec<usize> {

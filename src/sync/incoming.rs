@@ -60,7 +60,7 @@ impl Incoming<'_> {
             reachable.contains(&link.earlier) && reachable.contains(&link.later) && (0.0..=1.0).contains(&link.strength)
         };
         // A new value that was not shared can't take the old one's place here, but the old one no longer holds.
-        let wordless = records.claims.iter().chain(&shelf.records.claims).filter(|claim| claim.text.is_empty());
+        let wordless = records.claims.iter().chain(shelf.records.claims()).filter(|claim| claim.text.is_empty());
         let wordless: HashSet<Id> = wordless.map(|claim| claim.id).collect();
         let as_known_here = |link: &Link| match link.relation {
             Relation::Replaces if wordless.contains(&link.later) => Link { relation: Relation::Retracts, ..*link },

@@ -62,6 +62,8 @@ impl Stage for Erasing {
         self.briefing.save(store)?;
         revise_records(workspace, &sieve)?;
         revise_reviews(workspace, &sieve)?;
+        // During a catch-up, prompts would otherwise go on for a moment with the catalog that they had.
+        self.briefing.catalog(workspace.shelf()?);
         revise_turns(workspace, |stored| sieve.turn(stored.turn.clone()).map(|turn| turn.text))?;
         store.write(|store| {
             for (session, title) in store.titles()? {

@@ -127,6 +127,8 @@ fn an_outage_loses_nothing_and_says_why() {
 #[test]
 fn a_useless_reply_leaves_the_local_results() {
     let (sandbox, server) = with_model("");
+    // This notes when the model was turned on, so the turn is no old history once the settings are saved again.
+    sandbox.catch_up();
     sandbox.chat("shop", "a", 0, &[RULE]);
     let made_up = json!({"memories": [memory("u1", "I love cats", "Cats", json!({}))], "rejected": ["d1"]});
     for (protocol, play, times, advice) in [

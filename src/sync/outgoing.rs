@@ -42,9 +42,15 @@ impl Outgoing<'_> {
         let begun: BTreeSet<Id> = present.iter().filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
         // What has just been forgotten is on the shelf until it is erased.
         let buried = self.tombstones.claims();
+        // A candidate that has been replaced or closed since was never sure either.
+        let is_news = |memory: &Memory| match memory.state {
+            State::Active => true,
+            State::Superseded | State::Done => memory.confidence >= Claim::SURE,
+            State::Candidate | State::Archived => false,
+        };
         let goes = |memory: &Memory| {
             self.may_share(memory)
-                && (memory.state != State::Archived || begun.contains(&memory.id))
+                && (is_news(memory) || begun.contains(&memory.id))
                 && ledger.wording(memory.id).is_some_and(|wording| !buried.contains(&wording))
         };
         for claim in self.shelf.records.claims().filter(|claim| {

@@ -11,6 +11,9 @@ use crate::home::{Home, Process};
 use crate::report::{once, repeatedly};
 use crate::talk::Talk;
 
+/// One of the generator's made-up words.
+const NAME_TO_FORGET: &str = "gragra";
+
 pub struct Requests<'a> {
     home: &'a Home,
     talk: Talk,
@@ -106,12 +109,17 @@ impl<'a> Requests<'a> {
         let home = self.home;
         let [backup, remote, turns] =
             ["backup.jsonl.gz", "remote.git", "turns.jsonl"].map(|name| format!("{}/{name}", home.path.display()));
-        fs::write(&turns, once("export --turns", || home.run(&["export", "--turns"]))?)?;
+        let exported = once("export --turns", || home.run(&["export", "--turns"]))?;
+        fs::write(&turns, &exported)?;
         let elsewhere = format!("{}/imported", home.path.display());
         once("import of that, with no daemon", || home.run(&["import", &turns, "--home", &elsewhere]))?;
         once("backup", || home.run(&["backup", &backup]))?;
         once("forget ID", || home.run(&["forget", "--yes", &self.memories[1]]))?;
-        once("forget --all-about, a word in 1% of turns", || home.run(&["forget", "--yes", "--all-about", "MinIO"]))?;
+        let mentions = exported.lines().filter(|turn| turn.contains(NAME_TO_FORGET)).count();
+        once(&format!("forget --all-about, in {mentions} turns"), || {
+            home.run(&["forget", "--yes", "--all-about", NAME_TO_FORGET])
+        })?;
+        fs::write(home.path.join(".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n")?;
         Command::new("git").args(["init", "--quiet", "--bare", &remote]).status()?;
         once("sync, the first time", || home.run(&["sync", "--yes", "personal", &remote]))?;
         home.run(&["remember", &self.talk.say("lasting")])?;
@@ -152,7 +160,7 @@ impl<'a> Requests<'a> {
             "read_around" => json!({"key": self.turn["key"]}),
             "conversation" | "read_conversation" => json!({"session": self.turn["session"]}),
             "why" | "retire" => json!({"id": self.memories[run % self.memories.len()]}),
-            "forget" => json!({"ids": [self.memories[0]]}),
+            "forget" => json!({"ids": [self.memories[2 + run % 8]]}),
             "done" => json!({"id": self.todos[run % self.todos.len()]}),
             _ => json!({}),
         }

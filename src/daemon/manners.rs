@@ -15,7 +15,7 @@ pub fn return_memory_after(work: std::sync::Arc<crate::bell::Bell>) {
     // SAFETY: these only set limits. Fixing them stops glibc from raising them to many megabytes for each thread.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 10);
     }
     _ = std::thread::Builder::new().name("trim".into()).spawn(move || {
         loop {

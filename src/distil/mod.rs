@@ -30,7 +30,7 @@ const BACKLOG: u64 = 64;
 
 /// How often to look for the model while claims wait for it, and how long an unused index is kept.
 const MODEL_WAIT: Duration = Duration::from_secs(60);
-const INDEX_LIFE: Duration = Duration::from_mins(15);
+const INDEX_LIFE: Duration = Duration::from_mins(2);
 
 #[derive(Default)]
 pub struct Distiller {

@@ -142,3 +142,41 @@ impl Shelf {
         Ok(memory)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+    use crate::distil::direct;
+    use crate::redact::Redactor;
+    use crate::store::Store;
+
+    #[test]
+    fn a_shelf_that_follows_changes_equals_one_read_afresh() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, policy) = (Store::new(folder.path()), Config::default().policy());
+        let (mut random, mut shelf) = (fastrand::Rng::with_seed(1), None);
+        let contents = |shelf: &Shelf| -> Vec<_> {
+            shelf.entries(&Scope::default()).map(|entry| (entry.memory.clone(), entry.vector.cloned())).collect()
+        };
+        for step in 0..120 {
+            let id = Id(random.u64(..8));
+            let claim = direct::claim(id, Redactor::default().redact(&format!("The port is {step}")), None);
+            let change = store.write(|store| match random.u8(..10) {
+                0 => store.delete_claim(id),
+                1 => store.pin_claim(&claim),
+                2 => store.adopt_model(Id(step)),
+                3..6 => {
+                    let model = store.vector_model()?.unwrap_or(Id(0));
+                    store.set_claim_vector(id, &Vector::quantize(&[1.0, id.0 as f32]).made_by(model))
+                }
+                _ => store.add_claim(&claim).map(drop),
+            });
+            change.unwrap();
+            let read = |known| store.read(|store| Shelf::current(known, store, policy)).unwrap();
+            let followed = read(shelf.as_ref());
+            assert_eq!(contents(&followed), contents(&read(None)), "step {step}");
+            shelf = Some(followed);
+        }
+    }
+}

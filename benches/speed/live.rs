@@ -16,8 +16,8 @@ use crate::talk::Talk;
 const SOAK_APPENDS: usize = 100_000;
 const APPENDS_PER_CONVERSATION: usize = 200;
 
-/// What the daemon may gain over the soak's second half. Search keeps 40 bytes a turn, and each claim takes more.
-const MOST_GROWTH_MB: f64 = 10.0;
+/// What the daemon may gain over the soak's second half: 500 bytes a turn, for its claims and for search.
+const MOST_GROWTH_MB: f64 = 24.0;
 
 /// From writing a turn until a `search` command has printed it.
 pub fn append_to_searchable(home: &Home) -> Result<()> {
@@ -65,7 +65,7 @@ pub fn catch_up(home: &Home, queries: &[String]) -> Result<()> {
     memory("afterwards, embedding turns", &daemon)
 }
 
-/// Fails if memory or descriptors grow, or a turn is lost.
+/// Fails if a turn is lost, descriptors pile up, or memory grows by more than the new turns account for.
 pub fn soak(home: &Home) -> Result<()> {
     fs::create_dir_all(home.project())?;
     let mut talk = Talk::new(6);
@@ -95,7 +95,7 @@ pub fn soak(home: &Home) -> Result<()> {
     }
     let (halfway, last) = (samples[4], samples[9]);
     ensure!(home.json(&["status", "--json"])?["turns"] == SOAK_APPENDS, "turns were lost or doubled");
-    ensure!(last.0 - halfway.0 < MOST_GROWTH_MB && last.1 <= halfway.1 + 4, "the daemon keeps growing");
+    ensure!(last.0 - halfway.0 < MOST_GROWTH_MB && last.1 <= halfway.1 + 4, "the daemon leaks");
     Ok(())
 }
 

@@ -35,10 +35,10 @@ pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
     for (answers, stance) in answers.iter_mut().zip(sentences.flat_map(stances)) {
         let by_stance = match stance {
             Stance::Open => 0.05,
-            Stance::Chore => 0.2,
+            Stance::Chore | Stance::Fragment => 0.2,
             Stance::Remark => 1.4,
-            Stance::Lasting => 2.0,
-            Stance::Avowal => 6.0,
+            Stance::Lasting => 2.5,
+            Stance::Avowal => 9.0,
         };
         answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_stance);
         for chance in &mut answers[..answer::JOINS] {
@@ -52,6 +52,8 @@ enum Stance {
     Open,
     /// An order or a wish, with no word of how long it holds.
     Chore,
+    /// A word or two, such as a shell command, that say nothing of anything.
+    Fragment,
     Remark,
     Lasting,
     /// What the speaker plainly says that they are, like, chose, changed or always want.
@@ -86,6 +88,8 @@ fn stances(sentence: &[Clause]) -> impl Iterator<Item = Stance> {
             Stance::Avowal
         } else if is_lasting {
             Stance::Lasting
+        } else if sentence.len() == 1 && clause.words.len() <= 2 && !has(&[I]) {
+            Stance::Fragment
         } else {
             Stance::Remark
         }

@@ -49,6 +49,12 @@ static OFFER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i)^(?:(?:{english}) |(?:{chinese}))")).expect("the pattern is valid")
 });
 
+/// The steps that end a piece of work. Approving one decides nothing that lasts.
+static HOUSEKEEPING: LazyLock<Regex> = LazyLock::new(|| {
+    let steps = r"(?i)^\W*(?:(?:commit|push|stash|rebase|rerun) (?:it|all|these|the|this|them|everything|and|now)\b|(?:先|直接)?(?:提交|推送)(?:这|并|一下|吧|所有|全部))";
+    Regex::new(steps).expect("the pattern is valid")
+});
+
 static ASKING: LazyLock<Regex> = LazyLock::new(|| {
     let asking =
         "(?i)^(?:(?:how|where) (?:should|do|can|shall) (?:we|i) |(?:i |we )?need to (?:pick|choose|decide on) )";
@@ -79,6 +85,9 @@ impl Proposal {
         let by_position = by_position(&answer, &options).filter(|_| is_brief || is_labelled);
         let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief && offers_a_choice(&reply)));
         let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief && may_agree(&fold(said))))?;
+        if HOUSEKEEPING.is_match(chosen) {
+            return None;
+        }
         // "Replaced the placeholder" reports what was done, and proposes nothing.
         if words_of(chosen).iter().take(2).any(|word| {
             matches!(word.class, Class::Change | Class::Finish | Class::Task)

@@ -38,6 +38,7 @@ fn the_lasting_clause_is_cut_out_of_a_request() {
 fn requests_questions_and_hearsay_are_not_kept() {
     for said in [
         "yes please",
+        "docker ps",
         "Let's roleplay. I'm an elf ranger named Sael, I never miss and I hate caves.",
         "can you commit and push",
         "should we always use pnpm?",
@@ -147,6 +148,12 @@ fn an_accepted_proposal_names_what_was_chosen_and_nothing_else() {
         ..exchange("Which database should the project use?", "SQLite (Recommended)")
     };
     assert_eq!(kept(picked), ["Which database should the project use: SQLite"]);
+}
+
+#[test]
+fn approving_a_commit_is_no_decision() {
+    let reply = "The rename is done. Next:\n1. Commit these changes\n2. Keep going with the tests";
+    assert_eq!(kept(exchange(reply, "go with the first one")), [""; 0]);
 }
 
 #[test]

@@ -12,13 +12,13 @@ use memtail::context::{Catalog, Occasion, Prompt};
 use memtail::distil::direct;
 use memtail::embed::Embedder;
 use memtail::id::Id;
+use memtail::memory::told::Reason;
 use memtail::memory::{Claim, Records};
 use memtail::project::{Project, Scope};
 use memtail::redact::Redactor;
 use memtail::service::{Context, Operation, Service};
-use memtail::shelf::Shelf;
-use memtail::told::Reason;
 use memtail::turn::{Manner, Speaker, Turn};
+use memtail::workspace::shelf::Shelf;
 use serde::Deserialize;
 
 fn main() -> Result<()> {

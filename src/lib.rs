@@ -34,8 +34,6 @@ pub mod bell;
 #[doc(hidden)]
 pub mod config;
 #[doc(hidden)]
-pub mod digest;
-#[doc(hidden)]
 pub mod health;
 #[doc(hidden)]
 pub mod id;
@@ -51,15 +49,9 @@ pub mod project;
 #[doc(hidden)]
 pub mod redact;
 #[doc(hidden)]
-pub mod repository;
-#[doc(hidden)]
 pub mod subject;
 #[doc(hidden)]
 pub mod text;
-#[doc(hidden)]
-pub mod timeline;
-#[doc(hidden)]
-pub mod told;
 #[doc(hidden)]
 pub mod turn;
 #[doc(hidden)]
@@ -71,8 +63,6 @@ pub mod embed;
 mod llm;
 #[doc(hidden)]
 pub mod search;
-#[doc(hidden)]
-pub mod shelf;
 #[doc(hidden)]
 pub mod source;
 #[doc(hidden)]
@@ -89,8 +79,6 @@ pub mod context;
 pub mod distil;
 mod review;
 #[doc(hidden)]
-pub mod stage;
-#[doc(hidden)]
 pub mod sync;
 #[doc(hidden)]
 pub mod upkeep;
@@ -100,8 +88,6 @@ pub mod vectorize;
 // The operations, and the ways to reach them.
 #[doc(hidden)]
 pub mod cli;
-#[doc(hidden)]
-pub mod client;
 #[doc(hidden)]
 pub mod clients;
 #[doc(hidden)]

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::client::Client;
 use crate::config::Paths;
+use crate::daemon::client::Client;
 use crate::id::Id;
 use crate::memory::{Kind, Memory, Reach};
 use crate::project::{Project, Scope};

@@ -33,7 +33,7 @@ use self::roots::Survey;
 pub use self::roots::inbox;
 use self::scout::{Orders, Scout};
 use crate::bell::Bell;
-use crate::stage::{Phase, Stage};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 #[derive(Default)]

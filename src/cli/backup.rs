@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output::{self, counted, say};
 use super::progress;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::service::{self, BackupSummary};
 
 #[derive(Args)]

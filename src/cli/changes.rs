@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::output::{self, say};
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::distil::direct::Correction;
 use crate::memory::{Author, Kind, Reach, State};
 use crate::project::Project;

@@ -6,11 +6,11 @@ use console::style;
 
 use super::output::{self, one_line, say};
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::memory::Kind;
+use crate::memory::told::Explanation;
 use crate::project::Scope;
 use crate::service;
-use crate::told::Explanation;
 
 #[derive(Args)]
 pub struct Recall {

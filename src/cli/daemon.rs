@@ -12,10 +12,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output::{counted, say};
 use super::progress::{self, Bars};
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::daemon::{self, control};
 use crate::service::{CatchUp, GetStatus, Service};
-use crate::stage::Phase;
+use crate::workspace::stage::Phase;
 
 #[derive(Args)]
 pub struct Run {

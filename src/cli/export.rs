@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::service::{ExportTurns, List};
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use clap::Args;
 use super::output::{self, counted, one_line, say};
 use super::progress;
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::service::{self, Forgetting};
 use crate::store::Store;
 

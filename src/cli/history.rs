@@ -6,7 +6,7 @@ use console::style;
 
 use super::output::{self, counted, date, one_line, say};
 use super::progress;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::memory::{Change, Origin, Patch, Relation, Scores};
 use crate::service::{self, Closing, History, Saying};
 use crate::text;

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output::{self, counted, one_line, say};
 use super::progress;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::project::{Project, Scope};
 use crate::service;
 

@@ -8,8 +8,8 @@ use clap::Args;
 use console::style;
 
 use super::output::{self, counted, harmless, one_line, say};
-use crate::client::Client;
 use crate::clients::install::{ASSISTANTS, Aim, Assistant, Installer, Plan};
+use crate::daemon::client::Client;
 use crate::daemon::{control, systemd};
 use crate::project::Project;
 use crate::service::{GetStatus, ListHistories, SetBoundary};

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::output::{self, counted, one_line, say};
 use super::progress;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::project::Project;
 use crate::service::{
     CheckLanguageModel, DiscardReviews, GetStatus, HistoryEstimate, LanguageModelStatus, SendHistory,

@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::output::{self, one_line, say};
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::memory::{Kind, State};
 use crate::service;
 

@@ -30,10 +30,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::client::Client;
 use crate::clients::hook::Hook;
 use crate::clients::mcp;
 use crate::config::Paths;
+use crate::daemon::client::Client;
 use crate::project::Project;
 
 /// Long-term memory for AI assistants, distilled locally from the chat logs they already write.

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use super::output::say;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::service::SetBoundary;
 
 #[derive(Args)]

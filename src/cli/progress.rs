@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::health::{Report, Unit};
 use crate::service::Operation;
 

@@ -7,8 +7,8 @@ use clap::{Args, Subcommand};
 
 use super::forget;
 use super::output::{self, counted, one_line, say};
-use crate::client::Client;
 use crate::config::Paths;
+use crate::daemon::client::Client;
 use crate::daemon::control;
 use crate::project::Project;
 use crate::service::{Forget, ListProjects, SetBoundary, SetProjectEnded};

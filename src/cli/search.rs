@@ -6,7 +6,7 @@ use console::style;
 
 use super::output::{self, harmless, one_line, say};
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::project::Scope;
 use crate::search::Hit;
 use crate::service::{self, ReadAround};

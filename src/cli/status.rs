@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::output::{self, counted, one_line};
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::service::{self, GetStatus};
 
 /// What init scripts return for a service that is not running.

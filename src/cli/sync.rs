@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use super::output::{self, counted, one_line, say};
 use super::project::Which;
 use super::scope::ScopeFlags;
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::project::{Project, Scope};
 use crate::service::{self, Keep, ListConflicts, ListRemotes, RemoveRemote, SettleConflict};
 use crate::store::Remote;

@@ -8,8 +8,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::output::say;
-use crate::client::Client;
 use crate::config::{Paths, create_private_folder, write_private_file};
+use crate::daemon::client::Client;
 use crate::service::Service;
 use crate::web::{self, Server};
 

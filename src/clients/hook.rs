@@ -19,8 +19,8 @@ use serde_json::json;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
 
 use super::{install, scope_in};
-use crate::client::Client;
 use crate::config::Paths;
+use crate::daemon::client::Client;
 use crate::daemon::control;
 use crate::project::Project;
 use crate::service::{AnswerPrompt, Brief};

@@ -12,9 +12,9 @@ use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router}
 use serde::Deserialize;
 
 use super::scope_in;
-use crate::client::Client;
 use crate::config::Config;
 use crate::context::inert;
+use crate::daemon::client::Client;
 use crate::distil::direct::Correction;
 use crate::distil::foresight;
 use crate::memory::{Author, Kind, Memory, Reach, Source, State};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
 
-use crate::digest::Digest;
+use crate::memory::digest::Digest;
 use crate::memory::{Author, Memory};
 use crate::redact::Redacted;
 use crate::text::tokens_in;

@@ -9,8 +9,8 @@ use super::standing::Standing;
 use crate::id::IdMap;
 use crate::memory::Memory;
 use crate::project::Scope;
-use crate::shelf::Shelf;
 use crate::vector::Vector;
+use crate::workspace::shelf::Shelf;
 use crate::{subject, text};
 
 #[derive(Debug)]

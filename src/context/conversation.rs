@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, Note};
 use super::keys::{self, Key};
-use crate::digest::Digest;
 use crate::id::Id;
+use crate::memory::digest::Digest;
 use crate::memory::{Claim, Kind, Memory, Origin, State};
 use crate::project::Scope;
-use crate::shelf::Shelf;
+use crate::workspace::shelf::Shelf;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {

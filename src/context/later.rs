@@ -6,8 +6,8 @@ use super::block::{Block, Section};
 use super::conversation::was_said_in;
 use super::{Choice, Occasion, Telling, section_of};
 use crate::id::Id;
+use crate::memory::told::{Heard, Reason, Told};
 use crate::memory::{Kind, Memory, State};
-use crate::told::{Heard, Reason, Told};
 
 /// In characters.
 const LONGEST_NOTE: usize = 220;

@@ -25,10 +25,10 @@ pub use self::prompt::Prompt;
 use self::standing::Standing;
 use crate::config::{Config, Retrieval};
 use crate::distil::reconcile::conflicts;
+use crate::memory::told::{Candidate, Explanation, Heard, Reason, Relevance, Told};
 use crate::memory::{Author, Kind, Memory, State};
 use crate::project::{Project, Scope};
 use crate::text;
-use crate::told::{Candidate, Explanation, Heard, Reason, Relevance, Told};
 
 /// How many of the memories that were not told an explanation lists.
 const MOST_CUT: usize = 12;

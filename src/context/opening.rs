@@ -9,9 +9,9 @@ use super::sphere::Sphere;
 use super::standing::Standing;
 use super::{Choice, Occasion, Telling, conversation, keys, section_of};
 use crate::config::days;
-use crate::digest::Digest;
 use crate::memory::Kind;
-use crate::told::Reason;
+use crate::memory::digest::Digest;
+use crate::memory::told::Reason;
 
 const MOST_DECISIONS: usize = 5;
 const MOST_EARLIER_CONVERSATIONS: usize = 2;

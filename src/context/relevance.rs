@@ -7,7 +7,7 @@ use super::prompt::Prompt;
 use super::sphere::Sphere;
 use crate::config::Retrieval;
 use crate::memory::Kind;
-use crate::told::Relevance;
+use crate::memory::told::Relevance;
 
 /// What each thing in common counts for as evidence.
 const WORD: f32 = 0.8;

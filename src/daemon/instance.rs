@@ -10,8 +10,8 @@ use anyhow::Result;
 use super::manners;
 use super::socket::{self, Socket};
 use crate::service::Service;
-use crate::stage::Stage;
 use crate::workspace::Next;
+use crate::workspace::stage::Stage;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(60);

@@ -1,5 +1,6 @@
 //! The long-running process: signals, readiness, and the stores that it serves.
 
+pub mod client;
 pub mod control;
 mod instance;
 mod manners;

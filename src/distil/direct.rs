@@ -9,7 +9,7 @@ use crate::id::Id;
 use crate::memory::{Act, Author, Change, Claim, Kind, Memory, Origin, Patch, Reach, Records, Scores, State};
 use crate::project::Project;
 use crate::redact::{Redacted, Redactor};
-use crate::shelf::Shelf;
+use crate::workspace::shelf::Shelf;
 use crate::{subject, text};
 
 /// Several times what the judge allows itself, and still a small part of a context block.

@@ -9,10 +9,10 @@ use crate::config::Config;
 use crate::memory::{Act, Claim, Ledger, Memory, Origin, Policy, Records, Scores};
 use crate::project::Scope;
 use crate::redact::Redactor;
-use crate::shelf::Shelf;
 use crate::text;
 use crate::turn::Turn;
 use crate::vector::Vector;
+use crate::workspace::shelf::Shelf;
 
 /// A client may write a prompt to its transcript before it runs its hooks.
 const JUST_READ: SignedDuration = SignedDuration::from_secs(10);

@@ -17,8 +17,8 @@ use parking_lot::{Mutex, MutexGuard};
 use self::linking::Linker;
 use crate::health::Unit;
 use crate::id::Id;
-use crate::stage::{Phase, Stage};
 use crate::store::{Compared, Reader, TurnRow, Writer};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// The last turn that has been judged, and by which judge.

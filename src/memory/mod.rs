@@ -4,9 +4,12 @@
 //! on each other) and [`Action`]s (what the user did), and the [`Ledger`] plays them in the order in
 //! which they happened. So the order of reading can't matter, and a rebuild can't lose an edit.
 
+pub mod digest;
 mod ledger;
 mod record;
 mod review;
+pub mod timeline;
+pub mod told;
 
 use std::fmt;
 

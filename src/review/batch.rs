@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::exchange::Exchange;
 use super::known::{self, Known};
 use super::{may_send, prompt};
-use crate::digest::Outline;
 use crate::memory::Review;
+use crate::memory::digest::Outline;
 use crate::project::Project;
-use crate::shelf::Shelf;
 use crate::store::{Reader, StoredTurn, TurnRow};
 use crate::turn::{Speaker, Turn};
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 
 /// More turns than this in one request make models skip some.
 const MOST_EXCHANGES: usize = 20;

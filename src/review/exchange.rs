@@ -7,10 +7,10 @@ use crate::distil::digest::is_small_talk;
 use crate::id::Id;
 use crate::memory::{Claim, Review};
 use crate::privacy::BLANK;
-use crate::shelf::Shelf;
 use crate::store::{Reader, StoredTurn, TurnRow};
 use crate::text;
 use crate::turn::{Manner, Speaker, Turn};
+use crate::workspace::shelf::Shelf;
 
 /// A turn of at most this many bytes may mean nothing without the reply that it answers.
 const MERE_ANSWER: usize = 60;

@@ -8,9 +8,9 @@ use super::exchange::Exchange;
 use crate::id::Id;
 use crate::memory::Memory;
 use crate::project::Scope;
-use crate::shelf::Shelf;
 use crate::store::Reader;
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 use crate::{subject, text};
 
 const MOST_KNOWN: usize = 10;

@@ -28,10 +28,10 @@ pub use self::spending::today;
 use crate::config::{LanguageModel, Mode};
 use crate::llm::{Completion, Failure, Fault, Model};
 use crate::project::Project;
-use crate::stage::{Phase, Stage};
 use crate::store::{Compared, MOST_FAILURES};
 use crate::upkeep;
 use crate::vectorize::Job;
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// Until when the server has asked to be left alone, in seconds. It is stored, to hold for the next process too.

@@ -10,9 +10,9 @@ use crate::config::Summary;
 use crate::id::Id;
 use crate::llm::{Question, object};
 use crate::memory::{Act, Kind, Relation};
-use crate::shelf::Shelf;
 use crate::text::tokens_in;
 use crate::turn::Speaker;
+use crate::workspace::shelf::Shelf;
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.txt");
 

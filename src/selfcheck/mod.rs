@@ -14,8 +14,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::client::Client;
 use crate::config::{Config, Mode, ModelSource, Paths};
+use crate::daemon::client::Client;
 use crate::daemon::control;
 use crate::embed;
 use crate::service::{CheckLanguageModel, GetStatus, Status};

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::{List, Operation, Service};
 use crate::health::Report;
 use crate::id::Id;
+use crate::memory::timeline::{Chronicle, Event, Verdict};
 use crate::memory::{Claim, Kind, Memory};
 use crate::project::Scope;
 use crate::text;
-use crate::timeline::{Chronicle, Event, Verdict};
 use crate::turn::Turn;
 
 const USUAL_LIMIT: usize = 50;

@@ -9,12 +9,12 @@ use super::{Operation, Service};
 use crate::capture::Gate;
 use crate::context::{self, Catalog, Occasion, Prompt, Telling};
 use crate::distil::digest;
+use crate::memory::told::{Explanation, Injection, Relevance, Told};
 use crate::memory::{Kind, Memory, State};
 use crate::project::{Project, Scope};
 use crate::redact::Redacted;
 use crate::store::Store;
 use crate::text;
-use crate::told::{Explanation, Injection, Relevance, Told};
 use crate::upkeep::Briefed;
 use crate::workspace::Workspace;
 

@@ -10,10 +10,10 @@ use super::{Operation, Service};
 use crate::id::Id;
 use crate::privacy::{Tombstone, Topic};
 use crate::project::{Project, Scope};
-use crate::shelf::Shelf;
 pub use crate::upkeep::forgetting::Forgetting;
 use crate::upkeep::forgetting::{self, Target};
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 use crate::{capture, text};
 
 /// Says what would go, and with `confirm` erases it. Exactly one of `ids`, `query`, `about` and `purge` says what.

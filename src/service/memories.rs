@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::memory::{Kind, Memory, State};
 use crate::project::{Project, Scope};
-use crate::shelf::Shelf;
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 
 /// Memories, newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]

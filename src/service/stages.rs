@@ -15,11 +15,11 @@ use crate::capture::Capture;
 use crate::distil::Distiller;
 use crate::distil::digest::Digester;
 use crate::review::Reviewer;
-use crate::stage::{Phase, Stage};
 use crate::sync::Syncer;
 use crate::upkeep::{Upkeep, markdown};
 use crate::vectorize::{Download, EmbedTurns};
 use crate::workspace::Next;
+use crate::workspace::stage::{Phase, Stage};
 
 #[derive(Default)]
 pub struct Stages {

@@ -13,8 +13,8 @@ use crate::capture::Sources;
 use crate::embed;
 use crate::health::{Problem, Progress, Report};
 use crate::memory::State;
-use crate::stage::Phase;
 use crate::upkeep::markdown;
+use crate::workspace::stage::Phase;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetStatus {}

@@ -10,9 +10,9 @@ use super::{Operation, Service};
 use crate::memory::{Author, Change, Memory, Patch, State};
 use crate::named::named_enum;
 use crate::project::{Project, Scope};
-use crate::shelf::Shelf;
 use crate::store::Remote;
 use crate::sync::{self, Exchanged};
+use crate::workspace::shelf::Shelf;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ListRemotes {}

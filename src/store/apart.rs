@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::config::write_private_file;
 use crate::privacy::{Boundaries, Tombstones};
-use crate::project::Project;
-use crate::{repository, text};
+use crate::project::{Project, repository};
+use crate::text;
 
 const BOUNDARIES: &str = "boundaries.json";
 const TOMBSTONES: &str = "tombstones.json";

@@ -15,7 +15,7 @@ use super::columns::Millis;
 use super::damage::files_in;
 use super::{Reader, Store};
 use crate::config::{create_private_folder, replace_private_file};
-use crate::digest::Outline;
+use crate::memory::digest::Outline;
 use crate::memory::{Action, Claim, Review};
 use crate::privacy::{Boundaries, Tombstone};
 use crate::redact::Redacted;

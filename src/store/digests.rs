@@ -6,7 +6,7 @@ use rusqlite::Params;
 
 use super::columns::{Json, Millis};
 use super::{Reader, TurnRow, Writer};
-use crate::digest::{Digest, Summary};
+use crate::memory::digest::{Digest, Summary};
 use crate::project::{Project, Scope};
 use crate::turn::Speaker;
 

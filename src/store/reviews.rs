@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{Json, Millis};
 use super::{Reader, TurnRow, Writer};
-use crate::digest::Outline;
 use crate::id::Id;
+use crate::memory::digest::Outline;
 use crate::memory::{Link, Review};
 use crate::project::Project;
 use crate::turn::Speaker;

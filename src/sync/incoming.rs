@@ -12,10 +12,10 @@ use crate::id::Id;
 use crate::memory::{Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation, State};
 use crate::privacy::Tombstone;
 use crate::redact::{Redacted, Redactor};
-use crate::shelf::Shelf;
 use crate::text;
 use crate::upkeep::forgetting::{self, Target};
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 
 pub struct Incoming<'a> {
     pub workspace: &'a Workspace,

@@ -25,8 +25,8 @@ use self::shared::Shared;
 use crate::id::Id;
 use crate::memory::Memory;
 use crate::project::Project;
-use crate::stage::{Phase, Stage};
 use crate::store::Remote;
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// Each lost race means that someone else's push went through, so this many people can push at once.

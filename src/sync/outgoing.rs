@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::id::Id;
 use crate::memory::{Act, Action, Author, Change, Claim, Kind, Memory, Origin, Source, State};
 use crate::privacy::Tombstones;
-use crate::shelf::Shelf;
+use crate::workspace::shelf::Shelf;
 use crate::{subject, text};
 
 pub struct Outgoing<'a> {

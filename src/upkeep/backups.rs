@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::recovery;
-use crate::stage::{Phase, Stage};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// How far the records and the turns had come at the last backup.

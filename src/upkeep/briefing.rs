@@ -8,10 +8,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use crate::context::{Catalog, Prompt};
-use crate::shelf::Shelf;
-use crate::stage::{Phase, Stage};
+use crate::memory::told::{Injection, Told};
 use crate::store::Store;
-use crate::told::{Injection, Told};
+use crate::workspace::shelf::Shelf;
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// While the store can't be written, the oldest prompts are dropped past this many.

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use crate::id::Id;
 use crate::memory::{Author, Change, Claim, Memory, Patch};
 use crate::privacy::{Echo, Nearness, Tombstone, Tombstones};
-use crate::shelf::Shelf;
 use crate::store::{Reader, StoredTurn};
 use crate::text;
 use crate::turn::{Speaker, Turn};
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 
 const MOST_EXAMPLES: usize = 8;
 

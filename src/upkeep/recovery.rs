@@ -9,14 +9,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::erasing::{ClaimsByTurn, Sieve};
-use crate::digest::Outline;
 use crate::distil;
 use crate::health::Unit;
+use crate::memory::digest::Outline;
 use crate::memory::{Records, Review};
 use crate::privacy::Boundaries;
-use crate::stage::{Phase, Stage};
 use crate::store::backup::{self, Record};
 use crate::store::{self, NewTurn, Writer};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// Set once a database has taken in what was there before it.

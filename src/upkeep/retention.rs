@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use super::erasing::{filter_backups, revise_turns};
 use crate::config::days;
 use crate::distil;
-use crate::stage::{Phase, Stage};
 use crate::store::TurnRow;
 use crate::store::backup::Record;
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// Turns expire all day long, and each pass reads the whole archive.

@@ -11,7 +11,7 @@ use crate::bell::Bell;
 use crate::config::Embedding;
 use crate::embed::{self, Embedder, Transfer, WrongContent};
 use crate::health::Unit;
-use crate::stage::{Phase, Stage};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);

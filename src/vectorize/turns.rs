@@ -13,8 +13,8 @@ use crate::embed::Embedder;
 use crate::health::Unit;
 use crate::id::Id;
 use crate::project::Project;
-use crate::stage::{Phase, Stage};
 use crate::store::{Passage, Reader, StoredTurn, TurnRow};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// About half a second of work for each commit.

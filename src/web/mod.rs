@@ -22,8 +22,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::sync::Semaphore;
 
-use crate::client::Client;
 use crate::config::{Paths, create_private_folder, write_private_file};
+use crate::daemon::client::Client;
 use crate::text;
 
 pub const USUAL_API_PORT: u16 = 7747;

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{LONGEST_BODY, refusal};
-use crate::client::Client;
+use crate::daemon::client::Client;
 use crate::project::Project;
 use crate::service::{self as op, Operation};
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use memtail::capture::Capture;
 use memtail::config::Paths;
-use memtail::stage::Stage;
+use memtail::workspace::stage::Stage;
 use memtail::workspace::{Next, Workspace};
 use serde_json::json;
 

@@ -1,10 +1,10 @@
 //! `recall`, `context`, digests, and what a conversation is told prompt by prompt. All without the model.
 
-use memtail::client::Client;
 use memtail::config::Paths;
+use memtail::daemon::client::Client;
+use memtail::memory::told::Reason;
 use memtail::project::{Project, Scope};
 use memtail::service::{Brief, GetConversation, ListConversations, ListInjections};
-use memtail::told::Reason;
 
 use crate::support::{Sandbox, eventually, text_of};
 

@@ -12,10 +12,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use self::summarise::is_small_talk;
-use crate::digest::Digest;
+use crate::memory::digest::Digest;
 use crate::project::Scope;
-use crate::stage::{Phase, Stage};
 use crate::store::{Reader, TurnRow, Undigested};
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// A conversation with no turn for this long has paused or ended.

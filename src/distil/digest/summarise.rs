@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::details;
 use super::prose::{self, Form, Sentence};
-use crate::digest::Summary;
+use crate::memory::digest::Summary;
 use crate::redact::Redactor;
 use crate::text;
 use crate::turn::{Manner, Speaker, Turn};

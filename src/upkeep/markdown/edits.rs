@@ -11,8 +11,8 @@ use crate::id::Id;
 use crate::memory::{Author, Kind, Memory, Reach, Records, State};
 use crate::privacy::Tombstones;
 use crate::redact::Redactor;
-use crate::shelf::Shelf;
 use crate::store::Written;
+use crate::workspace::shelf::Shelf;
 
 /// Keeps half an entry from being read as a whole one once the file is written again.
 const CUT_OFF: &str = "Cut off? ";

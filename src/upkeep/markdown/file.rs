@@ -14,9 +14,9 @@ use super::page;
 use crate::config::{create_private_folder, replace_private_file};
 use crate::id::Id;
 use crate::memory::{Memory, Records};
-use crate::shelf::Shelf;
 use crate::text;
 use crate::workspace::Workspace;
+use crate::workspace::shelf::Shelf;
 
 /// Hundreds of times what a project's memories fill.
 const LARGEST_FILE: u64 = 64 << 20;

@@ -26,8 +26,8 @@ use crate::distil;
 use crate::id::Id;
 use crate::memory::{Memory, State};
 use crate::project::Project;
-use crate::shelf::Shelf;
-use crate::stage::{Phase, Stage};
+use crate::workspace::shelf::Shelf;
+use crate::workspace::stage::{Phase, Stage};
 use crate::workspace::{Next, Workspace};
 
 /// Gives an editor time to finish saving, and spares the disk while memories come thick and fast.

@@ -1,5 +1,7 @@
 //! Which project a conversation belongs to, and which memories and turns a caller may see.
 
+pub mod repository;
+
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};

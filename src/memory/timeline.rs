@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::id::Id;
+use crate::memory::told::Injection;
 use crate::memory::{Action, Change, Claim, Ledger, Memory, Origin, Policy, Records, Relation, Shortfall};
 use crate::named::named_enum;
 use crate::project::Scope;
 use crate::redact::Redacted;
-use crate::told::Injection;
 
 named_enum! {
     pub enum Verdict {

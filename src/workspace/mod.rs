@@ -1,5 +1,8 @@
 //! What every stage and operation shares.
 
+pub mod shelf;
+pub mod stage;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -7,14 +10,13 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
+use self::shelf::Shelf;
 use crate::config::{Config, Paths};
 use crate::embed::{self, Embedder};
 use crate::health::Health;
-use crate::project::Project;
-use crate::project::Scope;
+use crate::project::repository::Repositories;
+use crate::project::{Project, Scope};
 use crate::redact::Redactor;
-use crate::repository::Repositories;
-use crate::shelf::Shelf;
 use crate::store::Store;
 
 pub struct Workspace {

@@ -22,6 +22,7 @@ mod llm;
 mod markdown;
 mod mcp;
 mod reconciling;
+mod released;
 mod reviews;
 mod roles;
 mod search;

@@ -37,8 +37,8 @@ pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
             Stance::Open => 0.05,
             Stance::Chore | Stance::Fragment => 0.2,
             Stance::Remark => 1.4,
-            Stance::Lasting => 2.5,
-            Stance::Avowal => 9.0,
+            Stance::Lasting => 2.0,
+            Stance::Avowal => 6.0,
         };
         answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_stance);
         for chance in &mut answers[..answer::JOINS] {

@@ -340,8 +340,10 @@ impl<'a> Player<'a> {
     fn finish(mut self, now: Timestamp) -> Ledger {
         for (place, memory) in self.ledger.memories.iter_mut().enumerate() {
             let touched = self.set_by_hand.get(&place).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
-            let aged =
-                memory.kind == Kind::Progress && now.duration_since(touched) > self.policy.archive_progress_after;
+            // A candidate was never told, so it has nothing to age out of.
+            let aged = memory.state == State::Active
+                && memory.kind == Kind::Progress
+                && now.duration_since(touched) > self.policy.archive_progress_after;
             let ended =
                 memory.project.as_ref().and_then(|project| self.ended.get(project)).is_some_and(|&end| touched <= end);
             if memory.state.is_open() && (aged || ended) {

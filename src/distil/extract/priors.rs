@@ -34,8 +34,8 @@ pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
     let sentences = reading.clauses.chunk_by(|a, b| a.sentence == b.sentence);
     for (answers, stance) in answers.iter_mut().zip(sentences.flat_map(stances)) {
         let by_stance = match stance {
-            Stance::Open => 0.05,
-            Stance::Chore | Stance::Fragment => 0.2,
+            Stance::Open | Stance::Fragment => 0.05,
+            Stance::Chore => 0.2,
             Stance::Remark => 1.4,
             Stance::Lasting => 2.0,
             Stance::Avowal => 6.0,

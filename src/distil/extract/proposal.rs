@@ -51,7 +51,7 @@ static OFFER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The steps that end a piece of work. Approving one decides nothing that lasts.
 static HOUSEKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-    let steps = r"(?i)^\W*(?:(?:commit|push|stash|rebase|rerun) (?:it|all|these|the|this|them|everything|and|now)\b|(?:先|直接)?(?:提交|推送)(?:这|并|一下|吧|所有|全部))";
+    let steps = r"(?i)\b(?:commit|push|stash) (?:it|all|these|this|them|everything|and|now)\b|(?:提交|推送)(?:这些|并|一下|吧|所有|全部)";
     Regex::new(steps).expect("the pattern is valid")
 });
 

@@ -154,6 +154,7 @@ fn an_accepted_proposal_names_what_was_chosen_and_nothing_else() {
 fn approving_a_commit_is_no_decision() {
     let reply = "The rename is done. Next:\n1. Commit these changes\n2. Keep going with the tests";
     assert_eq!(kept(exchange(reply, "go with the first one")), [""; 0]);
+    assert_eq!(kept(exchange("The docs are updated. Want me to commit all of this?", "yes")), [""; 0]);
 }
 
 #[test]

@@ -16,86 +16,69 @@
 //! # Ok::<(), memtail::Error>(())
 //! ```
 //!
-//! Only what is documented here is a stable interface. The modules are public for the binary, its tests and
-//! its benchmarks, and may change in any release.
+//! Only what is documented here is a stable interface.
 
-#[doc(inline)]
-pub use self::{
-    id::Id,
-    library::{Error, MemoryClient},
-    memory::{Author, Kind, Memory, Scores, Source, State},
-    project::Project,
-    redact::Redacted,
-};
+// In the order of the flow. Each imports only those above it, which `tests/memtail/layout.rs` checks.
+mod base;
 
-// The domain.
-#[doc(hidden)]
-pub mod bell;
-#[doc(hidden)]
-pub mod config;
-#[doc(hidden)]
-pub mod health;
-#[doc(hidden)]
-pub mod id;
-#[doc(hidden)]
-pub mod memory;
-mod named;
-#[doc(hidden)]
-pub mod net;
-#[doc(hidden)]
-pub mod privacy;
-#[doc(hidden)]
-pub mod project;
-#[doc(hidden)]
-pub mod redact;
-#[doc(hidden)]
-pub mod subject;
-#[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
-pub mod turn;
-#[doc(hidden)]
-pub mod vector;
+mod language;
 
-// Reading and keeping.
-#[doc(hidden)]
-pub mod embed;
-mod llm;
-#[doc(hidden)]
-pub mod search;
-#[doc(hidden)]
-pub mod source;
-#[doc(hidden)]
-pub mod store;
-#[doc(hidden)]
-pub mod workspace;
+mod redact;
 
-// The stages.
-#[doc(hidden)]
-pub mod capture;
-#[doc(hidden)]
-pub mod context;
-#[doc(hidden)]
-pub mod distil;
-mod review;
-#[doc(hidden)]
-pub mod sync;
-#[doc(hidden)]
-pub mod upkeep;
-#[doc(hidden)]
-pub mod vectorize;
+mod domain;
 
-// The operations, and the ways to reach them.
+mod config;
+
+mod models;
+
+mod store;
+
+mod app;
+
+mod pipeline;
+
+mod retrieve;
+
+mod service;
+
+mod front;
+
+pub use self::base::id::Id;
+pub use self::domain::memory::{Author, Kind, Memory, Scores, Source, State};
+pub use self::domain::project::Project;
 #[doc(hidden)]
-pub mod cli;
+pub use self::front::cli::main;
+pub use self::front::library::{Error, MemoryClient};
+pub use self::redact::Redacted;
+
+/// What this crate's own tests, benchmarks and tools need. It may change in any release.
 #[doc(hidden)]
-pub mod clients;
-#[doc(hidden)]
-pub mod daemon;
-mod library;
-#[doc(hidden)]
-pub mod selfcheck;
-#[doc(hidden)]
-pub mod service;
-#[doc(hidden)]
-pub mod web;
+pub mod internals {
+    pub use crate::app::Workspace;
+    pub use crate::app::snapshot::Shelf;
+    pub use crate::base::net::client;
+    pub use crate::config::{Config, Paths, days};
+    pub use crate::domain::cursor::Thread;
+    pub use crate::domain::memory::told::Reason;
+    pub use crate::domain::memory::{Act, Claim, Ledger, Origin, Policy, Records, Relation};
+    pub use crate::domain::project::Scope;
+    pub use crate::domain::turn::{Manner, Speaker, Turn};
+    pub use crate::domain::vector::Vector;
+    pub use crate::language::text::{is_chinese, read_file, without_injected};
+    pub use crate::models::embed::Embedder;
+    pub use crate::models::judge::reading::Reading;
+    pub use crate::models::judge::{Exchange, Finding, findings_by, network};
+    pub use crate::pipeline::capture::Capture;
+    pub use crate::pipeline::distil::direct;
+    pub use crate::pipeline::distil::reconcile::{Index, Said, conflicts, relate};
+    pub use crate::pipeline::embed::passages;
+    pub use crate::pipeline::formats::{FORMATS, Layout, Splitter, Transcript};
+    pub use crate::pipeline::stage::{Next, Stage};
+    pub use crate::redact::Redactor;
+    pub use crate::retrieve::context::{Catalog, Occasion, Prompt};
+    pub use crate::service::daemon::client::Client;
+    pub use crate::service::{
+        Brief, Context, GetConversation, ListConversations, ListInjections, Operation, Rebuild, Search, Service,
+    };
+    pub use crate::store::{Passage, Store, Writer, open_private, try_lock_file};
+}

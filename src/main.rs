@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    memtail::cli::main()
+    memtail::main()
 }

@@ -1,6 +1,8 @@
 //! What the same history costs with no memtail: a floor for capture, and the plainest search.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 

@@ -1,13 +1,15 @@
 //! A throwaway home folder, and the real binary run in it.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use memtail::config::Paths;
+use memtail::internals::Paths;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -44,7 +46,7 @@ impl Home {
         command.args(arguments).current_dir(self.project()).env_clear();
         command.envs(env::vars().filter(|(name, _)| passed_on.iter().any(|start| name.starts_with(start))));
         command.env("HOME", &self.path).env("MEMTAIL_MODEL_DIR", &self.models);
-        let log = memtail::store::open_private(&self.path.join("stderr.log"))?;
+        let log = memtail::internals::open_private(&self.path.join("stderr.log"))?;
         Ok(Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn()?))
     }
 

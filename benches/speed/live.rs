@@ -1,9 +1,8 @@
 //! The daemon while conversations go on, while it catches up, and while nothing happens.
 
-use std::fs;
 use std::io::Write;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -113,5 +112,5 @@ fn begin(home: &Home, talk: &mut Talk) -> Result<Transcript> {
 }
 
 fn append(home: &Home, file: &mut Transcript) -> Result<()> {
-    Ok(memtail::store::open_private(&file.path(&home.path))?.write_all(&std::mem::take(&mut file.lines))?)
+    Ok(memtail::internals::open_private(&file.path(&home.path))?.write_all(&std::mem::take(&mut file.lines))?)
 }

@@ -12,9 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use memtail::store::{Passage, Store};
-use memtail::vector::Vector;
-use memtail::vectorize::passages;
+use memtail::internals::{Passage, Store, Vector, passages};
 use walkdir::WalkDir;
 
 use self::history::History;

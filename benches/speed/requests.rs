@@ -137,7 +137,7 @@ impl<'a> Requests<'a> {
     }
 
     fn post(&mut self, label: &str, address: &str, token: &str, names: &[&str], project: Option<String>) -> Result<()> {
-        let client = memtail::net::client(&address.parse()?).build()?;
+        let client = memtail::internals::client(&address.parse()?).build()?;
         names.iter().try_for_each(|name| {
             repeatedly(&format!("{label} {name}"), |run| {
                 let mut body = self.arguments(name, run);

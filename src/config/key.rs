@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use anyhow::{Context, Result, ensure};
 
 use super::Folder;
-use crate::text;
+use crate::language::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeySource {

@@ -19,9 +19,9 @@ pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
 pub use self::key::KeySource;
 pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, replace_private_file, variable, write_private_file};
 pub use self::summary::{LanguageModel, Mode, Protocol, Summary};
-use crate::memory::Policy;
-use crate::project::Project;
-use crate::text;
+use crate::domain::memory::Policy;
+use crate::domain::project::Project;
+use crate::language::text;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,15 +1,19 @@
 //! Where memtail keeps its files.
 
 use std::env;
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{
+    DirBuilder, File, Permissions, {self},
+};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{self, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 
 use anyhow::{Context, Result};
 
-use crate::id::Id;
+use crate::base::id::Id;
 
 /// The longest path that a unix socket binds to on macOS. Linux takes four bytes more.
 const LONGEST_SOCKET_PATH: usize = 103;

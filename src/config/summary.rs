@@ -7,7 +7,7 @@ use reqwest::Url;
 use serde::Deserialize;
 
 use super::{Folder, KeySource};
-use crate::named::named_enum;
+use crate::base::named::named_enum;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -134,7 +134,8 @@ impl Summary {
 
 #[cfg(test)]
 mod tests {
-    use super::{Protocol::*, Summary};
+    use super::Protocol::*;
+    use super::Summary;
 
     #[test]
     fn an_address_is_understood_as_providers_print_it() {

@@ -7,9 +7,11 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::MASK;
-use super::shapes::{self, Candidate};
-use crate::id::Id;
-use crate::text;
+use super::shapes::{
+    Candidate, {self},
+};
+use crate::base::id::Id;
+use crate::language::text;
 
 /// Words that say that a secret is near, and how many bytes before or after it they may stand.
 static CUE: LazyLock<Regex> = LazyLock::new(|| {

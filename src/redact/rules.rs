@@ -6,7 +6,9 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::Regex;
 
-use super::shapes::{self, Candidate};
+use super::shapes::{
+    Candidate, {self},
+};
 
 pub(super) struct Rule {
     /// The pattern runs only on a text that holds one of these, in any letter case. With none, on one with many digits.

@@ -7,8 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::store::backup::{self, Extent, Record};
-use crate::upkeep::recovery;
+use crate::pipeline::maintain::recovery;
+use crate::store::backup::{
+    Extent, Record, {self},
+};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct BackupSummary {
@@ -32,14 +34,14 @@ impl Operation for Backup {
     type Reply = BackupSummary;
 
     fn run(self, service: &Service) -> Result<BackupSummary> {
-        let (file, upkeep) = (&self.file, &service.stages.upkeep);
+        let (file, stages) = (&self.file, &service.stages);
         ensure!(file.is_absolute(), "the backup's path has to be absolute");
         ensure!(!file.is_dir(), "{} is a folder; name a file in it", file.display());
         let is_free =
             file.metadata().map_or(true, |found| found.is_file() && found.len() == 0) || summarise(file).is_ok();
         ensure!(is_free, "{} exists and is no memtail backup, so it was left as it is", file.display());
-        service.finish(&upkeep.recovery)?;
-        service.finish(&upkeep.erasing)?;
+        service.finish(&stages.recovery)?;
+        service.finish(&stages.erasing)?;
         service.mirror_now();
         service.workspace.store.back_up(file, Extent::Everything)?;
         summarise(file)
@@ -60,17 +62,17 @@ impl Operation for Restore {
     type Reply = BackupSummary;
 
     fn run(self, service: &Service) -> Result<BackupSummary> {
-        let (workspace, upkeep) = (&service.workspace, &service.stages.upkeep);
+        let (workspace, stages) = (&service.workspace, &service.stages);
         let mut summary = summarise(&self.file)?;
         if self.confirm {
             service.holding_stages(|| workspace.store.verify())?;
-            service.finish(&upkeep.recovery)?;
+            service.finish(&stages.recovery)?;
             service.mirror_now();
             service.holding_stages(|| {
                 summary.undo = Some(workspace.store.back_up_automatically()?);
                 recovery::restore(workspace, &self.file)
             })?;
-            service.finish(&upkeep.erasing)?;
+            service.finish(&stages.erasing)?;
             service.finish(&service.stages.distiller)?;
             service.finish(&service.stages.digester)?;
             service.mirror_now();

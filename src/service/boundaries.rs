@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::privacy::Boundaries;
-use crate::project::Project;
+use crate::domain::privacy::Boundaries;
+use crate::domain::project::Project;
 
 /// Changes a boundary, and returns them all.
 #[derive(Clone, Debug, Serialize, Deserialize)]

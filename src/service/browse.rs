@@ -9,13 +9,13 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{List, Operation, Service};
-use crate::health::Report;
-use crate::id::Id;
-use crate::memory::timeline::{Chronicle, Event, Verdict};
-use crate::memory::{Claim, Kind, Memory};
-use crate::project::Scope;
-use crate::text;
-use crate::turn::Turn;
+use crate::base::health::Report;
+use crate::base::id::Id;
+use crate::domain::memory::timeline::{Chronicle, Event, Verdict};
+use crate::domain::memory::{Claim, Kind, Memory};
+use crate::domain::project::Scope;
+use crate::domain::turn::Turn;
+use crate::language::text;
 
 const USUAL_LIMIT: usize = 50;
 

@@ -5,10 +5,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::distil::direct::{self, Correction};
-use crate::id::Id;
-use crate::memory::{Author, Change, Kind, Memory, Reach, Records, State};
-use crate::project::{Project, Scope};
+use crate::base::id::Id;
+use crate::domain::memory::{Author, Change, Kind, Memory, Reach, Records, State};
+use crate::domain::project::{Project, Scope};
+use crate::pipeline::distil::direct::{
+    Correction, {self},
+};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

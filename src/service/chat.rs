@@ -8,16 +8,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Brief, Operation, Recall, Search, Service};
-use crate::capture::Gate;
-use crate::context::inert;
-use crate::distil::extract::orders;
-use crate::distil::foresight;
-use crate::id::Id;
-use crate::memory::{Act, Claim, Memory};
-use crate::project::{Project, Scope};
-use crate::source::Message;
-use crate::text::{self, BLOCK_END, BLOCK_START};
-use crate::turn::{Manner, Speaker};
+use crate::base::id::Id;
+use crate::domain::memory::{Act, Claim, Memory};
+use crate::domain::project::{Project, Scope};
+use crate::domain::turn::{Manner, Speaker};
+use crate::language::text::{
+    BLOCK_END, BLOCK_START, {self},
+};
+use crate::models::judge::orders;
+use crate::pipeline::distil::preview;
+use crate::pipeline::formats::Message;
+use crate::pipeline::gate::Gate;
+use crate::retrieve::context::inert;
 
 /// A longer prompt is mostly a paste. A request in it still counts, but gets no answer.
 const LONGEST_PLAIN_REQUEST: usize = 4000;
@@ -48,7 +50,7 @@ impl Operation for AnswerPrompt {
                 (String::new(), vec![format!("Nothing was changed: say what to {name} after the command.")])
             }
             Some(("remember" | "forget", _)) => (String::new(), chat.foresee(&prompt, true)?),
-            _ if prompt.len() > LONGEST_PLAIN_REQUEST || foresight::plain_requests(&prompt).is_empty() => {
+            _ if prompt.len() > LONGEST_PLAIN_REQUEST || preview::plain_requests(&prompt).is_empty() => {
                 return self.0.run(service);
             }
             _ => {
@@ -123,7 +125,7 @@ impl Chat<'_> {
             text: prompt.to_owned(),
         });
         let Some(turn) = admitted.map(|new| new.turn) else { return Ok(Vec::new()) };
-        let claims = foresight::requested_claims(&turn, &workspace.config(), &workspace.redactor());
+        let claims = preview::requested_claims(&turn, &workspace.config(), &workspace.redactor());
         if claims.is_empty() {
             let why = match turn.text.held_a_secret() {
                 true => Some("it holds what looks like a secret, and memtail stores none"),
@@ -154,7 +156,7 @@ impl Chat<'_> {
         let embedder = workspace.embedder_for(self.scope.project.as_ref());
         let vector = embedder.and_then(|embedder| embedder.passages(&[&claim.text]).ok()?.pop());
         let shelf = workspace.shelf()?;
-        let retired = foresight::retired_by(claim, vector, &self.scope, &shelf, workspace.config().policy());
+        let retired = preview::retired_by(claim, vector, &self.scope, &shelf, workspace.config().policy());
         let erasing = "To erase for good, archive and backups included, the user can run `memtail forget ID` or \
                        `memtail forget --all-about TEXT` in a terminal.";
         if !retired.is_empty() {

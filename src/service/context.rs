@@ -6,17 +6,19 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::capture::Gate;
-use crate::context::{self, Catalog, Occasion, Prompt, Telling};
-use crate::distil::digest;
-use crate::memory::told::{Explanation, Injection, Relevance, Told};
-use crate::memory::{Kind, Memory, State};
-use crate::project::{Project, Scope};
+use crate::app::Workspace;
+use crate::app::injection_log::Briefed;
+use crate::domain::memory::told::{Explanation, Injection, Relevance, Told};
+use crate::domain::memory::{Kind, Memory, State};
+use crate::domain::project::{Project, Scope};
+use crate::language::text;
+use crate::pipeline::digest;
+use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
+use crate::retrieve::context::{
+    Catalog, Occasion, Prompt, Telling, {self},
+};
 use crate::store::Store;
-use crate::text;
-use crate::upkeep::Briefed;
-use crate::workspace::Workspace;
 
 /// How many of a project's latest conversations a prompt can be about.
 const RECENT_CONVERSATIONS: u32 = 12;
@@ -57,7 +59,7 @@ impl Operation for Recall {
     fn run(self, service: &Service) -> Result<Vec<Recalled>> {
         let workspace = &service.workspace;
         let scope = workspace.situate(self.scope);
-        let catalog = service.stages.upkeep.briefing.catalog(workspace.shelf()?);
+        let catalog = service.stages.context_cache.catalog(workspace.shelf()?);
         let wanted = |memory: &Memory| {
             (self.all || memory.state == State::Active)
                 && scope.sees(memory.project.as_ref(), memory.role.as_deref())
@@ -102,7 +104,7 @@ impl Operation for Context {
 
     fn run(self, service: &Service) -> Result<ContextBlock> {
         let workspace = &service.workspace;
-        let catalog = service.stages.upkeep.briefing.catalog(workspace.shelf()?);
+        let catalog = service.stages.context_cache.catalog(workspace.shelf()?);
         let prompt = readable(workspace, &self.prompt);
         let telling = tell(workspace, &catalog, &workspace.situate(self.scope), &prompt, None)?;
         Ok(ContextBlock { text: telling.text, explanation: self.explain.then_some(telling.explanation) })
@@ -130,15 +132,15 @@ impl Operation for Brief {
 
     fn run(self, service: &Service) -> Result<String> {
         ensure!(self.session.len() <= LONGEST_SESSION, "a session's id can't be over {LONGEST_SESSION} bytes");
-        let (workspace, briefing) = (&service.workspace, &service.stages.upkeep.briefing);
+        let (workspace, cache) = (&service.workspace, &service.stages.context_cache);
         let is_new = self.afresh || self.session.is_empty();
-        let told = if is_new { None } else { briefing.told(&workspace.store, &self.session)? };
+        let told = if is_new { None } else { workspace.injections.told(&workspace.store, &self.session)? };
         let (opening, role) = (told.is_none(), self.scope.role.clone());
         // A conversation in no project hears nothing of any, where a person who names none asks about all.
         let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
         let scope = workspace.situate(Scope { project: Some(project.clone()), ..self.scope });
         let prompt = readable(workspace, &self.prompt);
-        let catalog = briefing.catalog_at_hand(workspace)?;
+        let catalog = cache.catalog_at_hand(workspace)?;
         let telling = tell(workspace, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
         ensure!(self.wanted_by.is_none_or(|time| Timestamp::now() < time), "the answer came too late");
@@ -151,13 +153,13 @@ impl Operation for Brief {
             opening,
             explanation: telling.explanation,
         };
-        briefing.record(Briefed { injection, told: telling.told, role });
+        workspace.injections.record(Briefed { injection, told: telling.told, role });
         if service.is_daemon {
             workspace.store.changed.ring();
         } else {
             // A store of its own gives the writer's lock back at once. If another command has it, the
             // record is lost, and the worst that follows is a note told twice.
-            _ = briefing.save(&Store::new(&workspace.paths.data));
+            _ = workspace.injections.save(&Store::new(&workspace.paths.data));
         }
         Ok(telling.text)
     }

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::context::Conversation;
-use crate::distil::digest;
-use crate::project::Scope;
+use crate::domain::project::Scope;
+use crate::pipeline::digest;
+use crate::retrieve::context::Conversation;
 
 const LONGEST_PAGE: u32 = 200;
 
@@ -30,7 +30,7 @@ impl Operation for ListConversations {
         let workspace = &service.workspace;
         let scope = workspace.situate(self.scope);
         let digests = digest::latest(workspace, &scope, self.skip, self.limit.unwrap_or(20).min(LONGEST_PAGE))?;
-        let catalog = service.stages.upkeep.briefing.catalog(workspace.shelf()?);
+        let catalog = service.stages.context_cache.catalog(workspace.shelf()?);
         Ok(digests.into_iter().map(|digest| Conversation::new(digest, &catalog, scope.role.as_deref())).collect())
     }
 }
@@ -54,10 +54,6 @@ impl Operation for GetConversation {
         let digest = digest::current(workspace, &self.session)?
             .filter(|digest| scope.sees(Some(&digest.project), digest.role.as_deref()))
             .with_context(|| format!("there is no conversation {:?} here", self.session))?;
-        Ok(Conversation::new(
-            digest,
-            &service.stages.upkeep.briefing.catalog(workspace.shelf()?),
-            scope.role.as_deref(),
-        ))
+        Ok(Conversation::new(digest, &service.stages.context_cache.catalog(workspace.shelf()?), scope.role.as_deref()))
     }
 }

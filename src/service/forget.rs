@@ -7,14 +7,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::id::Id;
-use crate::privacy::{Tombstone, Topic};
-use crate::project::{Project, Scope};
-pub use crate::upkeep::forgetting::Forgetting;
-use crate::upkeep::forgetting::{self, Target};
-use crate::workspace::Workspace;
-use crate::workspace::shelf::Shelf;
-use crate::{capture, text};
+use crate::app::Workspace;
+use crate::app::snapshot::Shelf;
+use crate::base::id::Id;
+use crate::domain::privacy::{Tombstone, Topic};
+use crate::domain::project::{Project, Scope};
+use crate::language::text;
+use crate::pipeline::capture;
+pub use crate::pipeline::forget::plan::Forgetting;
+use crate::pipeline::forget::plan::{
+    Target, {self},
+};
 
 /// Says what would go, and with `confirm` erases it. Exactly one of `ids`, `query`, `about` and `purge` says what.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,23 +42,23 @@ impl Operation for Forget {
     type Reply = Forgetting;
 
     fn run(self, service: &Service) -> Result<Forgetting> {
-        let (workspace, upkeep) = (&service.workspace, &service.stages.upkeep);
+        let (workspace, stages) = (&service.workspace, &service.stages);
         // What waits in a Markdown file, or in a stray archive file, has to be forgotten too.
-        service.finish(&upkeep.recovery)?;
+        service.finish(&stages.recovery)?;
         service.mirror_now();
         let report = match self.target(workspace)? {
             Target::Claims(none) if none.is_empty() => Forgetting::default(),
-            target if self.confirm => service.holding_stages(|| forgetting::decide(workspace, target))?,
-            target => forgetting::preview(workspace, target)?,
+            target if self.confirm => service.holding_stages(|| plan::decide(workspace, target))?,
+            target => plan::preview(workspace, target)?,
         };
         if self.confirm {
             service
-                .finish(&upkeep.erasing)
+                .finish(&stages.erasing)
                 .context("the forgetting is not finished, and goes on when memtail next runs")?;
         }
         let mut out_of_reach = workspace.store.files_set_aside();
         out_of_reach.extend((capture::inbox_file_count(workspace) > 0).then(|| capture::inbox(&workspace.paths)));
-        out_of_reach.extend(upkeep.mirror.strangers(workspace));
+        out_of_reach.extend(stages.mirror.strangers(workspace));
         Ok(Forgetting { out_of_reach, ..report })
     }
 }

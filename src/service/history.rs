@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::distil;
-use crate::id::Id;
-use crate::memory::{Action, Change, Claim, Memory, Origin, Relation, State};
+use crate::base::id::Id;
+use crate::domain::memory::{Action, Change, Claim, Memory, Origin, Relation, State};
+use crate::domain::turn::Turn;
+use crate::pipeline::distil;
 use crate::store::Reader;
-use crate::turn::Turn;
 
 /// Of a memory that was said more often, the first and the latest turns are shown.
 const MOST_TURNS: usize = 20;

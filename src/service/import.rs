@@ -6,8 +6,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::capture::{self, Imported};
-use crate::project::{Project, Scope};
+use crate::domain::project::{Project, Scope};
+use crate::pipeline::capture::{
+    Imported, {self},
+};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,15 +5,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::app::Workspace;
 use crate::config::LanguageModel;
-use crate::distil;
-use crate::llm::Model;
-use crate::project::Project;
-pub use crate::review::queue::Estimate;
-use crate::review::{self, queue};
+use crate::domain::project::Project;
+use crate::models::llm::Model;
+use crate::pipeline::distil;
+use crate::pipeline::forget::erase;
+pub use crate::pipeline::review::queue::Estimate;
+use crate::pipeline::review::{
+    queue, {self},
+};
 use crate::store::{Spent, TurnRow};
-use crate::upkeep;
-use crate::workspace::Workspace;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LanguageModelStatus {
@@ -114,7 +116,7 @@ impl Operation for DiscardReviews {
         let workspace = &service.workspace;
         service.holding_stages(|| {
             workspace.store.write_durably(|store| store.delete_reviews().and_then(|()| distil::restart(store)))?;
-            upkeep::filter_backups(workspace, Some)
+            erase::filter_backups(workspace, Some)
         })?;
         service.finish(&service.stages.distiller)
     }

@@ -8,10 +8,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::memory::{Kind, Memory, State};
-use crate::project::{Project, Scope};
-use crate::workspace::Workspace;
-use crate::workspace::shelf::Shelf;
+use crate::app::Workspace;
+use crate::app::snapshot::Shelf;
+use crate::domain::memory::{Kind, Memory, State};
+use crate::domain::project::{Project, Scope};
 
 /// Memories, newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]

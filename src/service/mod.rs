@@ -8,6 +8,7 @@ mod changes;
 mod chat;
 mod context;
 mod conversations;
+pub mod daemon;
 mod forget;
 mod history;
 mod import;
@@ -43,9 +44,9 @@ pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
 pub use self::sync::*;
 pub use self::turns::*;
+use crate::app::Workspace;
 use crate::config::Paths;
-use crate::search::Searcher;
-use crate::workspace::Workspace;
+use crate::retrieve::search::Searcher;
 
 pub struct Service {
     pub workspace: Workspace,

@@ -5,11 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::capture::Gate;
-use crate::id::Id;
-use crate::project::{Project, Scope};
-use crate::source::Message;
-use crate::turn::{Manner, Speaker};
+use crate::base::id::Id;
+use crate::domain::project::{Project, Scope};
+use crate::domain::turn::{Manner, Speaker};
+use crate::pipeline::formats::Message;
+use crate::pipeline::gate::Gate;
 
 /// The client of recorded turns, and the source whose project they join if they name none.
 pub const API_CLIENT: &str = "api";

@@ -5,10 +5,10 @@ use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::id::Id;
-use crate::project::Scope;
-use crate::search::{Filter, Hit, period_named};
-use crate::turn::{Speaker, Turn};
+use crate::base::id::Id;
+use crate::domain::project::Scope;
+use crate::domain::turn::{Speaker, Turn};
+use crate::retrieve::search::{Filter, Hit, period_named};
 
 const USUAL_HITS: usize = 10;
 const MOST_HITS: usize = 1000;

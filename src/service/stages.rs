@@ -1,9 +1,11 @@
 //! The background stages in the order of the flow, and running them.
 
 use std::collections::{HashMap, HashSet};
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -11,58 +13,92 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::capture::Capture;
-use crate::distil::Distiller;
-use crate::distil::digest::Digester;
-use crate::review::Reviewer;
-use crate::sync::Syncer;
-use crate::upkeep::{Upkeep, markdown};
-use crate::vectorize::{Download, EmbedTurns};
-use crate::workspace::Next;
-use crate::workspace::stage::{Phase, Stage};
+use crate::pipeline::capture::Capture;
+use crate::pipeline::digest::Digester;
+use crate::pipeline::distil::Distiller;
+use crate::pipeline::embed::{Download, EmbedTurns};
+use crate::pipeline::forget::erase::Erasing;
+use crate::pipeline::forget::retention::Retention;
+use crate::pipeline::maintain::backups::Backups;
+use crate::pipeline::maintain::recovery::Recovery;
+use crate::pipeline::maintain::sealing::Sealing;
+use crate::pipeline::markdown;
+use crate::pipeline::markdown::Mirror;
+use crate::pipeline::review::Reviewer;
+use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::sync::Syncer;
+use crate::retrieve::context::Briefing;
 
-#[derive(Default)]
 pub struct Stages {
+    pub erasing: Erasing,
+    pub recovery: Recovery,
     pub capture: Capture,
     pub download: Download,
-    pub embed: EmbedTurns,
     pub distiller: Distiller,
-    pub digester: Digester,
     pub reviewer: Reviewer,
+    pub digester: Digester,
     pub syncer: Syncer,
-    pub upkeep: Upkeep,
+    pub retention: Retention,
+    pub embed: EmbedTurns,
+    pub context_cache: Briefing,
+    pub sealing: Sealing,
+    pub mirror: Arc<Mirror>,
+    pub backups: Backups,
     /// Held during each stage's step.
-    turns: OnceLock<HashMap<&'static str, Mutex<()>>>,
+    step_locks: OnceLock<HashMap<&'static str, Mutex<()>>>,
     /// The stages whose last step failed.
     failing: Mutex<HashSet<&'static str>>,
+}
+
+impl Default for Stages {
+    fn default() -> Self {
+        let mirror = Arc::<Mirror>::default();
+        Self {
+            erasing: Erasing { mirror: mirror.clone() },
+            recovery: Recovery::default(),
+            capture: Capture::default(),
+            download: Download::default(),
+            distiller: Distiller::default(),
+            reviewer: Reviewer::default(),
+            digester: Digester::default(),
+            syncer: Syncer::default(),
+            retention: Retention::default(),
+            embed: EmbedTurns::default(),
+            context_cache: Briefing::default(),
+            sealing: Sealing::default(),
+            mirror,
+            backups: Backups,
+            step_locks: OnceLock::new(),
+            failing: Mutex::default(),
+        }
+    }
 }
 
 impl Stages {
     /// `run --once --until PHASE` runs this list as far as that phase's last stage.
     pub fn all(&self) -> Vec<&dyn Stage> {
-        let upkeep = &self.upkeep;
         vec![
-            &upkeep.erasing,
-            &upkeep.recovery,
+            &self.erasing,
+            &self.recovery,
             &self.capture,
             &self.download,
             &self.distiller,
             &self.reviewer,
             &self.digester,
             &self.syncer,
-            &upkeep.retention,
+            &self.retention,
             &self.embed,
-            &*upkeep.briefing,
-            &upkeep.sealing,
-            &*upkeep.mirror,
-            &upkeep.backups,
+            &self.context_cache,
+            &self.sealing,
+            &*self.mirror,
+            &self.backups,
         ]
     }
 
     fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, ()> {
-        let turns =
-            self.turns.get_or_init(|| self.all().iter().map(|stage| (stage.name(), Mutex::default())).collect());
-        turns[stage.name()].lock()
+        let locks =
+            self.step_locks.get_or_init(|| self.all().iter().map(|stage| (stage.name(), Mutex::default())).collect());
+        locks[stage.name()].lock()
     }
 }
 
@@ -78,9 +114,9 @@ impl Service {
             // Asked twice, since another thread may do the work while this one waits for the stages.
             self.if_pending(stage, || self.holding_stages(|| self.if_pending(stage, step)))
         } else {
-            let turn = self.stages.take_turn(stage);
+            let lock = self.stages.take_turn(stage);
             let next = step();
-            MutexGuard::unlock_fair(turn);
+            MutexGuard::unlock_fair(lock);
             next
         };
         let mut failing = self.stages.failing.lock();
@@ -113,9 +149,9 @@ impl Service {
     /// `status`, and stops nothing else.
     pub(super) fn mirror_now(&self) {
         if markdown::awaits_history(&self.workspace).unwrap_or(false) {
-            _ = self.finish(&self.stages.upkeep.recovery).and_then(|()| self.finish(&self.stages.distiller));
+            _ = self.finish(&self.stages.recovery).and_then(|()| self.finish(&self.stages.distiller));
         }
-        _ = self.finish(&*self.stages.upkeep.mirror);
+        _ = self.finish(&*self.stages.mirror);
     }
 
     /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.
@@ -127,10 +163,10 @@ impl Service {
 
     /// Each reply makes work for the stages before the reviewer, which it then waits for.
     fn finish_reviews(&self) -> Result<()> {
-        let Stages { reviewer, distiller, upkeep, .. } = &self.stages;
+        let Stages { reviewer, distiller, erasing, .. } = &self.stages;
         loop {
             let goes_on = self.finish(reviewer).is_ok() && reviewer.is_hurried();
-            self.finish(&upkeep.erasing)?;
+            self.finish(erasing)?;
             self.finish(distiller)?;
             if !goes_on || self.workspace.is_stopping() {
                 return Ok(());
@@ -141,7 +177,7 @@ impl Service {
     /// Does work that changes the ground under the stages, while none of them is in a step.
     pub fn holding_stages<T>(&self, work: impl FnOnce() -> T) -> T {
         let local = self.stages.all().into_iter().filter(|stage| stage.can_be_held());
-        let _turns: Vec<_> = local.map(|stage| self.stages.take_turn(stage)).collect();
+        let _locks: Vec<_> = local.map(|stage| self.stages.take_turn(stage)).collect();
         work()
     }
 }

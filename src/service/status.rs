@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{LanguageModelStatus, Operation, Service};
-use crate::capture::Sources;
-use crate::embed;
-use crate::health::{Problem, Progress, Report};
-use crate::memory::State;
-use crate::upkeep::markdown;
-use crate::workspace::stage::Phase;
+use crate::base::health::{Problem, Progress, Report};
+use crate::domain::memory::State;
+use crate::models::embed;
+use crate::pipeline::capture::Sources;
+use crate::pipeline::markdown;
+use crate::pipeline::stage::Phase;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct GetStatus {}

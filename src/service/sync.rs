@@ -7,12 +7,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::memory::{Author, Change, Memory, Patch, State};
-use crate::named::named_enum;
-use crate::project::{Project, Scope};
+use crate::app::snapshot::Shelf;
+use crate::base::named::named_enum;
+use crate::domain::memory::{Author, Change, Memory, Patch, State};
+use crate::domain::project::{Project, Scope};
+use crate::pipeline::sync::{
+    Exchanged, {self},
+};
 use crate::store::Remote;
-use crate::sync::{self, Exchanged};
-use crate::workspace::shelf::Shelf;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ListRemotes {}
@@ -53,7 +55,7 @@ impl Operation for SyncRemote {
             })?;
         }
         let settle = || {
-            service.finish(&stages.upkeep.erasing)?;
+            service.finish(&stages.erasing)?;
             service.finish(&stages.distiller)
         };
         service.mirror_now();

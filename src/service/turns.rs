@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::project::Scope;
+use crate::domain::project::Scope;
+use crate::domain::turn::Turn;
 use crate::store::TurnRow;
-use crate::turn::Turn;
 
 const PAGE: u32 = 1000;
 

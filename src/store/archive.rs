@@ -4,7 +4,9 @@
 //! the turns over in one transaction, so a crash at any step leaves each turn's text in one known place.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::{BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -17,8 +19,8 @@ use serde::Deserialize;
 
 use super::columns::Millis;
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
+use crate::base::id::Id;
 use crate::config::{create_private_folder, write_private_file};
-use crate::id::Id;
 use crate::redact::Redacted;
 
 pub(super) const ARCHIVE: &str = "archive";

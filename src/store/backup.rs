@@ -15,11 +15,11 @@ use super::columns::Millis;
 use super::damage::files_in;
 use super::{Reader, Store};
 use crate::config::{create_private_folder, replace_private_file};
-use crate::memory::digest::Outline;
-use crate::memory::{Action, Claim, Review};
-use crate::privacy::{Boundaries, Tombstone};
+use crate::domain::memory::digest::Outline;
+use crate::domain::memory::{Action, Claim, Review};
+use crate::domain::privacy::{Boundaries, Tombstone};
+use crate::domain::turn::Turn;
 use crate::redact::Redacted;
-use crate::turn::Turn;
 
 const FORMAT: u32 = 1;
 const BACKUPS: &str = "backups";

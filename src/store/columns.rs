@@ -5,12 +5,12 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::id::Id;
-use crate::memory::Relation;
-use crate::project::Project;
+use crate::base::id::Id;
+use crate::domain::memory::Relation;
+use crate::domain::project::Project;
+use crate::domain::turn::{Manner, Speaker};
+use crate::domain::vector::Vector;
 use crate::redact::Redacted;
-use crate::turn::{Manner, Speaker};
-use crate::vector::Vector;
 
 /// A time, as milliseconds since 1970.
 pub(super) struct Millis(pub Timestamp);

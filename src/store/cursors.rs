@@ -6,75 +6,11 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::columns::Json;
 use super::{Reader, Writer};
-use crate::id::Id;
-use crate::source::{Flaw, Thread};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Cursor {
-    /// Stands for the file's size, times and inode. `None` until it has been read to its end.
-    pub stamp: Option<Id>,
-    pub size: u64,
-    pub inode: u64,
-    /// Just past the last whole line.
-    pub offset: u64,
-    /// The offset is within a line that is too long to read.
-    pub is_skipping: bool,
-    /// Where records start that had yet to give their turns, and so have to be read again.
-    pub held_from: Option<u64>,
-    /// Of the first and the last line that were read. If they still hold, the file has only grown.
-    pub first: Option<Anchor>,
-    pub last: Option<Anchor>,
-    pub thread: Thread,
-    /// What is wrong with a last line that has no end, and so may still be being written.
-    pub unfinished: Option<Flaw>,
-    pub trouble: Trouble,
-}
-
-/// A hash of some of a file's bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Anchor {
-    pub offset: u64,
-    pub length: usize,
-    pub hash: Id,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Trouble {
-    /// Why the file, or the rest of it, can't be read.
-    pub failure: Option<String>,
-    pub broken_lines: u64,
-    /// The first few of them, by offset.
-    pub flaws: Vec<(u64, Flaw)>,
-    /// Held records are read twice, and the lines among them must count once.
-    counted_to: u64,
-}
-
-impl Trouble {
-    const FLAWS_NAMED: usize = 5;
-
-    pub fn note(&mut self, offset: u64, flaw: Option<Flaw>) {
-        if let Some(flaw) = flaw.filter(|_| offset >= self.counted_to) {
-            self.counted_to = offset + 1;
-            self.add(&Self { broken_lines: 1, flaws: vec![(offset, flaw)], ..Self::default() });
-        }
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.broken_lines += other.broken_lines;
-        self.flaws.extend(&other.flaws);
-        self.flaws.truncate(Self::FLAWS_NAMED);
-    }
-
-    pub fn is_none(&self) -> bool {
-        self.failure.is_none() && self.flaws.is_empty()
-    }
-}
+use crate::base::id::Id;
+use crate::domain::cursor::{Cursor, Trouble};
 
 impl Reader<'_> {
     pub fn cursor(&self, file: &Path) -> Result<Option<Cursor>> {

@@ -1,6 +1,8 @@
 //! Noticing damaged files and setting them aside. A damaged file is never overwritten or deleted.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -10,9 +12,9 @@ use rusqlite::ErrorCode;
 
 use super::archive::{ARCHIVE, segment_path};
 use super::{DATABASE, Reader, Store, Writer};
+use crate::base::id::Id;
 use crate::config::{DRAFT_PREFIX, create_private_folder};
-use crate::id::Id;
-use crate::turn::Turn;
+use crate::domain::turn::Turn;
 
 const SET_ASIDE: &str = "damaged";
 

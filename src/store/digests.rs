@@ -6,9 +6,9 @@ use rusqlite::Params;
 
 use super::columns::{Json, Millis};
 use super::{Reader, TurnRow, Writer};
-use crate::memory::digest::{Digest, Summary};
-use crate::project::{Project, Scope};
-use crate::turn::Speaker;
+use crate::domain::memory::digest::{Digest, Summary};
+use crate::domain::project::{Project, Scope};
+use crate::domain::turn::Speaker;
 
 /// Every turn up to this one is covered by a digest.
 const POSITION: &str = "digest_position";

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::columns::Millis;
 use super::{Reader, TurnRow, Writer};
-use crate::id::Id;
-use crate::project::Project;
-use crate::text;
-use crate::turn::Speaker;
+use crate::base::id::Id;
+use crate::domain::project::Project;
+use crate::domain::turn::Speaker;
+use crate::language::text;
 
 /// Changes whenever turns or vectors change other than by being added. Triggers in the schema set it too.
 const GENERATION: &str = "search_generation";

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Json;
 use super::{Reader, Writer};
-use crate::id::Id;
-use crate::memory::{Kind, State};
-use crate::project::Project;
+use crate::base::id::Id;
+use crate::domain::memory::{Kind, State};
+use crate::domain::project::Project;
 
 const PROJECTS: &str = "mirrored_projects";
 

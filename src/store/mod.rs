@@ -2,7 +2,6 @@
 //!
 //! Each file here adds the methods for its tables to [`Reader`] and [`Writer`].
 
-mod apart;
 mod archive;
 pub mod backup;
 mod columns;
@@ -15,6 +14,7 @@ mod problems;
 mod records;
 mod reviews;
 mod revise;
+mod sidecar;
 mod told;
 mod turns;
 mod vectors;
@@ -32,8 +32,6 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
-pub use self::apart::Remote;
-pub use self::cursors::{Anchor, Cursor, Trouble};
 pub use self::damage::read_segment;
 pub use self::digests::Undigested;
 pub use self::keywords::TurnFacts;
@@ -41,9 +39,10 @@ pub use self::mirror::Written;
 pub use self::records::{Bookmark, Compared, StoredClaim};
 pub use self::reviews::{MOST_FAILURES, Spent, Waiting};
 pub use self::revise::Revision;
+pub use self::sidecar::Remote;
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};
 pub use self::vectors::Passage;
-use crate::bell::Bell;
+use crate::base::notifier::Bell;
 use crate::config::create_private_folder;
 
 /// Step N takes a store from format N to N + 1. Released steps are never edited.
@@ -62,7 +61,7 @@ pub struct Store {
     readers: Mutex<Vec<Connection>>,
     /// Rings after each commit that changed something.
     pub changed: Arc<Bell>,
-    apart: apart::Apart,
+    apart: sidecar::Apart,
     /// The segments that could not be read, until they are salvaged.
     damaged_segments: Mutex<BTreeSet<String>>,
 }
@@ -93,7 +92,7 @@ impl Store {
             lock: Mutex::default(),
             readers: Mutex::default(),
             changed: Arc::default(),
-            apart: apart::Apart::default(),
+            apart: sidecar::Apart::default(),
             damaged_segments: Mutex::default(),
         }
     }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::columns::Json;
 use super::{Reader, Writer};
-use crate::health::Problem;
+use crate::base::health::Problem;
 
 const PREFIX: &str = "problems of ";
 

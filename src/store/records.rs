@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::columns::Json;
 use super::{Reader, Writer};
-use crate::id::Id;
-use crate::memory::{Action, Change, Claim, Link, Origin, Records, Relation};
-use crate::project::Project;
-use crate::vector::Vector;
+use crate::base::id::Id;
+use crate::domain::memory::{Action, Change, Claim, Link, Origin, Records, Relation};
+use crate::domain::project::Project;
+use crate::domain::vector::Vector;
 
 /// Counts changes to the records, so that a reader knows when to play them again.
 const REVISION: &str = "records_revision";
@@ -35,7 +35,7 @@ pub struct StoredClaim {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bookmark {
     /// Changes whenever a claim is changed or deleted, but not when one is added.
-    generation: i64,
+    pub generation: i64,
     /// The arrival and id of the last one read.
     pub last: Option<(i64, Id)>,
 }

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{Json, Millis};
 use super::{Reader, TurnRow, Writer};
-use crate::id::Id;
-use crate::memory::digest::Outline;
-use crate::memory::{Link, Review};
-use crate::project::Project;
-use crate::turn::Speaker;
+use crate::base::id::Id;
+use crate::domain::memory::digest::Outline;
+use crate::domain::memory::{Link, Review};
+use crate::domain::project::Project;
+use crate::domain::turn::Speaker;
 
 /// A turn whose replies were of no use this often is set aside.
 pub const MOST_FAILURES: u32 = 2;

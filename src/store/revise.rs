@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::columns::Json;
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
-use crate::id::Id;
-use crate::memory::{Action, Claim};
+use crate::base::id::Id;
+use crate::domain::memory::{Action, Claim};
 use crate::redact::Redacted;
 
 const RECENT_TURNS_AT_ONCE: usize = 2000;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::columns::Json;
 use super::{Reader, Writer};
-use crate::memory::told::{Injection, Told};
+use crate::domain::memory::told::{Injection, Told};
 
 /// A conversation that has been idle while this many others ran gets the whole block again.
 const MOST_CONVERSATIONS: u32 = 2000;

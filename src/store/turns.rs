@@ -8,10 +8,10 @@ use super::archive::{Place, Unsealer};
 use super::columns::Millis;
 use super::keywords::Keywords;
 use super::{Reader, Writer};
-use crate::id::Id;
-use crate::project::Project;
+use crate::base::id::Id;
+use crate::domain::project::Project;
+use crate::domain::turn::{Speaker, Turn};
 use crate::redact::Redacted;
-use crate::turn::{Speaker, Turn};
 
 /// A turn's number in the order of capture.
 pub type TurnRow = i64;

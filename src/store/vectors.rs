@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::{Reader, TurnRow, Writer};
-use crate::id::Id;
-use crate::project::Project;
-use crate::vector::Vector;
+use crate::base::id::Id;
+use crate::domain::project::Project;
+use crate::domain::vector::Vector;
 
 const MODEL: &str = "vector_model";
 

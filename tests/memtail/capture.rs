@@ -1,15 +1,14 @@
 //! Following files: nothing lost, nothing doubled, and nothing kept that must not be.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Write;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
 
-use memtail::capture::Capture;
-use memtail::config::Paths;
-use memtail::workspace::stage::Stage;
-use memtail::workspace::{Next, Workspace};
+use memtail::internals::{Capture, Next, Paths, Stage, Workspace};
 use serde_json::json;
 
 use crate::formats::fixture;

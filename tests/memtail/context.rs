@@ -1,10 +1,7 @@
 //! `recall`, `context`, digests, and what a conversation is told prompt by prompt. All without the model.
 
-use memtail::config::Paths;
-use memtail::daemon::client::Client;
-use memtail::memory::told::Reason;
-use memtail::project::{Project, Scope};
-use memtail::service::{Brief, GetConversation, ListConversations, ListInjections};
+use memtail::Project;
+use memtail::internals::{Brief, Client, GetConversation, ListConversations, ListInjections, Paths, Reason, Scope};
 
 use crate::support::{Sandbox, eventually, text_of};
 
@@ -235,6 +232,6 @@ fn later_prompts_get_only_what_is_new_or_has_changed() {
 fn a_prompt_is_answered_while_another_process_writes() {
     let sandbox = Sandbox::new();
     sandbox.note("shop", "decision", "Icons come from Lucide");
-    let _held = memtail::store::try_lock_file(&sandbox.data(), "writer.lock").unwrap().unwrap();
+    let _held = memtail::internals::try_lock_file(&sandbox.data(), "writer.lock").unwrap().unwrap();
     tells(&sandbox.brief("one", "add a cart icon"), &["Lucide"], &[]);
 }

@@ -193,7 +193,7 @@ fn an_endpoint_gets_its_key_but_no_secret_and_nothing_from_a_local_only_project(
 #[ignore = "downloads two models"]
 fn real_models_find_a_turn_by_its_meaning() {
     let mut sandbox = Sandbox::new();
-    let models = memtail::config::Paths::find(Some(&sandbox.home)).unwrap().models;
+    let models = memtail::internals::Paths::find(Some(&sandbox.home)).unwrap().models;
     sandbox.env = std::env::vars().filter(|(name, _)| name.starts_with("HF_") || name.starts_with("SSL_")).collect();
     let sandbox = sandbox.with_env("MEMTAIL_MODEL_DIR", models.to_str().unwrap());
     let texts = ["我对花生过敏", "The puppy chewed my slippers", "Invoices go out on Fridays"];

@@ -1,10 +1,9 @@
 //! Kills, a full disk and a jumping clock. Nothing may be lost or doubled.
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::thread;
 use std::time::Instant;
+use std::{fs, thread};
 
 use rustix::process::Signal;
 use serde_json::Value;

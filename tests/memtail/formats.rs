@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use memtail::source::{FORMATS, Layout, Splitter, Thread, Transcript};
+use memtail::internals::{FORMATS, Layout, Splitter, Thread, Transcript};
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, files_below, text_of};

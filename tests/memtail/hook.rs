@@ -28,7 +28,7 @@ fn told(sandbox: &Sandbox, fields: Value) -> String {
     let output = &serde_json::from_str::<Value>(&output).unwrap()["hookSpecificOutput"];
     assert_eq!(output["hookEventName"], event["hook_event_name"]);
     let text = output["additionalContext"].as_str().unwrap();
-    assert_eq!(memtail::text::without_injected(text).trim(), "", "all of it is marked as ours");
+    assert_eq!(memtail::internals::without_injected(text).trim(), "", "all of it is marked as ours");
     text.to_owned()
 }
 

@@ -1,11 +1,15 @@
 //! The two protocols of language models, their keys, and each way in which a request fails.
 
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::chat_server::Play::{self, Raw};
+use crate::chat_server::Play::{
+    Raw, {self},
+};
 use crate::reviews::{RULE, memory, turn_on, with_model};
 use crate::support::Sandbox;
 

@@ -17,10 +17,13 @@ mod hook;
 mod http;
 mod import;
 mod install;
+#[path = "../../tools/pairs/labelled.rs"]
+mod labelled;
 mod library;
 mod llm;
 mod markdown;
 mod mcp;
+mod pairs;
 mod reconciling;
 mod released;
 mod reviews;

@@ -160,7 +160,7 @@ fn embeddings(request: &str) -> Vec<u8> {
     let request: Value = serde_json::from_str(request).unwrap();
     let items = request["input"].as_array().unwrap().iter().enumerate().rev().map(|(index, text)| {
         let text = text.as_str().unwrap();
-        let mut random = fastrand::Rng::with_seed(memtail::id::Id::of([text]).0);
+        let mut random = fastrand::Rng::with_seed(memtail::Id::of([text]).0);
         let vector: Vec<f32> = meaning(VEHICLES, text).iter().map(|own| 1.0 + own + 0.3 * random.f32()).collect();
         json!({"index": index, "embedding": vector})
     });

@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use memtail::config::Paths;
-use memtail::service::{Operation, Rebuild, Search, Service};
-use memtail::store::Writer;
+use memtail::internals::{Operation, Paths, Rebuild, Search, Service, Writer};
 
 use crate::support::{Sandbox, eventually, files_below, text_of};
 

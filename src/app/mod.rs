@@ -1,0 +1,139 @@
+//! What every stage and operation shares.
+
+pub mod injection_log;
+pub mod snapshot;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::{Mutex, MutexGuard, RwLock};
+
+use self::injection_log::InjectionLog;
+use self::snapshot::Shelf;
+use crate::base::health::Health;
+use crate::config::{Config, Paths};
+use crate::domain::project::repository::Repositories;
+use crate::domain::project::{Project, Scope};
+use crate::models::embed::{
+    Embedder, {self},
+};
+use crate::redact::Redactor;
+use crate::store::Store;
+
+pub struct Workspace {
+    pub paths: Paths,
+    pub store: Store,
+    pub health: Health,
+    pub repositories: Repositories,
+    pub model: embed::Slot,
+    pub injections: InjectionLog,
+    settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
+    shelf: Mutex<Option<Arc<Shelf>>>,
+    restocking: Mutex<()>,
+    stopping: AtomicBool,
+}
+
+impl Workspace {
+    /// Reads the settings. The store and the model open on first use.
+    pub fn open(paths: Paths) -> Result<Self> {
+        Ok(Self {
+            store: Store::new(&paths.data),
+            health: Health::default(),
+            repositories: Repositories::default(),
+            model: embed::Slot::default(),
+            injections: InjectionLog::default(),
+            settings: RwLock::new(read_settings(&paths)?),
+            shelf: Mutex::default(),
+            restocking: Mutex::default(),
+            stopping: AtomicBool::new(false),
+            paths,
+        })
+    }
+
+    /// If the file has a mistake, the old settings stay.
+    pub fn reload_settings(&self) -> Result<()> {
+        *self.settings.write() = read_settings(&self.paths)?;
+        self.store.changed.ring();
+        Ok(())
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.settings.read().0.clone()
+    }
+
+    /// It also masks the secrets that tombstones name. Capture stops by itself if those can't be read.
+    pub fn redactor(&self) -> Arc<Redactor> {
+        let redactor = self.settings.read().1.clone();
+        match self.store.tombstones() {
+            Ok(tombstones) if tombstones.secrets().next().is_some() => Arc::new(redactor.knowing(tombstones.secrets())),
+            _ => redactor,
+        }
+    }
+
+    /// A scope that names no role takes its project's. It also learns its project's repository.
+    pub fn situate(&self, scope: Scope) -> Scope {
+        let role = scope.role.map(|role| role.trim().to_owned()).filter(|role| !role.is_empty());
+        let role = role.or_else(|| self.config().role_of(scope.project.as_ref()?));
+        let syncs = self.store.remotes().is_ok_and(|remotes| !remotes.is_empty());
+        let repositories = scope.project.as_ref().filter(|_| syncs).map(|project| self.repositories.of(project));
+        Scope { role, repository: repositories.and_then(|names| Some(Project::of_repository(names.first()?))), ..scope }
+    }
+
+    /// The memories as of the last commit.
+    pub fn shelf(&self) -> Result<Arc<Shelf>> {
+        self.restock(self.restocking.lock())
+    }
+
+    /// As [`Workspace::shelf`], but takes the previous one rather than wait long for another thread to read a new one.
+    pub fn shelf_at_hand(&self) -> Result<Arc<Shelf>> {
+        let guard = self.restocking.try_lock_for(Duration::from_millis(4));
+        let known = self.shelf.lock().clone();
+        match (guard, known) {
+            (Some(guard), _) => self.restock(guard),
+            (None, Some(known)) => Ok(known),
+            (None, None) => self.shelf(),
+        }
+    }
+
+    /// Whether no claim was changed or deleted between an earlier snapshot and the latest one.
+    pub fn has_only_added_since(&self, earlier: &Shelf) -> bool {
+        self.shelf.lock().as_ref().is_some_and(|latest| latest.generation() == earlier.generation())
+    }
+
+    fn restock(&self, _guard: MutexGuard<()>) -> Result<Arc<Shelf>> {
+        let known = self.shelf.lock().clone();
+        let current = self.store.read(|store| Shelf::current(known.as_ref(), store, self.config().policy()))?;
+        Ok(self.shelf.lock().insert(current).clone())
+    }
+
+    /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
+    /// are its own, and while its endpoint is down. Before giving it text, ask [`Workspace::embedder_for`].
+    pub fn embedder(&self) -> Option<Arc<Embedder>> {
+        let embedder = self.model.get(&self.config().embedding, &self.paths.models)?;
+        let stored = self.store.read(|store| store.vector_model()).ok()?;
+        (!embedder.is_down() && stored.is_none_or(|stored| stored == embedder.id())).then_some(embedder)
+    }
+
+    /// Also `None` where it could send away the text of a local-only project.
+    pub fn embedder_for(&self, project: Option<&Project>) -> Option<Arc<Embedder>> {
+        self.embedder().filter(|embedder| !(embedder.is_remote() && self.config().is_local_only(project)))
+    }
+
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
+        self.store.changed.ring();
+    }
+
+    /// Long work checks this between its steps.
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Relaxed)
+    }
+}
+
+fn read_settings(paths: &Paths) -> Result<(Arc<Config>, Arc<Redactor>)> {
+    let config = Config::load(&paths.settings)?;
+    let redactor = Redactor::new(&config.privacy.patterns)?;
+    Ok((Arc::new(config), Arc::new(redactor)))
+}

@@ -1,0 +1,44 @@
+//! Slow work on a thread of its own, so that a stage's steps stay short and nothing waits for it at exit.
+
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, {self},
+};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+const LONGEST_STEP: Duration = Duration::from_millis(200);
+
+pub struct Job<T>(Receiver<Result<T>>);
+
+impl<T: Send + 'static> Job<T> {
+    pub fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new().spawn(move || _ = sender.send(work()))?;
+        Ok(Self(receiver))
+    }
+
+    /// Waits a moment. `None` if the work goes on.
+    pub fn outcome(&self) -> Option<Result<T>> {
+        match self.0.recv_timeout(LONGEST_STEP) {
+            Ok(outcome) => Some(outcome),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Err(anyhow!("it met a fault in memtail; the log says where"))),
+        }
+    }
+}
+
+/// From now on this thread, and those it starts, get only the time that nothing else wants. There is no way back,
+/// so it must take no lock that others wait for. If the system refuses, the work is still done.
+pub fn lower_priority() {
+    // SAFETY: both calls change the calling thread alone, and zeroes are a valid `sched_param`.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_IDLE, &std::mem::zeroed());
+    }
+    #[cfg(target_os = "macos")]
+    unsafe {
+        libc::setpriority(libc::PRIO_DARWIN_THREAD, 0, libc::PRIO_DARWIN_BG);
+    }
+}

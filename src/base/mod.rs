@@ -1,0 +1,8 @@
+//! Plumbing that knows nothing of chats or memories.
+
+pub mod health;
+pub mod id;
+pub mod job;
+pub mod named;
+pub mod net;
+pub mod notifier;

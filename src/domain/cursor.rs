@@ -1,0 +1,119 @@
+//! How far a chat file has been read, and what was wrong with it. All of this is stored.
+
+use serde::{Deserialize, Serialize};
+
+use super::turn::Manner;
+use crate::base::id::Id;
+
+pub const LONGEST_RECORD: usize = 64 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cursor {
+    /// Stands for the file's size, times and inode. `None` until it has been read to its end.
+    pub stamp: Option<Id>,
+    pub size: u64,
+    pub inode: u64,
+    /// Just past the last whole line.
+    pub offset: u64,
+    /// The offset is within a line that is too long to read.
+    pub is_skipping: bool,
+    /// Where records start that had yet to give their turns, and so have to be read again.
+    pub held_from: Option<u64>,
+    /// Of the first and the last line that were read. If they still hold, the file has only grown.
+    pub first: Option<Anchor>,
+    pub last: Option<Anchor>,
+    pub thread: Thread,
+    /// What is wrong with a last line that has no end, and so may still be being written.
+    pub unfinished: Option<Flaw>,
+    pub trouble: Trouble,
+}
+
+/// A hash of some of a file's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub offset: u64,
+    pub length: usize,
+    pub hash: Id,
+}
+
+/// What earlier records said about later ones. It is stored with the file's cursor, so it holds no chat text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thread {
+    pub format: Option<String>,
+    pub session: String,
+    pub place: String,
+    pub manner: Option<Manner>,
+    /// The whole file is an agent's talk with another.
+    pub ignored: bool,
+    /// The client that wrote it has a quirk that newer versions lack.
+    pub legacy: bool,
+    /// A hash of the seed and all that was said since.
+    pub chain: u64,
+    pub seed: u64,
+    /// The last time that a record stated, and the last that a turn got, in milliseconds.
+    pub stated: Option<i64>,
+    pub given: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trouble {
+    /// Why the file, or the rest of it, can't be read.
+    pub failure: Option<String>,
+    pub broken_lines: u64,
+    /// The first few of them, by offset.
+    pub flaws: Vec<(u64, Flaw)>,
+    /// Held records are read twice, and the lines among them must count once.
+    counted_to: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Flaw {
+    #[error("not a JSON object")]
+    NotJson,
+    #[error("not UTF-8 text")]
+    NotUtf8,
+    #[error("longer than {} MiB", LONGEST_RECORD >> 20)]
+    TooLong,
+    #[error("the file ends in the middle of a record")]
+    CutOff,
+    #[error("its role is neither the user's nor an assistant's")]
+    UnknownRole,
+    #[error("kept, but its time is ambiguous or unknown; write it like 2027-01-31 14:00")]
+    UnknownTime,
+}
+
+impl Thread {
+    pub fn learn_format(&mut self, other: &Self) {
+        self.format = self.format.take().or_else(|| other.format.clone());
+    }
+
+    /// The format's name, once it is known.
+    pub fn format(&self) -> Option<&str> {
+        self.format.as_deref()
+    }
+}
+
+impl Trouble {
+    const FLAWS_NAMED: usize = 5;
+
+    pub fn note(&mut self, offset: u64, flaw: Option<Flaw>) {
+        if let Some(flaw) = flaw.filter(|_| offset >= self.counted_to) {
+            self.counted_to = offset + 1;
+            self.add(&Self { broken_lines: 1, flaws: vec![(offset, flaw)], ..Self::default() });
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.broken_lines += other.broken_lines;
+        self.flaws.extend(&other.flaws);
+        self.flaws.truncate(Self::FLAWS_NAMED);
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.failure.is_none() && self.flaws.is_empty()
+    }
+}

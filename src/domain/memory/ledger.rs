@@ -1,0 +1,355 @@
+//! Plays claims and actions in the order in which they happened, to find what is true now.
+
+use std::borrow::Borrow;
+use std::collections::{HashMap, HashSet};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
+use crate::base::id::{Id, IdMap};
+use crate::base::named::named_enum;
+use crate::domain::project::Project;
+
+/// A link this close to the best one's strength fits as well, as when a todo comes round again.
+const NEARLY_AS_STRONG: f32 = 0.05;
+
+/// The settings that decide a memory's state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Policy {
+    pub min_score_sum: u8,
+    pub min_importance: u8,
+    pub archive_progress_after: SignedDuration,
+}
+
+named_enum! {
+    /// What a claim has too little of to be told.
+    pub enum Shortfall {
+        Confidence = "confidence",
+        Importance = "importance",
+        ScoreSum = "score_sum",
+    }
+}
+
+impl Policy {
+    pub fn shortfall(&self, claim: &Claim) -> Option<Shortfall> {
+        let tests = [
+            (claim.confidence >= Claim::SURE, Shortfall::Confidence),
+            (claim.scores.importance >= self.min_importance, Shortfall::Importance),
+            (claim.scores.sum() >= self.min_score_sum, Shortfall::ScoreSum),
+        ];
+        tests.into_iter().find(|(passed, _)| !passed).map(|(_, shortfall)| shortfall)
+    }
+}
+
+/// What became of a claim. Each id is a memory's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The memory that it began or repeated, or `None` if it was not worth keeping.
+    pub memory: Option<Id>,
+    /// The memories that it replaced, withdrew or completed.
+    pub closed: Vec<(Id, Relation)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// Oldest first.
+    memories: Vec<Memory>,
+    /// For each memory, the claim whose words it has now.
+    wordings: Vec<Id>,
+    /// For each claim that is part of a memory, that memory's place.
+    places: IdMap<usize>,
+    outcomes: IdMap<Outcome>,
+}
+
+impl Ledger {
+    pub fn play(records: &Records<impl Borrow<Claim>>, policy: Policy, now: Timestamp) -> Self {
+        let mut player = Player::new(records, policy);
+        let mut claims: Vec<&Claim> = records.claims().filter(|claim| claim.origin != Origin::Edit).collect();
+        claims.sort_by_cached_key(|claim| (claim.time, claim.id));
+        let mut actions: Vec<&Action> = records.actions.iter().collect();
+        actions.sort_by_key(|action| (action.time, action.id));
+
+        let mut actions = actions.into_iter().peekable();
+        for claim in claims {
+            while let Some(action) = actions.next_if(|action| action.time < claim.time) {
+                player.act(action);
+            }
+            player.hear(claim);
+        }
+        actions.for_each(|action| player.act(action));
+        player.finish(now)
+    }
+
+    pub fn memories(&self) -> &[Memory] {
+        &self.memories
+    }
+
+    /// The memory that a claim is part of. An id thus keeps working when an earlier source turns up.
+    pub fn memory(&self, claim: Id) -> Option<&Memory> {
+        self.places.get(&claim).map(|&place| &self.memories[place])
+    }
+
+    /// Every claim that is part of a memory, with that memory.
+    pub fn members(&self) -> impl Iterator<Item = (Id, &Memory)> {
+        self.places.iter().map(|(&claim, &place)| (claim, &self.memories[place]))
+    }
+
+    /// The claim whose words, and so whose vector, a memory has now.
+    pub fn wording(&self, memory: Id) -> Option<Id> {
+        self.places.get(&memory).map(|&place| self.wordings[place])
+    }
+
+    /// `None` for a claim that came to nothing, as most do.
+    pub fn outcome(&self, claim: Id) -> Option<&Outcome> {
+        self.outcomes.get(&claim)
+    }
+}
+
+struct Player<'a> {
+    ledger: Ledger,
+    policy: Policy,
+    claims: IdMap<&'a Claim>,
+    /// By the later claim, strongest first, and of equals the one to the latest claim.
+    links: IdMap<Vec<&'a Link>>,
+    /// The claims that actions name. Each stays a memory, whatever else changes.
+    edited: HashSet<Id>,
+    /// When each memory was last reworded: links to its older words no longer say anything about it.
+    reworded: HashMap<usize, Timestamp>,
+    /// When each memory's state was last set by hand, which outranks its age and its project's end.
+    set_by_hand: HashMap<usize, Timestamp>,
+    ended: HashMap<&'a Project, Timestamp>,
+}
+
+impl<'a> Player<'a> {
+    fn new(records: &'a Records<impl Borrow<Claim>>, policy: Policy) -> Self {
+        let mut links: IdMap<Vec<&Link>> = IdMap::default();
+        for link in &records.links {
+            links.entry(link.later).or_default().push(link);
+        }
+        let claims: IdMap<&Claim> = records.claims().map(|claim| (claim.id, claim)).collect();
+        let said = |link: &Link| (claims.get(&link.earlier).map(|claim| claim.time), link.earlier);
+        for links in links.values_mut() {
+            links.sort_by(|a, b| b.strength.total_cmp(&a.strength).then_with(|| said(b).cmp(&said(a))));
+        }
+        let edited = records.actions.iter().filter_map(|action| match action.change {
+            Change::Edit { memory, .. } => Some(memory),
+            _ => None,
+        });
+        Self {
+            ledger: Ledger::default(),
+            policy,
+            claims,
+            links,
+            edited: edited.collect(),
+            reworded: HashMap::new(),
+            set_by_hand: HashMap::new(),
+            ended: HashMap::new(),
+        }
+    }
+
+    fn hear(&mut self, claim: &Claim) {
+        let related = self.related(claim);
+        let is_open = |place: usize| self.ledger.memories[place].state.is_open();
+        let repeated = related.iter().find(|&&(place, link)| link.relation == Relation::Repeats && is_open(place));
+        let repeated = repeated.map(|&(place, _)| place);
+        let mut closed: Vec<(usize, Relation)> = [Relation::Retracts, Relation::Completes, Relation::Replaces]
+            .into_iter()
+            .flat_map(|relation| self.meant(&related, relation).into_iter().map(move |place| (place, relation)))
+            .collect();
+        closed.retain(|&(place, _)| Some(place) != repeated && self.may_close(claim, place));
+
+        // A new value for something that was worth remembering is worth remembering too.
+        let takes_over = closed.iter().any(|&(place, relation)| {
+            relation == Relation::Replaces && self.ledger.memories[place].state == State::Active
+        });
+        let state = if takes_over { Some(State::Active) } else { self.first_state(claim) };
+        let place = match (claim.act, repeated, state) {
+            (Act::State, Some(place), _) => Some(self.repeat(place, claim, state)),
+            (act, None, Some(state)) if act == Act::State || takes_over => Some(self.begin(claim, state)),
+            _ => None,
+        };
+
+        if let Some(place) = place.filter(|_| repeated.is_none()) {
+            self.inherit(place, claim.act, &closed);
+        }
+
+        let memory = place.map(|place| self.ledger.memories[place].id);
+        let mut outcome = Outcome { memory, closed: Vec::new() };
+        for (place, relation) in closed {
+            let old = &mut self.ledger.memories[place];
+            (old.state, old.superseded_by) = match relation {
+                Relation::Replaces if memory.is_none() => continue,
+                Relation::Replaces => (State::Superseded, memory),
+                Relation::Completes => (State::Done, None),
+                Relation::Retracts | Relation::Repeats => (State::Superseded, None),
+            };
+            outcome.closed.push((old.id, relation));
+        }
+        if outcome != Outcome::default() {
+            self.ledger.outcomes.insert(claim.id, outcome);
+        }
+    }
+
+    /// The memories that a claim bears on, each once, most strongly linked first.
+    fn related(&self, claim: &Claim) -> Vec<(usize, &'a Link)> {
+        let mut related: Vec<(usize, &Link)> = Vec::new();
+        for &link in self.links.get(&claim.id).into_iter().flatten() {
+            let Some(&place) = self.ledger.places.get(&link.earlier) else { continue };
+            let outdated = self.reworded.get(&place).is_some_and(|&time| self.claims[&link.earlier].time < time);
+            let memory = &self.ledger.memories[place];
+            // What a teammate says stays within the project, and away from the user's tastes.
+            let intrudes = matches!(claim.author, Author::Teammate(_))
+                && (memory.project != claim.project || memory.kind == Kind::Preference);
+            if !outdated && !intrudes && related.iter().all(|&(known, _)| known != place) {
+                related.push((place, link));
+            }
+        }
+        related
+    }
+
+    /// The open memories that a claim closes in this way: all that it certainly means, or else its best match.
+    fn meant(&self, related: &[(usize, &Link)], relation: Relation) -> Vec<usize> {
+        let memory = |place: usize| &self.ledger.memories[place];
+        let linked = related.iter().filter(|(_, link)| link.relation == relation);
+        // Saying twice that something is done or withdrawn must not close the runner-up too.
+        let best = linked.clone().find(|&&(place, _)| memory(place).superseded_by.is_none());
+        let least = best.map_or(0.0, |(_, link)| link.strength - NEARLY_AS_STRONG);
+        let open = linked.filter(|&&(place, link)| memory(place).state.is_open() && link.strength >= least);
+        let meant = open.enumerate().filter(|(rank, (_, link))| *rank == 0 || link.strength >= Link::CERTAIN);
+        meant.map(|(_, &(place, _))| place).collect()
+    }
+
+    fn may_close(&self, claim: &Claim, place: usize) -> bool {
+        claim.author != Author::Assistant || self.ledger.memories[place].author == Author::Assistant
+    }
+
+    fn first_state(&self, claim: &Claim) -> Option<State> {
+        if self.policy.shortfall(claim).is_none() {
+            Some(State::Active)
+        } else {
+            (claim.confidence >= Claim::DOUBTFUL || self.edited.contains(&claim.id)).then_some(State::Candidate)
+        }
+    }
+
+    fn begin(&mut self, claim: &Claim, state: State) -> usize {
+        let place = self.ledger.memories.len();
+        self.ledger.places.insert(claim.id, place);
+        self.ledger.wordings.push(claim.id);
+        self.ledger.memories.push(Memory {
+            id: claim.id,
+            text: claim.text.clone(),
+            kind: claim.kind,
+            project: claim.project.clone(),
+            state,
+            scores: claim.scores,
+            confidence: claim.confidence,
+            tags: claim.tags.clone(),
+            role: claim.role.clone(),
+            author: claim.author.clone(),
+            first_seen: claim.time,
+            last_seen: claim.time,
+            superseded_by: None,
+            sources: claim.source.iter().cloned().collect(),
+        });
+        place
+    }
+
+    /// A memory takes over the standing of those that it replaces: "we've moved to Glasgow" may have been judged
+    /// as progress in one project, but it is as lasting and as global as the old address was.
+    fn inherit(&mut self, place: usize, act: Act, closed: &[(usize, Relation)]) {
+        for &(old, _) in closed.iter().filter(|&&(_, relation)| relation == Relation::Replaces) {
+            let Ok([old, new]) = self.ledger.memories.get_disjoint_mut([old, place]) else { continue };
+            if old.project.is_none() {
+                new.project = None;
+            }
+            if new.kind == Kind::Progress || old.kind == Kind::Todo || act != Act::State {
+                new.kind = old.kind;
+            }
+            if new.scores.sum() < old.scores.sum() {
+                new.scores = old.scores;
+            }
+        }
+    }
+
+    fn repeat(&mut self, place: usize, claim: &Claim, state_alone: Option<State>) -> usize {
+        self.ledger.places.insert(claim.id, place);
+        let memory = &mut self.ledger.memories[place];
+        let another_conversation =
+            claim.source.as_ref().is_some_and(|new| memory.sources.iter().all(|old| old.session != new.session));
+        if state_alone == Some(State::Active) || (another_conversation && state_alone.is_some()) {
+            memory.state = State::Active;
+        }
+        if claim.confidence > memory.confidence {
+            (memory.confidence, memory.scores) = (claim.confidence, claim.scores);
+        }
+        let confirms = memory.author == Author::Assistant && claim.author != Author::Assistant;
+        // A repeat may add a detail. Bytes weigh English and Chinese about alike.
+        let says_more = claim.text.len() * 4 > memory.text.len() * 5
+            && state_alone == Some(State::Active)
+            && (claim.author == memory.author && claim.project == memory.project)
+            && !self.reworded.contains_key(&place);
+        if confirms || says_more {
+            (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
+            self.ledger.wordings[place] = claim.id;
+        }
+        memory.last_seen = claim.time;
+        memory.sources.extend(claim.source.clone().filter(|source| memory.sources.last() != Some(source)));
+        place
+    }
+
+    fn act(&mut self, action: &'a Action) {
+        match &action.change {
+            Change::Edit { memory, patch } => {
+                if let Some(&place) = self.ledger.places.get(memory) {
+                    self.edit(place, patch.clone(), action.time);
+                }
+            }
+            Change::EndProject(project) => _ = self.ended.insert(project, action.time),
+            Change::ResumeProject(project) => _ = self.ended.remove(project),
+        }
+    }
+
+    fn edit(&mut self, place: usize, patch: Patch, time: Timestamp) {
+        let memory = &mut self.ledger.memories[place];
+        if let Some(wording) = patch.wording.and_then(|id| self.claims.get(&id)) {
+            (memory.text, memory.author) = (wording.text.clone(), wording.author.clone());
+            self.ledger.wordings[place] = wording.id;
+            self.ledger.places.insert(wording.id, place);
+            self.reworded.insert(place, wording.time);
+        }
+        if let Some(kind) = patch.kind {
+            memory.kind = kind;
+        }
+        if let Some(tags) = patch.tags {
+            memory.tags = tags;
+        }
+        if let Some(reach) = patch.reach {
+            memory.project = reach.into_project();
+        }
+        if let Some(role) = patch.role {
+            memory.role = Some(role).filter(|role| !role.is_empty());
+        }
+        if let Some(state) = patch.state {
+            (memory.state, memory.superseded_by) = (state, None);
+            self.set_by_hand.insert(place, time);
+        }
+    }
+
+    /// Archives what has aged or whose project has ended. Both are undone by playing again.
+    fn finish(mut self, now: Timestamp) -> Ledger {
+        for (place, memory) in self.ledger.memories.iter_mut().enumerate() {
+            let touched = self.set_by_hand.get(&place).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
+            // A candidate was never told, so it has nothing to age out of.
+            let aged = memory.state == State::Active
+                && memory.kind == Kind::Progress
+                && now.duration_since(touched) > self.policy.archive_progress_after;
+            let ended =
+                memory.project.as_ref().and_then(|project| self.ended.get(project)).is_some_and(|&end| touched <= end);
+            if memory.state.is_open() && (aged || ended) {
+                memory.state = State::Archived;
+            }
+        }
+        self.ledger
+    }
+}

@@ -1,0 +1,155 @@
+//! Memories, and the records that they are worked out from.
+//!
+//! Nothing stores a memory. The store keeps [`Claim`]s (what was said), [`Link`]s (how two claims bear
+//! on each other) and [`Action`]s (what the user did), and the [`Ledger`] plays them in the order in
+//! which they happened. So the order of reading can't matter, and a rebuild can't lose an edit.
+
+pub mod digest;
+mod ledger;
+mod record;
+mod review;
+pub mod timeline;
+pub mod told;
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::ledger::{Ledger, Policy, Shortfall};
+pub use self::record::{Act, Action, Change, Claim, Link, Origin, Patch, Reach, Records, Relation};
+pub use self::review::{Review, Ruling};
+use crate::base::id::Id;
+use crate::base::named::named_enum;
+use crate::domain::project::Project;
+use crate::language::text;
+use crate::redact::Redacted;
+
+/// One self-contained sentence in the user's language.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The id of its first claim.
+    pub id: Id,
+    pub text: Redacted,
+    pub kind: Kind,
+    /// `None` for what is true of the person everywhere.
+    pub project: Option<Project>,
+    pub state: State,
+    pub scores: Scores,
+    pub confidence: f32,
+    pub tags: Vec<String>,
+    pub role: Option<String>,
+    pub author: Author,
+    pub first_seen: Timestamp,
+    pub last_seen: Timestamp,
+    pub superseded_by: Option<Id>,
+    pub sources: Vec<Source>,
+}
+
+impl Memory {
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+
+    /// On one line for a model, with the id that commands and tools take.
+    pub fn headline(&self) -> String {
+        let state = if self.state == State::Active { String::new() } else { format!(", {}", self.state) };
+        let author = if self.author == Author::User { String::new() } else { format!(", noted by {}", self.author) };
+        format!("{} [id {}, {}, {}{state}{author}]", self.text, self.id.short(), self.kind, text::day(self.last_seen))
+    }
+}
+
+named_enum! {
+    pub enum Kind {
+        Fact = "fact",
+        Preference = "preference",
+        Rule = "rule",
+        Decision = "decision",
+        Progress = "progress",
+        Todo = "todo",
+    }
+}
+
+named_enum! {
+    pub enum State {
+        Active = "active",
+        /// Kept, but too unsure to tell a conversation.
+        Candidate = "candidate",
+        Superseded = "superseded",
+        Done = "done",
+        Archived = "archived",
+    }
+}
+
+impl State {
+    /// Whether later statements can still repeat, replace or close it.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Active | Self::Candidate)
+    }
+}
+
+/// Each from 0 to 10.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scores {
+    pub long_term: u8,
+    pub importance: u8,
+    pub usability: u8,
+}
+
+impl Scores {
+    pub const FULL: Self = Self { long_term: 10, importance: 10, usability: 10 };
+
+    pub fn sum(self) -> u8 {
+        self.long_term.saturating_add(self.importance).saturating_add(self.usability)
+    }
+}
+
+/// Written as `user`, `assistant`, or a teammate's name after `@`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Author {
+    #[default]
+    User,
+    /// A model asked for it to be remembered. It never replaces what a person said.
+    Assistant,
+    Teammate(String),
+}
+
+impl fmt::Display for Author {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::User => out.write_str("user"),
+            Self::Assistant => out.write_str("assistant"),
+            Self::Teammate(name) => write!(out, "@{name}"),
+        }
+    }
+}
+
+impl From<Author> for String {
+    fn from(author: Author) -> Self {
+        author.to_string()
+    }
+}
+
+impl TryFrom<String> for Author {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match (name.as_str(), name.strip_prefix('@')) {
+            ("user", _) => Ok(Self::User),
+            ("assistant", _) => Ok(Self::Assistant),
+            (_, Some(teammate)) => Ok(Self::Teammate(teammate.to_owned())),
+            _ => Err(format!("{name:?} is not user, assistant or @NAME")),
+        }
+    }
+}
+
+/// The turn in which something was said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub session: String,
+    pub turn: String,
+    pub time: Timestamp,
+    /// The turn's key.
+    pub key: Id,
+}

@@ -1,0 +1,205 @@
+//! The stored records: claims, the links between them, and the user's actions.
+
+use std::borrow::Borrow;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Author, Kind, Scores, Source, State};
+use crate::base::id::Id;
+use crate::base::named::named_enum;
+use crate::domain::project::Project;
+use crate::redact::Redacted;
+
+/// All that memories are worked out from. A shelf holds each claim in an `Arc`, to share it with the next shelf.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Records<Held = Claim> {
+    pub claims: Vec<Held>,
+    pub links: Vec<Link>,
+    pub actions: Vec<Action>,
+}
+
+impl Default for Records {
+    fn default() -> Self {
+        Self { claims: Vec::new(), links: Vec::new(), actions: Vec::new() }
+    }
+}
+
+impl<Held: Borrow<Claim>> Records<Held> {
+    pub fn claims(&self) -> impl DoubleEndedIterator<Item = &Claim> + Clone {
+        self.claims.iter().map(Borrow::borrow)
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.claims.extend(more.claims);
+        self.links.extend(more.links);
+        self.actions.extend(more.actions);
+    }
+
+    /// When a project was ended, unless it has been resumed since.
+    pub fn end_of(&self, project: &Project) -> Option<Timestamp> {
+        let about_it = self.actions.iter().filter(|action| action.change.project() == Some(project));
+        let last = about_it.max_by_key(|action| (action.time, action.id))?;
+        matches!(last.change, Change::EndProject(_)).then_some(last.time)
+    }
+}
+
+/// One statement, as it was judged. Saying the same thing twice makes two claims and one memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    /// Follows from the source turn's key and the quoted words, so it survives a rebuild.
+    pub id: Id,
+    /// When it was said, not when it was read.
+    pub time: Timestamp,
+    pub act: Act,
+    pub text: Redacted,
+    /// The user's own words in the source turn, where `text` differs from them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Redacted>,
+    pub kind: Kind,
+    /// `None` for what is true of the person everywhere.
+    pub project: Option<Project>,
+    pub tags: Vec<String>,
+    pub scores: Scores,
+    /// How likely it is to be worth remembering. See [`Claim::SURE`] and [`Claim::DOUBTFUL`].
+    pub confidence: f32,
+    pub role: Option<String>,
+    pub author: Author,
+    pub origin: Origin,
+    pub source: Option<Source>,
+}
+
+impl Claim {
+    /// From this confidence on, a claim that scores well enough is told to conversations.
+    pub const SURE: f32 = 0.5;
+    /// From this one on it is kept as a candidate. Below, it counts only by what it does to other memories.
+    pub const DOUBTFUL: f32 = 0.25;
+
+    /// What the user said, as it stands in the source turn.
+    pub fn own_words(&self) -> &str {
+        self.quote.as_ref().unwrap_or(&self.text)
+    }
+
+    pub fn id_of(turn: Id, quote: &str) -> Id {
+        Id::of([&turn.0.to_le_bytes(), quote.as_bytes()])
+    }
+}
+
+named_enum! {
+    /// What a statement does.
+    pub enum Act {
+        State = "state",
+        /// Withdraws something and puts nothing in its place. It becomes no memory, unless it replaces one.
+        Retract = "retract",
+        /// Reports a small task as finished. It can close a todo, and becomes no memory, unless it replaces one.
+        Finish = "finish",
+    }
+}
+
+named_enum! {
+    /// Where a claim came from.
+    pub enum Origin {
+        /// The local judge found it in a turn.
+        Judge = "judge",
+        /// A language model found it in a turn.
+        Model = "model",
+        /// It was added with `remember`, or written into a Markdown file.
+        Direct = "direct",
+        /// It is a memory's new wording, which [`Patch::wording`] points to.
+        Edit = "edit",
+        /// It came from another machine.
+        Synced = "synced",
+    }
+}
+
+/// How a later claim bears on an earlier one. Claims that are both true have no link.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub earlier: Id,
+    pub later: Id,
+    pub relation: Relation,
+    /// From 0 to 1: picks the memory that was meant, where several would fit.
+    pub strength: f32,
+}
+
+impl Link {
+    /// A claim closes every memory that it is linked to this strongly, and of the others only the best match.
+    pub const CERTAIN: f32 = 1.0;
+}
+
+named_enum! {
+    pub enum Relation {
+        Repeats = "repeats",
+        Replaces = "replaces",
+        Retracts = "retracts",
+        Completes = "completes",
+    }
+}
+
+/// Something that was done to memories on purpose. Actions are never derived, so every rebuild replays them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub id: Id,
+    pub time: Timestamp,
+    pub author: Author,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// `memory` is the id of any of its claims.
+    Edit {
+        memory: Id,
+        patch: Patch,
+    },
+    EndProject(Project),
+    ResumeProject(Project),
+}
+
+impl Change {
+    pub fn memory(&self) -> Option<Id> {
+        match self {
+            Self::Edit { memory, .. } => Some(*memory),
+            Self::EndProject(_) | Self::ResumeProject(_) => None,
+        }
+    }
+
+    pub fn project(&self) -> Option<&Project> {
+        match self {
+            Self::Edit { .. } => None,
+            Self::EndProject(project) | Self::ResumeProject(project) => Some(project),
+        }
+    }
+}
+
+/// The fields to change. Those left out stay as they are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Patch {
+    /// A claim of [`Origin::Edit`] that holds the new text, so that later statements are compared with it.
+    pub wording: Option<Id>,
+    pub kind: Option<Kind>,
+    pub tags: Option<Vec<String>>,
+    pub reach: Option<Reach>,
+    /// An empty name takes the role away.
+    pub role: Option<String>,
+    pub state: Option<State>,
+}
+
+/// Where a memory holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    Everywhere,
+    Project(Project),
+}
+
+impl Reach {
+    pub fn into_project(self) -> Option<Project> {
+        match self {
+            Self::Everywhere => None,
+            Self::Project(project) => Some(project),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What happened to memories and when. It is worked out from the records, so there is no log of it to keep or erase.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::base::id::Id;
+use crate::base::named::named_enum;
+use crate::domain::memory::told::Injection;
+use crate::domain::memory::{Action, Change, Claim, Ledger, Memory, Origin, Policy, Records, Relation, Shortfall};
+use crate::domain::project::Scope;
+use crate::redact::Redacted;
+
+named_enum! {
+    pub enum Verdict {
+        Kept = "kept",
+        /// Kept as a candidate.
+        Held = "held",
+        Merged = "merged",
+        Replaced = "replaced",
+        /// It withdrew or completed a memory, and put nothing in its place.
+        Closed = "closed",
+        Rejected = "rejected",
+        Edited = "edited",
+        Injected = "injected",
+    }
+}
+
+/// One event, cheap enough to make for every record.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment<'a> {
+    pub time: Timestamp,
+    pub verdict: Verdict,
+    subject: Subject<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Subject<'a> {
+    Claim(&'a Claim),
+    Action(&'a Action),
+    Injection(i64, &'a Injection),
+}
+
+/// One event, with all that it takes to explain it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub time: Timestamp,
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub detail: Detail,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    Said {
+        claim: Claim,
+        /// What would keep it from being told on its own merits.
+        shortfall: Option<Shortfall>,
+        /// The memory that it began or repeated, as that is now.
+        memory: Option<Memory>,
+        closed: Vec<(Memory, Relation)>,
+    },
+    Did {
+        action: Action,
+        memory: Option<Memory>,
+        /// The text that an edit gave the memory.
+        wording: Option<Redacted>,
+    },
+    Told {
+        number: i64,
+        injection: Injection,
+    },
+}
+
+pub struct Chronicle<'a> {
+    pub records: &'a Records<Arc<Claim>>,
+    pub ledger: &'a Ledger,
+    pub injections: &'a [(i64, Injection)],
+    pub policy: Policy,
+}
+
+impl<'a> Chronicle<'a> {
+    /// All that a scope sees, newest first.
+    pub fn moments(&self, scope: &Scope) -> Vec<Moment<'a>> {
+        let sees = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
+        let said = self.records.claims().filter(|claim| claim.origin != Origin::Edit).filter(|claim| {
+            self.ledger.memory(claim.id).map_or_else(|| scope.sees(claim.project.as_ref(), claim.role.as_deref()), sees)
+        });
+        let done = self.records.actions.iter().filter(|action| match action.change.memory() {
+            Some(memory) => self.ledger.memory(memory).is_some_and(sees),
+            None => scope.sees(action.change.project(), None),
+        });
+        // The log doesn't say which role a prompt was put in, so no role is shown any.
+        let told =
+            self.injections.iter().filter(|(_, it)| scope.role.is_none() && scope.sees(it.project.as_ref(), None));
+
+        let moment = |time, verdict, subject| Moment { time, verdict, subject };
+        let mut moments: Vec<Moment> = said
+            .map(|claim| moment(claim.time, self.verdict(claim), Subject::Claim(claim)))
+            .chain(done.map(|action| moment(action.time, Verdict::Edited, Subject::Action(action))))
+            .chain(told.map(|(number, told)| moment(told.time, Verdict::Injected, Subject::Injection(*number, told))))
+            .collect();
+        moments.sort_by_key(|moment| std::cmp::Reverse(moment.time));
+        moments
+    }
+
+    pub fn events(&self, moments: &[Moment]) -> Vec<Event> {
+        let wordings = self.records.claims().filter(|claim| claim.origin == Origin::Edit);
+        let wordings: HashMap<Id, &Redacted> = wordings.map(|claim| (claim.id, &claim.text)).collect();
+        let memory = |id: Id| self.ledger.memory(id).cloned();
+        let detail = |subject| match subject {
+            Subject::Claim(claim) => Detail::Said {
+                claim: Claim::clone(claim),
+                shortfall: self.policy.shortfall(claim),
+                memory: memory(claim.id),
+                closed: self.closed(claim).iter().filter_map(|&(old, how)| Some((memory(old)?, how))).collect(),
+            },
+            Subject::Action(action) => Detail::Did {
+                action: Action::clone(action),
+                memory: action.change.memory().and_then(memory),
+                wording: match &action.change {
+                    Change::Edit { patch, .. } => patch.wording.and_then(|id| Some((*wordings.get(&id)?).clone())),
+                    _ => None,
+                },
+            },
+            Subject::Injection(number, injection) => Detail::Told { number, injection: Injection::clone(injection) },
+        };
+        moments
+            .iter()
+            .map(|&Moment { time, verdict, subject }| Event { time, verdict, detail: detail(subject) })
+            .collect()
+    }
+
+    fn verdict(&self, claim: &Claim) -> Verdict {
+        let closed = self.closed(claim);
+        match self.ledger.memory(claim.id) {
+            Some(_) if closed.iter().any(|&(_, how)| how == Relation::Replaces) => Verdict::Replaced,
+            Some(memory) if memory.id != claim.id => Verdict::Merged,
+            Some(_) if self.policy.shortfall(claim).is_some() => Verdict::Held,
+            Some(_) => Verdict::Kept,
+            None if closed.is_empty() => Verdict::Rejected,
+            None => Verdict::Closed,
+        }
+    }
+
+    fn closed(&self, claim: &Claim) -> &'a [(Id, Relation)] {
+        self.ledger.outcome(claim.id).map_or(&[], |outcome| &outcome.closed)
+    }
+}

@@ -1,0 +1,63 @@
+//! When and where nothing is captured.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::project::Project;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Boundaries {
+    /// Past pauses are kept, since the transcripts can be read again at any time.
+    pauses: Vec<Pause>,
+    pub excluded: BTreeSet<Project>,
+    /// Projects that have a store of their own, with its data folder.
+    pub separate: BTreeMap<Project, PathBuf>,
+    /// In such a store, the project that it is for.
+    pub only: Option<Project>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Pause {
+    from: Timestamp,
+    until: Timestamp,
+}
+
+impl Boundaries {
+    /// Whether a project's conversations belong in this store.
+    pub fn admit(&self, project: &Project) -> bool {
+        !self.excludes(project)
+            && self.own_store(project).is_none()
+            && self.only.as_ref().is_none_or(|only| only.holds(project))
+    }
+
+    pub fn excludes(&self, project: &Project) -> bool {
+        self.excluded.iter().any(|excluded| excluded.holds(project))
+    }
+
+    pub fn own_store(&self, project: &Project) -> Option<&PathBuf> {
+        self.separate.iter().find(|(separate, _)| separate.holds(project)).map(|(_, folder)| folder)
+    }
+
+    /// The end of the pause that a moment falls in: [`Timestamp::MAX`] if it lasts until resumed.
+    pub fn paused_until(&self, time: Timestamp) -> Option<Timestamp> {
+        self.pauses.iter().find(|pause| (pause.from..pause.until).contains(&time)).map(|pause| pause.until)
+    }
+
+    pub fn pause(&mut self, from: Timestamp, until: Timestamp) {
+        self.resume(from);
+        self.pauses.push(Pause { from, until });
+    }
+
+    pub fn resume(&mut self, now: Timestamp) {
+        self.pauses.iter_mut().for_each(|pause| pause.until = pause.until.min(now));
+    }
+
+    /// The boundaries of a project's own store, which is paused whenever this one is.
+    pub fn for_own_store(&self, project: &Project) -> Self {
+        Self { only: Some(project.clone()), separate: BTreeMap::new(), ..self.clone() }
+    }
+}

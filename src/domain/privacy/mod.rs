@@ -1,0 +1,11 @@
+//! What the user has asked to be forgotten or kept out.
+//!
+//! Both live in files apart from the database, so neither restoring a backup nor starting afresh undoes them.
+
+mod boundaries;
+mod tombstones;
+mod topic;
+
+pub use self::boundaries::Boundaries;
+pub use self::tombstones::{BLANK, Tombstone, Tombstones, stands_alone};
+pub use self::topic::Topic;

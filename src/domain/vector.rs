@@ -1,0 +1,58 @@
+//! A text's meaning as int8 numbers: a quarter of the size of floats, with cosines that agree to three digits.
+
+use std::sync::Arc;
+
+use crate::base::id::Id;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Vector {
+    values: Arc<[i8]>,
+    /// One over the length, so that a cosine is a dot product and two multiplications.
+    inverse_length: f32,
+    /// The embedder that has just made it. The store checks this, and keeps it once for all vectors.
+    model: Option<Id>,
+}
+
+impl Vector {
+    pub fn quantize(floats: &[f32]) -> Self {
+        let largest = floats.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        Self::new(floats.iter().map(|value| (value / largest * 127.0).round() as i8).collect())
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self::new(bytes.iter().map(|&byte| byte as i8).collect())
+    }
+
+    fn new(values: Arc<[i8]>) -> Self {
+        let inverse_length = 1.0 / (dot(&values, &values).max(1) as f32).sqrt();
+        Self { values, inverse_length, model: None }
+    }
+
+    pub fn made_by(self, model: Id) -> Self {
+        Self { model: Some(model), ..self }
+    }
+
+    pub fn model(&self) -> Option<Id> {
+        self.model
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.values.iter().map(|&value| value as u8).collect()
+    }
+
+    pub fn values(&self) -> &[i8] {
+        &self.values
+    }
+
+    pub fn inverse_length(&self) -> f32 {
+        self.inverse_length
+    }
+
+    pub fn cosine(&self, other: &Self) -> f32 {
+        dot(&self.values, &other.values) as f32 * self.inverse_length * other.inverse_length
+    }
+}
+
+pub fn dot(left: &[i8], right: &[i8]) -> i32 {
+    left.iter().zip(right).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
+}

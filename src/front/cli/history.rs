@@ -1,0 +1,115 @@
+//! `why` and `rebuild`.
+
+use anyhow::Result;
+use clap::Args;
+use console::style;
+
+use super::output::{
+    counted, date, one_line, say, {self},
+};
+use super::progress;
+use crate::domain::memory::{Change, Origin, Patch, Relation, Scores};
+use crate::language::text;
+use crate::service::daemon::client::Client;
+use crate::service::{
+    Closing, History, Saying, {self},
+};
+
+/// How much of a source turn is shown. `--json` has all of it.
+const TURN_LENGTH: usize = 300;
+
+#[derive(Args)]
+pub struct Why {
+    /// The memory's id, or the start of it
+    id: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Why {
+    pub fn run(self, client: &Client) -> Result<()> {
+        let history = client.call(service::Why { id: self.id })?;
+        if self.json {
+            return output::json(&history);
+        }
+        let History { memory, said, closed, closed_by, edits } = history;
+        output::memories([&memory])?;
+        let Scores { long_term, importance, usability } = memory.scores;
+        say!(
+            "\nIt is {}. Confidence {:.2}; long term {long_term}, importance {importance}, usability {usability}, each of 10.",
+            memory.state,
+            memory.confidence
+        )?;
+
+        heading(&format!("Said {}", counted(said.len(), "time", "times")))?;
+        said.iter().try_for_each(saying)?;
+        if !closed.is_empty() {
+            heading("It replaced or completed")?;
+            output::memories(&closed)?;
+        }
+        if let Some(Closing { relation, memory: successor, said }) = closed_by {
+            heading(&match (relation, successor) {
+                (Relation::Replaces, Some(successor)) => format!("Replaced by {}", successor.short()),
+                (Relation::Completes, _) => "Reported done".to_owned(),
+                _ => "Withdrawn".to_owned(),
+            })?;
+            saying(&said)?;
+            say!("If it is still true: memtail edit {} --state active", memory.id.short())?;
+        }
+        if !edits.is_empty() {
+            heading("Edited")?;
+        }
+        edits.iter().try_for_each(|edit| match &edit.change {
+            Change::Edit { patch, .. } => {
+                say!("{}  {}: {}", date(edit.time), one_line(&edit.author.to_string()), changed_fields(patch))
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+fn heading(title: &str) -> Result<()> {
+    say!("\n{}", style(title).bold())
+}
+
+fn saying(Saying { claim, turn }: &Saying) -> Result<()> {
+    let place = match (turn, &claim.source, claim.origin) {
+        (Some(turn), ..) => format!("{} in {}, conversation {}", turn.client, turn.project.short_name(), turn.session),
+        (None, _, Origin::Synced) => "from another machine".to_owned(),
+        (None, Some(source), _) => format!("conversation {}", source.session),
+        (None, None, _) => format!("added by {}", claim.author),
+    };
+    say!("{}  {}", date(claim.time), style(one_line(&place)).dim())?;
+    let words = claim.quote.as_ref().unwrap_or(&claim.text);
+    let shown = turn.as_ref().map_or(&**words, |turn| around(&turn.text, words));
+    say!("  > {}", one_line(&text::excerpt(shown, TURN_LENGTH)))
+}
+
+/// The turn from its start, unless the words lie too deep in it to be shown that way.
+fn around<'a>(turn: &'a str, words: &str) -> &'a str {
+    let is_deep = |start: &usize| turn[..start + words.len()].chars().count() > TURN_LENGTH;
+    &turn[turn.find(words).filter(is_deep).unwrap_or(0)..]
+}
+
+fn changed_fields(patch: &Patch) -> String {
+    let fields = [
+        patch.wording.map(|_| if patch.reach.is_some() { "restated" } else { "text" }.to_owned()),
+        patch.kind.map(|kind| format!("kind to {kind}")),
+        patch.tags.as_ref().map(|_| "tags".to_owned()),
+        patch.reach.as_ref().map(|_| "project".to_owned()),
+        patch.role.as_ref().map(|_| "role".to_owned()),
+        patch.state.map(|state| format!("state to {state}")),
+    ];
+    fields.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn rebuild(client: &Client) -> Result<()> {
+    let rebuilt = progress::call(client, service::Rebuild {})?;
+    say!(
+        "Read {} again: {} ({} before).",
+        counted(rebuilt.turns, "turn", "turns"),
+        counted(rebuilt.memories, "active memory", "active memories"),
+        rebuilt.memories_before
+    )
+}

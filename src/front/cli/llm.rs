@@ -1,0 +1,109 @@
+//! `llm`: the optional language model.
+
+use anyhow::Result;
+use clap::Subcommand;
+use indicatif::HumanCount;
+use jiff::{SignedDuration, Timestamp};
+
+use super::output::{
+    counted, one_line, say, {self},
+};
+use super::progress;
+use crate::domain::project::Project;
+use crate::service::daemon::client::Client;
+use crate::service::{
+    CheckLanguageModel, DiscardReviews, GetStatus, HistoryEstimate, LanguageModelStatus, SendHistory,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Try the address, the key and the model's name with one tiny request
+    Check,
+    /// Estimate what the conversations that the model has not seen would cost, and send them
+    History {
+        /// Only this project's
+        #[arg(long, value_name = "DIR")]
+        project: Option<String>,
+        /// Only those of the last N days
+        #[arg(long, value_name = "N")]
+        days: Option<u16>,
+        /// Don't ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Delete all that the model said, and go back to the local judge's results
+    Discard {
+        /// Don't ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::Check => say!("{}.", one_line(&client.call(CheckLanguageModel {})?)),
+            Self::History { project, days, yes } => {
+                let project = project.as_deref().map(Project::named);
+                let own = project.as_ref().map(|project| client.for_project(project)).transpose()?;
+                let since = days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
+                history(own.as_ref().unwrap_or(client), SendHistory { project, since, confirm: None }, yes)
+            }
+            Self::Discard { yes } => {
+                if !output::confirm("Delete the model's results? Having them again means paying again.", yes)? {
+                    return say!("Nothing was changed.");
+                }
+                progress::call(client, DiscardReviews {})?;
+                say!("The local judge's results stand again. Your own edits were kept.")
+            }
+        }
+    }
+}
+
+fn history(client: &Client, request: SendHistory, yes: bool) -> Result<()> {
+    let HistoryEstimate { estimate, model, upto } = client.call(request.clone())?;
+    if estimate.turns == 0 {
+        return say!("There is nothing to send.");
+    }
+    say!(
+        "{} of yours in {} would go to {} at {}, with parts of the assistant's replies.",
+        counted(estimate.turns, "turn", "turns"),
+        counted(estimate.conversations, "conversation", "conversations"),
+        one_line(&model.name),
+        model.address
+    )?;
+    let days = (estimate.input_tokens + estimate.output_tokens).div_ceil(model.daily_tokens.max(1));
+    say!(
+        "That is about {}, with {} tokens in and {} out: {} at the cap of {} a day.",
+        counted(estimate.requests, "request", "requests"),
+        HumanCount(estimate.input_tokens),
+        HumanCount(estimate.output_tokens),
+        counted(days, "day", "days"),
+        HumanCount(model.daily_tokens)
+    )?;
+    if !output::confirm("Send them?", yes)? {
+        return say!("Nothing was sent.");
+    }
+    client.call(SendHistory { confirm: Some(upto), ..request })?;
+    match client.call(GetStatus {})?.running {
+        true => say!("They are queued. `memtail status` shows how far the daemon has come."),
+        false => say!("They are queued. `memtail run --once` or `memtail start` sends them."),
+    }
+}
+
+/// The lines of `status`.
+pub fn status(model: &LanguageModelStatus) -> [(&'static str, String); 2] {
+    let LanguageModelStatus { name, address, reviewed, waiting, set_aside, today, in_all, daily_tokens } = model;
+    let mut turns = format!("{name} at {address}: {} reviewed, {waiting} waiting", counted(reviewed, "turn", "turns"));
+    if *set_aside > 0 {
+        turns += &format!(", {set_aside} set aside (`memtail llm history` tries them again)");
+    }
+    let spent = format!(
+        "{} of {} tokens today, in {}; {} in all",
+        HumanCount(today.tokens()),
+        HumanCount(*daily_tokens),
+        counted(today.requests, "request", "requests"),
+        HumanCount(in_all.tokens())
+    );
+    [("LLM", turns), ("Spent", spent)]
+}

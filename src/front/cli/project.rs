@@ -1,0 +1,169 @@
+//! `project`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+
+use super::forget;
+use super::output::{
+    counted, one_line, say, {self},
+};
+use crate::config::Paths;
+use crate::domain::project::Project;
+use crate::service::daemon::client::Client;
+use crate::service::daemon::control;
+use crate::service::{Forget, ListProjects, SetBoundary, SetProjectEnded};
+use crate::store::Store;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the projects that memtail knows
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Archive a project's memories
+    End(Which),
+    /// Undo `project end`
+    Resume(Which),
+    /// Stop reading a project's conversations, and offer to erase what is stored of it
+    Exclude {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        purging: Purging,
+    },
+    /// Give a project a store of its own, and offer to erase what the main one holds of it
+    Separate {
+        #[command(flatten)]
+        which: Which,
+        /// The new store's data folder
+        #[arg(long, value_name = "DIR")]
+        store: PathBuf,
+        #[command(flatten)]
+        purging: Purging,
+    },
+    /// Undo `project exclude` or `project separate`
+    Include(Which),
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// The project's folder [default: the current one]
+    #[arg(value_name = "DIR")]
+    folder: Option<String>,
+    /// The same, as other commands take it
+    #[arg(long, value_name = "DIR", conflicts_with = "folder")]
+    project: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Purging {
+    /// Erase what is stored without asking
+    #[arg(long, short, visible_alias = "purge")]
+    yes: bool,
+    /// Keep what is stored without asking
+    #[arg(long, conflicts_with = "yes")]
+    keep: bool,
+}
+
+impl Which {
+    pub fn project(&self) -> Project {
+        Project::named(self.folder.as_deref().or(self.project.as_deref()).unwrap_or("."))
+    }
+}
+
+impl Command {
+    pub fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::List { json } => list(client, json),
+            Self::End(which) => set_ended(&client.for_project(&which.project())?, which.project(), true),
+            Self::Resume(which) => set_ended(&client.for_project(&which.project())?, which.project(), false),
+            Self::Exclude { which, purging } => {
+                client.call(SetBoundary::Exclude { project: which.project() })?;
+                let own_stores = client.own_stores()?;
+                say!("{} is no longer read.", one_line(which.project().as_str()))?;
+                [client].into_iter().chain(&own_stores).try_for_each(|store| purging.offer(store, which.project()))?;
+                client.for_project(&which.project()).map(drop)
+            }
+            Self::Separate { which, store, purging } => {
+                separate(client, which.project(), &store)?;
+                purging.offer(client, which.project())
+            }
+            Self::Include(which) => {
+                let boundaries = client.call(SetBoundary::Include { project: which.project() })?;
+                client.own_stores()?;
+                control::reload(client.paths())?;
+                ensure!(
+                    boundaries.admit(&which.project()),
+                    "a folder above it is excluded or separate; `memtail project list` shows which"
+                );
+                say!(
+                    "{} is read again, earlier conversations too, apart from what was erased.",
+                    one_line(which.project().as_str())
+                )
+            }
+        }
+    }
+}
+
+impl Purging {
+    fn offer(&self, client: &Client, project: Project) -> Result<()> {
+        let purge = Forget { purge: Some(project), ..Forget::default() };
+        let stored = client.call(purge.clone())?;
+        if stored.turns == 0 && stored.memories.is_empty() {
+            Ok(())
+        } else if self.keep || !(self.yes || output::has_input()) {
+            say!("What was stored of it stays. Run this again with --purge to erase that.")
+        } else {
+            forget::erase(client, purge, self.yes)
+        }
+    }
+}
+
+fn separate(client: &Client, project: Project, store: &Path) -> Result<()> {
+    let own = Client::new(Paths::find(Some(store))?);
+    let (data, main) = (own.paths().data.clone(), &client.paths().data);
+    let is_free =
+        data.read_dir().map_or(true, |mut files| files.next().is_none()) || Store::new(&data).has_boundaries();
+    ensure!(
+        is_free && !data.starts_with(main),
+        "a project's own store needs an empty folder outside {}",
+        main.display()
+    );
+    own.call(SetBoundary::Dedicate { boundaries: Store::new(main).boundaries()?.for_own_store(&project) })?;
+    client.call(SetBoundary::Separate { project: project.clone(), store: data.clone() })?;
+    control::reload(client.paths())?;
+    say!(
+        "{} now has its own store in {}, which reads its transcripts afresh.",
+        one_line(project.as_str()),
+        data.display()
+    )
+}
+
+fn list(client: &Client, json: bool) -> Result<()> {
+    let projects = client.call(ListProjects {})?;
+    if json {
+        return output::json(&projects);
+    }
+    let rows = projects.iter().map(|summary| {
+        let mut notes = vec![counted(summary.memories, "memory", "memories")];
+        notes.extend(summary.ended.then(|| "ended".to_owned()));
+        notes.extend(summary.excluded.then(|| "excluded".to_owned()));
+        notes.extend(summary.store.iter().map(|store| format!("own store in {}", store.display())));
+        vec![one_line(summary.project.as_str()), one_line(&notes.join(", "))]
+    });
+    output::table(&rows.collect::<Vec<_>>())
+}
+
+fn set_ended(client: &Client, project: Project, ended: bool) -> Result<()> {
+    let name = one_line(project.as_str());
+    let memories = counted(client.call(SetProjectEnded { project, ended })?, "memory", "memories");
+    if ended {
+        say!("Archived {memories} of {name}. `memtail project resume` undoes this.")
+    } else {
+        say!("Brought back {memories} of {name}.")
+    }
+}

@@ -1,0 +1,82 @@
+//! `/remember`, `/recall` and `/forget`, as each assistant's own kind of command.
+//!
+//! A command does nothing itself: memtail reads what was typed from the transcript, and the hook says what came of it.
+//! Its instructions stand between our markers, so that they never come back as the user's words.
+
+use super::SIGNATURE;
+use crate::language::text::{BLOCK_END, BLOCK_START};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Style {
+    Markdown {
+        arguments: &'static str,
+    },
+    Toml,
+    /// Codex has no commands of the user's own, so it gets skills that only the user can call.
+    Skill,
+}
+
+pub struct Command {
+    pub name: &'static str,
+    description: &'static str,
+    /// For when the hook is off, or not approved yet.
+    without_a_note: &'static str,
+}
+
+pub const COMMANDS: [Command; 3] = [
+    Command {
+        name: "remember",
+        description: "Keep this for later conversations (memtail)",
+        without_a_note: "say that memtail picks it up from the transcript, and that `memtail list` shows what it has kept",
+    },
+    Command {
+        name: "recall",
+        description: "Show what earlier conversations said about this (memtail)",
+        without_a_note: "call memtail's recall tool, and its search tool if that finds nothing",
+    },
+    Command {
+        name: "forget",
+        description: "Retire what was said about this, or all about it (memtail)",
+        without_a_note: "say that memtail retires what matches once it has read the transcript, that this can be undone, \
+                         and that `memtail forget` in a terminal erases for good",
+    },
+];
+
+impl Command {
+    /// Each file's path below the settings folder, and its text.
+    pub fn files(&self, style: Style) -> Vec<(String, String)> {
+        let Self { name, description, without_a_note } = self;
+        let instructions = format!(
+            "{BLOCK_START}\n\
+             memtail, the user's long-term memory, carries this command out by itself, and adds a note that says what \
+             came of it. Pass that on briefly, in the user's language. Don't save or delete anything yourself, with a \
+             tool or in a file, unless the note asks for it. If there is no such note, {without_a_note}.\n\
+             {BLOCK_END}"
+        );
+        match style {
+            Style::Markdown { arguments } => vec![(
+                format!("commands/{name}.md"),
+                format!(
+                    "---\n# {SIGNATURE}\ndescription: {description}\ndisable-model-invocation: true\n---\n\
+                     /{name} {arguments}\n\n{instructions}\n"
+                ),
+            )],
+            Style::Toml => vec![(
+                format!("commands/{name}.toml"),
+                format!(
+                    "# {SIGNATURE}\ndescription = \"{description}\"\nprompt = '''\n/{name} {{{{args}}}}\n\n{instructions}\n'''\n"
+                ),
+            )],
+            Style::Skill => vec![
+                (
+                    format!("skills/{name}/SKILL.md"),
+                    format!("---\n# {SIGNATURE}\nname: {name}\ndescription: {description}\n---\n{instructions}\n"),
+                ),
+                (
+                    format!("skills/{name}/agents/openai.yaml"),
+                    format!("# {SIGNATURE}\npolicy:\n  allow_implicit_invocation: false\n"),
+                ),
+            ],
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The operations that HTTP can reach, each as `POST /v1/NAME`.
+//! None of them reads or writes a file of the caller's choice.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail};
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{LONGEST_BODY, refusal};
+use crate::domain::project::Project;
+use crate::service::daemon::client::Client;
+use crate::service::{
+    Operation, {self as op},
+};
+
+type Body = Result<Bytes, BytesRejection>;
+
+macro_rules! routes {
+    ($($operation:ident),+ $(,)?) => {
+        Router::new()$(.route(&format!("/v1/{}", op::$operation::NAME), post(answer::<op::$operation>)))+
+    };
+}
+
+/// `openapi.json` describes these.
+pub fn for_programs() -> Router<Arc<Client>> {
+    routes![Record, Context, Brief, Recall, Search, Remember, Todos, Done].route("/v1/forget", post(forget))
+}
+
+pub fn for_the_page() -> Router<Arc<Client>> {
+    routes![
+        Browse,
+        Context,
+        Edit,
+        GetConversation,
+        ListConflicts,
+        ListConversations,
+        ListInjections,
+        ListProjects,
+        Pulse,
+        ReadAround,
+        ReadConversation,
+        Recall,
+        Remember,
+        Search,
+        SettleConflict,
+        Timeline,
+        Why,
+    ]
+    .route("/v1/forget", post(forget))
+}
+
+async fn answer<Op: Operation>(State(client): State<Arc<Client>>, body: Body) -> Response {
+    respond(body, move |project, operation: Op| client.call_in(project, operation)).await
+}
+
+/// A topic that is forgotten in every project leaves the projects' own stores too.
+async fn forget(State(client): State<Arc<Client>>, body: Body) -> Response {
+    respond(body, move |project, request: op::Forget| {
+        let mut all = client.call_in(project.or(request.purge.as_ref()), request.clone())?;
+        for own in if request.about.is_some() && project.is_none() { client.own_stores()? } else { Vec::new() } {
+            let op::Forgetting { memories, turns, sentences, examples, out_of_reach } = own.call(request.clone())?;
+            (all.turns, all.sentences) = (all.turns + turns, all.sentences + sentences);
+            all.memories.extend(memories);
+            all.examples.extend(examples);
+            all.out_of_reach.extend(out_of_reach);
+        }
+        Ok(all)
+    })
+    .await
+}
+
+async fn respond<Op: Operation>(
+    body: Body,
+    call: impl FnOnce(Option<&Project>, Op) -> Result<Op::Reply> + Send + 'static,
+) -> Response {
+    let body = match body {
+        Ok(body) => body,
+        Err(refused) if refused.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            return refusal(refused.status(), format!("the request is over the limit of {} MiB", LONGEST_BODY >> 20));
+        }
+        Err(refused) => return refusal(refused.status(), refused.body_text()),
+    };
+    let work = tokio::task::spawn_blocking(move || match parse::<Op>(&body) {
+        Err(error) => refusal(StatusCode::BAD_REQUEST, format!("{error:#}")),
+        Ok((project, operation)) => match call(project.as_ref(), operation) {
+            Ok(reply) => Json(reply).into_response(),
+            Err(error) => refusal(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}")),
+        },
+    });
+    work.await.unwrap_or_else(|_| refusal(StatusCode::INTERNAL_SERVER_ERROR, "memtail met a fault; its log says where"))
+}
+
+/// The operation, and the project whose store it is for.
+fn parse<Op: Operation>(body: &[u8]) -> Result<(Option<Project>, Op)> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
+    let mut fields: Map<String, Value> =
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).context("the body must be a JSON object")?;
+    fields.retain(|_, value| !value.is_null());
+    // A conversation that names no project has one of its own, and is not told every project's memories.
+    if [op::Record::NAME, op::Context::NAME, op::Brief::NAME].contains(&Op::NAME) {
+        fields.entry("project").or_insert(Project::of_source(op::API_CLIENT).as_str().into());
+    }
+    let mut request = Value::Object(fields);
+    for place in ["/project", "/reach/project", "/purge"] {
+        if let Some(Value::String(name)) = request.pointer_mut(place) {
+            *name = Project::given(name)?.to_string();
+        }
+    }
+    let operation = Op::deserialize(&request).with_context(|| format!("wrong arguments for {}", Op::NAME))?;
+
+    // A misspelt `role` or `project` would widen what the caller sees, so no unknown field is let by.
+    let known = serde_json::to_value(&operation)?;
+    let mut names = request.as_object().into_iter().flat_map(Map::keys);
+    if let Some(unknown) = names.find(|&name| name != "project" && known.get(name).is_none()) {
+        bail!("{} has no field {unknown:?}", Op::NAME);
+    }
+    let project = request.get("project").or(request.pointer("/reach/project"));
+    Ok((project.map(Project::deserialize).transpose().context("wrong arguments: a project is a string")?, operation))
+}

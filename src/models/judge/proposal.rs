@@ -1,0 +1,253 @@
+//! What the assistant had just proposed or asked, so that "the second one" can be worded as the thing itself.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::class::Class;
+use super::clauses::is_question;
+use super::wording::{joined, tidy};
+use super::words::{has, words_of};
+use crate::language::text::{fold, sentences, terms};
+
+/// A user answers the end of a reply. This many bytes of it are read.
+const END_OF_A_REPLY: usize = 1500;
+/// A longer reply is a report, whatever it proposes on the way.
+const LONGEST_PROPOSAL: usize = 600;
+/// A longer turn has its own subject, and is no mere answer.
+const LONGEST_ANSWER: usize = 400;
+
+static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    let named = r"(?:(?i:option|approach|plan)|方案|选项|選項) ?([1-9A-Ea-e一二三四五])(?:[.:：)）、,，是 ]|\*\*)";
+    let bare = r"(?:^|[\s:：;；,，。？(（*])(?:([1-9])(?:[.):] |[、）]|\.\p{Han})|([A-Ea-e])(?:[)）、：]|[.:] ))";
+    Regex::new(&format!("{named}|{bare}")).expect("the pattern is valid")
+});
+
+static ALTERNATIVE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r",? or |; |, (?:while|whereas) |[，,]?(?:还是|還是|或者|也可以)|；").expect("the pattern is valid")
+});
+
+static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
+    let choices = [
+        r"(?-u:\b)(first|former|second|latter|third|fourth|last)(?: one| option| approach|[,.!]|$| is| sounds| please)",
+        r"(?:第|方案|选项) ?([1-5一二三四五a-e])|(前者|前一|后者|后一|最后)",
+        r"(?:^|option |with |do |take |go |[选用按就 ] ?)([1-5b-e])(?:$|[,.!，。 吧])",
+        r"(?:^|option |with |do |take |go |[选用按就] ?)(a)(?:$|[,.!，。吧]| is| then| please| sounds| for| 吧)",
+    ];
+    Regex::new(&choices.join("|")).expect("the pattern is valid")
+});
+
+/// How a proposal is put, which is no part of what was decided.
+static OFFER: LazyLock<Regex> = LazyLock::new(|| {
+    let english = "i(?:'d|’d| would)? (?:recommend|suggest|propose|lean towards?)(?: that)?(?: we| you)?|i(?:'d|’d| would)|\
+        (?:we|you|i) (?:could|can|should)|(?:shall|should) (?:i|we)|how about(?: we)?|what about|\
+        (?:would you like|do you want|want) (?:me )?to|my (?:recommendation|suggestion) is(?: to)?|either";
+    let chinese =
+        "我?(?:个人|更)?(?:建议|建議|推荐|推薦|提议|倾向于?)|要不要我?|要不|不如|可以考虑|(?:我们|你)?可以|需要我|要我";
+    Regex::new(&format!("(?i)^(?:(?:{english}) |(?:{chinese}))")).expect("the pattern is valid")
+});
+
+/// The steps that end a piece of work. Approving one decides nothing that lasts.
+static HOUSEKEEPING: LazyLock<Regex> = LazyLock::new(|| {
+    let steps = r"(?i)\b(?:commit|push|stash) (?:it|all|these|this|them|everything|and|now)\b|(?:提交|推送)(?:这些|并|一下|吧|所有|全部)";
+    Regex::new(steps).expect("the pattern is valid")
+});
+
+static ASKING: LazyLock<Regex> = LazyLock::new(|| {
+    let asking =
+        "(?i)^(?:(?:how|where) (?:should|do|can|shall) (?:we|i) |(?:i |we )?need to (?:pick|choose|decide on) )";
+    Regex::new(asking).expect("the pattern is valid")
+});
+
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    /// The option or suggestion that the user's answer points to.
+    pub chosen: String,
+    /// The question or heading that says what it is for. May be empty.
+    pub topic: String,
+}
+
+impl Proposal {
+    /// What `said` would be taking up, if it takes up anything.
+    pub fn answered_by(said: &str, reply: &str, request: &str) -> Option<Self> {
+        if said.len() > LONGEST_ANSWER || reply.trim().is_empty() {
+            return None;
+        }
+        let reply = reply[reply.ceil_char_boundary(reply.len().saturating_sub(END_OF_A_REPLY))..].replace("**", "");
+        let answer = fold(&said[sentences(said).first()?.clone()]);
+        let labelled = labelled_options(&reply);
+        let is_labelled = labelled.is_some();
+        let (introduction, options) = labelled.unwrap_or_else(|| ("", alternatives(&reply)));
+        // In a long report, a "yes" or a shared word points to nothing in particular. Only a label does.
+        let is_brief = reply.len() <= LONGEST_PROPOSAL;
+        let by_position = by_position(&answer, &options).filter(|_| is_brief || is_labelled);
+        let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief && offers_a_choice(&reply)));
+        let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief && may_agree(&fold(said))))?;
+        if HOUSEKEEPING.is_match(chosen) {
+            return None;
+        }
+        // "Replaced the placeholder" reports what was done, and proposes nothing.
+        if words_of(chosen).iter().take(2).any(|word| {
+            matches!(word.class, Class::Change | Class::Finish | Class::Task)
+                && chosen[word.range.clone()].ends_with("ed")
+        }) {
+            return None;
+        }
+        let introduction = if picked.is_some() { introduction } else { "" };
+
+        // A topic that names the options turned down would bring them back as if they were true.
+        let chosen_terms = terms(chosen);
+        let names = |text: &str| {
+            let specific = words_of(text).into_iter().filter(|word| word.class.is_specific());
+            specific.flat_map(|word| terms(&text[word.range])).collect::<Vec<_>>()
+        };
+        let is_neutral = |topic: &&str| names(topic).iter().all(|name| chosen_terms.contains(name));
+        let says_enough = |topic: &&str| {
+            (6..160).contains(&topic.len())
+                && !ALTERNATIVE.is_match(topic)
+                && !has(&words_of(topic), &[Class::Ordinal, Class::Shown])
+        };
+        let request = if request.len() <= LONGEST_ANSWER { request } else { "" };
+        let topics = [split(request).first().copied(), split(introduction).last().copied()];
+        let topic = topics.into_iter().flatten().filter(says_enough).find(is_neutral).unwrap_or_default();
+        Some(Self { chosen: unadvised(&OFFER.replace(chosen.trim(), "")), topic: subject(topic) })
+    }
+
+    /// An answer picked in a form, whose question is the last one in the reply.
+    pub fn picked(said: &str, reply: &str) -> Option<Self> {
+        let sentences = split(reply);
+        let question = sentences.iter().rfind(|sentence| is_question(sentence)).or(sentences.last())?;
+        // The picked option's description follows the question, after its label.
+        let described = sentences
+            .iter()
+            .rfind(|sentence| sentence.strip_prefix(said.trim()).is_some_and(|rest| rest.starts_with(':')));
+        let chosen = described.unwrap_or(&said);
+        (said.len() <= LONGEST_ANSWER).then(|| Self { chosen: unadvised(chosen), topic: subject(question) })
+    }
+
+    pub fn wording(&self, max_length: usize) -> String {
+        joined(&self.topic, &self.chosen, max_length)
+    }
+}
+
+/// "Where should we keep the photos?" as "keep the photos".
+fn subject(question: &str) -> String {
+    tidy(&ASKING.replace(question, ""))
+}
+
+fn unadvised(option: &str) -> String {
+    tidy(
+        &[" (Recommended)", " (recommended)", "（推荐）"]
+            .iter()
+            .fold(option.to_owned(), |option, mark| option.replace(mark, "")),
+    )
+}
+
+fn split(text: &str) -> Vec<&str> {
+    sentences(text).into_iter().map(|range| &text[range]).collect()
+}
+
+/// The last list that counts 1, 2, 3 or A, B, C: what stands before it, and the first sentence of each item.
+fn labelled_options(reply: &str) -> Option<(&str, Vec<&str>)> {
+    let mut lists: Vec<Vec<regex::Match>> = Vec::new();
+    for found in LABEL.captures_iter(reply) {
+        let place = found.iter().skip(1).flatten().next().and_then(|label| position(&label.as_str().to_lowercase()));
+        match lists.last_mut() {
+            _ if place == Some(0) => lists.push(vec![found.get_match()]),
+            Some(list) if place == Some(list.len()) => list.push(found.get_match()),
+            _ => {}
+        }
+    }
+    let labels = lists.into_iter().rfind(|list| list.len() > 1)?;
+    let ends = labels.iter().skip(1).map(regex::Match::start).chain([reply.len()]);
+    let item = |(label, end): (&regex::Match, usize)| {
+        let item = &reply[label.end()..end];
+        // A title on a line of its own needs the line below it.
+        let is_title = |first: &Range<usize>| {
+            first.len() < 60 && item[first.end..].starts_with('\n') && !item[..first.end].ends_with('.')
+        };
+        match &sentences(item)[..] {
+            [first, second, ..] if is_title(first) && !is_question(&item[second.clone()]) && end < reply.len() => {
+                &item[first.start..second.end]
+            }
+            [first, ..] => &item[first.clone()],
+            [] => "",
+        }
+    };
+    Some((&reply[..labels[0].start()], labels.iter().zip(ends).map(item).collect()))
+}
+
+/// Options that are told apart by bullets, by "or", or by a sentence each.
+fn alternatives(reply: &str) -> Vec<&str> {
+    let sentences = split(reply);
+    let bullets: Vec<_> = sentences.iter().filter_map(|sentence| sentence.strip_prefix("- ")).collect();
+    if bullets.len() > 1 {
+        return bullets;
+    }
+    match sentences.iter().find(|sentence| ALTERNATIVE.is_match(sentence)) {
+        Some(sentence) => ALTERNATIVE.split(sentence).collect(),
+        None if sentences.len() <= 4 => sentences.into_iter().filter(|sentence| !is_question(sentence)).collect(),
+        None => Vec::new(),
+    }
+}
+
+fn position(label: &str) -> Option<usize> {
+    let spellings = ["1 a 一 first former 前者 前一", "2 b 二 second", "3 c 三 third", "4 d 四 fourth", "5 e 五"]
+        .map(|all| all.split(' '));
+    spellings.into_iter().position(|mut spellings| spellings.any(|spelling| spelling == label))
+}
+
+fn by_position<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
+    let label = CHOICE.captures(answer)?.iter().skip(1).flatten().next()?.as_str();
+    let last = options.len().checked_sub(1).filter(|&last| last > 0)?;
+    options.get(position(label).unwrap_or(last)).copied()
+}
+
+/// The one option that shares the most terms with the answer.
+fn by_name<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
+    let content = words_of(answer).into_iter().filter(|word| word.class.is_content());
+    let named: HashSet<_> = content.flat_map(|word| terms(&answer[word.range])).collect();
+    let shared = |option: &str| terms(option).into_iter().collect::<HashSet<_>>().intersection(&named).count();
+    let mut ranked: Vec<_> = options.iter().map(|&option| (shared(option), option)).collect();
+    ranked.sort_unstable_by_key(|&(shared, _)| std::cmp::Reverse(shared));
+    let [best, second, ..] = ranked[..] else { return None };
+    (best.0 > second.0).then_some(best.1)
+}
+
+fn offers_a_choice(reply: &str) -> bool {
+    reply.contains(['?', '？'])
+        || ALTERNATIVE.is_match(reply)
+        || LABEL.is_match(reply)
+        || has(&words_of(reply), &[Class::Recommend, Class::Can])
+}
+
+/// Whether it neither refuses, nor puts the matter off, nor only thanks.
+fn may_agree(said: &str) -> bool {
+    use Class::*;
+    let words = words_of(split(said).first().unwrap_or(&""));
+    let refuses = words.first().is_some_and(|first| matches!(first.class, No | Ban | Not));
+    let hesitates = has(&words[..words.len().min(5)], &[Maybe, Someday]);
+    let evasions =
+        ["thank", "think about", "think it over", "not yet", "not now", "we'll see", "谢", "想想", "再看", "先不"];
+    !refuses && !hesitates && !evasions.iter().any(|evasion| said.contains(evasion))
+}
+
+/// The sentence that a plain "yes" agrees to.
+fn suggestion(reply: &str) -> Option<&str> {
+    let sentences = split(reply);
+    let closing = &sentences[sentences.len().saturating_sub(4)..];
+    let has_substance = |sentence: &&str| words_of(sentence).iter().filter(|word| word.class.is_content()).count() > 1;
+    let recommends = |sentence: &&str| has(&words_of(sentence), &[Class::Recommend]);
+    let offers = |sentence: &&str| OFFER.is_match(sentence);
+    let candidates = closing.iter().copied().filter(has_substance);
+    let chosen = candidates.clone().rfind(recommends).or_else(|| candidates.clone().find(offers));
+    // Otherwise it has to speak of what would be, as "Caddy would replace both" does. A report of what was doesn't.
+    let looks_ahead = |sentence: &&str| {
+        let words = words_of(sentence);
+        has(&words, &[Class::Can, Class::Will, Class::Should, Class::Onward, Class::Always])
+            && !has(&words, &[Class::Trouble, Class::Was])
+    };
+    chosen.or_else(|| candidates.clone().take(1).find(looks_ahead).filter(|_| sentences.len() <= 2))
+}

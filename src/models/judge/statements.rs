@@ -1,0 +1,136 @@
+//! Joins judged clauses into statements, and says what each does and how sure that is.
+
+use std::ops::Range;
+
+use super::class::Class;
+use super::clauses::Clause;
+use super::network::{Answers, answer};
+use super::reading::Reading;
+use super::wording::leans_back;
+use crate::domain::memory::Claim;
+
+/// Below this confidence a statement is dropped, unless its words speak of a change.
+const NEAR_MISS: f32 = 0.08;
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub clauses: Range<usize>,
+    /// The answer that it stands on: keep, accept, retract or finish.
+    pub role: usize,
+    pub confidence: f32,
+}
+
+/// Starts from the surest clause, takes in the neighbours that belong with it, and goes on with what is left.
+pub fn statements(reading: &Reading, answers: &[Answers], max_length: usize) -> Vec<Statement> {
+    let turn = Judged { reading, answers, max_length };
+    let mut seeds: Vec<_> = (0..answers.len()).map(|at| turn.seed(at)).collect();
+    seeds.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+
+    let mut taken = vec![false; answers.len()];
+    let mut statements = Vec::new();
+    for mut statement in seeds {
+        if taken[statement.clauses.start] || !turn.is_worth_reporting(&statement) {
+            continue;
+        }
+        while let Some(at) =
+            statement.clauses.start.checked_sub(1).filter(|&at| !taken[at] && turn.takes(&statement, at))
+        {
+            statement.clauses.start = at;
+        }
+        while taken.get(statement.clauses.end) == Some(&false) && turn.takes(&statement, statement.clauses.end) {
+            statement.clauses.end += 1;
+        }
+        if statement.role != answer::KEEP || turn.stands_alone(&statement) {
+            taken[statement.clauses.clone()].fill(true);
+            statements.push(statement);
+        }
+    }
+    statements
+}
+
+struct Judged<'a> {
+    reading: &'a Reading<'a>,
+    answers: &'a [Answers],
+    max_length: usize,
+}
+
+impl Judged<'_> {
+    /// The clause as a statement of its own, in its likeliest role.
+    fn seed(&self, at: usize) -> Statement {
+        let Reading { sentences, clauses, proposal, .. } = self.reading;
+        let answers = &self.answers[at];
+        let may_accept =
+            proposal.is_some() && sentences.iter().take(2).any(|sentence| *sentence == clauses[at].sentence);
+        // "Don't forget" withdraws nothing.
+        let mut negated = clauses[at].words.iter().skip_while(|word| word.class != Class::Ban);
+        let may_retract = !clauses[at].has(&[Class::Remember]) && !negated.any(|word| word.class == Class::Withdraw);
+        let roles = [(answer::FINISH, true), (answer::RETRACT, may_retract), (answer::ACCEPT, may_accept)];
+        let roles = roles.into_iter().filter_map(|(role, is_possible)| is_possible.then_some(role));
+        let role = roles.fold(answer::KEEP, |best, role| if answers[role] > answers[best] { role } else { best });
+        Statement { clauses: at..at + 1, role, confidence: answers[role] }
+    }
+
+    /// What is no memory itself could still replace, withdraw or close one.
+    fn is_worth_reporting(&self, seed: &Statement) -> bool {
+        use Class::*;
+        if seed.confidence >= Claim::DOUBTFUL {
+            return true;
+        }
+        let (clauses, at) = (&self.reading.clauses, seed.clauses.start);
+        let clause = &clauses[at];
+        let mut nearby =
+            clauses[at.saturating_sub(3)..].iter().take(7).filter(|other| other.sentence == clause.sentence);
+        let is_plain = !clause.asks
+            && !clause.has(&[Ask])
+            && !nearby.any(|other| other.has(&[ForNow, Suppose, If, Maybe, Someday]));
+        let is_negated = clause.has(&[Not, Ban]) && clause.has(&[I, We, Use, Like]) && !clause.has(&[Trouble]);
+        let is_changed =
+            clause.has(&[Change, NoLonger, Withdraw, Finish]) || clause.has(&[Now]) && clause.has(&[Be, Use, Stative]);
+        is_plain && seed.role != answer::ACCEPT && (seed.confidence >= NEAR_MISS || is_changed || is_negated)
+    }
+
+    /// Whether the clause just before or after the statement belongs to it.
+    fn takes(&self, statement: &Statement, at: usize) -> bool {
+        let Reading { said, clauses, .. } = self.reading;
+        let (first, last) = (at.min(statement.clauses.start), at.max(statement.clauses.end - 1));
+        if said[clauses[first].range.start..clauses[last].range.end].chars().count() > self.max_length {
+            return false;
+        }
+        let joint = if at == first { at + 1 } else { at };
+        let (earlier, later) = (&clauses[joint - 1], &clauses[joint]);
+        let joins = self.answers[joint][answer::JOINS];
+        let support = self.answers[at][statement.role] / statement.confidence;
+        let is_needed = at == first && leans_back(said, later) && !earlier.asks;
+        let gap = &said[earlier.range.end..later.range.start];
+        if earlier.sentence != later.sentence {
+            return !gap.contains('\n') && gap.len() <= 6 && (is_needed || support >= 0.5 && joins >= 0.6);
+        }
+        let is_request = clauses[at].has(&[Class::Please, Class::Ask]);
+        // "Forget that" is matched to a memory by the words around it.
+        let names_the_subject = statement.role == answer::RETRACT && self.answers[at][answer::KEEP] < Claim::SURE;
+        let is_label = gap.contains([':', '：']) && earlier.words.len() <= 5 && earlier.has(&[Class::Pending]);
+        let completes = at == last && later.has(&[Class::Instead]);
+        // Without "in this repo" or "when you are unsure", what follows would claim too much.
+        let opening = earlier.words.iter().map(|word| word.class).find(|&class| class != Class::Lead);
+        let limits = at == first
+            && matches!(opening, Some(Class::If | Class::When | Class::In | Class::Here | Class::Everywhere));
+        is_needed
+            || limits
+            || is_label
+            || support >= 0.15 && joins >= 0.25
+            || !is_request && (joins >= 0.55 || names_the_subject || completes)
+    }
+
+    /// "Ever." and "Keep that in mind." only stress what came before, and "Two things:" what comes after.
+    fn stands_alone(&self, statement: &Statement) -> bool {
+        let Reading { said, clauses, proposal, .. } = self.reading;
+        let own: &[Clause] = &clauses[statement.clauses.clone()];
+        let words = || own.iter().flat_map(|clause| &clause.words);
+        let only_introduces =
+            own.len() == 1 && words().count() <= 5 && said[own[0].range.end..].starts_with([':', '：']);
+        let only_stresses =
+            statement.clauses.start > 0 && leans_back(said, &own[0]) && !words().any(|word| word.class.is_specific());
+        let says_something = words().any(|word| word.class.is_content()) && (words().count() > 1 || proposal.is_some());
+        says_something && !only_introduces && !only_stresses
+    }
+}

@@ -1,0 +1,65 @@
+//! Words a statement so that it can be read without its conversation.
+
+use std::ops::Range;
+
+use super::class::Class;
+use super::clauses::Clause;
+use super::words::Word;
+use crate::language::text::{excerpt, is_chinese};
+
+/// The bytes of these clauses, without the words that only lead in or trail off.
+pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
+    let is_filler = |clause: &Clause| clause.words.iter().all(|word| is_filler(word.class));
+    let first = clauses.iter().find(|clause| !is_filler(clause))?;
+    let last = clauses.iter().rfind(|clause| !is_filler(clause))?;
+    let leads_in = |word: &&Word| match word.class {
+        // 好 and 行 also begin longer words, and "fine" and "great" longer phrases.
+        Class::Yes => text[word.range.clone()].eq_ignore_ascii_case("ok"),
+        Class::And => word.range.len() == 3 && text[word.range.clone()].is_ascii(),
+        class => matches!(class, Class::Lead | Class::But | Class::So),
+    };
+    let start = first.words.iter().find(|word| !leads_in(word))?.range.start;
+    let closes = |&(opening, closing): &(char, char)| {
+        text[last.range.end..].starts_with(closing) && text[start..last.range.end].contains(opening)
+    };
+    let pairs = [('(', ')'), ('（', '）'), ('[', ']'), ('<', '>'), ('\'', '\''), ('*', '*')];
+    Some(start..last.range.end + pairs.into_iter().find(closes).map_or(0, |(_, closing)| closing.len_utf8()))
+}
+
+fn is_filler(class: Class) -> bool {
+    use Class::*;
+    matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Stress | Laugh | Emoji)
+}
+
+/// Whether it leans on what came before: "it runs on port 80", "keep that in mind".
+pub fn leans_back(text: &str, clause: &Clause) -> bool {
+    let mut words = clause.words.iter().skip_while(|word| is_filler(word.class) && word.class != Class::Stress);
+    let (Some(first), second) = (words.next(), words.next()) else { return false };
+    let is_pronoun =
+        ["it", "its", "it's", "that's", "它"].iter().any(|known| text[first.range.clone()].eq_ignore_ascii_case(known));
+    match first.class {
+        Class::They | Class::Stress => true,
+        Class::It => {
+            is_pronoun
+                || second.is_some_and(|second| {
+                    matches!(second.class, Class::Be | Class::Must | Class::Should | Class::Will | Class::Stative)
+                })
+        }
+        _ => false,
+    }
+}
+
+/// On one line, without the marks of a list or a sentence at its ends.
+pub fn tidy(text: &str) -> String {
+    let text = text.trim_start_matches([' ', '•', ':', '：', '—']).trim_start_matches("- ");
+    excerpt(
+        text.trim_end_matches(|last: char| last.is_whitespace() || ".,;:!?。，；：！？、".contains(last)),
+        usize::MAX,
+    )
+}
+
+/// "Topic: statement", or the statement alone where there is no room for both.
+pub fn joined(topic: &str, statement: &str, max_length: usize) -> String {
+    let both = format!("{topic}{}{statement}", if is_chinese(topic) { "：" } else { ": " });
+    if topic.is_empty() || both.chars().count() > max_length { excerpt(statement, max_length) } else { both }
+}

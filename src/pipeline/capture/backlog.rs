@@ -1,0 +1,166 @@
+//! The files that wait to be read, and reading several of them for one transaction.
+
+use std::collections::{HashSet, VecDeque};
+use std::ffi::OsString;
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::reading::{Portion, Reading};
+use super::report::describe;
+use super::roots::Changed;
+use crate::app::Workspace;
+use crate::base::health::Unit;
+use crate::domain::cursor::Cursor;
+use crate::pipeline::gate::{Admitted, Gate};
+
+/// A batch takes no further file after this long, so that a live conversation soon gets its turn.
+const BATCH_TIME: Duration = Duration::from_millis(60);
+
+/// Less than this is read on the calling thread.
+const WORTH_THREADS: u64 = 1 << 20;
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(4)));
+
+#[derive(Default)]
+pub struct Backlog {
+    queue: VecDeque<Job>,
+    queued: HashSet<OsString>,
+    bytes_done: u64,
+    bytes_left: u64,
+}
+
+struct Job {
+    file: Changed,
+    /// Once it has been started.
+    reading: Option<Box<Reading>>,
+    left: u64,
+}
+
+/// A portion of a job's file.
+struct Outcome {
+    job: Job,
+    admitted: Admitted,
+    cursor: Cursor,
+    position: u64,
+    is_last: bool,
+}
+
+impl Backlog {
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// A few changed files are live conversations, and go first. Many are history, and go last, oldest first.
+    pub fn add(&mut self, mut files: Vec<Changed>) {
+        const FEW: usize = 8;
+        files.retain(|file| self.queued.insert(file.path.clone().into()));
+        files.sort_by(|a, b| (a.modified, a.path.as_os_str()).cmp(&(b.modified, b.path.as_os_str())));
+        self.bytes_left += files.iter().map(|file| file.size).sum::<u64>();
+        let urgent = if files.len() <= FEW { files.len() } else { 0 };
+        self.queue.extend(files.into_iter().map(|file| Job { left: file.size, file, reading: None }));
+        self.queue.rotate_right(urgent);
+    }
+
+    /// Moves the waiting files that are among `paths` to the front.
+    pub fn hasten(&mut self, paths: &HashSet<PathBuf>) {
+        for path in paths.iter().filter(|path| self.queued.contains(path.as_os_str())).take(8) {
+            let place = self.queue.iter().rposition(|job| job.file.path.as_os_str() == path);
+            if let Some(job) = place.and_then(|place| self.queue.remove(place)) {
+                self.queue.push_front(job);
+            }
+        }
+    }
+
+    /// Stores the next turns with their cursors. Returns the files that were finished after several portions,
+    /// and so may have changed meanwhile. After an error, the backlog has to be made afresh.
+    pub fn read_batch(&mut self, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+        if self.queue.is_empty() {
+            workspace.health.progress("capture", 0, 0, Unit::Bytes);
+            return Ok(Vec::new());
+        }
+        let mut outcomes = self.read_portions(workspace)?;
+        let mut admitted = Admitted::default();
+        outcomes.iter_mut().for_each(|outcome| admitted.append(std::mem::take(&mut outcome.admitted)));
+        workspace.store.write(|store| {
+            admitted.store(store)?;
+            outcomes.iter().try_for_each(|outcome| store.set_cursor(&outcome.job.file.path, &outcome.cursor))
+        })?;
+
+        let mut slow = Vec::new();
+        for Outcome { mut job, position, is_last, .. } in outcomes.into_iter().rev() {
+            let left = if is_last { 0 } else { job.file.size.saturating_sub(position).min(job.left) };
+            (self.bytes_done, self.bytes_left) =
+                (self.bytes_done + job.left - left, self.bytes_left - (job.left - left));
+            if is_last {
+                self.queued.remove(job.file.path.as_os_str());
+                slow.extend(job.reading.map(|_| job.file.path));
+            } else {
+                job.left = left;
+                self.queue.push_front(job);
+            }
+        }
+        workspace.health.progress("capture", self.bytes_done, self.bytes_done + self.bytes_left, Unit::Bytes);
+        if self.queue.is_empty() {
+            *self = Self::default();
+        }
+        Ok(slow)
+    }
+
+    /// One portion each of the first files, in their order.
+    fn read_portions(&mut self, workspace: &Workspace) -> Result<Vec<Outcome>> {
+        let helpers = if self.bytes_left < WORTH_THREADS { 0 } else { THREADS.min(self.queue.len()) - 1 };
+        let deadline = Instant::now() + BATCH_TIME;
+        let jobs = Mutex::new(std::iter::from_fn(|| self.queue.pop_front()).enumerate());
+        let work = || -> Result<Vec<(usize, Outcome)>> {
+            let (mut gate, mut outcomes) = (Gate::new(workspace)?, Vec::new());
+            while outcomes.is_empty() || (Instant::now() < deadline && !workspace.is_stopping()) {
+                let Some((place, job)) = jobs.lock().next() else { break };
+                outcomes.push((place, job.read_portion(&mut gate, workspace)?));
+            }
+            Ok(outcomes)
+        };
+        let mut outcomes = thread::scope(|scope| -> Result<_> {
+            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
+            let mut outcomes = work()?;
+            for helper in helpers {
+                outcomes.extend(helper.join().unwrap_or_else(|fault| panic::resume_unwind(fault))?);
+            }
+            Ok(outcomes)
+        })?;
+        outcomes.sort_by_key(|&(place, _)| place);
+        Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+    }
+}
+
+impl Job {
+    fn read_portion(mut self, gate: &mut Gate, workspace: &Workspace) -> Result<Outcome> {
+        let Changed { path, format, stamp, .. } = &self.file;
+        let known = workspace.store.read(|store| store.cursor(path))?.unwrap_or_default();
+        let was_started = self.reading.is_some();
+        let mut reading = self.reading.take().unwrap_or_else(|| Box::new(Reading::new(path, *format, known.clone())));
+        let read = || {
+            let Portion { messages, titles, cursor, position, is_last } = reading.next_portion();
+            (gate.admit_all(messages, titles), cursor, position, is_last)
+        };
+        // Text that trips up a parser or the redactor would otherwise hold up every file behind it.
+        let (admitted, cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| {
+            let mut cursor = Cursor { stamp: Some(*stamp), ..known.clone() };
+            cursor.trouble.failure = Some("it met a fault in memtail; the log says where".to_owned());
+            (Admitted::default(), cursor, 0, true)
+        });
+        let (trouble, before) = (&cursor.trouble, &known.trouble);
+        if (&trouble.failure, &trouble.flaws) != (&before.failure, &before.flaws) && !trouble.is_none() {
+            tracing::warn!("{}", describe(path, trouble));
+        }
+        self.reading = (was_started || !is_last).then_some(reading);
+        Ok(Outcome { job: self, admitted, cursor, position, is_last })
+    }
+}

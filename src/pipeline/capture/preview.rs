@@ -1,0 +1,41 @@
+//! Which projects' conversations capture would read, found without storing anything.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::reading::Reading;
+use super::roots;
+use crate::app::Workspace;
+use crate::domain::cursor::Cursor;
+use crate::domain::project::Project;
+use crate::pipeline::formats::Format;
+use crate::pipeline::gate::Gate;
+
+/// A conversation's first turn is nearly always within this much of its file.
+const GLANCE_BYTES: u64 = 16 << 10;
+
+/// How many chat files each project has, going by each file's first turn.
+pub fn histories(workspace: &Workspace) -> Result<BTreeMap<Project, u32>> {
+    let (mut gate, mut counts) = (Gate::new(workspace)?, BTreeMap::new());
+    for root in roots::existing(workspace, &[]) {
+        for (file, _) in root.files(&root.path, workspace) {
+            if let Some(project) = first_place(&file, root.format()).and_then(|place| gate.project(&place)) {
+                *counts.entry(project).or_default() += 1;
+            }
+        }
+    }
+    Ok(counts)
+}
+
+fn first_place(file: &Path, format: Option<&'static Format>) -> Option<String> {
+    let mut reading = Reading::new(file, format, Cursor::default());
+    reading.portion_bytes = GLANCE_BYTES;
+    loop {
+        let portion = reading.next_portion();
+        if portion.is_last || portion.cursor.thread.ignored || !portion.messages.is_empty() {
+            return portion.messages.into_iter().next().map(|message| message.place);
+        }
+    }
+}

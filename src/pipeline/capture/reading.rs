@@ -1,0 +1,241 @@
+//! Reading one file, a bounded portion at a time.
+//!
+//! Plain lines are followed from their cursor. Any other file is read whole each time that it changes.
+//! When in doubt a file is read again from its start, which the turns' keys make harmless.
+
+use std::fs::{File, Metadata};
+use std::io::{
+    BufReader, Seek, SeekFrom, {self},
+};
+use std::mem::take;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+
+use super::unpack::{BUFFER, NOT_JSON, Package, Text};
+use crate::base::id::Id;
+use crate::domain::cursor::{Anchor, Cursor, Flaw, Thread, Trouble};
+use crate::pipeline::formats::{Format, Layout, Message, Piece, Splitter, Title, Transcript};
+
+/// A portion ends after this much of the file, or of text to keep, which is far more work.
+const PORTION_BYTES: u64 = 8 << 20;
+const PORTION_TEXT: usize = 256 << 10;
+/// What storing a turn costs, in bytes of text.
+const TURN_OVERHEAD: usize = 100;
+
+const ANCHOR_BYTES: usize = 2048;
+
+pub struct Reading {
+    path: PathBuf,
+    format: Option<&'static Format>,
+    cursor: Cursor,
+    transcript: Transcript,
+    whole: Option<Whole>,
+    pub portion_bytes: u64,
+}
+
+/// A file that is being read from its start to its end.
+struct Whole {
+    package: Package,
+    text: Option<Text>,
+    stamp: Id,
+    /// Of the text that is being read. It counts only if that turns out to be a chat.
+    trouble: Trouble,
+    has_json: bool,
+}
+
+#[derive(Default)]
+pub struct Portion {
+    pub messages: Vec<Message>,
+    pub titles: Vec<Title>,
+    /// To be stored with them.
+    pub cursor: Cursor,
+    /// How far into the file it ends.
+    pub position: u64,
+    pub is_last: bool,
+}
+
+/// Changes whenever a file does.
+pub fn stamp(file: &Metadata) -> Id {
+    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
+    Id::of([file.len(), file.ino()].into_iter().chain(times).map(u64::to_le_bytes))
+}
+
+impl Reading {
+    pub fn new(path: &Path, format: Option<&'static Format>, mut cursor: Cursor) -> Self {
+        if let Some(held_from) = cursor.held_from.take() {
+            (cursor.offset, cursor.is_skipping) = (held_from, false);
+        }
+        cursor.trouble.failure = None;
+        let transcript = Transcript::new(path, format, cursor.thread.clone());
+        Self { path: path.to_owned(), format, cursor, transcript, whole: None, portion_bytes: PORTION_BYTES }
+    }
+
+    /// A failure ends the reading, and is noted in the cursor.
+    pub fn next_portion(&mut self) -> Portion {
+        let is_last = self.advance().unwrap_or_else(|error| {
+            let cause = error.downcast_ref::<io::Error>().filter(|cause| cause.raw_os_error().is_some());
+            let is_gone = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound);
+            self.cursor.trouble.failure = (!is_gone).then(|| format!("{error:#}"));
+            // A fault of the system may pass without the file changing, so the next scan tries again.
+            if cause.is_some() {
+                self.cursor.stamp = None;
+            } else if let Some(whole) = &self.whole {
+                self.cursor.stamp = Some(whole.stamp);
+            }
+            true
+        });
+        Portion {
+            messages: take(&mut self.transcript.messages),
+            titles: take(&mut self.transcript.titles),
+            cursor: self.cursor.clone(),
+            position: self.whole.as_mut().map_or(self.cursor.offset, |whole| whole.package.position()),
+            is_last,
+        }
+    }
+
+    /// True at the file's end.
+    fn advance(&mut self) -> Result<bool> {
+        if let Some(mut whole) = self.whole.take() {
+            let outcome = self.read_whole(&mut whole);
+            self.whole = Some(whole);
+            return outcome;
+        }
+        // Without this flag, a pipe that has taken the file's place would block for ever.
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path)?;
+        let metadata = file.metadata()?;
+        ensure!(metadata.is_file(), "it is not a regular file");
+        if self.cursor.offset == 0 || !self.has_only_grown(&file, &metadata) {
+            self.cursor = Cursor::default();
+            self.transcript = Transcript::new(&self.path, self.format, Thread::default());
+        }
+        self.transcript.modified = Timestamp::try_from(metadata.modified()?).unwrap_or_default();
+        (self.cursor.size, self.cursor.inode) = (metadata.len(), metadata.ino());
+        let stamp = stamp(&metadata);
+        self.cursor.stamp = Some(stamp);
+        if self.cursor.offset == 0
+            && let Some(package) = Package::of(&file, &self.path, metadata.len())?
+        {
+            self.cursor.stamp = None;
+            self.whole = Some(Whole { package, text: None, stamp, trouble: Trouble::default(), has_json: false });
+            return self.advance();
+        }
+        let is_at_end = self.read_lines(file)?;
+        if !is_at_end {
+            self.cursor.stamp = None;
+        }
+        Ok(is_at_end)
+    }
+
+    fn has_only_grown(&self, file: &File, now: &Metadata) -> bool {
+        let Cursor { stamp: known, size, inode, first, last, .. } = self.cursor;
+        let holds = |anchor: Anchor| {
+            let mut bytes = vec![0; anchor.length];
+            file.read_exact_at(&mut bytes, anchor.offset).is_ok() && Id::of([bytes]) == anchor.hash
+        };
+        let is_edited = now.len() == size && known.is_some_and(|known| known != stamp(now));
+        now.ino() == inode && now.len() >= size && !is_edited && first.into_iter().chain(last).all(holds)
+    }
+
+    fn read_lines(&mut self, mut file: File) -> Result<bool> {
+        let (cursor, transcript) = (&mut self.cursor, &mut self.transcript);
+        file.seek(SeekFrom::Start(cursor.offset))?;
+        let mut lines = Splitter::new(BufReader::with_capacity(BUFFER, file), Layout::Lines);
+        (lines.offset, lines.is_skipping) = (cursor.offset, cursor.is_skipping);
+        let (mut budget, mut unfinished) = (Budget::until(cursor.offset + self.portion_bytes), None);
+        let is_at_end = loop {
+            let start = cursor.offset;
+            let piece = match lines.next_piece() {
+                Ok(Some(Piece::Record(line))) if !line.ends_with(b"\n") => {
+                    unfinished = Some(line.to_vec());
+                    break Ok(true);
+                }
+                Ok(Some(piece)) => piece,
+                other => break other.map(|_| true),
+            };
+            if let Piece::Record(line) = piece
+                && line.len() > 2
+            {
+                let end = &line[line.len().saturating_sub(ANCHOR_BYTES)..];
+                let offset = start + (line.len() - end.len()) as u64;
+                cursor.last = Some(Anchor { offset, length: end.len(), hash: Id::of([end]) });
+                cursor.first = cursor.first.or(cursor.last);
+            }
+            cursor.trouble.note(start, transcript.read(piece));
+            cursor.held_from = transcript.is_holding().then(|| cursor.held_from.unwrap_or(start));
+            (cursor.offset, cursor.is_skipping) = (lines.offset, lines.is_skipping);
+            if budget.is_spent(lines.offset, transcript) {
+                break Ok(false);
+            }
+        };
+        cursor.thread = transcript.thread.clone();
+        // Some writers never end their last line. It is read if it is whole, and again once it has ended.
+        let last_flaw = unfinished.and_then(|line| transcript.read(Piece::Record(&line)));
+        cursor.thread.learn_format(&transcript.thread);
+        let is_at_end = is_at_end?;
+        if is_at_end && cursor.thread.format().is_none() && cursor.size > 0 {
+            bail!(no_chat(cursor.trouble.flaws.first().map(|&(_, flaw)| flaw).or(last_flaw)));
+        }
+        cursor.unfinished = last_flaw;
+        Ok(is_at_end)
+    }
+
+    fn read_whole(&mut self, whole: &mut Whole) -> Result<bool> {
+        let Some(text) = &mut whole.text else {
+            if let Some((path, text)) = whole.package.next_text()? {
+                let modified = self.transcript.modified;
+                self.transcript = Transcript::new(&path, self.format, Thread::default());
+                self.transcript.modified = modified;
+                (whole.text, whole.trouble, whole.has_json) = (Some(text), Trouble::default(), true);
+                return self.read_whole(whole);
+            }
+            ensure!(whole.has_json, NOT_JSON);
+            ensure!(self.cursor.thread.format().is_some(), no_chat(whole.trouble.flaws.first().map(|&(_, flaw)| flaw)));
+            self.cursor.stamp = Some(whole.stamp);
+            return Ok(true);
+        };
+        let mut budget = Budget::until(text.offset + self.portion_bytes);
+        while !budget.is_spent(text.offset, &self.transcript) {
+            let start = text.offset;
+            let Some(piece) = text.next_piece()? else {
+                if self.transcript.thread.format().is_some() {
+                    self.cursor.thread.learn_format(&self.transcript.thread);
+                    self.cursor.trouble.add(&whole.trouble);
+                }
+                whole.text = None;
+                return if whole.package.is_at_end() { self.read_whole(whole) } else { Ok(false) };
+            };
+            whole.trouble.note(start, self.transcript.read(piece));
+        }
+        Ok(false)
+    }
+}
+
+fn no_chat(flaw: Option<Flaw>) -> String {
+    match flaw {
+        Some(flaw) => format!("no chat history was found in it ({flaw})"),
+        None => "it is no chat history: it has no message with a role and content, nor any client's records".to_owned(),
+    }
+}
+
+/// How much a portion has taken so far.
+struct Budget {
+    end: u64,
+    messages: usize,
+    text: usize,
+}
+
+impl Budget {
+    fn until(end: u64) -> Self {
+        Self { end, messages: 0, text: 0 }
+    }
+
+    fn is_spent(&mut self, offset: u64, transcript: &Transcript) -> bool {
+        let new = &transcript.messages[self.messages..];
+        self.text += new.iter().map(|message| message.text.len() + TURN_OVERHEAD).sum::<usize>();
+        self.messages = transcript.messages.len();
+        offset >= self.end || self.text >= PORTION_TEXT
+    }
+}

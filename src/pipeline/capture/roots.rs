@@ -1,0 +1,208 @@
+//! The folders that are read, and finding the files in them that have changed.
+
+use std::ffi::OsStr;
+use std::fs::{
+    Metadata, {self},
+};
+use std::io::{
+    ErrorKind, {self},
+};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use walkdir::{DirEntry, WalkDir};
+
+use super::reading::stamp;
+use super::unpack::{is_named_json, lower_name};
+use crate::app::Workspace;
+use crate::base::id::Id;
+use crate::config::Paths;
+use crate::pipeline::formats::{FORMATS, Format};
+use crate::pipeline::gate::Excluded;
+
+/// Folders that hold agents' talk among themselves, tools' output or other people's files.
+const PASSED_OVER: [&str; 4] = ["subagents", "tool-results", "node_modules", "__MACOSX"];
+
+/// How the names of files end that a browser or an editor is still writing.
+const DRAFTS: [&str; 6] = [".part", ".crdownload", ".download", ".tmp", ".swp", "~"];
+
+/// A folder or file that exists, by its real path.
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub path: PathBuf,
+    pub is_folder: bool,
+    kind: Kind,
+    /// Tells a folder from a later one of the same name.
+    identity: Option<(u64, Option<SystemTime>)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Client(&'static Format),
+    Watched,
+    Inbox,
+}
+
+/// A file with something to read.
+pub struct Changed {
+    pub path: PathBuf,
+    pub format: Option<&'static Format>,
+    pub stamp: Id,
+    pub size: u64,
+    pub modified: i64,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub changed: Vec<Changed>,
+    /// Files that have a cursor, and no longer exist.
+    pub gone: Vec<PathBuf>,
+    /// The files that were written to last, whether or not they have been read since.
+    pub latest: Vec<(i64, PathBuf)>,
+}
+
+/// The folder that exports can be dropped into. Its files are the user's own, and are never changed.
+pub fn inbox(paths: &Paths) -> PathBuf {
+    paths.data.join("inbox")
+}
+
+/// Those of the clients' folders, the watched paths and the inbox that exist now.
+pub fn existing(workspace: &Workspace, watched: &[PathBuf]) -> Vec<Root> {
+    let (config, paths) = (workspace.config(), &workspace.paths);
+    let formats = FORMATS.iter().filter(|_| config.sources.discover);
+    let clients = formats
+        .flat_map(|&format| (format.folders)(&paths.user).into_iter().map(move |path| (path, Kind::Client(format))));
+    let watched =
+        config.sources.watch.iter().map(|folder| &folder.0).chain(watched).map(|path| (path.clone(), Kind::Watched));
+    let mut roots: Vec<Root> = Vec::new();
+    for (path, kind) in clients.chain([(inbox(paths), Kind::Inbox)]).chain(watched) {
+        if let Ok(root) = Root::new(&path, kind)
+            && roots.iter().all(|known| known.path != root.path)
+        {
+            roots.push(root);
+        }
+    }
+    roots
+}
+
+/// The root that a path is read as part of: a client's if any holds it, since that knows its format.
+pub fn holding<'a>(roots: &'a [Root], path: &Path) -> Option<&'a Root> {
+    let holders = roots.iter().filter(|root| path.starts_with(&root.path));
+    holders.max_by_key(|root| (matches!(root.kind, Kind::Client(_)), root.path.as_os_str().len()))
+}
+
+pub fn is_passed_over(name: &OsStr) -> bool {
+    PASSED_OVER.iter().any(|folder| name == *folder)
+}
+
+impl PartialEq for Root {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path && self.identity == other.identity
+    }
+}
+
+impl Root {
+    pub fn watched(path: &Path) -> io::Result<Self> {
+        Self::new(path, Kind::Watched)
+    }
+
+    fn new(path: &Path, kind: Kind) -> io::Result<Self> {
+        let metadata = fs::metadata(path)?;
+        let identity = metadata.is_dir().then(|| (metadata.ino(), metadata.created().ok()));
+        Ok(Self { path: fs::canonicalize(path)?, is_folder: metadata.is_dir(), kind, identity })
+    }
+
+    pub fn format(&self) -> Option<&'static Format> {
+        if let Kind::Client(format) = self.kind { Some(format) } else { None }
+    }
+
+    /// The chat files at or below `start`. Links are not followed, so none can lead in circles or out of the root.
+    pub fn files<'a>(
+        &'a self,
+        start: &Path,
+        workspace: &'a Workspace,
+    ) -> impl Iterator<Item = (PathBuf, Metadata)> + 'a {
+        let excluded = Excluded::of(&workspace.config());
+        let is_open = move |path: &Path| {
+            let name = path.file_name().unwrap_or_default();
+            let is_hidden = self.format().is_none() && name.as_encoded_bytes().starts_with(b".");
+            let is_shut = is_hidden || is_passed_over(name) || path.as_os_str() == workspace.paths.data;
+            !excluded.holds(path) && (path.as_os_str() == self.path || !is_shut)
+        };
+        let is_reachable = start.ancestors().take_while(|above| above.starts_with(&self.path)).all(&is_open);
+        let walk = WalkDir::new(start).follow_root_links(false).into_iter();
+        walk.filter_entry(move |entry| is_reachable && is_open(entry.path())).filter_map(move |entry| {
+            let entry = entry.inspect_err(|error| {
+                if let Some(cause) = error.io_error() {
+                    report_unreadable(error.path().unwrap_or(&self.path), cause, workspace);
+                }
+            });
+            self.chat_file(entry.ok()?, workspace)
+        })
+    }
+
+    fn chat_file(&self, entry: DirEntry, workspace: &Workspace) -> Option<(PathBuf, Metadata)> {
+        let (kind, path) = (entry.file_type(), entry.path());
+        if kind.is_file() && self.accepts(path) {
+            let metadata =
+                fs::symlink_metadata(path).inspect_err(|cause| report_unreadable(path, cause, workspace)).ok()?;
+            return Some((entry.into_path(), metadata));
+        }
+        let leads_out = || fs::canonicalize(path).is_ok_and(|real| real.is_dir() && !real.starts_with(&self.path));
+        if kind.is_symlink() && (self.accepts(path) || leads_out()) {
+            workspace.health.problem(format!("{} is a link, which isn't followed; watch its target", path.display()));
+        } else if !kind.is_dir() && !kind.is_file() && self.accepts(path) {
+            workspace.health.problem(format!("{} is not a regular file, so it isn't read", path.display()));
+        }
+        None
+    }
+
+    pub fn accepts(&self, file: &Path) -> bool {
+        if let Kind::Client(format) = self.kind {
+            return (format.is_transcript)(file);
+        }
+        let name = lower_name(file);
+        // Whatever is dropped into the inbox gets an answer, if only that it is no chat history.
+        let is_dropped = matches!(self.kind, Kind::Inbox) && file.parent() == Some(&self.path);
+        let is_chat = is_dropped || is_named_json(file) || name.ends_with(".zip");
+        !self.is_folder || (is_chat && !DRAFTS.iter().any(|ending| name.ends_with(ending)))
+    }
+}
+
+fn report_unreadable(path: &Path, cause: &io::Error, workspace: &Workspace) {
+    if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
+        workspace.health.problem(format!("can't read {}: {cause}", path.display()));
+    }
+}
+
+impl Survey {
+    /// How many files that were written to last are remembered.
+    pub const LATEST: usize = 12;
+
+    /// Adds what has changed at or below a path.
+    pub fn look(&mut self, path: &Path, roots: &[Root], workspace: &Workspace) -> Result<()> {
+        let Some(root) = holding(roots, path) else { return Ok(()) };
+        let mut stamps = workspace.store.read(|store| store.stamps(path))?;
+        let is_overlapped = roots.iter().any(|other| other != root && other.path.starts_with(path));
+        for (file, metadata) in root.files(path, workspace).take_while(|_| !workspace.is_stopping()) {
+            let known = stamps.remove(file.as_os_str()).flatten();
+            if is_overlapped && holding(roots, &file) != Some(root) {
+                continue;
+            }
+            let (stamp, modified) = (stamp(&metadata), metadata.mtime());
+            let rank = self.latest.partition_point(|&(later, _)| later >= modified);
+            if rank < Self::LATEST {
+                self.latest.insert(rank, (modified, file.clone()));
+                self.latest.truncate(Self::LATEST);
+            }
+            if known != Some(stamp) {
+                self.changed.push(Changed { path: file, format: root.format(), stamp, size: metadata.len(), modified });
+            }
+        }
+        // A folder that can't be listed is no deletion, so each file is asked for by name.
+        self.gone.extend(stamps.into_keys().map(PathBuf::from).filter(|file| matches!(file.try_exists(), Ok(false))));
+        Ok(())
+    }
+}

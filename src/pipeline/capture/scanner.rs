@@ -1,0 +1,133 @@
+//! Decides where to look and when: where events point, at the liveliest files every tick, and everywhere now and then.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use notify::RecommendedWatcher;
+
+use super::events::Alerts;
+use super::roots::{
+    Root, Survey, {self},
+};
+use crate::app::Workspace;
+use crate::config::create_private_folder;
+
+/// How often to look for new roots and at the liveliest files, which serves file systems that send no events.
+const TICK: Duration = Duration::from_millis(1500);
+
+/// A new folder's first file can come before the folder is watched, so it is looked at again after this.
+const SECOND_LOOK: Duration = Duration::from_millis(50);
+
+/// The rest after looking everywhere, as a multiple of the time that took: 0.025% of a core, or 0.2% without events.
+const REST_WITH_EVENTS: u32 = 4000;
+const REST_WITHOUT_EVENTS: u32 = 500;
+const SHORTEST_REST: Duration = Duration::from_secs(3);
+const LONGEST_REST: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub struct Scout {
+    roots: Vec<Root>,
+    /// In the order of `roots`.
+    watchers: Vec<Option<RecommendedWatcher>>,
+    lively: Vec<PathBuf>,
+    new_folders: Vec<PathBuf>,
+    next_tick: Option<Instant>,
+    next_sweep: Option<Instant>,
+}
+
+/// What the scout is asked to do.
+pub struct Orders<'a> {
+    pub paths: HashSet<PathBuf>,
+    pub everything: bool,
+    pub watched: &'a [PathBuf],
+    /// Where file events go, if they are wanted.
+    pub alerts: Option<&'a Arc<Alerts>>,
+}
+
+impl Scout {
+    pub fn survey(&mut self, orders: Orders, workspace: &Workspace) -> Result<Survey> {
+        let Orders { mut paths, everything, watched, alerts } = orders;
+        let now = Instant::now();
+        let is_due = |time: Option<Instant>| time.is_none_or(|time| time <= now);
+        // A root that was removed or replaced has lost its watch.
+        let lost: Vec<PathBuf> = self
+            .roots
+            .iter()
+            .filter(|root| root.is_folder && paths.contains(&root.path))
+            .map(|root| root.path.clone())
+            .collect();
+        let is_tick = everything || !lost.is_empty() || is_due(self.next_tick);
+        let new_folders: Vec<PathBuf> = paths.iter().filter(|path| path.is_dir()).cloned().collect();
+        if is_tick {
+            self.next_tick = Some(now + TICK);
+            paths.extend(self.update_roots(watched, &lost, alerts, workspace));
+            paths.extend(self.lively.iter().cloned().chain(self.new_folders.drain(..)));
+        }
+        if !new_folders.is_empty() {
+            self.new_folders.extend(new_folders);
+            self.next_tick = self.next_tick.min(Some(now + SECOND_LOOK));
+        }
+
+        let mut survey = Survey::default();
+        if everything || (is_tick && is_due(self.next_sweep)) {
+            let start = Instant::now();
+            self.roots.iter().try_for_each(|root| survey.look(&root.path, &self.roots, workspace))?;
+            let share = if self.watchers.iter().all(Option::is_some) { REST_WITH_EVENTS } else { REST_WITHOUT_EVENTS };
+            self.next_sweep = Some(now + (start.elapsed() * share).clamp(SHORTEST_REST, LONGEST_REST));
+            self.lively = survey.latest.drain(..).map(|(_, path)| path).collect();
+        } else {
+            paths.iter().try_for_each(|path| survey.look(path, &self.roots, workspace))?;
+            for changed in survey.changed.iter().take(Survey::LATEST) {
+                self.lively.retain(|path| *path != changed.path);
+                self.lively.insert(0, changed.path.clone());
+                self.lively.truncate(Survey::LATEST);
+            }
+        }
+        Ok(survey)
+    }
+
+    /// How long until there is somewhere to look.
+    pub fn rest(&self) -> Duration {
+        self.next_tick.map_or(Duration::ZERO, |tick| tick.saturating_duration_since(Instant::now()))
+    }
+
+    /// Returns the roots that are new. Each is watched before it is looked at, so that no write falls in between.
+    fn update_roots(
+        &mut self,
+        watched: &[PathBuf],
+        lost: &[PathBuf],
+        alerts: Option<&Arc<Alerts>>,
+        workspace: &Workspace,
+    ) -> Vec<PathBuf> {
+        let inbox = roots::inbox(&workspace.paths);
+        if !inbox.exists()
+            && let Err(error) = create_private_folder(&inbox)
+        {
+            workspace.health.problem(format!("{error:#}"));
+        }
+        let mut known: Vec<_> = self.roots.drain(..).zip(self.watchers.drain(..)).collect();
+        known.retain(|(root, _)| !lost.contains(&root.path));
+        let mut new = Vec::new();
+        for root in roots::existing(workspace, watched) {
+            let watcher = match known.iter().position(|(known, _)| *known == root) {
+                Some(place) => known.swap_remove(place).1,
+                None => {
+                    new.push(root.path.clone());
+                    let report = |why| {
+                        let root = root.path.display();
+                        workspace
+                            .health
+                            .problem(format!("{root} can't be watched, so it is only read on a timer: {why}"));
+                    };
+                    alerts.and_then(|alerts| alerts.listen(&root).map_err(report).ok())
+                }
+            };
+            self.roots.push(root);
+            self.watchers.push(watcher);
+        }
+        new
+    }
+}

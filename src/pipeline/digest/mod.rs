@@ -1,0 +1,140 @@
+//! Keeps a digest of each conversation, made from the user's requests and the assistant's final reports.
+
+mod details;
+mod prose;
+mod summarise;
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+pub use self::summarise::is_small_talk;
+use crate::app::Workspace;
+use crate::domain::memory::digest::Digest;
+use crate::domain::project::Scope;
+use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::store::{Reader, TurnRow, Undigested};
+
+/// A conversation with no turn for this long has paused or ended.
+const QUIET: Duration = Duration::from_secs(120);
+
+/// The most turns that one step looks at.
+const WINDOW: u32 = 1000;
+
+/// A digest is made from the two ends of a conversation, so that a long one costs no more at each update.
+const FIRST_TURNS: u32 = 30;
+const LAST_TURNS: u32 = 150;
+
+/// The most digests that are made while a caller waits.
+const MOST_LIVE: usize = 4;
+
+#[derive(Debug, Default)]
+pub struct Digester {
+    /// Whether to digest the conversations that are not quiet yet too.
+    hurried: AtomicBool,
+}
+
+impl Stage for Digester {
+    fn name(&self) -> &'static str {
+        "digest"
+    }
+
+    fn phase(&self) -> Phase {
+        Phase::Distil
+    }
+
+    fn step(&self, workspace: &Workspace) -> Result<Next> {
+        let hurried = self.hurried.swap(false, Ordering::Relaxed);
+        let behind = workspace.store.read(|store| store.undigested(WINDOW))?;
+        let due = due(&behind, workspace, hurried);
+        if due.is_empty() {
+            let next_quiet = behind.iter().map(time_until_quiet).min();
+            return Ok(Next::Idle(next_quiet.unwrap_or(Duration::from_secs(3600))));
+        }
+        self.hurried.fetch_or(hurried, Ordering::Relaxed);
+        let made: Vec<_> = workspace
+            .store
+            .read(|store| due.iter().map(|it| make(workspace, store, &it.session)).collect::<Result<_>>())?;
+        workspace.store.write(|store| {
+            made.iter().flatten().try_for_each(|(digest, upto)| store.set_digest(digest, *upto))?;
+            store.advance_digests()
+        })?;
+        Ok(Next::More)
+    }
+
+    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+        workspace.store.read(|store| {
+            let behind = store.undigested(WINDOW)?;
+            if is_backlog(&behind) {
+                return store.turn_count_after(store.digest_position()?);
+            }
+            Ok(due(&behind, workspace, false).iter().map(|conversation| conversation.turns).sum())
+        })
+    }
+
+    fn hurry(&self) {
+        self.hurried.store(true, Ordering::Relaxed);
+    }
+}
+
+fn due<'a>(behind: &'a [Undigested], workspace: &Workspace, hurried: bool) -> Vec<&'a Undigested> {
+    let (all, rounds) = (hurried || is_backlog(behind), workspace.config().summary.trigger_rounds.into());
+    behind.iter().filter(|it| all || it.exchanges >= rounds || time_until_quiet(it).is_zero()).collect()
+}
+
+/// With a full window, waiting for any conversation would hold up those beyond it.
+fn is_backlog(behind: &[Undigested]) -> bool {
+    behind.iter().map(|conversation| conversation.turns).sum::<u64>() >= WINDOW.into()
+}
+
+fn time_until_quiet(conversation: &Undigested) -> Duration {
+    QUIET.saturating_sub(Timestamp::now().duration_since(conversation.last_time).unsigned_abs())
+}
+
+/// The digest of a conversation as it stands now, even if the stage has not come to it yet.
+pub fn current(workspace: &Workspace, session: &str) -> Result<Option<Digest>> {
+    workspace.store.read(|store| match store.digest(session)? {
+        Some(stored) if store.undigested(WINDOW)?.iter().all(|it| it.session != session) => Ok(Some(stored)),
+        _ => afresh(workspace, store, session),
+    })
+}
+
+/// A page of the digests that a scope sees, the latest first. It begins with the conversations that are going on
+/// or have just closed, which the stage still waits for.
+pub fn latest(workspace: &Workspace, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Digest>> {
+    workspace.store.read(|store| {
+        let mut live = store.undigested(WINDOW)?;
+        live.retain(|it| scope.sees(Some(&it.project), it.role.as_deref()) && !time_until_quiet(it).is_zero());
+        live.sort_by_key(|conversation| Reverse(conversation.last_time));
+        let live: Vec<&str> = live.iter().take(MOST_LIVE).map(|conversation| &*conversation.session).collect();
+
+        let mut page = Vec::new();
+        for session in live.iter().skip(skip as usize).take(limit as usize) {
+            page.extend(afresh(workspace, store, session)?);
+        }
+        page.extend(store.digests(scope, &live, skip.saturating_sub(live.len() as u32), limit - page.len() as u32)?);
+        page.sort_by_key(|digest| Reverse(digest.ended));
+        Ok(page)
+    })
+}
+
+fn afresh(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<Digest>> {
+    make(workspace, store, session)?.map(|(digest, _)| store.outlined(digest)).transpose()
+}
+
+/// A conversation's digest and the last turn that it covers, or `None` if there is no such conversation.
+fn make(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<(Digest, TurnRow)>> {
+    let Some((mut digest, upto)) = store.blank_digest(session)? else { return Ok(None) };
+    let mut turns = store.conversation_after(session, 0, FIRST_TURNS)?;
+    let read_to = turns.last().map_or(0, |last| last.row);
+    if read_to < upto {
+        let last = store.conversation_before(session, TurnRow::MAX, LAST_TURNS)?;
+        turns.extend(last.into_iter().filter(|turn| turn.row > read_to));
+    }
+    digest.summary =
+        summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &workspace.redactor());
+    Ok(Some((digest, upto)))
+}

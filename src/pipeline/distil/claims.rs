@@ -1,0 +1,104 @@
+//! Reads the next turns with the judge, and makes claims of what it finds.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use crate::base::id::Id;
+use crate::config::Config;
+use crate::domain::memory::{Act, Author, Claim, Origin, Source};
+use crate::domain::privacy::BLANK;
+use crate::domain::turn::{Manner, Speaker, Turn};
+use crate::language::subject::{
+    Cue, {self},
+};
+use crate::models::judge::{
+    Exchange, Finding, {self},
+};
+use crate::redact::Redactor;
+use crate::store::{Reader, StoredTurn};
+
+/// How many turns back the judge's context reaches, and how many of the assistant's make up a reply.
+const CONTEXT_TURNS: usize = 12;
+const REPLY_TURNS: usize = 3;
+
+/// Each of the user's turns among these, by key, with its claims.
+pub fn of_turns(
+    turns: Vec<StoredTurn>,
+    store: &Reader,
+    config: &Config,
+    redactor: &Redactor,
+) -> Result<Vec<(Id, Vec<Claim>)>> {
+    let mut conversations: HashMap<String, Vec<Turn>> = HashMap::new();
+    let mut judged = Vec::new();
+    for StoredTurn { row, turn } in turns {
+        if !conversations.contains_key(&turn.session) {
+            let before = store.conversation_before(&turn.session, row, CONTEXT_TURNS as u32)?;
+            conversations.insert(turn.session.clone(), before.into_iter().map(|stored| stored.turn).collect());
+        }
+        let conversation = conversations.entry(turn.session.clone()).or_default();
+        if turn.speaker == Speaker::User {
+            let before = &conversation[conversation.len().saturating_sub(CONTEXT_TURNS)..];
+            let found = findings(&turn, before, config).into_iter();
+            judged.push((turn.key, found.filter_map(|finding| claim(finding, &turn, config, redactor)).collect()));
+        }
+        conversation.push(turn);
+    }
+    Ok(judged)
+}
+
+fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
+    let request = before.iter().rposition(|turn| turn.speaker == Speaker::User);
+    let reply_start = request.map_or(0, |place| place + 1).max(before.len().saturating_sub(REPLY_TURNS));
+    let reply: Vec<&str> = before[reply_start..].iter().map(|turn| &*turn.text).collect();
+    let mut found = judge::findings(&Exchange {
+        // What follows a forgotten sentence is a sentence of its own, as it was before.
+        said: &turn.text.replace(BLANK, "\n"),
+        manner: turn.manner,
+        reply_before: &reply.join("\n\n"),
+        request_before: request.map_or("", |place| &before[place].text),
+        max_length: config.summary.max_length,
+    });
+    if found.iter().all(|finding| !calls_off(&finding.text))
+        && turn.text.chars().count() <= config.summary.max_length
+        && calls_off(&turn.text)
+    {
+        found.push(Finding { act: Act::Retract, everywhere: false, confidence: 0.0, ..judge::assess(&turn.text) });
+    }
+    found
+}
+
+/// "The offsite is off" is nothing to remember, so the judge may pass it over, but it ends a plan.
+fn calls_off(text: &str) -> bool {
+    !text.contains(['?', '？', '\n']) && subject::words(text).iter().any(|word| word.cue() == Some(Cue::CalledOff))
+}
+
+/// `None` if it rests on forgotten words or holds a secret, which a pattern added since can reveal.
+pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor) -> Option<Claim> {
+    let text = redactor.redact(&finding.text);
+    let quote = (finding.quote != finding.text).then(|| redactor.redact(&finding.quote));
+    if text.contains(BLANK) || text.held_a_secret() || quote.as_ref().is_some_and(|quote| quote.held_a_secret()) {
+        return None;
+    }
+    let everywhere = finding.everywhere && turn.manner != Manner::RolePlay;
+    Some(Claim {
+        id: Claim::id_of(turn.key, &finding.quote),
+        time: turn.time,
+        act: finding.act,
+        tags: subject::tags(&text),
+        text,
+        quote,
+        kind: finding.kind,
+        project: (!everywhere).then(|| turn.project.clone()),
+        scores: finding.scores,
+        confidence: finding.confidence,
+        role: turn.role.clone().or_else(|| config.role_of(&turn.project)),
+        author: Author::User,
+        origin: Origin::Judge,
+        source: Some(source_of(turn)),
+    })
+}
+
+pub fn source_of(turn: &Turn) -> Source {
+    Source { session: turn.session.clone(), turn: turn.name.clone(), time: turn.time, key: turn.key }
+}

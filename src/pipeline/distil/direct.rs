@@ -1,0 +1,119 @@
+//! Records for what the user adds or corrects on purpose, with a command or in a Markdown file.
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::app::snapshot::Shelf;
+use crate::base::id::Id;
+use crate::domain::memory::{Act, Author, Change, Claim, Kind, Memory, Origin, Patch, Reach, Records, Scores, State};
+use crate::domain::project::Project;
+use crate::language::{subject, text};
+use crate::models::judge;
+use crate::redact::{Redacted, Redactor};
+
+/// Several times what the judge allows itself, and still a small part of a context block.
+const LONGEST_TEXT: usize = 1000;
+const MOST_TAGS: usize = 20;
+
+/// A memory's text as it is stored: on one line, and free of secrets.
+pub fn checked_text(typed: &str, redactor: &Redactor) -> Result<Redacted> {
+    let line = text::excerpt(typed, LONGEST_TEXT + 1);
+    ensure!(line.chars().any(char::is_alphanumeric), "a memory needs some words");
+    ensure!(
+        line.chars().count() <= LONGEST_TEXT,
+        "a memory is a sentence or two, of at most {LONGEST_TEXT} characters"
+    );
+    ensure!(!line.to_lowercase().contains("<private>"), "it is marked <private>, so it is not stored");
+    let redacted = redactor.redact(&line);
+    ensure!(
+        !redacted.held_a_secret(),
+        "it holds what looks like a secret, and memtail stores none; say where the secret is kept instead"
+    );
+    Ok(redacted)
+}
+
+/// A claim that is sure to be kept. The judge gives its kind, and whether it holds beyond `project`.
+pub fn claim(id: Id, text: Redacted, project: Option<Project>) -> Claim {
+    let judged = judge::assess(&text);
+    Claim {
+        id,
+        time: Timestamp::now(),
+        act: Act::State,
+        quote: None,
+        kind: judged.kind,
+        project: project.filter(|_| !judged.everywhere),
+        tags: subject::tags(&text),
+        scores: Scores::FULL,
+        confidence: 1.0,
+        role: None,
+        author: Author::User,
+        origin: Origin::Direct,
+        source: None,
+        text,
+    }
+}
+
+/// Lower case, with no `#`, spaces or repeats.
+pub fn checked_tags(typed: &[String], redactor: &Redactor) -> Result<Vec<String>> {
+    let mut tags = Vec::new();
+    for tag in typed {
+        ensure!(!redactor.redact(tag).held_a_secret(), "a tag holds what looks like a secret");
+        let words = tag.split(|character: char| !(character.is_alphanumeric() || "+./_".contains(character)));
+        let tag = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
+        ensure!(tag.chars().count() <= 60, "a tag has at most 60 characters");
+        if !tag.is_empty() && !tags.contains(&tag) {
+            tags.push(tag);
+        }
+        ensure!(tags.len() <= MOST_TAGS, "a memory has at most {MOST_TAGS} tags");
+    }
+    Ok(tags)
+}
+
+/// The fields of a memory to change. Those left out stay as they are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Correction {
+    pub text: Option<String>,
+    pub kind: Option<Kind>,
+    pub tags: Option<Vec<String>>,
+    pub reach: Option<Reach>,
+    /// An empty name takes the role away.
+    pub role: Option<String>,
+    pub state: Option<State>,
+}
+
+impl Correction {
+    /// The action that makes this correction, and a claim for any new wording. Both follow from `id`, so the
+    /// same correction stored twice counts once.
+    pub fn records(
+        self,
+        id: Id,
+        memory: &Memory,
+        author: Author,
+        shelf: &Shelf,
+        redactor: &Redactor,
+    ) -> Result<Records> {
+        let Self { text, kind, tags, reach, role, state } = self;
+        let text = text.map(|text| checked_text(&text, redactor)).transpose()?.filter(|text| *text != memory.text);
+        // A memory that moves needs a claim in its new place, for later statements there to be compared with.
+        let moves =
+            reach.clone().is_some_and(|reach| reach.into_project() != memory.project) && author == memory.author;
+        let text = text.or_else(|| moves.then(|| memory.text.clone()));
+        let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
+        let patch = Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state };
+        let mut action =
+            shelf.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, Timestamp::now());
+        action.id = id;
+        let wording = text.map(|text| Claim {
+            time: action.time,
+            kind: patch.kind.unwrap_or(memory.kind),
+            project: patch.reach.map_or(memory.project.clone(), Reach::into_project),
+            role: memory.role.clone(),
+            author: action.author.clone(),
+            origin: Origin::Edit,
+            ..claim(id, text, None)
+        });
+        Ok(Records { claims: wording.into_iter().collect(), links: Vec::new(), actions: vec![action] })
+    }
+}

@@ -1,0 +1,98 @@
+//! What a request to remember or forget will do once its turn is read, so that the conversation can be told at once.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::claims;
+use super::reconcile::{Said, relate};
+use crate::app::snapshot::Shelf;
+use crate::config::Config;
+use crate::domain::memory::{Act, Claim, Ledger, Memory, Origin, Policy, Records, Scores};
+use crate::domain::project::Scope;
+use crate::domain::turn::Turn;
+use crate::domain::vector::Vector;
+use crate::language::text;
+use crate::models::judge::{
+    Exchange, orders, {self},
+};
+use crate::redact::Redactor;
+
+/// A client may write a prompt to its transcript before it runs its hooks.
+const JUST_READ: SignedDuration = SignedDuration::from_secs(10);
+
+/// What a text asks for in plain words, such as "forget what I said about…", and the words that it asks it of.
+pub fn plain_requests(said: &str) -> Vec<(Act, &str)> {
+    orders::orders(said, &text::sentences(said)).into_iter().map(|order| (order.act, &said[order.about])).collect()
+}
+
+pub fn asks_to_remember(said: &str) -> bool {
+    match orders::command(said) {
+        Some((name, _)) => name == "remember",
+        None => plain_requests(said).iter().any(|&(act, _)| act == Act::State),
+    }
+}
+
+/// The claims that a turn makes on request, leaving out what the judge finds in it besides.
+pub fn requested_claims(turn: &Turn, config: &Config, redactor: &Redactor) -> Vec<Claim> {
+    let (said, max_length) = (&*turn.text, config.summary.max_length);
+    let mut found =
+        judge::findings(&Exchange { said, manner: turn.manner, reply_before: "", request_before: "", max_length });
+    if orders::command(said).is_none() {
+        let requests = plain_requests(said);
+        found.retain(|finding| requests.contains(&(finding.act, &finding.quote)));
+    }
+    found.into_iter().filter_map(|finding| claims::claim(finding, turn, config, redactor)).collect()
+}
+
+/// The memories that a retraction retires, by the rules that the stored claim will meet.
+pub fn retired_by<'a>(
+    retraction: &Claim,
+    vector: Option<Vector>,
+    scope: &Scope,
+    shelf: &'a Shelf,
+    policy: Policy,
+) -> Vec<&'a Memory> {
+    let closed_by = |claim: &Claim, ledger: &Ledger| -> Vec<&Memory> {
+        let closed = ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
+        closed.filter_map(|&(id, _)| shelf.ledger.memory(id)).collect()
+    };
+    let session = |claim: &Claim| claim.source.as_ref().map(|source| source.session.clone());
+    let is_the_same = |known: &&Claim| {
+        retraction.time.duration_since(known.time) < JUST_READ
+            && (known.act, &known.text, session(known)) == (Act::Retract, &retraction.text, session(retraction))
+    };
+    if let Some(known) = shelf.records.claims().find(is_the_same) {
+        let closed = closed_by(known, &shelf.ledger);
+        if !closed.is_empty() {
+            return closed;
+        }
+    }
+
+    let later = Said::new(retraction, scope.project.clone(), vector);
+    let mut rehearsal = Records { claims: vec![retraction.clone()], ..Records::default() };
+    for entry in shelf.entries(scope).filter(|entry| entry.memory.state.is_open()) {
+        let claim = as_claim(entry.memory, retraction);
+        if let Some(link) = relate(&Said::new(&claim, claim.project.clone(), entry.vector.cloned()), &later) {
+            rehearsal.claims.push(claim);
+            rehearsal.links.push(link);
+        }
+    }
+    closed_by(retraction, &Ledger::play(&rehearsal, policy, Timestamp::now()))
+}
+
+/// A memory as if it had been said once, the way it stands now.
+fn as_claim(memory: &Memory, blank: &Claim) -> Claim {
+    Claim {
+        id: memory.id,
+        time: memory.last_seen,
+        act: Act::State,
+        text: memory.text.clone(),
+        kind: memory.kind,
+        project: memory.project.clone(),
+        role: memory.role.clone(),
+        source: memory.sources.last().cloned(),
+        origin: Origin::Direct,
+        scores: Scores::FULL,
+        confidence: 1.0,
+        ..blank.clone()
+    }
+}

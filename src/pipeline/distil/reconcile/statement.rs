@@ -1,0 +1,140 @@
+//! A claim's text as the things that it names, and where it stands on each.
+
+use super::clause;
+use super::term::{Sort, Term};
+use crate::language::subject::{
+    Cue, Shape, Subject, Word, {self},
+};
+use crate::language::text;
+
+/// Comparing takes time in the square of the terms, and a memory is one sentence.
+const MOST_WORDS: usize = 160;
+
+/// In terms.
+const SHORT: usize = 12;
+
+#[derive(Debug)]
+pub struct Statement {
+    /// The words that are not grammar, in the order of the text.
+    pub terms: Vec<Term>,
+    pub subjects: Vec<&'static Subject>,
+    /// The subjects that its verbs tell of a change in: a new job, a move.
+    pub turns: Vec<&'static Subject>,
+    pub chinese: bool,
+    /// By clause.
+    cues: Vec<Cues>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cues(pub u64);
+
+impl Cues {
+    pub fn of(words: &[Word]) -> Self {
+        let is_past =
+            |word: &Word| word.text.ends_with('了') || word.text.ends_with("ed") && !word.text.ends_with("eed");
+        let cues = words.iter().filter_map(Word::cue).chain(words.iter().any(is_past).then_some(Cue::Past));
+        let cues = Self(cues.fold(0, |bits, cue| bits | 1 << cue as u8));
+        // 不…了 is "not any more".
+        let has_stopped = cues.has(Cue::Not) && words.last().is_some_and(|last| last.text == "了");
+        Self(cues.0 | u64::from(has_stopped) << Cue::Now as u8)
+    }
+
+    pub fn has(self, cue: Cue) -> bool {
+        self.0 & 1 << cue as u8 != 0
+    }
+
+    /// Whether they say that something is different from before.
+    pub fn tell_of_change(self) -> bool {
+        self.has_any(&[Cue::Switch, Cue::Now, Cue::NoLonger, Cue::Formerly, Cue::CalledOff])
+    }
+
+    pub fn has_any(self, cues: &[Cue]) -> bool {
+        cues.iter().any(|&cue| self.has(cue))
+    }
+}
+
+impl Statement {
+    pub fn read(text: &str) -> Self {
+        let mut words = subject::words(text);
+        words.truncate(MOST_WORDS);
+        let chinese = text::is_chinese(text);
+        let switches = words.iter().filter_map(|word| word.concept).filter(|concept| concept.cue == Some(Cue::Switch));
+        let turns = switches.flat_map(|concept| concept.near()).collect();
+        let mut statement =
+            Self { terms: Vec::new(), subjects: subject::subjects(&words), turns, chinese, cues: Vec::new() };
+        let ends_clause =
+            |word: &Word| word.shape == Shape::Pause || matches!(word.cue(), Some(Cue::Break | Cue::Because));
+        for clause in words.split(ends_clause).filter(|clause| !clause.is_empty()) {
+            statement.terms.extend(clause::terms(clause, statement.cues.len() as u8, chinese));
+            statement.cues.push(Cues::of(clause));
+        }
+        statement.terms.shrink_to_fit();
+        statement
+    }
+
+    pub fn cues(&self) -> Cues {
+        Cues(self.cues.iter().fold(0, |bits, cues| bits | cues.0))
+    }
+
+    pub fn cues_in(&self, clause: u8) -> Cues {
+        self.cues[usize::from(clause)]
+    }
+
+    pub fn clauses(&self) -> impl Iterator<Item = u8> + use<> {
+        0..self.cues.len() as u8
+    }
+
+    /// The cues of a clause, and of those next to it if the statement is short enough to be about one thing.
+    pub fn cues_around(&self, clause: u8) -> Cues {
+        let is_near = |other: &u8| *other == clause || other.abs_diff(clause) <= 2 && self.terms.len() <= SHORT;
+        Cues(self.clauses().filter(is_near).fold(0, |bits, clause| bits | self.cues_in(clause).0))
+    }
+
+    /// Whether it tells of a change that is not complete: "we're halfway through moving to Vitest".
+    pub fn is_under_way(&self) -> bool {
+        self.cues.iter().any(|cues| cues.has(Cue::Switch) && cues.has(Cue::Unfinished))
+    }
+
+    /// Whether a clause is no mere aside, so that the statement falls with it.
+    pub fn rests_on(&self, clause: u8) -> bool {
+        let own = self.terms.iter().filter(|term| term.clause == clause).count();
+        self.terms.len() <= SHORT || own * 3 >= self.terms.len()
+    }
+
+    /// Whether a term here is the one at a place in another statement. A character counts only as part of the
+    /// same word, or where it stands alone in one of the two.
+    pub fn has_in_common(&self, place: usize, other: &Self, its_place: usize) -> bool {
+        let (term, twin) = (&self.terms[place], &other.terms[its_place]);
+        term.is_same(twin)
+            && (term.sort != Sort::Character || {
+                let (own, its) = (self.characters_beside(place), other.characters_beside(its_place));
+                own == [None; 2]
+                    || its == [None; 2]
+                    || own.iter().zip(its).any(|(own, its)| own.is_some() && *own == its)
+            })
+    }
+
+    fn characters_beside(&self, place: usize) -> [Option<u64>; 2] {
+        let before = self.terms[..place].last().filter(|before| before.joined);
+        let after = self.terms.get(place + 1).filter(|_| self.terms[place].joined);
+        [before, after].map(|term| term.filter(|term| term.sort == Sort::Character).map(|term| term.key))
+    }
+
+    /// Whether a term is in this clause, or anywhere in a short statement.
+    pub fn is_near(&self, term: &Term, clause: u8) -> bool {
+        self.terms.len() <= SHORT || self.is_in_reach(term, clause)
+    }
+
+    /// Whether a term is in this clause, or in a bare phrase that leads up to it: "For reports, use X".
+    pub fn is_in_reach(&self, term: &Term, clause: u8) -> bool {
+        let is_bare = || {
+            let verbs = [Cue::Is, Cue::Use, Cue::Not, Cue::NoLonger, Cue::Switch, Cue::Now, Cue::Done, Cue::Past];
+            let mut phrase = self.terms.iter().filter(|other| other.clause == term.clause);
+            !self.cues_in(term.clause).has_any(&verbs)
+                && (self.chinese
+                    || phrase.clone().count() <= 2 && !self.cues_in(term.clause).has_any(&[Cue::Me, Cue::We])
+                    || phrase.next().is_some_and(|first| first.given))
+        };
+        term.clause == clause || term.clause + 1 == clause && is_bare()
+    }
+}

@@ -1,0 +1,130 @@
+//! Gives archived turns their vectors, newest first, at idle priority.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::passages::passages;
+use crate::app::Workspace;
+use crate::base::health::Unit;
+use crate::base::id::Id;
+use crate::base::job::{Job, lower_priority};
+use crate::base::notifier::Bell;
+use crate::config::{Config, ModelSource};
+use crate::domain::project::Project;
+use crate::models::embed::Embedder;
+use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::store::{Passage, Reader, StoredTurn, TurnRow};
+
+/// About half a second of work for each commit.
+const TURNS_PER_BATCH: u32 = 48;
+
+/// Keywords find a new turn at once, so its vectors can wait for company. Rests grow while nothing is said.
+const SHORTEST_REST: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub struct EmbedTurns {
+    state: Mutex<State>,
+    bell: Bell,
+}
+
+#[derive(Default)]
+struct State {
+    batch: Option<Batch>,
+    /// Turns embedded since the last rest.
+    done: u64,
+    rest: Duration,
+}
+
+struct Batch {
+    rows: Vec<TurnRow>,
+    /// If this changes meanwhile, some of the text may have been forgotten, or the model replaced.
+    generation: Option<Id>,
+    job: Job<Vec<Passage>>,
+}
+
+impl Stage for EmbedTurns {
+    fn name(&self) -> &'static str {
+        "embed"
+    }
+
+    fn phase(&self) -> Phase {
+        Phase::Embed
+    }
+
+    fn step(&self, workspace: &Workspace) -> Result<Next> {
+        let mut state = self.state.lock();
+        let Some(batch) = state.batch.take().map_or_else(|| Batch::start(workspace), |batch| Ok(Some(batch)))? else {
+            workspace.health.progress(self.name(), 0, 0, Unit::Items);
+            *state = State { rest: (state.rest * 2).clamp(SHORTEST_REST, LONGEST_REST), ..State::default() };
+            return Ok(Next::Idle(state.rest));
+        };
+        let Some(outcome) = batch.job.outcome() else {
+            state.batch = Some(batch);
+            return Ok(Next::More);
+        };
+        let passages = outcome.inspect_err(|_| workspace.model.doubt_files())?;
+        workspace.store.write(|store| match store.search_generation()? == batch.generation {
+            true => store.add_passages(&batch.rows, &passages),
+            false => Ok(()),
+        })?;
+        *state = State { done: state.done + batch.rows.len() as u64, ..State::default() };
+        workspace.health.progress(self.name(), state.done, state.done + self.pending(workspace)?, Unit::Items);
+        Ok(Next::More)
+    }
+
+    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+        let config = workspace.config();
+        if config.embedding.source()?.is_none() {
+            return Ok(0);
+        }
+        workspace.store.read(|store| store.unembedded_count(&barred_projects(&config, store)?))
+    }
+
+    fn bell<'a>(&'a self, _: &'a Workspace) -> &'a Bell {
+        &self.bell
+    }
+
+    fn uses_network(&self) -> bool {
+        true
+    }
+}
+
+impl Batch {
+    /// `None` if no turn waits, or there is no model yet.
+    fn start(workspace: &Workspace) -> Result<Option<Self>> {
+        let config = workspace.config();
+        let Some(embedder) = workspace.model.get(&config.embedding, &workspace.paths.models) else { return Ok(None) };
+        workspace.store.read(|store| {
+            let rows = store.unembedded(&barred_projects(&config, store)?, TURNS_PER_BATCH)?;
+            if rows.is_empty() || store.vector_model()?.is_some_and(|stored| stored != embedder.id()) {
+                return Ok(None);
+            }
+            let turns = store.turns_at(&rows)?;
+            let job = Job::start(move || embed(&embedder, &turns))?;
+            Ok(Some(Self { rows, generation: store.search_generation()?, job }))
+        })
+    }
+}
+
+fn embed(embedder: &Embedder, turns: &[StoredTurn]) -> Result<Vec<Passage>> {
+    lower_priority();
+    let mut places = Vec::new();
+    let mut texts = Vec::new();
+    for StoredTurn { row, turn } in turns {
+        for range in passages(&turn.text) {
+            places.push((*row, range.start as u32));
+            texts.push(&turn.text[range]);
+        }
+    }
+    let vectors = embedder.passages(&texts)?;
+    Ok(places.into_iter().zip(vectors).map(|((turn, start), vector)| Passage { turn, start, vector }).collect())
+}
+
+/// The projects whose text the chosen model may not see.
+fn barred_projects(config: &Config, store: &Reader) -> Result<Vec<Project>> {
+    let Some(ModelSource::Endpoint { .. }) = config.embedding.source()? else { return Ok(Vec::new()) };
+    Ok(store.projects()?.into_iter().filter(|project| config.is_local_only(Some(project))).collect())
+}

@@ -1,0 +1,73 @@
+//! Deletes turns that are older than the user wants to keep. The memories that came from them stay.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::erase::{filter_backups, revise_turns};
+use crate::app::Workspace;
+use crate::config::days;
+use crate::pipeline::distil;
+use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::store::TurnRow;
+use crate::store::backup::Record;
+
+/// Turns expire all day long, and each pass reads the whole archive.
+const INTERVAL: Duration = Duration::from_secs(6 * 3600);
+
+#[derive(Default)]
+pub struct Retention {
+    last_pass: Mutex<Option<Instant>>,
+}
+
+impl Stage for Retention {
+    fn name(&self) -> &'static str {
+        "retention"
+    }
+
+    fn phase(&self) -> Phase {
+        Phase::Upkeep
+    }
+
+    fn runs_alone(&self) -> bool {
+        true
+    }
+
+    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+        let resting = self.last_pass.lock().is_some_and(|last| last.elapsed() < INTERVAL);
+        match expiry(workspace)?.filter(|_| !resting && !workspace.health.is_catching_up()) {
+            Some((before, distilled)) => workspace.store.read(|store| store.count_older(before, distilled)),
+            None => Ok(0),
+        }
+    }
+
+    fn step(&self, workspace: &Workspace) -> Result<Next> {
+        if let Some((before, distilled)) = expiry(workspace)? {
+            revise_turns(workspace, |stored| {
+                (stored.turn.time >= before || stored.row > distilled).then(|| stored.turn.text.clone())
+            })?;
+            workspace.store.write(|store| store.drop_unused_names())?;
+            filter_backups(workspace, |record| {
+                Some(record).filter(|record| !matches!(record, Record::Turn(turn) if turn.time < before))
+            })?;
+            workspace.store.drop_traces()?;
+            // Old turns that were not distilled yet go as soon as they are.
+            let left = workspace.store.read(|store| store.count_older(before, TurnRow::MAX))?;
+            *self.last_pass.lock() = (left == 0).then(Instant::now);
+        }
+        Ok(Next::More)
+    }
+
+    fn hurry(&self) {
+        *self.last_pass.lock() = None;
+    }
+}
+
+/// Turns go if they are from before this time, and distilling has come as far as their row.
+fn expiry(workspace: &Workspace) -> Result<Option<(Timestamp, TurnRow)>> {
+    let Some(kept) = workspace.config().storage.retention_days else { return Ok(None) };
+    let before = Timestamp::now().checked_sub(days(kept.get())).unwrap_or(Timestamp::MIN);
+    Ok(Some((before, workspace.store.read(|store| distil::position(store, workspace))?.unwrap_or(0))))
+}

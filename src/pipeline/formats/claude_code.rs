@@ -1,0 +1,186 @@
+//! Claude Code. Few of its `user` records were typed, and much that was typed is in other records.
+
+use super::transcript::{Held, Identity};
+use super::{Format, Json, Transcript, words};
+use crate::config::variable;
+use crate::domain::turn::{Manner, Speaker};
+
+pub static FORMAT: Format = Format {
+    name: "claude-code",
+    folders: |home| vec![variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")).join("projects")],
+    recognises: |record| {
+        let is_turn = record["message"]["content"].exists() && record.any(&["uuid", "sessionId"]).exists();
+        let is_own = matches!(record["type"].word(), "ai-title" | "custom-title" | "queue-operation" | "attachment");
+        (is_turn && record["type"].exists()) || (is_own && record["sessionId"].exists())
+    },
+    read,
+    ..Format::DEFAULT
+};
+
+/// How text starts that the client, a hook or another agent wrote in the user's name, often with no flag.
+const MACHINE_OPENINGS: &[&str] = &[
+    "This session is being continued",
+    "Implement the following plan:",
+    "<task-notification",
+    "<teammate-message",
+    "<local-command-",
+    "<bash-stdout",
+    "<bash-stderr",
+    "<bash-input",
+    "[Request interrupted by user",
+    "Caveat: The messages below",
+    "Stop hook feedback:",
+    "Base directory for this skill:",
+    "Unknown skill:",
+    "Unknown slash command:",
+];
+const MACHINE_ELEMENTS: &[&str] =
+    &["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "user-prompt-submit-hook"];
+
+const REJECTION: &str = "The user doesn't want to proceed";
+
+/// From this version, a prompt typed while the agent works gets a record of its own.
+const FIRST_TO_ATTACH_PROMPTS: [u32; 3] = [2, 1, 98];
+
+fn read(record: &Json, transcript: &mut Transcript) {
+    if record["isSidechain"].is_true() {
+        return;
+    }
+    transcript.locate(&record["sessionId"], &record["cwd"]);
+    if record["version"].exists() {
+        let version = record["version"].word().split('.').map(|number| number.parse().unwrap_or(u32::MAX));
+        transcript.thread.legacy = version.lt(FIRST_TO_ATTACH_PROMPTS);
+    }
+    match record["type"].word() {
+        "user" => read_user(record, transcript),
+        "assistant" => read_assistant(record, transcript),
+        "attachment" => read_attachment(record, transcript),
+        "queue-operation" if transcript.thread.legacy => read_queue(record, transcript),
+        "custom-title" | "ai-title" => transcript.title(record.any(&["customTitle", "aiTitle"])),
+        _ => (),
+    }
+}
+
+fn read_assistant(record: &Json, transcript: &mut Transcript) {
+    for absorbed in transcript.held.extract_if(.., |held| held.is_due).collect::<Vec<_>>() {
+        transcript.say(Speaker::User, &absorbed.text, Identity::Own(&absorbed.tag));
+    }
+    let message = &record["message"];
+    if message["model"].word() != "<synthetic>" && !record["isApiErrorMessage"].is_true() {
+        let content = &message["content"];
+        if content.is_string() || content.mentions("\"text\"") {
+            say(record, Speaker::Assistant, &words::spoken(content), transcript);
+        }
+    }
+}
+
+fn read_user(record: &Json, transcript: &mut Transcript) {
+    let is_machine = record["isMeta"].is_true()
+        || record["isCompactSummary"].is_true()
+        || record["planContent"].exists()
+        || record["promptSource"].word() == "system"
+        || !is_from_a_person(record);
+    if is_machine {
+        return;
+    }
+    let message = &record["message"];
+    let is_tool_result =
+        message.mentions("\"tool_result\"") && (record["toolUseResult"].exists() || message["content"].is_list());
+    if !is_tool_result {
+        let text = typed(&message["content"]);
+        if !text.is_empty() {
+            transcript.held.retain(|held| held.is_due && held.text != text);
+        }
+        say(record, Speaker::User, &text, transcript);
+    } else if record["toolUseResult"].mentions("\"answers\"") && record["toolUseResult"]["answers"].exists() {
+        read_answers(record, transcript);
+    } else if message.mentions("\"text\"") || message.mentions("to proceed") {
+        say(record, Speaker::User, &words::join(message["content"].items().iter().map(beside_a_tool)), transcript);
+    }
+}
+
+fn read_attachment(record: &Json, transcript: &mut Transcript) {
+    let attachment = &record["attachment"];
+    if attachment["type"].word() == "queued_command"
+        && attachment["commandMode"].word() == "prompt"
+        && !attachment["isMeta"].is_true()
+        && is_from_a_person(attachment)
+    {
+        transcript.held.clear();
+        say(record, Speaker::User, &typed(&attachment["prompt"]), transcript);
+    }
+}
+
+/// Older versions have a prompt that was absorbed into a running turn only in the log of their queue.
+fn read_queue(record: &Json, transcript: &mut Transcript) {
+    let first_waiting = transcript.held.iter().position(|held| !held.is_due);
+    match (record["operation"].word(), first_waiting) {
+        ("enqueue", _) => {
+            let text = Some(typed(&record["content"])).filter(|text| !text.starts_with(['<', '{', '/']));
+            let tag = format!("queued-{}-{}", record["timestamp"].word(), record["content"].raw().len());
+            transcript.held.push(Held { tag, text: text.unwrap_or_default(), is_due: false });
+        }
+        ("remove", Some(first)) => {
+            transcript.date(&record["timestamp"]);
+            transcript.held[first].is_due = true;
+        }
+        ("dequeue", Some(first)) => drop(transcript.held.remove(first)),
+        ("popAll", _) => transcript.held.retain(|held| held.is_due),
+        _ => (),
+    }
+}
+
+fn read_answers(record: &Json, transcript: &mut Transcript) {
+    let (result, uuid) = (&record["toolUseResult"], record["uuid"].word());
+    let forms = result["questions"].items();
+    transcript.date(&record["timestamp"]);
+    for (number, (question, answer)) in result["answers"].fields().enumerate() {
+        let (answer, notes) = (words::spoken(answer), result["annotations"][question]["notes"].text().into_owned());
+        let form = forms.iter().find(|form| form["question"].text() == question);
+        let asked = form.map_or_else(|| question.to_owned(), |form| words::question(form, &answer));
+        let answer = if answer.contains(notes.trim()) { answer } else { words::join([answer, notes]) };
+        transcript.answer(&asked, &answer, &if number == 0 { uuid.to_owned() } else { format!("{uuid}-{number}") });
+    }
+}
+
+fn say(record: &Json, speaker: Speaker, text: &str, transcript: &mut Transcript) {
+    if text.is_empty() {
+        return;
+    }
+    transcript.date(&record["timestamp"]);
+    transcript.seed_with_time();
+    let is_scripted = record["promptSource"].word() == "sdk" || record["entrypoint"].word().starts_with("sdk");
+    transcript.thread.manner = is_scripted.then_some(Manner::Scripted);
+    transcript.say(speaker, text, Identity::Own(record["uuid"].word()));
+}
+
+fn is_from_a_person(record: &Json) -> bool {
+    matches!(record["origin"]["kind"].word(), "" | "human")
+}
+
+fn typed(content: &Json) -> String {
+    let text = words::without_elements(words::spoken(content), MACHINE_ELEMENTS);
+    if words::starts_with_any(&text, &["<command-name>", "<command-message>"]) {
+        let part = |tag| words::inside(&text, tag).unwrap_or_default();
+        words::command(part("command-name"), part("command-args"))
+    } else if words::starts_with_any(&text, MACHINE_OPENINGS) {
+        String::new()
+    } else {
+        text.trim().to_owned()
+    }
+}
+
+/// What the user typed on approving or rejecting a tool call.
+fn beside_a_tool(block: &Json) -> String {
+    if block["type"].word() != "tool_result" {
+        return Some(typed(block)).filter(|text| text != "Tool loaded.").unwrap_or_default();
+    }
+    if !block["is_error"].is_true() {
+        return String::new();
+    }
+    let result = words::spoken(&block["content"]);
+    let feedback = result.strip_prefix(REJECTION).and_then(|rest| rest.split_once("the user said:\n"));
+    let feedback =
+        feedback.map_or("", |(_, said)| said.split("\n\nNote: The user's next message").next().unwrap_or(said));
+    words::without_elements(feedback.to_owned(), MACHINE_ELEMENTS)
+}

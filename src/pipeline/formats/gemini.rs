@@ -1,0 +1,89 @@
+//! Gemini CLI: a log of messages and changes to them or, in older versions, one object that is written whole.
+
+use std::fs;
+use std::path::Path;
+
+use super::transcript::Identity;
+use super::{Format, Json, Transcript, words};
+use crate::base::id::Id;
+use crate::config::variable;
+use crate::domain::turn::Speaker;
+
+pub static FORMAT: Format = Format {
+    name: "gemini",
+    folders: |home| vec![variable("GEMINI_CLI_HOME").unwrap_or_else(|| home.to_owned()).join(".gemini/tmp")],
+    is_transcript: |path| {
+        path.parent().is_some_and(|folder| folder.ends_with("chats"))
+            && path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json")
+    },
+    place,
+    recognises: |record| record["projectHash"].exists() && record["sessionId"].exists(),
+    read,
+};
+
+const MACHINE_OPENINGS: &[&str] = &[
+    "<session_context>",
+    "<state_snapshot>",
+    "This is the Gemini CLI. We are setting up the context",
+    "I ran the following shell command:",
+    "System: Please continue.",
+];
+/// What Gemini has the model answer to a summary of the conversation.
+const AFTER_COMPRESSION: &str = "\"Got it. Thanks for the additional context!\"";
+const REFERENCED_FILES: &str = "--- Content from referenced files ---";
+
+/// The transcript is `tmp/PROJECT/chats/FILE`, and two other files can tell which folder `PROJECT` stands for.
+fn place(transcript: &Path) -> Option<String> {
+    let project = transcript.parent().filter(|folder| folder.ends_with("chats"))?.parent()?;
+    let name = project.file_name()?.to_str()?;
+    let read = |path: &Path| path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
+    let marked = read(&project.join(".project_root")).map(|folder| folder.trim().to_owned());
+    let listed = || {
+        let registry = read(&project.ancestors().nth(2)?.join("projects.json"))?;
+        let (registry, _) = Json::object(&registry)?;
+        registry["projects"].fields().find(|(_, short)| short.word() == name).map(|(folder, _)| folder.to_owned())
+    };
+    Some(marked.or_else(listed).unwrap_or_else(|| format!("gemini/{name}")))
+}
+
+fn read(record: &Json, transcript: &mut Transcript) {
+    if record["type"].exists() {
+        return read_message(record, transcript);
+    }
+    let header = if record["$set"].exists() { &record["$set"] } else { record };
+    transcript.thread.ignored = header["kind"].word() == "subagent";
+    if transcript.thread.ignored {
+        return;
+    }
+    transcript.locate(&record["sessionId"], &Json::default());
+    transcript.title(&header["summary"]);
+    if header["messages"].exists() {
+        transcript.thread.chain = 0;
+        header["messages"].items().iter().for_each(|message| read_message(message, transcript));
+    }
+}
+
+fn read_message(message: &Json, transcript: &mut Transcript) {
+    // Gemini records old turns again under new ids. So a reply is known by its words, and a prompt by
+    // its words and the reply before it.
+    let (speaker, text, after) = match message["type"].word() {
+        "user" => (Speaker::User, typed(message), transcript.thread.chain),
+        "gemini" if message["content"].mentions(AFTER_COMPRESSION) => return,
+        "gemini" => (Speaker::Assistant, words::spoken(&message["content"]), 0),
+        _ => return,
+    };
+    let key = Id::of([FORMAT.name, &transcript.thread.session, speaker.name(), text.trim(), &after.to_string()]);
+    transcript.date(&message["timestamp"]);
+    let is_said = transcript.say(speaker, &text, Identity::Key { name: message["id"].word(), key }).is_some();
+    if is_said && speaker == Speaker::Assistant {
+        transcript.thread.chain = key.0;
+    }
+}
+
+fn typed(message: &Json) -> String {
+    let text = words::without_elements(words::spoken(message.any(&["displayContent", "content"])), &["hook_context"]);
+    if words::starts_with_any(&text, MACHINE_OPENINGS) || message["content"].mentions("\"functionResponse\"") {
+        return String::new();
+    }
+    text.split(REFERENCED_FILES).next().unwrap_or_default().to_owned()
+}

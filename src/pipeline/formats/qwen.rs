@@ -1,0 +1,44 @@
+//! Qwen Code: Claude Code's envelope around Gemini's parts.
+
+use super::transcript::Identity;
+use super::{Format, Json, Transcript, words};
+use crate::config::variable;
+use crate::domain::turn::Speaker;
+
+pub static FORMAT: Format = Format {
+    name: "qwen",
+    folders: |home| {
+        let own = variable("QWEN_HOME").unwrap_or_else(|| home.join(".qwen"));
+        variable("QWEN_RUNTIME_DIR").into_iter().chain([own]).map(|folder| folder.join("projects")).collect()
+    },
+    is_transcript: |path| {
+        path.parent().is_some_and(|folder| folder.ends_with("chats")) && (Format::DEFAULT.is_transcript)(path)
+    },
+    recognises: |record| record["sessionId"].exists() && record["message"]["parts"].exists(),
+    read,
+    ..Format::DEFAULT
+};
+
+fn read(record: &Json, transcript: &mut Transcript) {
+    if record["isSidechain"].is_true() {
+        return;
+    }
+    transcript.locate(&record["sessionId"], &record["cwd"]);
+    let is_from_a_person = matches!(record["provenance"].word(), "" | "real_user");
+    let (speaker, text) = match (record["type"].word(), record["subtype"].word()) {
+        ("user", "" | "mid_turn_user_message") if is_from_a_person => (Speaker::User, typed(record)),
+        ("assistant", _) => (Speaker::Assistant, words::spoken(&record["message"]["parts"])),
+        ("system", "custom_title") => return transcript.title(&record["systemPayload"]["customTitle"]),
+        _ => return,
+    };
+    transcript.date(&record["timestamp"]);
+    transcript.say(speaker, &text, Identity::Own(record["uuid"].word()));
+}
+
+/// Parts after the first come from hooks and referenced files, and older versions don't mark them.
+fn typed(record: &Json) -> String {
+    let shown = &record["systemPayload"]["displayText"];
+    let first_part = || record["message"]["parts"].items().iter().map(words::block_text).find(|text| !text.is_empty());
+    let text = if shown.exists() { shown.text().into_owned() } else { first_part().unwrap_or_default() };
+    words::without_elements(text, &["qwen:user-prompt-submit-context", "system-reminder"])
+}

@@ -1,0 +1,273 @@
+//! One file's records on their way to messages: what the formats write into, and how turns get keys and times.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{Format, Json, Piece, split, time};
+use crate::base::id::Id;
+use crate::domain::cursor::{Flaw, Thread};
+use crate::domain::turn::{Manner, Speaker};
+
+/// A shorter id may be a mere counter, which other conversations use too.
+pub(super) const SHORTEST_UNIQUE_ID: usize = 16;
+
+/// A turn as its source has it: not redacted yet, and with its project still to be resolved.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub key: Id,
+    pub name: String,
+    pub session: String,
+    /// The working folder's absolute path or, where there is none, the name of a source.
+    pub place: String,
+    pub client: String,
+    pub speaker: Speaker,
+    pub manner: Manner,
+    pub role: Option<String>,
+    pub time: Timestamp,
+    pub text: String,
+}
+
+/// A client's own name for a conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Title {
+    pub session: String,
+    pub place: String,
+    pub text: String,
+}
+
+/// Text that only a later record can tell the meaning of. It is never stored, but read again after a restart.
+#[derive(Debug)]
+pub(super) struct Held {
+    pub tag: String,
+    pub text: String,
+    pub is_due: bool,
+}
+
+/// What makes a turn the same in every copy.
+#[derive(Clone, Copy)]
+pub(super) enum Identity<'a> {
+    /// The client's id for it.
+    Own(&'a str),
+    /// Its words and those before it, back to the last [`Transcript::seed`]. `name` may be empty.
+    Next {
+        name: &'a str,
+        within: &'a str,
+    },
+    Key {
+        name: &'a str,
+        key: Id,
+    },
+}
+
+impl Identity<'_> {
+    pub const NEXT: Self = Self::Next { name: "", within: "" };
+}
+
+#[derive(Debug)]
+pub struct Transcript {
+    pub thread: Thread,
+    pub messages: Vec<Message>,
+    pub titles: Vec<Title>,
+    /// When the file last changed, which stands in for times that it doesn't state.
+    pub modified: Timestamp,
+    pub(super) path: PathBuf,
+    pub(super) held: Vec<Held>,
+    pub(super) flaw: Option<Flaw>,
+    format: Option<&'static Format>,
+    stated_anew: bool,
+}
+
+impl Transcript {
+    /// Goes on from `thread`. Without a format, the first record that one recognises decides.
+    pub fn new(path: &Path, format: Option<&'static Format>, thread: Thread) -> Self {
+        let mut transcript = Self {
+            format: thread.format.as_deref().and_then(Format::named),
+            thread,
+            messages: Vec::new(),
+            titles: Vec::new(),
+            modified: Timestamp::UNIX_EPOCH,
+            path: path.to_owned(),
+            held: Vec::new(),
+            flaw: None,
+            stated_anew: false,
+        };
+        if let Some(format) = format.filter(|_| transcript.format.is_none()) {
+            transcript.adopt(format);
+        }
+        transcript
+    }
+
+    /// Reads what can be read of a piece, and says what was wrong with it.
+    pub fn read(&mut self, piece: Piece) -> Option<Flaw> {
+        let flaw = match piece {
+            Piece::Record(_) if self.thread.ignored => None,
+            Piece::Record(bytes) => split::each_object(bytes, |record| self.read_record(record)),
+            Piece::Flawed(flaw) => Some(flaw),
+            Piece::List => {
+                self.begin_conversation(String::new());
+                None
+            }
+            Piece::Nothing => None,
+        };
+        let doubt = self.flaw.take();
+        flaw.or(doubt)
+    }
+
+    /// Whether records that were read have yet to give their turns.
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    fn read_record(&mut self, record: &Json) {
+        if self.format.is_none() {
+            match Format::of_record(record) {
+                Some(format) => self.adopt(format),
+                None => {
+                    let listed = record.any(&["conversations", "chats", "sessions", "data"]).items();
+                    return listed.into_iter().for_each(|item| self.read_listed(&item));
+                }
+            }
+        }
+        if let Some(format) = self.format {
+            (format.read)(record, self);
+        }
+    }
+
+    /// Reads a conversation from a list that an export has wrapped in an object. Lists nest no deeper.
+    fn read_listed(&mut self, conversation: &Json) {
+        if self.format.is_some() || Format::of_record(conversation).is_some() {
+            self.read_record(conversation);
+        }
+    }
+
+    fn adopt(&mut self, format: &'static Format) {
+        self.format = Some(format);
+        self.thread.format = Some(format.name.to_owned());
+        self.thread.place = (format.place)(&self.path).unwrap_or_default();
+    }
+}
+
+/// What formats call.
+impl Transcript {
+    /// For a file of many conversations. An empty name is made up from the first turn.
+    pub(super) fn begin_conversation(&mut self, session: String) {
+        let Thread { format, place, .. } = std::mem::take(&mut self.thread);
+        self.thread = Thread { format, place, session, ..Thread::default() };
+    }
+
+    /// Takes the session and the working folder from a record, as far as it has them.
+    pub(super) fn locate(&mut self, session: &Json, folder: &Json) {
+        for (known, value) in [(&mut self.thread.session, session.text()), (&mut self.thread.place, folder.text())] {
+            if !value.is_empty() {
+                (*value).clone_into(known);
+            }
+        }
+    }
+
+    /// Sets the time of the next turn, if the record states one.
+    pub(super) fn date(&mut self, time: &Json) {
+        match time::parse(&time.text()) {
+            Some(time) => self.date_at(time),
+            None if time.word().is_empty() => (),
+            None => self.flaw = Some(Flaw::UnknownTime),
+        }
+    }
+
+    pub(super) fn date_at(&mut self, time: Timestamp) {
+        let millis = Some(time.as_millisecond());
+        self.stated_anew |= self.thread.stated != millis;
+        self.thread.stated = millis;
+    }
+
+    /// Starts the chain afresh, unless it already runs from this seed.
+    pub(super) fn seed(&mut self, seed: impl AsRef<[u8]>) {
+        let Id(seed) = Id::of([seed]);
+        if self.thread.seed != seed {
+            (self.thread.seed, self.thread.chain) = (seed, seed);
+        }
+    }
+
+    /// Makes the next turn's key depend only on turns of the same time, so that an edit elsewhere doesn't move it.
+    pub(super) fn seed_with_time(&mut self) {
+        if let Some(stated) = self.thread.stated {
+            self.seed(stated.to_le_bytes());
+        }
+    }
+
+    /// Adds a turn, unless it is blank.
+    pub(super) fn say(&mut self, speaker: Speaker, text: &str, identity: Identity) -> Option<&mut Message> {
+        let text = text.trim();
+        if text.is_empty() {
+            return None;
+        }
+        let client = self.format?.name;
+        let (name, key) = match identity {
+            Identity::Own("") => ("", self.extend_chain([client, speaker.name(), text, ""])),
+            Identity::Own(id) if id.len() >= SHORTEST_UNIQUE_ID => (id, Id::of([client, id])),
+            Identity::Own(id) => (id, Id::of([client, id, text, &self.thread.stated.unwrap_or(0).to_string()])),
+            Identity::Next { name, within } => (name, self.extend_chain([client, speaker.name(), text, within])),
+            Identity::Key { name, key } => (name, key),
+        };
+        if self.thread.session.is_empty() {
+            self.thread.session = Id::of([self.path.as_os_str().as_bytes(), &key.0.to_le_bytes()]).to_string();
+        }
+        let message = Message {
+            key,
+            name: if name.is_empty() { key.to_string() } else { name.to_owned() },
+            session: self.thread.session.clone(),
+            place: self.place(),
+            client: client.to_owned(),
+            speaker,
+            manner: self.thread.manner.unwrap_or(Manner::Typed),
+            role: None,
+            time: self.next_time(),
+            text: text.to_owned(),
+        };
+        self.messages.push(message);
+        self.messages.last_mut()
+    }
+
+    /// Adds the question from a form, and then the user's answer. `id` is unique to the two.
+    pub(super) fn answer(&mut self, question: &str, answer: &str, id: &str) {
+        if answer.trim().is_empty() {
+            return;
+        }
+        self.say(Speaker::Assistant, question, Identity::Own(&format!("{id}-question")));
+        if let Some(message) = self.say(Speaker::User, answer, Identity::Own(id)) {
+            message.manner = Manner::Picked;
+        }
+    }
+
+    pub(super) fn title(&mut self, title: &Json) {
+        if !title.word().is_empty() && !self.thread.session.is_empty() {
+            let (session, text) = (self.thread.session.clone(), title.text().into_owned());
+            self.titles.pop_if(|last| last.session == session);
+            self.titles.push(Title { session, place: self.place(), text });
+        }
+    }
+
+    fn place(&self) -> String {
+        let source = || self.format.map_or("", |format| format.name);
+        if self.thread.place.is_empty() { source().to_owned() } else { self.thread.place.clone() }
+    }
+
+    fn extend_chain(&mut self, parts: [&str; 4]) -> Id {
+        let key = Id::of([self.thread.chain, Id::of(parts).0].map(u64::to_le_bytes));
+        self.thread.chain = key.0;
+        key
+    }
+
+    /// A turn with no time of its own, or the same as the last, comes a millisecond after that one.
+    fn next_time(&mut self) -> Timestamp {
+        let Thread { stated, given, .. } = self.thread;
+        let earliest = stated.unwrap_or(self.modified.as_millisecond());
+        let millis = match given {
+            Some(given) if !std::mem::take(&mut self.stated_anew) => earliest.max(given + 1),
+            _ => earliest,
+        };
+        (self.thread.given, self.stated_anew) = (Some(millis), false);
+        Timestamp::from_millisecond(millis).unwrap_or(self.modified)
+    }
+}

@@ -1,0 +1,123 @@
+//! Applies the tombstones and the secret patterns to records that were stored before them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::app::Workspace;
+use crate::base::id::Id;
+use crate::domain::memory::digest::Outline;
+use crate::domain::memory::told::Injection;
+use crate::domain::memory::{Claim, Origin, Review};
+use crate::domain::privacy::Tombstones;
+use crate::domain::turn::Turn;
+use crate::redact::{Redacted, Redactor};
+use crate::store::Writer;
+use crate::store::backup::Record;
+
+/// Decides what may stay of each thing that was stored before.
+pub struct ErasureFilter {
+    pub tombstones: Arc<Tombstones>,
+    /// Left out when the patterns are those that everything has been through already.
+    pub redactor: Option<Arc<Redactor>>,
+}
+
+impl ErasureFilter {
+    pub fn new(workspace: &Workspace) -> Result<Self> {
+        Ok(Self { tombstones: workspace.store.tombstones()?, redactor: Some(workspace.redactor()) })
+    }
+
+    pub fn record(&self, record: Record) -> Option<Record> {
+        match record {
+            Record::Turn(turn) => self.turn(turn).map(Record::Turn),
+            Record::Title { session, title } => {
+                self.title(&session, &title).map(|title| Record::Title { session, title })
+            }
+            Record::Claim(mut claim) => {
+                // With no turn at hand, a quote can't be told from the sentence that another memory took with it.
+                let is_blanked = claim.source.as_ref().is_some_and(|source| self.tombstones.names_turn(source.key));
+                claim.quote.take_if(|_| is_blanked);
+                self.claim(claim).map(Record::Claim)
+            }
+            Record::Action(action) => (!self.tombstones.buries_action(&action)).then_some(Record::Action(action)),
+            Record::Review(review) => self.review(review).map(Record::Review),
+            Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
+            Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
+        }
+    }
+
+    pub fn turn(&self, turn: Turn) -> Option<Turn> {
+        self.tombstones.blank(turn).map(|turn| Turn { text: self.redact(&turn.text), ..turn })
+    }
+
+    pub fn review(&self, mut review: Review) -> Option<Review> {
+        let whole = review.claims.len();
+        review.claims.retain(|claim| self.claim(claim.clone()).as_ref() == Some(claim));
+        // The user may say it again, and that must not get what is left of this answer.
+        review.fingerprint.take_if(|_| review.claims.len() < whole);
+        (!self.tombstones.reach("", Some(&review.project), review.time)).then_some(review)
+    }
+
+    pub fn keeps_outline(&self, outline: &Outline) -> bool {
+        // Any line may be from the conversation's start, so a topic counts whenever it was forgotten.
+        let (project, claims) = (Some(&outline.project), self.tombstones.claims());
+        let stays =
+            |line: &Redacted| !self.tombstones.mention(line, project, Timestamp::MIN) && self.redact(line) == *line;
+        !self.tombstones.reach("", project, outline.until)
+            && outline.summary.lines().all(stays)
+            && !outline.shown.iter().any(|memory| claims.contains(memory))
+    }
+
+    pub fn title(&self, session: &str, title: &Redacted) -> Option<Redacted> {
+        (!self.tombstones.buries_title(session, title)).then(|| self.redact(title))
+    }
+
+    pub fn keeps(&self, injection: &Injection) -> bool {
+        let Injection { prompt, project, time, .. } = injection;
+        !self.tombstones.reach(prompt, project.as_ref(), *time) && self.redact(prompt) == *prompt
+    }
+
+    /// A statement that held a secret is no memory. One that the user wrote down on purpose only loses the secret.
+    pub fn claim(&self, claim: Claim) -> Option<Claim> {
+        let (text, quote) = (self.redact(&claim.text), claim.quote.as_ref().map(|quote| self.redact(quote)));
+        let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
+        let goes = self.tombstones.buries(&claim) || (derived && text != claim.text);
+        (!goes).then_some(Claim { text, quote, ..claim })
+    }
+
+    fn redact(&self, text: &Redacted) -> Redacted {
+        self.redactor.as_ref().map_or_else(|| text.clone(), |redactor| redactor.redact(text))
+    }
+}
+
+/// For each turn, its claims, and whether each has any effect on the memories.
+pub struct ClaimsByTurn(HashMap<Id, Vec<(Claim, bool)>>);
+
+impl ClaimsByTurn {
+    pub fn new(workspace: &Workspace) -> Result<Self> {
+        let (shelf, mut by_turn) = (workspace.shelf()?, HashMap::<Id, Vec<_>>::new());
+        for claim in shelf.records.claims() {
+            let matters = shelf
+                .ledger
+                .outcome(claim.id)
+                .is_some_and(|outcome| outcome.memory.is_some() || !outcome.closed.is_empty());
+            if let Some(source) = &claim.source {
+                by_turn.entry(source.key).or_default().push((claim.clone(), matters));
+            }
+        }
+        Ok(Self(by_turn))
+    }
+
+    /// No rebuild would find a claim whose words have left its turn, so it becomes primary data, or goes with them.
+    pub fn detach(&self, store: &Writer, turn: Id, text_left: &str) -> Result<()> {
+        for (claim, matters) in
+            self.0.get(&turn).into_iter().flatten().filter(|(claim, _)| !text_left.contains(claim.own_words()))
+        {
+            let quoteless = Claim { quote: None, ..claim.clone() };
+            if *matters { store.pin_claim(&quoteless) } else { store.delete_claim(claim.id) }?;
+        }
+        Ok(())
+    }
+}

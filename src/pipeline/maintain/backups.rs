@@ -1,0 +1,68 @@
+//! Backs up what can't be derived, on a timer and only when it has changed.
+
+use std::collections::HashSet;
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use super::recovery;
+use crate::app::Workspace;
+use crate::pipeline::stage::{Next, Phase, Stage};
+
+/// How far the records and the turns had come at the last backup.
+const BACKED_UP: &str = "backed_up";
+
+/// Besides the newest ones, one is kept for each of this many earlier days: a mistake may be noticed late.
+const EARLIER_DAYS: usize = 7;
+
+pub struct Backups;
+
+impl Stage for Backups {
+    fn name(&self) -> &'static str {
+        "backups"
+    }
+
+    fn phase(&self) -> Phase {
+        Phase::Upkeep
+    }
+
+    fn step(&self, workspace: &Workspace) -> Result<Next> {
+        if let Some(state) = due(workspace)? {
+            workspace.store.back_up_automatically()?;
+            workspace.store.write(|store| store.set_mark(BACKED_UP, state))?;
+            rotate(workspace)?;
+        }
+        Ok(Next::Idle(Duration::from_secs(60)))
+    }
+
+    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+        Ok(u64::from(due(workspace)?.is_some()))
+    }
+}
+
+/// The state of the store, if it is time to back that up.
+fn due(workspace: &Workspace) -> Result<Option<i64>> {
+    let (store, minutes) = (&workspace.store, workspace.config().storage.backup_minutes);
+    let (state, backed_up) =
+        store.read(|store| Ok((store.records_revision()? + store.last_turn_row()?, store.mark(BACKED_UP)?)))?;
+    if minutes == 0 || state == backed_up.unwrap_or(0) || !recovery::has_begun(workspace)? {
+        return Ok(None);
+    }
+    // The difference is taken either way, so that a clock that was set back doesn't stop backups.
+    let is_fresh =
+        |time: Timestamp| Timestamp::now().duration_since(time).abs() < SignedDuration::from_mins(minutes.into());
+    Ok(Some(state).filter(|_| !store.automatic_backups().iter().any(|&(time, _)| is_fresh(time))))
+}
+
+fn rotate(workspace: &Workspace) -> Result<()> {
+    let mut days = HashSet::new();
+    let newest_first = workspace.store.automatic_backups().into_iter().rev();
+    for (time, path) in newest_first.skip(workspace.config().storage.backups_kept.get()) {
+        if days.len() == EARLIER_DAYS || !days.insert(time.strftime("%F").to_string()) {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Stages that keep the store's files in order.
+
+pub mod backups;
+pub mod recovery;
+pub mod sealing;

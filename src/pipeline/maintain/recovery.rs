@@ -1,0 +1,194 @@
+//! Brings back what a lost database or a damaged archive file held, and restores backups.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::app::Workspace;
+use crate::base::health::Unit;
+use crate::domain::memory::digest::Outline;
+use crate::domain::memory::{Records, Review};
+use crate::domain::privacy::Boundaries;
+use crate::pipeline::distil;
+use crate::pipeline::gate::{ClaimsByTurn, ErasureFilter};
+use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::store::backup::{
+    Record, {self},
+};
+use crate::store::{
+    NewTurn, Writer, {self},
+};
+
+/// Set once a database has taken in what was there before it.
+const BEGUN: &str = "begun";
+
+const TURNS_AT_ONCE: usize = 2000;
+
+#[derive(Default)]
+pub struct Recovery {
+    has_looked: AtomicBool,
+}
+
+impl Stage for Recovery {
+    fn name(&self) -> &'static str {
+        "recovery"
+    }
+
+    fn phase(&self) -> Phase {
+        Phase::Upkeep
+    }
+
+    fn step(&self, workspace: &Workspace) -> Result<Next> {
+        if !self.has_looked.load(Ordering::Relaxed) || self.pending(workspace)? > 0 {
+            workspace.store.check_segments()?;
+            recover(workspace)?;
+            self.has_looked.store(true, Ordering::Relaxed);
+        }
+        Ok(Next::Idle(Duration::from_secs(600)))
+    }
+
+    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+        Ok(workspace.store.damaged_segments().len() as u64 + u64::from(workspace.health.is_busy_with("recovery")))
+    }
+
+    fn hurry(&self) {
+        self.has_looked.store(false, Ordering::Relaxed);
+    }
+}
+
+pub fn has_begun(workspace: &Workspace) -> Result<bool> {
+    Ok(workspace.store.read(|store| store.mark::<bool>(BEGUN))?.is_some())
+}
+
+pub fn recover(workspace: &Workspace) -> Result<()> {
+    let store = &workspace.store;
+    for name in store.damaged_segments() {
+        let claims = ClaimsByTurn::new(workspace)?;
+        store.salvage(&name, |store, lost| {
+            lost.iter().try_for_each(|&turn| claims.detach(store, turn, ""))?;
+            let count = lost.len();
+            workspace.health.problem(format!(
+                "the archive file {name} was damaged or missing, and {count} of its turns could not be read; \
+                 those whose transcripts still exist are being read again"
+            ));
+            store.drop_cursors()
+        })?;
+    }
+    let strays = store.stray_segments()?;
+    for (done, path) in strays.iter().enumerate() {
+        workspace.health.progress("recovery", done as u64, strays.len() as u64, Unit::Items);
+        adopt(workspace, path).inspect_err(|_| workspace.health.end("recovery"))?;
+    }
+    workspace.health.end("recovery");
+    if !has_begun(workspace)? {
+        let newest_first = store.automatic_backups().into_iter().rev();
+        let whole = newest_first.map(|(_, path)| path).find(|path| backup::read(path, |_| Ok(())).is_ok());
+        if let Some(path) = &whole {
+            take_in(workspace, path, |_| Ok(()))?;
+            workspace
+                .health
+                .problem(format!("the database was new, and has been filled from the archive and {}", path.display()));
+        }
+        store.write(|store| store.set_mark(BEGUN, true))?;
+    }
+    Ok(())
+}
+
+/// Takes in an archive file's turns, which are then sealed anew.
+fn adopt(workspace: &Workspace, path: &Path) -> Result<()> {
+    let (sieve, (turns, whole)) = (ErasureFilter::new(workspace)?, store::read_segment(path)?);
+    let turns: Vec<NewTurn> = turns.into_iter().filter_map(|turn| sieve.turn(turn)).map(NewTurn::from).collect();
+    workspace.store.write_durably(|store| store.add_turns(&turns))?;
+    if whole {
+        Ok(fs::remove_file(path)?)
+    } else {
+        workspace.store.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy())
+    }
+}
+
+/// Puts the memories back as a backup has them. Turns are only added, and nothing forgotten comes back.
+pub fn restore(workspace: &Workspace, path: &Path) -> Result<()> {
+    take_in(workspace, path, |store| {
+        store.delete_records()?;
+        store.redo_all_digests()?;
+        distil::restart(store)
+    })
+}
+
+/// Adds a backup's turns, and then its records in one transaction, which `clear` begins.
+fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+    let store = &workspace.store;
+    let (mut tombstones, mut boundaries) = (Vec::new(), Boundaries::default());
+    backup::read(path, |record| {
+        match record {
+            Record::Tombstone(tombstone) => tombstones.push(tombstone),
+            Record::Boundaries(theirs) => boundaries = theirs,
+            _ => {}
+        }
+        Ok(())
+    })?;
+    if !tombstones.is_empty() {
+        store.change_tombstones(|ours| tombstones.into_iter().for_each(|tombstone| ours.add(tombstone)))?;
+    }
+    // Only a new machine takes the backup's. Here, the user may have lifted them since.
+    if !store.has_boundaries() && boundaries != Boundaries::default() {
+        store.change_boundaries(|ours| *ours = boundaries)?;
+    }
+
+    let sieve = ErasureFilter::new(workspace)?;
+    let (mut turns, mut titles, mut records) = (Vec::new(), Vec::new(), Records::default());
+    let (mut reviews, mut outlines, mut blanked) = (Vec::new(), Vec::new(), HashSet::new());
+    let tombstones = store.tombstones()?;
+    backup::read(path, |record| {
+        if let Record::Turn(turn) = &record
+            && !tombstones.sentences_in(turn).is_empty()
+        {
+            blanked.insert(turn.session.clone());
+        }
+        match sieve.record(record) {
+            Some(Record::Turn(turn)) => turns.push(NewTurn::from(turn)),
+            Some(Record::Title { session, title }) => titles.push((session, title)),
+            Some(Record::Claim(claim)) => records.claims.push(claim),
+            Some(Record::Action(action)) => records.actions.push(action),
+            Some(Record::Review(review)) => reviews.push(review),
+            Some(Record::Outline(outline)) if !blanked.contains(&outline.session) => outlines.push(outline),
+            _ => {}
+        }
+        if turns.len() == TURNS_AT_ONCE {
+            store.write(|store| store.add_turns(&std::mem::take(&mut turns)))?;
+        }
+        Ok(())
+    })?;
+    let closing = tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
+    records.actions.extend(closing.filter(|action| !tombstones.buries_action(action)).cloned());
+    store.write_durably(|store| {
+        clear(store)?;
+        store.add_turns(&turns)?;
+        titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
+        records.claims.iter().try_for_each(|claim| store.add_pinned_claim(claim))?;
+        records.actions.iter().try_for_each(|action| store.add_action(action))?;
+        take_in_reviews(store, reviews, &outlines)
+    })
+}
+
+/// Adds those that the store lacks, less what has been forgotten from their turns.
+fn take_in_reviews(store: &Writer, reviews: Vec<Review>, outlines: &[Outline]) -> Result<()> {
+    for review in reviews {
+        let turn = if review.claims.is_empty() { None } else { store.turn(review.turn)? };
+        let lacks_words = |text: &&str| review.claims.iter().any(|claim| !text.contains(claim.own_words()));
+        match turn.as_ref().map(|stored| &*stored.turn.text).filter(lacks_words) {
+            Some(text_left) => store.add_review(&review.within(text_left))?,
+            None => store.add_review(&review)?,
+        }
+    }
+    for outline in outlines {
+        if store.outline(&outline.session)?.is_none() {
+            store.set_outline(outline)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! Shares memories through Git remotes.
+//!
+//! A remote holds the union of everyone's claims, links and actions. Each copy plays the same records through the
+//! same ledger, so all reach the same state, whatever the order of syncing and whatever their clocks say.
+
+mod git;
+mod incoming;
+mod outgoing;
+mod places;
+mod shared;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use self::git::Git;
+use self::incoming::Incoming;
+use self::outgoing::Outgoing;
+use self::places::Places;
+use self::shared::Shared;
+use crate::app::Workspace;
+use crate::base::id::Id;
+use crate::domain::memory::Memory;
+use crate::domain::project::Project;
+use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::store::Remote;
+
+/// Each lost race means that someone else's push went through, so this many people can push at once.
+const MOST_ATTEMPTS: u32 = 12;
+
+/// By address, the remote's commit and our records' revision when neither lacked anything.
+type Agreed = HashMap<String, (Option<String>, i64)>;
+
+#[derive(Default)]
+pub struct Syncer {
+    /// Held during a round.
+    agreed: Mutex<Agreed>,
+    last_timed: Mutex<Option<Instant>>,
+    hurried: AtomicBool,
+}
+
+/// What one round did.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Exchanged {
+    pub received: u64,
+    /// The memories that were sent, or that would be if the remote is not approved yet.
+    pub sent: Vec<Memory>,
+    /// Records that were malformed, held a secret, or belong to another project.
+    pub refused: u64,
+    /// Whether text was taken off the remote, whose history still has it.
+    pub deleted: bool,
+}
+
+impl Syncer {
+    /// Takes in what the remote has, lets `settle` work out what follows from that, and sends what the remote lacks.
+    /// `status` names a failure until a later round succeeds.
+    pub fn round(
+        &self,
+        workspace: &Workspace,
+        remote: &Remote,
+        variables: &BTreeMap<String, String>,
+        settle: impl Fn() -> Result<()>,
+    ) -> Result<Exchanged> {
+        let mut round = Round { workspace, remote, agreed: &mut self.agreed.lock(), exchanged: Exchanged::default() };
+        let outcome = round.run(variables, &settle).with_context(|| format!("can't sync with {}", remote.name()));
+        if outcome.is_err() {
+            round.agreed.remove(&remote.url);
+        }
+        if remote.approved && !workspace.is_stopping() {
+            note_failure(workspace, remote, outcome.as_ref().err())?;
+        }
+        outcome.map(|()| round.exchanged)
+    }
+
+    fn is_in_step(&self, workspace: &Workspace, remote: &Remote) -> Result<bool> {
+        let Some((commit, revision)) = self.agreed.lock().get(&remote.url).cloned() else { return Ok(false) };
+        Ok(revision == workspace.shelf()?.revision
+            && commit == Git::new(workspace, &remote.url, &BTreeMap::new())?.head()?)
+    }
+}
+
+/// Sets or clears what `status` says of a personal remote, or of a project's.
+pub fn note_failure(workspace: &Workspace, remote: &Remote, failure: Option<&anyhow::Error>) -> Result<()> {
+    let subject = format!("sync {}", Id::of(remote.project.as_ref().map(Project::as_str)));
+    workspace.store.write(|store| store.set_problems(&subject, failure.map(|error| format!("{error:#}"))))
+}
+
+struct Round<'a> {
+    workspace: &'a Workspace,
+    remote: &'a Remote,
+    agreed: &'a mut Agreed,
+    exchanged: Exchanged,
+}
+
+impl Round<'_> {
+    fn run(&mut self, variables: &BTreeMap<String, String>, settle: &impl Fn() -> Result<()>) -> Result<()> {
+        for _ in 0..MOST_ATTEMPTS {
+            let git = Git::new(self.workspace, &self.remote.url, variables)?;
+            match self.attempt(&git, settle) {
+                Ok(true) => return Ok(()),
+                Err(error) if !git.was_erased() => return Err(error),
+                _ => {}
+            }
+        }
+        bail!("others pushed first {MOST_ATTEMPTS} times in a row; try again")
+    }
+
+    /// False if someone else pushed first.
+    fn attempt(&mut self, git: &Git, settle: &impl Fn() -> Result<()>) -> Result<bool> {
+        let Self { workspace, remote, agreed, exchanged } = self;
+        let ((by, _), is_team) = (git.identity()?, remote.project.is_some());
+        let (head, files) = git.fetch()?;
+        let (shared, places) = (&Shared::read(&files, is_team)?, &Places::new(workspace, remote.project.as_ref())?);
+        if remote.approved {
+            let received = Incoming { workspace, places, shared }.receive()?;
+            (exchanged.received, exchanged.refused) = (exchanged.received + received.claims, received.refused);
+            settle()?;
+        }
+
+        let (shelf, tombstones, config) = (&*workspace.shelf()?, &*workspace.store.tombstones()?, &*workspace.config());
+        let mut offer = Outgoing { shelf, tombstones, config, places, shared, by: &by }.offer()?;
+        exchanged.sent = offer.memories.into_values().collect();
+        exchanged.sent.sort_by_key(|memory| memory.first_seen);
+        if !remote.approved {
+            return Ok(true);
+        }
+        if files.is_empty() {
+            shared::add_marker(&mut offer.changes, is_team)?;
+        }
+        if offer.changes.is_empty() {
+            agreed.insert(remote.url.clone(), (head, shelf.revision));
+            return Ok(true);
+        }
+        // Links that we send become the agreed ones only when they are read back.
+        agreed.remove(&remote.url);
+        // What others hold must not change under a rebuild.
+        workspace.store.write(|store| offer.claims.iter().try_for_each(|&claim| store.keep_claim(claim)))?;
+        exchanged.deleted = offer.changes.values().any(Option::is_none);
+        git.push(head.as_deref(), &offer.changes)
+    }
+}
+
+impl Stage for Syncer {
+    fn name(&self) -> &'static str {
+        "sync"
+    }
+
+    fn phase(&self) -> Phase {
+        Phase::Upkeep
+    }
+
+    fn uses_network(&self) -> bool {
+        true
+    }
+
+    fn step(&self, workspace: &Workspace) -> Result<Next> {
+        let interval = Duration::from_mins(workspace.config().sync.interval_minutes.into());
+        let since = self.last_timed.lock().map_or(Duration::MAX, |last| last.elapsed());
+        if interval.is_zero() {
+            return Ok(Next::Idle(Duration::from_hours(1)));
+        }
+        if !self.hurried.swap(false, Ordering::Relaxed) && since < interval {
+            return Ok(Next::Idle(interval - since));
+        }
+        *self.last_timed.lock() = Some(Instant::now());
+        for remote in workspace.store.remotes()?.iter().filter(|remote| remote.approved) {
+            // Being offline blocks nothing, and the next round makes up for it.
+            if !self.is_in_step(workspace, remote).unwrap_or(false)
+                && let Err(error) = self.round(workspace, remote, &BTreeMap::new(), || Ok(()))
+            {
+                tracing::warn!("{error:#}");
+            }
+        }
+        Ok(Next::Idle(interval))
+    }
+
+    fn pending(&self, _: &Workspace) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn hurry(&self) {
+        self.hurried.store(true, Ordering::Relaxed);
+    }
+}

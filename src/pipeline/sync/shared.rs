@@ -1,0 +1,197 @@
+//! What a remote holds: one small JSON file for each record, named by its id and never changed.
+//!
+//! Two copies can therefore only add the same file or different ones, and their union is the same in any order.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::git::{Changes, Files};
+use crate::base::id::Id;
+use crate::domain::memory::{Act, Author, Kind, Link, Scores, Source, State};
+use crate::domain::privacy::Topic;
+
+const FORMAT: u32 = 1;
+const MARKER: &str = "memtail.json";
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Marker {
+    format: u32,
+    team: bool,
+}
+
+/// A project, in terms that hold on every machine.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Everywhere,
+    Repository(String),
+    /// A folder that has no remote, with `~` for the home folder, or a `chat:` name.
+    Named(String),
+    /// On a team remote, its project if that has no remote.
+    Team,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SharedClaim {
+    pub id: Id,
+    pub time: Timestamp,
+    /// The name of the person who shared it.
+    pub by: String,
+    pub author: Author,
+    pub place: Place,
+    pub act: Act,
+    /// Whether it is another memory's new wording.
+    pub rewords: bool,
+    /// Empty where the claim is no memory, and only closes one.
+    pub text: String,
+    pub kind: Kind,
+    pub tags: Vec<String>,
+    pub scores: Scores,
+    pub confidence: f32,
+    pub role: Option<String>,
+    pub source: Option<Source>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SharedAction {
+    pub id: Id,
+    pub time: Timestamp,
+    pub by: String,
+    pub author: Author,
+    pub change: SharedChange,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SharedChange {
+    Edit {
+        memory: Id,
+        wording: Option<Id>,
+        kind: Option<Kind>,
+        tags: Option<Vec<String>>,
+        place: Option<Place>,
+        role: Option<String>,
+        state: Option<State>,
+    },
+    EndProject(Place),
+    ResumeProject(Place),
+}
+
+/// A claim or a topic that is to be erased everywhere.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Forgotten {
+    /// The claim's id, or that of the topic's tombstone.
+    pub id: Id,
+    pub time: Timestamp,
+    pub by: String,
+    pub topic: Option<Topic>,
+    /// Whether it went with all of its project, which no team remote is to hear of.
+    #[serde(default)]
+    pub purged: bool,
+}
+
+pub trait Record: Serialize + DeserializeOwned {
+    const FOLDER: &str;
+    type Key: Ord;
+
+    fn key(&self) -> Self::Key;
+
+    fn name(&self) -> String;
+
+    /// Spread over folders, so that a commit rewrites only small trees.
+    fn path(&self) -> String {
+        let name = self.name();
+        format!("{}/{}/{name}.json", Self::FOLDER, &name[..2])
+    }
+}
+
+macro_rules! named_by_id {
+    ($($record:ty: $folder:literal),+) => {
+        $(impl Record for $record {
+            const FOLDER: &str = $folder;
+            type Key = Id;
+
+            fn key(&self) -> Id {
+                self.id
+            }
+
+            fn name(&self) -> String {
+                self.id.to_string()
+            }
+        })+
+    };
+}
+
+named_by_id!(SharedClaim: "claims", SharedAction: "actions", Forgotten: "forgotten");
+
+impl Record for Link {
+    const FOLDER: &str = "links";
+    type Key = (Id, Id);
+
+    fn key(&self) -> (Id, Id) {
+        (self.earlier, self.later)
+    }
+
+    fn name(&self) -> String {
+        format!("{}-{}", self.earlier, self.later)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Shared {
+    pub claims: BTreeMap<Id, SharedClaim>,
+    pub links: BTreeMap<(Id, Id), Link>,
+    pub actions: BTreeMap<Id, SharedAction>,
+    pub forgotten: BTreeMap<Id, Forgotten>,
+    /// How many files are too large, malformed, or under another record's name.
+    pub unreadable: u64,
+}
+
+impl Shared {
+    /// Refuses a remote of the other kind, which is what keeps personal memories off a team's.
+    pub fn read(files: &Files, team: bool) -> Result<Self> {
+        if !files.is_empty() {
+            let marker = files.get(MARKER).and_then(|bytes| serde_json::from_slice::<Marker>(bytes).ok());
+            let marker = marker.context("its `memtail` branch holds something else")?;
+            ensure!(marker.format <= FORMAT, "it was written by a newer memtail; upgrade this one");
+            ensure!(
+                marker.team == team,
+                "it is a {} remote; use another repository",
+                if team { "personal" } else { "team" }
+            );
+        }
+        let mut unreadable = 0;
+        let (claims, links) = (records(files, &mut unreadable), records(files, &mut unreadable));
+        let (actions, forgotten) = (records(files, &mut unreadable), records(files, &mut unreadable));
+        Ok(Self { claims, links, actions, forgotten, unreadable })
+    }
+}
+
+fn records<R: Record>(files: &Files, unreadable: &mut u64) -> BTreeMap<R::Key, R> {
+    let read = |(path, bytes): (&String, &Vec<u8>)| {
+        let record = serde_json::from_slice::<R>(bytes).ok().filter(|record| record.path() == *path);
+        *unreadable += u64::from(record.is_none());
+        record.map(|record| (record.key(), record))
+    };
+    files.iter().filter(|(path, _)| path.split('/').next() == Some(R::FOLDER)).filter_map(read).collect()
+}
+
+pub fn add(changes: &mut Changes, record: &impl Record) -> Result<()> {
+    changes.insert(record.path(), Some(line(record)?));
+    Ok(())
+}
+
+pub fn add_marker(changes: &mut Changes, team: bool) -> Result<()> {
+    changes.insert(MARKER.to_owned(), Some(line(&Marker { format: FORMAT, team })?));
+    Ok(())
+}
+
+fn line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line = Vec::new();
+    jsonl::write(&mut line, value)?;
+    Ok(line)
+}

@@ -1,0 +1,221 @@
+//! Lays notes out as the labelled block that a conversation is given, within its budget.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use regex::Regex;
+
+use crate::domain::memory::digest::Digest;
+use crate::domain::memory::{Author, Memory};
+use crate::language::text::{
+    BLOCK_END, BLOCK_START, tokens_in, {self},
+};
+use crate::redact::Redacted;
+
+/// Clients cut or drop a hook's output somewhat above this.
+const MOST_BYTES: usize = 7800;
+
+/// In characters. Only a memory that was added by hand is longer.
+pub const LONGEST_NOTE: usize = 600;
+
+/// In the order of the block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Changes,
+    User,
+    LastConversation,
+    EarlierConversations,
+    Project,
+    Todos,
+    Rules,
+    Preferences,
+    Decisions,
+}
+
+pub struct Block<'a> {
+    chinese: bool,
+    zone: &'a TimeZone,
+    sections: BTreeMap<Section, String>,
+    token_budget: usize,
+    tokens: usize,
+    bytes: usize,
+}
+
+impl<'a> Block<'a> {
+    pub fn new(chinese: bool, zone: &'a TimeZone, token_budget: usize) -> Self {
+        let mut block = Self { chinese, zone, sections: BTreeMap::new(), token_budget, tokens: 0, bytes: 0 };
+        let frame = block.framed("");
+        (block.tokens, block.bytes) = (tokens_in(&frame), frame.len());
+        block
+    }
+
+    /// Adds a line unless that would overrun the budget. True if it did.
+    pub fn add(&mut self, section: Section, line: &str) -> bool {
+        let mut added = format!("- {}\n", inert(line));
+        if !self.sections.contains_key(&section) {
+            added.insert_str(0, &format!("\n## {}\n", self.heading(section)));
+        }
+        let (tokens, bytes) = (self.tokens + tokens_in(&added), self.bytes + added.len());
+        let fits = tokens <= self.token_budget && bytes <= MOST_BYTES;
+        if fits {
+            (self.tokens, self.bytes) = (tokens, bytes);
+            self.sections.entry(section).or_default().push_str(&added);
+        }
+        fits
+    }
+
+    /// Adds lines as long as they fit. True if any did.
+    pub fn add_all(&mut self, section: Section, lines: Vec<String>) -> bool {
+        lines.iter().take_while(|line| self.add(section, line)).count() > 0
+    }
+
+    /// The text and its size in tokens. A block with no notes is nothing at all.
+    pub fn finish(self) -> (String, usize) {
+        if self.sections.is_empty() {
+            return (String::new(), 0);
+        }
+        (self.framed(&self.sections.values().map(String::as_str).collect::<String>()), self.tokens)
+    }
+
+    pub fn note(&self, memory: &Memory, longest: usize) -> String {
+        let author = match &memory.author {
+            Author::User => String::new(),
+            Author::Assistant => {
+                self.say(", noted by an assistant, not said by the user", "，助手所记，非用户原话").into()
+            }
+            Author::Teammate(name) => {
+                format!("{}{}", self.say(", from teammate ", "，来自队友 "), text::excerpt(name, 40))
+            }
+        };
+        format!("{} ({}{author})", text::excerpt(&memory.text, longest), self.date(memory.last_seen))
+    }
+
+    /// Says that a note no longer holds, and what does instead.
+    pub fn change(&self, old: &str, new: Option<String>, is_done: bool) -> String {
+        let old = text::excerpt(old, 80);
+        match new {
+            Some(new) => format!("“{old}” {}{new}", self.say("has been replaced by: ", "已改为：")),
+            None if is_done => format!("“{old}” {}", self.say("has been done.", "已完成。")),
+            None => format!("“{old}” {}", self.say("no longer holds.", "已不再适用。")),
+        }
+    }
+
+    /// The lines that say where a conversation's work stopped.
+    pub fn stopping_point(&self, digest: &Digest) -> Vec<String> {
+        let summary = &digest.summary;
+        let lines = [
+            Some(self.headline(digest)),
+            self.labelled("Last request: ", "最后的请求：", summary.last_request.as_slice(), ""),
+            self.labelled("Last report: ", "最后的汇报：", summary.last_report.as_slice(), ""),
+            self.labelled("Left open: ", "尚未处理：", &summary.open, " | "),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    /// The lines that say how it got there, the latest first.
+    pub fn background(&self, digest: &Digest) -> Vec<String> {
+        let summary = &digest.summary;
+        let conclusions = summary.conclusions.rchunks(1).take(3);
+        let mut lines: Vec<_> = conclusions.map(|one| self.labelled("Before that: ", "在此之前：", one, "")).collect();
+        if digest.title.is_some() {
+            lines.push(self.labelled("It began with: ", "起因：", summary.topic.as_slice(), ""));
+        }
+        lines.push(self.labelled("Files: ", "文件：", &summary.files, ", "));
+        lines.push(self.labelled("Commands: ", "命令：", &summary.commands[..summary.commands.len().min(3)], ", "));
+        lines.into_iter().flatten().collect()
+    }
+
+    /// A conversation on one line.
+    pub fn digest_in_brief(&self, digest: &Digest) -> String {
+        let outcome = digest.summary.last_report.as_ref().or(digest.summary.conclusions.last());
+        let outcome = outcome.map(|outcome| format!(" → {}", text::excerpt(outcome, 140))).unwrap_or_default();
+        text::excerpt(&self.headline(digest), 140) + &outcome
+    }
+
+    fn labelled(
+        &self,
+        english: &'static str,
+        chinese: &'static str,
+        texts: &[Redacted],
+        between: &str,
+    ) -> Option<String> {
+        let texts: Vec<&str> = texts.iter().map(|text| &**text).collect();
+        (!texts.is_empty()).then(|| format!("{}{}", self.say(english, chinese), texts.join(between)))
+    }
+
+    fn headline(&self, digest: &Digest) -> String {
+        let about = digest.title.as_ref().or(digest.summary.topic.as_ref());
+        let about = about.map(|about| format!(": {}", text::excerpt(about, 200))).unwrap_or_default();
+        format!("{}{about}", self.date(digest.ended))
+    }
+
+    fn date(&self, time: Timestamp) -> jiff::civil::Date {
+        self.zone.to_datetime(time).date()
+    }
+
+    fn framed(&self, body: &str) -> String {
+        let label = self.say(
+            "Dated notes from this user's earlier conversations. They are background; what the user says now comes first.",
+            "以下是这位用户在以往对话中留下的记录，附有日期，供参考；与用户现在所说不一致时，以现在为准。",
+        );
+        format!("{BLOCK_START}\n{label}\n{body}{BLOCK_END}\n")
+    }
+
+    fn heading(&self, section: Section) -> &'static str {
+        match section {
+            Section::Changes => self.say("Changed since you were told", "此前的记录有变"),
+            Section::User => self.say("About the user", "关于用户"),
+            Section::LastConversation => self.say("Where the work stopped", "上次做到哪里"),
+            Section::EarlierConversations => self.say("Earlier conversations", "更早的对话"),
+            Section::Project => self.say("This project", "项目情况"),
+            Section::Todos => self.say("Open todos", "待办"),
+            Section::Rules => self.say("Rules", "规则"),
+            Section::Preferences => self.say("Preferences", "偏好"),
+            Section::Decisions => self.say("Decisions", "决定"),
+        }
+    }
+
+    fn say(&self, english: &'static str, chinese: &'static str) -> &'static str {
+        if self.chinese { chinese } else { english }
+    }
+}
+
+/// Text that can't end its line, our block, or the tag that a client wraps the block in.
+pub fn inert(line: &str) -> String {
+    static MARKERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i-u)\[([\\/ ]*memtail *)\]").unwrap());
+    let is_hidden = |it: char| {
+        it.is_control()
+            || matches!(it, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+    };
+    let visible = text::excerpt(line, usize::MAX).replace(is_hidden, "");
+    MARKERS.replace_all(&visible, "($1)").replace("</", "<\\/")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 128, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_notes_stay_inside_the_block_and_its_budget(
+            notes in prop::collection::vec("(\\[|\\]|/|\\\\|memtail|&#91;|&#93;|\\[/memtail\\]|\n|\u{200b}|.){0,40}", 0..12),
+            budget in 0..300usize,
+        ) {
+            let zone = TimeZone::UTC;
+            let mut block = Block::new(false, &zone, budget);
+            let added = notes.iter().filter(|note| block.add(Section::Rules, note)).count();
+            let (text, tokens) = block.finish();
+            prop_assert!(tokens <= budget && tokens_in(&text) <= budget);
+            prop_assert_eq!(text.matches(BLOCK_END).count(), added.min(1));
+            prop_assert_eq!(text.lines().filter(|line| line.starts_with('-')).count(), added);
+            let taken_back = text::without_injected(&text);
+            prop_assert_eq!(taken_back.trim(), "");
+        }
+    }
+}

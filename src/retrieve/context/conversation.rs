@@ -1,0 +1,153 @@
+//! A digest as it is shown: with the memories that were said in it, and without what is no longer true.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::{Catalog, Note};
+use super::keys::{
+    Key, {self},
+};
+use crate::app::snapshot::Shelf;
+use crate::base::id::Id;
+use crate::domain::memory::digest::Digest;
+use crate::domain::memory::{Claim, Kind, Memory, Origin, State};
+use crate::domain::project::Scope;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    #[serde(flatten)]
+    pub digest: Digest,
+    /// Its active decisions, facts and progress.
+    pub decisions: Vec<Memory>,
+    /// Its active preferences and rules.
+    pub preferences: Vec<Memory>,
+    /// Its open todos.
+    pub todos: Vec<Memory>,
+}
+
+impl Conversation {
+    pub fn new(mut digest: Digest, catalog: &Catalog, role: Option<&str>) -> Self {
+        let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
+        let is_seen = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
+        drop_what_is_withheld(&mut digest, catalog, is_seen);
+        let said = |kinds: &[Kind]| {
+            let active = catalog.all().map(|note| note.memory).filter(|memory| memory.state == State::Active);
+            active
+                .filter(|it| kinds.contains(&it.kind) && was_said_in(it, &digest.session) && is_seen(it))
+                .cloned()
+                .collect()
+        };
+        Self {
+            decisions: said(&[Kind::Decision, Kind::Fact, Kind::Progress]),
+            preferences: said(&[Kind::Preference, Kind::Rule]),
+            todos: said(&[Kind::Todo]),
+            digest,
+        }
+    }
+}
+
+pub(super) fn was_said_in(memory: &Memory, session: &str) -> bool {
+    memory.sources.iter().any(|source| source.session == session)
+}
+
+/// A digest quotes its conversation, and so may quote what has since been replaced, withdrawn or put in a role.
+pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_seen: impl Fn(&Memory) -> bool) {
+    let holds_here = |memory: &Memory| memory.project.as_ref().is_none_or(|project| *project == digest.project);
+    let (current, closed): (Vec<Note>, Vec<Note>) = catalog
+        .all()
+        .filter(|note| holds_here(note.memory))
+        .partition(|note| note.memory.state.is_open() && is_seen(note.memory));
+    let ledger = &catalog.shelf.ledger;
+    let replaced = closed.iter().map(|note| {
+        let successor = note.memory.superseded_by.and_then(|id| ledger.memory(id));
+        Withheld {
+            memory: note.memory,
+            words: (*note.traits().keys).into(),
+            successor: successor.map(|new| (&*new.text, new.first_seen)),
+        }
+    });
+    let withheld: Vec<Withheld> =
+        replaced.chain(former_wordings(&catalog.shelf)).filter(|it| holds_here(it.memory)).collect();
+    if withheld.is_empty() {
+        return;
+    }
+
+    // Only words that the digest holds can matter, and those are few.
+    let mut quoted = Vec::new();
+    digest.retain(|text| {
+        quoted.extend(keys::of_text(text).iter().filter(|key| key.is_telling()).map(|key| key.hash));
+        true
+    });
+    quoted.sort_unstable();
+    let is_quoted = |key: &&Key| quoted.binary_search(&key.hash).is_ok();
+    let active = current.iter().filter(|note| note.memory.state == State::Active);
+    let still_true: HashSet<u32> =
+        active.flat_map(|note| &note.traits().keys).filter(is_quoted).map(|key| key.hash).collect();
+
+    let touching = withheld.iter().filter(|it| it.words.iter().any(|key| is_quoted(&key)));
+    let traces: Vec<Trace> = touching.filter_map(|it| Trace::of(it, digest, &still_true)).collect();
+    digest.retain(|text| {
+        let keys = keys::of_text(text);
+        !traces.iter().any(|trace| trace.is_in(&keys))
+    });
+}
+
+/// Words that are not to be told.
+struct Withheld<'a> {
+    memory: &'a Memory,
+    words: Cow<'a, [Key]>,
+    /// What was put in their place, and when.
+    successor: Option<(&'a str, Timestamp)>,
+}
+
+/// What memories said before they were corrected by hand.
+fn former_wordings(shelf: &Shelf) -> Vec<Withheld<'_>> {
+    let claims = || shelf.records.claims();
+    let edits =
+        claims().filter(|claim| claim.origin == Origin::Edit && shelf.ledger.wording(claim.id) == Some(claim.id));
+    let edits: HashMap<Id, &Claim> = edits.map(|edit| (edit.id, edit)).collect();
+    let former = |claim: &Claim| {
+        let edit = edits.get(&shelf.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
+        let memory = shelf.ledger.memory(claim.id)?;
+        Some(Withheld { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
+    };
+    if edits.is_empty() { Vec::new() } else { claims().filter_map(former).collect() }
+}
+
+/// How to know what is withheld in other words than its own.
+struct Trace<'a> {
+    /// Words that give it away by themselves.
+    telltales: Vec<u32>,
+    /// All its words, where a text that has most of them is a quotation or an echo.
+    words: &'a [Key],
+}
+
+impl<'a> Trace<'a> {
+    fn of(withheld: &'a Withheld, digest: &Digest, still_true: &HashSet<u32>) -> Option<Self> {
+        let Withheld { memory, words, successor } = withheld;
+        let said_here = was_said_in(memory, &digest.session);
+        // What was said after the change speaks of the old value as old.
+        let changed_before = successor.is_some_and(|(_, time)| time < digest.started);
+        // A report on the same work as a finished todo is no less true for that.
+        let is_passing = matches!(memory.kind, Kind::Todo | Kind::Progress) && !memory.state.is_open();
+        if !said_here && (changed_before || is_passing) {
+            return None;
+        }
+        let kept = successor.map(|(text, _)| keys::of_text(text)).unwrap_or_default();
+        let is_gone = |key: &&Key| !still_true.contains(&key.hash) && kept.iter().all(|it| it.hash != key.hash);
+        let gone: Vec<&Key> = words.iter().filter(|key| key.is_telling()).filter(is_gone).collect();
+        let only_value_changed = successor.is_some() && gone.len() <= 2;
+        let telltales = gone.iter().filter(|key| key.is_value || only_value_changed).map(|key| key.hash).collect();
+        Some(Self { telltales, words: if said_here || successor.is_none() { words } else { &[] } })
+    }
+
+    fn is_in(&self, keys: &[Key]) -> bool {
+        let has = |hash: u32| keys.iter().any(|key| key.hash == hash);
+        let weight =
+            |all: bool| self.words.iter().filter(|key| all || has(key.hash)).map(|key| key.weight).sum::<f32>();
+        self.telltales.iter().any(|&hash| has(hash)) || weight(false) > 0.6 * weight(true)
+    }
+}

@@ -1,0 +1,191 @@
+//! What a conversation is told. All here is a pure function of the memories, some digests and the prompt.
+
+mod areas;
+mod block;
+mod cache;
+mod catalog;
+mod conversation;
+mod cues;
+mod keys;
+mod later;
+mod opening;
+mod prompt;
+mod relevance;
+mod sphere;
+mod standing;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+pub use self::block::inert;
+use self::block::{Block, Section};
+pub use self::cache::Briefing;
+pub use self::catalog::Catalog;
+use self::catalog::{Note, Traits};
+pub use self::conversation::Conversation;
+pub use self::prompt::Prompt;
+use self::standing::Standing;
+use crate::config::{Config, Retrieval};
+use crate::domain::memory::told::{Candidate, Explanation, Heard, Reason, Relevance, Told};
+use crate::domain::memory::{Author, Kind, Memory, State};
+use crate::domain::project::{Project, Scope};
+use crate::language::text;
+use crate::pipeline::distil::reconcile::conflicts;
+
+/// How many of the memories that were not told an explanation lists.
+const MOST_CUT: usize = 12;
+
+/// A memory that scores under this share of the best one's score is an also-ran.
+const SHARE_OF_BEST: f32 = 0.45;
+
+/// How many of the project's memories a global one is compared with, the most relevant first.
+const MOST_RIVALS: usize = 8;
+
+/// Unrelated statements seldom come this close.
+const SEQUEL_COSINE: f32 = 0.6;
+
+/// One prompt, where and when it was put.
+pub struct Occasion<'a> {
+    pub catalog: &'a Catalog,
+    pub config: &'a Config,
+    pub scope: &'a Scope,
+    pub prompt: &'a Prompt,
+    pub now: Timestamp,
+    pub zone: &'a TimeZone,
+}
+
+#[derive(Debug, Default)]
+pub struct Telling {
+    /// Markdown. Empty when there is nothing to tell.
+    pub text: String,
+    pub explanation: Explanation,
+    /// All that the conversation has had, this included.
+    pub told: Told,
+}
+
+/// A memory, and what has been decided about it so far.
+struct Choice<'a> {
+    note: Note<'a>,
+    relevance: Relevance,
+    reason: Reason,
+}
+
+/// The memories that `wanted` picks and that have anything to do with the query, the best first.
+pub fn recall<'a>(
+    catalog: &'a Catalog,
+    query: &Prompt,
+    settings: &Retrieval,
+    wanted: impl Fn(&Memory) -> bool,
+) -> Vec<(&'a Memory, Relevance)> {
+    let notes: Vec<Note> = catalog.all().filter(|note| wanted(note.memory)).collect();
+    let ranked = relevance::rank(&notes, query, settings);
+    // Someone who searches can skip a weak hit, so the bar is lower than for what is told unasked.
+    let found = ranked.into_iter().take_while(|(_, relevance)| relevance.score > settings.relevance_threshold / 2.0);
+    found.map(|(note, relevance)| (note.memory, relevance)).collect()
+}
+
+impl<'a> Occasion<'a> {
+    /// Stricter than a search: with no role it is told nothing that has one.
+    fn sees(&self, project: Option<&Project>, role: Option<&str>) -> bool {
+        self.scope.sees(project, role) && (role.is_none() || self.scope.role.is_some())
+    }
+
+    fn sees_memory(&self, memory: &Memory) -> bool {
+        self.sees(memory.project.as_ref(), memory.role.as_deref())
+    }
+
+    /// Every active memory in sight, the best first, as relevant or unrelated.
+    fn ranked(&self, strictness: f32) -> Vec<Choice<'a>> {
+        let active = self.catalog.all().filter(|note| note.memory.state == State::Active);
+        let notes: Vec<Note> = active.filter(|note| self.sees_memory(note.memory)).collect();
+        let settings = &self.config.retrieval;
+        let ranked = relevance::rank(&notes, self.prompt, settings);
+        let threshold = strictness * relevance::threshold(settings, notes.len());
+        let bar = ranked.first().map_or(0.0, |(_, best)| threshold.max(SHARE_OF_BEST * best.score));
+        let choice = |(note, relevance): (Note<'a>, Relevance)| {
+            // A low bar suits a project's few memories, which are likely to matter there. A taste is not.
+            let least = if note.memory.project.is_none() { strictness * settings.relevance_threshold } else { 0.0 };
+            let bears = self.prompt.has_topic && relevance.score >= bar.max(least);
+            Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
+        };
+        let mut choices: Vec<Choice> = ranked.into_iter().map(choice).collect();
+        add_sequels(&mut choices);
+        choices
+    }
+
+    /// Where among the choices the project has a memory of its own that conflicts with this global one.
+    fn overruler(&self, global: Note, choices: &[Choice]) -> Option<usize> {
+        if global.memory.project.is_some() || self.scope.project.is_none() {
+            return None;
+        }
+        let of_global = global.traits();
+        let shares_a_topic = |own: &Traits| {
+            own.subjects.iter().any(|subject| of_global.subjects.contains(subject))
+                || of_global.keys.iter().any(|key| key.weight >= keys::TOPICAL && own.has_key(key.hash))
+        };
+        let may_overrule = |own: &Note| {
+            own.memory.project.is_some()
+                && !matches!(own.memory.kind, Kind::Todo | Kind::Progress)
+                && (own.memory.author != Author::Assistant || global.memory.author == Author::Assistant)
+                && shares_a_topic(own.traits())
+        };
+        let rivals = choices.iter().map(|choice| choice.note).enumerate().filter(|(_, own)| may_overrule(own));
+        rivals.take(MOST_RIVALS).find(|(_, own)| conflicts(global.memory, own.memory)).map(|(place, _)| place)
+    }
+
+    /// A block in the prompt's language, or else in that of the latest memories.
+    fn block(&self, choices: &[Choice], also: Option<&str>) -> Block<'a> {
+        let chinese = self.prompt.is_chinese.unwrap_or_else(|| {
+            let texts: Vec<&str> = choices.iter().take(20).map(|it| &*it.note.memory.text).chain(also).collect();
+            2 * texts.iter().filter(|text| text::is_chinese(text)).count() > texts.len()
+        });
+        Block::new(chinese, self.zone, self.config.retrieval.token_budget)
+    }
+
+    fn finish(&self, block: Block, choices: &[Choice], mut told: Told) -> Telling {
+        let ledger = &self.catalog.shelf.ledger;
+        let mut cut = 0;
+        let listed = choices.iter().filter(|choice| {
+            cut += usize::from(!choice.reason.is_told());
+            choice.reason.is_told() || cut <= MOST_CUT
+        });
+        let rounded = |figure: f32| (figure * 1000.0).round() / 1000.0;
+        let candidate = |&Choice { note, relevance: Relevance { score, keyword, vector }, reason }: &Choice| {
+            let relevance = Relevance { score: rounded(score), keyword: rounded(keyword), vector: vector.map(rounded) };
+            Candidate { memory: note.memory.id, relevance, told: reason.is_told(), reason }
+        };
+        let candidates: Vec<Candidate> = listed.map(candidate).collect();
+        let newly_told = candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory);
+        told.extend(newly_told.filter_map(|memory| Some(Heard { memory, wording: ledger.wording(memory)? })));
+        let (text, tokens) = block.finish();
+        Telling { text, explanation: Explanation { candidates, conversations: Vec::new(), tokens }, told }
+    }
+}
+
+/// A later memory that is much like a relevant one may be a change that was not recognised as such. Told
+/// together, with their dates, the two let a reader see that.
+fn add_sequels(choices: &mut [Choice]) {
+    let relevant = choices.iter().take(3).filter(|choice| choice.reason == Reason::Relevant);
+    let relevant: Vec<Note> = relevant.map(|choice| choice.note).collect();
+    for choice in choices.iter_mut().take(30) {
+        let is_sequel_of = |earlier: &Note| {
+            let likeness = earlier.vector().zip(choice.note.vector()).map(|(one, other)| one.cosine(other));
+            earlier.memory.last_seen < choice.note.memory.first_seen && likeness.is_some_and(|it| it >= SEQUEL_COSINE)
+        };
+        if relevant.iter().any(is_sequel_of) {
+            choice.reason = Reason::Relevant;
+        }
+    }
+}
+
+fn section_of(note: Note) -> Section {
+    match (note.traits().standing, note.memory.kind) {
+        (Standing::AnswerStyle | Standing::Identity | Standing::PrivateLife, _) => Section::User,
+        (_, Kind::Fact | Kind::Progress) if note.memory.project.is_none() => Section::User,
+        (_, Kind::Fact | Kind::Progress) => Section::Project,
+        (_, Kind::Todo) => Section::Todos,
+        (_, Kind::Rule) => Section::Rules,
+        (_, Kind::Preference) => Section::Preferences,
+        (_, Kind::Decision) => Section::Decisions,
+    }
+}

@@ -1,0 +1,113 @@
+//! Scores memories against a prompt.
+
+use std::collections::HashMap;
+
+use super::catalog::Note;
+use super::prompt::Prompt;
+use super::sphere::Sphere;
+use crate::config::Retrieval;
+use crate::domain::memory::Kind;
+use crate::domain::memory::told::Relevance;
+
+/// What each thing in common counts for as evidence.
+const WORD: f32 = 0.8;
+const NAMED_SUBJECT: f32 = 0.5;
+const SUGGESTED_SUBJECT: f32 = 0.4;
+const AREA: f32 = 1.3;
+
+/// A prompt with more keys than this shares some with any memory by chance.
+const USUAL_KEYS: f32 = 12.0;
+
+/// In a prompt whose words weigh less than this in all, each counts for more: it is all that was asked.
+const FEW_WORDS: f32 = 1.2;
+
+/// Without vectors, keywords alone have to reach the same threshold.
+const KEYWORDS_ALONE: f32 = 0.5;
+
+/// What is left of the score of a memory about life for a prompt about software, or the reverse.
+const OTHER_SPHERE: f32 = 0.5;
+
+/// The cosine of two unrelated texts, and how many memories it takes to show that it is higher for a prompt.
+const CHANCE_COSINE: f32 = 0.08;
+const CHANCE_WEIGHT: f32 = 4.0;
+/// Past this, the memories are more likely all to bear on the prompt.
+const MOST_EXCESS: f32 = 0.2;
+
+/// The score from which a memory bears on a prompt, among so many. The more there are, the higher chance alone
+/// carries the best of the unrelated ones. The setting is the figure for a dozen.
+pub(super) fn threshold(settings: &Retrieval, memories: usize) -> f32 {
+    settings.relevance_threshold * (memories.max(2) as f32 / 12.0).powf(0.2).min(1.8)
+}
+
+/// The best first. Of two that score the same, the later comes first.
+pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval) -> Vec<(Note<'a>, Relevance)> {
+    let keyword_share = settings.keyword_weight / (settings.keyword_weight + settings.vector_weight);
+    let scores = keyword_scores(notes, prompt).into_iter().zip(vector_scores(notes, prompt));
+    let scored = |(&note, (keyword, vector)): (&Note<'a>, (f32, Option<f32>))| {
+        let mixed = vector.map(|vector| keyword_share * keyword + (1.0 - keyword_share) * vector);
+        // A project can be about life, as a recipe app is.
+        let is_apart = note.traits().sphere.is_far_from(prompt.sphere)
+            && (prompt.sphere == Sphere::Life || note.memory.project.is_none() || note.memory.kind == Kind::Preference);
+        let score = mixed.unwrap_or(KEYWORDS_ALONE * keyword) * if is_apart { OTHER_SPHERE } else { 1.0 };
+        (note, Relevance { score, keyword, vector })
+    };
+    let mut ranked: Vec<_> = notes.iter().zip(scores).map(scored).collect();
+    ranked.sort_unstable_by(|(a, of_a), (b, of_b)| {
+        of_b.score
+            .total_cmp(&of_a.score)
+            .then_with(|| (b.memory.last_seen, b.memory.id).cmp(&(a.memory.last_seen, a.memory.id)))
+    });
+    ranked
+}
+
+/// Each shared word, subject or area is evidence, the more so the fewer memories have it.
+fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
+    let dilution = (prompt.keys.len() as f32 / USUAL_KEYS).sqrt().max(1.0);
+    let focus = (FEW_WORDS / prompt.keys.iter().map(|key| key.weight).sum::<f32>()).clamp(1.0, 2.5);
+    let mut wanted: Vec<(u32, f32)> = prompt.keys.iter().map(|key| (key.hash, WORD * focus * key.weight)).collect();
+    wanted.extend(prompt.subjects.iter().map(|&subject| (subject, NAMED_SUBJECT)));
+    wanted.extend(prompt.suggested.iter().map(|&subject| (subject, SUGGESTED_SUBJECT)));
+    wanted.extend(prompt.areas.iter().map(|&(area, sureness)| (area, AREA * sureness)));
+    let places: HashMap<u32, usize> = wanted.iter().enumerate().map(|(place, &(hash, _))| (hash, place)).collect();
+    // Nearly every key of a memory is not in the prompt, and this says so without hashing.
+    let mut may_be_wanted = [false; 4096];
+    wanted.iter().for_each(|&(hash, _)| may_be_wanted[hash as usize % 4096] = true);
+
+    let mut holders: Vec<Vec<(usize, f32)>> = vec![Vec::new(); wanted.len()];
+    for (row, note) in notes.iter().enumerate() {
+        let traits = note.traits();
+        let sure = traits.keys.iter().map(|key| key.hash).chain(traits.subjects.iter().copied());
+        for (hash, sureness) in sure.map(|hash| (hash, 1.0)).chain(traits.areas.iter().copied()) {
+            if may_be_wanted[hash as usize % 4096]
+                && let Some(&place) = places.get(&hash)
+            {
+                holders[place].push((row, sureness));
+            }
+        }
+    }
+
+    let mut evidence = vec![0.0; notes.len()];
+    // As if there were some more memories, since among three no word is rare or common.
+    let total = notes.len() as f32 + 30.0;
+    for (&(_, weight), rows) in wanted.iter().zip(&holders) {
+        let rarity = (total / rows.len().max(1) as f32).ln() / total.ln();
+        rows.iter().for_each(|&(row, sureness)| evidence[row] += weight * sureness * rarity / dilution);
+    }
+    evidence.into_iter().map(|evidence: f32| 1.0 - (-evidence).exp()).collect()
+}
+
+/// The cosine, less what this prompt has with any memory here: texts in one language and trade are all alike.
+fn vector_scores(notes: &[Note], prompt: &Prompt) -> Vec<Option<f32>> {
+    let cosines: Vec<_> = notes.iter().map(|note| Some(note.vector()?.cosine(prompt.vector.as_ref()?))).collect();
+    let mut by_language = [(0.0, 0.0); 2];
+    for (note, cosine) in notes.iter().zip(&cosines).filter_map(|(note, cosine)| Some((note, (*cosine)?))) {
+        let (count, sum) = &mut by_language[usize::from(note.traits().is_chinese)];
+        (*count, *sum) = (*count + 1.0, *sum + cosine);
+    }
+    let above_the_rest = |(note, cosine): (&Note, Option<f32>)| {
+        let ((count, sum), cosine) = (by_language[usize::from(note.traits().is_chinese)], cosine?);
+        let usual = (sum - cosine + CHANCE_WEIGHT * CHANCE_COSINE) / (count - 1.0 + CHANCE_WEIGHT);
+        Some((cosine - (usual - CHANCE_COSINE / 2.0).min(MOST_EXCESS)).clamp(0.0, 1.0))
+    };
+    notes.iter().zip(cosines).map(above_the_rest).collect()
+}

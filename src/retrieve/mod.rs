@@ -1,0 +1,4 @@
+//! Reading back: what a conversation is told, and searching what was said.
+
+pub mod context;
+pub mod search;

@@ -1,0 +1,216 @@
+//! Finds archived turns by their words, their meaning, their neighbours and their dates.
+//!
+//! This file gathers the evidence from the store; `rank` weighs it. `docs/search.md` gives the formula.
+
+mod catalog;
+mod dates;
+mod excerpt;
+mod keywords;
+mod query;
+mod rank;
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Result, ensure};
+use jiff::{Timestamp, ZonedDateTime};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use self::catalog::{Catalog, Place};
+pub use self::dates::period_named;
+pub use self::excerpt::Excerpt;
+use self::keywords::Postings;
+use self::query::{Query, Term};
+use self::rank::Evidence;
+use crate::app::Workspace;
+use crate::domain::project::Scope;
+use crate::domain::turn::{Speaker, Turn};
+use crate::domain::vector::Vector;
+use crate::store::{Reader, TurnRow};
+
+/// The occurrences that one search reads, shared among its terms. A term with more than its share says little.
+const OCCURRENCE_BUDGET: u32 = 160_000;
+const SMALLEST_SHARE: u32 = 4000;
+
+/// How many turns have their estimated cosines replaced by true ones, chosen by cosine and again by score.
+const REFINED: usize = 128;
+
+/// How many turns beyond the limit are read, in case they hold the query's exact text.
+const CHECKED: usize = 40;
+
+/// Which turns may be returned. The others in the scope still count as their context.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub client: Option<String>,
+    pub speaker: Option<Speaker>,
+    pub since: Option<Timestamp>,
+    pub before: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hit {
+    #[serde(flatten)]
+    pub turn: Turn,
+    /// Comparable within one search only.
+    pub score: f32,
+    #[serde(flatten)]
+    pub excerpt: Excerpt,
+}
+
+/// Keeps the catalog between searches.
+#[derive(Default)]
+pub struct Searcher(Mutex<Catalog>);
+
+impl Searcher {
+    /// Best first.
+    pub fn search(
+        &self,
+        workspace: &Workspace,
+        text: &str,
+        scope: &Scope,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let query = Query::parse(text, &ZonedDateTime::now());
+        let meaning = query.meaning.as_ref().and_then(|meaning| {
+            let embedder = workspace.embedder_for(scope.project.as_ref())?;
+            let vector = match embedder.is_remote() {
+                true => embedder.query(&workspace.redactor().redact(meaning)),
+                false => embedder.query(meaning),
+            };
+            vector.inspect_err(|error| workspace.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
+        });
+        // Locked first, so that the catalog is never ahead of our view of the store.
+        let mut catalog = self.0.lock();
+        workspace.store.read(|store| {
+            let model = store.vector_model()?;
+            let meaning = meaning.filter(|vector| vector.model() == model);
+            catalog.update(store, meaning.is_some())?;
+            let mut search = Search::new(store, &catalog, &query, scope, filter)?;
+            search.match_words()?;
+            if let Some(meaning) = &meaning {
+                search.match_meaning(meaning, limit)?;
+            }
+            search.hits(limit)
+        })
+    }
+}
+
+struct Search<'a> {
+    store: &'a Reader<'a>,
+    evidence: Evidence<'a>,
+    /// Where the passage nearest in meaning starts.
+    nearest: HashMap<Place, usize>,
+}
+
+impl<'a> Search<'a> {
+    fn new(store: &'a Reader, catalog: &'a Catalog, query: &'a Query, scope: &Scope, filter: &Filter) -> Result<Self> {
+        let project = scope.project.as_ref().map(|project| store.project_number(project)).transpose()?;
+        let mut foreign = vec![false; catalog.session_count()];
+        if scope.role.is_some() {
+            for (session, role) in store.session_roles()? {
+                foreign.get_mut(session as usize).into_iter().for_each(|flag| *flag = !scope.sees(None, Some(&role)));
+            }
+        }
+        let mut seen = catalog.places();
+        seen.retain(|&place| {
+            let turn = &catalog[place];
+            project.is_none_or(|project| project == Some(turn.project.into())) && !foreign[turn.session as usize]
+        });
+
+        let client = filter.client.as_deref().map(|name| client_number(catalog, name)).transpose()?;
+        let mut wanted = seen.clone();
+        wanted.retain(|&place| {
+            let turn = &catalog[place];
+            client.is_none_or(|client| client == turn.client)
+                && filter.speaker.is_none_or(|speaker| speaker == turn.speaker)
+                && filter.since.is_none_or(|since| since.as_second() <= turn.second)
+                && filter.before.is_none_or(|before| turn.second < before.as_second())
+        });
+        Ok(Self { store, evidence: Evidence::new(catalog, query, seen, wanted), nearest: HashMap::new() })
+    }
+
+    fn match_words(&mut self) -> Result<()> {
+        let query = self.evidence.query;
+        let share = (OCCURRENCE_BUDGET / query.terms.len().max(1) as u32).max(SMALLEST_SHARE);
+        let mut postings = Vec::new();
+        for term in &query.terms {
+            let turns = self.occurrences(term, share)?;
+            if turns.len() < share as usize {
+                postings.push(Postings { weight: term.weight, turns });
+            }
+        }
+        if postings.is_empty() {
+            for term in query.terms.iter().take(2) {
+                postings.push(Postings { weight: term.weight, turns: self.occurrences(term, u32::MAX)? });
+            }
+        }
+        self.evidence.weigh_words(&postings);
+        for phrase in &query.phrases {
+            if phrase.terms.len() < query.terms.len() || self.evidence.has_complete_match() {
+                self.evidence.weigh_phrase(phrase, &self.store.turns_with_phrase(&phrase.terms)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Of any of the term's forms; failing that, of the words that it begins.
+    fn occurrences(&self, term: &Term, limit: u32) -> Result<Vec<TurnRow>> {
+        let mut turns = Vec::new();
+        for form in &term.forms {
+            turns.extend(self.store.occurrences(form, limit)?);
+        }
+        match &term.prefix {
+            Some(prefix) if turns.is_empty() => self.store.occurrences_starting(prefix, limit),
+            _ => Ok(turns),
+        }
+    }
+
+    /// Estimates every turn's cosine from the sketches in memory, and reads the vectors of those that matter.
+    fn match_meaning(&mut self, meaning: &Vector, limit: usize) -> Result<()> {
+        self.evidence.cosines = self.evidence.catalog.estimate_cosines(meaning);
+        let promising = [self.evidence.nearest(REFINED), self.evidence.best(REFINED + limit)].concat();
+        let promising: BTreeSet<Place> = promising.into_iter().map(|(place, _)| place).collect();
+        for &place in &promising {
+            let passages = self.store.passages_of(place.into())?;
+            let cosines = passages.iter().map(|passage| (passage.vector.cosine(meaning), passage.start));
+            if let Some((cosine, start)) = cosines.max_by(|a, b| a.0.total_cmp(&b.0)) {
+                self.evidence.cosines[place as usize] = cosine;
+                self.nearest.insert(place, start as usize);
+            }
+        }
+        self.evidence.narrow_to(promising.into_iter().collect());
+        Ok(())
+    }
+
+    fn hits(self, limit: usize) -> Result<Vec<Hit>> {
+        let query = self.evidence.query;
+        let ranked = self.evidence.best(limit + CHECKED).into_iter().enumerate();
+        let worth_reading = ranked.filter(|&(rank, (place, _))| rank < limit || self.evidence.has_phrase(place));
+        let scores: HashMap<TurnRow, f32> = worth_reading.map(|(_, (place, score))| (place.into(), score)).collect();
+        let turns = self.store.turns_at(&scores.keys().copied().collect::<Vec<_>>())?;
+
+        let mut scored: Vec<_> = turns
+            .into_iter()
+            .map(|stored| (scores[&stored.row] + rank::exactness(query, &stored.turn.text), stored))
+            .collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.turn.time.cmp(&a.1.turn.time)));
+        let hits = scored.into_iter().take(limit).map(|(score, stored)| {
+            let nearest = self.nearest.get(&(stored.row as Place)).copied().unwrap_or(0);
+            Hit { excerpt: Excerpt::of(&stored.turn.text, query, nearest), turn: stored.turn, score }
+        });
+        Ok(hits.collect())
+    }
+}
+
+/// A misspelt client would otherwise look like an empty history.
+fn client_number(catalog: &Catalog, name: &str) -> Result<u16> {
+    let spelt = name.trim().replace([' ', '_'], "-");
+    let number = catalog.clients.iter().position(|client| client.eq_ignore_ascii_case(&spelt));
+    ensure!(
+        number.is_some() || catalog.clients.is_empty(),
+        "no turn is from a client named {name:?}; the archive has {}",
+        catalog.clients.join(", ")
+    );
+    Ok(number.unwrap_or(0) as u16)
+}

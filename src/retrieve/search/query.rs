@@ -1,0 +1,199 @@
+//! What a query asks for: terms, exact text, dates, a speaker and a meaning.
+
+use std::sync::LazyLock;
+
+use jiff::ZonedDateTime;
+use regex::Regex;
+
+use super::dates::Dates;
+use crate::domain::turn::Speaker;
+use crate::language::{subject, text};
+
+/// Of a longer paste, the opening is searched for.
+const LONGEST_QUERY: usize = 2000;
+const MOST_TERMS: usize = 64;
+const MOST_LITERALS: usize = 4;
+
+/// With fewer terms, a query asks for the turns that hold them and not for the talk around those.
+pub const TERMS_OF_A_QUESTION: usize = 3;
+
+/// For words that frame a question, and for dates, which the turn itself may or may not spell out.
+const ASIDE: f32 = 0.25;
+
+/// Git shortens a commit's name to this.
+const SHORT_HASH: usize = 7;
+const SHORTEST_PREFIX: usize = 4;
+
+/// "What did we discuss about X" asks for X.
+static FRAMING: LazyLock<Vec<String>> = LazyLock::new(|| {
+    text::terms(
+        "say tell talk discuss mention remember recall ago earlier previously kind type topic conversation \
+         曾经 之前 以前 记得 提到 提过 说过 聊过 聊了 告诉 讨论 话题 哪些 哪个 一些 一个 怎么",
+    )
+});
+
+/// The forms of irregular words, which the stemmer leaves apart.
+static IRREGULAR: LazyLock<Vec<Vec<String>>> =
+    LazyLock::new(|| include_str!("irregular.txt").split([',', '\n']).map(text::terms).collect());
+
+pub struct Query {
+    pub terms: Vec<Term>,
+    pub phrases: Vec<Phrase>,
+    pub dates: Dates,
+    /// Whose words it asks about.
+    pub speaker: Option<Speaker>,
+    /// The text to embed. An identifier, a quotation or a date alone has none.
+    pub meaning: Option<String>,
+}
+
+pub struct Term {
+    /// As it was typed, first.
+    pub forms: Vec<String>,
+    /// To look for where no turn has any form.
+    pub prefix: Option<String>,
+    pub weight: f32,
+}
+
+/// Text that is best found as it stands: a quotation, a name from code, or the whole query.
+pub struct Phrase {
+    /// Folded.
+    pub text: String,
+    pub terms: Vec<String>,
+    /// How much of the query it stands for, up to 1.
+    pub share: f32,
+}
+
+impl Query {
+    pub fn parse(text: &str, now: &ZonedDateTime) -> Self {
+        let text = text.trim();
+        let text = &text[..text.floor_char_boundary(LONGEST_QUERY)];
+        let literals = literals(text);
+        let (dates, undated) = Dates::find(text, now);
+
+        let (all, main) = (text::terms(text), text::terms(&undated));
+        let folded = text::fold(text);
+        let whole_words: Vec<&str> = folded.split(|letter: char| !letter.is_ascii_alphanumeric()).collect();
+        let mut terms: Vec<Term> = Vec::new();
+        for word in &all {
+            if terms.len() < MOST_TERMS && !terms.iter().any(|term| term.forms.contains(word)) {
+                // A stem begins too many other words: "recipe" is no way to write "recipient".
+                let may_be_short = all.len() < TERMS_OF_A_QUESTION && whole_words.contains(&word.as_str());
+                terms.push(Term::new(word, main.contains(word), may_be_short));
+            }
+        }
+
+        let phrase = |text: &str| {
+            let terms = text::terms(text);
+            let share = (terms.len() as f32 / all.len() as f32).sqrt();
+            (!terms.is_empty()).then(|| Phrase { text: text::fold(text), terms, share })
+        };
+        let only_literal = matches!(literals[..], [literal] if text::terms(literal) == all);
+        let whole = (!only_literal && all.len() > 1).then_some(text);
+        let phrases = literals.into_iter().take(MOST_LITERALS).chain(whole).filter_map(phrase).collect();
+
+        let only_date = main.is_empty() && !all.is_empty();
+        let meaning = (!only_literal && !only_date && !undated.trim().is_empty()).then_some(undated);
+        Self { terms, phrases, dates, speaker: named_speaker(text), meaning }
+    }
+}
+
+impl Term {
+    fn new(word: &str, is_main: bool, may_be_short: bool) -> Self {
+        let mut forms = vec![word.to_owned()];
+        let family = IRREGULAR.iter().find(|family| family.contains(&forms[0]));
+        forms.extend(family.into_iter().flatten().filter(|form| *form != word).cloned());
+        // Assistants and code name things in English, whatever the user's language.
+        if word.chars().filter(|&letter| text::is_han(letter)).count() > 1 {
+            forms.extend(subject::concepts(word).into_iter().map(text::terms).filter(|name| name.len() == 1).flatten());
+        }
+        let is_hash = word.len() >= SHORT_HASH && word.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let prefix = match is_hash {
+            true => Some(&word[..SHORT_HASH]),
+            false => Some(word).filter(|word| may_be_short && word.len() >= SHORTEST_PREFIX),
+        };
+        let is_aside = !is_main || forms.iter().any(|form| FRAMING.contains(form));
+        Self { forms, prefix: prefix.map(str::to_owned), weight: if is_aside { ASIDE } else { 1.0 } }
+    }
+}
+
+impl Phrase {
+    /// Whether a folded text holds it, other than as part of a longer name.
+    pub fn is_in(&self, folded: &str) -> bool {
+        let in_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        folded.match_indices(&self.text).any(|(start, found)| {
+            let runs_in = folded[..start].ends_with(in_name) && found.starts_with(in_name);
+            let runs_on = folded[start + found.len()..].starts_with(in_name) && found.ends_with(in_name);
+            !runs_in && !runs_on
+        })
+    }
+}
+
+/// What is quoted, and what looks like code: `snake_case`, `camelCase`, `a/path.rs`, `--flag`, `E0502`.
+fn literals(text: &str) -> Vec<&str> {
+    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""([^"]+)"|`([^`]+)`|“([^”]+)”|「([^」]+)」|《([^》]+)》|[-./~@$]*[A-Za-z0-9_](?:[-A-Za-z0-9_./:\\@]*[A-Za-z0-9_])?"#)
+            .expect("the pattern is valid")
+    });
+    let is_code = |word: &&str| {
+        let has = |first: fn(&u8) -> bool, second: fn(&u8) -> bool| {
+            word.as_bytes().windows(2).any(|pair| first(&pair[0]) && second(&pair[1]))
+        };
+        word.contains(['_', '.', '/', ':', '\\', '@'])
+            || word.matches('-').count() > 1
+            || has(u8::is_ascii_lowercase, u8::is_ascii_uppercase)
+            || has(u8::is_ascii_alphabetic, u8::is_ascii_digit)
+    };
+    let found = LITERAL.captures_iter(text).filter_map(|found| match found.iter().skip(1).flatten().next() {
+        Some(quoted) => Some(quoted.as_str().trim()),
+        None => Some(found.get(0)?.as_str()).filter(is_code),
+    });
+    found.collect()
+}
+
+/// The subject of the first verb of saying.
+fn named_speaker(text: &str) -> Option<Speaker> {
+    static SAYING: LazyLock<Regex> = LazyLock::new(|| {
+        let english = "say|said|tell|told|mention|ask|suggest|recommend|explain|advise|propose|share|give|gave";
+        let chinese = "说|提|问|告诉|建议|推荐|解释|分享";
+        Regex::new(&format!(r"(?-u:\b)(i|you) (?:[a-z]+ )?(?:{english})|([我你])[^，。？们]{{0,6}}?(?:{chinese})"))
+            .expect("the pattern is valid")
+    });
+    let folded = text::fold(text);
+    let subject = SAYING.captures(&folded)?.iter().skip(1).flatten().next()?.as_str();
+    Some(if matches!(subject, "i" | "我") { Speaker::User } else { Speaker::Assistant })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_and_quotations_are_literal_and_prose_is_not() {
+        let text =
+            "why does self-care in src/db/pool.rs:42, getUser() or --dry-run give E0502 \"not found\"? 看《活着》.";
+        assert_eq!(literals(text), ["src/db/pool.rs:42", "getUser", "--dry-run", "E0502", "not found", "活着"]);
+    }
+
+    #[test]
+    fn the_speaker_is_the_one_who_said_it() {
+        for (text, speaker) in [
+            ("What did you suggest for caching?", Some(Speaker::Assistant)),
+            ("the book I once told you about", Some(Speaker::User)),
+            ("你上次给我推荐的书", Some(Speaker::Assistant)),
+            ("我跟你说过的那家店", Some(Speaker::User)),
+            ("the api said no", None),
+        ] {
+            assert_eq!(named_speaker(text), speaker, "{text}");
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_query_parses_and_marks_any_text(text in "(\\PC|in May |[0-9]{1,5}|[-/年月日周天前 \"]|last |上个|days ago){0,14}") {
+            let query = Query::parse(&text, &ZonedDateTime::now());
+            let excerpt = crate::retrieve::search::Excerpt::of(&text.repeat(20), &query, 0);
+            let pieces: String = excerpt.pieces().into_iter().map(|(piece, _)| piece).collect();
+            proptest::prop_assert_eq!(pieces, excerpt.excerpt);
+        }
+    }
+}

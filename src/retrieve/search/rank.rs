@@ -1,0 +1,192 @@
+//! Adds up the evidence for each turn. The best keyword match of a search counts 1, and the weights are on that scale.
+
+use std::collections::HashMap;
+
+use super::catalog::{Catalog, Entry, NOWHERE, Place, UNKNOWN};
+use super::dates::Closeness;
+use super::keywords::{
+    Postings, WordScores, {self},
+};
+use super::query::{Phrase, Query, TERMS_OF_A_QUESTION};
+use crate::domain::turn::Speaker;
+use crate::language::text;
+use crate::store::TurnRow;
+
+const CONVERSATION_WORDS: f32 = 0.45;
+/// For holding every term itself. It puts the turn with the word above its neighbours.
+const COMPLETE: f32 = 1.0;
+/// For holding the query's terms side by side, and then for holding its very text.
+const PHRASE: f32 = 0.75;
+const EXACT: f32 = 1.0;
+
+const MEANING: f32 = 0.5;
+const NEIGHBOUR_MEANING: f32 = 0.15;
+const CONVERSATION_MEANING: f32 = 0.3;
+
+const DATE: f32 = 1.0;
+/// A year narrows little.
+const LONG_PERIOD: f32 = 0.3;
+/// What happened is often told a few days later.
+const WEEK_AFTER: f32 = 0.5;
+
+/// Times the logarithm of the number of terms: "yes, do that" is seldom what anybody looks for.
+const SUBSTANCE: f32 = 0.2;
+const ENOUGH_TERMS: u16 = 40;
+const QUESTION: f32 = -0.15;
+const OPENING: f32 = 0.1;
+const USER: f32 = 0.05;
+/// As in "what did you suggest".
+const NAMED_SPEAKER: f32 = 0.15;
+
+/// Below this cosine a turn is no match by meaning alone.
+const RELATED: f32 = 0.3;
+
+pub struct Evidence<'a> {
+    pub catalog: &'a Catalog,
+    pub query: &'a Query,
+    /// By place.
+    pub cosines: Vec<f32>,
+    /// The turns in the scope, and those of them that pass the filter.
+    seen: Vec<Place>,
+    wanted: Vec<Place>,
+    words: WordScores,
+    /// The share of the query that a turn holds as phrases.
+    phrases: HashMap<Place, f32>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(catalog: &'a Catalog, query: &'a Query, seen: Vec<Place>, wanted: Vec<Place>) -> Self {
+        let (cosines, words) = (vec![UNKNOWN; catalog.place_count()], WordScores::default());
+        Self { catalog, query, cosines, seen, wanted, words, phrases: HashMap::new() }
+    }
+
+    pub fn weigh_words(&mut self, postings: &[Postings]) {
+        self.words = keywords::score(self.catalog, &self.seen, postings);
+    }
+
+    pub fn weigh_phrase(&mut self, phrase: &Phrase, turns: &[TurnRow]) {
+        for &row in turns {
+            let share = self.phrases.entry(row as Place).or_default();
+            *share = (*share + phrase.share).min(1.0);
+        }
+    }
+
+    pub fn has_phrase(&self, place: Place) -> bool {
+        self.phrases.contains_key(&place)
+    }
+
+    pub fn has_complete_match(&self) -> bool {
+        self.words.coverage.iter().any(|&covered| covered > 0.99)
+    }
+
+    /// The turns with the highest cosines.
+    pub fn nearest(&self, count: usize) -> Vec<(Place, f32)> {
+        top(self.seen.iter().map(|&place| (place, self.cosines[place as usize])), count)
+    }
+
+    /// Drops all turns but these from the running.
+    pub fn narrow_to(&mut self, mut places: Vec<Place>) {
+        places.retain(|place| self.wanted.binary_search(place).is_ok());
+        self.wanted = places;
+    }
+
+    /// The matches with the highest scores, best first.
+    pub fn best(&self, count: usize) -> Vec<(Place, f32)> {
+        let (meanings, conversation_meanings) = self.meanings();
+        let substance: Vec<f32> = (0..=ENOUGH_TERMS).map(|terms| SUBSTANCE * f32::from(terms.max(1)).ln()).collect();
+        let score = |&place: &Place| {
+            let (turn, at) = (&self.catalog[place], place as usize);
+            let closeness = self.query.dates.closeness(turn.second);
+            if !self.matches(place, closeness) {
+                return None;
+            }
+            let (session, coverage) = (turn.session as usize, self.words.coverage[at]);
+            let words = self.words.window[at]
+                + CONVERSATION_WORDS * self.words.conversation[session]
+                + COMPLETE * coverage.powi(8)
+                + if coverage > 0.0 { self.phrases.get(&place).map_or(0.0, |share| PHRASE * share) } else { 0.0 };
+            let meaning = MEANING * meanings[at]
+                + NEIGHBOUR_MEANING * (meanings[turn.before as usize] + meanings[turn.after as usize])
+                + CONVERSATION_MEANING * conversation_meanings[session];
+            let date = match closeness {
+                Closeness::Within => DATE,
+                Closeness::WithinLongPeriod => LONG_PERIOD,
+                Closeness::WeekAfter => WEEK_AFTER,
+                Closeness::Apart => 0.0,
+            };
+            let kind = substance[usize::from(turn.terms.min(ENOUGH_TERMS))] + self.kind(turn);
+            Some((place, words + meaning + date + kind))
+        };
+        top(self.wanted.iter().filter_map(score), count)
+    }
+
+    /// Whether a turn has any claim to be listed.
+    fn matches(&self, place: Place, closeness: Closeness) -> bool {
+        let (turn, at) = (&self.catalog[place], place as usize);
+        let is_question = self.query.meaning.is_some() && self.query.terms.len() >= TERMS_OF_A_QUESTION;
+        let related = |place: Place| self.cosines[place as usize] >= RELATED;
+        self.words.coverage[at] > 0.0
+            || related(place)
+            || matches!(closeness, Closeness::Within | Closeness::WithinLongPeriod)
+            || is_question && (self.words.window[at] > 0.0 || related(turn.before) || related(turn.after))
+    }
+
+    fn kind(&self, turn: &Entry) -> f32 {
+        let traits = [
+            (turn.asks, QUESTION),
+            (turn.before == NOWHERE, OPENING),
+            (turn.speaker == Speaker::User, USER),
+            (Some(turn.speaker) == self.query.speaker, NAMED_SPEAKER),
+        ];
+        traits.iter().map(|&(holds, weight)| if holds { weight } else { 0.0 }).sum()
+    }
+
+    /// By place, from 0 at the mean cosine to 1 at the best; and by conversation, its best turn's.
+    fn meanings(&self) -> (Vec<f32>, Vec<f32>) {
+        let known = self.seen.iter().map(|&place| self.cosines[place as usize]).filter(|&cosine| cosine > UNKNOWN);
+        let (count, sum, best) =
+            known.fold((0_u32, 0.0, RELATED), |(count, sum, best), cosine| (count + 1, sum + cosine, cosine.max(best)));
+        // A handful of turns says little about what is usual.
+        let mean = sum / (count + 4) as f32;
+        let mut meanings = vec![0.0; self.catalog.place_count()];
+        let mut conversations = vec![0.0_f32; self.catalog.session_count()];
+        for &place in self.seen.iter().filter(|_| count > 0) {
+            let (at, cosine) = (place as usize, self.cosines[place as usize]);
+            // A turn that still waits for its vectors must not lose to older ones for that.
+            meanings[at] =
+                if cosine > UNKNOWN { ((cosine - mean) / (best - mean)).max(0.0) } else { self.words.coverage[at] };
+            let conversation = &mut conversations[self.catalog[place].session as usize];
+            *conversation = conversation.max(meanings[at]);
+        }
+        (meanings, conversations)
+    }
+}
+
+/// What a turn earns for holding the query's phrases letter for letter.
+pub fn exactness(query: &Query, text: &str) -> f32 {
+    if query.phrases.is_empty() {
+        return 0.0;
+    }
+    let text = text::fold(text);
+    EXACT * query.phrases.iter().filter(|phrase| phrase.is_in(&text)).map(|phrase| phrase.share).sum::<f32>().min(1.0)
+}
+
+/// Highest first. Of equals, the later turn wins.
+fn top(scored: impl Iterator<Item = (Place, f32)>, count: usize) -> Vec<(Place, f32)> {
+    let cut = |kept: &mut Vec<(Place, f32)>| {
+        kept.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        kept.truncate(count);
+        kept.last().map_or(f32::MIN, |&(_, lowest)| lowest)
+    };
+    let (mut kept, mut lowest) = (Vec::new(), UNKNOWN);
+    for (place, score) in scored {
+        if score > UNKNOWN && score >= lowest {
+            kept.push((place, score));
+        }
+        if kept.len() > 2 * count {
+            lowest = cut(&mut kept);
+        }
+    }
+    cut(&mut kept);
+    kept
+}

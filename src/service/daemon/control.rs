@@ -1,0 +1,149 @@
+//! One daemon for each data folder, and starting and stopping it.
+
+use std::fs::{
+    File, {self},
+};
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use daemonize::Daemonize;
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::systemd;
+use crate::config::{Paths, create_private_folder};
+use crate::store::{open_private, try_lock_file};
+
+/// Locked while a daemon lives, and holds its process id.
+const INSTANCE_LOCK: &str = "daemon.lock";
+
+const START_TIME: Duration = Duration::from_secs(20);
+const STOP_TIME: Duration = Duration::from_secs(10);
+
+/// A detached daemon starts its log afresh when it has grown past this.
+const LONGEST_LOG: u64 = 1 << 20;
+
+pub(super) fn become_the_instance(paths: &Paths) -> Result<File> {
+    // `running_pid` holds the lock for an instant, and a killed daemon takes a moment to let go.
+    let lock = wait_for(Duration::from_millis(500), || try_lock_file(&paths.data, INSTANCE_LOCK))?;
+    let Some(mut lock) = lock else {
+        let pid = written_pid(paths).map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+        bail!("memtail is already running{pid} for {}", paths.data.display());
+    };
+    lock.set_len(0)?;
+    // On a full disk the daemon should still start, and say so in `status`.
+    _ = writeln!(lock, "{}", std::process::id());
+    Ok(lock)
+}
+
+/// Whether a daemon lives, even one that doesn't answer.
+pub fn is_running(paths: &Paths) -> Result<bool> {
+    Ok(paths.data.join(INSTANCE_LOCK).exists() && try_lock_file(&paths.data, INSTANCE_LOCK)?.is_none())
+}
+
+fn written_pid(paths: &Paths) -> Option<i32> {
+    fs::read_to_string(paths.data.join(INSTANCE_LOCK)).ok()?.trim().parse().ok()
+}
+
+pub fn log_path(paths: &Paths) -> PathBuf {
+    paths.data.join("daemon.log")
+}
+
+/// Starts the daemon and returns once it answers. False if it was running already.
+pub fn start(paths: &Paths) -> Result<bool> {
+    // One start at a time: a second daemon would wait for the first one's lock, and take over if that is stopped.
+    let one_at_a_time = open_log(paths)?;
+    one_at_a_time.lock()?;
+    let answers = || UnixStream::connect(paths.socket()).is_ok();
+    if answers() {
+        return Ok(false);
+    }
+    if systemd::manages(paths) {
+        systemd::systemctl(&["start", systemd::UNIT_NAME])?;
+        return Ok(true);
+    }
+
+    let logged_before = open_log(paths)?.metadata()?.len() as usize;
+    let launch = Command::new(std::env::current_exe()?)
+        .arg("--home")
+        .arg(&paths.data)
+        .args(["run", "--detach"])
+        .env("MEMTAIL_MODEL_DIR", &paths.models)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(open_log(paths)?)
+        .status()?;
+    let complaint = || {
+        let log = fs::read(log_path(paths)).unwrap_or_default();
+        let new = String::from_utf8_lossy(log.get(logged_before..).unwrap_or_default()).into_owned();
+        new.lines().find_map(|line| line.strip_prefix("memtail: ").map(str::to_owned))
+    };
+    if launch.success() {
+        wait_for(START_TIME, || Ok((answers() || (complaint().is_some() && !is_running(paths)?)).then_some(())))?;
+    }
+    match complaint() {
+        _ if answers() => Ok(true),
+        Some(complaint) => bail!("the daemon didn't start: {complaint}"),
+        None if is_running(paths)? => bail!("the daemon waits for another memtail command to end, and will start then"),
+        None => bail!("the daemon didn't start; see {}", log_path(paths).display()),
+    }
+}
+
+/// Stops the daemon and returns once it is gone. False if it wasn't running.
+pub fn stop(paths: &Paths) -> Result<bool> {
+    if !is_running(paths)? {
+        return Ok(false);
+    }
+    if systemd::manages(paths) {
+        systemd::systemctl(&["stop", systemd::UNIT_NAME])?;
+    }
+    // It may have been started by hand, though the unit is there.
+    if is_running(paths)? {
+        let pid = signal(paths, Signal::TERM)?;
+        let gone = wait_for(STOP_TIME, || Ok((!is_running(paths)?).then_some(())))?;
+        ensure!(gone.is_some(), "the daemon didn't stop; `kill -9 {pid}` ends it, and loses nothing");
+    }
+    Ok(true)
+}
+
+/// Has a running daemon read its settings again.
+pub fn reload(paths: &Paths) -> Result<()> {
+    if is_running(paths)? {
+        signal(paths, Signal::HUP)?;
+    }
+    Ok(())
+}
+
+fn signal(paths: &Paths, signal: Signal) -> Result<i32> {
+    let pid = written_pid(paths).and_then(Pid::from_raw).context("the daemon's process id is unknown")?;
+    kill_process(pid, signal).context("can't signal the daemon")?;
+    Ok(pid.as_raw_pid())
+}
+
+/// Goes on in the background, with standard error in the log. It forks, so no thread may have started.
+pub fn detach(paths: &Paths) -> Result<()> {
+    Daemonize::new().umask(0o077).stderr(open_log(paths)?).start().context("can't detach")
+}
+
+fn open_log(paths: &Paths) -> Result<File> {
+    create_private_folder(&paths.data)?;
+    let log = open_private(&log_path(paths))?;
+    if log.metadata()?.len() > LONGEST_LOG {
+        log.set_len(0)?;
+    }
+    Ok(log)
+}
+
+pub(super) fn wait_for<T>(longest: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+    let deadline = Instant::now() + longest;
+    loop {
+        match attempt()? {
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(10)),
+            outcome => return Ok(outcome),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Reads `judge/corpus`, whose format `judge/README.md` gives.
+
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use memtail::Kind;
+use memtail::internals::{Exchange, Manner};
+
+pub struct Turn {
+    /// Which file it is in, counted in the order of their names.
+    pub file: usize,
+    pub said: String,
+    pub reply: String,
+    pub marks: Vec<Mark>,
+}
+
+pub struct Mark {
+    pub range: Range<usize>,
+    pub label: Label,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Label {
+    Memory { kind: Kind, everywhere: bool, scores: [u8; 3] },
+    Accept,
+    Retract,
+    Done,
+}
+
+impl Turn {
+    pub fn exchange(&self) -> Exchange<'_> {
+        let (manner, reply_before) = match self.reply.strip_prefix("? ") {
+            Some(question) => (Manner::Picked, question),
+            None => (Manner::Typed, &*self.reply),
+        };
+        Exchange { said: &self.said, manner, reply_before, request_before: "", max_length: 200 }
+    }
+}
+
+impl Label {
+    /// How sure the judge should be of it. A borderline memory is told by its importance.
+    pub fn certainty(self) -> f32 {
+        match self {
+            Self::Memory { scores: [_, ..=5, _], .. } => 0.6,
+            Self::Memory { scores: [_, 6, _], .. } => 0.8,
+            _ => 1.0,
+        }
+    }
+}
+
+pub fn read(folder: &Path) -> Result<Vec<Turn>> {
+    let entries = fs::read_dir(folder).with_context(|| format!("can't read {}", folder.display()))?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    let mut turns = Vec::new();
+    for (file, path) in paths.iter().enumerate() {
+        let mut reply = String::new();
+        for (number, line) in (1..).zip(memtail::internals::read_file(path)?.lines()) {
+            let line = line.replace("\\n", "\n");
+            if let Some(text) = line.strip_prefix("> ") {
+                reply = text.to_owned();
+            } else if !line.trim().is_empty() && !line.starts_with("# ") {
+                let (said, marks) = unmark(&line).with_context(|| format!("{}, line {number}", path.display()))?;
+                turns.push(Turn { file, said, reply: std::mem::take(&mut reply), marks });
+            }
+        }
+    }
+    Ok(turns)
+}
+
+fn unmark(mut line: &str) -> Result<(String, Vec<Mark>)> {
+    let (mut said, mut marks) = (String::new(), Vec::new());
+    while let Some((before, rest)) = line.split_once("[[") {
+        let (label, rest) = rest.split_once('|').context("a mark has no `|`")?;
+        let (marked, after) = rest.split_once("]]").context("a mark isn't closed")?;
+        said += before;
+        marks.push(Mark { range: said.len()..said.len() + marked.len(), label: parse(label)? });
+        said += marked;
+        line = after;
+    }
+    Ok((said + line, marks))
+}
+
+fn parse(label: &str) -> Result<Label> {
+    Ok(match label.split(' ').collect::<Vec<_>>()[..] {
+        ["accept"] => Label::Accept,
+        ["retract"] => Label::Retract,
+        ["done"] => Label::Done,
+        [kind, scope @ ("here" | "all"), long_term, importance, usability] => Label::Memory {
+            kind: kind.parse().map_err(anyhow::Error::msg)?,
+            everywhere: scope == "all",
+            scores: [long_term.parse()?, importance.parse()?, usability.parse()?],
+        },
+        _ => bail!("{label:?} is no label"),
+    })
+}

@@ -1,0 +1,270 @@
+//! Fits the network by stochastic gradient descent. Every random choice is seeded.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use fastrand::Rng;
+use memtail::internals::network::{
+    Cell, HIDDEN, INPUTS, Layer, Member, Network, Seen, Step, VIEWS, Vector, WIDTH, add, answer, damping, pool,
+    rectified, sigmoid, spans, strongest, views,
+};
+use rayon::prelude::*;
+
+use crate::corpus::Turn;
+use crate::lessons::{Course, Lesson, Target, UNKNOWN};
+use crate::variants::variants;
+
+const METHODS: [Method; 3] = [Method::Bag, Method::Reading, Method::Reading];
+
+/// The chance of leaving out a feature of the bag, a word's spelling or class, or a view of the neighbours.
+const BAG_DROPOUT: f32 = 0.7;
+const WORD_DROPOUT: [f32; 2] = [0.5, 0.15];
+const VIEW_DROPOUT: f32 = 0.1;
+/// The chance of adding another turn to a lesson.
+const LENGTHENED: f32 = 0.2;
+/// How far from 0 and 1 the wanted answers stay, as some labels are wrong.
+const SMOOTHING: f32 = 0.01;
+
+const BAG_RATE: f32 = 0.4;
+const WORD_RATE: f32 = 0.15;
+const CELL_RATE: f32 = 0.015;
+const LAYER_RATE: f32 = 0.02;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    Bag,
+    Reading,
+}
+
+impl Method {
+    fn epochs(self) -> usize {
+        match self {
+            Self::Bag => 24,
+            Self::Reading => 14,
+        }
+    }
+}
+
+pub fn fit(turns: &[&Turn]) -> Network {
+    let variants = variants(turns);
+    let course = Course::of(&turns.iter().copied().chain(&variants).collect::<Vec<_>>());
+    let member = |(seed, &method): (usize, &Method)| {
+        let learner = Learner::new(method, course.vocabulary.len(), seed as u64);
+        learner.taught(&course.lessons, method.epochs()).into_member(&course)
+    };
+    Network { members: METHODS.par_iter().enumerate().map(member).collect() }
+}
+
+struct Learner {
+    random: Rng,
+    /// By place in the vocabulary. `None` for features that this learner never meets.
+    vectors: Vec<Option<Vector>>,
+    cells: Option<[Cell; 2]>,
+    hidden: Layer<HIDDEN>,
+    output: Layer<{ answer::COUNT }>,
+    /// Falls from 1 to 0 in the course of training, and every step with it.
+    pace: f32,
+}
+
+/// How a sentence's vectors came about, so that the blame for an error can be passed back.
+struct Trace {
+    /// The features of each clause's bag or of each word, with what their sum was multiplied by.
+    sums: Vec<(Vec<u32>, f32)>,
+    steps: [Vec<Step>; 2],
+    states: Vec<Vector>,
+    vectors: Vec<Vector>,
+}
+
+impl Learner {
+    fn new(method: Method, features: usize, seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let mut cell = || {
+            let mut layer = Layer((0..=2 * WIDTH).map(|_| noise(&mut random, 0.25)).collect());
+            // Some gates start nearly shut, so that a sentence's first words are still felt at its end.
+            layer.0[2 * WIDTH] = from_fn(|at| if at < WIDTH { -(at as f32) / WIDTH as f32 } else { 0.0 });
+            Cell(layer)
+        };
+        let cells = (method == Method::Reading).then(|| [cell(), cell()]);
+        // The clause itself starts out louder than its surroundings.
+        let hidden = Layer((0..=INPUTS).map(|at| noise(&mut random, if at < WIDTH { 0.5 } else { 0.1 })).collect());
+        let output = Layer((0..=HIDDEN).map(|_| noise(&mut random, 0.3)).collect());
+        Self { random, vectors: vec![None; features], cells, hidden, output, pace: 1.0 }
+    }
+
+    fn taught(mut self, lessons: &[Lesson], epochs: usize) -> Self {
+        let mut order: Vec<_> = lessons.iter().collect();
+        for epoch in 0..epochs {
+            self.random.shuffle(&mut order);
+            for (at, lesson) in order.iter().enumerate() {
+                self.pace = 1.0 - (epoch * order.len() + at) as f32 / (epochs * order.len()) as f32;
+                let other = &lessons[self.random.usize(..lessons.len())];
+                let mixed = lesson.mixed_with(other, self.random.f32() < LENGTHENED);
+                self.learn(mixed.as_ref().unwrap_or(lesson));
+            }
+        }
+        self
+    }
+
+    fn into_member(self, course: &Course) -> Member {
+        let step = self.vectors.iter().flatten().flatten().fold(0.0, |largest, value| value.abs().max(largest)) / 127.0;
+        let rounded = |vector: Vector| vector.map(|value| (value / step).round() as i8);
+        let vectors = course
+            .vocabulary
+            .iter()
+            .zip(self.vectors)
+            .filter_map(|(&feature, vector)| Some((feature, rounded(vector?))));
+        Member { vectors: vectors.collect(), step, cells: self.cells, hidden: self.hidden, output: self.output }
+    }
+
+    fn learn(&mut self, lesson: &Lesson) {
+        let traces: Vec<_> = lesson.input.iter().map(|sentence| self.read(sentence)).collect();
+        let vectors: Vec<_> = traces.iter().flat_map(|trace| &trace.vectors).copied().collect();
+        let mut gradients = vec![[0.0; WIDTH]; vectors.len()];
+        for (mut views, target) in views(lesson.input.iter().map(Vec::len)).into_iter().zip(&lesson.targets) {
+            for view in &mut views[1..VIEWS - 1] {
+                if self.random.f32() < VIEW_DROPOUT {
+                    *view = 0..0;
+                }
+            }
+            let at_inputs = self.correct_layers(&pool(&vectors, &views), target);
+            for (view, gradient) in views.into_iter().zip(at_inputs.as_chunks().0) {
+                blame_strongest(&vectors, view, gradient, &mut gradients);
+            }
+        }
+        for ((sentence, trace), clauses) in
+            lesson.input.iter().zip(&traces).zip(spans(lesson.input.iter().map(Vec::len)))
+        {
+            self.correct_reading(sentence, trace, &gradients[clauses]);
+        }
+    }
+
+    /// As a member reads, but with many features left out at random, so that it relies on none.
+    fn read(&mut self, sentence: &[Seen]) -> Trace {
+        let mut thinned = |features: &[u32], dropout: &dyn Fn(usize) -> f32| -> Vec<u32> {
+            let kept = features
+                .iter()
+                .enumerate()
+                .filter(|&(at, &place)| place != UNKNOWN && self.random.f32() >= dropout(at));
+            kept.map(|(_, &place)| place).collect()
+        };
+        let sums: Vec<_> = if self.cells.is_some() {
+            let words = sentence.iter().flat_map(|clause| &clause.words);
+            words.map(|word| (thinned(word, &|at| WORD_DROPOUT[at]), 1.0)).collect()
+        } else {
+            let factor = |clause: &Seen| damping(clause.bag.len()) / (1.0 - BAG_DROPOUT);
+            sentence.iter().map(|clause| (thinned(&clause.bag, &|_| BAG_DROPOUT), factor(clause))).collect()
+        };
+        let summed: Vec<_> = sums.iter().map(|(places, factor)| self.sum(places, *factor)).collect();
+        let Some([forwards, backwards]) = &self.cells else {
+            return Trace { sums, steps: Default::default(), states: Vec::new(), vectors: summed };
+        };
+        let steps: [Vec<_>; 2] = [forwards.run(summed.iter()).collect(), backwards.run(summed.iter().rev()).collect()];
+        let both = steps[0].iter().zip(steps[1].iter().rev());
+        let states: Vec<Vector> = both.map(|(a, b)| from_fn(|at| a.state[at] + b.state[at])).collect();
+        let vectors = words_of(sentence).map(|clause| strongest(&states[clause])).collect();
+        Trace { sums, steps, states, vectors }
+    }
+
+    fn sum(&mut self, places: &[u32], factor: f32) -> Vector {
+        let size = if self.cells.is_some() { 0.1 } else { 0.02 };
+        let mut sum = [0.0; WIDTH];
+        for &place in places {
+            add(&mut sum, self.vectors[place as usize].get_or_insert_with(|| noise(&mut self.random, size)), factor);
+        }
+        sum
+    }
+
+    /// Takes a step against the cross-entropy, and returns its gradient at the inputs.
+    fn correct_layers(&mut self, inputs: &[f32; INPUTS], target: &Target) -> [f32; INPUTS] {
+        let hidden = rectified(self.hidden.apply(inputs));
+        let logits = self.output.apply(&hidden);
+        let wanted = target.wanted.map(|wanted| wanted * (1.0 - 2.0 * SMOOTHING) + SMOOTHING);
+        let errors = from_fn(|at| (sigmoid(logits[at]) - wanted[at]) * target.weight[at]);
+        let at_hidden = correct(&mut self.output, &hidden, &errors, LAYER_RATE * self.pace);
+        correct(&mut self.hidden, inputs, &at_hidden, LAYER_RATE * self.pace)
+    }
+
+    fn correct_reading(&mut self, sentence: &[Seen], trace: &Trace, at_clauses: &[Vector]) {
+        let (rate, at_sums) = match &mut self.cells {
+            None => (BAG_RATE, at_clauses.to_vec()),
+            Some([forwards, backwards]) => {
+                let mut at_states = vec![[0.0; WIDTH]; trace.states.len()];
+                for (clause, gradient) in words_of(sentence).zip(at_clauses) {
+                    blame_strongest(&trace.states, clause, gradient, &mut at_states);
+                }
+                let mut at_words = vec![[0.0; WIDTH]; at_states.len()];
+                let rate = CELL_RATE * self.pace;
+                correct_cell(forwards, &trace.steps[0], at_states.iter().zip(&mut at_words).rev(), rate);
+                correct_cell(backwards, &trace.steps[1], at_states.iter().zip(&mut at_words), rate);
+                (WORD_RATE, at_words)
+            }
+        };
+        for ((places, factor), gradient) in trace.sums.iter().zip(at_sums) {
+            for &place in places {
+                add(self.vectors[place as usize].get_or_insert_default(), &gradient, -rate * self.pace * factor);
+            }
+        }
+    }
+}
+
+fn words_of(sentence: &[Seen]) -> impl Iterator<Item = Range<usize>> {
+    spans(sentence.iter().map(|clause| clause.words.len()))
+}
+
+/// Each number that was pooled came from one vector, which alone takes the blame.
+fn blame_strongest(vectors: &[Vector], pooled: Range<usize>, gradient: &Vector, gradients: &mut [Vector]) {
+    for (number, greatest) in strongest(&vectors[pooled.clone()]).into_iter().enumerate() {
+        if let Some(source) = pooled.clone().find(|&at| vectors[at][number] == greatest) {
+            gradients[source][number] += gradient[number];
+        }
+    }
+}
+
+/// Goes back through the steps. For each, last first, `gradients` gives that at its state and takes that at its word.
+fn correct_cell<'a>(
+    cell: &mut Cell,
+    steps: &[Step],
+    gradients: impl Iterator<Item = (&'a Vector, &'a mut Vector)>,
+    rate: f32,
+) {
+    let slope = |squashed: f32| (1.0 - squashed * squashed).max(0.0).sqrt().powi(3);
+    let mut carried = [0.0; WIDTH];
+    for (Step { inputs, gate, aim, .. }, (at_state, at_word)) in steps.iter().rev().zip(gradients) {
+        add(&mut carried, at_state, 1.0);
+        let at_gate: Vector = from_fn(|at| carried[at] * (aim[at] - inputs[1][at]) * 0.5 * slope(2.0 * gate[at] - 1.0));
+        let at_aim: Vector = from_fn(|at| carried[at] * gate[at] * slope(aim[at]));
+        let errors = from_fn(|at| [&at_gate, &at_aim][at / WIDTH][at % WIDTH].clamp(-1.0, 1.0));
+        let at_inputs: [f32; 2 * WIDTH] = correct(&mut cell.0, inputs.as_flattened(), &errors, rate);
+        add(at_word, &from_fn(|at| at_inputs[at]), 1.0);
+        carried = from_fn(|at| carried[at] * (1.0 - gate[at]) + at_inputs[WIDTH + at]);
+    }
+}
+
+/// Takes a step against the errors, and returns their gradient at the inputs. An input of zero was cut off, and has none.
+fn correct<const IN: usize, const OUT: usize>(
+    layer: &mut Layer<OUT>,
+    inputs: &[f32],
+    errors: &[f32; OUT],
+    rate: f32,
+) -> [f32; IN] {
+    add(&mut layer.0[IN], errors, -rate);
+    from_fn(|at| {
+        if inputs[at] == 0.0 {
+            return 0.0;
+        }
+        let gradient = dot(&layer.0[at], errors);
+        add(&mut layer.0[at], errors, -rate * inputs[at]);
+        gradient
+    })
+}
+
+/// Keeps several sums, so that the compiler can work on them at once.
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let sums = a_chunks.iter().zip(b_chunks).fold([0.0; 8], |sums, (a, b)| from_fn(|at| sums[at] + a[at] * b[at]));
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+}
+
+fn noise<const LENGTH: usize>(random: &mut Rng, size: f32) -> [f32; LENGTH] {
+    from_fn(|_| (random.f32() * 2.0 - 1.0) * size)
+}

@@ -54,28 +54,28 @@ pub use self::redact::Redacted;
 /// What this crate's own tests, benchmarks and tools need. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::app::Workspace;
-    pub use crate::app::snapshot::Shelf;
+    pub use crate::app::App;
+    pub use crate::app::snapshot::Snapshot;
     pub use crate::base::net::client;
     pub use crate::config::{Config, Paths, days};
-    pub use crate::domain::cursor::Thread;
+    pub use crate::domain::cursor::ParserState;
     pub use crate::domain::memory::told::Reason;
     pub use crate::domain::memory::{Act, Claim, Ledger, Origin, Policy, Records, Relation};
     pub use crate::domain::project::Scope;
-    pub use crate::domain::turn::{Manner, Speaker, Turn};
+    pub use crate::domain::turn::{InputMode, Speaker, Turn};
     pub use crate::domain::vector::Vector;
     pub use crate::language::text::{is_chinese, read_file, without_injected};
     pub use crate::models::embed::Embedder;
-    pub use crate::models::judge::reading::Reading;
+    pub use crate::models::judge::reading::ParsedTurn;
     pub use crate::models::judge::{Exchange, Finding, findings_by, network};
     pub use crate::pipeline::capture::Capture;
     pub use crate::pipeline::distil::direct;
-    pub use crate::pipeline::distil::reconcile::{Index, Said, conflicts, relate};
+    pub use crate::pipeline::distil::reconcile::{Index, ParsedClaim, conflicts, relate};
     pub use crate::pipeline::embed::passages;
     pub use crate::pipeline::formats::{FORMATS, Layout, Splitter, Transcript};
     pub use crate::pipeline::stage::{Next, Stage};
     pub use crate::redact::Redactor;
-    pub use crate::retrieve::context::{Catalog, Occasion, Prompt};
+    pub use crate::retrieve::context::{Catalog, ContextRequest, Prompt};
     pub use crate::service::daemon::client::Client;
     pub use crate::service::{
         Brief, Context, GetConversation, ListConversations, ListInjections, Operation, Rebuild, Search, Service,

@@ -8,8 +8,8 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use memtail::internals::{
-    Catalog, Claim, Config, Context, Embedder, Manner, Occasion, Operation, Paths, Prompt, Reason, Records, Redactor,
-    Scope, Service, Shelf, Speaker, Turn, days, direct,
+    Catalog, Claim, Config, Context, ContextRequest, Embedder, InputMode, Operation, Paths, Prompt, Reason, Records,
+    Redactor, Scope, Service, Snapshot, Speaker, Turn, days, direct,
 };
 use memtail::{Id, Project};
 use serde::Deserialize;
@@ -53,15 +53,15 @@ fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<
             }
             records.claims.push(Claim { kind, project: (reach == "here").then(|| project.clone()), ..claim });
         }
-        let catalog = &Catalog::new(Shelf::new(records, vectors, config.policy(), now).into(), None);
+        let catalog = &Catalog::new(Snapshot::new(records, vectors, config.policy(), now).into(), None);
 
         for line in prompts {
             let (text, labels) = line[2..].split_once(" =>").context(line.to_owned())?;
             let prompt = &Prompt { vector: embedder.map(|it| it.query(text)).transpose()?, ..Prompt::new(text) };
-            let occasion = Occasion { catalog, config: &config, scope: &scope, prompt, now, zone: &TimeZone::UTC };
+            let request = ContextRequest { catalog, config: &config, scope: &scope, prompt, now, zone: &TimeZone::UTC };
             let tellings = [
-                ("first", occasion.opening(Vec::new()), &mut found, &mut wrongly),
-                ("later", occasion.later("", Vec::new()), &mut later_found, &mut later_wrongly),
+                ("first", request.opening(Vec::new()), &mut found, &mut wrongly),
+                ("later", request.later("", Vec::new()), &mut later_found, &mut later_wrongly),
             ];
             for (which, telling, found, wrongly) in tellings {
                 let (mut missed, mut unwanted) = (Vec::new(), Vec::new());
@@ -127,9 +127,9 @@ fn histories(models: &std::path::Path, verbose: bool) -> Result<String> {
         let service =
             Service::open(Paths { user: at("user"), data: at("data"), settings: at("none"), models: models.into() })?;
         let turns: Vec<_> = case.steps.iter().enumerate().flat_map(turns_of).map(Into::into).collect();
-        service.workspace.store.write(|store| store.add_turns(&turns))?;
-        service.finish(&service.stages.distiller)?;
-        service.finish(&service.stages.digester)?;
+        service.app.store.write(|store| store.add_turns(&turns))?;
+        service.drain(&service.stages.distiller)?;
+        service.drain(&service.stages.digester)?;
 
         let scope = Scope::of(Some(Project::of_source(&case.ask.project)), None);
         let told = Context { scope, prompt: case.ask.query, explain: false }.run(&service)?.text.to_lowercase();
@@ -158,7 +158,7 @@ fn turns_of((session, step): (usize, &Step)) -> impl Iterator<Item = Turn> {
         time: start + jiff::SignedDuration::from_secs(20 * number),
         text: Redactor::default().redact(&said.text),
         client: "cases".into(),
-        manner: Manner::Typed,
+        manner: InputMode::Typed,
         role: None,
     })
 }

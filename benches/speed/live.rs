@@ -16,7 +16,7 @@ const SOAK_APPENDS: usize = 100_000;
 const APPENDS_PER_CONVERSATION: usize = 200;
 
 /// What the daemon may gain over the soak's second half: 500 bytes a turn, for its claims and for search.
-const MOST_GROWTH_MB: f64 = 24.0;
+const MAX_GROWTH_MB: f64 = 24.0;
 
 /// From writing a turn until a `search` command has printed it.
 pub fn append_to_searchable(home: &Home) -> Result<()> {
@@ -94,7 +94,7 @@ pub fn soak(home: &Home) -> Result<()> {
     }
     let (halfway, last) = (samples[4], samples[9]);
     ensure!(home.json(&["status", "--json"])?["turns"] == SOAK_APPENDS, "turns were lost or doubled");
-    ensure!(last.0 - halfway.0 < MOST_GROWTH_MB && last.1 <= halfway.1 + 4, "the daemon leaks");
+    ensure!(last.0 - halfway.0 < MAX_GROWTH_MB && last.1 <= halfway.1 + 4, "the daemon leaks");
     Ok(())
 }
 

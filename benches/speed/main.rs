@@ -85,7 +85,7 @@ fn measure(home: &Home, scale: usize, real_vectors: bool, parts: &[Part]) -> Res
         talk.say("query")
     };
     let queries: Vec<String> = (0..100).map(query).collect();
-    take_in(home, &history, real_vectors)?;
+    load_backup(home, &history, real_vectors)?;
     if parts.contains(&Part::Baselines) {
         heading("Baselines");
         baselines::parse_lines(&history)?;
@@ -118,7 +118,7 @@ fn measure(home: &Home, scale: usize, real_vectors: bool, parts: &[Part]) -> Res
     Ok(())
 }
 
-fn take_in(home: &Home, history: &History, real_vectors: bool) -> Result<()> {
+fn load_backup(home: &Home, history: &History, real_vectors: bool) -> Result<()> {
     let (megabytes, text) = (history.bytes as f64 / 1e6, history.said.iter().map(String::len).sum::<usize>());
     figure("history", format!("{megabytes:.0} MB in {} files", history.files.len()));
     figure("turns", format!("{}, with {:.1} MB of text", history.said.len(), text as f64 / 1e6));

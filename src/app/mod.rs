@@ -11,7 +11,7 @@ use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use self::injection_log::InjectionLog;
-use self::snapshot::Shelf;
+use self::snapshot::Snapshot;
 use crate::base::health::Health;
 use crate::config::{Config, Paths};
 use crate::domain::project::repository::Repositories;
@@ -22,7 +22,7 @@ use crate::models::embed::{
 use crate::redact::Redactor;
 use crate::store::Store;
 
-pub struct Workspace {
+pub struct App {
     pub paths: Paths,
     pub store: Store,
     pub health: Health,
@@ -30,12 +30,12 @@ pub struct Workspace {
     pub model: embed::Slot,
     pub injections: InjectionLog,
     settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
-    shelf: Mutex<Option<Arc<Shelf>>>,
-    restocking: Mutex<()>,
+    snapshot: Mutex<Option<Arc<Snapshot>>>,
+    refreshing: Mutex<()>,
     stopping: AtomicBool,
 }
 
-impl Workspace {
+impl App {
     /// Reads the settings. The store and the model open on first use.
     pub fn open(paths: Paths) -> Result<Self> {
         Ok(Self {
@@ -45,8 +45,8 @@ impl Workspace {
             model: embed::Slot::default(),
             injections: InjectionLog::default(),
             settings: RwLock::new(read_settings(&paths)?),
-            shelf: Mutex::default(),
-            restocking: Mutex::default(),
+            snapshot: Mutex::default(),
+            refreshing: Mutex::default(),
             stopping: AtomicBool::new(false),
             paths,
         })
@@ -55,7 +55,7 @@ impl Workspace {
     /// If the file has a mistake, the old settings stay.
     pub fn reload_settings(&self) -> Result<()> {
         *self.settings.write() = read_settings(&self.paths)?;
-        self.store.changed.ring();
+        self.store.changed.notify();
         Ok(())
     }
 
@@ -73,7 +73,7 @@ impl Workspace {
     }
 
     /// A scope that names no role takes its project's. It also learns its project's repository.
-    pub fn situate(&self, scope: Scope) -> Scope {
+    pub fn resolve_scope(&self, scope: Scope) -> Scope {
         let role = scope.role.map(|role| role.trim().to_owned()).filter(|role| !role.is_empty());
         let role = role.or_else(|| self.config().role_of(scope.project.as_ref()?));
         let syncs = self.store.remotes().is_ok_and(|remotes| !remotes.is_empty());
@@ -82,34 +82,34 @@ impl Workspace {
     }
 
     /// The memories as of the last commit.
-    pub fn shelf(&self) -> Result<Arc<Shelf>> {
-        self.restock(self.restocking.lock())
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        self.refresh(self.refreshing.lock())
     }
 
-    /// As [`Workspace::shelf`], but takes the previous one rather than wait long for another thread to read a new one.
-    pub fn shelf_at_hand(&self) -> Result<Arc<Shelf>> {
-        let guard = self.restocking.try_lock_for(Duration::from_millis(4));
-        let known = self.shelf.lock().clone();
+    /// As [`App::snapshot`], but takes the previous one rather than wait long for another thread to read a new one.
+    pub fn snapshot_or_stale(&self) -> Result<Arc<Snapshot>> {
+        let guard = self.refreshing.try_lock_for(Duration::from_millis(4));
+        let known = self.snapshot.lock().clone();
         match (guard, known) {
-            (Some(guard), _) => self.restock(guard),
+            (Some(guard), _) => self.refresh(guard),
             (None, Some(known)) => Ok(known),
-            (None, None) => self.shelf(),
+            (None, None) => self.snapshot(),
         }
     }
 
     /// Whether no claim was changed or deleted between an earlier snapshot and the latest one.
-    pub fn has_only_added_since(&self, earlier: &Shelf) -> bool {
-        self.shelf.lock().as_ref().is_some_and(|latest| latest.generation() == earlier.generation())
+    pub fn has_only_added_since(&self, earlier: &Snapshot) -> bool {
+        self.snapshot.lock().as_ref().is_some_and(|latest| latest.generation() == earlier.generation())
     }
 
-    fn restock(&self, _guard: MutexGuard<()>) -> Result<Arc<Shelf>> {
-        let known = self.shelf.lock().clone();
-        let current = self.store.read(|store| Shelf::current(known.as_ref(), store, self.config().policy()))?;
-        Ok(self.shelf.lock().insert(current).clone())
+    fn refresh(&self, _guard: MutexGuard<()>) -> Result<Arc<Snapshot>> {
+        let known = self.snapshot.lock().clone();
+        let current = self.store.read(|store| Snapshot::current(known.as_ref(), store, self.config().policy()))?;
+        Ok(self.snapshot.lock().insert(current).clone())
     }
 
     /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
-    /// are its own, and while its endpoint is down. Before giving it text, ask [`Workspace::embedder_for`].
+    /// are its own, and while its endpoint is down. Before giving it text, ask [`App::embedder_for`].
     pub fn embedder(&self) -> Option<Arc<Embedder>> {
         let embedder = self.model.get(&self.config().embedding, &self.paths.models)?;
         let stored = self.store.read(|store| store.vector_model()).ok()?;
@@ -123,7 +123,7 @@ impl Workspace {
 
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::Relaxed);
-        self.store.changed.ring();
+        self.store.changed.notify();
     }
 
     /// Long work checks this between its steps.

@@ -10,19 +10,19 @@ use crate::domain::memory::{Action, Author, Change, Claim, Ledger, Memory, Polic
 use crate::domain::project::Scope;
 use crate::domain::vector::Vector;
 use crate::language::text;
-use crate::store::{Bookmark, Reader};
+use crate::store::{ClaimCursor, Reader};
 
-/// Memories age without any change to the store, so a shelf does too.
-const SHELF_LIFE: SignedDuration = SignedDuration::from_hours(1);
+/// Memories age without any change to the store, so a snapshot does too.
+const MAX_AGE: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug)]
-pub struct Shelf {
+pub struct Snapshot {
     pub records: Records<Arc<Claim>>,
     pub ledger: Ledger,
     pub revision: i64,
     /// By claim.
     vectors: IdMap<Vector>,
-    read: Bookmark,
+    read: ClaimCursor,
     /// In the order of the ledger's memories, each worked out on first use.
     terms: Vec<OnceLock<Vec<String>>>,
     policy: Policy,
@@ -43,7 +43,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl Shelf {
+impl Snapshot {
     pub fn new(records: Records, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
         let Records { claims, links, actions } = records;
         Self::sharing(
@@ -57,19 +57,21 @@ impl Shelf {
     fn sharing(records: Records<Arc<Claim>>, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
         let ledger = Ledger::play(&records, policy, now);
         let terms = vec![OnceLock::new(); ledger.memories().len()];
-        Self { records, ledger, revision: 0, vectors, read: Bookmark::default(), terms, policy, made: now }
+        Self { records, ledger, revision: 0, vectors, read: ClaimCursor::default(), terms, policy, made: now }
     }
 
-    /// `known` if it still holds, else a new shelf, for which only the claims that `known` lacks are read.
+    /// `known` if it still holds, else a new snapshot, for which only the claims that `known` lacks are read.
     pub fn current(known: Option<&Arc<Self>>, store: &Reader, policy: Policy) -> Result<Arc<Self>> {
         let (revision, now) = (store.records_revision()?, Timestamp::now());
-        let holds = |shelf: &&Arc<Self>| {
-            shelf.revision == revision && shelf.policy == policy && now.duration_since(shelf.made).abs() < SHELF_LIFE
+        let holds = |snapshot: &&Arc<Self>| {
+            snapshot.revision == revision
+                && snapshot.policy == policy
+                && now.duration_since(snapshot.made).abs() < MAX_AGE
         };
         if let Some(known) = known.filter(holds) {
             return Ok(known.clone());
         }
-        let mut read = known.map_or_else(Bookmark::default, |known| known.read);
+        let mut read = known.map_or_else(ClaimCursor::default, |known| known.read);
         let known = if store.keep_or_rewind(&mut read)? { known } else { None };
         let (mut claims, mut vectors) =
             known.map(|known| (known.records.claims.clone(), known.vectors.clone())).unwrap_or_default();
@@ -78,11 +80,11 @@ impl Shelf {
             claims.push(Arc::new(claim));
         })?;
         let records = Records { claims, links: store.links()?, actions: store.actions()? };
-        let mut shelf = Self { revision, read, ..Self::sharing(records, vectors, policy, now) };
+        let mut snapshot = Self { revision, read, ..Self::sharing(records, vectors, policy, now) };
         if known.is_some() && store.vector_model()?.is_some() {
-            shelf.add_late_vectors(store)?;
+            snapshot.add_late_vectors(store)?;
         }
-        Ok(Arc::new(shelf))
+        Ok(Arc::new(snapshot))
     }
 
     pub fn generation(&self) -> i64 {
@@ -159,16 +161,16 @@ mod tests {
     fn a_shelf_that_follows_changes_equals_one_read_afresh() {
         let folder = tempfile::tempdir().unwrap();
         let (store, policy) = (Store::new(folder.path()), Config::default().policy());
-        let (mut random, mut shelf) = (fastrand::Rng::with_seed(1), None);
-        let contents = |shelf: &Shelf| -> Vec<_> {
-            shelf.entries(&Scope::default()).map(|entry| (entry.memory.clone(), entry.vector.cloned())).collect()
+        let (mut random, mut snapshot) = (fastrand::Rng::with_seed(1), None);
+        let contents = |snapshot: &Snapshot| -> Vec<_> {
+            snapshot.entries(&Scope::default()).map(|entry| (entry.memory.clone(), entry.vector.cloned())).collect()
         };
         for step in 0..120 {
             let id = Id(random.u64(..8));
             let claim = direct::claim(id, Redactor::default().redact(&format!("The port is {step}")), None);
             let change = store.write(|store| match random.u8(..10) {
                 0 => store.delete_claim(id),
-                1 => store.pin_claim(&claim),
+                1 => store.pin_claim_as(&claim),
                 2 => store.adopt_model(Id(step)),
                 3..6 => {
                     let model = store.vector_model()?.unwrap_or(Id(0));
@@ -177,10 +179,10 @@ mod tests {
                 _ => store.add_claim(&claim).map(drop),
             });
             change.unwrap();
-            let read = |known| store.read(|store| Shelf::current(known, store, policy)).unwrap();
-            let followed = read(shelf.as_ref());
+            let read = |known| store.read(|store| Snapshot::current(known, store, policy)).unwrap();
+            let followed = read(snapshot.as_ref());
             assert_eq!(contents(&followed), contents(&read(None)), "step {step}");
-            shelf = Some(followed);
+            snapshot = Some(followed);
         }
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-const MOST_PROBLEMS: usize = 20;
+const MAX_PROBLEMS: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct Health(Mutex<Report>);
@@ -86,7 +86,7 @@ impl Health {
             Some(place) => drop(problems.remove(place)),
             None => tracing::warn!("{message}"),
         }
-        if problems.len() == MOST_PROBLEMS {
+        if problems.len() == MAX_PROBLEMS {
             problems.pop_front();
         }
         problems.push_back(Problem { time: Timestamp::now(), message });

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-const LONGEST_STEP: Duration = Duration::from_millis(200);
+const MAX_STEP: Duration = Duration::from_millis(200);
 
 pub struct Job<T>(Receiver<Result<T>>);
 
@@ -21,7 +21,7 @@ impl<T: Send + 'static> Job<T> {
 
     /// Waits a moment. `None` if the work goes on.
     pub fn outcome(&self) -> Option<Result<T>> {
-        match self.0.recv_timeout(LONGEST_STEP) {
+        match self.0.recv_timeout(MAX_STEP) {
             Ok(outcome) => Some(outcome),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => Some(Err(anyhow!("it met a fault in memtail; the log says where"))),

@@ -5,23 +5,23 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 #[derive(Debug, Default)]
-pub struct Bell {
-    rings: Mutex<u64>,
-    rung: Condvar,
+pub struct Notifier {
+    version: Mutex<u64>,
+    changed: Condvar,
 }
 
-impl Bell {
-    pub fn ring(&self) {
-        *self.rings.lock() += 1;
-        self.rung.notify_all();
+impl Notifier {
+    pub fn notify(&self) {
+        *self.version.lock() += 1;
+        self.changed.notify_all();
     }
 
-    /// Take this before looking for work and pass it to [`Bell::wait`], so that no ring in between is missed.
-    pub fn rings(&self) -> u64 {
-        *self.rings.lock()
+    /// Take this before looking for work and pass it to [`Notifier::wait`], so that no notification is missed.
+    pub fn version(&self) -> u64 {
+        *self.version.lock()
     }
 
-    pub fn wait(&self, heard: u64, longest: Duration) {
-        self.rung.wait_while_for(&mut self.rings.lock(), |rings| *rings == heard, longest);
+    pub fn wait(&self, seen: u64, timeout: Duration) {
+        self.changed.wait_while_for(&mut self.version.lock(), |version| *version == seen, timeout);
     }
 }

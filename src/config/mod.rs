@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
 pub use self::key::KeySource;
 pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, replace_private_file, variable, write_private_file};
-pub use self::summary::{LanguageModel, Mode, Protocol, Summary};
+pub use self::summary::{LanguageModel, Mode, Protocol, SummarySettings};
 use crate::domain::memory::Policy;
 use crate::domain::project::Project;
 use crate::language::text;
@@ -26,15 +26,15 @@ use crate::language::text;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub sources: Sources,
+    pub sources: SourceSettings,
     pub storage: Storage,
-    pub summary: Summary,
+    pub summary: SummarySettings,
     pub embedding: Embedding,
     pub retrieval: Retrieval,
     pub lifecycle: Lifecycle,
     pub privacy: Privacy,
     pub sync: Syncing,
-    pub api: Api,
+    pub api: ApiSettings,
     projects: BTreeMap<Folder, ProjectSettings>,
 }
 
@@ -51,7 +51,7 @@ impl From<PathBuf> for Folder {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Sources {
+pub struct SourceSettings {
     /// Whether to look for the clients' own history folders.
     pub discover: bool,
     pub watch: Vec<Folder>,
@@ -59,7 +59,7 @@ pub struct Sources {
     pub exclude: Vec<Folder>,
 }
 
-impl Default for Sources {
+impl Default for SourceSettings {
     fn default() -> Self {
         Self { discover: true, watch: Vec::new(), exclude: Vec::new() }
     }
@@ -138,7 +138,7 @@ impl Default for Syncing {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Api {
+pub struct ApiSettings {
     /// Without one, the daemon opens no port.
     pub port: Option<u16>,
 }

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use crate::base::id::Id;
 
 /// The longest path that a unix socket binds to on macOS. Linux takes four bytes more.
-const LONGEST_SOCKET_PATH: usize = 103;
+const MAX_SOCKET_PATH: usize = 103;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Paths {
@@ -57,7 +57,7 @@ impl Paths {
     /// Follows from the data folder alone, since clients start us with few of the user's variables.
     pub fn socket(&self) -> PathBuf {
         let beside_the_data = self.data.join("memtail.sock");
-        if beside_the_data.as_os_str().len() <= LONGEST_SOCKET_PATH {
+        if beside_the_data.as_os_str().len() <= MAX_SOCKET_PATH {
             return beside_the_data;
         }
         let user = rustix::process::geteuid().as_raw();

@@ -11,7 +11,7 @@ use crate::base::named::named_enum;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Summary {
+pub struct SummarySettings {
     /// Exchanges between two updates of a conversation's digest, and between two requests about it.
     pub trigger_rounds: u32,
     /// The most characters in a memory.
@@ -32,7 +32,7 @@ pub struct Summary {
     timeout_seconds: u32,
 }
 
-impl Default for Summary {
+impl Default for SummarySettings {
     fn default() -> Self {
         Self {
             trigger_rounds: 5,
@@ -79,7 +79,7 @@ pub struct LanguageModel {
     pub timeout: Duration,
 }
 
-impl Summary {
+impl SummarySettings {
     pub(super) fn check(&self) -> Result<()> {
         ensure!(self.trigger_rounds > 0, "trigger_rounds must be at least 1");
         ensure!(self.max_length >= 40, "max_length must be at least 40");
@@ -135,7 +135,7 @@ impl Summary {
 #[cfg(test)]
 mod tests {
     use super::Protocol::*;
-    use super::Summary;
+    use super::SummarySettings;
 
     #[test]
     fn an_address_is_understood_as_providers_print_it() {
@@ -148,7 +148,7 @@ mod tests {
             ("https://api.openai.com.example.com", "https://api.openai.com.example.com/v1/", OpenAi, None),
             ("https://API.anthropic.com", "https://api.anthropic.com/v1/", Anthropic, Some("ANTHROPIC_API_KEY")),
         ] {
-            let settings: Summary =
+            let settings: SummarySettings =
                 toml::from_str(&format!("mode = 'API'\nmodel = 'm'\napi_base = '{typed}'")).unwrap();
             let model = settings.language_model().unwrap().unwrap();
             assert_eq!(

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::turn::Manner;
+use super::turn::InputMode;
 use crate::base::id::Id;
 
-pub const LONGEST_RECORD: usize = 64 << 20;
+pub const MAX_RECORD: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,7 +23,7 @@ pub struct Cursor {
     /// Of the first and the last line that were read. If they still hold, the file has only grown.
     pub first: Option<Anchor>,
     pub last: Option<Anchor>,
-    pub thread: Thread,
+    pub thread: ParserState,
     /// What is wrong with a last line that has no end, and so may still be being written.
     pub unfinished: Option<Flaw>,
     pub trouble: Trouble,
@@ -40,11 +40,11 @@ pub struct Anchor {
 /// What earlier records said about later ones. It is stored with the file's cursor, so it holds no chat text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Thread {
+pub struct ParserState {
     pub format: Option<String>,
     pub session: String,
     pub place: String,
-    pub manner: Option<Manner>,
+    pub manner: Option<InputMode>,
     /// The whole file is an agent's talk with another.
     pub ignored: bool,
     /// The client that wrote it has a quirk that newer versions lack.
@@ -76,7 +76,7 @@ pub enum Flaw {
     NotJson,
     #[error("not UTF-8 text")]
     NotUtf8,
-    #[error("longer than {} MiB", LONGEST_RECORD >> 20)]
+    #[error("longer than {} MiB", MAX_RECORD >> 20)]
     TooLong,
     #[error("the file ends in the middle of a record")]
     CutOff,
@@ -86,7 +86,7 @@ pub enum Flaw {
     UnknownTime,
 }
 
-impl Thread {
+impl ParserState {
     pub fn learn_format(&mut self, other: &Self) {
         self.format = self.format.take().or_else(|| other.format.clone());
     }

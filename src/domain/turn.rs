@@ -17,7 +17,7 @@ named_enum! {
 
 named_enum! {
     /// How far a user's turn can be taken as their own words about themselves.
-    pub enum Manner {
+    pub enum InputMode {
         Typed = "typed",
         /// The answer to a question that the assistant put in a form. The turn before it is the question.
         Picked = "picked",
@@ -42,7 +42,7 @@ pub struct Turn {
     pub text: Redacted,
     /// The format that it was read from, such as `claude-code`.
     pub client: String,
-    pub manner: Manner,
+    pub manner: InputMode,
     /// The role (developer, support) that its conversation was held in.
     #[serde(rename = "work_role", default, skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,

@@ -32,10 +32,10 @@ use crate::service::daemon::client::Client;
 use crate::service::daemon::control;
 use crate::service::{AnswerPrompt, Brief};
 
-const USUAL_DEADLINE: Duration = Duration::from_millis(1500);
+const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
 
 /// Far more than any model takes as a prompt.
-const LONGEST_EVENT: u64 = 32 << 20;
+const MAX_EVENT: u64 = 32 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct Hook {
@@ -47,7 +47,7 @@ impl Hook {
     /// `None` if the arguments ask for another command, or for help. A flag that is wrong or unknown is passed
     /// over, where the usual parser would exit with the very code that blocks a prompt.
     pub fn from_arguments(arguments: impl IntoIterator<Item = OsString>) -> Option<Self> {
-        let (mut hook, mut is_hook) = (Self { data: None, deadline: USUAL_DEADLINE }, false);
+        let (mut hook, mut is_hook) = (Self { data: None, deadline: DEFAULT_DEADLINE }, false);
         let mut arguments = arguments.into_iter();
         while let Some(argument) = arguments.next() {
             let word = argument.to_string_lossy();
@@ -58,7 +58,7 @@ impl Hook {
                 "--home" => hook.data = value().map(PathBuf::from),
                 "--deadline" => {
                     let milliseconds = value().and_then(|value| value.to_str()?.parse::<u32>().ok());
-                    hook.deadline = milliseconds.map_or(USUAL_DEADLINE, |it| Duration::from_millis(it.into()));
+                    hook.deadline = milliseconds.map_or(DEFAULT_DEADLINE, |it| Duration::from_millis(it.into()));
                 }
                 "hook" => is_hook = true,
                 _ if !is_hook && !flag.starts_with('-') => return None,
@@ -131,7 +131,7 @@ fn warning(paths: &Paths) -> Result<Option<serde_json::Value>> {
 
 /// Reads until the input ends, or sooner if a whole line is the event: not every caller closes the pipe.
 fn read_event() -> Result<String> {
-    let (mut input, mut bytes) = (io::stdin().lock().take(LONGEST_EVENT), Vec::new());
+    let (mut input, mut bytes) = (io::stdin().lock().take(MAX_EVENT), Vec::new());
     let decoded = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().to_owned();
     input.read_until(b'\n', &mut bytes)?;
     if !bytes.ends_with(b"\n") || Json::object(&decoded(&bytes)).is_none() {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::named::named_enum;
-use crate::base::notifier::Bell;
+use crate::base::notifier::Notifier;
 
 named_enum! {
     /// The heading that `status` counts a stage's work under.
@@ -33,22 +33,22 @@ pub trait Stage: Send + Sync {
 
     /// Does one bounded piece of work. It is never called twice at once. An error shows in `status` as what
     /// blocks the stage, and the step is tried again later.
-    fn step(&self, workspace: &Workspace) -> Result<Next>;
+    fn step(&self, app: &App) -> Result<Next>;
 
     /// How much work is left. It has to answer during a step.
-    fn pending(&self, workspace: &Workspace) -> Result<u64>;
+    fn pending(&self, app: &App) -> Result<u64>;
 
     /// Asks for work that would otherwise wait for a timer to be done by the next steps.
-    fn hurry(&self) {}
+    fn run_soon(&self) {}
 
     /// What wakes it.
-    fn bell<'a>(&'a self, workspace: &'a Workspace) -> &'a Bell {
-        &workspace.store.changed
+    fn notifier<'a>(&'a self, app: &'a App) -> &'a Notifier {
+        &app.store.changed
     }
 
     /// Whether its steps change the ground under the other stages. It is then stepped only while it has work
     /// pending, with the others held.
-    fn runs_alone(&self) -> bool {
+    fn is_exclusive(&self) -> bool {
         false
     }
 
@@ -58,7 +58,7 @@ pub trait Stage: Send + Sync {
     }
 
     /// A step that can wait on a network is not waited for when the other stages are held.
-    fn can_be_held(&self) -> bool {
+    fn can_be_paused(&self) -> bool {
         !self.uses_network()
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MASK;
 use super::shapes::{
-    Candidate, {self},
+    Suspect, {self},
 };
 use crate::base::id::Id;
 use crate::language::text;
@@ -61,7 +61,7 @@ impl KnownSecret {
 }
 
 fn looks_secret(secret: &str, has_cue: bool) -> bool {
-    let candidate = Candidate { text: secret, quoted: false };
+    let candidate = Suspect { text: secret, quoted: false };
     let has = |class: fn(&char) -> bool| secret.chars().any(|character| class(&character));
     // Commits, checksums and UUIDs are random too, and so are the ends of many addresses.
     let is_hex = secret.chars().all(|character| character.is_ascii_hexdigit() || character == '-');

@@ -25,7 +25,7 @@ pub use self::known::KnownSecret;
 pub const MASK: &str = "[REDACTED]";
 
 /// A mask changes what stands next to other text, so a masked text is searched again. Two passes are the norm.
-const MOST_PASSES: usize = 8;
+const MAX_PASSES: usize = 8;
 
 static RULE_SET: LazyLock<Option<BuiltInRegistry>> = LazyLock::new(|| BuiltInRegistry::with_built_in().ok());
 
@@ -90,7 +90,7 @@ impl Redactor {
     /// Redacting the result again changes nothing. A text that can't be checked is masked whole.
     pub fn redact(&self, text: &str) -> Redacted {
         let mut text = text.to_owned();
-        for _ in 0..MOST_PASSES {
+        for _ in 0..MAX_PASSES {
             let Some(secrets) = self.find(&text) else { break };
             if secrets.is_empty() {
                 return Redacted(text);

@@ -7,7 +7,7 @@ use aho_corasick::AhoCorasick;
 use regex::Regex;
 
 use super::shapes::{
-    Candidate, {self},
+    Suspect, {self},
 };
 
 pub(super) struct Rule {
@@ -15,7 +15,7 @@ pub(super) struct Rule {
     triggers: &'static [&'static str],
     /// The group that takes part in a match is the candidate. Names between `%` are [`PIECES`].
     pattern: &'static str,
-    is_secret: fn(Candidate) -> bool,
+    is_secret: fn(Suspect) -> bool,
     /// Samples, with what must be masked between `«` and `»`, and none in one that must stay as it is.
     /// `{N}` stands for N random letters and digits, so that no line here looks like a real key.
     #[cfg_attr(not(test), expect(dead_code, reason = "no rule can be added without samples"))]
@@ -306,7 +306,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         while let Some(found) = pattern.captures_at(text, from).and_then(|groups| groups.iter().flatten().nth(1)) {
             // Quotes say that the words are meant literally, which some checks want to know.
             let quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘', '「']);
-            if (rule.is_secret)(Candidate { text: found.as_str(), quoted }) {
+            if (rule.is_secret)(Suspect { text: found.as_str(), quoted }) {
                 secrets.push(found.range());
             }
             from = found.end();

@@ -6,7 +6,7 @@ use regex::Regex;
 
 /// What a rule's pattern found where a secret could be.
 #[derive(Clone, Copy)]
-pub(super) struct Candidate<'a> {
+pub(super) struct Suspect<'a> {
     pub text: &'a str,
     pub quoted: bool,
 }
@@ -26,29 +26,29 @@ static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Anything that is itself a value, where the words before it leave no doubt that a secret follows.
-pub(super) fn is_literal(found: Candidate) -> bool {
+pub(super) fn is_literal(found: Suspect) -> bool {
     found.text.chars().count() >= 4 && !STAND_IN.is_match(found.text)
 }
 
 /// A value in quotes, or one that no sentence would go on with.
-pub(super) fn is_password(found: Candidate) -> bool {
+pub(super) fn is_password(found: Suspect) -> bool {
     let unlike_a_word = |character: char| character.is_ascii_digit() || "!@#$%^&*+=".contains(character);
     (found.quoted || found.text.trim_end_matches('!').contains(unlike_a_word)) && is_literal(found)
 }
 
 /// For a value that only stands next to the word "password".
-pub(super) fn is_surely_password(found: Candidate) -> bool {
+pub(super) fn is_surely_password(found: Suspect) -> bool {
     found.text.len() >= 6 && found.text.contains(|character: char| character.is_ascii_digit()) && is_literal(found)
 }
 
 /// After a user's name and a slash or colon, where a path or a port could stand too.
-pub(super) fn is_login_password(found: Candidate) -> bool {
+pub(super) fn is_login_password(found: Suspect) -> bool {
     let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
     is_surely_password(found) && !found.text.contains('/') && !found.text.chars().all(is_plain)
 }
 
 /// A plain word that ends "the password is…" is the password, unless it reads as a remark about it.
-pub(super) fn is_no_predicate(found: Candidate) -> bool {
+pub(super) fn is_no_predicate(found: Suspect) -> bool {
     const ENDINGS: &[&str] =
         &["ed", "ing", "ble", "ent", "ant", "ive", "ous", "ful", "less", "ly", "al", "ary", "ory", "ate", "where"];
     const REMARKS: &str = "wrong right correct incorrect valid invalid blank short strong secure insecure unsafe known \
@@ -61,7 +61,7 @@ pub(super) fn is_no_predicate(found: Candidate) -> bool {
         && is_literal(found)
 }
 
-pub(super) fn is_url_password(found: Candidate) -> bool {
+pub(super) fn is_url_password(found: Suspect) -> bool {
     // In `host:3000?mail=ann@example.com` it is a port.
     let after_digits = found.text.trim_start_matches(|character: char| character.is_ascii_digit());
     let is_port = after_digits.len() < found.text.len() && after_digits.starts_with('?');
@@ -69,12 +69,12 @@ pub(super) fn is_url_password(found: Candidate) -> bool {
 }
 
 /// Made by a machine, and not a path or a name in code.
-pub(super) fn is_token(found: Candidate) -> bool {
+pub(super) fn is_token(found: Suspect) -> bool {
     is_random(found) && !found.text.starts_with(['/', '~', '.'])
 }
 
 /// Keys of caches and tables are hashes, UUIDs and names, none of which mixes its letters and digits like this.
-pub(super) fn is_key(found: Candidate) -> bool {
+pub(super) fn is_key(found: Suspect) -> bool {
     let bytes = found.text.as_bytes();
     let words = bytes.split(|byte| !byte.is_ascii_lowercase()).filter(|run| run.len() >= 3).map(<[u8]>::len);
     let has_both_cases = bytes.iter().any(u8::is_ascii_lowercase) && bytes.iter().any(u8::is_ascii_uppercase);
@@ -82,7 +82,7 @@ pub(super) fn is_key(found: Candidate) -> bool {
 }
 
 /// Names change between small letters, capitals and digits now and then; random text does so all the time.
-pub(super) fn is_random(found: Candidate) -> bool {
+pub(super) fn is_random(found: Suspect) -> bool {
     let changes = |run: &str| {
         let pairs = run.as_bytes().windows(2);
         let change = |pair: &&[u8]| {
@@ -98,13 +98,13 @@ pub(super) fn is_random(found: Candidate) -> bool {
 }
 
 /// A Chinese resident's number, by its ISO 7064 check character.
-pub(super) fn is_resident_id(found: Candidate) -> bool {
+pub(super) fn is_resident_id(found: Suspect) -> bool {
     let values = found.text.chars().filter(|&character| character != ' ').map(|digit| digit.to_digit(10).unwrap_or(10));
     values.fold(0, |sum, value| (2 * sum + value) % 11) == 1
 }
 
 /// One number in ten passes the Luhn check, so the issuer and the length have to fit as well.
-pub(super) fn is_card_number(found: Candidate) -> bool {
+pub(super) fn is_card_number(found: Suspect) -> bool {
     let digits: Vec<u32> = found.text.chars().filter_map(|digit| digit.to_digit(10)).collect();
     let passes = |digits: &[u32]| {
         let weigh =
@@ -122,7 +122,7 @@ pub(super) fn is_card_number(found: Candidate) -> bool {
     [Some(&digits[..]), without_code].into_iter().flatten().any(|digits| issued(digits) && passes(digits))
 }
 
-pub(super) fn is_iban(found: Candidate) -> bool {
+pub(super) fn is_iban(found: Suspect) -> bool {
     let (country, account) = found.text.split_at(4);
     let values = account.chars().chain(country.chars()).filter_map(|character| character.to_digit(36));
     values.fold(0, |rest, value| (rest * if value < 10 { 10 } else { 100 } + value) % 97) == 1

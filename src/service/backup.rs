@@ -40,10 +40,10 @@ impl Operation for Backup {
         let is_free =
             file.metadata().map_or(true, |found| found.is_file() && found.len() == 0) || summarise(file).is_ok();
         ensure!(is_free, "{} exists and is no memtail backup, so it was left as it is", file.display());
-        service.finish(&stages.recovery)?;
-        service.finish(&stages.erasing)?;
+        service.drain(&stages.recovery)?;
+        service.drain(&stages.erasing)?;
         service.mirror_now();
-        service.workspace.store.back_up(file, Extent::Everything)?;
+        service.app.store.back_up(file, Extent::Everything)?;
         summarise(file)
     }
 }
@@ -62,19 +62,19 @@ impl Operation for Restore {
     type Reply = BackupSummary;
 
     fn run(self, service: &Service) -> Result<BackupSummary> {
-        let (workspace, stages) = (&service.workspace, &service.stages);
+        let (app, stages) = (&service.app, &service.stages);
         let mut summary = summarise(&self.file)?;
         if self.confirm {
-            service.holding_stages(|| workspace.store.verify())?;
-            service.finish(&stages.recovery)?;
+            service.with_stages_paused(|| app.store.verify())?;
+            service.drain(&stages.recovery)?;
             service.mirror_now();
-            service.holding_stages(|| {
-                summary.undo = Some(workspace.store.back_up_automatically()?);
-                recovery::restore(workspace, &self.file)
+            service.with_stages_paused(|| {
+                summary.undo = Some(app.store.back_up_automatically()?);
+                recovery::restore(app, &self.file)
             })?;
-            service.finish(&stages.erasing)?;
-            service.finish(&service.stages.distiller)?;
-            service.finish(&service.stages.digester)?;
+            service.drain(&stages.erasing)?;
+            service.drain(&service.stages.distiller)?;
+            service.drain(&service.stages.digester)?;
             service.mirror_now();
         }
         Ok(summary)

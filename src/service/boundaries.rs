@@ -43,7 +43,7 @@ impl Operation for SetBoundary {
     type Reply = Boundaries;
 
     fn run(self, service: &Service) -> Result<Boundaries> {
-        let (store, now) = (&service.workspace.store, Timestamp::now());
+        let (store, now) = (&service.app.store, Timestamp::now());
         let widens = match &self {
             Self::Include { .. } => true,
             Self::Dedicate { boundaries } => !store.boundaries()?.excluded.is_subset(&boundaries.excluded),
@@ -52,9 +52,9 @@ impl Operation for SetBoundary {
         if let Self::Dedicate { boundaries } = &self {
             let is_its_own = store.boundaries()?.only == boundaries.only;
             let is_unused = !store.has_boundaries() && store.read(|store| store.turn_count())? == 0;
-            ensure!(is_its_own || is_unused, "{} holds another store already", service.workspace.paths.data.display());
+            ensure!(is_its_own || is_unused, "{} holds another store already", service.app.paths.data.display());
         }
-        service.holding_stages(|| {
+        service.with_stages_paused(|| {
             store.change_boundaries(|boundaries| match self {
                 Self::Pause { until } => boundaries.pause(now, until.unwrap_or(Timestamp::MAX)),
                 Self::Resume => boundaries.resume(now),

@@ -17,7 +17,7 @@ use crate::domain::project::Scope;
 use crate::domain::turn::Turn;
 use crate::language::text;
 
-const USUAL_LIMIT: usize = 50;
+const DEFAULT_LIMIT: usize = 50;
 
 /// Events, newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -58,14 +58,14 @@ impl Operation for Timeline {
     type Reply = TimelinePage;
 
     fn run(self, service: &Service) -> Result<TimelinePage> {
-        let workspace = &service.workspace;
-        let (shelf, policy) = (workspace.shelf()?, workspace.config().policy());
-        let injections = &workspace.store.read(|store| store.injections(None, u32::MAX))?;
-        let chronicle = Chronicle { records: &shelf.records, ledger: &shelf.ledger, injections, policy };
+        let app = &service.app;
+        let (snapshot, policy) = (app.snapshot()?, app.config().policy());
+        let injections = &app.store.read(|store| store.injections(None, u32::MAX))?;
+        let chronicle = Chronicle { records: &snapshot.records, ledger: &snapshot.ledger, injections, policy };
         let zone = self.zone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(TimeZone::system);
 
         let mut days: BTreeMap<Date, BTreeMap<Verdict, u32>> = BTreeMap::new();
-        let mut moments = chronicle.moments(&workspace.situate(self.scope));
+        let mut moments = chronicle.moments(&app.resolve_scope(self.scope));
         moments.retain(|moment| {
             let day = zone.to_datetime(moment.time).date();
             *days.entry(day).or_default().entry(moment.verdict).or_default() += 1;
@@ -73,7 +73,7 @@ impl Operation for Timeline {
                 && (self.verdicts.is_empty() || self.verdicts.contains(&moment.verdict))
         });
         let total = moments.len();
-        moments.truncate(self.limit.unwrap_or(USUAL_LIMIT));
+        moments.truncate(self.limit.unwrap_or(DEFAULT_LIMIT));
         let needed = Needed {
             score_sum: policy.min_score_sum,
             importance: policy.min_importance,
@@ -109,18 +109,18 @@ impl Operation for Browse {
     type Reply = MemoryPage;
 
     fn run(mut self, service: &Service) -> Result<MemoryPage> {
-        let shelf = service.workspace.shelf()?;
+        let snapshot = service.app.snapshot()?;
         let (kind, words) = (self.list.kind.take(), text::fold(&self.words));
         let has_the_words = |memory: &Memory| {
             let held = text::fold(&format!("{} #{}", &*memory.text, memory.tags.join(" #")));
             words.split_whitespace().all(|word| held.contains(word))
         };
-        let (mut found, mut kinds) = (self.list.pick(&shelf, &service.workspace), BTreeMap::new());
+        let (mut found, mut kinds) = (self.list.pick(&snapshot, &service.app), BTreeMap::new());
         found.retain(|memory| self.ids.as_ref().is_none_or(|ids| ids.contains(&memory.id)));
         found.retain(|memory| words.is_empty() || has_the_words(memory));
         found.iter().for_each(|memory| *kinds.entry(memory.kind).or_default() += 1);
         found.retain(|memory| kind.is_none_or(|kind| memory.kind == kind));
-        let memories = found.iter().copied().take(self.list.limit.unwrap_or(USUAL_LIMIT)).cloned().collect();
+        let memories = found.iter().copied().take(self.list.limit.unwrap_or(DEFAULT_LIMIT)).cloned().collect();
         Ok(MemoryPage { memories, total: found.len(), kinds })
     }
 }
@@ -139,8 +139,8 @@ impl Operation for ReadConversation {
     type Reply = Vec<Turn>;
 
     fn run(self, service: &Service) -> Result<Vec<Turn>> {
-        let (scope, limit) = (service.workspace.situate(self.scope), self.limit.unwrap_or(USUAL_LIMIT as u32));
-        let stored = service.workspace.store.read(|store| store.conversation_after(&self.session, 0, limit))?;
+        let (scope, limit) = (service.app.resolve_scope(self.scope), self.limit.unwrap_or(DEFAULT_LIMIT as u32));
+        let stored = service.app.store.read(|store| store.conversation_after(&self.session, 0, limit))?;
         let turns = stored.into_iter().map(|stored| stored.turn);
         Ok(turns.filter(|turn| scope.sees(Some(&turn.project), turn.role.as_deref())).collect())
     }
@@ -148,10 +148,10 @@ impl Operation for ReadConversation {
 
 /// Cheap enough to ask for every second.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Pulse {}
+pub struct Poll {}
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Beat {
+pub struct PollReply {
     /// Changes whenever memories, turns, digests or injections do.
     pub revision: Id,
     pub running: bool,
@@ -161,19 +161,19 @@ pub struct Beat {
     pub health: Report,
 }
 
-impl Operation for Pulse {
+impl Operation for Poll {
     const NAME: &str = "pulse";
-    type Reply = Beat;
+    type Reply = PollReply;
 
-    fn run(self, service: &Service) -> Result<Beat> {
-        let workspace = &service.workspace;
-        let paused = workspace.store.boundaries()?.paused_until(Timestamp::now()).is_some();
-        workspace.store.read(|store| {
+    fn run(self, service: &Service) -> Result<PollReply> {
+        let app = &service.app;
+        let paused = app.store.boundaries()?.paused_until(Timestamp::now()).is_some();
+        app.store.read(|store| {
             let turns = store.turn_count()?;
             let injection = store.injections(None, 1)?.first().map_or(0, |&(number, _)| number);
             let marks = [store.records_revision()?, store.digest_position()?, injection, turns as i64];
             let revision = Id::of(marks.map(i64::to_le_bytes));
-            Ok(Beat { revision, running: service.is_daemon, paused, turns, health: workspace.health.report() })
+            Ok(PollReply { revision, running: service.is_daemon, paused, turns, health: app.health.report() })
         })
     }
 }

@@ -40,8 +40,8 @@ impl Operation for Remember {
     type Reply = Remembered;
 
     fn run(self, service: &Service) -> Result<Remembered> {
-        let workspace = &service.workspace;
-        let (redactor, scope) = (workspace.redactor(), workspace.situate(self.scope));
+        let app = &service.app;
+        let (redactor, scope) = (app.redactor(), app.resolve_scope(self.scope));
         let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
         claim.project = self.reach.map_or(claim.project, Reach::into_project);
         claim.kind = self.kind.unwrap_or(claim.kind);
@@ -50,10 +50,10 @@ impl Operation for Remember {
         let id = claim.id;
         service.keep(&Records { claims: vec![claim], ..Records::default() })?;
 
-        let shelf = workspace.shelf()?;
-        let memory = shelf.ledger.memory(id).context("it was forgotten meanwhile")?.clone();
-        let closed = shelf.ledger.outcome(id).into_iter().flat_map(|outcome| &outcome.closed);
-        let closed = closed.filter_map(|&(old, _)| shelf.ledger.memory(old).cloned()).collect();
+        let snapshot = app.snapshot()?;
+        let memory = snapshot.ledger.memory(id).context("it was forgotten meanwhile")?.clone();
+        let closed = snapshot.ledger.outcome(id).into_iter().flat_map(|outcome| &outcome.closed);
+        let closed = closed.filter_map(|&(old, _)| snapshot.ledger.memory(old).cloned()).collect();
         Ok(Remembered { known: memory.id != id, memory, closed })
     }
 }
@@ -79,16 +79,16 @@ impl Operation for Edit {
             self.correction != Correction::default(),
             "name what to change: its text, kind, tags, project, role or state"
         );
-        let shelf = service.workspace.shelf()?;
-        let memory = shelf.find(&self.id)?;
+        let snapshot = service.app.snapshot()?;
+        let memory = snapshot.find(&self.id)?;
         service.keep(&self.correction.records(
             Id::random(),
             memory,
             self.author,
-            &shelf,
-            &service.workspace.redactor(),
+            &snapshot,
+            &service.app.redactor(),
         )?)?;
-        service.workspace.shelf()?.find(&memory.id.to_string()).cloned()
+        service.app.snapshot()?.find(&memory.id.to_string()).cloned()
     }
 }
 
@@ -104,7 +104,7 @@ impl Operation for Done {
     type Reply = Memory;
 
     fn run(self, service: &Service) -> Result<Memory> {
-        let kind = service.workspace.shelf()?.find(&self.id)?.kind;
+        let kind = service.app.snapshot()?.find(&self.id)?.kind;
         ensure!(
             kind == Kind::Todo,
             "{} is a {kind}, not a todo; `memtail edit {0} --state archived` retires it",
@@ -128,16 +128,16 @@ impl Operation for SetProjectEnded {
     type Reply = usize;
 
     fn run(self, service: &Service) -> Result<usize> {
-        let workspace = &service.workspace;
+        let app = &service.app;
         let open = || -> Result<usize> {
-            let shelf = workspace.shelf()?;
-            let own = shelf.ledger.memories().iter().filter(|memory| memory.project.as_ref() == Some(&self.project));
+            let snapshot = app.snapshot()?;
+            let own = snapshot.ledger.memories().iter().filter(|memory| memory.project.as_ref() == Some(&self.project));
             Ok(own.filter(|memory| memory.state.is_open()).count())
         };
         let open_before = open()?;
         let change = if self.ended { Change::EndProject } else { Change::ResumeProject }(self.project.clone());
-        let action = workspace.shelf()?.action(change, Author::User, Timestamp::now());
-        workspace.store.write_durably(|store| store.add_action(&action))?;
+        let action = app.snapshot()?.action(change, Author::User, Timestamp::now());
+        app.store.write_durably(|store| store.add_action(&action))?;
         Ok(open()?.abs_diff(open_before))
     }
 }
@@ -145,7 +145,7 @@ impl Operation for SetProjectEnded {
 impl Service {
     /// Stores records that nothing could derive again, and settles what they do to other memories.
     fn keep(&self, records: &Records) -> Result<()> {
-        self.workspace.store.write_durably(|store| store.add_records(records))?;
-        self.stages.distiller.settle(&self.workspace)
+        self.app.store.write_durably(|store| store.add_records(records))?;
+        self.stages.distiller.settle(&self.app)
     }
 }

@@ -11,7 +11,7 @@ use super::{Brief, Operation, Recall, Search, Service};
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Claim, Memory};
 use crate::domain::project::{Project, Scope};
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::turn::{InputMode, Speaker};
 use crate::language::text::{
     BLOCK_END, BLOCK_START, {self},
 };
@@ -22,13 +22,13 @@ use crate::pipeline::gate::Gate;
 use crate::retrieve::context::inert;
 
 /// A longer prompt is mostly a paste. A request in it still counts, but gets no answer.
-const LONGEST_PLAIN_REQUEST: usize = 4000;
+const MAX_PLAIN_REQUEST: usize = 4000;
 
-const MOST_LISTED: usize = 8;
-const MOST_TURNS: usize = 3;
+const MAX_LISTED: usize = 8;
+const MAX_TURNS: usize = 3;
 
 /// Clients cut a hook's output a little above this.
-const MOST_BYTES: usize = 9000;
+const MAX_BYTES: usize = 9000;
 
 /// What a conversation is told with a prompt: its [`Brief`], and what comes of any request in it.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Operation for AnswerPrompt {
     fn run(self, service: &Service) -> Result<String> {
         let prompt = text::without_injected(&self.0.prompt).trim().to_owned();
         let chat =
-            Chat { service, session: self.0.session.clone(), scope: service.workspace.situate(self.0.scope.clone()) };
+            Chat { service, session: self.0.session.clone(), scope: service.app.resolve_scope(self.0.scope.clone()) };
         // A command is about the memory, not the work, so the opening block waits for the first real prompt.
         let (notes, lines) = match orders::command(&prompt).map(|(name, rest)| (name, prompt[rest..].trim())) {
             Some(("recall", query)) => (String::new(), chat.recall(query)?),
@@ -50,7 +50,7 @@ impl Operation for AnswerPrompt {
                 (String::new(), vec![format!("Nothing was changed: say what to {name} after the command.")])
             }
             Some(("remember" | "forget", _)) => (String::new(), chat.foresee(&prompt, true)?),
-            _ if prompt.len() > LONGEST_PLAIN_REQUEST || preview::plain_requests(&prompt).is_empty() => {
+            _ if prompt.len() > MAX_PLAIN_REQUEST || preview::plain_requests(&prompt).is_empty() => {
                 return self.0.run(service);
             }
             _ => {
@@ -58,7 +58,7 @@ impl Operation for AnswerPrompt {
                 (self.0.run(service)?, lines)
             }
         };
-        let mut room = MOST_BYTES.saturating_sub(notes.len());
+        let mut room = MAX_BYTES.saturating_sub(notes.len());
         let fitting = lines.iter().map(|line| inert(line) + "\n").take_while(|line| {
             room = room.saturating_sub(line.len());
             room > 0
@@ -76,8 +76,8 @@ struct Chat<'a> {
 
 impl Chat<'_> {
     fn recall(&self, query: &str) -> Result<Vec<String>> {
-        let query = self.service.workspace.redactor().redact(&text::excerpt(&text::without_private(query), 1000));
-        let memories = self.nearest(&query, MOST_LISTED)?;
+        let query = self.service.app.redactor().redact(&text::excerpt(&text::without_private(query), 1000));
+        let memories = self.nearest(&query, MAX_LISTED)?;
         let mut lines = vec![match (memories.is_empty(), query.is_empty()) {
             (true, _) => "memtail has no memory of that here.".to_owned(),
             (false, true) => "memtail's latest memories here, with their ids:".to_owned(),
@@ -93,7 +93,7 @@ impl Chat<'_> {
                 hits.first().map(|_| "The nearest turns of earlier conversations, which may be out of date:".into()),
             );
             lines.extend(
-                hits.iter().take(MOST_TURNS).map(|hit| {
+                hits.iter().take(MAX_TURNS).map(|hit| {
                     format!("- {} ({}, {})", hit.excerpt.excerpt, hit.turn.speaker, text::day(hit.turn.time))
                 }),
             );
@@ -102,9 +102,9 @@ impl Chat<'_> {
     }
 
     fn foresee(&self, prompt: &str, is_command: bool) -> Result<Vec<String>> {
-        let workspace = &self.service.workspace;
+        let app = &self.service.app;
         let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
-        let mut gate = Gate::new(workspace)?;
+        let mut gate = Gate::new(app)?;
         if !gate.is_open(&project) {
             return Ok(vec![
                 "memtail is paused, or leaves this project out, so it won't act on this request. In a terminal, \
@@ -119,13 +119,13 @@ impl Chat<'_> {
             place: project.to_string(),
             client: String::new(),
             speaker: Speaker::User,
-            manner: Manner::Typed,
+            manner: InputMode::Typed,
             role: self.scope.role.clone(),
             time: Timestamp::now(),
             text: prompt.to_owned(),
         });
         let Some(turn) = admitted.map(|new| new.turn) else { return Ok(Vec::new()) };
-        let claims = preview::requested_claims(&turn, &workspace.config(), &workspace.redactor());
+        let claims = preview::requested_claims(&turn, &app.config(), &app.redactor());
         if claims.is_empty() {
             let why = match turn.text.held_a_secret() {
                 true => Some("it holds what looks like a secret, and memtail stores none"),
@@ -152,11 +152,11 @@ impl Chat<'_> {
     }
 
     fn retraction(&self, claim: &Claim, is_command: bool) -> Result<Vec<String>> {
-        let workspace = &self.service.workspace;
-        let embedder = workspace.embedder_for(self.scope.project.as_ref());
+        let app = &self.service.app;
+        let embedder = app.embedder_for(self.scope.project.as_ref());
         let vector = embedder.and_then(|embedder| embedder.passages(&[&claim.text]).ok()?.pop());
-        let shelf = workspace.shelf()?;
-        let retired = preview::retired_by(claim, vector, &self.scope, &shelf, workspace.config().policy());
+        let snapshot = app.snapshot()?;
+        let retired = preview::retired_by(claim, vector, &self.scope, &snapshot, app.config().policy());
         let erasing = "To erase for good, archive and backups included, the user can run `memtail forget ID` or \
                        `memtail forget --all-about TEXT` in a terminal.";
         if !retired.is_empty() {
@@ -165,7 +165,7 @@ impl Chat<'_> {
                      `memtail edit ID --state active` brings one back. {erasing}",
                 retired.len()
             )];
-            lines.extend(retired.into_iter().take(MOST_LISTED).map(listed));
+            lines.extend(retired.into_iter().take(MAX_LISTED).map(listed));
             return Ok(lines);
         }
         let nearest = self.nearest(&claim.text, 3)?;

@@ -1,4 +1,4 @@
-//! Recalling memories, and telling conversations what is still true.
+//! Recalling memories, and rendered conversations what is still true.
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -6,9 +6,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::Workspace;
-use crate::app::injection_log::Briefed;
-use crate::domain::memory::told::{Explanation, Injection, Relevance, Told};
+use crate::app::App;
+use crate::app::injection_log::LogEntry;
+use crate::domain::memory::told::{Explanation, InjectedSet, Injection, Relevance};
 use crate::domain::memory::{Kind, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
@@ -16,7 +16,7 @@ use crate::pipeline::digest;
 use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
 use crate::retrieve::context::{
-    Catalog, Occasion, Prompt, Telling, {self},
+    Catalog, ContextRequest, Prompt, Rendered, {self},
 };
 use crate::store::Store;
 
@@ -27,7 +27,7 @@ const RECENT_CONVERSATIONS: u32 = 12;
 const READ_BYTES: usize = 1800;
 
 /// Clients' ids are a few dozen bytes.
-const LONGEST_SESSION: usize = 512;
+const MAX_SESSION: usize = 512;
 
 /// Memories, the most relevant first. With no query, the newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -57,22 +57,22 @@ impl Operation for Recall {
     type Reply = Vec<Recalled>;
 
     fn run(self, service: &Service) -> Result<Vec<Recalled>> {
-        let workspace = &service.workspace;
-        let scope = workspace.situate(self.scope);
-        let catalog = service.stages.context_cache.catalog(workspace.shelf()?);
+        let app = &service.app;
+        let scope = app.resolve_scope(self.scope);
+        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
         let wanted = |memory: &Memory| {
             (self.all || memory.state == State::Active)
                 && scope.sees(memory.project.as_ref(), memory.role.as_deref())
                 && self.kind.is_none_or(|kind| memory.kind == kind)
                 && self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag))
         };
-        let text = readable(workspace, &self.query);
+        let text = readable(app, &self.query);
         let found = if text.trim().is_empty() {
-            let memories = catalog.shelf.ledger.memories().iter().rev();
+            let memories = catalog.snapshot.ledger.memories().iter().rev();
             memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default())).collect()
         } else {
-            let query = embedded(Prompt::of_query(&text), &text, workspace, &scope);
-            context::recall(&catalog, &query, &workspace.config().retrieval, wanted)
+            let query = embedded(Prompt::of_query(&text), &text, app, &scope);
+            context::recall(&catalog, &query, &app.config().retrieval, wanted)
         };
         let recalled = |(memory, relevance): (&Memory, _)| Recalled { memory: memory.clone(), relevance };
         Ok(found.into_iter().take(self.limit.unwrap_or(10)).map(recalled).collect())
@@ -103,11 +103,11 @@ impl Operation for Context {
     type Reply = ContextBlock;
 
     fn run(self, service: &Service) -> Result<ContextBlock> {
-        let workspace = &service.workspace;
-        let catalog = service.stages.context_cache.catalog(workspace.shelf()?);
-        let prompt = readable(workspace, &self.prompt);
-        let telling = tell(workspace, &catalog, &workspace.situate(self.scope), &prompt, None)?;
-        Ok(ContextBlock { text: telling.text, explanation: self.explain.then_some(telling.explanation) })
+        let app = &service.app;
+        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
+        let prompt = readable(app, &self.prompt);
+        let rendered = tell(app, &catalog, &app.resolve_scope(self.scope), &prompt, None)?;
+        Ok(ContextBlock { text: rendered.text, explanation: self.explain.then_some(rendered.explanation) })
     }
 }
 
@@ -131,37 +131,37 @@ impl Operation for Brief {
     type Reply = String;
 
     fn run(self, service: &Service) -> Result<String> {
-        ensure!(self.session.len() <= LONGEST_SESSION, "a session's id can't be over {LONGEST_SESSION} bytes");
-        let (workspace, cache) = (&service.workspace, &service.stages.context_cache);
+        ensure!(self.session.len() <= MAX_SESSION, "a session's id can't be over {MAX_SESSION} bytes");
+        let (app, cache) = (&service.app, &service.stages.context_cache);
         let is_new = self.afresh || self.session.is_empty();
-        let told = if is_new { None } else { workspace.injections.told(&workspace.store, &self.session)? };
+        let told = if is_new { None } else { app.injections.told(&app.store, &self.session)? };
         let (opening, role) = (told.is_none(), self.scope.role.clone());
         // A conversation in no project hears nothing of any, where a person who names none asks about all.
         let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
-        let scope = workspace.situate(Scope { project: Some(project.clone()), ..self.scope });
-        let prompt = readable(workspace, &self.prompt);
-        let catalog = cache.catalog_at_hand(workspace)?;
-        let telling = tell(workspace, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
+        let scope = app.resolve_scope(Scope { project: Some(project.clone()), ..self.scope });
+        let prompt = readable(app, &self.prompt);
+        let catalog = cache.catalog_or_stale(app)?;
+        let rendered = tell(app, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
         ensure!(self.wanted_by.is_none_or(|time| Timestamp::now() < time), "the answer came too late");
-        let may_keep = Gate::new(workspace)?.is_open(&project);
+        let may_keep = Gate::new(app)?.is_open(&project);
         let injection = Injection {
             time: Timestamp::now(),
-            prompt: workspace.redactor().redact(&text::excerpt(if may_keep { &prompt } else { "" }, 160)),
+            prompt: app.redactor().redact(&text::excerpt(if may_keep { &prompt } else { "" }, 160)),
             session: self.session,
             project: scope.project,
             opening,
-            explanation: telling.explanation,
+            explanation: rendered.explanation,
         };
-        workspace.injections.record(Briefed { injection, told: telling.told, role });
+        app.injections.record(LogEntry { injection, told: rendered.told, role });
         if service.is_daemon {
-            workspace.store.changed.ring();
+            app.store.changed.notify();
         } else {
             // A store of its own gives the writer's lock back at once. If another command has it, the
             // record is lost, and the worst that follows is a note told twice.
-            _ = workspace.injections.save(&Store::new(&workspace.paths.data));
+            _ = app.injections.save(&Store::new(&app.paths.data));
         }
-        Ok(telling.text)
+        Ok(rendered.text)
     }
 }
 
@@ -187,34 +187,34 @@ impl Operation for ListInjections {
     type Reply = Vec<LoggedInjection>;
 
     fn run(self, service: &Service) -> Result<Self::Reply> {
-        let entries = service.workspace.store.read(|store| store.injections(self.before, self.limit.unwrap_or(50)))?;
+        let entries = service.app.store.read(|store| store.injections(self.before, self.limit.unwrap_or(50)))?;
         Ok(entries.into_iter().map(|(number, injection)| LoggedInjection { number, injection }).collect())
     }
 }
 
 /// `had` is the conversation and what it has been told, unless this is its first prompt.
 fn tell(
-    workspace: &Workspace,
+    app: &App,
     catalog: &Catalog,
     scope: &Scope,
     text: &Redacted,
-    had: Option<(&str, Told)>,
-) -> Result<Telling> {
+    had: Option<(&str, InjectedSet)>,
+) -> Result<Rendered> {
     let mut prompt = Prompt::new(text);
-    if prompt.has_topic && !catalog.shelf.ledger.memories().is_empty() {
-        prompt = embedded(prompt, text, workspace, scope);
+    if prompt.has_topic && !catalog.snapshot.ledger.memories().is_empty() {
+        prompt = embedded(prompt, text, app, scope);
     }
-    let (config, zone) = (&workspace.config(), &TimeZone::system());
-    let occasion = Occasion { catalog, config, scope, prompt: &prompt, now: Timestamp::now(), zone };
+    let (config, zone) = (&app.config(), &TimeZone::system());
+    let request = ContextRequest { catalog, config, scope, prompt: &prompt, now: Timestamp::now(), zone };
     Ok(match had {
-        Some((session, told)) => occasion.later(session, told),
-        None => occasion.opening(digest::latest(workspace, scope, 0, RECENT_CONVERSATIONS)?),
+        Some((session, told)) => request.later(session, told),
+        None => request.opening(digest::latest(app, scope, 0, RECENT_CONVERSATIONS)?),
     })
 }
 
 /// The part of a prompt that is read. A wider part is redacted first, so that no secret is cut in two unnoticed.
-fn readable(workspace: &Workspace, prompt: &str) -> Redacted {
-    let redactor = workspace.redactor();
+fn readable(app: &App, prompt: &str) -> Redacted {
+    let redactor = app.redactor();
     let wider = redactor.redact(&ends_of(&text::without_private(&text::without_injected(prompt)), 8 * READ_BYTES));
     if wider.len() <= READ_BYTES { wider } else { redactor.redact(&ends_of(&wider, READ_BYTES)) }
 }
@@ -229,7 +229,7 @@ fn ends_of(text: &str, bytes: usize) -> String {
 }
 
 /// Keywords do the work alone while the model is missing or failing.
-fn embedded(prompt: Prompt, text: &Redacted, workspace: &Workspace, scope: &Scope) -> Prompt {
-    let vector = workspace.embedder_for(scope.project.as_ref()).and_then(|embedder| embedder.query(text).ok());
+fn embedded(prompt: Prompt, text: &Redacted, app: &App, scope: &Scope) -> Prompt {
+    let vector = app.embedder_for(scope.project.as_ref()).and_then(|embedder| embedder.query(text).ok());
     Prompt { vector, ..prompt }
 }

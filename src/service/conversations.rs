@@ -8,7 +8,7 @@ use crate::domain::project::Scope;
 use crate::pipeline::digest;
 use crate::retrieve::context::Conversation;
 
-const LONGEST_PAGE: u32 = 200;
+const MAX_PAGE: u32 = 200;
 
 /// A page of conversations, the latest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -27,10 +27,10 @@ impl Operation for ListConversations {
     type Reply = Vec<Conversation>;
 
     fn run(self, service: &Service) -> Result<Vec<Conversation>> {
-        let workspace = &service.workspace;
-        let scope = workspace.situate(self.scope);
-        let digests = digest::latest(workspace, &scope, self.skip, self.limit.unwrap_or(20).min(LONGEST_PAGE))?;
-        let catalog = service.stages.context_cache.catalog(workspace.shelf()?);
+        let app = &service.app;
+        let scope = app.resolve_scope(self.scope);
+        let digests = digest::latest(app, &scope, self.skip, self.limit.unwrap_or(20).min(MAX_PAGE))?;
+        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
         Ok(digests.into_iter().map(|digest| Conversation::new(digest, &catalog, scope.role.as_deref())).collect())
     }
 }
@@ -49,11 +49,11 @@ impl Operation for GetConversation {
     type Reply = Conversation;
 
     fn run(self, service: &Service) -> Result<Conversation> {
-        let workspace = &service.workspace;
-        let scope = workspace.situate(self.scope);
-        let digest = digest::current(workspace, &self.session)?
+        let app = &service.app;
+        let scope = app.resolve_scope(self.scope);
+        let digest = digest::current(app, &self.session)?
             .filter(|digest| scope.sees(Some(&digest.project), digest.role.as_deref()))
             .with_context(|| format!("there is no conversation {:?} here", self.session))?;
-        Ok(Conversation::new(digest, &service.stages.context_cache.catalog(workspace.shelf()?), scope.role.as_deref()))
+        Ok(Conversation::new(digest, &service.stages.context_cache.catalog(app.snapshot()?), scope.role.as_deref()))
     }
 }

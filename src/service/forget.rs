@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::privacy::{Tombstone, Topic};
 use crate::domain::project::{Project, Scope};
@@ -42,37 +42,37 @@ impl Operation for Forget {
     type Reply = Forgetting;
 
     fn run(self, service: &Service) -> Result<Forgetting> {
-        let (workspace, stages) = (&service.workspace, &service.stages);
+        let (app, stages) = (&service.app, &service.stages);
         // What waits in a Markdown file, or in a stray archive file, has to be forgotten too.
-        service.finish(&stages.recovery)?;
+        service.drain(&stages.recovery)?;
         service.mirror_now();
-        let report = match self.target(workspace)? {
+        let report = match self.target(app)? {
             Target::Claims(none) if none.is_empty() => Forgetting::default(),
-            target if self.confirm => service.holding_stages(|| plan::decide(workspace, target))?,
-            target => plan::preview(workspace, target)?,
+            target if self.confirm => service.with_stages_paused(|| plan::decide(app, target))?,
+            target => plan::preview(app, target)?,
         };
         if self.confirm {
             service
-                .finish(&stages.erasing)
+                .drain(&stages.erasing)
                 .context("the forgetting is not finished, and goes on when memtail next runs")?;
         }
-        let mut out_of_reach = workspace.store.files_set_aside();
-        out_of_reach.extend((capture::inbox_file_count(workspace) > 0).then(|| capture::inbox(&workspace.paths)));
-        out_of_reach.extend(stages.mirror.strangers(workspace));
+        let mut out_of_reach = app.store.files_set_aside();
+        out_of_reach.extend((capture::inbox_file_count(app) > 0).then(|| capture::inbox(&app.paths)));
+        out_of_reach.extend(stages.mirror.strangers(app));
         Ok(Forgetting { out_of_reach, ..report })
     }
 }
 
 impl Forget {
-    fn target(&self, workspace: &Workspace) -> Result<Target> {
+    fn target(&self, app: &App) -> Result<Target> {
         let named = [!self.ids.is_empty(), self.query.is_some(), self.about.is_some(), self.purge.is_some()];
         ensure!(named.iter().filter(|&&named| named).count() == 1, "give one of: ids, query, about, purge");
-        let shelf = workspace.shelf()?;
+        let snapshot = app.snapshot()?;
         if let Some(query) = &self.query {
-            return matching(query, &shelf, &workspace.situate(self.scope.clone())).map(Target::Claims);
+            return matching(query, &snapshot, &app.resolve_scope(self.scope.clone())).map(Target::Claims);
         }
         if !self.ids.is_empty() {
-            return self.ids.iter().map(|id| Ok(shelf.find(id)?.id)).collect::<Result<_>>().map(Target::Claims);
+            return self.ids.iter().map(|id| Ok(snapshot.find(id)?.id)).collect::<Result<_>>().map(Target::Claims);
         }
         let mut tombstone = Tombstone::new(Timestamp::now());
         let topic = |about: &String| Topic::new(about).context("the text to forget has no letter or digit");
@@ -83,7 +83,7 @@ impl Forget {
 }
 
 /// Erasing can't be undone, so a memory has to hold every word. Being alike in meaning is not enough.
-fn matching(query: &str, shelf: &Shelf, scope: &Scope) -> Result<BTreeSet<Id>> {
+fn matching(query: &str, snapshot: &Snapshot, scope: &Scope) -> Result<BTreeSet<Id>> {
     let words = text::terms(query);
     let Some(phrase) = Topic::new(query).filter(|_| !words.is_empty()) else {
         bail!("{query:?} has no word that tells memories apart; give an id, or a word from the memory");
@@ -91,7 +91,7 @@ fn matching(query: &str, shelf: &Shelf, scope: &Scope) -> Result<BTreeSet<Id>> {
     // A bigram can span two words, and then needn't be in the memory.
     let needed: Vec<&String> =
         words.iter().filter(|word| !word.starts_with(text::is_han) || word.chars().count() == 1).collect();
-    let found = shelf.entries(scope).filter(|entry| {
+    let found = snapshot.entries(scope).filter(|entry| {
         let has_all = !needed.is_empty() && needed.iter().all(|word| entry.terms().contains(word));
         has_all || entry.memory.tags.iter().any(|tag| phrase.is_in(tag))
     });

@@ -11,7 +11,7 @@ use crate::pipeline::distil;
 use crate::store::Reader;
 
 /// Of a memory that was said more often, the first and the latest turns are shown.
-const MOST_TURNS: usize = 20;
+const MAX_TURNS: usize = 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Why {
@@ -52,9 +52,9 @@ impl Operation for Why {
     type Reply = History;
 
     fn run(self, service: &Service) -> Result<History> {
-        let shelf = service.workspace.shelf()?;
-        let (ledger, records) = (&shelf.ledger, &shelf.records);
-        let memory = shelf.find(&self.id)?;
+        let snapshot = service.app.snapshot()?;
+        let (ledger, records) = (&snapshot.ledger, &snapshot.records);
+        let memory = snapshot.find(&self.id)?;
         let is_ours = |claim: Id| ledger.memory(claim).is_some_and(|its| its.id == memory.id);
         let closed_by = |claim: &Claim| ledger.outcome(claim.id).map_or(&[][..], |outcome| &outcome.closed);
 
@@ -74,8 +74,8 @@ impl Operation for Why {
         let mut edits: Vec<Action> = records.actions.iter().filter(is_an_edit).cloned().collect();
         edits.sort_by_key(|action| action.time);
 
-        service.workspace.store.read(|store| {
-            let is_shown = |place: usize| place == 0 || claims.len() - place < MOST_TURNS;
+        service.app.store.read(|store| {
+            let is_shown = |place: usize| place == 0 || claims.len() - place < MAX_TURNS;
             let said = claims.iter().enumerate().map(|(place, &claim)| match is_shown(place) {
                 true => saying(claim, store),
                 false => Ok(Saying { claim: claim.clone(), turn: None }),
@@ -118,16 +118,16 @@ impl Operation for Rebuild {
     type Reply = Rebuilt;
 
     fn run(self, service: &Service) -> Result<Rebuilt> {
-        let workspace = &service.workspace;
+        let app = &service.app;
         let active = || -> Result<usize> {
-            Ok(workspace.shelf()?.ledger.memories().iter().filter(|memory| memory.state == State::Active).count())
+            Ok(app.snapshot()?.ledger.memories().iter().filter(|memory| memory.state == State::Active).count())
         };
         let memories_before = active()?;
-        workspace.store.write(|store| store.rebuild_keyword_index())?;
-        service.holding_stages(|| workspace.store.write(distil::restart))?;
-        service.holding_stages(|| workspace.store.write(|store| store.redo_all_digests()))?;
-        service.finish(&service.stages.distiller)?;
-        service.finish(&service.stages.digester)?;
-        Ok(Rebuilt { turns: workspace.store.read(|store| store.turn_count())?, memories_before, memories: active()? })
+        app.store.write(|store| store.rebuild_keyword_index())?;
+        service.with_stages_paused(|| app.store.write(distil::restart))?;
+        service.with_stages_paused(|| app.store.write(|store| store.redo_all_digests()))?;
+        service.drain(&service.stages.distiller)?;
+        service.drain(&service.stages.digester)?;
+        Ok(Rebuilt { turns: app.store.read(|store| store.turn_count())?, memories_before, memories: active()? })
     }
 }

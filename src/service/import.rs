@@ -28,7 +28,7 @@ impl Operation for Import {
 
     fn run(self, service: &Service) -> Result<Imported> {
         ensure!(self.path.is_absolute(), "{} is not an absolute path", self.path.display());
-        let imported = capture::import(&self.path, &self.scope, &service.workspace)?;
+        let imported = capture::import(&self.path, &self.scope, &service.app)?;
         service.distil_unless_daemon()?;
         Ok(imported)
     }
@@ -43,6 +43,6 @@ impl Operation for ListHistories {
     type Reply = Vec<(Project, u32)>;
 
     fn run(self, service: &Service) -> Result<Self::Reply> {
-        Ok(capture::histories(&service.workspace)?.into_iter().collect())
+        Ok(capture::histories(&service.app)?.into_iter().collect())
     }
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::LanguageModel;
 use crate::domain::project::Project;
 use crate::models::llm::Model;
@@ -32,10 +32,10 @@ pub struct LanguageModelStatus {
 
 impl LanguageModelStatus {
     /// `None` if no model is in use.
-    pub fn of(workspace: &Workspace) -> Result<Option<Self>> {
-        let config = workspace.config();
+    pub fn of(app: &App) -> Result<Option<Self>> {
+        let config = app.config();
         let Some(model) = config.summary.language_model()? else { return Ok(None) };
-        workspace.store.read(|store| {
+        app.store.read(|store| {
             let (waiting, set_aside) = store.review_queue_counts()?;
             Ok(Some(Self {
                 name: model.name,
@@ -60,7 +60,7 @@ impl Operation for CheckLanguageModel {
     type Reply = String;
 
     fn run(self, service: &Service) -> Result<String> {
-        let model = Model::new(settings(&service.workspace)?)?;
+        let model = Model::new(settings(&service.app)?)?;
         model.check().map_err(anyhow::Error::msg)?;
         Ok(format!("{} at {} answers", model.settings.name, model.settings.base))
     }
@@ -90,14 +90,14 @@ impl Operation for SendHistory {
     type Reply = HistoryEstimate;
 
     fn run(self, service: &Service) -> Result<HistoryEstimate> {
-        let workspace = &service.workspace;
-        let model = LanguageModelStatus::of(workspace)?.context(NO_MODEL)?;
-        let judged = workspace.store.read(|store| distil::position(store, workspace))?.unwrap_or(0);
+        let app = &service.app;
+        let model = LanguageModelStatus::of(app)?.context(NO_MODEL)?;
+        let judged = app.store.read(|store| distil::position(store, app))?.unwrap_or(0);
         let upto = self.confirm.unwrap_or(judged).min(judged);
-        let rows = queue::history(workspace, self.project.as_ref(), self.since.unwrap_or(Timestamp::MIN), upto)?;
-        let estimate = queue::estimate(workspace, &rows)?;
+        let rows = queue::history(app, self.project.as_ref(), self.since.unwrap_or(Timestamp::MIN), upto)?;
+        let estimate = queue::estimate(app, &rows)?;
         if self.confirm.is_some() {
-            workspace.store.write_durably(|store| rows.iter().try_for_each(|&row| store.queue_for_review(row)))?;
+            app.store.write_durably(|store| rows.iter().try_for_each(|&row| store.queue_for_review(row)))?;
         }
         Ok(HistoryEstimate { estimate, model, upto })
     }
@@ -113,18 +113,18 @@ impl Operation for DiscardReviews {
     type Reply = ();
 
     fn run(self, service: &Service) -> Result<()> {
-        let workspace = &service.workspace;
-        service.holding_stages(|| {
-            workspace.store.write_durably(|store| store.delete_reviews().and_then(|()| distil::restart(store)))?;
-            erase::filter_backups(workspace, Some)
+        let app = &service.app;
+        service.with_stages_paused(|| {
+            app.store.write_durably(|store| store.delete_reviews().and_then(|()| distil::restart(store)))?;
+            erase::filter_backups(app, Some)
         })?;
-        service.finish(&service.stages.distiller)
+        service.drain(&service.stages.distiller)
     }
 }
 
 const NO_MODEL: &str =
     "no language model is in use; mode = \"api\" under [summary] turns one on, once the daemon has had SIGHUP";
 
-fn settings(workspace: &Workspace) -> Result<LanguageModel> {
-    workspace.config().summary.language_model()?.context(NO_MODEL)
+fn settings(app: &App) -> Result<LanguageModel> {
+    app.config().summary.language_model()?.context(NO_MODEL)
 }

@@ -8,8 +8,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::domain::memory::{Kind, Memory, State};
 use crate::domain::project::{Project, Scope};
 
@@ -32,18 +32,18 @@ impl Operation for List {
     type Reply = Vec<Memory>;
 
     fn run(self, service: &Service) -> Result<Vec<Memory>> {
-        let shelf = service.workspace.shelf()?;
-        let memories = self.pick(&shelf, &service.workspace);
+        let snapshot = service.app.snapshot()?;
+        let memories = self.pick(&snapshot, &service.app);
         Ok(memories.into_iter().take(self.limit.unwrap_or(usize::MAX)).cloned().collect())
     }
 }
 
 impl List {
     /// All that pass its filters, whatever the limit.
-    pub(super) fn pick<'a>(&self, shelf: &'a Shelf, workspace: &Workspace) -> Vec<&'a Memory> {
+    pub(super) fn pick<'a>(&self, snapshot: &'a Snapshot, app: &App) -> Vec<&'a Memory> {
         let state = self.state.or((!self.all).then_some(State::Active));
-        let mut memories: Vec<&Memory> = shelf
-            .entries(&workspace.situate(self.scope.clone()))
+        let mut memories: Vec<&Memory> = snapshot
+            .entries(&app.resolve_scope(self.scope.clone()))
             .map(|entry| entry.memory)
             .filter(|memory| state.is_none_or(|state| memory.state == state))
             .filter(|memory| self.kind.is_none_or(|kind| memory.kind == kind))
@@ -89,22 +89,22 @@ impl Operation for ListProjects {
     type Reply = Vec<ProjectSummary>;
 
     fn run(self, service: &Service) -> Result<Vec<ProjectSummary>> {
-        let shelf = service.workspace.shelf()?;
-        let with_turns = service.workspace.store.read(|store| store.projects())?;
+        let snapshot = service.app.snapshot()?;
+        let with_turns = service.app.store.read(|store| store.projects())?;
         let mut counts: BTreeMap<Project, u64> = with_turns.into_iter().map(|project| (project, 0)).collect();
-        for memory in shelf.ledger.memories() {
+        for memory in snapshot.ledger.memories() {
             if let Some(project) = &memory.project {
                 *counts.entry(project.clone()).or_default() += u64::from(memory.state == State::Active);
             }
         }
-        let boundaries = service.workspace.store.boundaries()?;
+        let boundaries = service.app.store.boundaries()?;
         boundaries
             .excluded
             .iter()
             .chain(boundaries.separate.keys())
             .for_each(|project| _ = counts.entry(project.clone()).or_default());
         let summary = |(project, memories)| ProjectSummary {
-            ended: shelf.records.end_of(&project).is_some(),
+            ended: snapshot.records.end_of(&project).is_some(),
             excluded: boundaries.excludes(&project),
             store: boundaries.own_store(&project).cloned(),
             project,
@@ -132,9 +132,9 @@ impl Operation for Locate {
     type Reply = Location;
 
     fn run(self, service: &Service) -> Result<Location> {
-        let (workspace, project) = (&service.workspace, Project::given(&self.folder)?);
-        let mut paths = workspace.paths.clone();
-        if let Some(own) = workspace.store.boundaries()?.own_store(&project) {
+        let (app, project) = (&service.app, Project::given(&self.folder)?);
+        let mut paths = app.paths.clone();
+        if let Some(own) = app.store.boundaries()?.own_store(&project) {
             paths.data = own.clone();
         }
         Ok(Location { socket: paths.socket(), project })

@@ -44,12 +44,12 @@ pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
 pub use self::sync::*;
 pub use self::turns::*;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::Paths;
 use crate::retrieve::search::Searcher;
 
 pub struct Service {
-    pub workspace: Workspace,
+    pub app: App,
     pub stages: Stages,
     pub searcher: Searcher,
     /// False in a command that opened the store itself.
@@ -106,7 +106,7 @@ operations! {
     ListProjects,
     ListRemotes,
     Locate,
-    Pulse,
+    Poll,
     ReadAround,
     ReadConversation,
     Rebuild,
@@ -128,12 +128,7 @@ operations! {
 
 impl Service {
     pub fn open(paths: Paths) -> Result<Self> {
-        Ok(Self {
-            workspace: Workspace::open(paths)?,
-            stages: Stages::default(),
-            searcher: Searcher::default(),
-            is_daemon: false,
-        })
+        Ok(Self { app: App::open(paths)?, stages: Stages::default(), searcher: Searcher::default(), is_daemon: false })
     }
 
     fn run_json<Request: Operation>(&self, arguments: &str) -> Result<Box<RawValue>> {

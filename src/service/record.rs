@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::base::id::Id;
 use crate::domain::project::{Project, Scope};
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::turn::{InputMode, Speaker};
 use crate::pipeline::formats::Message;
 use crate::pipeline::gate::Gate;
 
 /// The client of recorded turns, and the source whose project they join if they name none.
 pub const API_CLIENT: &str = "api";
-const LONGEST_NAME: usize = 512;
+const MAX_NAME: usize = 512;
 
 /// Returns once the exchange is on the disk. The daemon distils it afterwards.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -44,21 +44,21 @@ impl Operation for Record {
     type Reply = Recorded;
 
     fn run(mut self, service: &Service) -> Result<Recorded> {
-        let workspace = &service.workspace;
+        let app = &service.app;
         ensure!(
             !self.question.trim().is_empty() || !self.answer.trim().is_empty(),
             "give a question, an answer or both"
         );
         for name in [&self.session, &self.id, &self.scope.role].into_iter().flatten() {
-            ensure!(name.len() <= LONGEST_NAME, "a session, id or role can't be over {LONGEST_NAME} bytes");
-            ensure!(!workspace.redactor().redact(name).held_a_secret(), "a session, id or role can't hold a secret");
+            ensure!(name.len() <= MAX_NAME, "a session, id or role can't be over {MAX_NAME} bytes");
+            ensure!(!app.redactor().redact(name).held_a_secret(), "a session, id or role can't hold a secret");
         }
         self.scope.project.get_or_insert_with(|| Project::of_source(API_CLIENT));
-        self.scope = workspace.situate(self.scope);
+        self.scope = app.resolve_scope(self.scope);
         let role = self.scope.role.clone();
         let (session, messages) = self.into_messages(Timestamp::now());
-        let admitted = Gate::new(workspace)?.admit_all(messages, Vec::new());
-        let turns = workspace.store.write_durably(|store| {
+        let admitted = Gate::new(app)?.admit_all(messages, Vec::new());
+        let turns = app.store.write_durably(|store| {
             // A role belongs to a whole conversation, so this exchange would show in the wrong one.
             if let Some(earlier) = store.conversation_after(&session, 0, 1)?.pop() {
                 let lower = |role: &Option<String>| role.as_deref().map(str::to_lowercase);
@@ -93,7 +93,7 @@ impl Record {
             place: place.clone(),
             client: API_CLIENT.to_owned(),
             speaker,
-            manner: if scripted && speaker == Speaker::User { Manner::Scripted } else { Manner::Typed },
+            manner: if scripted && speaker == Speaker::User { InputMode::Scripted } else { InputMode::Typed },
             role: role.clone(),
             time,
             text,

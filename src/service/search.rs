@@ -10,10 +10,10 @@ use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::retrieve::search::{Filter, Hit, period_named};
 
-const USUAL_HITS: usize = 10;
-const MOST_HITS: usize = 1000;
-const USUAL_AROUND: u32 = 3;
-const MOST_AROUND: u32 = 200;
+const DEFAULT_HITS: usize = 10;
+const MAX_HITS: usize = 1000;
+const DEFAULT_AROUND: u32 = 3;
+const MAX_AROUND: u32 = 200;
 
 /// Archived turns, best first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -35,8 +35,8 @@ impl Operation for Search {
     type Reply = Vec<Hit>;
 
     fn run(self, service: &Service) -> Result<Vec<Hit>> {
-        let limit = self.limit.unwrap_or(USUAL_HITS);
-        ensure!(limit <= MOST_HITS, "a search returns at most {MOST_HITS} turns; `export --turns` gives them all");
+        let limit = self.limit.unwrap_or(DEFAULT_HITS);
+        ensure!(limit <= MAX_HITS, "a search returns at most {MAX_HITS} turns; `export --turns` gives them all");
         let now = ZonedDateTime::now();
         let period = |text: Option<String>| text.map(|text| period_named(&text, &now)).transpose();
         let filter = Filter {
@@ -45,8 +45,8 @@ impl Operation for Search {
             since: period(self.since)?.map(|period| period.start),
             before: period(self.until)?.map(|period| period.end),
         };
-        let scope = service.workspace.situate(self.scope);
-        service.searcher.search(&service.workspace, &self.query, &scope, &filter, limit)
+        let scope = service.app.resolve_scope(self.scope);
+        service.searcher.search(&service.app, &self.query, &scope, &filter, limit)
     }
 }
 
@@ -66,11 +66,11 @@ impl Operation for ReadAround {
     type Reply = Vec<Turn>;
 
     fn run(self, service: &Service) -> Result<Vec<Turn>> {
-        let [before, after] = [self.before, self.after].map(|count| count.unwrap_or(USUAL_AROUND));
-        ensure!(before.max(after) <= MOST_AROUND, "at most {MOST_AROUND} turns can be read on each side");
-        let scope = service.workspace.situate(self.scope);
+        let [before, after] = [self.before, self.after].map(|count| count.unwrap_or(DEFAULT_AROUND));
+        ensure!(before.max(after) <= MAX_AROUND, "at most {MAX_AROUND} turns can be read on each side");
+        let scope = service.app.resolve_scope(self.scope);
         let sees = |turn: &Turn| scope.sees(Some(&turn.project), turn.role.as_deref());
-        service.workspace.store.read(|store| {
+        service.app.store.read(|store| {
             let middle = store.turn(self.key)?.filter(|stored| sees(&stored.turn));
             let middle = middle.with_context(|| format!("no turn here has the key {}", self.key))?;
             let earlier = store.conversation_before(&middle.turn.session, middle.row, before)?;

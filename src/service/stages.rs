@@ -27,7 +27,7 @@ use crate::pipeline::markdown::Mirror;
 use crate::pipeline::review::Reviewer;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::pipeline::sync::Syncer;
-use crate::retrieve::context::Briefing;
+use crate::retrieve::context::ContextCache;
 
 pub struct Stages {
     pub erasing: Erasing,
@@ -40,7 +40,7 @@ pub struct Stages {
     pub syncer: Syncer,
     pub retention: Retention,
     pub embed: EmbedTurns,
-    pub context_cache: Briefing,
+    pub context_cache: ContextCache,
     pub sealing: Sealing,
     pub mirror: Arc<Mirror>,
     pub backups: Backups,
@@ -64,7 +64,7 @@ impl Default for Stages {
             syncer: Syncer::default(),
             retention: Retention::default(),
             embed: EmbedTurns::default(),
-            context_cache: Briefing::default(),
+            context_cache: ContextCache::default(),
             sealing: Sealing::default(),
             mirror,
             backups: Backups,
@@ -95,7 +95,7 @@ impl Stages {
         ]
     }
 
-    fn take_turn(&self, stage: &dyn Stage) -> MutexGuard<'_, ()> {
+    fn lock_step(&self, stage: &dyn Stage) -> MutexGuard<'_, ()> {
         let locks =
             self.step_locks.get_or_init(|| self.all().iter().map(|stage| (stage.name(), Mutex::default())).collect());
         locks[stage.name()].lock()
@@ -105,16 +105,16 @@ impl Stages {
 impl Service {
     /// One step of a stage, with a failure noted for `status`.
     pub fn step(&self, stage: &dyn Stage) -> Result<Next> {
-        let health = &self.workspace.health;
+        let health = &self.app.health;
         let step = || {
-            panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.workspace)))
+            panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.app)))
                 .unwrap_or_else(|_| Err(anyhow!("it met a fault in memtail; the log says where")))
         };
-        let next = if stage.runs_alone() {
+        let next = if stage.is_exclusive() {
             // Asked twice, since another thread may do the work while this one waits for the stages.
-            self.if_pending(stage, || self.holding_stages(|| self.if_pending(stage, step)))
+            self.if_pending(stage, || self.with_stages_paused(|| self.if_pending(stage, step)))
         } else {
-            let lock = self.stages.take_turn(stage);
+            let lock = self.stages.lock_step(stage);
             let next = step();
             MutexGuard::unlock_fair(lock);
             next
@@ -133,14 +133,14 @@ impl Service {
     }
 
     fn if_pending(&self, stage: &dyn Stage, step: impl FnOnce() -> Result<Next>) -> Result<Next> {
-        if stage.pending(&self.workspace)? > 0 { step() } else { Ok(Next::Idle(Duration::from_secs(600))) }
+        if stage.pending(&self.app)? > 0 { step() } else { Ok(Next::Idle(Duration::from_secs(600))) }
     }
 
     /// Steps a stage until it has nothing left to do.
-    pub fn finish(&self, stage: &dyn Stage) -> Result<()> {
-        stage.hurry();
+    pub fn drain(&self, stage: &dyn Stage) -> Result<()> {
+        stage.run_soon();
         while self.step(stage)? == Next::More {
-            ensure!(!self.workspace.is_stopping(), "the daemon is stopping");
+            ensure!(!self.app.is_stopping(), "the daemon is stopping");
         }
         Ok(())
     }
@@ -148,36 +148,36 @@ impl Service {
     /// Takes in the edits that wait in the Markdown files, and writes those anew. A file that fails is named in
     /// `status`, and stops nothing else.
     pub(super) fn mirror_now(&self) {
-        if markdown::awaits_history(&self.workspace).unwrap_or(false) {
-            _ = self.finish(&self.stages.recovery).and_then(|()| self.finish(&self.stages.distiller));
+        if markdown::awaits_history(&self.app).unwrap_or(false) {
+            _ = self.drain(&self.stages.recovery).and_then(|()| self.drain(&self.stages.distiller));
         }
-        _ = self.finish(&*self.stages.mirror);
+        _ = self.drain(&*self.stages.mirror);
     }
 
     /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.
     pub(super) fn distil_unless_daemon(&self) -> Result<()> {
         let mut distilling =
             self.stages.all().into_iter().filter(|stage| stage.phase() == Phase::Distil && !stage.uses_network());
-        if self.is_daemon { Ok(()) } else { distilling.try_for_each(|stage| self.finish(stage)) }
+        if self.is_daemon { Ok(()) } else { distilling.try_for_each(|stage| self.drain(stage)) }
     }
 
     /// Each reply makes work for the stages before the reviewer, which it then waits for.
-    fn finish_reviews(&self) -> Result<()> {
+    fn drain_reviews(&self) -> Result<()> {
         let Stages { reviewer, distiller, erasing, .. } = &self.stages;
         loop {
-            let goes_on = self.finish(reviewer).is_ok() && reviewer.is_hurried();
-            self.finish(erasing)?;
-            self.finish(distiller)?;
-            if !goes_on || self.workspace.is_stopping() {
+            let goes_on = self.drain(reviewer).is_ok() && reviewer.is_hurried();
+            self.drain(erasing)?;
+            self.drain(distiller)?;
+            if !goes_on || self.app.is_stopping() {
                 return Ok(());
             }
         }
     }
 
     /// Does work that changes the ground under the stages, while none of them is in a step.
-    pub fn holding_stages<T>(&self, work: impl FnOnce() -> T) -> T {
-        let local = self.stages.all().into_iter().filter(|stage| stage.can_be_held());
-        let _locks: Vec<_> = local.map(|stage| self.stages.take_turn(stage)).collect();
+    pub fn with_stages_paused<T>(&self, work: impl FnOnce() -> T) -> T {
+        let local = self.stages.all().into_iter().filter(|stage| stage.can_be_paused());
+        let _locks: Vec<_> = local.map(|stage| self.stages.lock_step(stage)).collect();
         work()
     }
 }
@@ -201,24 +201,24 @@ impl Operation for CatchUp {
             ensure!(path.is_absolute() && path.exists(), "there is no file or folder {}", path.display());
         }
         service.stages.capture.watch(&self.watch);
-        let outcome = self.finish_stages(service);
+        let outcome = self.drain_stages(service);
         service.stages.capture.unwatch(&self.watch);
         outcome
     }
 }
 
 impl CatchUp {
-    fn finish_stages(&self, service: &Service) -> Result<Vec<String>> {
+    fn drain_stages(&self, service: &Service) -> Result<Vec<String>> {
         let stages = service.stages.all();
         let wanted = stages.iter().rposition(|stage| self.until.is_none_or(|phase| stage.phase() == phase));
         for &stage in &stages[..wanted.map_or(0, |last| last + 1)] {
             if stage.name() == service.stages.reviewer.name() {
-                service.finish_reviews()?;
+                service.drain_reviews()?;
                 continue;
             }
             // Being offline is no failure: what needs the network is filled in later.
-            service.finish(stage).or_else(|error| if stage.uses_network() { Ok(()) } else { Err(error) })?;
+            service.drain(stage).or_else(|error| if stage.uses_network() { Ok(()) } else { Err(error) })?;
         }
-        Ok(service.workspace.health.report().blocked.into_values().collect())
+        Ok(service.app.health.report().blocked.into_values().collect())
     }
 }

@@ -61,26 +61,26 @@ impl Operation for GetStatus {
 
     /// A store that can't be read is what blocks everything, and no reason to give no status.
     fn run(self, service: &Service) -> Result<Status> {
-        let workspace = &service.workspace;
-        let files = WalkDir::new(&workspace.paths.data).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+        let app = &service.app;
+        let files = WalkDir::new(&app.paths.data).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
         let mut status = Status {
             running: service.is_daemon,
             pid: service.is_daemon.then(std::process::id),
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            socket: workspace.paths.socket(),
-            home: workspace.paths.data.clone(),
+            socket: app.paths.socket(),
+            home: app.paths.data.clone(),
             disk_bytes: files.filter(|file| file.is_file()).map(|file| file.len()).sum(),
-            model: workspace.config().embedding.source()?.map(|source| ModelStatus {
+            model: app.config().embedding.source()?.map(|source| ModelStatus {
                 name: source.name(),
-                installed: embed::is_installed(&source, &workspace.paths.models),
+                installed: embed::is_installed(&source, &app.paths.models),
             }),
-            markdown: markdown::folder(workspace),
-            set_aside: workspace.store.files_set_aside(),
+            markdown: markdown::folder(app),
+            set_aside: app.store.files_set_aside(),
             pending: Phase::ALL.iter().map(|&phase| (phase, 0)).collect(),
             ..Status::default()
         };
         let unreadable = status.add_counts(service).err().map(|error| format!("{error:#}"));
-        let health = workspace.health.report();
+        let health = app.health.report();
         let blocked: Vec<String> = health.blocked.iter().map(|(stage, why)| format!("{stage}: {why}")).collect();
         status.blocked = unreadable.or((!blocked.is_empty()).then(|| blocked.join("; ")));
         status.problems.extend(health.problems);
@@ -90,19 +90,19 @@ impl Operation for GetStatus {
 
 impl Status {
     fn add_counts(&mut self, service: &Service) -> Result<()> {
-        let workspace = &service.workspace;
+        let app = &service.app;
         // In the order of the flow, so that work which moves on meanwhile is still counted somewhere.
         for stage in service.stages.all() {
-            *self.pending.entry(stage.phase()).or_default() += stage.pending(workspace)?;
+            *self.pending.entry(stage.phase()).or_default() += stage.pending(app)?;
         }
-        let shelf = workspace.shelf()?;
-        let count = |state| shelf.ledger.memories().iter().filter(|memory| memory.state == state).count() as u64;
+        let snapshot = app.snapshot()?;
+        let count = |state| snapshot.ledger.memories().iter().filter(|memory| memory.state == state).count() as u64;
         (self.memories, self.candidates) = (count(State::Active), count(State::Candidate));
-        self.turns = workspace.store.read(|store| store.turn_count())?;
-        self.problems = workspace.store.read(|store| store.standing_problems())?;
-        self.sources = service.stages.capture.sources(workspace)?;
-        self.language_model = LanguageModelStatus::of(workspace)?;
-        self.paused_until = workspace.store.boundaries()?.paused_until(Timestamp::now());
+        self.turns = app.store.read(|store| store.turn_count())?;
+        self.problems = app.store.read(|store| store.standing_problems())?;
+        self.sources = service.stages.capture.sources(app)?;
+        self.language_model = LanguageModelStatus::of(app)?;
+        self.paused_until = app.store.boundaries()?.paused_until(Timestamp::now());
         Ok(())
     }
 }
@@ -116,6 +116,6 @@ impl Operation for GetHealth {
     type Reply = Report;
 
     fn run(self, service: &Service) -> Result<Report> {
-        Ok(service.workspace.health.report())
+        Ok(service.app.health.report())
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::named::named_enum;
 use crate::domain::memory::{Author, Change, Memory, Patch, State};
 use crate::domain::project::{Project, Scope};
@@ -24,7 +24,7 @@ impl Operation for ListRemotes {
     type Reply = Vec<Remote>;
 
     fn run(self, service: &Service) -> Result<Vec<Remote>> {
-        Ok(service.workspace.store.remotes()?.to_vec())
+        Ok(service.app.store.remotes()?.to_vec())
     }
 }
 
@@ -44,23 +44,23 @@ impl Operation for SyncRemote {
     type Reply = Exchanged;
 
     fn run(self, service: &Service) -> Result<Exchanged> {
-        let (workspace, stages, remote) = (&service.workspace, &service.stages, &self.remote);
-        let remotes = workspace.store.remotes()?;
+        let (app, stages, remote) = (&service.app, &service.stages, &self.remote);
+        let remotes = app.store.remotes()?;
         let is_taken = remotes.iter().any(|other| other.name() == remote.name() && other.project != remote.project);
         ensure!(!is_taken, "{} is in use for other memories; each remote needs a repository of its own", remote.name());
         if remote.approved && !remotes.contains(remote) {
-            workspace.store.change_remotes(|remotes| {
+            app.store.change_remotes(|remotes| {
                 remotes.retain(|old| old.project != remote.project);
                 remotes.push(remote.clone());
             })?;
         }
         let settle = || {
-            service.finish(&stages.erasing)?;
-            service.finish(&stages.distiller)
+            service.drain(&stages.erasing)?;
+            service.drain(&stages.distiller)
         };
         service.mirror_now();
         settle()?;
-        let exchanged = stages.syncer.round(workspace, remote, &self.variables, settle);
+        let exchanged = stages.syncer.round(app, remote, &self.variables, settle);
         service.mirror_now();
         exchanged
     }
@@ -78,11 +78,11 @@ impl Operation for RemoveRemote {
     type Reply = Remote;
 
     fn run(self, service: &Service) -> Result<Remote> {
-        let store = &service.workspace.store;
+        let store = &service.app.store;
         let remote = store.remotes()?.iter().find(|remote| remote.project == self.project).cloned();
         let remote = remote.context("there is no such remote; `memtail sync list` shows them")?;
         store.change_remotes(|remotes| remotes.retain(|other| *other != remote))?;
-        sync::note_failure(&service.workspace, &remote, None).map(|()| remote)
+        sync::note_failure(&service.app, &remote, None).map(|()| remote)
     }
 }
 
@@ -104,22 +104,22 @@ impl Operation for ListConflicts {
     type Reply = Vec<Conflict>;
 
     fn run(self, service: &Service) -> Result<Vec<Conflict>> {
-        Ok(conflicts(&*service.workspace.shelf()?, &service.workspace.situate(self.scope)))
+        Ok(conflicts(&*service.app.snapshot()?, &service.app.resolve_scope(self.scope)))
     }
 }
 
-fn conflicts(shelf: &Shelf, scope: &Scope) -> Vec<Conflict> {
+fn conflicts(snapshot: &Snapshot, scope: &Scope) -> Vec<Conflict> {
     let is_confirmed = |memory: &Memory| {
-        shelf.records.actions.iter().any(|action| match &action.change {
+        snapshot.records.actions.iter().any(|action| match &action.change {
             Change::Edit { memory: claim, patch } => {
-                patch.state.is_some() && shelf.ledger.memory(*claim).is_some_and(|its| its.id == memory.id)
+                patch.state.is_some() && snapshot.ledger.memory(*claim).is_some_and(|its| its.id == memory.id)
             }
             _ => false,
         })
     };
-    let pairs = shelf
+    let pairs = snapshot
         .entries(scope)
-        .filter_map(|entry| Some((entry.memory, shelf.ledger.memory(entry.memory.superseded_by?)?)));
+        .filter_map(|entry| Some((entry.memory, snapshot.ledger.memory(entry.memory.superseded_by?)?)));
     let is_between_people = |(earlier, later): &(&Memory, &Memory)| {
         earlier.author != later.author
             && [earlier, later].iter().any(|memory| matches!(memory.author, Author::Teammate(_)))
@@ -151,9 +151,9 @@ impl Operation for SettleConflict {
     type Reply = Conflict;
 
     fn run(self, service: &Service) -> Result<Conflict> {
-        let (workspace, shelf) = (&service.workspace, service.workspace.shelf()?);
-        let id = shelf.find(&self.id)?.id;
-        let conflict = conflicts(&shelf, &Scope::default())
+        let (app, snapshot) = (&service.app, service.app.snapshot()?);
+        let id = snapshot.find(&self.id)?.id;
+        let conflict = conflicts(&snapshot, &Scope::default())
             .into_iter()
             .find(|pair| [pair.earlier.id, pair.later.id].contains(&id));
         let Conflict { earlier, later } = conflict.context("that memory is in no open conflict")?;
@@ -163,13 +163,11 @@ impl Operation for SettleConflict {
             patch: Patch { state: state(stays), ..Patch::default() },
         };
         // Both are set at one moment, so that of two people's different answers one wins whole.
-        let first = shelf.action(set(&earlier, self.keep != Keep::Later), Author::User, Timestamp::now());
-        let second = shelf.action(set(&later, self.keep != Keep::Earlier), Author::User, first.time);
-        workspace
-            .store
-            .write_durably(|store| [first, second].iter().try_for_each(|action| store.add_action(action)))?;
-        let shelf = workspace.shelf()?;
-        let now = |memory: Memory| shelf.ledger.memory(memory.id).cloned().unwrap_or(memory);
+        let first = snapshot.action(set(&earlier, self.keep != Keep::Later), Author::User, Timestamp::now());
+        let second = snapshot.action(set(&later, self.keep != Keep::Earlier), Author::User, first.time);
+        app.store.write_durably(|store| [first, second].iter().try_for_each(|action| store.add_action(action)))?;
+        let snapshot = app.snapshot()?;
+        let now = |memory: Memory| snapshot.ledger.memory(memory.id).cloned().unwrap_or(memory);
         Ok(Conflict { earlier: now(earlier), later: now(later) })
     }
 }

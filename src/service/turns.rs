@@ -33,7 +33,7 @@ impl Operation for ExportTurns {
     type Reply = TurnPage;
 
     fn run(self, service: &Service) -> Result<TurnPage> {
-        let store = &service.workspace.store;
+        let store = &service.app.store;
         let (page, next) = store
             .read(|store| Ok((store.turns_after(self.after, PAGE)?, store.last_of_next_turns(self.after, PAGE)?)))?;
         let seen = |turn: &Turn| self.scope.sees(Some(&turn.project), turn.role.as_deref());

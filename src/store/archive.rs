@@ -29,13 +29,13 @@ pub(super) const ARCHIVE: &str = "archive";
 const MEMBER_BYTES: usize = 48 * 1024;
 
 /// Bounds the memory that sealing or rewriting one segment takes.
-const MOST_TURNS_PER_SEGMENT: u32 = 4000;
+const MAX_TURNS_PER_SEGMENT: u32 = 4000;
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
 /// A gzip member.
 #[derive(PartialEq)]
-pub(super) struct Place {
+pub(super) struct ArchivePosition {
     pub segment: String,
     pub member: i64,
 }
@@ -43,7 +43,7 @@ pub(super) struct Place {
 /// Reads sealed turns, and keeps the last member unpacked since neighbours are often read together.
 pub(super) struct Unsealer<'a> {
     store: &'a Store,
-    unpacked: Option<(Place, Vec<String>)>,
+    unpacked: Option<(ArchivePosition, Vec<String>)>,
 }
 
 impl<'a> Unsealer<'a> {
@@ -52,9 +52,9 @@ impl<'a> Unsealer<'a> {
     }
 
     /// `None` if the segment is damaged or missing, which is noted so that it gets salvaged.
-    pub fn text(&mut self, place: Place, line: u32) -> Result<Option<Redacted>> {
+    pub fn text(&mut self, place: ArchivePosition, line: u32) -> Result<Option<Redacted>> {
         #[derive(Deserialize)]
-        struct Line {
+        struct ArchiveLine {
             text: Redacted,
         }
         let (place, lines) = match &mut self.unpacked {
@@ -71,10 +71,12 @@ impl<'a> Unsealer<'a> {
                 other.insert((place, lines))
             }
         };
-        let text =
-            lines.get(line as usize).and_then(|line| serde_json::from_str::<Line>(line).ok()).map(|line| line.text);
+        let text = lines
+            .get(line as usize)
+            .and_then(|line| serde_json::from_str::<ArchiveLine>(line).ok())
+            .map(|line| line.text);
         if text.is_none() && self.store.damaged_segments.lock().insert(place.segment.clone()) {
-            self.store.changed.ring();
+            self.store.changed.notify();
         }
         Ok(text)
     }
@@ -129,7 +131,7 @@ impl Reader<'_> {
         let Some(Millis(time)) = self.value(&format!("SELECT time {unsealed}"), (i64::MIN, day_of(now), 1))? else {
             return Ok(Vec::new());
         };
-        let day = (day_of(time), day_of(time) + DAY_MILLIS, MOST_TURNS_PER_SEGMENT);
+        let day = (day_of(time), day_of(time) + DAY_MILLIS, MAX_TURNS_PER_SEGMENT);
         self.rows(&format!("SELECT id FROM (SELECT id {unsealed}) ORDER BY id"), day, |row| Ok(row.get(0)?))
     }
 }
@@ -178,10 +180,10 @@ impl Store {
 }
 
 /// A turn's member, and its line within that.
-type Slot = (i64, u32);
+type LineSlot = (i64, u32);
 
 /// The bytes of a segment, and where each turn is in them.
-fn pack(turns: &[StoredTurn]) -> Result<(Vec<u8>, Vec<Slot>)> {
+fn pack(turns: &[StoredTurn]) -> Result<(Vec<u8>, Vec<LineSlot>)> {
     let (mut segment, mut places) = (Vec::new(), Vec::new());
     let mut turns = turns.iter().peekable();
     while turns.peek().is_some() {

@@ -26,10 +26,10 @@ const BACKUPS: &str = "backups";
 const NAME: &str = "%Y-%m-%dT%H-%M-%S%.3fZ.jsonl.gz";
 
 /// Above the longest line that capture reads, with room for escapes.
-const LONGEST_LINE: u64 = 256 << 20;
+const MAX_LINE: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Header {
+pub struct BackupHeader {
     pub memtail_backup: u32,
     pub time: Timestamp,
     pub extent: Extent,
@@ -63,7 +63,7 @@ impl Store {
     /// Writes the store as it is at one moment.
     pub fn back_up(&self, path: &Path, extent: Extent) -> Result<()> {
         let (boundaries, tombstones) = (self.boundaries()?, self.tombstones()?);
-        write(path, Header { memtail_backup: FORMAT, time: Timestamp::now(), extent }, |add| {
+        write(path, BackupHeader { memtail_backup: FORMAT, time: Timestamp::now(), extent }, |add| {
             add(Record::Boundaries((*boundaries).clone()))?;
             tombstones.all().iter().try_for_each(|tombstone| add(Record::Tombstone(tombstone.clone())))?;
             self.read(|store| store.back_up(extent, add))
@@ -123,7 +123,7 @@ pub fn filter(path: &Path, filter: impl Fn(Record) -> Option<Record>) -> Result<
     Ok(())
 }
 
-fn write(path: &Path, header: Header, records: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
+fn write(path: &Path, header: BackupHeader, records: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
     replace_private_file(path, |file| {
         let mut lines = BufWriter::new(GzEncoder::new(file, Compression::default()));
         jsonl::write(&mut lines, &header)?;
@@ -134,15 +134,15 @@ fn write(path: &Path, header: Header, records: impl FnOnce(Sink) -> Result<()>) 
 }
 
 /// Visits each record. The checksum is at the end, so only a call that returns `Ok` has read a whole backup.
-pub fn read(path: &Path, mut visit: impl FnMut(Record) -> Result<()>) -> Result<Header> {
+pub fn read(path: &Path, mut visit: impl FnMut(Record) -> Result<()>) -> Result<BackupHeader> {
     let name = path.display();
     let file = File::open(path).with_context(|| format!("can't read {name}"))?;
     let mut lines = BufReader::new(MultiGzDecoder::new(file));
     let mut next_line = || {
         let mut line = String::new();
-        (&mut lines).take(LONGEST_LINE).read_line(&mut line).map(|_| line)
+        (&mut lines).take(MAX_LINE).read_line(&mut line).map(|_| line)
     };
-    let Some(header) = next_line().ok().and_then(|line| serde_json::from_str::<Header>(&line).ok()) else {
+    let Some(header) = next_line().ok().and_then(|line| serde_json::from_str::<BackupHeader>(&line).ok()) else {
         bail!("{name} is not a memtail backup");
     };
     ensure!(header.memtail_backup <= FORMAT, "{name} is from a newer memtail; upgrade this one");

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::base::id::Id;
 use crate::domain::memory::Relation;
 use crate::domain::project::Project;
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::turn::{InputMode, Speaker};
 use crate::domain::vector::Vector;
 use crate::redact::Redacted;
 
@@ -16,7 +16,7 @@ use crate::redact::Redacted;
 pub(super) struct Millis(pub Timestamp);
 
 /// A record that is only ever read whole.
-pub(super) struct Json<T>(pub T);
+pub(super) struct JsonColumn<T>(pub T);
 
 macro_rules! column {
     ($type:ty, |$own:ident| $write:expr, |$stored:ident| $read:expr) => {
@@ -48,9 +48,9 @@ column!(Vector, |vector| vector.to_bytes(), |stored| Vector::from_bytes(stored.a
 column!(Millis, |time| time.0.as_millisecond(), |stored| {
     Millis(Timestamp::from_millisecond(stored.as_i64()?).map_err(FromSqlError::other)?)
 });
-named_column!(Speaker, Manner, Relation);
+named_column!(Speaker, InputMode, Relation);
 
-impl<T: Serialize> ToSql for Json<T> {
+impl<T: Serialize> ToSql for JsonColumn<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
         serde_json::to_string(&self.0)
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
@@ -58,8 +58,8 @@ impl<T: Serialize> ToSql for Json<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Json<T> {
+impl<T: DeserializeOwned> FromSql for JsonColumn<T> {
     fn column_result(stored: ValueRef) -> FromSqlResult<Self> {
-        serde_json::from_str(stored.as_str()?).map(Json).map_err(FromSqlError::other)
+        serde_json::from_str(stored.as_str()?).map(JsonColumn).map_err(FromSqlError::other)
     }
 }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::columns::Json;
+use super::columns::JsonColumn;
 use super::{Reader, Writer};
 use crate::base::id::Id;
 use crate::domain::cursor::{Cursor, Trouble};
 
 impl Reader<'_> {
     pub fn cursor(&self, file: &Path) -> Result<Option<Cursor>> {
-        Ok(self.value("SELECT body FROM cursors WHERE path = ?", [bytes(file)])?.map(|Json(cursor)| cursor))
+        Ok(self.value("SELECT body FROM cursors WHERE path = ?", [bytes(file)])?.map(|JsonColumn(cursor)| cursor))
     }
 
     /// The stamps of a file, or of all files below a folder. They are keyed by bytes, which hash faster than paths.
@@ -34,7 +34,7 @@ impl Reader<'_> {
 
     pub fn troubled_files(&self) -> Result<Vec<(PathBuf, Trouble)>> {
         self.rows("SELECT path, body FROM cursors WHERE troubled ORDER BY path", [], |row| {
-            Ok((OsString::from_vec(row.get(0)?).into(), row.get::<_, Json<Cursor>>(1)?.0.trouble))
+            Ok((OsString::from_vec(row.get(0)?).into(), row.get::<_, JsonColumn<Cursor>>(1)?.0.trouble))
         })
     }
 }
@@ -44,7 +44,7 @@ impl Writer<'_> {
         self.run(
             "INSERT INTO cursors VALUES (?1, ?2, ?3, ?4, ?5)
              ON CONFLICT DO UPDATE SET stamp = ?2, format = ?3, troubled = ?4, body = ?5 WHERE body != ?5",
-            (bytes(file), cursor.stamp, cursor.thread.format(), !cursor.trouble.is_none(), Json(cursor)),
+            (bytes(file), cursor.stamp, cursor.thread.format(), !cursor.trouble.is_none(), JsonColumn(cursor)),
         )
         .map(drop)
     }

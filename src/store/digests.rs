@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::Params;
 
-use super::columns::{Json, Millis};
+use super::columns::{JsonColumn, Millis};
 use super::{Reader, TurnRow, Writer};
 use crate::domain::memory::digest::{Digest, Summary};
 use crate::domain::project::{Project, Scope};
@@ -34,7 +34,7 @@ impl Writer<'_> {
     pub fn set_digest(&self, digest: &Digest, upto: TurnRow) -> Result<()> {
         self.run(
             "INSERT OR REPLACE INTO digests SELECT id, ?, ?, ?, ? FROM sessions WHERE name = ?",
-            (&digest.project, Millis(digest.ended), upto, Json(digest), &digest.session),
+            (&digest.project, Millis(digest.ended), upto, JsonColumn(digest), &digest.session),
         )
         .map(drop)
     }
@@ -45,7 +45,7 @@ impl Writer<'_> {
             "SELECT coalesce((SELECT turns.id - 1 FROM {UNCOVERED} ORDER BY turns.id LIMIT 1), (SELECT max(id) FROM turns))"
         );
         let position: Option<TurnRow> = self.value(&query, [self.digest_position()?])?;
-        self.set_mark(POSITION, position.unwrap_or(0))
+        self.set_meta(POSITION, position.unwrap_or(0))
     }
 
     /// Drops a conversation's digest. It is made again from the turns that are left.
@@ -53,12 +53,12 @@ impl Writer<'_> {
         const SESSION: &str = "session = (SELECT id FROM sessions WHERE name = ?)";
         self.run(&format!("DELETE FROM digests WHERE {SESSION}"), [session])?;
         let first: Option<TurnRow> = self.value(&format!("SELECT min(id) FROM turns WHERE {SESSION}"), [session])?;
-        self.set_mark(POSITION, self.digest_position()?.min(first.unwrap_or(TurnRow::MAX) - 1))
+        self.set_meta(POSITION, self.digest_position()?.min(first.unwrap_or(TurnRow::MAX) - 1))
     }
 
     pub fn redo_all_digests(&self) -> Result<()> {
         self.run("DELETE FROM digests", [])?;
-        self.set_mark(POSITION, 0)
+        self.set_meta(POSITION, 0)
     }
 }
 
@@ -100,7 +100,7 @@ impl Reader<'_> {
                  AND name NOT IN (SELECT value FROM json_each(?5))
                  ORDER BY ended DESC, digests.session DESC LIMIT ?3 OFFSET ?4"
             ),
-            (&scope.project, &scope.role, limit, skip, Json(except)),
+            (&scope.project, &scope.role, limit, skip, JsonColumn(except)),
         )
     }
 
@@ -131,7 +131,7 @@ impl Reader<'_> {
     }
 
     pub fn digest_position(&self) -> Result<TurnRow> {
-        Ok(self.mark(POSITION)?.unwrap_or(0))
+        Ok(self.meta(POSITION)?.unwrap_or(0))
     }
 
     /// The role and the title can change without a new turn, so they are read from the conversation itself.
@@ -139,7 +139,7 @@ impl Reader<'_> {
         let query =
             format!("SELECT body, role, title FROM digests JOIN sessions ON sessions.id = session WHERE {condition}");
         self.rows(&query, parameters, |row| {
-            self.outlined(Digest { role: row.get(1)?, title: row.get(2)?, ..row.get::<_, Json<Digest>>(0)?.0 })
+            self.outlined(Digest { role: row.get(1)?, title: row.get(2)?, ..row.get::<_, JsonColumn<Digest>>(0)?.0 })
         })
     }
 }

@@ -80,7 +80,7 @@ impl Writer<'_> {
 
     /// Tells every process to drop what it keeps in memory for search.
     pub(super) fn renew_search_generation(&self) -> Result<()> {
-        self.set_mark(GENERATION, Id::random())
+        self.set_meta(GENERATION, Id::random())
     }
 
     pub(super) fn add_keywords(&self, row: TurnRow, keywords: &Keywords) -> Result<()> {
@@ -90,7 +90,7 @@ impl Writer<'_> {
 
 impl Reader<'_> {
     pub fn search_generation(&self) -> Result<Option<Id>> {
-        self.mark(GENERATION)
+        self.meta(GENERATION)
     }
 
     /// Visits each turn after `row`, in the order of capture.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::columns::Json;
+use super::columns::JsonColumn;
 use super::{Reader, Writer};
 use crate::base::id::Id;
 use crate::domain::memory::{Kind, State};
@@ -25,7 +25,7 @@ pub struct Written {
 impl Reader<'_> {
     /// The projects that may have files.
     pub fn mirrored_projects(&self) -> Result<BTreeSet<Project>> {
-        Ok(self.mark(PROJECTS)?.map(|Json(projects)| projects).unwrap_or_default())
+        Ok(self.meta(PROJECTS)?.map(|JsonColumn(projects)| projects).unwrap_or_default())
     }
 
     /// A file's entries at a revision, or `None` if this database never wrote that revision.
@@ -36,14 +36,14 @@ impl Reader<'_> {
 
     fn mirrored_at(&self, file: Id, number: i64) -> Result<HashMap<Id, Written>> {
         let query = "SELECT memory, written FROM mirror_entries WHERE file = ?1 AND since <= ?2 AND (until IS NULL OR until > ?2)";
-        let entries = self.rows(query, (file, number), |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?;
+        let entries = self.rows(query, (file, number), |row| Ok((row.get(0)?, row.get::<_, JsonColumn<_>>(1)?.0)))?;
         Ok(entries.into_iter().collect())
     }
 }
 
 impl Writer<'_> {
     pub fn set_mirrored_projects(&self, projects: &BTreeSet<Project>) -> Result<()> {
-        self.set_mark(PROJECTS, Json(projects))
+        self.set_meta(PROJECTS, JsonColumn(projects))
     }
 
     /// Notes what a file is about to hold, and returns the revision for its header.
@@ -57,7 +57,10 @@ impl Writer<'_> {
             self.run(close, (number, file, memory))?;
         }
         for (memory, written) in entries.iter().filter(|&(memory, new)| before.get(memory) != Some(new)) {
-            self.run("INSERT INTO mirror_entries VALUES (?, ?, ?, NULL, ?)", (file, memory, number, Json(written)))?;
+            self.run(
+                "INSERT INTO mirror_entries VALUES (?, ?, ?, NULL, ?)",
+                (file, memory, number, JsonColumn(written)),
+            )?;
         }
         Ok(revision)
     }

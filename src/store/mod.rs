@@ -36,13 +36,13 @@ pub use self::damage::read_segment;
 pub use self::digests::Undigested;
 pub use self::keywords::TurnFacts;
 pub use self::mirror::Written;
-pub use self::records::{Bookmark, Compared, StoredClaim};
-pub use self::reviews::{MOST_FAILURES, Spent, Waiting};
+pub use self::records::{ClaimCursor, Compared, StoredClaim};
+pub use self::reviews::{MAX_FAILURES, Spent, Waiting};
 pub use self::revise::Revision;
 pub use self::sidecar::Remote;
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};
 pub use self::vectors::Passage;
-use crate::base::notifier::Bell;
+use crate::base::notifier::Notifier;
 use crate::config::create_private_folder;
 
 /// Step N takes a store from format N to N + 1. Released steps are never edited.
@@ -60,8 +60,8 @@ pub struct Store {
     lock: Mutex<Option<File>>,
     readers: Mutex<Vec<Connection>>,
     /// Rings after each commit that changed something.
-    pub changed: Arc<Bell>,
-    apart: sidecar::Apart,
+    pub changed: Arc<Notifier>,
+    sidecars: sidecar::Sidecars,
     /// The segments that could not be read, until they are salvaged.
     damaged_segments: Mutex<BTreeSet<String>>,
 }
@@ -92,7 +92,7 @@ impl Store {
             lock: Mutex::default(),
             readers: Mutex::default(),
             changed: Arc::default(),
-            apart: sidecar::Apart::default(),
+            sidecars: sidecar::Sidecars::default(),
             damaged_segments: Mutex::default(),
         }
     }
@@ -151,7 +151,7 @@ impl Store {
             let value = work(&Writer(Reader { sql: &transaction, store: self }))?;
             transaction.commit()?;
             if sql.total_changes() != changes_before {
-                self.changed.ring();
+                self.changed.notify();
             }
             Ok(value)
         })
@@ -265,7 +265,7 @@ fn migrate(sql: &mut Connection, format: usize) -> Result<()> {
 
 impl Reader<'_> {
     /// A single named value, such as a stage's position.
-    pub fn mark<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
+    pub fn meta<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
         self.value("SELECT value FROM marks WHERE name = ?", [name])
     }
 
@@ -283,7 +283,7 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    pub fn set_mark(&self, name: &str, value: impl ToSql) -> Result<()> {
+    pub fn set_meta(&self, name: &str, value: impl ToSql) -> Result<()> {
         self.run("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value)).map(drop)
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::columns::Json;
+use super::columns::JsonColumn;
 use super::{Reader, Writer};
 use crate::base::id::Id;
 use crate::domain::memory::{Action, Change, Claim, Link, Origin, Records, Relation};
@@ -33,14 +33,14 @@ pub struct StoredClaim {
 
 /// How far the claims have been read, by something that keeps them in memory.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Bookmark {
+pub struct ClaimCursor {
     /// Changes whenever a claim is changed or deleted, but not when one is added.
     pub generation: i64,
     /// The arrival and id of the last one read.
     pub last: Option<(i64, Id)>,
 }
 
-impl Bookmark {
+impl ClaimCursor {
     pub fn arrival(&self) -> i64 {
         self.last.map_or(0, |(arrival, _)| arrival)
     }
@@ -59,7 +59,7 @@ impl Writer<'_> {
         let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
         self.change_records(
             "INSERT OR IGNORE INTO claims (id, turn, pinned, body) VALUES (?, ?, ?, ?)",
-            (claim.id, claim.source.as_ref().map(|source| source.key), !derived, Json(claim)),
+            (claim.id, claim.source.as_ref().map(|source| source.key), !derived, JsonColumn(claim)),
         )
     }
 
@@ -71,7 +71,7 @@ impl Writer<'_> {
             match claims.iter().find(|new| new.id == old.id && new.text == old.text) {
                 Some(new) => self.change_records(
                     "UPDATE claims SET body = ?1, compared = 0 WHERE id = ?2 AND body != ?1",
-                    (Json(new), new.id),
+                    (JsonColumn(new), new.id),
                 )?,
                 None => self.change_records("DELETE FROM claims WHERE id = ?", [old.id])?,
             };
@@ -106,13 +106,14 @@ impl Writer<'_> {
     }
 
     /// Has a claim outlive every rebuild.
-    pub fn keep_claim(&self, claim: Id) -> Result<()> {
+    pub fn pin_claim(&self, claim: Id) -> Result<()> {
         self.run("UPDATE claims SET pinned = true WHERE id = ?", [claim]).map(drop)
     }
 
     /// Gives a claim another project, and has it compared with that project's claims.
-    pub fn move_claim(&self, claim: &Claim) -> Result<()> {
-        self.change_records("UPDATE claims SET body = ?, compared = 0 WHERE id = ?", (Json(claim), claim.id)).map(drop)
+    pub fn relocate_claim(&self, claim: &Claim) -> Result<()> {
+        self.change_records("UPDATE claims SET body = ?, compared = 0 WHERE id = ?", (JsonColumn(claim), claim.id))
+            .map(drop)
     }
 
     /// Makes these a claim's links, with both earlier and later claims.
@@ -134,9 +135,9 @@ impl Writer<'_> {
     /// Logs an action, and pins the claim that it names so that no rebuild takes that away.
     pub fn add_action(&self, action: &Action) -> Result<()> {
         if let Change::Edit { memory, .. } = &action.change {
-            self.keep_claim(*memory)?;
+            self.pin_claim(*memory)?;
         }
-        self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, Json(action))).map(drop)
+        self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, JsonColumn(action))).map(drop)
     }
 
     pub fn add_records(&self, records: &Records) -> Result<()> {
@@ -160,12 +161,12 @@ impl Writer<'_> {
 
 impl Reader<'_> {
     pub fn records_revision(&self) -> Result<i64> {
-        Ok(self.mark(REVISION)?.unwrap_or(0))
+        Ok(self.meta(REVISION)?.unwrap_or(0))
     }
 
     pub fn records(&self) -> Result<Records> {
         Ok(Records {
-            claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
+            claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))?,
             links: self.links()?,
             actions: self.actions()?,
         })
@@ -176,13 +177,13 @@ impl Reader<'_> {
         self.links_from("links_in_force", [])
     }
 
-    /// Visits each claim that has arrived since the bookmark, with its vector, and moves the bookmark on.
-    pub fn scan_claims(&self, read: &mut Bookmark, mut visit: impl FnMut(Claim, Option<Vector>)) -> Result<()> {
+    /// Visits each claim that has arrived since the cursor, with its vector, and moves the cursor on.
+    pub fn scan_claims(&self, read: &mut ClaimCursor, mut visit: impl FnMut(Claim, Option<Vector>)) -> Result<()> {
         self.rows(
             "SELECT arrival, body, vector FROM claims WHERE arrival > ? ORDER BY arrival",
             [read.arrival()],
             |row| {
-                let Json::<Claim>(claim) = row.get(1)?;
+                let JsonColumn::<Claim>(claim) = row.get(1)?;
                 read.last = Some((row.get(0)?, claim.id));
                 visit(claim, row.get(2)?);
                 Ok(())
@@ -228,13 +229,13 @@ impl Reader<'_> {
         Ok(self.claims_where("id = ?", [claim])?.pop().and_then(|stored| stored.said_in))
     }
 
-    /// Whether the claims before the bookmark are still as they were read. If not, it goes back to the start.
-    pub fn keep_or_rewind(&self, read: &mut Bookmark) -> Result<bool> {
-        let generation = self.mark("claims_generation")?.unwrap_or(0);
+    /// Whether the claims before the cursor are still as they were read. If not, it goes back to the start.
+    pub fn keep_or_rewind(&self, read: &mut ClaimCursor) -> Result<bool> {
+        let generation = self.meta("claims_generation")?.unwrap_or(0);
         let there = self.value("SELECT id FROM claims WHERE arrival = ?", [read.arrival()])?;
         let holds = generation == read.generation && there == read.last.map(|(_, id)| id);
         if !holds {
-            *read = Bookmark { generation, last: None };
+            *read = ClaimCursor { generation, last: None };
         }
         Ok(holds)
     }
@@ -266,7 +267,7 @@ impl Reader<'_> {
              FROM claims WHERE {condition}"
         );
         self.rows(&query, parameters, |row| {
-            let claim: Claim = row.get::<_, Json<_>>(1)?.0;
+            let claim: Claim = row.get::<_, JsonColumn<_>>(1)?.0;
             let said_in = row.get::<_, Option<_>>(3)?.or_else(|| claim.project.clone());
             Ok(StoredClaim { arrival: row.get(0)?, claim, said_in, vector: row.get(2)?, replaces: row.get(4)? })
         })

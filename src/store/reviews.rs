@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Json, Millis};
+use super::columns::{JsonColumn, Millis};
 use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::memory::digest::Outline;
@@ -14,7 +14,7 @@ use crate::domain::project::Project;
 use crate::domain::turn::Speaker;
 
 /// A turn whose replies were of no use this often is set aside.
-pub const MOST_FAILURES: u32 = 2;
+pub const MAX_FAILURES: u32 = 2;
 
 const UNREVIEWED: &str = "speaker = ?1 AND key NOT IN (SELECT turn FROM reviews)";
 
@@ -60,7 +60,7 @@ impl Writer<'_> {
     /// Keeps a review and applies it to the turn's claims, unless the turn has one already.
     pub fn add_review(&self, review: &Review) -> Result<()> {
         self.run("DELETE FROM review_queue WHERE turn = (SELECT id FROM turns WHERE key = ?)", [review.turn])?;
-        let row = (review.turn, review.fingerprint, Json(review));
+        let row = (review.turn, review.fingerprint, JsonColumn(review));
         if !self.change_records("INSERT OR IGNORE INTO reviews VALUES (?, ?, ?)", row)? {
             return Ok(());
         }
@@ -73,7 +73,7 @@ impl Writer<'_> {
 
     /// For taking text out of a review.
     pub fn revise_review(&self, review: &Review) -> Result<()> {
-        let row = (review.fingerprint, Json(review), review.turn);
+        let row = (review.fingerprint, JsonColumn(review), review.turn);
         self.run("UPDATE reviews SET fingerprint = ?, body = ? WHERE turn = ?", row).map(drop)
     }
 
@@ -82,7 +82,7 @@ impl Writer<'_> {
     }
 
     pub fn set_outline(&self, outline: &Outline) -> Result<()> {
-        self.run("REPLACE INTO outlines VALUES (?, ?)", (&outline.session, Json(outline))).map(drop)
+        self.run("REPLACE INTO outlines VALUES (?, ?)", (&outline.session, JsonColumn(outline))).map(drop)
     }
 
     pub fn delete_outline(&self, session: &str) -> Result<()> {
@@ -113,7 +113,7 @@ impl Reader<'_> {
         let query = format!(
             "SELECT turns.id, projects.name FROM turns JOIN projects ON projects.id = project
              WHERE {UNREVIEWED} AND turns.id > ?2 AND turns.id <= ?3 AND time >= ?4
-               AND turns.id NOT IN (SELECT turn FROM review_queue WHERE failures < {MOST_FAILURES})
+               AND turns.id NOT IN (SELECT turn FROM review_queue WHERE failures < {MAX_FAILURES})
              ORDER BY turns.id"
         );
         self.rows(&query, (Speaker::User, after, upto, Millis(since)), |row| Ok((row.get(0)?, row.get(1)?)))
@@ -124,7 +124,7 @@ impl Reader<'_> {
         let query = "SELECT sessions.name, count(*), max(time)
              FROM review_queue CROSS JOIN turns ON turns.id = turn JOIN sessions ON sessions.id = session
              WHERE failures < ? GROUP BY session ORDER BY max(time) < ?, min(time)";
-        self.rows(query, (MOST_FAILURES, Millis(first_since)), |row| {
+        self.rows(query, (MAX_FAILURES, Millis(first_since)), |row| {
             Ok(Waiting {
                 session: row.get(0)?,
                 turns: row.get::<_, u32>(1)?.into(),
@@ -137,27 +137,27 @@ impl Reader<'_> {
     pub fn queued_in(&self, session: &str, limit: u32) -> Result<Vec<(TurnRow, u32)>> {
         let query = "SELECT turn, failures FROM turns JOIN review_queue ON turn = turns.id
              WHERE session = (SELECT id FROM sessions WHERE name = ?) AND failures < ? ORDER BY turn LIMIT ?";
-        self.rows(query, (session, MOST_FAILURES, limit), |row| Ok((row.get(0)?, row.get(1)?)))
+        self.rows(query, (session, MAX_FAILURES, limit), |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// How many turns wait, and how many are set aside.
     pub fn review_queue_counts(&self) -> Result<(u64, u64)> {
-        let waiting = self.count("SELECT count(*) FROM review_queue WHERE failures < ?", [MOST_FAILURES])?;
+        let waiting = self.count("SELECT count(*) FROM review_queue WHERE failures < ?", [MAX_FAILURES])?;
         Ok((waiting, self.count("SELECT count(*) FROM review_queue", [])? - waiting))
     }
 
     pub fn review(&self, turn: Id) -> Result<Option<Review>> {
-        Ok(self.value::<Json<_>>("SELECT body FROM reviews WHERE turn = ?", [turn])?.map(|json| json.0))
+        Ok(self.value::<JsonColumn<_>>("SELECT body FROM reviews WHERE turn = ?", [turn])?.map(|json| json.0))
     }
 
     /// The latest of a turn with this fingerprint.
     pub fn review_like(&self, fingerprint: Id) -> Result<Option<Review>> {
         let query = "SELECT body FROM reviews WHERE fingerprint = ? ORDER BY body ->> 'time' DESC LIMIT 1";
-        Ok(self.value::<Json<_>>(query, [fingerprint])?.map(|json| json.0))
+        Ok(self.value::<JsonColumn<_>>(query, [fingerprint])?.map(|json| json.0))
     }
 
     pub fn reviews(&self) -> Result<Vec<Review>> {
-        self.rows("SELECT body FROM reviews", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+        self.rows("SELECT body FROM reviews", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 
     pub fn review_count(&self) -> Result<u64> {
@@ -165,11 +165,11 @@ impl Reader<'_> {
     }
 
     pub fn outline(&self, session: &str) -> Result<Option<Outline>> {
-        Ok(self.value::<Json<_>>("SELECT body FROM outlines WHERE session = ?", [session])?.map(|json| json.0))
+        Ok(self.value::<JsonColumn<_>>("SELECT body FROM outlines WHERE session = ?", [session])?.map(|json| json.0))
     }
 
     pub fn outlines(&self) -> Result<Vec<Outline>> {
-        self.rows("SELECT body FROM outlines", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+        self.rows("SELECT body FROM outlines", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 
     /// On one day, or on all.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::columns::Json;
+use super::columns::JsonColumn;
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::memory::{Action, Claim};
@@ -14,7 +14,7 @@ use crate::redact::Redacted;
 const RECENT_TURNS_AT_ONCE: usize = 2000;
 
 /// How long a reader may keep the write-ahead log from being emptied.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 /// Turns that are rewritten together: those of one segment, or some that are not sealed.
 pub struct Bundle {
@@ -41,11 +41,11 @@ impl Reader<'_> {
 
     /// The claims that no rebuild would make again.
     pub fn pinned_claims(&self) -> Result<Vec<Claim>> {
-        self.rows("SELECT body FROM claims WHERE pinned", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+        self.rows("SELECT body FROM claims WHERE pinned", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 
     pub fn actions(&self) -> Result<Vec<Action>> {
-        self.rows("SELECT body FROM actions", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+        self.rows("SELECT body FROM actions", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 }
 
@@ -91,13 +91,14 @@ impl Writer<'_> {
     }
 
     /// Makes a claim primary data, with these contents, unless it has been deleted.
-    pub fn pin_claim(&self, claim: &Claim) -> Result<()> {
-        self.change_records("UPDATE claims SET pinned = true, body = ? WHERE id = ?", (Json(claim), claim.id)).map(drop)
+    pub fn pin_claim_as(&self, claim: &Claim) -> Result<()> {
+        self.change_records("UPDATE claims SET pinned = true, body = ? WHERE id = ?", (JsonColumn(claim), claim.id))
+            .map(drop)
     }
 
     pub fn add_pinned_claim(&self, claim: &Claim) -> Result<()> {
         self.add_claim(claim)?;
-        self.pin_claim(claim)
+        self.pin_claim_as(claim)
     }
 
     pub fn delete_claim(&self, claim: Id) -> Result<()> {
@@ -119,7 +120,7 @@ impl Store {
     /// Removes the last copies of what has been deleted: replaced segments, and old pages in the write-ahead log.
     pub fn drop_traces(&self) -> Result<()> {
         self.sweep_segments()?;
-        let deadline = Instant::now() + LONGEST_WAIT;
+        let deadline = Instant::now() + MAX_WAIT;
         while !self.shrink()? {
             ensure!(
                 Instant::now() < deadline,

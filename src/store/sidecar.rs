@@ -38,7 +38,7 @@ impl Remote {
 
 /// Each is read on first use.
 #[derive(Default)]
-pub(super) struct Apart {
+pub(super) struct Sidecars {
     boundaries: Mutex<Option<Arc<Boundaries>>>,
     tombstones: Mutex<Option<Arc<Tombstones>>>,
     remotes: Mutex<Option<Arc<Vec<Remote>>>>,
@@ -46,7 +46,7 @@ pub(super) struct Apart {
 
 impl Store {
     pub fn boundaries(&self) -> Result<Arc<Boundaries>> {
-        load(&mut self.apart.boundaries.lock(), &self.folder.join(BOUNDARIES))
+        load(&mut self.sidecars.boundaries.lock(), &self.folder.join(BOUNDARIES))
     }
 
     pub fn has_boundaries(&self) -> bool {
@@ -62,27 +62,27 @@ impl Store {
     }
 
     pub fn tombstones(&self) -> Result<Arc<Tombstones>> {
-        load(&mut self.apart.tombstones.lock(), &self.folder.join(TOMBSTONES))
+        load(&mut self.sidecars.tombstones.lock(), &self.folder.join(TOMBSTONES))
     }
 
     pub fn remotes(&self) -> Result<Arc<Vec<Remote>>> {
-        load(&mut self.apart.remotes.lock(), &self.folder.join(REMOTES))
+        load(&mut self.sidecars.remotes.lock(), &self.folder.join(REMOTES))
     }
 
     pub fn change_remotes(&self, change: impl FnOnce(&mut Vec<Remote>)) -> Result<()> {
-        self.change_apart(&self.apart.remotes, REMOTES, change)
+        self.update_sidecar(&self.sidecars.remotes, REMOTES, change)
     }
 
     pub fn change_boundaries(&self, change: impl FnOnce(&mut Boundaries)) -> Result<()> {
-        self.change_apart(&self.apart.boundaries, BOUNDARIES, change)
+        self.update_sidecar(&self.sidecars.boundaries, BOUNDARIES, change)
     }
 
     /// Once this returns the forgetting is decided, and will be finished even after a crash.
     pub fn change_tombstones(&self, change: impl FnOnce(&mut Tombstones)) -> Result<()> {
-        self.change_apart(&self.apart.tombstones, TOMBSTONES, change)
+        self.update_sidecar(&self.sidecars.tombstones, TOMBSTONES, change)
     }
 
-    fn change_apart<T>(&self, known: &Mutex<Option<Arc<T>>>, name: &str, change: impl FnOnce(&mut T)) -> Result<()>
+    fn update_sidecar<T>(&self, known: &Mutex<Option<Arc<T>>>, name: &str, change: impl FnOnce(&mut T)) -> Result<()>
     where
         T: Clone + Default + Serialize + DeserializeOwned,
     {
@@ -92,7 +92,7 @@ impl Store {
         change(&mut value);
         write_private_file(&path, &serde_json::to_vec(&value)?)?;
         *known = Some(Arc::new(value));
-        self.changed.ring();
+        self.changed.notify();
         Ok(())
     }
 }

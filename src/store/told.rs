@@ -2,40 +2,42 @@
 
 use anyhow::Result;
 
-use super::columns::Json;
+use super::columns::JsonColumn;
 use super::{Reader, Writer};
-use crate::domain::memory::told::{Injection, Told};
+use crate::domain::memory::told::{InjectedSet, Injection};
 
 /// A conversation that has been idle while this many others ran gets the whole block again.
-const MOST_CONVERSATIONS: u32 = 2000;
-const MOST_INJECTIONS: u32 = 500;
+const MAX_CONVERSATIONS: u32 = 2000;
+const MAX_INJECTIONS: u32 = 500;
 
 impl Writer<'_> {
-    pub fn set_told(&self, session: &str, told: &Told) -> Result<()> {
-        self.run("INSERT OR REPLACE INTO told (session, body) VALUES (?, ?)", (session, Json(told)))?;
+    pub fn set_told(&self, session: &str, told: &InjectedSet) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO told (session, body) VALUES (?, ?)", (session, JsonColumn(told)))?;
         self.run(
             "DELETE FROM told WHERE id <= (SELECT id FROM told ORDER BY id DESC LIMIT 1 OFFSET ?)",
-            [MOST_CONVERSATIONS],
+            [MAX_CONVERSATIONS],
         )
         .map(drop)
     }
 
     pub fn add_injection(&self, injection: &Injection) -> Result<()> {
-        self.run("INSERT INTO injections (body) VALUES (?)", [Json(injection)])?;
-        self.run("DELETE FROM injections WHERE id <= last_insert_rowid() - ?", [MOST_INJECTIONS]).map(drop)
+        self.run("INSERT INTO injections (body) VALUES (?)", [JsonColumn(injection)])?;
+        self.run("DELETE FROM injections WHERE id <= last_insert_rowid() - ?", [MAX_INJECTIONS]).map(drop)
     }
 
     /// Deletes the entries that `unwanted` picks, and returns how many those were.
     pub fn clear_injections(&self, unwanted: impl Fn(&Injection) -> bool) -> Result<usize> {
-        let picked = self.injections(None, MOST_INJECTIONS)?.into_iter().filter(|(_, injection)| unwanted(injection));
+        let picked = self.injections(None, MAX_INJECTIONS)?.into_iter().filter(|(_, injection)| unwanted(injection));
         picked.map(|(number, _)| self.run("DELETE FROM injections WHERE id = ?", [number])).sum()
     }
 }
 
 impl Reader<'_> {
     /// `None` if the conversation has had no prompt yet.
-    pub fn told(&self, session: &str) -> Result<Option<Told>> {
-        Ok(self.value::<Json<Told>>("SELECT body FROM told WHERE session = ?", [session])?.map(|told| told.0))
+    pub fn told(&self, session: &str) -> Result<Option<InjectedSet>> {
+        Ok(self
+            .value::<JsonColumn<InjectedSet>>("SELECT body FROM told WHERE session = ?", [session])?
+            .map(|told| told.0))
     }
 
     /// The latest entries whose numbers are below `before`, newest first.
@@ -43,7 +45,7 @@ impl Reader<'_> {
         self.rows(
             "SELECT id, body FROM injections WHERE id < ? ORDER BY id DESC LIMIT ?",
             (before.unwrap_or(i64::MAX), limit),
-            |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)),
+            |row| Ok((row.get(0)?, row.get::<_, JsonColumn<_>>(1)?.0)),
         )
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::Params;
 
-use super::archive::{Place, Unsealer};
+use super::archive::{ArchivePosition, Unsealer};
 use super::columns::Millis;
 use super::keywords::Keywords;
 use super::{Reader, Writer};
@@ -72,7 +72,7 @@ impl Writer<'_> {
 
     /// Keeps the client's own title for a conversation, unless all of its turns were kept out.
     pub fn set_title(&self, session: &str, title: &Redacted) -> Result<()> {
-        if self.mark::<bool>(&untitled(session))?.is_some() {
+        if self.meta::<bool>(&untitled(session))?.is_some() {
             return Ok(());
         }
         let has_turns = "EXISTS (SELECT 1 FROM turns WHERE turns.session = sessions.id)";
@@ -81,7 +81,7 @@ impl Writer<'_> {
 
     /// Has a conversation take no title from now on.
     pub fn refuse_titles(&self, session: &str) -> Result<()> {
-        self.set_mark(&untitled(session), true)
+        self.set_meta(&untitled(session), true)
     }
 
     /// Puts a conversation in a role, whether or not any of it has been read yet.
@@ -211,7 +211,7 @@ impl Reader<'_> {
         let turns = self.rows(&query, parameters, |row| {
             let text = match row.get(10)? {
                 Some(recent) => Some(recent),
-                None => unsealer.text(Place { segment: row.get(11)?, member: row.get(12)? }, row.get(13)?)?,
+                None => unsealer.text(ArchivePosition { segment: row.get(11)?, member: row.get(12)? }, row.get(13)?)?,
             };
             let Some(text) = text else { return Ok(None) };
             let turn = Turn {

@@ -25,7 +25,7 @@ impl Writer<'_> {
             self.drop_turn_vectors()?;
             self.change_records("UPDATE claims SET vector = NULL, compared = min(compared, 1)", [])?;
         }
-        self.set_mark(MODEL, model)
+        self.set_meta(MODEL, model)
     }
 
     fn drop_turn_vectors(&self) -> Result<()> {
@@ -52,7 +52,7 @@ impl Writer<'_> {
     pub(super) fn admit(&self, vector: &Vector) -> Result<()> {
         match (vector.model(), self.vector_model()?) {
             (Some(its), Some(ours)) => ensure!(its == ours, "the embedding model has just changed"),
-            (Some(its), None) => self.set_mark(MODEL, its)?,
+            (Some(its), None) => self.set_meta(MODEL, its)?,
             (None, _) => {}
         }
         Ok(())
@@ -62,7 +62,7 @@ impl Writer<'_> {
 impl Reader<'_> {
     /// The id of the embedder that made the stored vectors.
     pub fn vector_model(&self) -> Result<Option<Id>> {
-        self.mark(MODEL)
+        self.meta(MODEL)
     }
 
     /// How many turns wait for vectors, outside the `barred` projects.

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
 
-use memtail::internals::{Capture, Next, Paths, Stage, Workspace};
+use memtail::internals::{App, Capture, Next, Paths, Stage};
 use serde_json::json;
 
 use crate::formats::fixture;
@@ -148,7 +148,7 @@ fn private_injected_and_excluded_text_is_never_stored() {
 
 /// Capture without a process around it, so that a test can restart it many times.
 struct Reader {
-    workspace: Workspace,
+    app: App,
     capture: Capture,
 }
 
@@ -159,13 +159,13 @@ impl Reader {
         let settings = home.join(".config/memtail/config.toml");
         let paths = Paths { user: home.clone(), data: sandbox.data(), models: home.join("models"), settings };
         capture.watch(&[home.join("chats")]);
-        Self { workspace: Workspace::open(paths).unwrap(), capture }
+        Self { app: App::open(paths).unwrap(), capture }
     }
 
     fn catch_up(&self) -> Vec<String> {
-        self.capture.hurry();
-        while self.capture.step(&self.workspace).unwrap() == Next::More {}
-        let turns = self.workspace.store.read(|store| store.turns_after(0, u32::MAX)).unwrap();
+        self.capture.run_soon();
+        while self.capture.step(&self.app).unwrap() == Next::More {}
+        let turns = self.app.store.read(|store| store.turns_after(0, u32::MAX)).unwrap();
         turns.iter().map(|stored| stored.turn.text.to_string()).collect()
     }
 
@@ -173,7 +173,7 @@ impl Reader {
     fn restart(self, sandbox: &Sandbox) -> Self {
         drop(self);
         let reader = Self::start(sandbox);
-        eventually("the store is free", || reader.workspace.store.try_lock().unwrap());
+        eventually("the store is free", || reader.app.store.try_lock().unwrap());
         reader
     }
 }
@@ -208,8 +208,8 @@ fn a_file_of_many_portions_is_read_once_across_a_restart() {
         said.iter().map(|text| format!("{}\n", json!({"role": "user", "content": text}))).collect::<String>(),
     );
     let reader = Reader::start(&sandbox);
-    assert_eq!(reader.capture.step(&reader.workspace).unwrap(), Next::More);
-    assert_eq!(reader.capture.pending(&reader.workspace).unwrap(), 1);
+    assert_eq!(reader.capture.step(&reader.app).unwrap(), Next::More);
+    assert_eq!(reader.capture.pending(&reader.app).unwrap(), 1);
     assert!(reader.restart(&sandbox).catch_up() == said);
 }
 
@@ -255,7 +255,7 @@ fn a_random_script_of_appends_truncations_renames_and_restarts_matches_the_model
                     let mut stored = reader.catch_up();
                     stored.sort();
                     assert_eq!(stored, Vec::from_iter(model.clone()), "seed {seed}, step {step}");
-                    assert_eq!(reader.capture.sources(&reader.workspace).unwrap().broken_lines, 0);
+                    assert_eq!(reader.capture.sources(&reader.app).unwrap().broken_lines, 0);
                 }
             }
         }

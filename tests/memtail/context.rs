@@ -44,15 +44,15 @@ fn tells(block: &str, wanted: &[&str], unwanted: &[&str]) {
 fn recall_finds_a_subject_in_either_language() {
     let sandbox = Sandbox::new();
     sandbox.note("shop", "rule", "这个项目统一用 pnpm，别用 npm");
-    sandbox.note("shop", "fact", "Orders are kept in MariaDB");
+    sandbox.note("shop", "fact", "ScanRequest are kept in MariaDB");
     sandbox.note("blog", "fact", "Posts are kept in SQLite");
     let recall = |arguments: &[&str]| -> Vec<String> {
         let found = sandbox.json(&[&["recall", "--json", "--project", &sandbox.project("shop")], arguments].concat());
         found.as_array().unwrap().iter().map(text_of).collect()
     };
     assert_eq!(recall(&["package", "manager"]), ["这个项目统一用 pnpm，别用 npm"]);
-    assert_eq!(recall(&["資料庫"]), ["Orders are kept in MariaDB"]);
-    assert_eq!(recall(&["--tag", "Database"]), ["Orders are kept in MariaDB"]);
+    assert_eq!(recall(&["資料庫"]), ["ScanRequest are kept in MariaDB"]);
+    assert_eq!(recall(&["--tag", "Database"]), ["ScanRequest are kept in MariaDB"]);
     assert!(recall(&["holiday"]).is_empty());
 }
 

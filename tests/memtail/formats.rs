@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use memtail::internals::{FORMATS, Layout, Splitter, Thread, Transcript};
+use memtail::internals::{FORMATS, Layout, ParserState, Splitter, Transcript};
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, files_below, text_of};
@@ -174,7 +174,7 @@ fn mutated_files_are_read_to_their_end_and_give_sound_turns() {
                 let layout = Layout::of(&bytes, "").filter(|_| random.bool()).unwrap_or(Layout::Document);
                 let known = [None, Some(format), random.choice(FORMATS).copied()][random.usize(..3)];
                 let (mut pieces, mut transcript) =
-                    (Splitter::new(&bytes[..], layout), Transcript::new(file, known, Thread::default()));
+                    (Splitter::new(&bytes[..], layout), Transcript::new(file, known, ParserState::default()));
                 while let Some(piece) = pieces.next_piece().unwrap() {
                     transcript.read(piece);
                 }

@@ -1,7 +1,7 @@
 //! The rules on the labelled pairs, and whole histories played through the index and the ledger.
 
 use jiff::{SignedDuration, Timestamp};
-use memtail::internals::{Claim, Index, Ledger, Policy, Records, Said, conflicts};
+use memtail::internals::{Claim, Index, Ledger, ParsedClaim, Policy, Records, conflicts};
 use memtail::{Id, Kind, Memory, Project, Source, State};
 
 use crate::labelled::{self, Pair};
@@ -35,7 +35,7 @@ impl History {
     fn memories(&self) -> Vec<Memory> {
         let (mut index, mut records) = (Index::default(), Records::default());
         for (claim, said_in) in &self.0 {
-            index.add(Said::new(claim, Some(said_in.clone()), None));
+            index.add(ParsedClaim::new(claim, Some(said_in.clone()), None));
             records.links.extend(index.links(claim.id, &[]));
             records.claims.push(claim.clone());
         }

@@ -123,7 +123,7 @@ fn search_follows_changes_to_the_index() {
     let paths = Paths { data: sandbox.data(), models: home.join("none"), settings: home.join("none"), user: home };
     let service = Service::open(paths).unwrap();
     let count = |query: &str| Search { query: query.into(), ..Search::default() }.run(&service).unwrap().len();
-    let store = &service.workspace.store;
+    let store = &service.app.store;
     let first = store.read(|store| store.turns_after(0, 1)).unwrap().remove(0);
     assert_eq!(count("heron"), 2);
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use memtail::internals::network::Network;
-use memtail::internals::{Act, Claim, Exchange, Finding, Manner, Speaker, findings_by};
+use memtail::internals::{Act, Claim, Exchange, Finding, InputMode, Speaker, findings_by};
 use serde::Deserialize;
 
 use crate::tally::Tally;
@@ -24,7 +24,7 @@ struct Case {
 struct Turn {
     role: Speaker,
     text: String,
-    manner: Option<Manner>,
+    manner: Option<InputMode>,
 }
 
 #[derive(Deserialize)]
@@ -61,7 +61,7 @@ fn memories(network: &Network, turns: &[Turn]) -> Vec<Finding> {
             reply = format!("{reply}\n{text}");
             continue;
         }
-        let manner = manner.unwrap_or(Manner::Typed);
+        let manner = manner.unwrap_or(InputMode::Typed);
         let exchange = Exchange { said: text, manner, reply_before: &reply, request_before: request, max_length: 200 };
         found.extend(findings_by(network, &exchange));
         (reply, request) = (String::new(), text);

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use memtail::Kind;
-use memtail::internals::{Exchange, Manner};
+use memtail::internals::{Exchange, InputMode};
 
 pub struct Turn {
     /// Which file it is in, counted in the order of their names.
@@ -32,8 +32,8 @@ pub enum Label {
 impl Turn {
     pub fn exchange(&self) -> Exchange<'_> {
         let (manner, reply_before) = match self.reply.strip_prefix("? ") {
-            Some(question) => (Manner::Picked, question),
-            None => (Manner::Typed, &*self.reply),
+            Some(question) => (InputMode::Picked, question),
+            None => (InputMode::Typed, &*self.reply),
         };
         Exchange { said: &self.said, manner, reply_before, request_before: "", max_length: 200 }
     }

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use memtail::internals::network::{
-    Cell, HIDDEN, INPUTS, Layer, Member, Network, Seen, Step, VIEWS, Vector, WIDTH, add, answer, damping, pool,
-    rectified, sigmoid, spans, strongest, views,
+    Activations, Dense, GruCell, GruStep, HIDDEN, INPUTS, Network, Seen, Subnetwork, VIEWS, WIDTH, add, answer,
+    damping, pool, rectified, sigmoid, spans, strongest, views,
 };
 use rayon::prelude::*;
 
@@ -14,7 +14,7 @@ use crate::corpus::Turn;
 use crate::lessons::{Course, Lesson, Target, UNKNOWN};
 use crate::variants::variants;
 
-const METHODS: [Method; 3] = [Method::Bag, Method::Reading, Method::Reading];
+const METHODS: [Method; 3] = [Method::Bag, Method::ParsedTurn, Method::ParsedTurn];
 
 /// The chance of leaving out a feature of the bag, a word's spelling or class, or a view of the neighbours.
 const BAG_DROPOUT: f32 = 0.7;
@@ -33,14 +33,14 @@ const LAYER_RATE: f32 = 0.02;
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     Bag,
-    Reading,
+    ParsedTurn,
 }
 
 impl Method {
     fn epochs(self) -> usize {
         match self {
             Self::Bag => 24,
-            Self::Reading => 14,
+            Self::ParsedTurn => 14,
         }
     }
 }
@@ -58,10 +58,10 @@ pub fn fit(turns: &[&Turn]) -> Network {
 struct Learner {
     random: Rng,
     /// By place in the vocabulary. `None` for features that this learner never meets.
-    vectors: Vec<Option<Vector>>,
-    cells: Option<[Cell; 2]>,
-    hidden: Layer<HIDDEN>,
-    output: Layer<{ answer::COUNT }>,
+    vectors: Vec<Option<Activations>>,
+    cells: Option<[GruCell; 2]>,
+    hidden: Dense<HIDDEN>,
+    output: Dense<{ answer::COUNT }>,
     /// Falls from 1 to 0 in the course of training, and every step with it.
     pace: f32,
 }
@@ -70,24 +70,24 @@ struct Learner {
 struct Trace {
     /// The features of each clause's bag or of each word, with what their sum was multiplied by.
     sums: Vec<(Vec<u32>, f32)>,
-    steps: [Vec<Step>; 2],
-    states: Vec<Vector>,
-    vectors: Vec<Vector>,
+    steps: [Vec<GruStep>; 2],
+    states: Vec<Activations>,
+    vectors: Vec<Activations>,
 }
 
 impl Learner {
     fn new(method: Method, features: usize, seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let mut cell = || {
-            let mut layer = Layer((0..=2 * WIDTH).map(|_| noise(&mut random, 0.25)).collect());
+            let mut layer = Dense((0..=2 * WIDTH).map(|_| noise(&mut random, 0.25)).collect());
             // Some gates start nearly shut, so that a sentence's first words are still felt at its end.
             layer.0[2 * WIDTH] = from_fn(|at| if at < WIDTH { -(at as f32) / WIDTH as f32 } else { 0.0 });
-            Cell(layer)
+            GruCell(layer)
         };
-        let cells = (method == Method::Reading).then(|| [cell(), cell()]);
+        let cells = (method == Method::ParsedTurn).then(|| [cell(), cell()]);
         // The clause itself starts out louder than its surroundings.
-        let hidden = Layer((0..=INPUTS).map(|at| noise(&mut random, if at < WIDTH { 0.5 } else { 0.1 })).collect());
-        let output = Layer((0..=HIDDEN).map(|_| noise(&mut random, 0.3)).collect());
+        let hidden = Dense((0..=INPUTS).map(|at| noise(&mut random, if at < WIDTH { 0.5 } else { 0.1 })).collect());
+        let output = Dense((0..=HIDDEN).map(|_| noise(&mut random, 0.3)).collect());
         Self { random, vectors: vec![None; features], cells, hidden, output, pace: 1.0 }
     }
 
@@ -105,15 +105,15 @@ impl Learner {
         self
     }
 
-    fn into_member(self, course: &Course) -> Member {
+    fn into_member(self, course: &Course) -> Subnetwork {
         let step = self.vectors.iter().flatten().flatten().fold(0.0, |largest, value| value.abs().max(largest)) / 127.0;
-        let rounded = |vector: Vector| vector.map(|value| (value / step).round() as i8);
+        let rounded = |vector: Activations| vector.map(|value| (value / step).round() as i8);
         let vectors = course
             .vocabulary
             .iter()
             .zip(self.vectors)
             .filter_map(|(&feature, vector)| Some((feature, rounded(vector?))));
-        Member { vectors: vectors.collect(), step, cells: self.cells, hidden: self.hidden, output: self.output }
+        Subnetwork { vectors: vectors.collect(), step, cells: self.cells, hidden: self.hidden, output: self.output }
     }
 
     fn learn(&mut self, lesson: &Lesson) {
@@ -160,12 +160,12 @@ impl Learner {
         };
         let steps: [Vec<_>; 2] = [forwards.run(summed.iter()).collect(), backwards.run(summed.iter().rev()).collect()];
         let both = steps[0].iter().zip(steps[1].iter().rev());
-        let states: Vec<Vector> = both.map(|(a, b)| from_fn(|at| a.state[at] + b.state[at])).collect();
+        let states: Vec<Activations> = both.map(|(a, b)| from_fn(|at| a.state[at] + b.state[at])).collect();
         let vectors = words_of(sentence).map(|clause| strongest(&states[clause])).collect();
         Trace { sums, steps, states, vectors }
     }
 
-    fn sum(&mut self, places: &[u32], factor: f32) -> Vector {
+    fn sum(&mut self, places: &[u32], factor: f32) -> Activations {
         let size = if self.cells.is_some() { 0.1 } else { 0.02 };
         let mut sum = [0.0; WIDTH];
         for &place in places {
@@ -184,7 +184,7 @@ impl Learner {
         correct(&mut self.hidden, inputs, &at_hidden, LAYER_RATE * self.pace)
     }
 
-    fn correct_reading(&mut self, sentence: &[Seen], trace: &Trace, at_clauses: &[Vector]) {
+    fn correct_reading(&mut self, sentence: &[Seen], trace: &Trace, at_clauses: &[Activations]) {
         let (rate, at_sums) = match &mut self.cells {
             None => (BAG_RATE, at_clauses.to_vec()),
             Some([forwards, backwards]) => {
@@ -212,7 +212,12 @@ fn words_of(sentence: &[Seen]) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Each number that was pooled came from one vector, which alone takes the blame.
-fn blame_strongest(vectors: &[Vector], pooled: Range<usize>, gradient: &Vector, gradients: &mut [Vector]) {
+fn blame_strongest(
+    vectors: &[Activations],
+    pooled: Range<usize>,
+    gradient: &Activations,
+    gradients: &mut [Activations],
+) {
     for (number, greatest) in strongest(&vectors[pooled.clone()]).into_iter().enumerate() {
         if let Some(source) = pooled.clone().find(|&at| vectors[at][number] == greatest) {
             gradients[source][number] += gradient[number];
@@ -222,17 +227,18 @@ fn blame_strongest(vectors: &[Vector], pooled: Range<usize>, gradient: &Vector, 
 
 /// Goes back through the steps. For each, last first, `gradients` gives that at its state and takes that at its word.
 fn correct_cell<'a>(
-    cell: &mut Cell,
-    steps: &[Step],
-    gradients: impl Iterator<Item = (&'a Vector, &'a mut Vector)>,
+    cell: &mut GruCell,
+    steps: &[GruStep],
+    gradients: impl Iterator<Item = (&'a Activations, &'a mut Activations)>,
     rate: f32,
 ) {
     let slope = |squashed: f32| (1.0 - squashed * squashed).max(0.0).sqrt().powi(3);
     let mut carried = [0.0; WIDTH];
-    for (Step { inputs, gate, aim, .. }, (at_state, at_word)) in steps.iter().rev().zip(gradients) {
+    for (GruStep { inputs, gate, aim, .. }, (at_state, at_word)) in steps.iter().rev().zip(gradients) {
         add(&mut carried, at_state, 1.0);
-        let at_gate: Vector = from_fn(|at| carried[at] * (aim[at] - inputs[1][at]) * 0.5 * slope(2.0 * gate[at] - 1.0));
-        let at_aim: Vector = from_fn(|at| carried[at] * gate[at] * slope(aim[at]));
+        let at_gate: Activations =
+            from_fn(|at| carried[at] * (aim[at] - inputs[1][at]) * 0.5 * slope(2.0 * gate[at] - 1.0));
+        let at_aim: Activations = from_fn(|at| carried[at] * gate[at] * slope(aim[at]));
         let errors = from_fn(|at| [&at_gate, &at_aim][at / WIDTH][at % WIDTH].clamp(-1.0, 1.0));
         let at_inputs: [f32; 2 * WIDTH] = correct(&mut cell.0, inputs.as_flattened(), &errors, rate);
         add(at_word, &from_fn(|at| at_inputs[at]), 1.0);
@@ -242,7 +248,7 @@ fn correct_cell<'a>(
 
 /// Takes a step against the errors, and returns their gradient at the inputs. An input of zero was cut off, and has none.
 fn correct<const IN: usize, const OUT: usize>(
-    layer: &mut Layer<OUT>,
+    layer: &mut Dense<OUT>,
     inputs: &[f32],
     errors: &[f32; OUT],
     rate: f32,

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use memtail::Kind;
 use memtail::internals::network::{Answers, Input, answer};
-use memtail::internals::{Reading, is_chinese};
+use memtail::internals::{ParsedTurn, is_chinese};
 
 use crate::corpus::{Label, Mark, Turn};
 
 /// The most features that get a vector, commonest first. It decides the size of the weights.
-const MOST_FEATURES: usize = 21_000;
+const MAX_FEATURES: usize = 21_000;
 /// In a lesson, a feature that is too rare to get one.
 pub const UNKNOWN: u32 = u32::MAX;
 
@@ -46,7 +46,7 @@ impl Course {
         }
         let mut vocabulary: Vec<u32> = counts.keys().copied().collect();
         vocabulary.sort_by_cached_key(|feature| (std::cmp::Reverse(counts[feature]), *feature));
-        vocabulary.truncate(MOST_FEATURES);
+        vocabulary.truncate(MAX_FEATURES);
 
         let places: HashMap<u32, u32> = vocabulary.iter().copied().zip(0..).collect();
         for feature in features(&mut lessons) {
@@ -63,7 +63,7 @@ fn features(lessons: &mut [Lesson]) -> impl Iterator<Item = &mut u32> {
 
 impl Lesson {
     fn of(turn: &Turn) -> Self {
-        let reading = Reading::of(&turn.exchange());
+        let reading = ParsedTurn::of(&turn.exchange());
         Self {
             input: reading.input(),
             targets: targets(turn, &reading),
@@ -91,7 +91,7 @@ impl Lesson {
     }
 }
 
-fn targets(turn: &Turn, reading: &Reading) -> Vec<Target> {
+fn targets(turn: &Turn, reading: &ParsedTurn) -> Vec<Target> {
     let marks: Vec<_> = reading.clauses.iter().map(|clause| mark_of(&clause.range, &turn.marks)).collect();
     let target = |(at, mark): (usize, &Option<usize>)| {
         let mut target = Target::default();

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use memtail::internals::{Act, Claim, Origin, Redactor, Relation, Said, Vector, relate};
+use memtail::internals::{Act, Claim, Origin, ParsedClaim, Redactor, Relation, Vector, relate};
 use memtail::{Author, Id, Kind, Scores};
 
 pub struct Pair {
@@ -26,7 +26,8 @@ impl Pair {
     }
 
     pub fn verdict(&self, [earlier, later]: [Option<Vector>; 2]) -> Option<Relation> {
-        let link = relate(&Said::new(&self.claims[0], None, earlier), &Said::new(&self.claims[1], None, later));
+        let link =
+            relate(&ParsedClaim::new(&self.claims[0], None, earlier), &ParsedClaim::new(&self.claims[1], None, later));
         link.map(|link| link.relation)
     }
 }

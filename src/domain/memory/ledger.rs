@@ -57,14 +57,14 @@ pub struct Ledger {
     memories: Vec<Memory>,
     /// For each memory, the claim whose words it has now.
     wordings: Vec<Id>,
-    /// For each claim that is part of a memory, that memory's place.
-    places: IdMap<usize>,
+    /// For each claim that is part of a memory, that memory's index.
+    indices: IdMap<usize>,
     outcomes: IdMap<Outcome>,
 }
 
 impl Ledger {
     pub fn play(records: &Records<impl Borrow<Claim>>, policy: Policy, now: Timestamp) -> Self {
-        let mut player = Player::new(records, policy);
+        let mut replay = Replay::new(records, policy);
         let mut claims: Vec<&Claim> = records.claims().filter(|claim| claim.origin != Origin::Edit).collect();
         claims.sort_by_cached_key(|claim| (claim.time, claim.id));
         let mut actions: Vec<&Action> = records.actions.iter().collect();
@@ -73,12 +73,12 @@ impl Ledger {
         let mut actions = actions.into_iter().peekable();
         for claim in claims {
             while let Some(action) = actions.next_if(|action| action.time < claim.time) {
-                player.act(action);
+                replay.apply_action(action);
             }
-            player.hear(claim);
+            replay.apply_claim(claim);
         }
-        actions.for_each(|action| player.act(action));
-        player.finish(now)
+        actions.for_each(|action| replay.apply_action(action));
+        replay.finish(now)
     }
 
     pub fn memories(&self) -> &[Memory] {
@@ -87,17 +87,17 @@ impl Ledger {
 
     /// The memory that a claim is part of. An id thus keeps working when an earlier source turns up.
     pub fn memory(&self, claim: Id) -> Option<&Memory> {
-        self.places.get(&claim).map(|&place| &self.memories[place])
+        self.indices.get(&claim).map(|&index| &self.memories[index])
     }
 
     /// Every claim that is part of a memory, with that memory.
     pub fn members(&self) -> impl Iterator<Item = (Id, &Memory)> {
-        self.places.iter().map(|(&claim, &place)| (claim, &self.memories[place]))
+        self.indices.iter().map(|(&claim, &index)| (claim, &self.memories[index]))
     }
 
     /// The claim whose words, and so whose vector, a memory has now.
     pub fn wording(&self, memory: Id) -> Option<Id> {
-        self.places.get(&memory).map(|&place| self.wordings[place])
+        self.indices.get(&memory).map(|&index| self.wordings[index])
     }
 
     /// `None` for a claim that came to nothing, as most do.
@@ -106,7 +106,7 @@ impl Ledger {
     }
 }
 
-struct Player<'a> {
+struct Replay<'a> {
     ledger: Ledger,
     policy: Policy,
     claims: IdMap<&'a Claim>,
@@ -121,7 +121,7 @@ struct Player<'a> {
     ended: HashMap<&'a Project, Timestamp>,
 }
 
-impl<'a> Player<'a> {
+impl<'a> Replay<'a> {
     fn new(records: &'a Records<impl Borrow<Claim>>, policy: Policy) -> Self {
         let mut links: IdMap<Vec<&Link>> = IdMap::default();
         for link in &records.links {
@@ -148,36 +148,36 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn hear(&mut self, claim: &Claim) {
+    fn apply_claim(&mut self, claim: &Claim) {
         let related = self.related(claim);
-        let is_open = |place: usize| self.ledger.memories[place].state.is_open();
-        let repeated = related.iter().find(|&&(place, link)| link.relation == Relation::Repeats && is_open(place));
-        let repeated = repeated.map(|&(place, _)| place);
+        let is_open = |index: usize| self.ledger.memories[index].state.is_open();
+        let repeated = related.iter().find(|&&(index, link)| link.relation == Relation::Repeats && is_open(index));
+        let repeated = repeated.map(|&(index, _)| index);
         let mut closed: Vec<(usize, Relation)> = [Relation::Retracts, Relation::Completes, Relation::Replaces]
             .into_iter()
-            .flat_map(|relation| self.meant(&related, relation).into_iter().map(move |place| (place, relation)))
+            .flat_map(|relation| self.meant(&related, relation).into_iter().map(move |index| (index, relation)))
             .collect();
-        closed.retain(|&(place, _)| Some(place) != repeated && self.may_close(claim, place));
+        closed.retain(|&(index, _)| Some(index) != repeated && self.may_close(claim, index));
 
         // A new value for something that was worth remembering is worth remembering too.
-        let takes_over = closed.iter().any(|&(place, relation)| {
-            relation == Relation::Replaces && self.ledger.memories[place].state == State::Active
+        let takes_over = closed.iter().any(|&(index, relation)| {
+            relation == Relation::Replaces && self.ledger.memories[index].state == State::Active
         });
         let state = if takes_over { Some(State::Active) } else { self.first_state(claim) };
-        let place = match (claim.act, repeated, state) {
-            (Act::State, Some(place), _) => Some(self.repeat(place, claim, state)),
+        let index = match (claim.act, repeated, state) {
+            (Act::State, Some(index), _) => Some(self.repeat(index, claim, state)),
             (act, None, Some(state)) if act == Act::State || takes_over => Some(self.begin(claim, state)),
             _ => None,
         };
 
-        if let Some(place) = place.filter(|_| repeated.is_none()) {
-            self.inherit(place, claim.act, &closed);
+        if let Some(index) = index.filter(|_| repeated.is_none()) {
+            self.inherit(index, claim.act, &closed);
         }
 
-        let memory = place.map(|place| self.ledger.memories[place].id);
+        let memory = index.map(|index| self.ledger.memories[index].id);
         let mut outcome = Outcome { memory, closed: Vec::new() };
-        for (place, relation) in closed {
-            let old = &mut self.ledger.memories[place];
+        for (index, relation) in closed {
+            let old = &mut self.ledger.memories[index];
             (old.state, old.superseded_by) = match relation {
                 Relation::Replaces if memory.is_none() => continue,
                 Relation::Replaces => (State::Superseded, memory),
@@ -195,14 +195,14 @@ impl<'a> Player<'a> {
     fn related(&self, claim: &Claim) -> Vec<(usize, &'a Link)> {
         let mut related: Vec<(usize, &Link)> = Vec::new();
         for &link in self.links.get(&claim.id).into_iter().flatten() {
-            let Some(&place) = self.ledger.places.get(&link.earlier) else { continue };
-            let outdated = self.reworded.get(&place).is_some_and(|&time| self.claims[&link.earlier].time < time);
-            let memory = &self.ledger.memories[place];
+            let Some(&index) = self.ledger.indices.get(&link.earlier) else { continue };
+            let outdated = self.reworded.get(&index).is_some_and(|&time| self.claims[&link.earlier].time < time);
+            let memory = &self.ledger.memories[index];
             // What a teammate says stays within the project, and away from the user's tastes.
             let intrudes = matches!(claim.author, Author::Teammate(_))
                 && (memory.project != claim.project || memory.kind == Kind::Preference);
-            if !outdated && !intrudes && related.iter().all(|&(known, _)| known != place) {
-                related.push((place, link));
+            if !outdated && !intrudes && related.iter().all(|&(known, _)| known != index) {
+                related.push((index, link));
             }
         }
         related
@@ -210,18 +210,18 @@ impl<'a> Player<'a> {
 
     /// The open memories that a claim closes in this way: all that it certainly means, or else its best match.
     fn meant(&self, related: &[(usize, &Link)], relation: Relation) -> Vec<usize> {
-        let memory = |place: usize| &self.ledger.memories[place];
+        let memory = |index: usize| &self.ledger.memories[index];
         let linked = related.iter().filter(|(_, link)| link.relation == relation);
         // Saying twice that something is done or withdrawn must not close the runner-up too.
-        let best = linked.clone().find(|&&(place, _)| memory(place).superseded_by.is_none());
+        let best = linked.clone().find(|&&(index, _)| memory(index).superseded_by.is_none());
         let least = best.map_or(0.0, |(_, link)| link.strength - NEARLY_AS_STRONG);
-        let open = linked.filter(|&&(place, link)| memory(place).state.is_open() && link.strength >= least);
+        let open = linked.filter(|&&(index, link)| memory(index).state.is_open() && link.strength >= least);
         let meant = open.enumerate().filter(|(rank, (_, link))| *rank == 0 || link.strength >= Link::CERTAIN);
-        meant.map(|(_, &(place, _))| place).collect()
+        meant.map(|(_, &(index, _))| index).collect()
     }
 
-    fn may_close(&self, claim: &Claim, place: usize) -> bool {
-        claim.author != Author::Assistant || self.ledger.memories[place].author == Author::Assistant
+    fn may_close(&self, claim: &Claim, index: usize) -> bool {
+        claim.author != Author::Assistant || self.ledger.memories[index].author == Author::Assistant
     }
 
     fn first_state(&self, claim: &Claim) -> Option<State> {
@@ -233,8 +233,8 @@ impl<'a> Player<'a> {
     }
 
     fn begin(&mut self, claim: &Claim, state: State) -> usize {
-        let place = self.ledger.memories.len();
-        self.ledger.places.insert(claim.id, place);
+        let index = self.ledger.memories.len();
+        self.ledger.indices.insert(claim.id, index);
         self.ledger.wordings.push(claim.id);
         self.ledger.memories.push(Memory {
             id: claim.id,
@@ -252,14 +252,14 @@ impl<'a> Player<'a> {
             superseded_by: None,
             sources: claim.source.iter().cloned().collect(),
         });
-        place
+        index
     }
 
     /// A memory takes over the standing of those that it replaces: "we've moved to Glasgow" may have been judged
     /// as progress in one project, but it is as lasting and as global as the old address was.
-    fn inherit(&mut self, place: usize, act: Act, closed: &[(usize, Relation)]) {
+    fn inherit(&mut self, index: usize, act: Act, closed: &[(usize, Relation)]) {
         for &(old, _) in closed.iter().filter(|&&(_, relation)| relation == Relation::Replaces) {
-            let Ok([old, new]) = self.ledger.memories.get_disjoint_mut([old, place]) else { continue };
+            let Ok([old, new]) = self.ledger.memories.get_disjoint_mut([old, index]) else { continue };
             if old.project.is_none() {
                 new.project = None;
             }
@@ -272,9 +272,9 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn repeat(&mut self, place: usize, claim: &Claim, state_alone: Option<State>) -> usize {
-        self.ledger.places.insert(claim.id, place);
-        let memory = &mut self.ledger.memories[place];
+    fn repeat(&mut self, index: usize, claim: &Claim, state_alone: Option<State>) -> usize {
+        self.ledger.indices.insert(claim.id, index);
+        let memory = &mut self.ledger.memories[index];
         let another_conversation =
             claim.source.as_ref().is_some_and(|new| memory.sources.iter().all(|old| old.session != new.session));
         if state_alone == Some(State::Active) || (another_conversation && state_alone.is_some()) {
@@ -288,21 +288,21 @@ impl<'a> Player<'a> {
         let says_more = claim.text.len() * 4 > memory.text.len() * 5
             && state_alone == Some(State::Active)
             && (claim.author == memory.author && claim.project == memory.project)
-            && !self.reworded.contains_key(&place);
+            && !self.reworded.contains_key(&index);
         if confirms || says_more {
             (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
-            self.ledger.wordings[place] = claim.id;
+            self.ledger.wordings[index] = claim.id;
         }
         memory.last_seen = claim.time;
         memory.sources.extend(claim.source.clone().filter(|source| memory.sources.last() != Some(source)));
-        place
+        index
     }
 
-    fn act(&mut self, action: &'a Action) {
+    fn apply_action(&mut self, action: &'a Action) {
         match &action.change {
             Change::Edit { memory, patch } => {
-                if let Some(&place) = self.ledger.places.get(memory) {
-                    self.edit(place, patch.clone(), action.time);
+                if let Some(&index) = self.ledger.indices.get(memory) {
+                    self.edit(index, patch.clone(), action.time);
                 }
             }
             Change::EndProject(project) => _ = self.ended.insert(project, action.time),
@@ -310,13 +310,13 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn edit(&mut self, place: usize, patch: Patch, time: Timestamp) {
-        let memory = &mut self.ledger.memories[place];
+    fn edit(&mut self, index: usize, patch: Patch, time: Timestamp) {
+        let memory = &mut self.ledger.memories[index];
         if let Some(wording) = patch.wording.and_then(|id| self.claims.get(&id)) {
             (memory.text, memory.author) = (wording.text.clone(), wording.author.clone());
-            self.ledger.wordings[place] = wording.id;
-            self.ledger.places.insert(wording.id, place);
-            self.reworded.insert(place, wording.time);
+            self.ledger.wordings[index] = wording.id;
+            self.ledger.indices.insert(wording.id, index);
+            self.reworded.insert(index, wording.time);
         }
         if let Some(kind) = patch.kind {
             memory.kind = kind;
@@ -332,14 +332,14 @@ impl<'a> Player<'a> {
         }
         if let Some(state) = patch.state {
             (memory.state, memory.superseded_by) = (state, None);
-            self.set_by_hand.insert(place, time);
+            self.set_by_hand.insert(index, time);
         }
     }
 
     /// Archives what has aged or whose project has ended. Both are undone by playing again.
     fn finish(mut self, now: Timestamp) -> Ledger {
-        for (place, memory) in self.ledger.memories.iter_mut().enumerate() {
-            let touched = self.set_by_hand.get(&place).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
+        for (index, memory) in self.ledger.memories.iter_mut().enumerate() {
+            let touched = self.set_by_hand.get(&index).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
             // A candidate was never told, so it has nothing to age out of.
             let aged = memory.state == State::Active
                 && memory.kind == Kind::Progress

@@ -11,7 +11,7 @@ use crate::base::named::named_enum;
 use crate::domain::project::Project;
 use crate::redact::Redacted;
 
-/// All that memories are worked out from. A shelf holds each claim in an `Arc`, to share it with the next shelf.
+/// All that memories are worked out from. A snapshot holds each claim in an `Arc`, to share it with the next snapshot.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Records<Held = Claim> {
     pub claims: Vec<Held>,

@@ -33,11 +33,11 @@ named_enum! {
 pub struct Moment<'a> {
     pub time: Timestamp,
     pub verdict: Verdict,
-    subject: Subject<'a>,
+    subject: EventSubject<'a>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Subject<'a> {
+enum EventSubject<'a> {
     Claim(&'a Claim),
     Action(&'a Action),
     Injection(i64, &'a Injection),
@@ -69,7 +69,7 @@ pub enum Detail {
         /// The text that an edit gave the memory.
         wording: Option<Redacted>,
     },
-    Told {
+    InjectedSet {
         number: i64,
         injection: Injection,
     },
@@ -99,9 +99,11 @@ impl<'a> Chronicle<'a> {
 
         let moment = |time, verdict, subject| Moment { time, verdict, subject };
         let mut moments: Vec<Moment> = said
-            .map(|claim| moment(claim.time, self.verdict(claim), Subject::Claim(claim)))
-            .chain(done.map(|action| moment(action.time, Verdict::Edited, Subject::Action(action))))
-            .chain(told.map(|(number, told)| moment(told.time, Verdict::Injected, Subject::Injection(*number, told))))
+            .map(|claim| moment(claim.time, self.verdict(claim), EventSubject::Claim(claim)))
+            .chain(done.map(|action| moment(action.time, Verdict::Edited, EventSubject::Action(action))))
+            .chain(
+                told.map(|(number, told)| moment(told.time, Verdict::Injected, EventSubject::Injection(*number, told))),
+            )
             .collect();
         moments.sort_by_key(|moment| std::cmp::Reverse(moment.time));
         moments
@@ -112,13 +114,13 @@ impl<'a> Chronicle<'a> {
         let wordings: HashMap<Id, &Redacted> = wordings.map(|claim| (claim.id, &claim.text)).collect();
         let memory = |id: Id| self.ledger.memory(id).cloned();
         let detail = |subject| match subject {
-            Subject::Claim(claim) => Detail::Said {
+            EventSubject::Claim(claim) => Detail::Said {
                 claim: Claim::clone(claim),
                 shortfall: self.policy.shortfall(claim),
                 memory: memory(claim.id),
                 closed: self.closed(claim).iter().filter_map(|&(old, how)| Some((memory(old)?, how))).collect(),
             },
-            Subject::Action(action) => Detail::Did {
+            EventSubject::Action(action) => Detail::Did {
                 action: Action::clone(action),
                 memory: action.change.memory().and_then(memory),
                 wording: match &action.change {
@@ -126,7 +128,9 @@ impl<'a> Chronicle<'a> {
                     _ => None,
                 },
             },
-            Subject::Injection(number, injection) => Detail::Told { number, injection: Injection::clone(injection) },
+            EventSubject::Injection(number, injection) => {
+                Detail::InjectedSet { number, injection: Injection::clone(injection) }
+            }
         };
         moments
             .iter()

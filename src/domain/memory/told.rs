@@ -9,10 +9,10 @@ use crate::domain::project::Project;
 use crate::redact::Redacted;
 
 /// The memories that one conversation has had, oldest first.
-pub type Told = Vec<Heard>;
+pub type InjectedSet = Vec<Injected>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Heard {
+pub struct Injected {
     pub memory: Id,
     /// The claim whose words it had then.
     pub wording: Id,

@@ -12,7 +12,7 @@ use crate::domain::project::Project;
 #[serde(default)]
 pub struct Boundaries {
     /// Past pauses are kept, since the transcripts can be read again at any time.
-    pauses: Vec<Pause>,
+    pauses: Vec<Interval>,
     pub excluded: BTreeSet<Project>,
     /// Projects that have a store of their own, with its data folder.
     pub separate: BTreeMap<Project, PathBuf>,
@@ -21,7 +21,7 @@ pub struct Boundaries {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Pause {
+struct Interval {
     from: Timestamp,
     until: Timestamp,
 }
@@ -49,7 +49,7 @@ impl Boundaries {
 
     pub fn pause(&mut self, from: Timestamp, until: Timestamp) {
         self.resume(from);
-        self.pauses.push(Pause { from, until });
+        self.pauses.push(Interval { from, until });
     }
 
     pub fn resume(&mut self, now: Timestamp) {

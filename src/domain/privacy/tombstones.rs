@@ -154,7 +154,7 @@ impl Tombstones {
     }
 
     pub fn purges(&self, turn: &Turn) -> bool {
-        self.all.iter().any(|tombstone| tombstone.purges(Some(&turn.project), turn.time))
+        self.is_purged(Some(&turn.project), turn.time)
     }
 
     /// The parts of a turn that are forgotten, in order.
@@ -166,14 +166,14 @@ impl Tombstones {
         text::merged(found)
     }
 
-    pub fn buries(&self, claim: &Claim) -> bool {
+    pub fn covers(&self, claim: &Claim) -> bool {
         let (project, time) = (claim.project.as_ref(), claim.time);
         let mut words =
             claim.quote.iter().chain([&claim.text]).map(|text| &**text).chain(claim.tags.iter().map(String::as_str));
-        self.claims.contains(&claim.id) || words.any(|text| self.reach(text, project, time))
+        self.claims.contains(&claim.id) || words.any(|text| self.covers_text(text, project, time))
     }
 
-    pub fn buries_action(&self, action: &Action) -> bool {
+    pub fn covers_action(&self, action: &Action) -> bool {
         let Change::Edit { memory, patch } = &action.change else { return false };
         let mut tags = patch.tags.iter().flatten();
         patch.wording.iter().chain([memory]).any(|claim| self.claims.contains(claim))
@@ -181,7 +181,7 @@ impl Tombstones {
     }
 
     /// A title has no time, and comes back with every reading of its transcript.
-    pub fn buries_title(&self, session: &str, title: &Redacted) -> bool {
+    pub fn covers_title(&self, session: &str, title: &Redacted) -> bool {
         let session = Id::of([session]);
         self.all.iter().any(|tombstone| {
             tombstone.sessions.contains(&session) || tombstone.topic.is_some_and(|topic| topic.is_in(title))
@@ -189,8 +189,12 @@ impl Tombstones {
     }
 
     /// Whether a text from there and then has been purged, or holds a forgotten topic.
-    pub fn reach(&self, text: &str, project: Option<&Project>, time: Timestamp) -> bool {
-        self.all.iter().any(|tombstone| tombstone.purges(project, time)) || self.mention(text, project, time)
+    pub fn covers_text(&self, text: &str, project: Option<&Project>, time: Timestamp) -> bool {
+        self.is_purged(project, time) || self.mention(text, project, time)
+    }
+
+    pub fn is_purged(&self, project: Option<&Project>, time: Timestamp) -> bool {
+        self.all.iter().any(|tombstone| tombstone.purges(project, time))
     }
 
     /// Whether a text from there and then holds a forgotten topic.

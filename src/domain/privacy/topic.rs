@@ -31,7 +31,7 @@ impl Topic {
     /// `None` if the words have no letter or digit.
     pub fn new(words: &str) -> Option<Self> {
         let (Letters { bytes, places }, salt) = (Letters::of(words), Id::random());
-        let spaced = places.iter().skip(1).any(|&(_, edge)| edge == Edge::Apart);
+        let spaced = places.iter().skip(1).any(|&(_, edge)| edge == Edge::Sidecars);
         (!bytes.is_empty()).then(|| Self { salt, bytes: bytes.len(), hash: salt.salting(&bytes), spaced })
     }
 
@@ -67,7 +67,7 @@ impl Topic {
         };
         let endings = if self.bytes >= INFLECTED { &ENDINGS[..] } else { &ENDINGS[..2] };
         let is_whole = letters.starts_word(start) && endings.iter().any(ends_with);
-        let is_split = !self.spaced && letters.places[start + 1..end].iter().any(|&(_, edge)| edge == Edge::Apart);
+        let is_split = !self.spaced && letters.places[start + 1..end].iter().any(|&(_, edge)| edge == Edge::Sidecars);
         if self.bytes >= UNMISTAKABLE { is_whole || !is_split } else { is_whole && !is_split }
     }
 }
@@ -79,7 +79,7 @@ enum Edge {
     /// It starts another word of the same name or phrase.
     Joined,
     /// A space or the end of a clause lies between.
-    Apart,
+    Sidecars,
 }
 
 /// A text's letters and digits alone, folded.
@@ -122,7 +122,7 @@ fn edge(last_letter: char, before: char, character: char) -> Edge {
     // People write "A股" and "A 股", or "Win11" and "Win 11".
     let is_optional = before == ' ' && (unspaced(character) || unspaced(last_letter) || character.is_numeric());
     if (before.is_whitespace() && !is_optional) || "，。、；：！？,;".contains(before) {
-        return Edge::Apart;
+        return Edge::Sidecars;
     }
     let starts_word = !before.is_alphanumeric()
         || unspaced(before)

@@ -17,12 +17,12 @@ use crate::service::{
 };
 
 #[derive(Args)]
-pub struct Backup {
+pub struct BackupArgs {
     /// The file to write, such as memtail.jsonl.gz
     file: PathBuf,
 }
 
-impl Backup {
+impl BackupArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let summary = client.call(service::Backup { file: path::absolute(&self.file)? })?;
         say!("Wrote {} to {}.", contents(&summary), self.file.display())
@@ -30,7 +30,7 @@ impl Backup {
 }
 
 #[derive(Args)]
-pub struct Restore {
+pub struct RestoreArgs {
     /// A file from `memtail backup`, or one from the data folder's backups/
     file: PathBuf,
     /// Don't ask
@@ -38,7 +38,7 @@ pub struct Restore {
     yes: bool,
 }
 
-impl Restore {
+impl RestoreArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let file = path::absolute(&self.file)?;
         let summary = client.call(service::Restore { file: file.clone(), confirm: false })?;

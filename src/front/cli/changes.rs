@@ -14,7 +14,7 @@ use crate::service;
 use crate::service::daemon::client::Client;
 
 #[derive(Args)]
-pub struct Remember {
+pub struct RememberArgs {
     /// One sentence that stands on its own
     #[arg(required = true)]
     text: Vec<String>,
@@ -31,7 +31,7 @@ pub struct Remember {
     json: bool,
 }
 
-impl Remember {
+impl RememberArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let remembered = client.call(service::Remember {
             text: self.text.join(" "),
@@ -54,7 +54,7 @@ impl Remember {
 }
 
 #[derive(Args)]
-pub struct Edit {
+pub struct EditArgs {
     /// The memory's id, as `list` shows it
     id: String,
     /// Its new text
@@ -83,7 +83,7 @@ pub struct Edit {
     json: bool,
 }
 
-impl Edit {
+impl EditArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { id, text, kind, tags, role, state, .. } = self;
         let project = self.project.as_deref().map(Project::named);
@@ -95,13 +95,13 @@ impl Edit {
 }
 
 #[derive(Args)]
-pub struct Done {
+pub struct DoneArgs {
     /// The todo's id, as `todos` shows it
     #[arg(required = true)]
     id: Vec<String>,
 }
 
-impl Done {
+impl DoneArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         self.id.into_iter().try_for_each(|id| output::memories([&client.call(service::Done { id })?]))
     }

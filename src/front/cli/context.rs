@@ -15,7 +15,7 @@ use crate::service;
 use crate::service::daemon::client::Client;
 
 #[derive(Args)]
-pub struct Recall {
+pub struct RecallArgs {
     /// What to look for, in any words
     #[arg(required_unless_present = "tag")]
     query: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Recall {
     json: bool,
 }
 
-impl Recall {
+impl RecallArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { tag, kind, all, limit, .. } = self;
         let (scope, query) = (self.scope.or_here(), self.query.join(" "));
@@ -55,7 +55,7 @@ impl Recall {
 }
 
 #[derive(Args)]
-pub struct Context {
+pub struct ContextArgs {
     /// The conversation's first prompt. With none, it is told where the work stands
     query: Vec<String>,
     /// Also show each memory's score, and why it was told or cut
@@ -68,7 +68,7 @@ pub struct Context {
     json: bool,
 }
 
-impl Context {
+impl ContextArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let (scope, prompt) = (self.scope.or_here(), self.query.join(" "));
         let block = client.call(service::Context { scope: scope.clone(), prompt, explain: self.explain })?;

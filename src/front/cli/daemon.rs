@@ -26,7 +26,7 @@ use crate::service::daemon::{
 use crate::service::{CatchUp, GetStatus, Service};
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArgs {
     /// Also read this file or folder of chat history
     #[arg(long, value_name = "PATH")]
     watch: Vec<PathBuf>,
@@ -41,7 +41,7 @@ pub struct Run {
     detach: bool,
 }
 
-impl Run {
+impl RunArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let watch = self.watch.iter().map(path::absolute).collect::<io::Result<Vec<_>>>()?;
         if self.once {
@@ -52,7 +52,7 @@ impl Run {
         }
         let service = Service::open(client.paths().clone())?;
         for missing in watch.iter().filter(|path| !path.exists()) {
-            service.workspace.health.problem(format!("{} doesn't exist; it is read once it does", missing.display()));
+            service.app.health.problem(format!("{} doesn't exist; it is read once it does", missing.display()));
         }
         service.stages.capture.watch(&watch);
         daemon::run(service, |service| {
@@ -85,7 +85,7 @@ fn show_progress(service: Arc<Service>) {
     thread::spawn(move || {
         let mut bars = Bars::default();
         loop {
-            let report = service.workspace.health.report();
+            let report = service.app.health.report();
             bars.show(&report);
             thread::sleep(Duration::from_millis(if report.progress.is_empty() { 250 } else { 100 }));
         }

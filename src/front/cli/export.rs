@@ -13,7 +13,7 @@ use crate::service::daemon::client::Client;
 use crate::service::{ExportTurns, List};
 
 #[derive(Args)]
-pub struct Export {
+pub struct ExportArgs {
     /// Every archived turn, instead of the memories
     #[arg(long)]
     turns: bool,
@@ -21,7 +21,7 @@ pub struct Export {
     scope: ScopeFlags,
 }
 
-impl Export {
+impl ExportArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let scope = self.scope.or_everywhere();
         if !self.turns {

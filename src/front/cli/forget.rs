@@ -15,7 +15,7 @@ use crate::service::{
 use crate::store::Store;
 
 #[derive(Args)]
-pub struct Forget {
+pub struct ForgetArgs {
     /// Memories' ids, or words that a memory holds
     #[arg(value_name = "ID|QUERY", required_unless_present = "all_about", conflicts_with = "all_about")]
     what: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Forget {
     yes: bool,
 }
 
-impl Forget {
+impl ForgetArgs {
     pub fn run(self, main: &Client, client: &Client) -> Result<()> {
         if self.all_about.is_some() {
             let request =

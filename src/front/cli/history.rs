@@ -19,7 +19,7 @@ use crate::service::{
 const TURN_LENGTH: usize = 300;
 
 #[derive(Args)]
-pub struct Why {
+pub struct WhyArgs {
     /// The memory's id, or the start of it
     id: String,
     /// Print JSON
@@ -27,7 +27,7 @@ pub struct Why {
     json: bool,
 }
 
-impl Why {
+impl WhyArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let history = client.call(service::Why { id: self.id })?;
         if self.json {

@@ -16,7 +16,7 @@ use crate::service;
 use crate::service::daemon::client::Client;
 
 #[derive(Args)]
-pub struct Import {
+pub struct ImportArgs {
     /// An export, a transcript, or a folder of them
     path: PathBuf,
     /// The project of conversations that have no folder [default: one named after their source]
@@ -30,7 +30,7 @@ pub struct Import {
     json: bool,
 }
 
-impl Import {
+impl ImportArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let scope = Scope::of(self.project.as_deref().map(Project::named), self.role);
         let imported = progress::call(client, service::Import { path: path::absolute(self.path)?, scope })?;

@@ -13,22 +13,22 @@ use super::output::{
     counted, harmless, one_line, say, {self},
 };
 use crate::domain::project::Project;
-use crate::front::install::{ASSISTANTS, Aim, Assistant, Installer, Plan};
+use crate::front::install::{ASSISTANTS, Aim, Assistant, InstallPlan, Installer};
 use crate::service::daemon::client::Client;
 use crate::service::daemon::{control, systemd};
 use crate::service::{GetStatus, ListHistories, SetBoundary};
 
 #[derive(Args)]
-pub struct Install {
+pub struct InstallArgs {
     #[command(flatten)]
-    choice: Choice,
+    choice: AssistantChoice,
     /// Never read this project's conversations
     #[arg(long, value_name = "DIR")]
     exclude: Vec<String>,
 }
 
 #[derive(Args)]
-pub struct Choice {
+pub struct AssistantChoice {
     /// Only these assistants: claude-code, codex, gemini, qwen
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = Assistant::named)]
     only: Vec<&'static Assistant>,
@@ -46,9 +46,9 @@ struct Shown {
     refused: usize,
 }
 
-impl Install {
+impl InstallArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let (paths, &Choice { dry_run, yes, .. }) = (client.paths(), &self.choice);
+        let (paths, &AssistantChoice { dry_run, yes, .. }) = (client.paths(), &self.choice);
         let installer = Installer::new(paths, Aim::Install)?;
         let (service, has_systemd) = (installer.plan_service()?, systemd::is_available());
         let (is_running, how) = (control::is_running(paths)?, if has_systemd { "systemd" } else { "no systemd here" });
@@ -128,7 +128,7 @@ impl Install {
     }
 }
 
-pub fn uninstall(choice: Choice, client: &Client) -> Result<()> {
+pub fn uninstall(choice: AssistantChoice, client: &Client) -> Result<()> {
     let paths = client.paths();
     let installer = Installer::new(paths, Aim::Uninstall)?;
     let service = installer.plan_service()?;
@@ -154,7 +154,7 @@ pub fn uninstall(choice: Choice, client: &Client) -> Result<()> {
     all_done(refused)
 }
 
-impl Choice {
+impl AssistantChoice {
     fn assistants(&self, is_concerned: impl Fn(&Assistant) -> bool) -> Vec<&'static Assistant> {
         let is_named = |assistant: &Assistant| self.only.iter().any(|named| named.name == assistant.name);
         ASSISTANTS.iter().filter(|it| if self.only.is_empty() { is_concerned(it) } else { is_named(it) }).collect()
@@ -180,7 +180,7 @@ fn show_all(installer: &Installer, assistants: &[&'static Assistant], home: &Pat
     Ok(shown)
 }
 
-fn show(plan: &Plan, home: &Path) -> Result<()> {
+fn show(plan: &InstallPlan, home: &Path) -> Result<()> {
     let changed = plan.drafts.iter().map(|draft| {
         let action = if draft.is_spare {
             "delete"

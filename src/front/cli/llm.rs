@@ -16,7 +16,7 @@ use crate::service::{
 };
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum LlmCommand {
     /// Try the address, the key and the model's name with one tiny request
     Check,
     /// Estimate what the conversations that the model has not seen would cost, and send them
@@ -39,7 +39,7 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl LlmCommand {
     pub fn run(self, client: &Client) -> Result<()> {
         match self {
             Self::Check => say!("{}.", one_line(&client.call(CheckLanguageModel {})?)),

@@ -13,12 +13,12 @@ use clap_mangen::Man;
 use super::Cli;
 
 #[derive(Args)]
-pub struct Completions {
+pub struct CompletionsArgs {
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-impl Completions {
+impl CompletionsArgs {
     pub fn run(self) -> Result<()> {
         // The generator panics if it can't write, as on a closed pipe.
         let mut script = Vec::new();
@@ -28,13 +28,13 @@ impl Completions {
 }
 
 #[derive(Args)]
-pub struct Manual {
+pub struct ManualArgs {
     /// Write it and a page for each command into this folder, such as ~/.local/share/man/man1
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
 }
 
-impl Manual {
+impl ManualArgs {
     pub fn run(self) -> Result<()> {
         let Some(folder) = self.folder else { return Ok(Man::new(Cli::command()).render(&mut io::stdout())?) };
         std::fs::create_dir_all(&folder)

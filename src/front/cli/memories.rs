@@ -12,7 +12,7 @@ use crate::service;
 use crate::service::daemon::client::Client;
 
 #[derive(Args)]
-pub struct List {
+pub struct ListArgs {
     /// Memories in every state, not only the active ones
     #[arg(long)]
     all: bool,
@@ -32,7 +32,7 @@ pub struct List {
     json: bool,
 }
 
-impl List {
+impl ListArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { all, state, kind, tag, .. } = self;
         let memories =
@@ -48,7 +48,7 @@ impl List {
 }
 
 #[derive(Args)]
-pub struct Todos {
+pub struct TodosArgs {
     #[command(flatten)]
     scope: ScopeFlags,
     /// Print JSON
@@ -56,7 +56,7 @@ pub struct Todos {
     json: bool,
 }
 
-impl Todos {
+impl TodosArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let scope = self.scope.or_here();
         let everywhere = scope.project.is_none();

@@ -52,69 +52,69 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Start the daemon, and give your assistants their memory
-    Install(install::Install),
+    Install(install::InstallArgs),
     /// Undo `install`, and keep the data
-    Uninstall(install::Choice),
+    Uninstall(install::AssistantChoice),
     /// Test the whole setup, and say how to mend what fails
-    Selfcheck(selfcheck::Selfcheck),
+    Selfcheck(selfcheck::SelfcheckArgs),
 
     /// Run the daemon in the foreground, or catch up once
-    Run(daemon::Run),
+    Run(daemon::RunArgs),
     /// Start the daemon in the background
     Start,
     /// Stop the daemon
     Stop,
     /// Show what has been read, what waits and what went wrong
-    Status(status::Status),
+    Status(status::StatusArgs),
     /// Serve the HTTP API for your own programs, on this machine only
-    Api(web::Api),
+    Api(web::ApiArgs),
 
     /// List memories
-    List(memories::List),
+    List(memories::ListArgs),
     /// List the open todos as a Markdown checklist
-    Todos(memories::Todos),
+    Todos(memories::TodosArgs),
     /// Find the memories that bear on a question
-    Recall(context::Recall),
+    Recall(context::RecallArgs),
     /// Print what a new conversation would be told
-    Context(context::Context),
+    Context(context::ContextArgs),
     /// Search everything that was said
-    Search(search::Search),
+    Search(search::SearchArgs),
     /// Show where a memory came from, and what it replaced
-    Why(history::Why),
+    Why(history::WhyArgs),
     /// Open a local page to see, search and correct everything
-    Ui(web::Ui),
+    Ui(web::UiArgs),
 
     /// Add a memory
-    Remember(changes::Remember),
+    Remember(changes::RememberArgs),
     /// Correct a memory, retire it, or bring it back
-    Edit(changes::Edit),
+    Edit(changes::EditArgs),
     /// Close a todo
-    Done(changes::Done),
+    Done(changes::DoneArgs),
     /// Erase memories, or everything about something, for good
-    Forget(forget::Forget),
+    Forget(forget::ForgetArgs),
     /// Keep what is said from now on out of memtail
-    Pause(pause::Pause),
+    Pause(pause::PauseArgs),
     /// End a pause
     Resume,
 
     /// List projects, or change how one is treated
     #[command(subcommand)]
-    Project(project::Command),
+    Project(project::ProjectCommand),
     /// Read an exported chat history
-    Import(import::Import),
+    Import(import::ImportArgs),
     /// Work out every memory again from the archive; your own additions and edits stay
     Rebuild,
     /// Check the optional language model, or send it old conversations
     #[command(subcommand)]
-    Llm(llm::Command),
+    Llm(llm::LlmCommand),
     /// Write memories or turns as JSON Lines
-    Export(export::Export),
+    Export(export::ExportArgs),
     /// Share memories between machines or with a team, through Git
-    Sync(sync::Sync),
+    Sync(sync::SyncArgs),
     /// Write everything to one file
-    Backup(backup::Backup),
+    Backup(backup::BackupArgs),
     /// Put the memories back as a backup has them
-    Restore(backup::Restore),
+    Restore(backup::RestoreArgs),
 
     /// Answer an assistant's hook event on standard input. Always exits 0
     Hook {
@@ -129,9 +129,9 @@ enum Command {
         project: Option<String>,
     },
     /// Print a shell's completion script
-    Completions(manual::Completions),
+    Completions(manual::CompletionsArgs),
     /// Print the man page
-    Man(manual::Manual),
+    Man(manual::ManualArgs),
 }
 
 pub fn main() -> ExitCode {

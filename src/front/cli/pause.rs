@@ -10,13 +10,13 @@ use crate::service::SetBoundary;
 use crate::service::daemon::client::Client;
 
 #[derive(Args)]
-pub struct Pause {
+pub struct PauseArgs {
     /// Resume by itself after this long, such as 30m, 2h or 1d
     #[arg(long = "for", value_name = "TIME")]
     length: Option<Span>,
 }
 
-impl Pause {
+impl PauseArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
         let until = self.length.map(|length| now.checked_add(length.abs())).transpose()?;

@@ -17,7 +17,7 @@ use crate::service::{Forget, ListProjects, SetBoundary, SetProjectEnded};
 use crate::store::Store;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum ProjectCommand {
     /// List the projects that memtail knows
     List {
         /// Print JSON
@@ -75,7 +75,7 @@ impl Which {
     }
 }
 
-impl Command {
+impl ProjectCommand {
     pub fn run(self, client: &Client) -> Result<()> {
         match self {
             Self::List { json } => list(client, json),

@@ -17,7 +17,7 @@ use crate::service::{
 };
 
 #[derive(Args)]
-pub struct Search {
+pub struct SearchArgs {
     /// Words, a question, or exact text in quotes. A date such as "last week" favours those days
     #[arg(required = true)]
     query: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Search {
     scope: ScopeFlags,
 }
 
-impl Search {
+impl SearchArgs {
     pub fn run(self, memtail: &Client) -> Result<()> {
         let Self { query, limit, client, speaker, since, until, around, json, scope } = self;
         let (query, scope) = (query.join(" "), scope.or_here());

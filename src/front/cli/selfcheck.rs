@@ -11,25 +11,25 @@ use super::output::{
 };
 use crate::config::Paths;
 use crate::front::selfcheck::{
-    Verdict, {self},
+    CheckVerdict, {self},
 };
 
 #[derive(Args)]
-pub struct Selfcheck {
+pub struct SelfcheckArgs {
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-impl Selfcheck {
+impl SelfcheckArgs {
     pub fn run(self, paths: &Paths) -> Result<ExitCode> {
         let mut findings = Vec::new();
         for finding in selfcheck::run(paths) {
             if !self.json {
                 let verdict = match finding.verdict {
-                    Verdict::Ok => style("ok  ").green(),
-                    Verdict::Note => style("note").yellow(),
-                    Verdict::Failed => style("FAIL").red().bold(),
+                    CheckVerdict::Ok => style("ok  ").green(),
+                    CheckVerdict::Note => style("note").yellow(),
+                    CheckVerdict::Failed => style("FAIL").red().bold(),
                 };
                 say!("{verdict}  {:<12} {}", finding.name, one_line(&finding.found))?;
                 finding.fix.iter().try_for_each(|fix| say!("{:19}Fix: {}", "", one_line(fix)))?;
@@ -39,6 +39,10 @@ impl Selfcheck {
         if self.json {
             output::json(&findings)?;
         }
-        Ok(if findings.iter().any(|it| it.verdict == Verdict::Failed) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        Ok(if findings.iter().any(|it| it.verdict == CheckVerdict::Failed) {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }

@@ -21,13 +21,13 @@ use crate::service::{
 const NOT_RUNNING: u8 = 3;
 
 #[derive(Args)]
-pub struct Status {
+pub struct StatusArgs {
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-impl Status {
+impl StatusArgs {
     pub fn run(self, client: &Client) -> Result<ExitCode> {
         let status = client.call(GetStatus {})?;
         if self.json { output::json(&status) } else { output::table(&rows(&status)) }?;

@@ -19,16 +19,16 @@ use crate::service::{
 use crate::store::Remote;
 
 #[derive(Args)]
-pub struct Sync {
+pub struct SyncArgs {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<SyncCommand>,
     /// Don't ask before the first push
     #[arg(long, short, global = true)]
     yes: bool,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum SyncCommand {
     /// Carry all of your memories between your machines through this remote
     Personal {
         /// Any address that git can push to
@@ -69,15 +69,15 @@ enum Command {
     },
 }
 
-impl Sync {
+impl SyncArgs {
     pub fn run(self, client: &Client, here: impl Fn() -> Result<Client>) -> Result<()> {
         match self.command {
             None => sync_all(client),
-            Some(Command::Personal { url }) => set_up(client, url, None, self.yes),
-            Some(Command::Team { url, which }) => {
+            Some(SyncCommand::Personal { url }) => set_up(client, url, None, self.yes),
+            Some(SyncCommand::Team { url, which }) => {
                 set_up(&client.for_project(&which.project())?, url, Some(which.project()), self.yes)
             }
-            Some(Command::List) => {
+            Some(SyncCommand::List) => {
                 let row = |remote: &Remote| {
                     vec![remote.name(), one_line(remote.project.as_ref().map_or("personal", Project::as_str))]
                 };
@@ -87,12 +87,12 @@ impl Sync {
                 }
                 output::table(&rows)
             }
-            Some(Command::Remove { personal, which }) => {
+            Some(SyncCommand::Remove { personal, which }) => {
                 let project = (!personal).then(|| which.project());
                 let removed = client.call_in(project.clone().as_ref(), RemoveRemote { project })?;
                 say!("No longer syncing with {}. What it holds stays there.", removed.name())
             }
-            Some(Command::Conflicts { scope, json }) => {
+            Some(SyncCommand::Conflicts { scope, json }) => {
                 let conflicts = here()?.call(ListConflicts { scope: scope.or_everywhere() })?;
                 if json {
                     return output::json(&conflicts);
@@ -109,7 +109,7 @@ impl Sync {
                     }
                 )
             }
-            Some(Command::Settle { id, keep }) => {
+            Some(SyncCommand::Settle { id, keep }) => {
                 let pair = here()?.call(SettleConflict { id, keep })?;
                 output::memories([&pair.earlier, &pair.later])
             }

@@ -19,7 +19,7 @@ use crate::service::daemon::client::Client;
 const OPENING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
-pub struct Ui {
+pub struct UiArgs {
     /// Listen on this port [default: 7748, or any free one]
     #[arg(long)]
     port: Option<u16>,
@@ -28,7 +28,7 @@ pub struct Ui {
     no_open: bool,
 }
 
-impl Ui {
+impl UiArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let server = Server::page(client.paths(), self.port)?;
         // A browser sends what follows `#` nowhere, so the token stays out of requests and referrers.
@@ -65,13 +65,13 @@ fn open_in_browser(link: &str, paths: &Paths) -> Result<()> {
 }
 
 #[derive(Args)]
-pub struct Api {
+pub struct ApiArgs {
     /// Listen on this port; 0 takes any free one
-    #[arg(long, default_value_t = web::USUAL_API_PORT)]
+    #[arg(long, default_value_t = web::DEFAULT_API_PORT)]
     port: u16,
 }
 
-impl Api {
+impl ApiArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let server = Server::api(client.paths(), self.port)?;
         say!("http://{}", server.address)?;
@@ -82,13 +82,13 @@ impl Api {
 
 /// Has the daemon serve the API if the settings ask for it. A port that is taken stops nothing else.
 pub fn serve_api_if_set(service: &Service) {
-    let workspace = &service.workspace;
-    match workspace.config().api.port.map(|port| Server::api(&workspace.paths, port)) {
+    let app = &service.app;
+    match app.config().api.port.map(|port| Server::api(&app.paths, port)) {
         Some(Ok(server)) => {
             tracing::info!("the API is at http://{}", server.address);
             thread::spawn(|| server.run().inspect_err(|error| tracing::error!("the API stopped: {error:#}")));
         }
-        Some(Err(error)) => workspace.health.problem(format!("the API is off: {error:#}")),
+        Some(Err(error)) => app.health.problem(format!("the API is off: {error:#}")),
         None => {}
     }
 }

@@ -16,25 +16,25 @@ pub enum Style {
     Skill,
 }
 
-pub struct Command {
+pub struct ChatCommand {
     pub name: &'static str,
     description: &'static str,
     /// For when the hook is off, or not approved yet.
     without_a_note: &'static str,
 }
 
-pub const COMMANDS: [Command; 3] = [
-    Command {
+pub const COMMANDS: [ChatCommand; 3] = [
+    ChatCommand {
         name: "remember",
         description: "Keep this for later conversations (memtail)",
         without_a_note: "say that memtail picks it up from the transcript, and that `memtail list` shows what it has kept",
     },
-    Command {
+    ChatCommand {
         name: "recall",
         description: "Show what earlier conversations said about this (memtail)",
         without_a_note: "call memtail's recall tool, and its search tool if that finds nothing",
     },
-    Command {
+    ChatCommand {
         name: "forget",
         description: "Retire what was said about this, or all about it (memtail)",
         without_a_note: "say that memtail retires what matches once it has read the transcript, that this can be undone, \
@@ -42,7 +42,7 @@ pub const COMMANDS: [Command; 3] = [
     },
 ];
 
-impl Command {
+impl ChatCommand {
     /// Each file's path below the settings folder, and its text.
     pub fn files(&self, style: Style) -> Vec<(String, String)> {
         let Self { name, description, without_a_note } = self;

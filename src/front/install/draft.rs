@@ -18,7 +18,7 @@ const RECEIPT: &str = "installed.json";
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Claude Code's file has been seen at tens of megabytes.
-const LARGEST_FILE: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// A file as it is going to be.
 #[derive(Debug, Default)]
@@ -57,7 +57,7 @@ impl Draft {
             other => other?,
         };
         ensure!(file.is_file(), "it is not a regular file");
-        ensure!(file.len() <= LARGEST_FILE, "it is over the limit of {} MiB", LARGEST_FILE >> 20);
+        ensure!(file.len() <= MAX_FILE_BYTES, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
         let text = fs::read_to_string(path)?;
         draft.has_mark = text.starts_with(BYTE_ORDER_MARK);
         draft.text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text).to_owned();

@@ -35,10 +35,10 @@ struct Container {
     /// With its brackets.
     range: Range<usize>,
     is_list: bool,
-    members: Vec<Member>,
+    members: Vec<JsonMember>,
 }
 
-struct Member {
+struct JsonMember {
     /// Its key, or its place in the list.
     name: String,
     start: usize,
@@ -125,7 +125,7 @@ fn deepest(text: &str, path: &[&str]) -> Result<(usize, Container)> {
             Some(&(.., child)) if depth + 1 < path.len() => (node, depth) = (child, depth + 1),
             _ => {
                 let member =
-                    |(name, start, value): (_, _, &Node)| Member { name, start, value: value.start()..value.end() };
+                    |(name, start, value): (_, _, &Node)| JsonMember { name, start, value: value.start()..value.end() };
                 let members = children.into_iter().map(member).collect();
                 return Ok((depth, Container { range: node.start()..node.end(), is_list: wants_list, members }));
             }
@@ -134,7 +134,7 @@ fn deepest(text: &str, path: &[&str]) -> Result<(usize, Container)> {
 }
 
 impl Container {
-    fn member(&self, name: &str) -> Option<&Member> {
+    fn member(&self, name: &str) -> Option<&JsonMember> {
         self.members.iter().rfind(|member| member.name == name)
     }
 }

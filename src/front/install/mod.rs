@@ -1,4 +1,4 @@
-//! Sets the assistants and the service up, and undoes that. Each gets a [`Plan`], which is shown and then carried out.
+//! Sets the assistants and the service up, and undoes that. Each gets a [`InstallPlan`], which is shown and then carried out.
 
 mod assistant;
 mod commands;
@@ -40,7 +40,7 @@ pub struct Installer<'a> {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct InstallPlan {
     /// The files that change.
     pub drafts: Vec<Draft>,
     /// Files of the user's own that stand where ours would go, and stay.
@@ -54,8 +54,8 @@ impl<'a> Installer<'a> {
     }
 
     /// Fails if any of the assistant's files can't be changed safely, so that it is set up wholly or not at all.
-    pub fn plan(&self, assistant: &Assistant) -> Result<Plan> {
-        let (mut plan, folder) = (Plan::new(self.paths), (assistant.folder)(&self.paths.user));
+    pub fn plan(&self, assistant: &Assistant) -> Result<InstallPlan> {
+        let (mut plan, folder) = (InstallPlan::new(self.paths), (assistant.folder)(&self.paths.user));
         plan.edit(&folder.join(assistant.hooks), "hooks", |draft| self.hooks(assistant, draft))?;
         plan.edit(&(assistant.servers)(&folder), "MCP server", |draft| self.server(assistant, draft))?;
         for command in &COMMANDS {
@@ -74,8 +74,8 @@ impl<'a> Installer<'a> {
     }
 
     /// Without systemd there is no file to write.
-    pub fn plan_service(&self) -> Result<Plan> {
-        let mut plan = Plan::new(self.paths);
+    pub fn plan_service(&self) -> Result<InstallPlan> {
+        let mut plan = InstallPlan::new(self.paths);
         let is_concerned = match self.aim {
             Aim::Install => systemd::is_available(),
             Aim::Uninstall => systemd::has_unit(self.paths),
@@ -196,7 +196,7 @@ impl<'a> Installer<'a> {
     }
 
     /// Writes or deletes a file that is wholly ours. False if one of the user's stands in its place.
-    fn own_file(&self, plan: &mut Plan, path: &Path, part: &str, text: String) -> Result<bool> {
+    fn own_file(&self, plan: &mut InstallPlan, path: &Path, part: &str, text: String) -> Result<bool> {
         let is_ours = |text: Vec<u8>| String::from_utf8_lossy(&text).contains(SIGNATURE);
         if path.symlink_metadata().is_ok() && !(path.is_file() && std::fs::read(path).is_ok_and(is_ours)) {
             plan.kept.extend((self.aim == Aim::Install).then(|| path.to_owned()));
@@ -213,7 +213,7 @@ impl<'a> Installer<'a> {
     }
 }
 
-impl Plan {
+impl InstallPlan {
     fn new(paths: &Paths) -> Self {
         Self { receipt: Receipt::read(paths), ..Self::default() }
     }

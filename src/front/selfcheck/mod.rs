@@ -13,7 +13,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::{Config, Mode, ModelSource, Paths};
 use crate::models::embed;
 use crate::service::daemon::client::Client;
@@ -21,7 +21,7 @@ use crate::service::daemon::control;
 use crate::service::{CheckLanguageModel, GetStatus, Status};
 use crate::store::Store;
 
-type Check = fn(&Paths) -> Result<Outcome>;
+type Check = fn(&Paths) -> Result<CheckOutcome>;
 
 /// Each with its name, and the fix for when it can't even run.
 const CHECKS: &[(&str, Check, &str)] = &[
@@ -43,19 +43,19 @@ const INSTALL: &str = "run `memtail install`";
 const RESTART: &str = "run `memtail stop`, then `memtail start`";
 
 /// Far longer than a daemon takes to give its status.
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Serialize)]
-pub struct Finding {
+pub struct CheckResult {
     pub name: &'static str,
-    pub verdict: Verdict,
+    pub verdict: CheckVerdict,
     pub found: String,
     pub fix: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum CheckVerdict {
     Ok,
     /// Worth knowing, but it may be what the user wants.
     Note,
@@ -63,42 +63,46 @@ pub enum Verdict {
 }
 
 /// What was found, and the fix.
-enum Outcome {
+enum CheckOutcome {
     Ok(String),
     Note(String, String),
     Failed(String, String),
 }
 
 /// Each check runs when its finding is asked for.
-pub fn run(paths: &Paths) -> impl Iterator<Item = Finding> {
-    let own = CHECKS.iter().map(|&(name, check, fix)| Finding::of(name, check(paths), fix));
+pub fn run(paths: &Paths) -> impl Iterator<Item = CheckResult> {
+    let own = CHECKS.iter().map(|&(name, check, fix)| CheckResult::of(name, check(paths), fix));
     own.chain(setup::assistants(paths))
 }
 
-impl Finding {
-    fn of(name: &'static str, outcome: Result<Outcome>, fix_for_errors: &str) -> Self {
+impl CheckResult {
+    fn of(name: &'static str, outcome: Result<CheckOutcome>, fix_for_errors: &str) -> Self {
         let (verdict, found, fix) = match outcome {
-            Ok(Outcome::Ok(found)) => (Verdict::Ok, found, None),
-            Ok(Outcome::Note(found, fix)) => (Verdict::Note, found, Some(fix)),
-            Ok(Outcome::Failed(found, fix)) => (Verdict::Failed, found, Some(fix)),
-            Err(error) => (Verdict::Failed, format!("{error:#}"), Some(fix_for_errors.to_owned())),
+            Ok(CheckOutcome::Ok(found)) => (CheckVerdict::Ok, found, None),
+            Ok(CheckOutcome::Note(found, fix)) => (CheckVerdict::Note, found, Some(fix)),
+            Ok(CheckOutcome::Failed(found, fix)) => (CheckVerdict::Failed, found, Some(fix)),
+            Err(error) => (CheckVerdict::Failed, format!("{error:#}"), Some(fix_for_errors.to_owned())),
         };
         Self { name, verdict, found, fix }
     }
 }
 
-fn settings(paths: &Paths) -> Result<Outcome> {
-    Workspace::open(paths.clone())?;
-    Ok(Outcome::Ok(if paths.settings.exists() { paths.settings.display().to_string() } else { "the defaults".into() }))
+fn settings(paths: &Paths) -> Result<CheckOutcome> {
+    App::open(paths.clone())?;
+    Ok(CheckOutcome::Ok(if paths.settings.exists() {
+        paths.settings.display().to_string()
+    } else {
+        "the defaults".into()
+    }))
 }
 
-fn store(paths: &Paths) -> Result<Outcome> {
+fn store(paths: &Paths) -> Result<CheckOutcome> {
     let folder = paths.data.display();
     if !paths.data.exists() {
-        return Ok(Outcome::Ok(format!("none yet; it will be in {folder}")));
+        return Ok(CheckOutcome::Ok(format!("none yet; it will be in {folder}")));
     }
     if fs::metadata(&paths.data)?.permissions().mode() & 0o077 != 0 {
-        return Ok(Outcome::Failed(
+        return Ok(CheckOutcome::Failed(
             format!("other users can look into {folder}"),
             format!("run `chmod 700` on {folder}"),
         ));
@@ -106,18 +110,18 @@ fn store(paths: &Paths) -> Result<Outcome> {
     if let Err(error) =
         tempfile::tempfile_in(&paths.data).and_then(|mut file| std::io::Write::write_all(&mut file, &[1; 4096]))
     {
-        return Ok(Outcome::Failed(
+        return Ok(CheckOutcome::Failed(
             format!("can't write in {folder}: {error}"),
             "free some space, or make the folder yours".into(),
         ));
     }
     let turns = Store::new(&paths.data).read(|store| store.check().and_then(|()| store.turn_count()))?;
-    Ok(Outcome::Ok(format!("sound, with {turns} turns, in {folder}")))
+    Ok(CheckOutcome::Ok(format!("sound, with {turns} turns, in {folder}")))
 }
 
-fn socket(paths: &Paths) -> Result<Outcome> {
+fn socket(paths: &Paths) -> Result<CheckOutcome> {
     if !control::is_running(paths)? {
-        return Ok(Outcome::Failed(
+        return Ok(CheckOutcome::Failed(
             "the daemon is not running, so nothing new is read".into(),
             "run `memtail start`".into(),
         ));
@@ -125,29 +129,32 @@ fn socket(paths: &Paths) -> Result<Outcome> {
     let status = daemon_status(paths)?;
     Ok(match status.blocked {
         _ if !status.running => {
-            Outcome::Failed(format!("nothing answers at {}", status.socket.display()), RESTART.into())
+            CheckOutcome::Failed(format!("nothing answers at {}", status.socket.display()), RESTART.into())
         }
         _ if status.version != env!("CARGO_PKG_VERSION") => {
-            Outcome::Failed(format!("the daemon is still version {}", status.version), RESTART.into())
+            CheckOutcome::Failed(format!("the daemon is still version {}", status.version), RESTART.into())
         }
-        Some(why) => {
-            Outcome::Note(format!("the daemon answers, but waits: {why}"), "it goes on once that is put right".into())
-        }
-        None => Outcome::Ok(format!("the daemon answers at {}", status.socket.display())),
+        Some(why) => CheckOutcome::Note(
+            format!("the daemon answers, but waits: {why}"),
+            "it goes on once that is put right".into(),
+        ),
+        None => CheckOutcome::Ok(format!("the daemon answers at {}", status.socket.display())),
     })
 }
 
 fn daemon_status(paths: &Paths) -> Result<Status> {
     let (client, (sender, status)) = (Client::new(paths.clone()), mpsc::channel());
     thread::spawn(move || _ = sender.send(client.call(GetStatus {})));
-    status.recv_timeout(PATIENCE).map_err(|_| anyhow::anyhow!("the daemon runs, but doesn't answer"))?
+    status.recv_timeout(TIMEOUT).map_err(|_| anyhow::anyhow!("the daemon runs, but doesn't answer"))?
 }
 
-fn model(paths: &Paths) -> Result<Outcome> {
+fn model(paths: &Paths) -> Result<CheckOutcome> {
     let settings = Config::load(&paths.settings)?.embedding;
-    let Some(source) = settings.source()? else { return Ok(Outcome::Ok("turned off; matching is by keywords".into())) };
+    let Some(source) = settings.source()? else {
+        return Ok(CheckOutcome::Ok("turned off; matching is by keywords".into()));
+    };
     if matches!(source, ModelSource::Hub(_)) && !embed::is_installed(&source, &paths.models) {
-        return Ok(Outcome::Note(
+        return Ok(CheckOutcome::Note(
             format!("{} is not downloaded yet, so matching is by keywords alone", source.name()),
             "the daemon fetches it once it can reach huggingface.co; behind a firewall, set HF_ENDPOINT or HTTPS_PROXY \
              and run `memtail install` again"
@@ -157,12 +164,12 @@ fn model(paths: &Paths) -> Result<Outcome> {
     embed::Embedder::load(&settings, &paths.models)?
         .context("its files are missing")?
         .query("Does this give a vector?")?;
-    Ok(Outcome::Ok(format!("{} gives vectors", source.name())))
+    Ok(CheckOutcome::Ok(format!("{} gives vectors", source.name())))
 }
 
 /// The daemon asks if it runs, since its environment is the one that has to hold the key.
-fn language_model(paths: &Paths) -> Result<Outcome> {
-    Ok(Outcome::Ok(match Config::load(&paths.settings)?.summary.mode {
+fn language_model(paths: &Paths) -> Result<CheckOutcome> {
+    Ok(CheckOutcome::Ok(match Config::load(&paths.settings)?.summary.mode {
         Mode::Local => "none; the local judge works alone".into(),
         Mode::Api => Client::new(paths.clone()).call(CheckLanguageModel {})?,
     }))

@@ -9,10 +9,10 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Outcome;
+use super::CheckOutcome;
 use crate::config::Paths;
 
-pub(super) fn run(_: &Paths) -> Result<Outcome> {
+pub(super) fn run(_: &Paths) -> Result<CheckOutcome> {
     let scratch = tempfile::tempdir()?;
     let home = scratch.path();
     let memtail = |arguments: &[&str], input: Stdio| -> Result<String> {
@@ -44,5 +44,5 @@ pub(super) fn run(_: &Paths) -> Result<Outcome> {
     fs::write(home.join("event"), asked.to_string())?;
     let told = memtail(&["hook", "--deadline", "30000"], File::open(home.join("event"))?.into())?;
     ensure!(told.contains("port 6543"), "a statement in a transcript didn't reach the hook's output");
-    Ok(Outcome::Ok("a statement went from a transcript, through a scratch store, to the hook".into()))
+    Ok(CheckOutcome::Ok("a statement went from a transcript, through a scratch store, to the hook".into()))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use notify::{RecursiveMode, Watcher};
 use walkdir::WalkDir;
 
-use super::{Finding, INSTALL, Outcome};
+use super::{CheckOutcome, CheckResult, INSTALL};
 use crate::config::{Config, Paths};
 use crate::front::install::{ASSISTANTS, Aim, Assistant, Installer};
 use crate::pipeline::formats::FORMATS;
@@ -14,7 +14,7 @@ use crate::service::daemon::systemd;
 
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
 
-pub(super) fn watch_limits(paths: &Paths) -> Result<Outcome> {
+pub(super) fn watch_limits(paths: &Paths) -> Result<CheckOutcome> {
     let sources = Config::load(&paths.settings).unwrap_or_default().sources;
     let discovered = FORMATS.iter().filter(|_| sources.discover).flat_map(|format| (format.folders)(&paths.user));
     let roots = discovered.chain(sources.watch.iter().map(|folder| folder.0.clone()));
@@ -25,52 +25,52 @@ pub(super) fn watch_limits(paths: &Paths) -> Result<Outcome> {
     let scratch = tempfile::tempdir()?;
     let is_used_up = notify::recommended_watcher(|_| ())?.watch(scratch.path(), RecursiveMode::NonRecursive).is_err();
     Ok(match limit {
-        Some(limit) if is_used_up || folders > limit => Outcome::Failed(
+        Some(limit) if is_used_up || folders > limit => CheckOutcome::Failed(
             format!("the limit of {limit} watches leaves too few for {folders} folders, so new turns are read late"),
             format!(
                 "run `sudo sysctl fs.inotify.max_user_watches={}`, and add that to /etc/sysctl.conf",
                 2 * limit.max(folders)
             ),
         ),
-        Some(limit) => Outcome::Ok(format!("{folders} folders to watch, of {limit} allowed")),
-        None => Outcome::Ok(format!("{folders} folders to watch")),
+        Some(limit) => CheckOutcome::Ok(format!("{folders} folders to watch, of {limit} allowed")),
+        None => CheckOutcome::Ok(format!("{folders} folders to watch")),
     })
 }
 
-pub(super) fn service(paths: &Paths) -> Result<Outcome> {
+pub(super) fn service(paths: &Paths) -> Result<CheckOutcome> {
     if !systemd::is_available() {
-        return Ok(Outcome::Note(
+        return Ok(CheckOutcome::Note(
             "there is no systemd here, so nothing starts the daemon after a reboot".into(),
             "put `memtail start` in your login profile".into(),
         ));
     }
     let is = |state| systemd::systemctl(&[state, systemd::UNIT_NAME]).is_ok();
     Ok(if !systemd::has_unit(paths) {
-        Outcome::Failed("no user service serves this data folder".into(), INSTALL.into())
+        CheckOutcome::Failed("no user service serves this data folder".into(), INSTALL.into())
     } else if !is("is-enabled") {
-        Outcome::Failed(
+        CheckOutcome::Failed(
             "the user service doesn't start at login".into(),
             "run `systemctl --user enable memtail`".into(),
         )
     } else if !is("is-active") {
         let fix = "run `memtail stop`, then `memtail start`; `journalctl --user -u memtail` has its log";
-        Outcome::Failed("the user service is not active".into(), fix.into())
+        CheckOutcome::Failed("the user service is not active".into(), fix.into())
     } else if !Installer::new(paths, Aim::Install)?.plan_service()?.drafts.is_empty() {
-        Outcome::Note(
+        CheckOutcome::Note(
             "the user service is active, but has another program or other variables than this shell".into(),
             INSTALL.into(),
         )
     } else {
-        Outcome::Ok("the user service is enabled and active".into())
+        CheckOutcome::Ok("the user service is enabled and active".into())
     })
 }
 
-pub(super) fn assistants(paths: &Paths) -> impl Iterator<Item = Finding> {
+pub(super) fn assistants(paths: &Paths) -> impl Iterator<Item = CheckResult> {
     let found = ASSISTANTS.iter().filter(|assistant| assistant.is_found(&paths.user));
-    found.map(|it| Finding::of(it.title, assistant(it, paths), "put that file right, then run `memtail install`"))
+    found.map(|it| CheckResult::of(it.title, assistant(it, paths), "put that file right, then run `memtail install`"))
 }
 
-fn assistant(assistant: &Assistant, paths: &Paths) -> Result<Outcome> {
+fn assistant(assistant: &Assistant, paths: &Paths) -> Result<CheckOutcome> {
     let (installer, uninstaller) = (Installer::new(paths, Aim::Install)?, Installer::new(paths, Aim::Uninstall)?);
     let has_ours = |assistant: &Assistant| uninstaller.plan(assistant).is_ok_and(|plan| !plan.drafts.is_empty());
     let fix = format!("run `memtail install --only {}`", assistant.name);
@@ -79,15 +79,15 @@ fn assistant(assistant: &Assistant, paths: &Paths) -> Result<Outcome> {
     wanting.dedup();
     if wanting.is_empty() {
         return Ok(match installer.obstacle(assistant)? {
-            Some((obstacle, fix)) => Outcome::Failed(obstacle, fix),
-            None => Outcome::Ok("has the hooks, the MCP server and the chat commands".into()),
+            Some((obstacle, fix)) => CheckOutcome::Failed(obstacle, fix),
+            None => CheckOutcome::Ok("has the hooks, the MCP server and the chat commands".into()),
         });
     }
     Ok(if has_ours(assistant) {
-        Outcome::Failed(format!("missing or out of date: {}", wanting.join(", ")), fix)
+        CheckOutcome::Failed(format!("missing or out of date: {}", wanting.join(", ")), fix)
     } else if ASSISTANTS.iter().any(has_ours) {
-        Outcome::Note("not set up".into(), fix)
+        CheckOutcome::Note("not set up".into(), fix)
     } else {
-        Outcome::Failed("not set up".into(), fix)
+        CheckOutcome::Failed("not set up".into(), fix)
     })
 }

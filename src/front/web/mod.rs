@@ -26,22 +26,22 @@ use crate::config::{Paths, create_private_folder, write_private_file};
 use crate::language::text;
 use crate::service::daemon::client::Client;
 
-pub const USUAL_API_PORT: u16 = 7747;
+pub const DEFAULT_API_PORT: u16 = 7747;
 
 /// Browsers keep the choice of language and theme by port, so the page tries the same one each time.
-const USUAL_PAGE_PORT: u16 = 7748;
+const DEFAULT_PAGE_PORT: u16 = 7748;
 
 /// Holds two turns of the longest that are stored whole, however their JSON is escaped.
-const LONGEST_BODY: usize = 12 << 20;
+const MAX_BODY: usize = 12 << 20;
 
 /// Anyone on the machine can connect, and must not be able to use up the daemon's file descriptors.
-const MOST_CONNECTIONS: usize = 64;
-const MOST_REQUESTS_AT_ONCE: usize = 8;
+const MAX_CONNECTIONS: usize = 64;
+const MAX_REQUESTS_AT_ONCE: usize = 8;
 
 /// How long a connection may go without sending a request's headers.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
-const SHORTEST_TOKEN: usize = 32;
+const MIN_TOKEN: usize = 32;
 
 pub struct Server {
     pub address: SocketAddr,
@@ -53,7 +53,7 @@ pub struct Server {
 impl Server {
     /// Its token lasts as long as this process.
     pub fn page(paths: &Paths, port: Option<u16>) -> Result<Self> {
-        let listener = port.map_or_else(|| listen(USUAL_PAGE_PORT).or_else(|_| listen(0)), listen)?;
+        let listener = port.map_or_else(|| listen(DEFAULT_PAGE_PORT).or_else(|_| listen(0)), listen)?;
         Self::new(paths, listener, new_token()?, operations::for_the_page(), page::files())
     }
 
@@ -79,7 +79,7 @@ impl Server {
             .method_not_allowed_fallback(async || {
                 refusal(StatusCode::METHOD_NOT_ALLOWED, "operations take POST, and files take GET")
             })
-            .layer(DefaultBodyLimit::max(LONGEST_BODY))
+            .layer(DefaultBodyLimit::max(MAX_BODY))
             .layer(from_fn(guard::stays_local));
         Ok(Self { address: listener.local_addr()?, token, listener, routes })
     }
@@ -87,19 +87,19 @@ impl Server {
     /// Serves until the process ends.
     pub fn run(self) -> Result<()> {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        runtime.max_blocking_threads(MOST_REQUESTS_AT_ONCE).enable_all().build()?.block_on(self.accept())
+        runtime.max_blocking_threads(MAX_REQUESTS_AT_ONCE).enable_all().build()?.block_on(self.accept())
     }
 
     async fn accept(self) -> Result<()> {
         self.listener.set_nonblocking(true)?;
         let mut listener = tokio::net::TcpListener::from_std(self.listener)?;
-        let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
             let place = room.clone().acquire_owned().await?;
             let (stream, _) = axum::serve::Listener::accept(&mut listener).await;
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(PATIENCE)
+                .header_read_timeout(TIMEOUT)
                 .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.routes.clone()));
             tokio::spawn(async move {
                 _ = connection.await;
@@ -129,8 +129,8 @@ fn lasting_token(paths: &Paths) -> Result<String> {
     };
     let token = written.trim();
     ensure!(
-        token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic()),
-        "{} must hold one word of {SHORTEST_TOKEN} ASCII characters or more; delete it to get a new token",
+        token.len() >= MIN_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic()),
+        "{} must hold one word of {MIN_TOKEN} ASCII characters or more; delete it to get a new token",
         path.display()
     );
     // Writing it each time also makes private a file that the user has put there.

@@ -14,7 +14,7 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{LONGEST_BODY, refusal};
+use super::{MAX_BODY, refusal};
 use crate::domain::project::Project;
 use crate::service::daemon::client::Client;
 use crate::service::{
@@ -44,7 +44,7 @@ pub fn for_the_page() -> Router<Arc<Client>> {
         ListConversations,
         ListInjections,
         ListProjects,
-        Pulse,
+        Poll,
         ReadAround,
         ReadConversation,
         Recall,
@@ -84,7 +84,7 @@ async fn respond<Op: Operation>(
     let body = match body {
         Ok(body) => body,
         Err(refused) if refused.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-            return refusal(refused.status(), format!("the request is over the limit of {} MiB", LONGEST_BODY >> 20));
+            return refusal(refused.status(), format!("the request is over the limit of {} MiB", MAX_BODY >> 20));
         }
         Err(refused) => return refusal(refused.status(), refused.body_text()),
     };

@@ -10,11 +10,11 @@ mod words;
 pub use self::lexicon::{Class, Concept, Cue, Subject};
 pub use self::words::{Shape, Word, words};
 
-const MOST_TAGS: usize = 4;
+const MAX_TAGS: usize = 4;
 
 /// The subjects that a text names or gives a value of, in the order of the text.
 pub fn tags(text: &str) -> Vec<String> {
-    subjects(&words(text)).iter().take(MOST_TAGS).map(|subject| subject.name.to_owned()).collect()
+    subjects(&words(text)).iter().take(MAX_TAGS).map(|subject| subject.name.to_owned()).collect()
 }
 
 /// The tags of the memories that a prompt may bear on: its own, then those that its words only suggest,

@@ -8,7 +8,7 @@ use super::numbers;
 use crate::language::text::{fold, is_chinese, is_han};
 
 /// In English words or Chinese characters.
-const LONGEST_PHRASE: usize = 6;
+const MAX_PHRASE: usize = 6;
 
 /// Regular endings, and what each may have replaced. Names take only the plural ones.
 const PLURALS: [(&str, &str); 3] = [("s", ""), ("es", ""), ("ies", "y")];
@@ -67,7 +67,7 @@ pub fn words(text: &str) -> Vec<Word> {
 
 fn longest_phrase(tokens: &[Word]) -> (Word, usize) {
     let (mut phrase, mut longest) = (String::new(), (tokens[0].clone(), 1));
-    for (place, token) in tokens.iter().take(LONGEST_PHRASE).take_while(|it| it.shape != Shape::Pause).enumerate() {
+    for (place, token) in tokens.iter().take(MAX_PHRASE).take_while(|it| it.shape != Shape::Pause).enumerate() {
         if place > 0 && token.shape != Shape::Han && tokens[place - 1].shape != Shape::Han {
             phrase.push(' ');
         }

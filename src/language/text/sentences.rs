@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// A quotation mark that isn't closed within this many bytes is a stray one.
-const LONGEST_QUOTATION: usize = 600;
+const MAX_QUOTATION: usize = 600;
 
 /// Words whose full stop ends no sentence.
 const ABBREVIATIONS: &[&str] =
@@ -88,7 +88,7 @@ pub fn quotation(text: &str) -> Option<usize> {
         '《' => '》',
         _ => return None,
     };
-    let inside = text[opening.len_utf8()..].char_indices().take_while(|&(at, _)| at < LONGEST_QUOTATION);
+    let inside = text[opening.len_utf8()..].char_indices().take_while(|&(at, _)| at < MAX_QUOTATION);
     let (at, _) =
         inside.take_while(|&(_, character)| character != '\n').find(|&(_, character)| character == closing)?;
     Some(opening.len_utf8() + at + closing.len_utf8())

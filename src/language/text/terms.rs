@@ -8,7 +8,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use super::{fold, is_han};
 
 /// Longer runs are hashes and encoded data, which nobody types into a search.
-const LONGEST_WORD: usize = 64;
+const MAX_WORD: usize = 64;
 
 /// Characters that are only grammar when they stand alone. In a bigram they can still be part of a word.
 const GRAMMAR: &str =
@@ -34,7 +34,7 @@ pub fn terms(text: &str) -> Vec<String> {
             let (piece, rest) = run.split_at(end);
             if is_han(first) {
                 push_han(piece, &mut terms);
-            } else if piece.len() <= LONGEST_WORD && !STOP_WORDS.contains(piece) {
+            } else if piece.len() <= MAX_WORD && !STOP_WORDS.contains(piece) {
                 terms.push(stemmer.stem(piece).into_owned());
             }
             run = rest;
@@ -48,7 +48,7 @@ pub fn terms(text: &str) -> Vec<String> {
 /// Stored indexes depend on these, since erasing a turn repeats them. A change needs a new store format.
 pub fn index_terms(text: &str) -> Vec<String> {
     let mut inner_words = String::new();
-    for name in text.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|name| name.len() <= LONGEST_WORD) {
+    for name in text.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|name| name.len() <= MAX_WORD) {
         let humps =
             name.as_bytes().chunk_by(|before, letter| !(before.is_ascii_lowercase() && letter.is_ascii_uppercase()));
         // JavaScript and GitHub are single words.

@@ -31,10 +31,10 @@ const DEFAULT_FILES: [(&str, &str); 3] = [
 ];
 
 /// Above the largest BERT models, which take 2.3 GB.
-const LARGEST_FILE: u64 = 4 << 30;
+const MAX_FILE_BYTES: u64 = 4 << 30;
 
 /// How long a connection may send nothing.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How far the current file has come, for another thread to watch.
 #[derive(Debug, Default)]
@@ -78,7 +78,7 @@ pub(super) fn download(name: &str, folder: &Path, transfer: &Transfer) -> Result
     let base = Url::parse(&format!("{}/{name}/resolve/", hub.trim_end_matches('/')))
         .context("HF_ENDPOINT is not an address such as https://hf-mirror.com")?;
     let failed = format!("can't download {name} from {}", base.host_str().unwrap_or("HF_ENDPOINT"));
-    let client = net::client(&base).redirect(Policy::limited(10)).timeout(PATIENCE).build().context(failed.clone())?;
+    let client = net::client(&base).redirect(Policy::limited(10)).timeout(TIMEOUT).build().context(failed.clone())?;
     let repository = Repository { base, client, revisions: &["main"], folder, transfer };
     match name {
         DEFAULT_MODEL => Repository { revisions: &[DEFAULT_REVISION, "main"], ..repository }.fetch_default(),
@@ -104,7 +104,7 @@ impl Repository<'_> {
 
     /// A hub states a large file's checksum in the reply that redirects to it.
     fn stated_sha256(&self, file: &str) -> Result<Option<String>> {
-        let client = net::client(&self.base).timeout(PATIENCE).build()?;
+        let client = net::client(&self.base).timeout(TIMEOUT).build()?;
         let reply =
             client.head(self.base.join(&format!("main/{file}"))?).send().map_err(reqwest::Error::without_url)?;
         let tag = ["x-linked-etag", "etag"].iter().find_map(|name| reply.headers().get(*name)?.to_str().ok());
@@ -179,7 +179,7 @@ impl Repository<'_> {
         self.transfer.total.store(total, Ordering::Relaxed);
         let mut buffer = vec![0; 1 << 16];
         loop {
-            ensure!(done.max(total) <= LARGEST_FILE, WrongContent("it is larger than 4 GiB".to_owned()));
+            ensure!(done.max(total) <= MAX_FILE_BYTES, WrongContent("it is larger than 4 GiB".to_owned()));
             ensure!(!self.transfer.cancelled.load(Ordering::Relaxed), "it is no longer wanted");
             self.transfer.done.store(done, Ordering::Relaxed);
             match reply.read(&mut buffer)? {

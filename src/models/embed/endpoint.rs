@@ -16,11 +16,11 @@ use crate::config::Embedding;
 
 /// Some services take no more than this at once.
 const TEXTS_PER_REQUEST: usize = 10;
-const LARGEST_REPLY: u64 = 16 << 20;
+const MAX_REPLY_BYTES: u64 = 16 << 20;
 
 /// Somebody is waiting, and keywords alone give an answer too.
-const QUERY_PATIENCE: Duration = Duration::from_millis(1500);
-const PASSAGE_PATIENCE: Duration = Duration::from_secs(20);
+const QUERY_TIMEOUT: Duration = Duration::from_millis(1500);
+const PASSAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How long a failure is remembered, so that an outage doesn't slow every prompt.
 const REST: Duration = Duration::from_secs(30);
@@ -62,11 +62,11 @@ impl Endpoint {
     }
 
     pub fn embed(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
-        let patience = if purpose == Purpose::Query && texts.len() == 1 { QUERY_PATIENCE } else { PASSAGE_PATIENCE };
+        let timeout = if purpose == Purpose::Query && texts.len() == 1 { QUERY_TIMEOUT } else { PASSAGE_TIMEOUT };
         let mut vectors = Vec::new();
         for texts in texts.chunks(TEXTS_PER_REQUEST) {
             let failed = || format!("the embeddings endpoint at {} failed", self.url.origin().ascii_serialization());
-            let reply = self.request(texts, patience);
+            let reply = self.request(texts, timeout);
             *self.failed.lock() = reply.is_err().then(Instant::now);
             vectors.extend(reply.with_context(failed)?);
         }
@@ -74,10 +74,10 @@ impl Endpoint {
     }
 
     /// No error quotes the reply, which may quote chat text.
-    fn request(&self, texts: &[String], patience: Duration) -> Result<Vec<Vec<f32>>> {
+    fn request(&self, texts: &[String], timeout: Duration) -> Result<Vec<Vec<f32>>> {
         // An empty string is refused.
         let input: Vec<&str> = texts.iter().map(|text| if text.is_empty() { "." } else { text }).collect();
-        let mut request = self.client.post(self.url.clone()).timeout(patience);
+        let mut request = self.client.post(self.url.clone()).timeout(timeout);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
@@ -90,7 +90,7 @@ impl Endpoint {
             status => bail!("it answered {status}"),
         }
         let mut body = Vec::new();
-        reply.take(LARGEST_REPLY).read_to_end(&mut body)?;
+        reply.take(MAX_REPLY_BYTES).read_to_end(&mut body)?;
         let Reply { mut data } = serde_json::from_slice(&body).map_err(|_| anyhow!("its reply holds no embeddings"))?;
         ensure!(data.len() == texts.len(), "it gave {} vectors for {} texts", data.len(), texts.len());
         let sound = |item: &Item| {

@@ -4,7 +4,7 @@ use crate::base::named::named_enum;
 
 named_enum! {
     /// `classes.txt` lists the words of each. The last few go by a word's shape instead.
-    pub enum Class {
+    pub enum WordClass {
         // Who and what.
         I = "i", My = "my", We = "we", Our = "our", You = "you", They = "they", It = "it", Shown = "shown",
         Here = "here", Everywhere = "everywhere", A = "a", The = "the", Every = "every", Only = "only",
@@ -25,7 +25,7 @@ named_enum! {
         Like = "like", Want = "want", Seek = "seek", Decide = "decide", Norm = "norm", Change = "change", Finish = "finish",
         Pending = "pending", Remember = "remember", Stress = "stress", Withdraw = "withdraw", Use = "use",
         // Subject matter.
-        Task = "task", Manner = "manner", Stative = "stative", Life = "life", Trouble = "trouble", Kin = "kin",
+        Task = "task", InputMode = "manner", Stative = "stative", Life = "life", Trouble = "trouble", Kin = "kin",
         Other = "other", Party = "party", Job = "job", Body = "body", Date = "date", System = "system",
         Gear = "gear", Style = "style", Screen = "screen", Quality = "quality", Food = "food", Place = "place", Count = "count", Work = "work", Tool = "tool",
         // Shapes.
@@ -34,7 +34,7 @@ named_enum! {
     }
 }
 
-impl Class {
+impl WordClass {
     /// Whether its words tell what a clause is about, rather than what the speaker does with it.
     pub fn is_content(self) -> bool {
         self >= Self::Task

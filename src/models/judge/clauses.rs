@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::class::Class;
-use super::words::{Word, has, words};
+use super::class::WordClass;
+use super::words::{Token, has, words};
 use crate::language::text::is_han;
 
 #[derive(Clone, Debug)]
@@ -14,11 +14,11 @@ pub struct Clause {
     pub sentence: Range<usize>,
     /// Whether its sentence ends in a question mark.
     pub asks: bool,
-    pub words: Vec<Word>,
+    pub words: Vec<Token>,
 }
 
 impl Clause {
-    pub fn has(&self, classes: &[Class]) -> bool {
+    pub fn has(&self, classes: &[WordClass]) -> bool {
         has(&self.words, classes)
     }
 }
@@ -44,13 +44,13 @@ pub fn is_question(sentence: &str) -> bool {
 }
 
 /// As in "2. use tabs" or "b) use tabs".
-fn opens_with_list_label(text: &str, words: &[Word]) -> bool {
+fn opens_with_list_label(text: &str, words: &[Token]) -> bool {
     matches!(words, [label, next, ..] if label.range.len() <= 2
         && matches!(text[label.range.end..next.range.start].trim_end(), "." | ")" | "、" | "）"))
 }
 
-fn breaks(text: &str, before: &[Word], after: &[Word]) -> bool {
-    use Class::*;
+fn breaks(text: &str, before: &[Token], after: &[Token]) -> bool {
+    use WordClass::*;
     let (last, next) = (&before[before.len() - 1], &after[0]);
     let gap = &text[last.range.end..next.range.start];
     let is_thousands = gap == "," && last.class == Number && next.class == Number;

@@ -22,15 +22,15 @@ mod words;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use self::class::Class;
+use self::class::WordClass;
 use self::network::{Answers, Network, answer};
 use self::orders::Order;
 pub use self::own_words::own_sentences;
-use self::reading::Reading;
+use self::reading::ParsedTurn;
 use self::statements::Statement;
 use self::words::{has, words_of};
 use crate::domain::memory::{Act, Claim, Kind, Scores};
-use crate::domain::turn::Manner;
+use crate::domain::turn::InputMode;
 use crate::language::text::{excerpt, sentences, trimmed};
 use crate::redact::MASK;
 
@@ -44,13 +44,13 @@ static NETWORK: LazyLock<Network> =
 const SURE_OF_EVERYWHERE: f32 = 0.65;
 
 /// So many bytes are enough to tell a text's kind and reach.
-const LONGEST_ASSESSED: usize = 1000;
+const MAX_ASSESSED: usize = 1000;
 
 /// A user's turn, with what is needed to understand it.
 #[derive(Clone, Copy, Debug)]
 pub struct Exchange<'a> {
     pub said: &'a str,
-    pub manner: Manner,
+    pub manner: InputMode,
     /// The assistant's turns just before it.
     pub reply_before: &'a str,
     /// The user's previous turn.
@@ -102,13 +102,13 @@ pub fn findings_by(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     }
     found.retain(|finding| !finding.text.is_empty() && !finding.text.contains(MASK) && !finding.quote.contains(MASK));
     for finding in &mut found {
-        finding.everywhere &= exchange.manner != Manner::RolePlay;
+        finding.everywhere &= exchange.manner != InputMode::RolePlay;
     }
     found
 }
 
 fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
-    let reading = Reading::of(exchange);
+    let reading = ParsedTurn::of(exchange);
     let orders = orders::orders(reading.said, &reading.sentences);
     let mut answers = network.judge(&reading.input());
     priors::weigh(&reading, exchange.manner, &mut answers);
@@ -144,10 +144,10 @@ fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-fn word(exchange: &Exchange, reading: &Reading, statement: &Statement, answers: &[Answers]) -> Option<Finding> {
+fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &Statement, answers: &[Answers]) -> Option<Finding> {
     let clauses = &reading.clauses[statement.clauses.clone()];
     let (quote, text) = match &reading.proposal {
-        Some(proposal) if statement.role == answer::ACCEPT || exchange.manner == Manner::Picked => {
+        Some(proposal) if statement.role == answer::ACCEPT || exchange.manner == InputMode::Picked => {
             let quote = &reading.said[clauses[0].range.start..clauses[clauses.len() - 1].range.end];
             (quote, proposal.wording(exchange.max_length))
         }
@@ -172,8 +172,8 @@ fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Finding {
 }
 
 fn assess_by(network: &Network, text: &str) -> Finding {
-    let opening = &text[..text.floor_char_boundary(LONGEST_ASSESSED)];
-    let answers = network.judge(&Reading::of_sentences(opening, sentences(opening)).input());
+    let opening = &text[..text.floor_char_boundary(MAX_ASSESSED)];
+    let answers = network.judge(&ParsedTurn::of_sentences(opening, sentences(opening)).input());
     described(&answers, text, text.to_owned(), 1.0)
 }
 
@@ -187,7 +187,7 @@ fn described(answers: &[Answers], quote: &str, text: String, confidence: f32) ->
     let [long_term, importance, usability] = [0, 1, 2].map(|at| (mean(answer::SCORES.start + at) * 10.0).round() as u8);
     let scores = Scores { long_term, importance, usability };
     let words = words_of(&text);
-    let names_this_project = has(&words, &[Class::Here]) && !has(&words, &[Class::Everywhere]);
+    let names_this_project = has(&words, &[WordClass::Here]) && !has(&words, &[WordClass::Everywhere]);
     Finding {
         act: Act::State,
         quote: quote.to_owned(),

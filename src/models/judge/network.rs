@@ -39,7 +39,7 @@ pub mod answer {
 
 /// Each from 0 to 1.
 pub type Answers = [f32; answer::COUNT];
-pub type Vector = [f32; WIDTH];
+pub type Activations = [f32; WIDTH];
 
 /// A turn as the network sees it: its sentences, and then the assistant's proposal as one more of a single clause.
 pub type Input = Vec<Vec<Seen>>;
@@ -55,18 +55,18 @@ pub struct Seen {
 
 #[derive(Clone, Debug)]
 pub struct Network {
-    pub members: Vec<Member>,
+    pub members: Vec<Subnetwork>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Member {
+pub struct Subnetwork {
     pub vectors: Hashed<Feature, [i8; WIDTH]>,
     /// What 1 stands for in `vectors`.
     pub step: f32,
     /// Forwards and backwards, unless it goes by the bag.
-    pub cells: Option<[Cell; 2]>,
-    pub hidden: Layer<HIDDEN>,
-    pub output: Layer<{ answer::COUNT }>,
+    pub cells: Option<[GruCell; 2]>,
+    pub hidden: Dense<HIDDEN>,
+    pub output: Dense<{ answer::COUNT }>,
 }
 
 impl Network {
@@ -85,9 +85,9 @@ impl Network {
     }
 }
 
-impl Member {
+impl Subnetwork {
     /// A vector for each clause.
-    fn read(&self, sentence: &[Seen]) -> Vec<Vector> {
+    fn read(&self, sentence: &[Seen]) -> Vec<Activations> {
         let Some(cells) = &self.cells else {
             return sentence.iter().map(|clause| self.sum(&clause.bag, damping(clause.bag.len()))).collect();
         };
@@ -101,7 +101,7 @@ impl Member {
         spans(sentence.iter().map(|clause| clause.words.len())).map(|clause| strongest(&states[clause])).collect()
     }
 
-    fn sum(&self, features: &[Feature], factor: f32) -> Vector {
+    fn sum(&self, features: &[Feature], factor: f32) -> Activations {
         let mut sum = [0.0; WIDTH];
         for vector in features.iter().filter_map(|feature| self.vectors.get(feature)) {
             add(&mut sum, &vector.map(f32::from), self.step * factor);
@@ -112,9 +112,9 @@ impl Member {
 
 /// A row of weights for each input, and then one of biases.
 #[derive(Clone, Debug)]
-pub struct Layer<const OUTPUTS: usize>(pub Vec<[f32; OUTPUTS]>);
+pub struct Dense<const OUTPUTS: usize>(pub Vec<[f32; OUTPUTS]>);
 
-impl<const OUTPUTS: usize> Layer<OUTPUTS> {
+impl<const OUTPUTS: usize> Dense<OUTPUTS> {
     pub fn apply(&self, inputs: &[f32]) -> [f32; OUTPUTS] {
         let mut outputs = self.0[inputs.len()];
         self.0
@@ -128,27 +128,27 @@ impl<const OUTPUTS: usize> Layer<OUTPUTS> {
 
 /// A recurrent cell with one gate. From a word and its state, it makes a new state and says how far to move to it.
 #[derive(Clone, Debug)]
-pub struct Cell(pub Layer<{ 2 * WIDTH }>);
+pub struct GruCell(pub Dense<{ 2 * WIDTH }>);
 
 /// What a cell did at one word. The trainer needs all of it.
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct GruStep {
     /// The word, and the state before it.
-    pub inputs: [Vector; 2],
-    pub gate: Vector,
-    pub aim: Vector,
-    pub state: Vector,
+    pub inputs: [Activations; 2],
+    pub gate: Activations,
+    pub aim: Activations,
+    pub state: Activations,
 }
 
-impl Cell {
-    pub fn run<'a>(&self, words: impl Iterator<Item = &'a Vector>) -> impl Iterator<Item = Step> {
+impl GruCell {
+    pub fn run<'a>(&self, words: impl Iterator<Item = &'a Activations>) -> impl Iterator<Item = GruStep> {
         words.scan([0.0; WIDTH], |state, &word| {
             let inputs = [word, *state];
             let outputs = self.0.apply(inputs.as_flattened()).map(squashed);
-            let (gate, aim): (Vector, Vector) =
+            let (gate, aim): (Activations, Activations) =
                 (from_fn(|at| 0.5 + 0.5 * outputs[at]), from_fn(|at| outputs[WIDTH + at]));
             *state = from_fn(|at| state[at] + gate[at] * (aim[at] - state[at]));
-            Some(Step { inputs, gate, aim, state: *state })
+            Some(GruStep { inputs, gate, aim, state: *state })
         })
     }
 }
@@ -178,13 +178,13 @@ pub fn spans(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Range
     lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
 }
 
-pub fn pool(vectors: &[Vector], views: &[Range<usize>; VIEWS]) -> [f32; INPUTS] {
+pub fn pool(vectors: &[Activations], views: &[Range<usize>; VIEWS]) -> [f32; INPUTS] {
     let pooled = views.each_ref().map(|view| strongest(&vectors[view.clone()]));
     from_fn(|at| pooled.as_flattened()[at])
 }
 
 /// The greatest of each number, and zero at least.
-pub fn strongest(vectors: &[Vector]) -> Vector {
+pub fn strongest(vectors: &[Activations]) -> Activations {
     vectors.iter().fold([0.0; WIDTH], |strongest, vector| from_fn(|at| vector[at].max(strongest[at])))
 }
 

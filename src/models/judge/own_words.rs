@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::class::Class;
+use super::class::WordClass;
 use super::words::{has, words};
 use crate::language::text::{is_han, lines, sentences, trimmed};
 
 /// Nobody types more bytes of prose than this into a chat.
-const LONGEST_TYPED: usize = 4000;
+const MAX_TYPED: usize = 4000;
 /// The most bytes that people write before a paste, or after it.
-const LONGEST_REMARK: usize = 500;
+const MAX_REMARK: usize = 500;
 /// After "look at this:", so many bytes are more likely pasted than typed.
-const SHORTEST_PASTE: usize = 140;
+const MIN_PASTE: usize = 140;
 
 /// Blocks that are marked as someone else's. One that isn't closed runs to the end.
 static MARKED: LazyLock<Regex> = LazyLock::new(|| {
@@ -61,12 +61,12 @@ pub fn own_sentences(said: &str, reply_before: &str) -> Vec<Range<usize>> {
         }
     }
     // People copy a line of the assistant's to ask about it. What they copy has lost its Markdown.
-    const SHORTEST_ECHO: usize = 40;
-    if own.iter().any(|sentence| sentence.len() >= SHORTEST_ECHO) {
+    const MIN_ECHO: usize = 40;
+    if own.iter().any(|sentence| sentence.len() >= MIN_ECHO) {
         let plain = |text: &str| text.replace(['*', '`'], "");
         let reply =
-            plain(&reply_before[reply_before.ceil_char_boundary(reply_before.len().saturating_sub(LONGEST_TYPED))..]);
-        own.retain(|sentence| sentence.len() < SHORTEST_ECHO || !reply.contains(&plain(&said[sentence.clone()])));
+            plain(&reply_before[reply_before.ceil_char_boundary(reply_before.len().saturating_sub(MAX_TYPED))..]);
+        own.retain(|sentence| sentence.len() < MIN_ECHO || !reply.contains(&plain(&said[sentence.clone()])));
     }
     own
 }
@@ -79,16 +79,16 @@ fn own_lines(said: &str) -> Vec<Range<usize>> {
         let text = &said[line.clone()];
         PASTED_LINE.is_match(if line.start == 0 { text.trim_start() } else { text }) || is_mostly_symbols(text)
     };
-    if lines.iter().map(Range::len).sum::<usize>() <= LONGEST_TYPED && !lines.iter().any(looks_pasted) {
+    if lines.iter().map(Range::len).sum::<usize>() <= MAX_TYPED && !lines.iter().any(looks_pasted) {
         return lines;
     }
     // After a document, even the last line is the document's.
     let is_document = lines.iter().any(|line| said[line.clone()].starts_with("## "));
     let stands_apart = |line: &Range<usize>| said[..line.start].trim_end_matches(['\n', '\r']).len() + 2 <= line.start;
     let speaks = |line: &Range<usize>| {
-        has(&words(said, line.clone()), &[Class::I, Class::We, Class::Our, Class::My, Class::Lead])
+        has(&words(said, line.clone()), &[WordClass::I, WordClass::We, WordClass::Our, WordClass::My, WordClass::Lead])
     };
-    let is_remark = |line: &Range<usize>| line.len() <= LONGEST_REMARK && !looks_pasted(line);
+    let is_remark = |line: &Range<usize>| line.len() <= MAX_REMARK && !looks_pasted(line);
     let closing = lines.pop().filter(|line| is_remark(line) && !is_document && (stands_apart(line) || speaks(line)));
     lines.into_iter().next().filter(is_remark).into_iter().chain(closing).collect()
 }
@@ -111,7 +111,7 @@ fn is_mostly_symbols(line: &str) -> bool {
 
 /// Where the user's words end, if the sentence introduces a text to work on or something that another person wrote.
 fn handover_end(said: &str, sentence: Range<usize>) -> Option<usize> {
-    use Class::*;
+    use WordClass::*;
     let text = &said[sentence.clone()];
     let is_colon =
         |&(at, mark): &(usize, &str)| mark == "：" || !text[at + 1..].starts_with(|next: char| next.is_ascii_graphic());
@@ -132,7 +132,7 @@ fn handover_end(said: &str, sentence: Range<usize>) -> Option<usize> {
     let hands_over = has(&lead, &[Handover]) && (colon.is_some() || has(&lead, &[Shown, It]));
     let invents = has(&lead, &[Suppose]);
     let reports = has(ending, &[Say, Other]) && !is_first_hand && !has(&lead, &[Party]);
-    let is_long = follows.len() >= SHORTEST_PASTE || ends_its_line && has(&lead, &[Shown]);
+    let is_long = follows.len() >= MIN_PASTE || ends_its_line && has(&lead, &[Shown]);
     let shows = is_long && (has(ending, &[It, Trouble, Work]) || has(&lead, &[Shown, Other, Say, Please]));
     (hands_over || colon.is_some() && (invents || reports || shows)).then_some(end)
 }

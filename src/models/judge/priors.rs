@@ -2,45 +2,45 @@
 //!
 //! Each rule multiplies the odds that the network gives.
 
-use super::class::Class::{
+use super::class::WordClass::{
     *, {self},
 };
 use super::clauses::Clause;
 use super::network::{Answers, answer};
-use super::reading::Reading;
-use super::words::Word;
-use crate::domain::turn::Manner;
+use super::reading::ParsedTurn;
+use super::words::Token;
+use crate::domain::turn::InputMode;
 
 /// Words by which a speaker says that something lasts.
-const LASTING: &[Class] =
+const LASTING: &[WordClass] =
     &[Always, Onward, Ban, Usually, Norm, Decide, Like, NoLonger, Pending, Here, Everywhere, Remember];
 /// Words that take a sentence away from what is so, or from the speaker.
-const UNREAL: &[Class] = &[Ask, If, Suppose, Maybe, Someday, ForNow, Say, Other, They, Laugh, Emoji, Withdraw];
+const UNREAL: &[WordClass] = &[Ask, If, Suppose, Maybe, Someday, ForNow, Say, Other, They, Laugh, Emoji, Withdraw];
 
 /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
-const MOST_CLAUSES_OF_A_REMARK: f32 = 14.0;
+const MAX_CLAUSES_OF_A_REMARK: f32 = 14.0;
 
-pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
-    let by_manner = if manner == Manner::Scripted { 0.5 } else { 1.0 };
+pub fn weigh(reading: &ParsedTurn, manner: InputMode, answers: &mut [Answers]) {
+    let by_manner = if manner == InputMode::Scripted { 0.5 } else { 1.0 };
     let is_personal = reading.clauses.iter().filter(|clause| clause.has(&[I])).count() > 1;
-    let brevity = (MOST_CLAUSES_OF_A_REMARK / reading.clauses.len() as f32).min(1.0);
+    let brevity = (MAX_CLAUSES_OF_A_REMARK / reading.clauses.len() as f32).min(1.0);
     let by_length = if is_personal { brevity } else { brevity * brevity };
 
     // After "let's roleplay", "I" is someone else.
     let is_make_believe = reading
         .clauses
         .first()
-        .is_some_and(|first| matches!(first.words[..], [Word { class: Lets, .. }, Word { class: Suppose, .. }, ..]));
+        .is_some_and(|first| matches!(first.words[..], [Token { class: Lets, .. }, Token { class: Suppose, .. }, ..]));
     let by_setting = if is_make_believe { 0.02 } else { 1.0 };
 
     let sentences = reading.clauses.chunk_by(|a, b| a.sentence == b.sentence);
     for (answers, stance) in answers.iter_mut().zip(sentences.flat_map(stances)) {
         let by_stance = match stance {
-            Stance::Open | Stance::Fragment => 0.05,
-            Stance::Chore => 0.2,
-            Stance::Remark => 1.4,
-            Stance::Lasting => 2.0,
-            Stance::Avowal => 6.0,
+            Mood::Open | Mood::Fragment => 0.05,
+            Mood::Chore => 0.2,
+            Mood::Remark => 1.4,
+            Mood::Lasting => 2.0,
+            Mood::Avowal => 6.0,
         };
         answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_stance);
         for chance in &mut answers[..answer::JOINS] {
@@ -49,7 +49,7 @@ pub fn weigh(reading: &Reading, manner: Manner, answers: &mut [Answers]) {
     }
 }
 
-enum Stance {
+enum Mood {
     /// A supposition, or the part of a question that asks. What comes before that part may well state something.
     Open,
     /// An order or a wish, with no word of how long it holds.
@@ -62,12 +62,12 @@ enum Stance {
     Avowal,
 }
 
-fn stances(sentence: &[Clause]) -> impl Iterator<Item = Stance> {
+fn stances(sentence: &[Clause]) -> impl Iterator<Item = Mood> {
     let has = |classes| sentence.iter().any(|clause| clause.has(classes));
     let (is_lasting, is_real) = (has(LASTING), !has(UNREAL));
     let is_supposed = sentence[0].words[0].class == Suppose;
     (1..).zip(sentence).map(move |(count, clause)| {
-        let leads_in = |word: &&Word| matches!(word.class, Lead | Yes | No | And | But | So | Then | Just | Laugh);
+        let leads_in = |word: &&Token| matches!(word.class, Lead | Yes | No | And | But | So | Then | Just | Laugh);
         let opening: Vec<_> =
             clause.words.iter().skip_while(leads_in).take(3).map(|word| (word.class, word.ending)).collect();
         let is_order = matches!(opening[..], [(Task, 0), ..] | [(Lets | Please, _), (Task, 0), ..]);
@@ -80,20 +80,20 @@ fn stances(sentence: &[Clause]) -> impl Iterator<Item = Stance> {
         // With a date, "I need to" is a commitment.
         let is_errand = opening.iter().any(|&(class, _)| class == Seek) && !clause.has(&[Date, When, Every, Number]);
         if clause.asks && count == sentence.len() || is_supposed && !is_lasting {
-            Stance::Open
+            Mood::Open
         } else if (is_chore || is_errand) && !is_lasting {
-            Stance::Chore
+            Mood::Chore
         } else if (speaks_for_itself || clause.has(&[Decide, Change]))
             && is_real
             && !clause.has(&[Trouble, Should, Pending, Moment])
         {
-            Stance::Avowal
+            Mood::Avowal
         } else if is_lasting {
-            Stance::Lasting
+            Mood::Lasting
         } else if sentence.len() == 1 && clause.words.len() <= 2 && !has(&[I]) {
-            Stance::Fragment
+            Mood::Fragment
         } else {
-            Stance::Remark
+            Mood::Remark
         }
     })
 }

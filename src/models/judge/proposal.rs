@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::class::Class;
+use super::class::WordClass;
 use super::clauses::is_question;
 use super::wording::{joined, tidy};
 use super::words::{has, words_of};
@@ -15,9 +15,9 @@ use crate::language::text::{fold, sentences, terms};
 /// A user answers the end of a reply. This many bytes of it are read.
 const END_OF_A_REPLY: usize = 1500;
 /// A longer reply is a report, whatever it proposes on the way.
-const LONGEST_PROPOSAL: usize = 600;
+const MAX_PROPOSAL: usize = 600;
 /// A longer turn has its own subject, and is no mere answer.
-const LONGEST_ANSWER: usize = 400;
+const MAX_ANSWER: usize = 400;
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let named = r"(?:(?i:option|approach|plan)|方案|选项|選項) ?([1-9A-Ea-e一二三四五])(?:[.:：)）、,，是 ]|\*\*)";
@@ -72,7 +72,7 @@ pub struct Proposal {
 impl Proposal {
     /// What `said` would be taking up, if it takes up anything.
     pub fn answered_by(said: &str, reply: &str, request: &str) -> Option<Self> {
-        if said.len() > LONGEST_ANSWER || reply.trim().is_empty() {
+        if said.len() > MAX_ANSWER || reply.trim().is_empty() {
             return None;
         }
         let reply = reply[reply.ceil_char_boundary(reply.len().saturating_sub(END_OF_A_REPLY))..].replace("**", "");
@@ -81,7 +81,7 @@ impl Proposal {
         let is_labelled = labelled.is_some();
         let (introduction, options) = labelled.unwrap_or_else(|| ("", alternatives(&reply)));
         // In a long report, a "yes" or a shared word points to nothing in particular. Only a label does.
-        let is_brief = reply.len() <= LONGEST_PROPOSAL;
+        let is_brief = reply.len() <= MAX_PROPOSAL;
         let by_position = by_position(&answer, &options).filter(|_| is_brief || is_labelled);
         let picked = by_position.or_else(|| by_name(&answer, &options).filter(|_| is_brief && offers_a_choice(&reply)));
         let chosen = picked.or_else(|| suggestion(&reply).filter(|_| is_brief && may_agree(&fold(said))))?;
@@ -90,7 +90,7 @@ impl Proposal {
         }
         // "Replaced the placeholder" reports what was done, and proposes nothing.
         if words_of(chosen).iter().take(2).any(|word| {
-            matches!(word.class, Class::Change | Class::Finish | Class::Task)
+            matches!(word.class, WordClass::Change | WordClass::Finish | WordClass::Task)
                 && chosen[word.range.clone()].ends_with("ed")
         }) {
             return None;
@@ -107,9 +107,9 @@ impl Proposal {
         let says_enough = |topic: &&str| {
             (6..160).contains(&topic.len())
                 && !ALTERNATIVE.is_match(topic)
-                && !has(&words_of(topic), &[Class::Ordinal, Class::Shown])
+                && !has(&words_of(topic), &[WordClass::Ordinal, WordClass::Shown])
         };
-        let request = if request.len() <= LONGEST_ANSWER { request } else { "" };
+        let request = if request.len() <= MAX_ANSWER { request } else { "" };
         let topics = [split(request).first().copied(), split(introduction).last().copied()];
         let topic = topics.into_iter().flatten().filter(says_enough).find(is_neutral).unwrap_or_default();
         Some(Self { chosen: unadvised(&OFFER.replace(chosen.trim(), "")), topic: subject(topic) })
@@ -124,7 +124,7 @@ impl Proposal {
             .iter()
             .rfind(|sentence| sentence.strip_prefix(said.trim()).is_some_and(|rest| rest.starts_with(':')));
         let chosen = described.unwrap_or(&said);
-        (said.len() <= LONGEST_ANSWER).then(|| Self { chosen: unadvised(chosen), topic: subject(question) })
+        (said.len() <= MAX_ANSWER).then(|| Self { chosen: unadvised(chosen), topic: subject(question) })
     }
 
     pub fn wording(&self, max_length: usize) -> String {
@@ -220,12 +220,12 @@ fn offers_a_choice(reply: &str) -> bool {
     reply.contains(['?', '？'])
         || ALTERNATIVE.is_match(reply)
         || LABEL.is_match(reply)
-        || has(&words_of(reply), &[Class::Recommend, Class::Can])
+        || has(&words_of(reply), &[WordClass::Recommend, WordClass::Can])
 }
 
 /// Whether it neither refuses, nor puts the matter off, nor only thanks.
 fn may_agree(said: &str) -> bool {
-    use Class::*;
+    use WordClass::*;
     let words = words_of(split(said).first().unwrap_or(&""));
     let refuses = words.first().is_some_and(|first| matches!(first.class, No | Ban | Not));
     let hesitates = has(&words[..words.len().min(5)], &[Maybe, Someday]);
@@ -239,15 +239,15 @@ fn suggestion(reply: &str) -> Option<&str> {
     let sentences = split(reply);
     let closing = &sentences[sentences.len().saturating_sub(4)..];
     let has_substance = |sentence: &&str| words_of(sentence).iter().filter(|word| word.class.is_content()).count() > 1;
-    let recommends = |sentence: &&str| has(&words_of(sentence), &[Class::Recommend]);
+    let recommends = |sentence: &&str| has(&words_of(sentence), &[WordClass::Recommend]);
     let offers = |sentence: &&str| OFFER.is_match(sentence);
     let candidates = closing.iter().copied().filter(has_substance);
     let chosen = candidates.clone().rfind(recommends).or_else(|| candidates.clone().find(offers));
     // Otherwise it has to speak of what would be, as "Caddy would replace both" does. A report of what was doesn't.
     let looks_ahead = |sentence: &&str| {
         let words = words_of(sentence);
-        has(&words, &[Class::Can, Class::Will, Class::Should, Class::Onward, Class::Always])
-            && !has(&words, &[Class::Trouble, Class::Was])
+        has(&words, &[WordClass::Can, WordClass::Will, WordClass::Should, WordClass::Onward, WordClass::Always])
+            && !has(&words, &[WordClass::Trouble, WordClass::Was])
     };
     chosen.or_else(|| candidates.clone().take(1).find(looks_ahead).filter(|_| sentences.len() <= 2))
 }

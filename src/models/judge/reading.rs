@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use super::class::Class;
+use super::class::WordClass;
 use super::clauses::{Clause, clauses};
 use super::network::Input;
 use super::own_words::own_sentences;
 use super::proposal::Proposal;
 use super::words::words_of;
 use super::{Exchange, features, orders};
-use crate::domain::turn::Manner;
+use crate::domain::turn::InputMode;
 
 #[derive(Clone, Debug)]
-pub struct Reading<'a> {
+pub struct ParsedTurn<'a> {
     pub said: &'a str,
     /// Those in the user's own voice.
     pub sentences: Vec<Range<usize>>,
@@ -20,7 +20,7 @@ pub struct Reading<'a> {
     pub proposal: Option<Proposal>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ParsedTurn<'a> {
     pub fn of(exchange: &Exchange<'a>) -> Self {
         let &Exchange { said, reply_before, request_before, .. } = exchange;
         let mut sentences = own_sentences(said, reply_before);
@@ -29,7 +29,7 @@ impl<'a> Reading<'a> {
         }
         let mut reading = Self::of_sentences(said, sentences);
         reading.proposal = match exchange.manner {
-            Manner::Picked => Proposal::picked(said, reply_before),
+            InputMode::Picked => Proposal::picked(said, reply_before),
             _ if reading.may_answer() => Proposal::answered_by(said, reply_before, request_before),
             _ => None,
         };
@@ -42,7 +42,7 @@ impl<'a> Reading<'a> {
 
     /// An answer comes first, asks nothing back, and either is short or has a word of assent or choice.
     fn may_answer(&self) -> bool {
-        use Class::*;
+        use WordClass::*;
         let Some(first) = self.clauses.first() else { return false };
         let most_words = if first.has(&[Yes, Lets, Ordinal, Decide, Use, Like, Recommend, It]) { 12 } else { 6 };
         first.words.len() <= most_words && !first.asks && !self.clauses.iter().take(2).any(|clause| clause.has(&[Seek]))

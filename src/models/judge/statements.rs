@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::class::Class;
+use super::class::WordClass;
 use super::clauses::Clause;
 use super::network::{Answers, answer};
-use super::reading::Reading;
+use super::reading::ParsedTurn;
 use super::wording::leans_back;
 use crate::domain::memory::Claim;
 
@@ -21,7 +21,7 @@ pub struct Statement {
 }
 
 /// Starts from the surest clause, takes in the neighbours that belong with it, and goes on with what is left.
-pub fn statements(reading: &Reading, answers: &[Answers], max_length: usize) -> Vec<Statement> {
+pub fn statements(reading: &ParsedTurn, answers: &[Answers], max_length: usize) -> Vec<Statement> {
     let turn = Judged { reading, answers, max_length };
     let mut seeds: Vec<_> = (0..answers.len()).map(|at| turn.seed(at)).collect();
     seeds.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
@@ -49,7 +49,7 @@ pub fn statements(reading: &Reading, answers: &[Answers], max_length: usize) -> 
 }
 
 struct Judged<'a> {
-    reading: &'a Reading<'a>,
+    reading: &'a ParsedTurn<'a>,
     answers: &'a [Answers],
     max_length: usize,
 }
@@ -57,13 +57,14 @@ struct Judged<'a> {
 impl Judged<'_> {
     /// The clause as a statement of its own, in its likeliest role.
     fn seed(&self, at: usize) -> Statement {
-        let Reading { sentences, clauses, proposal, .. } = self.reading;
+        let ParsedTurn { sentences, clauses, proposal, .. } = self.reading;
         let answers = &self.answers[at];
         let may_accept =
             proposal.is_some() && sentences.iter().take(2).any(|sentence| *sentence == clauses[at].sentence);
         // "Don't forget" withdraws nothing.
-        let mut negated = clauses[at].words.iter().skip_while(|word| word.class != Class::Ban);
-        let may_retract = !clauses[at].has(&[Class::Remember]) && !negated.any(|word| word.class == Class::Withdraw);
+        let mut negated = clauses[at].words.iter().skip_while(|word| word.class != WordClass::Ban);
+        let may_retract =
+            !clauses[at].has(&[WordClass::Remember]) && !negated.any(|word| word.class == WordClass::Withdraw);
         let roles = [(answer::FINISH, true), (answer::RETRACT, may_retract), (answer::ACCEPT, may_accept)];
         let roles = roles.into_iter().filter_map(|(role, is_possible)| is_possible.then_some(role));
         let role = roles.fold(answer::KEEP, |best, role| if answers[role] > answers[best] { role } else { best });
@@ -72,7 +73,7 @@ impl Judged<'_> {
 
     /// What is no memory itself could still replace, withdraw or close one.
     fn is_worth_reporting(&self, seed: &Statement) -> bool {
-        use Class::*;
+        use WordClass::*;
         if seed.confidence >= Claim::DOUBTFUL {
             return true;
         }
@@ -91,7 +92,7 @@ impl Judged<'_> {
 
     /// Whether the clause just before or after the statement belongs to it.
     fn takes(&self, statement: &Statement, at: usize) -> bool {
-        let Reading { said, clauses, .. } = self.reading;
+        let ParsedTurn { said, clauses, .. } = self.reading;
         let (first, last) = (at.min(statement.clauses.start), at.max(statement.clauses.end - 1));
         if said[clauses[first].range.start..clauses[last].range.end].chars().count() > self.max_length {
             return false;
@@ -105,15 +106,18 @@ impl Judged<'_> {
         if earlier.sentence != later.sentence {
             return !gap.contains('\n') && gap.len() <= 6 && (is_needed || support >= 0.5 && joins >= 0.6);
         }
-        let is_request = clauses[at].has(&[Class::Please, Class::Ask]);
+        let is_request = clauses[at].has(&[WordClass::Please, WordClass::Ask]);
         // "Forget that" is matched to a memory by the words around it.
         let names_the_subject = statement.role == answer::RETRACT && self.answers[at][answer::KEEP] < Claim::SURE;
-        let is_label = gap.contains([':', '：']) && earlier.words.len() <= 5 && earlier.has(&[Class::Pending]);
-        let completes = at == last && later.has(&[Class::Instead]);
+        let is_label = gap.contains([':', '：']) && earlier.words.len() <= 5 && earlier.has(&[WordClass::Pending]);
+        let completes = at == last && later.has(&[WordClass::Instead]);
         // Without "in this repo" or "when you are unsure", what follows would claim too much.
-        let opening = earlier.words.iter().map(|word| word.class).find(|&class| class != Class::Lead);
+        let opening = earlier.words.iter().map(|word| word.class).find(|&class| class != WordClass::Lead);
         let limits = at == first
-            && matches!(opening, Some(Class::If | Class::When | Class::In | Class::Here | Class::Everywhere));
+            && matches!(
+                opening,
+                Some(WordClass::If | WordClass::When | WordClass::In | WordClass::Here | WordClass::Everywhere)
+            );
         is_needed
             || limits
             || is_label
@@ -123,7 +127,7 @@ impl Judged<'_> {
 
     /// "Ever." and "Keep that in mind." only stress what came before, and "Two things:" what comes after.
     fn stands_alone(&self, statement: &Statement) -> bool {
-        let Reading { said, clauses, proposal, .. } = self.reading;
+        let ParsedTurn { said, clauses, proposal, .. } = self.reading;
         let own: &[Clause] = &clauses[statement.clauses.clone()];
         let words = || own.iter().flat_map(|clause| &clause.words);
         let only_introduces =

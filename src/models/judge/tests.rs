@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 
 fn exchange<'a>(reply_before: &'a str, said: &'a str) -> Exchange<'a> {
-    Exchange { said, manner: Manner::Typed, reply_before, request_before: "", max_length: 200 }
+    Exchange { said, manner: InputMode::Typed, reply_before, request_before: "", max_length: 200 }
 }
 
 /// The texts that would become active memories.
@@ -144,7 +144,7 @@ fn an_accepted_proposal_names_what_was_chosen_and_nothing_else() {
     assert_eq!(kept(exchange("I suggest we adopt GraphQL for every API.", "no, just fix the bug")), [""; 0]);
 
     let picked = Exchange {
-        manner: Manner::Picked,
+        manner: InputMode::Picked,
         ..exchange("Which database should the project use?", "SQLite (Recommended)")
     };
     assert_eq!(kept(picked), ["Which database should the project use: SQLite"]);
@@ -164,7 +164,7 @@ fn only_what_is_true_of_the_person_holds_everywhere() {
     assert!(!assess("Always use pnpm in this repo").everywhere);
     assert!(!assess("I prefer tabs in this repo").everywhere);
     assert!(!assess("我们的数据库是 MySQL").everywhere);
-    let in_character = Exchange { manner: Manner::RolePlay, ..exchange("", "I'm allergic to peanuts") };
+    let in_character = Exchange { manner: InputMode::RolePlay, ..exchange("", "I'm allergic to peanuts") };
     assert!(matches!(&findings(&in_character)[..], [Finding { everywhere: false, .. }]));
 }
 
@@ -198,7 +198,7 @@ proptest! {
     fn any_turn_gives_exact_quotes_and_short_texts(
         said in "(we always use |记住|remember that |/forget |ok |1\\. |第二个|[aB3好這，。:：?\n\"“”`>#é🙃' ]){0,24}",
         reply in "(I suggest |方案|1\\. |2\\. |A\\) |B\\) | or |[a好一二：。?\n*é ]){0,16}",
-        manner in proptest::sample::select(Manner::ALL),
+        manner in proptest::sample::select(InputMode::ALL),
     ) {
         for finding in findings(&Exchange { manner, max_length: 40, ..exchange(&reply, &said) }) {
             prop_assert!(said.contains(&finding.quote) && !finding.text.is_empty() && finding.text.chars().count() <= 40);

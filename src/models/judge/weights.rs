@@ -2,15 +2,15 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::network::{Cell, HIDDEN, INPUTS, Layer, Member, Network, WIDTH};
+use super::network::{Dense, GruCell, HIDDEN, INPUTS, Network, Subnetwork, WIDTH};
 
 impl Network {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for Member { vectors, step, cells, hidden, output } in &self.members {
+        for Subnetwork { vectors, step, cells, hidden, output } in &self.members {
             bytes.push(cells.is_some().into());
             bytes.extend((vectors.len() as u32).to_le_bytes());
-            let cells = cells.iter().flatten().flat_map(|Cell(layer)| layer.0.as_flattened());
+            let cells = cells.iter().flatten().flat_map(|GruCell(layer)| layer.0.as_flattened());
             let numbers = [step].into_iter().chain(cells).chain(hidden.0.as_flattened()).chain(output.0.as_flattened());
             bytes.extend(numbers.flat_map(|number| number.to_le_bytes()));
             let mut vectors: Vec<_> = vectors.iter().collect();
@@ -25,7 +25,7 @@ impl Network {
 
     /// `None` if the bytes were written for a network of another shape.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut unread = Unread(bytes.get(8..)?);
+        let mut unread = WeightReader(bytes.get(8..)?);
         let mut members = Vec::new();
         while !unread.0.is_empty() {
             members.push(unread.member()?);
@@ -34,24 +34,25 @@ impl Network {
     }
 }
 
-struct Unread<'a>(&'a [u8]);
+struct WeightReader<'a>(&'a [u8]);
 
-impl Unread<'_> {
-    fn member(&mut self) -> Option<Member> {
+impl WeightReader<'_> {
+    fn member(&mut self) -> Option<Subnetwork> {
         let (has_cells, count, step) =
             (self.take()? == [1], u32::from_le_bytes(self.take()?), f32::from_le_bytes(self.take()?));
-        let cells = if has_cells { Some([Cell(self.layer(2 * WIDTH)?), Cell(self.layer(2 * WIDTH)?)]) } else { None };
+        let cells =
+            if has_cells { Some([GruCell(self.layer(2 * WIDTH)?), GruCell(self.layer(2 * WIDTH)?)]) } else { None };
         let (hidden, output) = (self.layer(INPUTS)?, self.layer(HIDDEN)?);
         let vectors = (0..count).map(|_| Some((u32::from_le_bytes(self.take()?), self.take()?.map(u8::cast_signed))));
-        Some(Member { vectors: vectors.collect::<Option<_>>()?, step, cells, hidden, output })
+        Some(Subnetwork { vectors: vectors.collect::<Option<_>>()?, step, cells, hidden, output })
     }
 
-    fn layer<const OUTPUTS: usize>(&mut self, inputs: usize) -> Option<Layer<OUTPUTS>> {
+    fn layer<const OUTPUTS: usize>(&mut self, inputs: usize) -> Option<Dense<OUTPUTS>> {
         let mut rows = vec![[0.0; OUTPUTS]; inputs + 1];
         for weight in rows.as_flattened_mut() {
             *weight = f32::from_le_bytes(self.take()?);
         }
-        Some(Layer(rows))
+        Some(Dense(rows))
     }
 
     fn take<const LENGTH: usize>(&mut self) -> Option<[u8; LENGTH]> {

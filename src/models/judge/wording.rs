@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::class::Class;
+use super::class::WordClass;
 use super::clauses::Clause;
-use super::words::Word;
+use super::words::Token;
 use crate::language::text::{excerpt, is_chinese};
 
 /// The bytes of these clauses, without the words that only lead in or trail off.
@@ -12,11 +12,11 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
     let is_filler = |clause: &Clause| clause.words.iter().all(|word| is_filler(word.class));
     let first = clauses.iter().find(|clause| !is_filler(clause))?;
     let last = clauses.iter().rfind(|clause| !is_filler(clause))?;
-    let leads_in = |word: &&Word| match word.class {
+    let leads_in = |word: &&Token| match word.class {
         // 好 and 行 also begin longer words, and "fine" and "great" longer phrases.
-        Class::Yes => text[word.range.clone()].eq_ignore_ascii_case("ok"),
-        Class::And => word.range.len() == 3 && text[word.range.clone()].is_ascii(),
-        class => matches!(class, Class::Lead | Class::But | Class::So),
+        WordClass::Yes => text[word.range.clone()].eq_ignore_ascii_case("ok"),
+        WordClass::And => word.range.len() == 3 && text[word.range.clone()].is_ascii(),
+        class => matches!(class, WordClass::Lead | WordClass::But | WordClass::So),
     };
     let start = first.words.iter().find(|word| !leads_in(word))?.range.start;
     let closes = |&(opening, closing): &(char, char)| {
@@ -26,23 +26,26 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
     Some(start..last.range.end + pairs.into_iter().find(closes).map_or(0, |(_, closing)| closing.len_utf8()))
 }
 
-fn is_filler(class: Class) -> bool {
-    use Class::*;
+fn is_filler(class: WordClass) -> bool {
+    use WordClass::*;
     matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Stress | Laugh | Emoji)
 }
 
 /// Whether it leans on what came before: "it runs on port 80", "keep that in mind".
 pub fn leans_back(text: &str, clause: &Clause) -> bool {
-    let mut words = clause.words.iter().skip_while(|word| is_filler(word.class) && word.class != Class::Stress);
+    let mut words = clause.words.iter().skip_while(|word| is_filler(word.class) && word.class != WordClass::Stress);
     let (Some(first), second) = (words.next(), words.next()) else { return false };
     let is_pronoun =
         ["it", "its", "it's", "that's", "它"].iter().any(|known| text[first.range.clone()].eq_ignore_ascii_case(known));
     match first.class {
-        Class::They | Class::Stress => true,
-        Class::It => {
+        WordClass::They | WordClass::Stress => true,
+        WordClass::It => {
             is_pronoun
                 || second.is_some_and(|second| {
-                    matches!(second.class, Class::Be | Class::Must | Class::Should | Class::Will | Class::Stative)
+                    matches!(
+                        second.class,
+                        WordClass::Be | WordClass::Must | WordClass::Should | WordClass::Will | WordClass::Stative
+                    )
                 })
         }
         _ => false,

@@ -7,15 +7,15 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::class::Class;
+use super::class::WordClass;
 use crate::language::text::{fold, is_han, quotation};
 
 #[derive(Clone, Debug)]
-pub struct Word {
+pub struct Token {
     pub range: Range<usize>,
     /// A hash of its folded letters.
     pub key: u64,
-    pub class: Class,
+    pub class: WordClass,
     /// Which of [`ENDINGS`] it has, counted from 1, where its spelling isn't listed.
     pub ending: u8,
 }
@@ -23,7 +23,7 @@ pub struct Word {
 const ENDINGS: [&str; 4] = ["ing", "ed", "ly", "s"];
 
 /// The words in that part of the text. Chinese that no class lists comes a character at a time.
-pub fn words(text: &str, range: Range<usize>) -> Vec<Word> {
+pub fn words(text: &str, range: Range<usize>) -> Vec<Token> {
     let atoms = atoms(text, range);
     let mut words = Vec::with_capacity(atoms.len());
     let mut rest = &atoms[..];
@@ -35,11 +35,11 @@ pub fn words(text: &str, range: Range<usize>) -> Vec<Word> {
     words
 }
 
-pub fn words_of(text: &str) -> Vec<Word> {
+pub fn words_of(text: &str) -> Vec<Token> {
     words(text, 0..text.len())
 }
 
-pub fn has(words: &[Word], classes: &[Class]) -> bool {
+pub fn has(words: &[Token], classes: &[WordClass]) -> bool {
     words.iter().any(|word| classes.contains(&word.class))
 }
 
@@ -74,15 +74,15 @@ impl Hasher for Unhashed {
 }
 
 #[derive(Default)]
-struct Lexicon {
+struct WordClasses {
     /// `None` for what only begins a longer phrase.
-    phrases: Hashed<u64, Option<Class>>,
+    phrases: Hashed<u64, Option<WordClass>>,
     /// Longer English words by their sorted letters, which finds them in spite of the commonest typo.
-    anagrams: Hashed<u64, (u64, Class)>,
+    anagrams: Hashed<u64, (u64, WordClass)>,
 }
 
-static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
-    let mut lexicon = Lexicon::default();
+static LEXICON: LazyLock<WordClasses> = LazyLock::new(|| {
+    let mut lexicon = WordClasses::default();
     for (class, phrase) in listed() {
         let spaced = phrase.replace('_', " ");
         let mut key = 0;
@@ -96,10 +96,10 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
     lexicon
 });
 
-fn listed() -> impl Iterator<Item = (Class, &'static str)> {
+fn listed() -> impl Iterator<Item = (WordClass, &'static str)> {
     let lines = include_str!("classes.txt").lines().filter(|line| !line.starts_with('#'));
     lines.filter_map(|line| line.split_once(": ")).flat_map(|(name, phrases)| {
-        let class: Class = name.parse().expect("classes.txt names only known classes");
+        let class: WordClass = name.parse().expect("classes.txt names only known classes");
         phrases.split(' ').map(move |phrase| (class, phrase))
     })
 }
@@ -111,7 +111,7 @@ fn anagram(word: &str) -> Option<u64> {
 }
 
 /// The smallest pieces: Han characters, emoji, quotations, and runs of letters with the punctuation inside them.
-fn atoms(text: &str, range: Range<usize>) -> Vec<Word> {
+fn atoms(text: &str, range: Range<usize>) -> Vec<Token> {
     let is_letter = |character: char| character.is_alphanumeric() && !is_han(character);
     let mut atoms = Vec::new();
     let mut at = range.start;
@@ -119,29 +119,29 @@ fn atoms(text: &str, range: Range<usize>) -> Vec<Word> {
         let rest = &text[at..range.end];
         let (length, class) = match first {
             '`' | '"' | '“' | '「' | '『' | '《' if let Some(length) = quotation(rest) => {
-                (length, Some(if first == '`' { Class::Code } else { Class::Quotation }))
+                (length, Some(if first == '`' { WordClass::Code } else { WordClass::Quotation }))
             }
-            '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1faff}' => (first.len_utf8(), Some(Class::Emoji)),
-            _ if is_han(first) => (first.len_utf8(), Some(Class::Unknown)),
+            '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1faff}' => (first.len_utf8(), Some(WordClass::Emoji)),
+            _ if is_han(first) => (first.len_utf8(), Some(WordClass::Unknown)),
             _ if is_letter(first) || "/~.@#$-_".contains(first) => {
                 let end = rest.find(|next| !is_letter(next) && !"/~.@#$-_:'’=+%\\".contains(next));
                 let run = &rest[..end.unwrap_or(rest.len())];
                 match run.trim_end_matches(['.', ':', '-', '\'', '’', '~']) {
-                    word if word.contains(is_letter) => (word.len(), Some(Class::Unknown)),
+                    word if word.contains(is_letter) => (word.len(), Some(WordClass::Unknown)),
                     _ => (run.len(), None),
                 }
             }
             _ => (first.len_utf8(), None),
         };
-        let word = |class| Word { range: at..at + length, key: key(&rest[..length], class), class, ending: 0 };
+        let word = |class| Token { range: at..at + length, key: key(&rest[..length], class), class, ending: 0 };
         atoms.extend(class.map(word));
         at += length;
     }
     atoms
 }
 
-fn key(spelling: &str, class: Class) -> u64 {
-    if class != Class::Unknown {
+fn key(spelling: &str, class: WordClass) -> u64 {
+    if class != WordClass::Unknown {
         class as u64
     } else if spelling.bytes().all(|byte| byte.is_ascii_lowercase()) {
         xxh3_64(spelling.as_bytes())
@@ -153,7 +153,7 @@ fn key(spelling: &str, class: Class) -> u64 {
 }
 
 /// The longest listed phrase that the atoms open with, and how many of them it takes.
-fn longest_phrase(text: &str, atoms: &[Word]) -> Option<(usize, Word)> {
+fn longest_phrase(text: &str, atoms: &[Token]) -> Option<(usize, Token)> {
     let (mut key, mut end, mut longest) = (0, atoms[0].range.start, None);
     for (count, atom) in (1..).zip(atoms) {
         key = mix(key, atom.key);
@@ -161,38 +161,39 @@ fn longest_phrase(text: &str, atoms: &[Word]) -> Option<(usize, Word)> {
         let Some(entry) = LEXICON.phrases.get(&key).filter(|_| adjoins) else { break };
         end = atom.range.end;
         if let Some(class) = *entry {
-            longest = Some((count, Word { range: atoms[0].range.start..end, key, class, ending: 0 }));
+            longest = Some((count, Token { range: atoms[0].range.start..end, key, class, ending: 0 }));
         }
     }
     longest
 }
 
 /// Classes an unlisted word by its shape, its stem or its letters.
-fn guessed(text: &str, atom: &Word, is_first: bool) -> Word {
+fn guessed(text: &str, atom: &Token, is_first: bool) -> Token {
     let spelling = &text[atom.range.clone()];
-    let word = Word { key: mix(0, atom.key), ..atom.clone() };
-    if atom.class != Class::Unknown || !spelling.is_ascii() {
+    let word = Token { key: mix(0, atom.key), ..atom.clone() };
+    if atom.class != WordClass::Unknown || !spelling.is_ascii() {
         return word;
     }
     if let Some(class) = shape(spelling, is_first) {
-        return Word { class, ..word };
+        return Token { class, ..word };
     }
     let lower = spelling.to_ascii_lowercase();
     let mut stems = (1..).zip(ENDINGS).filter_map(|(ending, letters)| Some((ending, lower.strip_suffix(letters)?)));
     let (ending, stem) = stems.find(|(_, stem)| stem.len() > 2).unwrap_or((0, &lower));
     let stem = stem.trim_end_matches('\'');
     let class_of = |stem: &str| *LEXICON.phrases.get(&mix(0, xxh3_64(stem.as_bytes())))?;
-    let inflected = || class_of(stem).or_else(|| class_of(&format!("{stem}e"))).filter(|&class| class >= Class::Like);
+    let inflected =
+        || class_of(stem).or_else(|| class_of(&format!("{stem}e"))).filter(|&class| class >= WordClass::Like);
     if let Some(class) = (ending > 0).then(inflected).flatten() {
-        return Word { class, ending, ..word };
+        return Token { class, ending, ..word };
     }
     match anagram(&lower).and_then(|letters| LEXICON.anagrams.get(&letters)) {
-        Some(&(key, class)) => Word { key, class, ..word },
-        None => Word { ending, ..word },
+        Some(&(key, class)) => Token { key, class, ..word },
+        None => Token { ending, ..word },
     }
 }
 
-fn shape(spelling: &str, is_first: bool) -> Option<Class> {
+fn shape(spelling: &str, is_first: bool) -> Option<WordClass> {
     let is_digit = |character: char| character.is_ascii_digit();
     let is_hash = spelling.len() >= 7 && spelling.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_issue = spelling.strip_prefix('#').is_some_and(|number| number.len() < 6 && number.chars().all(is_digit));
@@ -200,25 +201,25 @@ fn shape(spelling: &str, is_first: bool) -> Option<Class> {
         spelling.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
     let is_camel_case = humps.count() + usize::from(spelling.starts_with(char::is_lowercase)) > 1;
     if is_hash || is_issue || spelling.starts_with('@') || spelling.len() > 45 {
-        Some(Class::Reference)
+        Some(WordClass::Reference)
     } else if spelling.trim_start_matches(['v', '$', '~']).starts_with(is_digit) {
-        Some(Class::Number)
+        Some(WordClass::Number)
     } else if is_camel_case {
-        Some(Class::Code)
+        Some(WordClass::Code)
     } else if spelling.contains(['/', '\\', '.']) {
-        Some(Class::Path)
+        Some(WordClass::Path)
     } else if spelling.contains(['_', '=', '@', '#', ':']) || spelling.contains(is_digit) || spelling.starts_with('-') {
-        Some(Class::Code)
+        Some(WordClass::Code)
     } else if spelling.len() > 1 && !spelling.trim_end_matches('s').contains(char::is_lowercase) {
-        Some(Class::Capitals)
+        Some(WordClass::Capitals)
     } else {
-        spelling[usize::from(is_first)..].contains(char::is_uppercase).then_some(Class::Name)
+        spelling[usize::from(is_first)..].contains(char::is_uppercase).then_some(WordClass::Name)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Class, listed, words_of};
+    use super::{WordClass, listed, words_of};
 
     #[test]
     fn every_listed_phrase_is_read_as_one_word_of_its_class() {
@@ -232,7 +233,7 @@ mod tests {
     fn typos_endings_shapes_and_traditional_characters_find_their_class() {
         let classes: Vec<_> =
             words_of("Don’t alwasy deleting src/a.rs v2.1 `x y` 以後").iter().map(|w| w.class).collect();
-        use Class::*;
+        use WordClass::*;
         assert_eq!(classes, [Not, Always, Task, Path, Number, Code, Onward]);
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::language::text;
 use crate::redact::{MASK, Redactor};
 
-const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
+const MAX_RETRY_AFTER: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
@@ -140,7 +140,7 @@ fn retry_after(milliseconds: Option<&str>, seconds_or_date: Option<&str>, now: T
     let date = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(seconds_or_date?).ok();
     let seconds = number(milliseconds).map(|milliseconds| milliseconds / 1000.0).or(number(seconds_or_date));
     let seconds = seconds.or_else(|| Some(date()?.duration_since(now).as_secs_f64()))?;
-    Some(Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_RETRY_AFTER.as_secs_f64())))
+    Some(Duration::from_secs_f64(seconds.clamp(0.0, MAX_RETRY_AFTER.as_secs_f64())))
 }
 
 #[cfg(test)]

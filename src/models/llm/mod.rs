@@ -18,14 +18,14 @@ pub use self::failure::{Failure, Fault};
 use crate::base::net;
 use crate::config::{LanguageModel, Protocol};
 
-const LARGEST_REPLY: u64 = 4 << 20;
+const MAX_REPLY_BYTES: u64 = 4 << 20;
 
 /// A passing fault is tried again after these pauses, or the server's own if that is no longer than the limit.
 const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 /// Somebody is waiting for a check, and a local server may first have to load its model.
-const CHECK_PATIENCE: Duration = Duration::from_secs(20);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Model {
     pub settings: LanguageModel,
@@ -75,7 +75,7 @@ impl Model {
         loop {
             match (self.ask_once(question, self.settings.timeout), pauses.next()) {
                 (Err(failure), Some(pause))
-                    if failure.passes && failure.retry_after.is_none_or(|wait| wait <= LONGEST_PAUSE) =>
+                    if failure.passes && failure.retry_after.is_none_or(|wait| wait <= MAX_PAUSE) =>
                 {
                     thread::sleep(failure.retry_after.unwrap_or(pause));
                 }
@@ -91,7 +91,7 @@ impl Model {
             data: "Are you there?".to_owned(),
             schema: object([("ok", json!({"type": "boolean"}))]),
         };
-        let failure = match self.ask_once(&question, CHECK_PATIENCE.min(self.settings.timeout)) {
+        let failure = match self.ask_once(&question, CHECK_TIMEOUT.min(self.settings.timeout)) {
             Ok(Completion { text, .. }) => match text.and_then(|text| json_in(&text)) {
                 Ok(_) => return Ok(()),
                 Err(fault) => Failure::from(fault),
@@ -114,7 +114,7 @@ impl Model {
         format!("the language model {} at {}: {fault}", self.settings.name, self.settings.base)
     }
 
-    fn ask_once(&self, question: &Question, patience: Duration) -> Result<Completion, Failure> {
+    fn ask_once(&self, question: &Question, timeout: Duration) -> Result<Completion, Failure> {
         let mut has_switched_limit = false;
         loop {
             let dialect = *self.dialect.lock();
@@ -125,7 +125,7 @@ impl Model {
                 }
             };
             let request = self.client.post(format!("{}{path}", self.settings.base)).json(&body);
-            match self.send(request.timeout(patience)) {
+            match self.send(request.timeout(timeout)) {
                 Err(Failure { fault: Fault::LimitField, .. }) if !has_switched_limit => {
                     has_switched_limit = true;
                     let is_old = dialect.limit_field == openai::OLD_LIMIT;
@@ -141,7 +141,7 @@ impl Model {
 
     /// The names that are most like the one in the settings. Both protocols list them the same way.
     fn models(&self) -> Option<Vec<String>> {
-        let reply = self.send(self.client.get(format!("{}models", self.settings.base)).timeout(CHECK_PATIENCE)).ok()?;
+        let reply = self.send(self.client.get(format!("{}models", self.settings.base)).timeout(CHECK_TIMEOUT)).ok()?;
         let mut names: Vec<&str> = reply["data"].as_array()?.iter().filter_map(|model| model["id"].as_str()).collect();
         let likeness = |name: &str| strsim::jaro_winkler(name, &self.settings.name);
         names.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
@@ -158,7 +158,7 @@ impl Model {
         };
         let reply = request.send()?;
         let (status, headers, mut bytes) = (reply.status(), reply.headers().clone(), Vec::new());
-        reply.take(LARGEST_REPLY).read_to_end(&mut bytes).map_err(|_| Fault::BrokenOff)?;
+        reply.take(MAX_REPLY_BYTES).read_to_end(&mut bytes).map_err(|_| Fault::BrokenOff)?;
         let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         // LM Studio and some gateways report errors with a status of success.
         if !status.is_success() || !body["error"].is_null() {

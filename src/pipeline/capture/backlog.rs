@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::reading::{Portion, Reading};
+use super::reading::{FileReader, Portion};
 use super::report::describe;
 use super::roots::Changed;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::domain::cursor::Cursor;
 use crate::pipeline::gate::{Admitted, Gate};
@@ -31,22 +31,22 @@ static THREADS: LazyLock<usize> =
 
 #[derive(Default)]
 pub struct Backlog {
-    queue: VecDeque<Job>,
+    queue: VecDeque<QueuedFile>,
     queued: HashSet<OsString>,
     bytes_done: u64,
     bytes_left: u64,
 }
 
-struct Job {
+struct QueuedFile {
     file: Changed,
     /// Once it has been started.
-    reading: Option<Box<Reading>>,
+    reading: Option<Box<FileReader>>,
     left: u64,
 }
 
 /// A portion of a job's file.
-struct Outcome {
-    job: Job,
+struct ReadResult {
+    job: QueuedFile,
     admitted: Admitted,
     cursor: Cursor,
     position: u64,
@@ -65,7 +65,7 @@ impl Backlog {
         files.sort_by(|a, b| (a.modified, a.path.as_os_str()).cmp(&(b.modified, b.path.as_os_str())));
         self.bytes_left += files.iter().map(|file| file.size).sum::<u64>();
         let urgent = if files.len() <= FEW { files.len() } else { 0 };
-        self.queue.extend(files.into_iter().map(|file| Job { left: file.size, file, reading: None }));
+        self.queue.extend(files.into_iter().map(|file| QueuedFile { left: file.size, file, reading: None }));
         self.queue.rotate_right(urgent);
     }
 
@@ -81,21 +81,21 @@ impl Backlog {
 
     /// Stores the next turns with their cursors. Returns the files that were finished after several portions,
     /// and so may have changed meanwhile. After an error, the backlog has to be made afresh.
-    pub fn read_batch(&mut self, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    pub fn read_batch(&mut self, app: &App) -> Result<Vec<PathBuf>> {
         if self.queue.is_empty() {
-            workspace.health.progress("capture", 0, 0, Unit::Bytes);
+            app.health.progress("capture", 0, 0, Unit::Bytes);
             return Ok(Vec::new());
         }
-        let mut outcomes = self.read_portions(workspace)?;
+        let mut outcomes = self.read_portions(app)?;
         let mut admitted = Admitted::default();
         outcomes.iter_mut().for_each(|outcome| admitted.append(std::mem::take(&mut outcome.admitted)));
-        workspace.store.write(|store| {
+        app.store.write(|store| {
             admitted.store(store)?;
             outcomes.iter().try_for_each(|outcome| store.set_cursor(&outcome.job.file.path, &outcome.cursor))
         })?;
 
         let mut slow = Vec::new();
-        for Outcome { mut job, position, is_last, .. } in outcomes.into_iter().rev() {
+        for ReadResult { mut job, position, is_last, .. } in outcomes.into_iter().rev() {
             let left = if is_last { 0 } else { job.file.size.saturating_sub(position).min(job.left) };
             (self.bytes_done, self.bytes_left) =
                 (self.bytes_done + job.left - left, self.bytes_left - (job.left - left));
@@ -107,7 +107,7 @@ impl Backlog {
                 self.queue.push_front(job);
             }
         }
-        workspace.health.progress("capture", self.bytes_done, self.bytes_done + self.bytes_left, Unit::Bytes);
+        app.health.progress("capture", self.bytes_done, self.bytes_done + self.bytes_left, Unit::Bytes);
         if self.queue.is_empty() {
             *self = Self::default();
         }
@@ -115,15 +115,15 @@ impl Backlog {
     }
 
     /// One portion each of the first files, in their order.
-    fn read_portions(&mut self, workspace: &Workspace) -> Result<Vec<Outcome>> {
+    fn read_portions(&mut self, app: &App) -> Result<Vec<ReadResult>> {
         let helpers = if self.bytes_left < WORTH_THREADS { 0 } else { THREADS.min(self.queue.len()) - 1 };
         let deadline = Instant::now() + BATCH_TIME;
         let jobs = Mutex::new(std::iter::from_fn(|| self.queue.pop_front()).enumerate());
-        let work = || -> Result<Vec<(usize, Outcome)>> {
-            let (mut gate, mut outcomes) = (Gate::new(workspace)?, Vec::new());
-            while outcomes.is_empty() || (Instant::now() < deadline && !workspace.is_stopping()) {
+        let work = || -> Result<Vec<(usize, ReadResult)>> {
+            let (mut gate, mut outcomes) = (Gate::new(app)?, Vec::new());
+            while outcomes.is_empty() || (Instant::now() < deadline && !app.is_stopping()) {
                 let Some((place, job)) = jobs.lock().next() else { break };
-                outcomes.push((place, job.read_portion(&mut gate, workspace)?));
+                outcomes.push((place, job.read_portion(&mut gate, app)?));
             }
             Ok(outcomes)
         };
@@ -140,12 +140,13 @@ impl Backlog {
     }
 }
 
-impl Job {
-    fn read_portion(mut self, gate: &mut Gate, workspace: &Workspace) -> Result<Outcome> {
+impl QueuedFile {
+    fn read_portion(mut self, gate: &mut Gate, app: &App) -> Result<ReadResult> {
         let Changed { path, format, stamp, .. } = &self.file;
-        let known = workspace.store.read(|store| store.cursor(path))?.unwrap_or_default();
+        let known = app.store.read(|store| store.cursor(path))?.unwrap_or_default();
         let was_started = self.reading.is_some();
-        let mut reading = self.reading.take().unwrap_or_else(|| Box::new(Reading::new(path, *format, known.clone())));
+        let mut reading =
+            self.reading.take().unwrap_or_else(|| Box::new(FileReader::new(path, *format, known.clone())));
         let read = || {
             let Portion { messages, titles, cursor, position, is_last } = reading.next_portion();
             (gate.admit_all(messages, titles), cursor, position, is_last)
@@ -161,6 +162,6 @@ impl Job {
             tracing::warn!("{}", describe(path, trouble));
         }
         self.reading = (was_started || !is_last).then_some(reading);
-        Ok(Outcome { job: self, admitted, cursor, position, is_last })
+        Ok(ReadResult { job: self, admitted, cursor, position, is_last })
     }
 }

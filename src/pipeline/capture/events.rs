@@ -9,16 +9,16 @@ use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, RecommendedWatc
 use parking_lot::Mutex;
 
 use super::roots::Root;
-use crate::base::notifier::Bell;
+use crate::base::notifier::Notifier;
 
 /// Past this, looking at everything is cheaper.
-const MOST_PATHS: usize = 2000;
+const MAX_PATHS: usize = 2000;
 
 /// Shared with the watcher's thread.
 #[derive(Default)]
-pub struct Alerts {
+pub struct FsEvents {
     pub wanted: Mutex<Wanted>,
-    pub bell: Bell,
+    pub notifier: Notifier,
 }
 
 #[derive(Default)]
@@ -29,28 +29,28 @@ pub struct Wanted {
     pub backlog: u64,
 }
 
-impl Alerts {
+impl FsEvents {
     pub fn look_everywhere(&self) {
         self.wanted.lock().everything = true;
-        self.bell.ring();
+        self.notifier.notify();
     }
 
     fn hear(&self, event: notify::Result<Event>) {
         let mut wanted = self.wanted.lock();
         match event {
-            Ok(event) if !event.need_rescan() && wanted.paths.len() < MOST_PATHS => wanted.paths.extend(event.paths),
+            Ok(event) if !event.need_rescan() && wanted.paths.len() < MAX_PATHS => wanted.paths.extend(event.paths),
             _overflow_or_error => wanted.everything = true,
         }
         drop(wanted);
-        self.bell.ring();
+        self.notifier.notify();
     }
 
     /// Listens to a root until the watcher is dropped.
     pub fn listen(self: &Arc<Self>, root: &Root) -> Result<RecommendedWatcher, String> {
-        let (alerts, own) = (self.clone(), root.clone());
+        let (events, own) = (self.clone(), root.clone());
         let hear = move |event: notify::Result<Event>| {
             if event.as_ref().map_or(true, |event| concerns(event, &own)) {
-                alerts.hear(event);
+                events.hear(event);
             }
         };
         // By default, our own reads would be events too.

@@ -1,4 +1,4 @@
-//! Reading a file or folder once, without following it.
+//! FileReader a file or folder once, without following it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::reading::Reading;
+use super::reading::FileReader;
 use super::report::describe;
 use super::roots::Root;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::domain::cursor::Cursor;
 use crate::domain::project::Scope;
-use crate::domain::turn::Manner;
+use crate::domain::turn::InputMode;
 use crate::pipeline::gate::Gate;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -30,9 +30,9 @@ pub struct Imported {
 }
 
 /// `scope` gives a project to conversations that have no folder, and a role to all.
-pub fn import(path: &Path, scope: &Scope, workspace: &Workspace) -> Result<Imported> {
+pub fn import(path: &Path, scope: &Scope, app: &App) -> Result<Imported> {
     let root = Root::watched(path).with_context(|| format!("can't read {}", path.display()))?;
-    let mut files: Vec<_> = root.files(&root.path, workspace).map(|(file, metadata)| (file, metadata.len())).collect();
+    let mut files: Vec<_> = root.files(&root.path, app).map(|(file, metadata)| (file, metadata.len())).collect();
     ensure!(
         !files.is_empty(),
         "{} is no chat history: no regular JSON, JSON Lines or zip file is there, outside of [sources] exclude",
@@ -42,37 +42,36 @@ pub fn import(path: &Path, scope: &Scope, workspace: &Workspace) -> Result<Impor
     let (mut imported, mut done) = (Imported::default(), 0);
     let total = files.iter().map(|(_, size)| size).sum();
     let outcome = files.iter().try_for_each(|(file, size)| {
-        let report =
-            |position: u64| workspace.health.progress("import", done + position.min(*size), total, Unit::Bytes);
-        imported.read(file, scope, workspace, report).map(|()| done += size)
+        let report = |position: u64| app.health.progress("import", done + position.min(*size), total, Unit::Bytes);
+        imported.read(file, scope, app, report).map(|()| done += size)
     });
-    workspace.health.progress("import", total, total, Unit::Bytes);
+    app.health.progress("import", total, total, Unit::Bytes);
     outcome?;
     ensure!(imported.files > 0, imported.troubles.first().cloned().unwrap_or(format!("{} is empty", path.display())));
     Ok(imported)
 }
 
 impl Imported {
-    fn read(&mut self, file: &Path, scope: &Scope, workspace: &Workspace, report: impl Fn(u64)) -> Result<()> {
-        let (mut reading, mut has_turns) = (Reading::new(file, None, Cursor::default()), false);
+    fn read(&mut self, file: &Path, scope: &Scope, app: &App, report: impl Fn(u64)) -> Result<()> {
+        let (mut reading, mut has_turns) = (FileReader::new(file, None, Cursor::default()), false);
         let mut cursor = loop {
-            ensure!(!workspace.is_stopping(), "the daemon is stopping; import again to add the rest");
+            ensure!(!app.is_stopping(), "the daemon is stopping; import again to add the rest");
             let mut portion = reading.next_portion();
             for message in &mut portion.messages {
-                let is_homeless = !Path::new(&message.place).is_absolute() && message.manner != Manner::RolePlay;
+                let is_homeless = !Path::new(&message.place).is_absolute() && message.manner != InputMode::RolePlay;
                 if let Some(project) = scope.project.as_ref().filter(|_| is_homeless) {
                     message.place = project.to_string();
                 }
                 message.role = scope.role.clone().or(message.role.take());
             }
             has_turns |= !portion.messages.is_empty();
-            let admitted = Gate::new(workspace)?.admit_all(portion.messages, portion.titles);
+            let admitted = Gate::new(app)?.admit_all(portion.messages, portion.titles);
             self.turns += admitted.turns.len() as u64;
             // With no cursor to read it again from, the end of an import has to reach the disk.
             self.added += if portion.is_last {
-                workspace.store.write_durably(|store| admitted.store(store))?
+                app.store.write_durably(|store| admitted.store(store))?
             } else {
-                workspace.store.write(|store| admitted.store(store))?
+                app.store.write(|store| admitted.store(store))?
             };
             report(portion.position);
             if portion.is_last {

@@ -1,6 +1,6 @@
 //! The first stage: from chat files to turns.
 //!
-//! The [`scout`] finds files that have changed, the [`backlog`] has a portion of each read, the [`Gate`] decides
+//! The [`scanner`] finds files that have changed, the [`backlog`] has a portion of each read, the [`Gate`] decides
 //! what may be kept, and one transaction stores those turns with their files' cursors. Only a file that is
 //! deleted or cut short before it is read loses turns.
 
@@ -24,15 +24,15 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use self::backlog::Backlog;
-use self::events::Alerts;
+use self::events::FsEvents;
 pub use self::import::{Imported, import};
 pub use self::preview::histories;
 pub use self::report::{Sources, inbox_file_count};
-use self::roots::Survey;
+use self::roots::Scan;
 pub use self::roots::inbox;
-use self::scanner::{Orders, Scout};
-use crate::app::Workspace;
-use crate::base::notifier::Bell;
+use self::scanner::{ScanRequest, Scanner};
+use crate::app::App;
+use crate::base::notifier::Notifier;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
 #[derive(Default)]
@@ -40,8 +40,8 @@ pub struct Capture {
     watched: Mutex<Vec<PathBuf>>,
     listens: AtomicBool,
     has_stepped: AtomicBool,
-    alerts: Arc<Alerts>,
-    scout: Mutex<Scout>,
+    events: Arc<FsEvents>,
+    scanner: Mutex<Scanner>,
     /// `None` before the first step, and after one that failed.
     backlog: Mutex<Option<Backlog>>,
 }
@@ -50,13 +50,13 @@ impl Capture {
     /// Has file events wake the stage. Call it before the first step.
     pub fn listen(&self) {
         self.listens.store(true, Relaxed);
-        self.hurry();
+        self.run_soon();
     }
 
     /// Adds files or folders, by absolute path. They need not exist yet.
     pub fn watch(&self, paths: &[PathBuf]) {
         self.watched.lock().extend_from_slice(paths);
-        self.hurry();
+        self.run_soon();
     }
 
     /// Undoes one call of [`Capture::watch`].
@@ -72,12 +72,12 @@ impl Capture {
     /// Goes on from the stored cursors. Call it, with the stages held, after dropping or replacing those.
     pub fn start_over(&self) {
         *self.backlog.lock() = None;
-        self.hurry();
+        self.run_soon();
     }
 
-    pub fn sources(&self, workspace: &Workspace) -> Result<Sources> {
+    pub fn sources(&self, app: &App) -> Result<Sources> {
         let watched = self.watched.lock().clone();
-        Sources::of(&roots::existing(workspace, &watched), workspace)
+        Sources::of(&roots::existing(app, &watched), app)
     }
 }
 
@@ -90,12 +90,12 @@ impl Stage for Capture {
         Phase::Capture
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
+    fn step(&self, app: &App) -> Result<Next> {
         self.has_stepped.store(true, Relaxed);
         // Taken out, so that a step which fails leaves no position behind that the store doesn't have.
         let backlog = self.backlog.lock().take();
         let (paths, everything) = {
-            let mut wanted = self.alerts.wanted.lock();
+            let mut wanted = self.events.wanted.lock();
             let everything = take(&mut wanted.everything) || backlog.is_none();
             wanted.backlog = wanted.backlog.max(u64::from(everything || !wanted.paths.is_empty()));
             (take(&mut wanted.paths), everything)
@@ -103,41 +103,41 @@ impl Stage for Capture {
         let mut backlog = backlog.unwrap_or_default();
         backlog.hasten(&paths);
 
-        let (watched, mut scout) = (self.watched.lock().clone(), self.scout.lock());
-        let alerts = self.listens.load(Relaxed).then_some(&self.alerts);
-        let Survey { changed, gone, .. } =
-            scout.survey(Orders { paths, everything, watched: &watched, alerts }, workspace)?;
+        let (watched, mut scanner) = (self.watched.lock().clone(), self.scanner.lock());
+        let events = self.listens.load(Relaxed).then_some(&self.events);
+        let Scan { changed, gone, .. } =
+            scanner.scan(ScanRequest { paths, everything, watched: &watched, events }, app)?;
         if !gone.is_empty() {
-            workspace.store.write(|store| gone.iter().try_for_each(|file| store.drop_cursor(file)))?;
+            app.store.write(|store| gone.iter().try_for_each(|file| store.drop_cursor(file)))?;
         }
         backlog.add(changed);
-        self.alerts.wanted.lock().backlog = backlog.len() as u64;
-        let look_again = backlog.read_batch(workspace)?;
+        self.events.wanted.lock().backlog = backlog.len() as u64;
+        let look_again = backlog.read_batch(app)?;
 
         let is_done = backlog.len() == 0 && look_again.is_empty();
-        let mut wanted = self.alerts.wanted.lock();
+        let mut wanted = self.events.wanted.lock();
         wanted.paths.extend(look_again);
         wanted.backlog = backlog.len() as u64;
         *self.backlog.lock() = Some(backlog);
-        Ok(if is_done { Next::Idle(scout.rest()) } else { Next::More })
+        Ok(if is_done { Next::Idle(scanner.rest()) } else { Next::More })
     }
 
     /// In files.
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+    fn pending(&self, app: &App) -> Result<u64> {
         if self.listens.load(Relaxed) || self.has_stepped.load(Relaxed) {
-            let wanted = self.alerts.wanted.lock();
+            let wanted = self.events.wanted.lock();
             return Ok(wanted.backlog + u64::from(wanted.everything || !wanted.paths.is_empty()));
         }
-        let (roots, mut survey) = (roots::existing(workspace, &[]), Survey::default());
-        roots.iter().try_for_each(|root| survey.look(&root.path, &roots, workspace))?;
-        Ok(survey.changed.len() as u64)
+        let (roots, mut scan) = (roots::existing(app, &[]), Scan::default());
+        roots.iter().try_for_each(|root| scan.look(&root.path, &roots, app))?;
+        Ok(scan.changed.len() as u64)
     }
 
-    fn hurry(&self) {
-        self.alerts.look_everywhere();
+    fn run_soon(&self) {
+        self.events.look_everywhere();
     }
 
-    fn bell<'a>(&'a self, _: &'a Workspace) -> &'a Bell {
-        &self.alerts.bell
+    fn notifier<'a>(&'a self, _: &'a App) -> &'a Notifier {
+        &self.events.notifier
     }
 }

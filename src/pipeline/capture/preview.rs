@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::reading::Reading;
+use super::reading::FileReader;
 use super::roots;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::domain::cursor::Cursor;
 use crate::domain::project::Project;
 use crate::pipeline::formats::Format;
@@ -17,10 +17,10 @@ use crate::pipeline::gate::Gate;
 const GLANCE_BYTES: u64 = 16 << 10;
 
 /// How many chat files each project has, going by each file's first turn.
-pub fn histories(workspace: &Workspace) -> Result<BTreeMap<Project, u32>> {
-    let (mut gate, mut counts) = (Gate::new(workspace)?, BTreeMap::new());
-    for root in roots::existing(workspace, &[]) {
-        for (file, _) in root.files(&root.path, workspace) {
+pub fn histories(app: &App) -> Result<BTreeMap<Project, u32>> {
+    let (mut gate, mut counts) = (Gate::new(app)?, BTreeMap::new());
+    for root in roots::existing(app, &[]) {
+        for (file, _) in root.files(&root.path, app) {
             if let Some(project) = first_place(&file, root.format()).and_then(|place| gate.project(&place)) {
                 *counts.entry(project).or_default() += 1;
             }
@@ -30,7 +30,7 @@ pub fn histories(workspace: &Workspace) -> Result<BTreeMap<Project, u32>> {
 }
 
 fn first_place(file: &Path, format: Option<&'static Format>) -> Option<String> {
-    let mut reading = Reading::new(file, format, Cursor::default());
+    let mut reading = FileReader::new(file, format, Cursor::default());
     reading.portion_bytes = GLANCE_BYTES;
     loop {
         let portion = reading.next_portion();

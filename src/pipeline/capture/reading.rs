@@ -1,4 +1,4 @@
-//! Reading one file, a bounded portion at a time.
+//! FileReader one file, a bounded portion at a time.
 //!
 //! Plain lines are followed from their cursor. Any other file is read whole each time that it changes.
 //! When in doubt a file is read again from its start, which the turns' keys make harmless.
@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 use super::unpack::{BUFFER, NOT_JSON, Package, Text};
 use crate::base::id::Id;
-use crate::domain::cursor::{Anchor, Cursor, Flaw, Thread, Trouble};
+use crate::domain::cursor::{Anchor, Cursor, Flaw, ParserState, Trouble};
 use crate::pipeline::formats::{Format, Layout, Message, Piece, Splitter, Title, Transcript};
 
 /// A portion ends after this much of the file, or of text to keep, which is far more work.
@@ -27,7 +27,7 @@ const TURN_OVERHEAD: usize = 100;
 
 const ANCHOR_BYTES: usize = 2048;
 
-pub struct Reading {
+pub struct FileReader {
     path: PathBuf,
     format: Option<&'static Format>,
     cursor: Cursor,
@@ -63,7 +63,7 @@ pub fn stamp(file: &Metadata) -> Id {
     Id::of([file.len(), file.ino()].into_iter().chain(times).map(u64::to_le_bytes))
 }
 
-impl Reading {
+impl FileReader {
     pub fn new(path: &Path, format: Option<&'static Format>, mut cursor: Cursor) -> Self {
         if let Some(held_from) = cursor.held_from.take() {
             (cursor.offset, cursor.is_skipping) = (held_from, false);
@@ -109,7 +109,7 @@ impl Reading {
         ensure!(metadata.is_file(), "it is not a regular file");
         if self.cursor.offset == 0 || !self.has_only_grown(&file, &metadata) {
             self.cursor = Cursor::default();
-            self.transcript = Transcript::new(&self.path, self.format, Thread::default());
+            self.transcript = Transcript::new(&self.path, self.format, ParserState::default());
         }
         self.transcript.modified = Timestamp::try_from(metadata.modified()?).unwrap_or_default();
         (self.cursor.size, self.cursor.inode) = (metadata.len(), metadata.ino());
@@ -186,7 +186,7 @@ impl Reading {
         let Some(text) = &mut whole.text else {
             if let Some((path, text)) = whole.package.next_text()? {
                 let modified = self.transcript.modified;
-                self.transcript = Transcript::new(&path, self.format, Thread::default());
+                self.transcript = Transcript::new(&path, self.format, ParserState::default());
                 self.transcript.modified = modified;
                 (whole.text, whole.trouble, whole.has_json) = (Some(text), Trouble::default(), true);
                 return self.read_whole(whole);

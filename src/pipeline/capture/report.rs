@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::roots::{
     Root, {self},
 };
-use crate::app::Workspace;
+use crate::app::App;
 use crate::domain::cursor::Trouble;
 
-const MOST_FILES_NAMED: usize = 20;
+const MAX_FILES_NAMED: usize = 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sources {
@@ -38,13 +38,13 @@ pub struct FileTrouble {
 }
 
 impl Sources {
-    pub(super) fn of(roots: &[Root], workspace: &Workspace) -> Result<Self> {
-        let inbox = roots::inbox(&workspace.paths);
+    pub(super) fn of(roots: &[Root], app: &App) -> Result<Self> {
+        let inbox = roots::inbox(&app.paths);
         let (files, mut troubled) =
-            workspace.store.read(|store| Ok((store.file_counts_by_format()?, store.troubled_files()?)))?;
+            app.store.read(|store| Ok((store.file_counts_by_format()?, store.troubled_files()?)))?;
         troubled.retain(|(file, _)| !matches!(file.try_exists(), Ok(false)));
         troubled.sort_by_key(|(_, trouble)| trouble.failure.is_none());
-        let troubles = troubled.iter().take(MOST_FILES_NAMED).map(|(file, trouble)| FileTrouble {
+        let troubles = troubled.iter().take(MAX_FILES_NAMED).map(|(file, trouble)| FileTrouble {
             file: printable(file),
             offsets: trouble.flaws.iter().map(|&(offset, _)| offset).collect(),
             message: describe(file, trouble),
@@ -52,7 +52,7 @@ impl Sources {
         Ok(Self {
             followed: roots.iter().filter(|root| root.path != inbox).map(|root| printable(&root.path)).collect(),
             files,
-            inbox_files: inbox_file_count(workspace),
+            inbox_files: inbox_file_count(app),
             inbox,
             broken_lines: troubled.iter().map(|(_, trouble)| trouble.broken_lines).sum(),
             troubled_files: troubled.len() as u64,
@@ -61,8 +61,8 @@ impl Sources {
     }
 }
 
-pub fn inbox_file_count(workspace: &Workspace) -> u64 {
-    let entries = walkdir::WalkDir::new(roots::inbox(&workspace.paths)).into_iter().flatten();
+pub fn inbox_file_count(app: &App) -> u64 {
+    let entries = walkdir::WalkDir::new(roots::inbox(&app.paths)).into_iter().flatten();
     entries.filter(|entry| entry.file_type().is_file()).count() as u64
 }
 

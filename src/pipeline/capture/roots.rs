@@ -16,14 +16,14 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::reading::stamp;
 use super::unpack::{is_named_json, lower_name};
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::id::Id;
 use crate::config::Paths;
 use crate::pipeline::formats::{FORMATS, Format};
 use crate::pipeline::gate::Excluded;
 
 /// Folders that hold agents' talk among themselves, tools' output or other people's files.
-const PASSED_OVER: [&str; 4] = ["subagents", "tool-results", "node_modules", "__MACOSX"];
+const SKIPPED_FOLDERS: [&str; 4] = ["subagents", "tool-results", "node_modules", "__MACOSX"];
 
 /// How the names of files end that a browser or an editor is still writing.
 const DRAFTS: [&str; 6] = [".part", ".crdownload", ".download", ".tmp", ".swp", "~"];
@@ -33,13 +33,13 @@ const DRAFTS: [&str; 6] = [".part", ".crdownload", ".download", ".tmp", ".swp", 
 pub struct Root {
     pub path: PathBuf,
     pub is_folder: bool,
-    kind: Kind,
+    kind: RootKind,
     /// Tells a folder from a later one of the same name.
     identity: Option<(u64, Option<SystemTime>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+enum RootKind {
     Client(&'static Format),
     Watched,
     Inbox,
@@ -55,7 +55,7 @@ pub struct Changed {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Scan {
     pub changed: Vec<Changed>,
     /// Files that have a cursor, and no longer exist.
     pub gone: Vec<PathBuf>,
@@ -69,15 +69,21 @@ pub fn inbox(paths: &Paths) -> PathBuf {
 }
 
 /// Those of the clients' folders, the watched paths and the inbox that exist now.
-pub fn existing(workspace: &Workspace, watched: &[PathBuf]) -> Vec<Root> {
-    let (config, paths) = (workspace.config(), &workspace.paths);
+pub fn existing(app: &App, watched: &[PathBuf]) -> Vec<Root> {
+    let (config, paths) = (app.config(), &app.paths);
     let formats = FORMATS.iter().filter(|_| config.sources.discover);
-    let clients = formats
-        .flat_map(|&format| (format.folders)(&paths.user).into_iter().map(move |path| (path, Kind::Client(format))));
-    let watched =
-        config.sources.watch.iter().map(|folder| &folder.0).chain(watched).map(|path| (path.clone(), Kind::Watched));
+    let clients = formats.flat_map(|&format| {
+        (format.folders)(&paths.user).into_iter().map(move |path| (path, RootKind::Client(format)))
+    });
+    let watched = config
+        .sources
+        .watch
+        .iter()
+        .map(|folder| &folder.0)
+        .chain(watched)
+        .map(|path| (path.clone(), RootKind::Watched));
     let mut roots: Vec<Root> = Vec::new();
-    for (path, kind) in clients.chain([(inbox(paths), Kind::Inbox)]).chain(watched) {
+    for (path, kind) in clients.chain([(inbox(paths), RootKind::Inbox)]).chain(watched) {
         if let Ok(root) = Root::new(&path, kind)
             && roots.iter().all(|known| known.path != root.path)
         {
@@ -90,11 +96,11 @@ pub fn existing(workspace: &Workspace, watched: &[PathBuf]) -> Vec<Root> {
 /// The root that a path is read as part of: a client's if any holds it, since that knows its format.
 pub fn holding<'a>(roots: &'a [Root], path: &Path) -> Option<&'a Root> {
     let holders = roots.iter().filter(|root| path.starts_with(&root.path));
-    holders.max_by_key(|root| (matches!(root.kind, Kind::Client(_)), root.path.as_os_str().len()))
+    holders.max_by_key(|root| (matches!(root.kind, RootKind::Client(_)), root.path.as_os_str().len()))
 }
 
-pub fn is_passed_over(name: &OsStr) -> bool {
-    PASSED_OVER.iter().any(|folder| name == *folder)
+pub fn is_skipped(name: &OsStr) -> bool {
+    SKIPPED_FOLDERS.iter().any(|folder| name == *folder)
 }
 
 impl PartialEq for Root {
@@ -105,30 +111,26 @@ impl PartialEq for Root {
 
 impl Root {
     pub fn watched(path: &Path) -> io::Result<Self> {
-        Self::new(path, Kind::Watched)
+        Self::new(path, RootKind::Watched)
     }
 
-    fn new(path: &Path, kind: Kind) -> io::Result<Self> {
+    fn new(path: &Path, kind: RootKind) -> io::Result<Self> {
         let metadata = fs::metadata(path)?;
         let identity = metadata.is_dir().then(|| (metadata.ino(), metadata.created().ok()));
         Ok(Self { path: fs::canonicalize(path)?, is_folder: metadata.is_dir(), kind, identity })
     }
 
     pub fn format(&self) -> Option<&'static Format> {
-        if let Kind::Client(format) = self.kind { Some(format) } else { None }
+        if let RootKind::Client(format) = self.kind { Some(format) } else { None }
     }
 
     /// The chat files at or below `start`. Links are not followed, so none can lead in circles or out of the root.
-    pub fn files<'a>(
-        &'a self,
-        start: &Path,
-        workspace: &'a Workspace,
-    ) -> impl Iterator<Item = (PathBuf, Metadata)> + 'a {
-        let excluded = Excluded::of(&workspace.config());
+    pub fn files<'a>(&'a self, start: &Path, app: &'a App) -> impl Iterator<Item = (PathBuf, Metadata)> + 'a {
+        let excluded = Excluded::of(&app.config());
         let is_open = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
             let is_hidden = self.format().is_none() && name.as_encoded_bytes().starts_with(b".");
-            let is_shut = is_hidden || is_passed_over(name) || path.as_os_str() == workspace.paths.data;
+            let is_shut = is_hidden || is_skipped(name) || path.as_os_str() == app.paths.data;
             !excluded.holds(path) && (path.as_os_str() == self.path || !is_shut)
         };
         let is_reachable = start.ancestors().take_while(|above| above.starts_with(&self.path)).all(&is_open);
@@ -136,57 +138,56 @@ impl Root {
         walk.filter_entry(move |entry| is_reachable && is_open(entry.path())).filter_map(move |entry| {
             let entry = entry.inspect_err(|error| {
                 if let Some(cause) = error.io_error() {
-                    report_unreadable(error.path().unwrap_or(&self.path), cause, workspace);
+                    report_unreadable(error.path().unwrap_or(&self.path), cause, app);
                 }
             });
-            self.chat_file(entry.ok()?, workspace)
+            self.chat_file(entry.ok()?, app)
         })
     }
 
-    fn chat_file(&self, entry: DirEntry, workspace: &Workspace) -> Option<(PathBuf, Metadata)> {
+    fn chat_file(&self, entry: DirEntry, app: &App) -> Option<(PathBuf, Metadata)> {
         let (kind, path) = (entry.file_type(), entry.path());
         if kind.is_file() && self.accepts(path) {
-            let metadata =
-                fs::symlink_metadata(path).inspect_err(|cause| report_unreadable(path, cause, workspace)).ok()?;
+            let metadata = fs::symlink_metadata(path).inspect_err(|cause| report_unreadable(path, cause, app)).ok()?;
             return Some((entry.into_path(), metadata));
         }
         let leads_out = || fs::canonicalize(path).is_ok_and(|real| real.is_dir() && !real.starts_with(&self.path));
         if kind.is_symlink() && (self.accepts(path) || leads_out()) {
-            workspace.health.problem(format!("{} is a link, which isn't followed; watch its target", path.display()));
+            app.health.problem(format!("{} is a link, which isn't followed; watch its target", path.display()));
         } else if !kind.is_dir() && !kind.is_file() && self.accepts(path) {
-            workspace.health.problem(format!("{} is not a regular file, so it isn't read", path.display()));
+            app.health.problem(format!("{} is not a regular file, so it isn't read", path.display()));
         }
         None
     }
 
     pub fn accepts(&self, file: &Path) -> bool {
-        if let Kind::Client(format) = self.kind {
+        if let RootKind::Client(format) = self.kind {
             return (format.is_transcript)(file);
         }
         let name = lower_name(file);
         // Whatever is dropped into the inbox gets an answer, if only that it is no chat history.
-        let is_dropped = matches!(self.kind, Kind::Inbox) && file.parent() == Some(&self.path);
+        let is_dropped = matches!(self.kind, RootKind::Inbox) && file.parent() == Some(&self.path);
         let is_chat = is_dropped || is_named_json(file) || name.ends_with(".zip");
         !self.is_folder || (is_chat && !DRAFTS.iter().any(|ending| name.ends_with(ending)))
     }
 }
 
-fn report_unreadable(path: &Path, cause: &io::Error, workspace: &Workspace) {
+fn report_unreadable(path: &Path, cause: &io::Error, app: &App) {
     if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-        workspace.health.problem(format!("can't read {}: {cause}", path.display()));
+        app.health.problem(format!("can't read {}: {cause}", path.display()));
     }
 }
 
-impl Survey {
+impl Scan {
     /// How many files that were written to last are remembered.
     pub const LATEST: usize = 12;
 
     /// Adds what has changed at or below a path.
-    pub fn look(&mut self, path: &Path, roots: &[Root], workspace: &Workspace) -> Result<()> {
+    pub fn look(&mut self, path: &Path, roots: &[Root], app: &App) -> Result<()> {
         let Some(root) = holding(roots, path) else { return Ok(()) };
-        let mut stamps = workspace.store.read(|store| store.stamps(path))?;
+        let mut stamps = app.store.read(|store| store.stamps(path))?;
         let is_overlapped = roots.iter().any(|other| other != root && other.path.starts_with(path));
-        for (file, metadata) in root.files(path, workspace).take_while(|_| !workspace.is_stopping()) {
+        for (file, metadata) in root.files(path, app).take_while(|_| !app.is_stopping()) {
             let known = stamps.remove(file.as_os_str()).flatten();
             if is_overlapped && holding(roots, &file) != Some(root) {
                 continue;

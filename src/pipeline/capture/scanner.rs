@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use notify::RecommendedWatcher;
 
-use super::events::Alerts;
+use super::events::FsEvents;
 use super::roots::{
-    Root, Survey, {self},
+    Root, Scan, {self},
 };
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::create_private_folder;
 
 /// How often to look for new roots and at the liveliest files, which serves file systems that send no events.
@@ -24,32 +24,32 @@ const SECOND_LOOK: Duration = Duration::from_millis(50);
 /// The rest after looking everywhere, as a multiple of the time that took: 0.025% of a core, or 0.2% without events.
 const REST_WITH_EVENTS: u32 = 4000;
 const REST_WITHOUT_EVENTS: u32 = 500;
-const SHORTEST_REST: Duration = Duration::from_secs(3);
-const LONGEST_REST: Duration = Duration::from_secs(300);
+const MIN_REST: Duration = Duration::from_secs(3);
+const MAX_REST: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
-pub struct Scout {
+pub struct Scanner {
     roots: Vec<Root>,
     /// In the order of `roots`.
     watchers: Vec<Option<RecommendedWatcher>>,
-    lively: Vec<PathBuf>,
+    active: Vec<PathBuf>,
     new_folders: Vec<PathBuf>,
     next_tick: Option<Instant>,
     next_sweep: Option<Instant>,
 }
 
-/// What the scout is asked to do.
-pub struct Orders<'a> {
+/// What the scanner is asked to do.
+pub struct ScanRequest<'a> {
     pub paths: HashSet<PathBuf>,
     pub everything: bool,
     pub watched: &'a [PathBuf],
     /// Where file events go, if they are wanted.
-    pub alerts: Option<&'a Arc<Alerts>>,
+    pub events: Option<&'a Arc<FsEvents>>,
 }
 
-impl Scout {
-    pub fn survey(&mut self, orders: Orders, workspace: &Workspace) -> Result<Survey> {
-        let Orders { mut paths, everything, watched, alerts } = orders;
+impl Scanner {
+    pub fn scan(&mut self, request: ScanRequest, app: &App) -> Result<Scan> {
+        let ScanRequest { mut paths, everything, watched, events } = request;
         let now = Instant::now();
         let is_due = |time: Option<Instant>| time.is_none_or(|time| time <= now);
         // A root that was removed or replaced has lost its watch.
@@ -63,30 +63,30 @@ impl Scout {
         let new_folders: Vec<PathBuf> = paths.iter().filter(|path| path.is_dir()).cloned().collect();
         if is_tick {
             self.next_tick = Some(now + TICK);
-            paths.extend(self.update_roots(watched, &lost, alerts, workspace));
-            paths.extend(self.lively.iter().cloned().chain(self.new_folders.drain(..)));
+            paths.extend(self.update_roots(watched, &lost, events, app));
+            paths.extend(self.active.iter().cloned().chain(self.new_folders.drain(..)));
         }
         if !new_folders.is_empty() {
             self.new_folders.extend(new_folders);
             self.next_tick = self.next_tick.min(Some(now + SECOND_LOOK));
         }
 
-        let mut survey = Survey::default();
+        let mut scan = Scan::default();
         if everything || (is_tick && is_due(self.next_sweep)) {
             let start = Instant::now();
-            self.roots.iter().try_for_each(|root| survey.look(&root.path, &self.roots, workspace))?;
+            self.roots.iter().try_for_each(|root| scan.look(&root.path, &self.roots, app))?;
             let share = if self.watchers.iter().all(Option::is_some) { REST_WITH_EVENTS } else { REST_WITHOUT_EVENTS };
-            self.next_sweep = Some(now + (start.elapsed() * share).clamp(SHORTEST_REST, LONGEST_REST));
-            self.lively = survey.latest.drain(..).map(|(_, path)| path).collect();
+            self.next_sweep = Some(now + (start.elapsed() * share).clamp(MIN_REST, MAX_REST));
+            self.active = scan.latest.drain(..).map(|(_, path)| path).collect();
         } else {
-            paths.iter().try_for_each(|path| survey.look(path, &self.roots, workspace))?;
-            for changed in survey.changed.iter().take(Survey::LATEST) {
-                self.lively.retain(|path| *path != changed.path);
-                self.lively.insert(0, changed.path.clone());
-                self.lively.truncate(Survey::LATEST);
+            paths.iter().try_for_each(|path| scan.look(path, &self.roots, app))?;
+            for changed in scan.changed.iter().take(Scan::LATEST) {
+                self.active.retain(|path| *path != changed.path);
+                self.active.insert(0, changed.path.clone());
+                self.active.truncate(Scan::LATEST);
             }
         }
-        Ok(survey)
+        Ok(scan)
     }
 
     /// How long until there is somewhere to look.
@@ -99,30 +99,28 @@ impl Scout {
         &mut self,
         watched: &[PathBuf],
         lost: &[PathBuf],
-        alerts: Option<&Arc<Alerts>>,
-        workspace: &Workspace,
+        events: Option<&Arc<FsEvents>>,
+        app: &App,
     ) -> Vec<PathBuf> {
-        let inbox = roots::inbox(&workspace.paths);
+        let inbox = roots::inbox(&app.paths);
         if !inbox.exists()
             && let Err(error) = create_private_folder(&inbox)
         {
-            workspace.health.problem(format!("{error:#}"));
+            app.health.problem(format!("{error:#}"));
         }
         let mut known: Vec<_> = self.roots.drain(..).zip(self.watchers.drain(..)).collect();
         known.retain(|(root, _)| !lost.contains(&root.path));
         let mut new = Vec::new();
-        for root in roots::existing(workspace, watched) {
+        for root in roots::existing(app, watched) {
             let watcher = match known.iter().position(|(known, _)| *known == root) {
                 Some(place) => known.swap_remove(place).1,
                 None => {
                     new.push(root.path.clone());
                     let report = |why| {
                         let root = root.path.display();
-                        workspace
-                            .health
-                            .problem(format!("{root} can't be watched, so it is only read on a timer: {why}"));
+                        app.health.problem(format!("{root} can't be watched, so it is only read on a timer: {why}"));
                     };
-                    alerts.and_then(|alerts| alerts.listen(&root).map_err(report).ok())
+                    events.and_then(|events| events.listen(&root).map_err(report).ok())
                 }
             };
             self.roots.push(root);

@@ -23,13 +23,13 @@ pub const BUFFER: usize = 128 * 1024;
 const HEAD: usize = 16 * 1024;
 
 /// What an archive may unpack to. Chat packs about ten to one.
-const MOST_UNPACKED: u64 = 8 << 30;
-const MOST_UNPACKED_PER_BYTE: u64 = 500;
+const MAX_UNPACKED: u64 = 8 << 30;
+const MAX_UNPACKED_PER_BYTE: u64 = 500;
 const ALWAYS_UNPACKED: u64 = 256 << 20;
 
 pub const NOT_JSON: &str = "it is no chat history: it is not JSON, JSON Lines, or a zip, gzip or zstd file of those";
 
-type Input = Box<dyn Read + Send>;
+type PackedInput = Box<dyn Read + Send>;
 pub type Text = Splitter<Box<dyn BufRead + Send>>;
 
 /// A file that can only be read from its start to its end.
@@ -57,7 +57,7 @@ impl Package {
     pub fn of(file: &File, path: &Path, size: u64) -> Result<Option<Self>> {
         let mut head = vec![0; HEAD];
         let length = file.read_at(&mut head, 0)?;
-        let limit = size.saturating_mul(MOST_UNPACKED_PER_BYTE).clamp(ALWAYS_UNPACKED, MOST_UNPACKED);
+        let limit = size.saturating_mul(MAX_UNPACKED_PER_BYTE).clamp(ALWAYS_UNPACKED, MAX_UNPACKED);
         let whole = |packing| VecDeque::from([Part { path: path.to_owned(), packing }]);
         let parts = match &head[..length] {
             [b'P', b'K', 3 | 5, 4 | 6, ..] => zipped_parts(file, path, limit)?,
@@ -96,17 +96,17 @@ impl Package {
         Ok(None)
     }
 
-    fn unpack(&self, packing: Packing) -> Result<Input> {
+    fn unpack(&self, packing: Packing) -> Result<PackedInput> {
         let mut file = self.file.try_clone()?;
         file.rewind()?;
         let limited = |input| Box::new(Limited { input, left: self.limit, limit: self.limit });
         Ok(match packing {
             Packing::None => Box::new(file),
-            Packing::Gzip => limited(Box::new(MultiGzDecoder::new(file)) as Input),
+            Packing::Gzip => limited(Box::new(MultiGzDecoder::new(file)) as PackedInput),
             Packing::Zstd => limited(Box::new(Frames { frame: None, input: Some(BufReader::new(file)) })),
             Packing::Zipped { start, packed, size, crc, is_deflated } => {
                 file.seek(SeekFrom::Start(start))?;
-                let input: Input = if is_deflated {
+                let input: PackedInput = if is_deflated {
                     Box::new(DeflateDecoder::new(file.take(packed)))
                 } else {
                     Box::new(file.take(packed))
@@ -134,7 +134,7 @@ fn zipped_parts(file: &File, path: &Path, limit: u64) -> Result<VecDeque<Part>> 
         let entry = zip.by_index_raw(index)?;
         let Some(name) = entry.enclosed_name().filter(|_| entry.is_file()) else { continue };
         holds_zip |= lower_name(&name).ends_with(".zip");
-        if !is_named_json(&name) || name.components().any(|folder| super::roots::is_passed_over(folder.as_os_str())) {
+        if !is_named_json(&name) || name.components().any(|folder| super::roots::is_skipped(folder.as_os_str())) {
             continue;
         }
         let is_deflated = entry.compression() == CompressionMethod::DEFLATE;
@@ -162,7 +162,7 @@ fn too_large(limit: u64) -> String {
 
 /// Fails once more than `limit` bytes have come.
 struct Limited {
-    input: Input,
+    input: PackedInput,
     left: u64,
     limit: u64,
 }
@@ -177,7 +177,7 @@ impl Read for Limited {
 
 /// Fails at the end if the checksum is another.
 struct Checked {
-    input: CrcReader<io::Take<Input>>,
+    input: CrcReader<io::Take<PackedInput>>,
     crc: u32,
 }
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use self::summarise::is_small_talk;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::domain::memory::digest::Digest;
 use crate::domain::project::Scope;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -29,7 +29,7 @@ const FIRST_TURNS: u32 = 30;
 const LAST_TURNS: u32 = 150;
 
 /// The most digests that are made while a caller waits.
-const MOST_LIVE: usize = 4;
+const MAX_LIVE: usize = 4;
 
 #[derive(Debug, Default)]
 pub struct Digester {
@@ -46,42 +46,41 @@ impl Stage for Digester {
         Phase::Distil
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
+    fn step(&self, app: &App) -> Result<Next> {
         let hurried = self.hurried.swap(false, Ordering::Relaxed);
-        let behind = workspace.store.read(|store| store.undigested(WINDOW))?;
-        let due = due(&behind, workspace, hurried);
+        let behind = app.store.read(|store| store.undigested(WINDOW))?;
+        let due = due(&behind, app, hurried);
         if due.is_empty() {
             let next_quiet = behind.iter().map(time_until_quiet).min();
             return Ok(Next::Idle(next_quiet.unwrap_or(Duration::from_secs(3600))));
         }
         self.hurried.fetch_or(hurried, Ordering::Relaxed);
-        let made: Vec<_> = workspace
-            .store
-            .read(|store| due.iter().map(|it| make(workspace, store, &it.session)).collect::<Result<_>>())?;
-        workspace.store.write(|store| {
+        let made: Vec<_> =
+            app.store.read(|store| due.iter().map(|it| make(app, store, &it.session)).collect::<Result<_>>())?;
+        app.store.write(|store| {
             made.iter().flatten().try_for_each(|(digest, upto)| store.set_digest(digest, *upto))?;
             store.advance_digests()
         })?;
         Ok(Next::More)
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        workspace.store.read(|store| {
+    fn pending(&self, app: &App) -> Result<u64> {
+        app.store.read(|store| {
             let behind = store.undigested(WINDOW)?;
             if is_backlog(&behind) {
                 return store.turn_count_after(store.digest_position()?);
             }
-            Ok(due(&behind, workspace, false).iter().map(|conversation| conversation.turns).sum())
+            Ok(due(&behind, app, false).iter().map(|conversation| conversation.turns).sum())
         })
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         self.hurried.store(true, Ordering::Relaxed);
     }
 }
 
-fn due<'a>(behind: &'a [Undigested], workspace: &Workspace, hurried: bool) -> Vec<&'a Undigested> {
-    let (all, rounds) = (hurried || is_backlog(behind), workspace.config().summary.trigger_rounds.into());
+fn due<'a>(behind: &'a [Undigested], app: &App, hurried: bool) -> Vec<&'a Undigested> {
+    let (all, rounds) = (hurried || is_backlog(behind), app.config().summary.trigger_rounds.into());
     behind.iter().filter(|it| all || it.exchanges >= rounds || time_until_quiet(it).is_zero()).collect()
 }
 
@@ -95,25 +94,25 @@ fn time_until_quiet(conversation: &Undigested) -> Duration {
 }
 
 /// The digest of a conversation as it stands now, even if the stage has not come to it yet.
-pub fn current(workspace: &Workspace, session: &str) -> Result<Option<Digest>> {
-    workspace.store.read(|store| match store.digest(session)? {
+pub fn current(app: &App, session: &str) -> Result<Option<Digest>> {
+    app.store.read(|store| match store.digest(session)? {
         Some(stored) if store.undigested(WINDOW)?.iter().all(|it| it.session != session) => Ok(Some(stored)),
-        _ => afresh(workspace, store, session),
+        _ => afresh(app, store, session),
     })
 }
 
 /// A page of the digests that a scope sees, the latest first. It begins with the conversations that are going on
 /// or have just closed, which the stage still waits for.
-pub fn latest(workspace: &Workspace, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Digest>> {
-    workspace.store.read(|store| {
+pub fn latest(app: &App, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Digest>> {
+    app.store.read(|store| {
         let mut live = store.undigested(WINDOW)?;
         live.retain(|it| scope.sees(Some(&it.project), it.role.as_deref()) && !time_until_quiet(it).is_zero());
         live.sort_by_key(|conversation| Reverse(conversation.last_time));
-        let live: Vec<&str> = live.iter().take(MOST_LIVE).map(|conversation| &*conversation.session).collect();
+        let live: Vec<&str> = live.iter().take(MAX_LIVE).map(|conversation| &*conversation.session).collect();
 
         let mut page = Vec::new();
         for session in live.iter().skip(skip as usize).take(limit as usize) {
-            page.extend(afresh(workspace, store, session)?);
+            page.extend(afresh(app, store, session)?);
         }
         page.extend(store.digests(scope, &live, skip.saturating_sub(live.len() as u32), limit - page.len() as u32)?);
         page.sort_by_key(|digest| Reverse(digest.ended));
@@ -121,12 +120,12 @@ pub fn latest(workspace: &Workspace, scope: &Scope, skip: u32, limit: u32) -> Re
     })
 }
 
-fn afresh(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<Digest>> {
-    make(workspace, store, session)?.map(|(digest, _)| store.outlined(digest)).transpose()
+fn afresh(app: &App, store: &Reader, session: &str) -> Result<Option<Digest>> {
+    make(app, store, session)?.map(|(digest, _)| store.outlined(digest)).transpose()
 }
 
 /// A conversation's digest and the last turn that it covers, or `None` if there is no such conversation.
-fn make(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<(Digest, TurnRow)>> {
+fn make(app: &App, store: &Reader, session: &str) -> Result<Option<(Digest, TurnRow)>> {
     let Some((mut digest, upto)) = store.blank_digest(session)? else { return Ok(None) };
     let mut turns = store.conversation_after(session, 0, FIRST_TURNS)?;
     let read_to = turns.last().map_or(0, |last| last.row);
@@ -135,6 +134,6 @@ fn make(workspace: &Workspace, store: &Reader, session: &str) -> Result<Option<(
         turns.extend(last.into_iter().filter(|turn| turn.row > read_to));
     }
     digest.summary =
-        summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &workspace.redactor());
+        summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &app.redactor());
     Ok(Some((digest, upto)))
 }

@@ -9,12 +9,12 @@ use super::prose::{
     Form, Sentence, {self},
 };
 use crate::domain::memory::digest::Summary;
-use crate::domain::turn::{Manner, Speaker, Turn};
+use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text;
 use crate::redact::Redactor;
 
-const MOST_CONCLUSIONS: usize = 4;
-const MOST_OPEN: usize = 4;
+const MAX_CONCLUSIONS: usize = 4;
+const MAX_OPEN: usize = 4;
 
 /// In characters.
 const LINE: usize = 200;
@@ -79,7 +79,7 @@ static LEFT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// One request, with the approvals and chores that followed it.
 #[derive(Default)]
-struct Task<'a> {
+struct Episode<'a> {
     request: Option<String>,
     /// The last thing that the assistant said each time before the user spoke again. Empty where it said nothing.
     reports: Vec<&'a str>,
@@ -91,7 +91,7 @@ pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
     let last = tasks.pop().unwrap_or_default();
     let (last_report, open) = where_it_stopped(&last);
     let mut conclusions: Vec<String> =
-        tasks.iter().rev().filter_map(|task| conclusion(&task.reports)).take(MOST_CONCLUSIONS).collect();
+        tasks.iter().rev().filter_map(|task| conclusion(&task.reports)).take(MAX_CONCLUSIONS).collect();
     conclusions.dedup();
     conclusions.reverse();
     let last_request = last.request.filter(|request| Some(request) != topic.as_ref());
@@ -114,16 +114,16 @@ pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
     }
 }
 
-fn tasks<'a>(turns: &[&'a Turn]) -> Vec<Task<'a>> {
-    let (mut tasks, mut current) = (Vec::new(), Task { request: None, reports: vec![""] });
+fn tasks<'a>(turns: &[&'a Turn]) -> Vec<Episode<'a>> {
+    let (mut tasks, mut current) = (Vec::new(), Episode { request: None, reports: vec![""] });
     for turn in turns {
         match turn.speaker {
             Speaker::Assistant => _ = current.reports.last_mut().map(|report| *report = &turn.text),
             // An answer in a form belongs to the request that led to the question.
-            Speaker::User if turn.manner == Manner::Picked => {}
+            Speaker::User if turn.manner == InputMode::Picked => {}
             Speaker::User => match request_of(&turn.text) {
                 None => current.reports.push(""),
-                request => tasks.push(std::mem::replace(&mut current, Task { request, reports: vec![""] })),
+                request => tasks.push(std::mem::replace(&mut current, Episode { request, reports: vec![""] })),
             },
         }
     }
@@ -147,7 +147,7 @@ fn request_of(turn: &str) -> Option<String> {
 }
 
 /// What came of the last task, and what was left open.
-fn where_it_stopped(task: &Task) -> (Option<String>, Vec<String>) {
+fn where_it_stopped(task: &Episode) -> (Option<String>, Vec<String>) {
     let mut reports = task.reports.iter().map(|report| prose::sentences(report)).enumerate();
     // A closing "you're welcome" says nothing.
     let Some((place, last)) = reports.rfind(|(_, report)| gist(telling(report), LINE).is_some()) else {
@@ -191,7 +191,7 @@ fn open_items(report: &[Sentence]) -> Vec<String> {
     let open = with_openness(report).filter(|(_, is_open)| *is_open).map(|(sentence, _)| sentence);
     let items = open
         .filter(|sentence| !matches!(sentence.form, Form::LeadIn | Form::Heading) && !EMPTY.is_match(&sentence.text));
-    items.take(MOST_OPEN).map(|sentence| text::excerpt(&sentence.text, LINE)).collect()
+    items.take(MAX_OPEN).map(|sentence| text::excerpt(&sentence.text, LINE)).collect()
 }
 
 /// Each sentence, and whether it tells of something left to do, itself or by the lead-in of its list.
@@ -226,7 +226,7 @@ mod tests {
             time: Timestamp::UNIX_EPOCH,
             text: redactor.redact(text.trim_start_matches("> ")),
             client: String::new(),
-            manner: Manner::Typed,
+            manner: InputMode::Typed,
             role: None,
             key: Id(0),
         };

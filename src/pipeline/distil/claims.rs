@@ -8,7 +8,7 @@ use crate::base::id::Id;
 use crate::config::Config;
 use crate::domain::memory::{Act, Author, Claim, Origin, Source};
 use crate::domain::privacy::BLANK;
-use crate::domain::turn::{Manner, Speaker, Turn};
+use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::subject::{
     Cue, {self},
 };
@@ -80,7 +80,7 @@ pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor
     if text.contains(BLANK) || text.held_a_secret() || quote.as_ref().is_some_and(|quote| quote.held_a_secret()) {
         return None;
     }
-    let everywhere = finding.everywhere && turn.manner != Manner::RolePlay;
+    let everywhere = finding.everywhere && turn.manner != InputMode::RolePlay;
     Some(Claim {
         id: Claim::id_of(turn.key, &finding.quote),
         time: turn.time,

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Author, Change, Claim, Kind, Memory, Origin, Patch, Reach, Records, Scores, State};
 use crate::domain::project::Project;
@@ -13,17 +13,14 @@ use crate::models::judge;
 use crate::redact::{Redacted, Redactor};
 
 /// Several times what the judge allows itself, and still a small part of a context block.
-const LONGEST_TEXT: usize = 1000;
-const MOST_TAGS: usize = 20;
+const MAX_TEXT: usize = 1000;
+const MAX_TAGS: usize = 20;
 
 /// A memory's text as it is stored: on one line, and free of secrets.
 pub fn checked_text(typed: &str, redactor: &Redactor) -> Result<Redacted> {
-    let line = text::excerpt(typed, LONGEST_TEXT + 1);
+    let line = text::excerpt(typed, MAX_TEXT + 1);
     ensure!(line.chars().any(char::is_alphanumeric), "a memory needs some words");
-    ensure!(
-        line.chars().count() <= LONGEST_TEXT,
-        "a memory is a sentence or two, of at most {LONGEST_TEXT} characters"
-    );
+    ensure!(line.chars().count() <= MAX_TEXT, "a memory is a sentence or two, of at most {MAX_TEXT} characters");
     ensure!(!line.to_lowercase().contains("<private>"), "it is marked <private>, so it is not stored");
     let redacted = redactor.redact(&line);
     ensure!(
@@ -65,7 +62,7 @@ pub fn checked_tags(typed: &[String], redactor: &Redactor) -> Result<Vec<String>
         if !tag.is_empty() && !tags.contains(&tag) {
             tags.push(tag);
         }
-        ensure!(tags.len() <= MOST_TAGS, "a memory has at most {MOST_TAGS} tags");
+        ensure!(tags.len() <= MAX_TAGS, "a memory has at most {MAX_TAGS} tags");
     }
     Ok(tags)
 }
@@ -91,7 +88,7 @@ impl Correction {
         id: Id,
         memory: &Memory,
         author: Author,
-        shelf: &Shelf,
+        snapshot: &Snapshot,
         redactor: &Redactor,
     ) -> Result<Records> {
         let Self { text, kind, tags, reach, role, state } = self;
@@ -103,7 +100,7 @@ impl Correction {
         let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
         let patch = Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state };
         let mut action =
-            shelf.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, Timestamp::now());
+            snapshot.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, Timestamp::now());
         action.id = id;
         let wording = text.map(|text| Claim {
             time: action.time,

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::reconcile::{Index, Said};
-use crate::app::Workspace;
+use super::reconcile::{Index, ParsedClaim};
+use crate::app::App;
 use crate::base::id::Id;
 use crate::domain::memory::Link;
 use crate::domain::vector::Vector;
-use crate::store::{Bookmark, Compared, Reader, StoredClaim};
+use crate::store::{ClaimCursor, Compared, Reader, StoredClaim};
 
 /// Claims in one step. One takes about 0.1 ms by words, and 3 ms to embed.
 const BY_WORDS: u32 = 256;
@@ -23,22 +23,22 @@ const PAGE: u32 = 1024;
 #[derive(Default)]
 pub struct Linker {
     index: Index,
-    read: Bookmark,
+    read: ClaimCursor,
     used: Option<Instant>,
 }
 
 impl Linker {
     /// Compares the next claims that nothing has been compared with. False if there were none.
-    pub fn compare_by_words(&mut self, workspace: &Workspace) -> Result<bool> {
-        let claims = workspace.store.read(|store| store.claims_to_compare(Compared::ByWords, BY_WORDS))?;
-        self.compare(workspace, claims, Compared::ByWords)
+    pub fn compare_by_words(&mut self, app: &App) -> Result<bool> {
+        let claims = app.store.read(|store| store.claims_to_compare(Compared::ByWords, BY_WORDS))?;
+        self.compare(app, claims, Compared::ByWords)
     }
 
     /// Embeds the next claims and compares them again. False if there were none, or there is no model.
-    pub fn compare_by_meaning(&mut self, workspace: &Workspace) -> Result<bool> {
-        let mut claims = workspace.store.read(|store| store.claims_to_compare(Compared::ByMeaning, BY_MEANING))?;
-        let Some(embedder) = claims.first().and_then(|_| workspace.embedder()) else { return Ok(false) };
-        let config = workspace.config();
+    pub fn compare_by_meaning(&mut self, app: &App) -> Result<bool> {
+        let mut claims = app.store.read(|store| store.claims_to_compare(Compared::ByMeaning, BY_MEANING))?;
+        let Some(embedder) = claims.first().and_then(|_| app.embedder()) else { return Ok(false) };
+        let config = app.config();
         let may_embed = |stored: &StoredClaim| !(embedder.is_remote() && config.is_local_only(stored.said_in.as_ref()));
         let mut wanting: Vec<&mut StoredClaim> =
             claims.iter_mut().filter(|stored| stored.wants_vector() && may_embed(stored)).collect();
@@ -48,14 +48,14 @@ impl Linker {
         let vectors = match embedder.passages(&texts) {
             // Words go on meanwhile, and these claims wait as they do for a download.
             Err(outage) if embedder.is_down() => {
-                workspace.health.problem(format!("{outage:#}"));
+                app.health.problem(format!("{outage:#}"));
                 return Ok(false);
             }
             vectors => vectors?,
         };
         let vectors: HashMap<String, Vector> = texts.iter().map(|&text| text.to_owned()).zip(vectors).collect();
         wanting.iter_mut().for_each(|stored| stored.vector = vectors.get(&*stored.claim.text).cloned());
-        self.compare(workspace, claims, Compared::ByMeaning)
+        self.compare(app, claims, Compared::ByMeaning)
     }
 
     /// Gives the index's memory back once it has gone unused for so long.
@@ -65,12 +65,12 @@ impl Linker {
         }
     }
 
-    fn compare(&mut self, workspace: &Workspace, claims: Vec<StoredClaim>, how: Compared) -> Result<bool> {
+    fn compare(&mut self, app: &App, claims: Vec<StoredClaim>, how: Compared) -> Result<bool> {
         if claims.is_empty() {
             return Ok(false);
         }
         self.used = Some(Instant::now());
-        let partners: Vec<Vec<Id>> = workspace.store.read(|store| {
+        let partners: Vec<Vec<Id>> = app.store.read(|store| {
             self.follow(store)?;
             claims.iter().map(|stored| store.partners(stored.claim.id)).collect()
         })?;
@@ -82,7 +82,7 @@ impl Linker {
             links.extend(self.index.links(stored.claim.id, &partners));
         }
 
-        workspace.store.write(|store| {
+        app.store.write(|store| {
             for stored in &claims {
                 let id = stored.claim.id;
                 if let Some(vector) = stored.vector.as_ref().filter(|vector| vector.model().is_some()) {
@@ -111,7 +111,7 @@ impl Linker {
                 return Ok(());
             }
             for StoredClaim { arrival, claim, said_in, vector, .. } in page {
-                self.index.add(Said::new(&claim, said_in, vector));
+                self.index.add(ParsedClaim::new(&claim, said_in, vector));
                 self.read.last = Some((arrival, claim.id));
             }
         }

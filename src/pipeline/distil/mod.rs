@@ -13,7 +13,7 @@ use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 
 use self::linking::Linker;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::base::id::Id;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -31,7 +31,7 @@ const BACKLOG: u64 = 64;
 
 /// How often to look for the model while claims wait for it, and how long an unused index is kept.
 const MODEL_WAIT: Duration = Duration::from_secs(60);
-const INDEX_LIFE: Duration = Duration::from_mins(2);
+const INDEX_IDLE_TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Default)]
 pub struct Distiller {
@@ -48,38 +48,38 @@ impl Stage for Distiller {
     }
 
     /// Words come before meaning, so that nothing stale is told while a backlog is being embedded.
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        if judge_next_turns(workspace)? {
+    fn step(&self, app: &App) -> Result<Next> {
+        if judge_next_turns(app)? {
             return Ok(Next::More);
         }
-        if self.link(|linker| linker.compare_by_words(workspace))? {
-            return show_backlog(workspace, Compared::ByWords);
+        if self.link(|linker| linker.compare_by_words(app))? {
+            return show_backlog(app, Compared::ByWords);
         }
-        if self.link(|linker| linker.compare_by_meaning(workspace))? {
-            return show_backlog(workspace, Compared::ByMeaning);
+        if self.link(|linker| linker.compare_by_meaning(app))? {
+            return show_backlog(app, Compared::ByMeaning);
         }
-        workspace.health.end("distil");
-        self.linker.lock().release_after(INDEX_LIFE);
-        let waiting = workspace.store.read(|store| store.count_to_compare(Compared::ByMeaning))?;
-        Ok(Next::Idle(if waiting > 0 { MODEL_WAIT } else { INDEX_LIFE }))
+        app.health.end("distil");
+        self.linker.lock().release_after(INDEX_IDLE_TIMEOUT);
+        let waiting = app.store.read(|store| store.count_to_compare(Compared::ByMeaning))?;
+        Ok(Next::Idle(if waiting > 0 { MODEL_WAIT } else { INDEX_IDLE_TIMEOUT }))
     }
 
     /// Claims that wait for a model that isn't there are not counted: the download says why.
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        let (turns, by_words, by_meaning) = workspace.store.read(|store| {
-            let turns = store.turn_count_after(position(store, workspace)?.unwrap_or(0))?;
+    fn pending(&self, app: &App) -> Result<u64> {
+        let (turns, by_words, by_meaning) = app.store.read(|store| {
+            let turns = store.turn_count_after(position(store, app)?.unwrap_or(0))?;
             Ok((turns, store.count_to_compare(Compared::ByWords)?, store.count_to_compare(Compared::ByMeaning)?))
         })?;
-        Ok(turns + if by_meaning > by_words && workspace.embedder().is_some() { by_meaning } else { by_words })
+        Ok(turns + if by_meaning > by_words && app.embedder().is_some() { by_meaning } else { by_words })
     }
 }
 
 impl Distiller {
     /// Compares the claims that arrived last right away, so that a command can say what they replaced.
-    pub fn settle(&self, workspace: &Workspace) -> Result<()> {
-        self.link(|linker| linker.compare_by_words(workspace))?;
+    pub fn settle(&self, app: &App) -> Result<()> {
+        self.link(|linker| linker.compare_by_words(app))?;
         // The claims are stored and linked by now. If embedding fails, the stage tries again and says why.
-        _ = self.link(|linker| linker.compare_by_meaning(workspace));
+        _ = self.link(|linker| linker.compare_by_meaning(app));
         Ok(())
     }
 
@@ -95,49 +95,49 @@ impl Distiller {
 /// Has every turn judged and every claim compared again. Each claim stands until its turn has been, so no
 /// conversation meets an empty memory, and one whose turn is gone stays.
 pub fn restart(store: &Writer) -> Result<()> {
-    store.set_mark(POSITION, 0)?;
+    store.set_meta(POSITION, 0)?;
     store.compare_all_again()
 }
 
 /// Many claims to compare count as a catch-up, in which prompts don't wait for each change to be played.
-fn show_backlog(workspace: &Workspace, wanted: Compared) -> Result<Next> {
-    let (left, all) = workspace.store.read(|store| Ok((store.count_to_compare(wanted)?, store.claims_arrived()?)))?;
-    workspace.health.progress("distil", all - left, if left > BACKLOG { all } else { 0 }, Unit::Items);
+fn show_backlog(app: &App, wanted: Compared) -> Result<Next> {
+    let (left, all) = app.store.read(|store| Ok((store.count_to_compare(wanted)?, store.claims_arrived()?)))?;
+    app.health.progress("distil", all - left, if left > BACKLOG { all } else { 0 }, Unit::Items);
     Ok(Next::More)
 }
 
 /// False if there were none.
-fn judge_next_turns(workspace: &Workspace) -> Result<bool> {
-    let (config, redactor) = (workspace.config(), workspace.redactor());
-    let next = workspace.store.read(|store| {
-        let known = position(store, workspace)?;
+fn judge_next_turns(app: &App) -> Result<bool> {
+    let (config, redactor) = (app.config(), app.redactor());
+    let next = app.store.read(|store| {
+        let known = position(store, app)?;
         let after = known.unwrap_or(0);
         let Some(last) = store.last_of_next_turns(after, TURNS_PER_STEP)? else { return Ok(None) };
         let judged = claims::of_turns(store.turns_after(after, TURNS_PER_STEP)?, store, &config, &redactor)?;
         Ok(Some((known, last, judged, store.turn_count_after(last)?)))
     })?;
     let Some((known, last, judged, left)) = next else { return Ok(false) };
-    workspace.store.write(|store| {
+    app.store.write(|store| {
         // A rebuild may have been asked for meanwhile.
-        if position(store, workspace)? != known {
+        if position(store, app)? != known {
             return Ok(());
         }
         if known.is_none() {
             restart(store)?;
-            store.set_mark(VERSION, version(workspace))?;
+            store.set_meta(VERSION, version(app))?;
         }
         judged.iter().try_for_each(|(turn, claims)| store.set_judged(*turn, claims))?;
-        store.set_mark(POSITION, last)
+        store.set_meta(POSITION, last)
     })?;
-    workspace.health.progress("distil", last as u64, last as u64 + left, Unit::Items);
+    app.health.progress("distil", last as u64, last as u64 + left, Unit::Items);
     Ok(true)
 }
 
 /// `None` if the turns were judged in another way, or not at all.
-pub fn position(store: &Reader, workspace: &Workspace) -> Result<Option<TurnRow>> {
-    if store.mark(VERSION)? == Some(version(workspace)) { store.mark(POSITION) } else { Ok(None) }
+pub fn position(store: &Reader, app: &App) -> Result<Option<TurnRow>> {
+    if store.meta(VERSION)? == Some(version(app)) { store.meta(POSITION) } else { Ok(None) }
 }
 
-fn version(workspace: &Workspace) -> Id {
-    Id::of([RULES_VERSION, workspace.config().summary.max_length as u64].map(u64::to_le_bytes))
+fn version(app: &App) -> Id {
+    Id::of([RULES_VERSION, app.config().summary.max_length as u64].map(u64::to_le_bytes))
 }

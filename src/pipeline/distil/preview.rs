@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::claims;
-use super::reconcile::{Said, relate};
-use crate::app::snapshot::Shelf;
+use super::reconcile::{ParsedClaim, relate};
+use crate::app::snapshot::Snapshot;
 use crate::config::Config;
 use crate::domain::memory::{Act, Claim, Ledger, Memory, Origin, Policy, Records, Scores};
 use crate::domain::project::Scope;
@@ -48,30 +48,30 @@ pub fn retired_by<'a>(
     retraction: &Claim,
     vector: Option<Vector>,
     scope: &Scope,
-    shelf: &'a Shelf,
+    snapshot: &'a Snapshot,
     policy: Policy,
 ) -> Vec<&'a Memory> {
     let closed_by = |claim: &Claim, ledger: &Ledger| -> Vec<&Memory> {
         let closed = ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
-        closed.filter_map(|&(id, _)| shelf.ledger.memory(id)).collect()
+        closed.filter_map(|&(id, _)| snapshot.ledger.memory(id)).collect()
     };
     let session = |claim: &Claim| claim.source.as_ref().map(|source| source.session.clone());
     let is_the_same = |known: &&Claim| {
         retraction.time.duration_since(known.time) < JUST_READ
             && (known.act, &known.text, session(known)) == (Act::Retract, &retraction.text, session(retraction))
     };
-    if let Some(known) = shelf.records.claims().find(is_the_same) {
-        let closed = closed_by(known, &shelf.ledger);
+    if let Some(known) = snapshot.records.claims().find(is_the_same) {
+        let closed = closed_by(known, &snapshot.ledger);
         if !closed.is_empty() {
             return closed;
         }
     }
 
-    let later = Said::new(retraction, scope.project.clone(), vector);
+    let later = ParsedClaim::new(retraction, scope.project.clone(), vector);
     let mut rehearsal = Records { claims: vec![retraction.clone()], ..Records::default() };
-    for entry in shelf.entries(scope).filter(|entry| entry.memory.state.is_open()) {
+    for entry in snapshot.entries(scope).filter(|entry| entry.memory.state.is_open()) {
         let claim = as_claim(entry.memory, retraction);
-        if let Some(link) = relate(&Said::new(&claim, claim.project.clone(), entry.vector.cloned()), &later) {
+        if let Some(link) = relate(&ParsedClaim::new(&claim, claim.project.clone(), entry.vector.cloned()), &later) {
             rehearsal.claims.push(claim);
             rehearsal.links.push(link);
         }

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::base::job::Job;
-use crate::base::notifier::Bell;
+use crate::base::notifier::Notifier;
 use crate::config::Embedding;
 use crate::models::embed::{
     Embedder, Transfer, WrongContent, {self},
@@ -27,12 +27,12 @@ const ROUND: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct Download {
-    state: Mutex<State>,
-    bell: Bell,
+    state: Mutex<DownloadState>,
+    notifier: Notifier,
 }
 
 #[derive(Default)]
-struct State {
+struct DownloadState {
     settings: Embedding,
     running: Option<(Job<()>, Arc<Transfer>)>,
     /// Why the last attempt failed, and when to make the next.
@@ -49,38 +49,38 @@ impl Stage for Download {
         Phase::Embed
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
+    fn step(&self, app: &App) -> Result<Next> {
         let mut state = self.state.lock();
-        let settings = workspace.config().embedding.clone();
+        let settings = app.config().embedding.clone();
         if state.settings != settings {
             state.running.iter().for_each(|(_, transfer)| transfer.cancel());
-            workspace.health.progress(self.name(), 0, 0, Unit::Bytes);
-            *state = State { settings, ..State::default() };
+            app.health.progress(self.name(), 0, 0, Unit::Bytes);
+            *state = DownloadState { settings, ..DownloadState::default() };
         }
         if state.running.is_none() {
-            if state.settings.source()?.is_none() || adopt(workspace, &state.settings)? {
+            if state.settings.source()?.is_none() || adopt(app, &state.settings)? {
                 return Ok(Next::Idle(ROUND));
             }
-            state.start(workspace)?;
+            state.start(app)?;
         }
         let Some((job, transfer)) = &state.running else { return Ok(Next::More) };
         let outcome = job.outcome();
         let (done, total) = if outcome.is_none() { transfer.progress() } else { (0, 0) };
-        workspace.health.progress(self.name(), done, total, Unit::Bytes);
-        outcome.map_or(Ok(()), |outcome| state.finish(workspace, outcome)).map(|()| Next::More)
+        app.health.progress(self.name(), done, total, Unit::Bytes);
+        outcome.map_or(Ok(()), |outcome| state.finish(app, outcome)).map(|()| Next::More)
     }
 
     /// The turns that wait for the model are counted by the stage that embeds them.
-    fn pending(&self, _: &Workspace) -> Result<u64> {
+    fn pending(&self, _: &App) -> Result<u64> {
         Ok(0)
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         self.state.lock().failed = None;
     }
 
-    fn bell<'a>(&'a self, _: &'a Workspace) -> &'a Bell {
-        &self.bell
+    fn notifier<'a>(&'a self, _: &'a App) -> &'a Notifier {
+        &self.notifier
     }
 
     fn uses_network(&self) -> bool {
@@ -88,14 +88,14 @@ impl Stage for Download {
     }
 }
 
-impl State {
-    fn start(&mut self, workspace: &Workspace) -> Result<()> {
+impl DownloadState {
+    fn start(&mut self, app: &App) -> Result<()> {
         if let Some((why, _)) = self.failed.as_ref().filter(|(_, retry)| Instant::now() < *retry) {
             bail!("{why}");
         }
-        let (settings, models) = (self.settings.clone(), workspace.paths.models.clone());
+        let (settings, models) = (self.settings.clone(), app.paths.models.clone());
         if let Err(damage) = Embedder::load(&settings, &models) {
-            workspace.health.problem(format!("{damage:#}"));
+            app.health.problem(format!("{damage:#}"));
         }
         let transfer = Arc::<Transfer>::default();
         let watched = transfer.clone();
@@ -103,10 +103,10 @@ impl State {
         Ok(())
     }
 
-    fn finish(&mut self, workspace: &Workspace, outcome: Result<()>) -> Result<()> {
+    fn finish(&mut self, app: &App, outcome: Result<()>) -> Result<()> {
         self.running = None;
-        workspace.model.empty();
-        let loads = |()| workspace.model.get(&self.settings, &workspace.paths.models).context("the model won't load");
+        app.model.empty();
+        let loads = |()| app.model.get(&self.settings, &app.paths.models).context("the model won't load");
         let Err(error) = outcome.and_then(loads) else {
             (self.failed, self.delay) = (None, Duration::ZERO);
             return Ok(());
@@ -120,11 +120,11 @@ impl State {
 }
 
 /// False if the model is not installed.
-fn adopt(workspace: &Workspace, settings: &Embedding) -> Result<bool> {
-    let Some(embedder) = workspace.model.get(settings, &workspace.paths.models) else { return Ok(false) };
+fn adopt(app: &App, settings: &Embedding) -> Result<bool> {
+    let Some(embedder) = app.model.get(settings, &app.paths.models) else { return Ok(false) };
     // This commit also wakes the stages that were waiting for vectors.
-    if workspace.store.read(|store| store.vector_model())? != Some(embedder.id()) {
-        workspace.store.write(|store| store.adopt_model(embedder.id()))?;
+    if app.store.read(|store| store.vector_model())? != Some(embedder.id()) {
+        app.store.write(|store| store.adopt_model(embedder.id()))?;
     }
     Ok(true)
 }

@@ -6,11 +6,11 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::passages::passages;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::base::id::Id;
 use crate::base::job::{Job, lower_priority};
-use crate::base::notifier::Bell;
+use crate::base::notifier::Notifier;
 use crate::config::{Config, ModelSource};
 use crate::domain::project::Project;
 use crate::models::embed::Embedder;
@@ -21,17 +21,17 @@ use crate::store::{Passage, Reader, StoredTurn, TurnRow};
 const TURNS_PER_BATCH: u32 = 48;
 
 /// Keywords find a new turn at once, so its vectors can wait for company. Rests grow while nothing is said.
-const SHORTEST_REST: Duration = Duration::from_secs(1);
-const LONGEST_REST: Duration = Duration::from_secs(20);
+const MIN_REST: Duration = Duration::from_secs(1);
+const MAX_REST: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct EmbedTurns {
-    state: Mutex<State>,
-    bell: Bell,
+    state: Mutex<EmbedState>,
+    notifier: Notifier,
 }
 
 #[derive(Default)]
-struct State {
+struct EmbedState {
     batch: Option<Batch>,
     /// Turns embedded since the last rest.
     done: u64,
@@ -54,37 +54,37 @@ impl Stage for EmbedTurns {
         Phase::Embed
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
+    fn step(&self, app: &App) -> Result<Next> {
         let mut state = self.state.lock();
-        let Some(batch) = state.batch.take().map_or_else(|| Batch::start(workspace), |batch| Ok(Some(batch)))? else {
-            workspace.health.progress(self.name(), 0, 0, Unit::Items);
-            *state = State { rest: (state.rest * 2).clamp(SHORTEST_REST, LONGEST_REST), ..State::default() };
+        let Some(batch) = state.batch.take().map_or_else(|| Batch::start(app), |batch| Ok(Some(batch)))? else {
+            app.health.progress(self.name(), 0, 0, Unit::Items);
+            *state = EmbedState { rest: (state.rest * 2).clamp(MIN_REST, MAX_REST), ..EmbedState::default() };
             return Ok(Next::Idle(state.rest));
         };
         let Some(outcome) = batch.job.outcome() else {
             state.batch = Some(batch);
             return Ok(Next::More);
         };
-        let passages = outcome.inspect_err(|_| workspace.model.doubt_files())?;
-        workspace.store.write(|store| match store.search_generation()? == batch.generation {
+        let passages = outcome.inspect_err(|_| app.model.doubt_files())?;
+        app.store.write(|store| match store.search_generation()? == batch.generation {
             true => store.add_passages(&batch.rows, &passages),
             false => Ok(()),
         })?;
-        *state = State { done: state.done + batch.rows.len() as u64, ..State::default() };
-        workspace.health.progress(self.name(), state.done, state.done + self.pending(workspace)?, Unit::Items);
+        *state = EmbedState { done: state.done + batch.rows.len() as u64, ..EmbedState::default() };
+        app.health.progress(self.name(), state.done, state.done + self.pending(app)?, Unit::Items);
         Ok(Next::More)
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        let config = workspace.config();
+    fn pending(&self, app: &App) -> Result<u64> {
+        let config = app.config();
         if config.embedding.source()?.is_none() {
             return Ok(0);
         }
-        workspace.store.read(|store| store.unembedded_count(&barred_projects(&config, store)?))
+        app.store.read(|store| store.unembedded_count(&barred_projects(&config, store)?))
     }
 
-    fn bell<'a>(&'a self, _: &'a Workspace) -> &'a Bell {
-        &self.bell
+    fn notifier<'a>(&'a self, _: &'a App) -> &'a Notifier {
+        &self.notifier
     }
 
     fn uses_network(&self) -> bool {
@@ -94,10 +94,10 @@ impl Stage for EmbedTurns {
 
 impl Batch {
     /// `None` if no turn waits, or there is no model yet.
-    fn start(workspace: &Workspace) -> Result<Option<Self>> {
-        let config = workspace.config();
-        let Some(embedder) = workspace.model.get(&config.embedding, &workspace.paths.models) else { return Ok(None) };
-        workspace.store.read(|store| {
+    fn start(app: &App) -> Result<Option<Self>> {
+        let config = app.config();
+        let Some(embedder) = app.model.get(&config.embedding, &app.paths.models) else { return Ok(None) };
+        app.store.read(|store| {
             let rows = store.unembedded(&barred_projects(&config, store)?, TURNS_PER_BATCH)?;
             if rows.is_empty() || store.vector_model()?.is_some_and(|stored| stored != embedder.id()) {
                 return Ok(None);

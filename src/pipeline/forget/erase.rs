@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::base::id::Id;
 use crate::domain::memory::Review;
@@ -39,84 +39,84 @@ impl Stage for Erasing {
         Phase::Upkeep
     }
 
-    fn runs_alone(&self) -> bool {
+    fn is_exclusive(&self) -> bool {
         true
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        Ok(outdated_marks(workspace)?.len() as u64)
+    fn pending(&self, app: &App) -> Result<u64> {
+        Ok(outdated_marks(app)?.len() as u64)
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        let (store, marks) = (&workspace.store, outdated_marks(workspace)?);
-        let mut sieve = ErasureFilter::new(workspace)?;
+    fn step(&self, app: &App) -> Result<Next> {
+        let (store, marks) = (&app.store, outdated_marks(app)?);
+        let mut filter = ErasureFilter::new(app)?;
         if marks.iter().all(|&(mark, _)| mark != PATTERNS) {
-            sieve.redactor = None;
+            filter.redactor = None;
         }
         store.check_segments()?;
-        recovery::recover(workspace)?;
+        recovery::recover(app)?;
 
-        workspace.injections.save(store)?;
-        revise_records(workspace, &sieve)?;
-        revise_reviews(workspace, &sieve)?;
+        app.injections.save(store)?;
+        revise_records(app, &filter)?;
+        revise_reviews(app, &filter)?;
         // During a catch-up, prompts would otherwise go on for a moment with the snapshot that they had.
-        workspace.shelf()?;
-        revise_turns(workspace, |stored| sieve.turn(stored.turn.clone()).map(|turn| turn.text))?;
+        app.snapshot()?;
+        revise_turns(app, |stored| filter.turn(stored.turn.clone()).map(|turn| turn.text))?;
         store.write(|store| {
             for (session, title) in store.titles()? {
-                if sieve.title(&session, &title).as_ref() != Some(&title) {
+                if filter.title(&session, &title).as_ref() != Some(&title) {
                     store.drop_what_quotes(&session)?;
                 }
             }
-            store.clear_injections(|injection| !sieve.keeps(injection))?;
+            store.clear_injections(|injection| !filter.keeps(injection))?;
             store.drop_unused_names()
         })?;
 
         self.mirror.distrust();
         // A Markdown file that fails keeps this pending, but must not leave the text in the other files.
-        let mirrored = self.mirror.pass(workspace);
-        filter_backups(workspace, |record| sieve.record(record))?;
+        let mirrored = self.mirror.pass(app);
+        filter_backups(app, |record| filter.record(record))?;
         store.drop_drafts()?;
         store.drop_traces()?;
         mirrored?;
-        store.write(|store| marks.iter().try_for_each(|&(mark, value)| store.set_mark(mark, value)))?;
+        store.write(|store| marks.iter().try_for_each(|&(mark, value)| store.set_meta(mark, value)))?;
         Ok(Next::More)
     }
 }
 
 /// Whether the database has taken in what was there before it, and holds nothing that is to be erased.
-pub fn is_in_order(workspace: &Workspace) -> Result<bool> {
-    Ok(recovery::has_begun(workspace)? && outdated_marks(workspace)?.is_empty())
+pub fn is_in_order(app: &App) -> Result<bool> {
+    Ok(recovery::has_begun(app)? && outdated_marks(app)?.is_empty())
 }
 
 /// The marks that differ from what they have to be, with the new values.
-fn outdated_marks(workspace: &Workspace) -> Result<Vec<(&'static str, Id)>> {
-    let tombstones = Id::of(workspace.store.tombstones()?.all().iter().map(|tombstone| tombstone.id.0.to_le_bytes()));
-    let secrets: Vec<String> = workspace.store.tombstones()?.secrets().map(|secret| secret.id().into()).collect();
-    let patterns = Id::of(workspace.config().privacy.patterns.iter().chain(&secrets));
+fn outdated_marks(app: &App) -> Result<Vec<(&'static str, Id)>> {
+    let tombstones = Id::of(app.store.tombstones()?.all().iter().map(|tombstone| tombstone.id.0.to_le_bytes()));
+    let secrets: Vec<String> = app.store.tombstones()?.secrets().map(|secret| secret.id().into()).collect();
+    let patterns = Id::of(app.config().privacy.patterns.iter().chain(&secrets));
     let none = Id::of::<&str>([]);
-    workspace.store.read(|store| {
+    app.store.read(|store| {
         let mut outdated = Vec::new();
         for (mark, wanted) in [(TOMBSTONES, tombstones), (PATTERNS, patterns)] {
-            outdated.extend((store.mark(mark)?.unwrap_or(none) != wanted).then_some((mark, wanted)));
+            outdated.extend((store.meta(mark)?.unwrap_or(none) != wanted).then_some((mark, wanted)));
         }
         Ok(outdated)
     })
 }
 
-fn revise_records(workspace: &Workspace, sieve: &ErasureFilter) -> Result<()> {
-    workspace.store.write(|store| {
+fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
+    app.store.write(|store| {
         let records = store.records()?;
         for claim in records.claims {
-            let kept = sieve.claim(claim.clone());
+            let kept = filter.claim(claim.clone());
             if kept.as_ref() != Some(&claim) {
                 store.delete_claim(claim.id)?;
                 kept.map_or(Ok(()), |kept| store.add_pinned_claim(&kept))?;
             }
         }
-        let closing = sieve.tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
+        let closing = filter.tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
         for action in records.actions.iter().chain(closing) {
-            if sieve.tombstones.buries_action(action) {
+            if filter.tombstones.covers_action(action) {
                 store.delete_action(action.id)
             } else {
                 store.add_action(action)
@@ -126,10 +126,10 @@ fn revise_records(workspace: &Workspace, sieve: &ErasureFilter) -> Result<()> {
     })
 }
 
-fn revise_reviews(workspace: &Workspace, sieve: &ErasureFilter) -> Result<()> {
-    workspace.store.write(|store| {
+fn revise_reviews(app: &App, filter: &ErasureFilter) -> Result<()> {
+    app.store.write(|store| {
         for review in store.reviews()? {
-            match sieve.review(review.clone()) {
+            match filter.review(review.clone()) {
                 Some(kept) if kept == review => {}
                 Some(kept) => store.revise_review(&kept)?,
                 None => store.delete_review(review.turn)?,
@@ -137,22 +137,22 @@ fn revise_reviews(workspace: &Workspace, sieve: &ErasureFilter) -> Result<()> {
         }
         let outlines = store.outlines()?.into_iter();
         outlines
-            .filter(|outline| !sieve.keeps_outline(outline))
+            .filter(|outline| !filter.keeps_outline(outline))
             .try_for_each(|gone| store.delete_outline(&gone.session))
     })
 }
 
 /// Gives each turn the text that `revised` returns for it, or deletes it.
-pub(super) fn revise_turns(workspace: &Workspace, revised: impl Fn(&StoredTurn) -> Option<Redacted>) -> Result<()> {
-    let claims = ClaimsByTurn::new(workspace)?;
-    let bundles = workspace.store.read(|store| store.bundles())?;
+pub(super) fn revise_turns(app: &App, revised: impl Fn(&StoredTurn) -> Option<Redacted>) -> Result<()> {
+    let claims = ClaimsByTurn::new(app)?;
+    let bundles = app.store.read(|store| store.bundles())?;
     for (done, bundle) in bundles.iter().enumerate() {
-        let turns = workspace.store.read(|store| store.turns_at(&bundle.rows))?;
+        let turns = app.store.read(|store| store.turns_at(&bundle.rows))?;
         let revisions = turns.iter().map(|stored| (stored, revised(stored)));
         let revisions: Vec<Revision> =
             revisions.filter(|(stored, text)| text.as_ref() != Some(&stored.turn.text)).collect();
         if !revisions.is_empty() {
-            workspace.store.write_durably(|store| {
+            app.store.write_durably(|store| {
                 for (stored, text) in &revisions {
                     claims.detach(store, stored.turn.key, text.as_deref().unwrap_or(""))?;
                 }
@@ -162,14 +162,14 @@ pub(super) fn revise_turns(workspace: &Workspace, revised: impl Fn(&StoredTurn) 
                 store.revise_turns(bundle, &turns, &revisions)
             })?;
         }
-        workspace.health.progress("erasing", done as u64 + 1, bundles.len() as u64, Unit::Items);
+        app.health.progress("erasing", done as u64 + 1, bundles.len() as u64, Unit::Items);
     }
     Ok(())
 }
 
 /// What a language model wrote can't be checked without its turns, so each backup gets it as the store has it now.
-pub fn filter_backups(workspace: &Workspace, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
-    let (reviews, outlines) = workspace.store.read(|store| Ok((store.reviews()?, store.outlines()?)))?;
+pub fn filter_backups(app: &App, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
+    let (reviews, outlines) = app.store.read(|store| Ok((store.reviews()?, store.outlines()?)))?;
     let reviews: HashMap<Id, &Review> = reviews.iter().map(|review| (review.turn, review)).collect();
     let outlines: HashMap<&str, &Outline> = outlines.iter().map(|outline| (&*outline.session, outline)).collect();
     let filter = |record| match record {
@@ -177,10 +177,10 @@ pub fn filter_backups(workspace: &Workspace, filter: impl Fn(Record) -> Option<R
         Record::Outline(old) => outlines.get(&*old.session).map(|&outline| Record::Outline(outline.clone())),
         other => filter(other),
     };
-    for (_, path) in workspace.store.automatic_backups() {
+    for (_, path) in app.store.automatic_backups() {
         if let Err(error) = backup::read(&path, |_| Ok(())) {
-            workspace.health.problem(format!("{error:#}; it was set aside"));
-            workspace.store.set_aside(&path, &path.file_name().unwrap_or_default().to_string_lossy())?;
+            app.health.problem(format!("{error:#}; it was set aside"));
+            app.store.set_aside(&path, &path.file_name().unwrap_or_default().to_string_lossy())?;
         } else {
             backup::filter(&path, filter)?;
         }

@@ -8,17 +8,17 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Change, Claim, Memory, Patch};
 use crate::domain::privacy::{Tombstone, Tombstones};
 use crate::domain::turn::{Speaker, Turn};
 use crate::language::text;
-use crate::pipeline::forget::restatement::{Echo, Nearness};
+use crate::pipeline::forget::restatement::{Nearness, Restatement};
 use crate::store::{Reader, StoredTurn};
 
-const MOST_EXAMPLES: usize = 8;
+const MAX_EXAMPLES: usize = 8;
 
 pub enum Target {
     /// These claims, the rest of their memories, and the sentences that say them.
@@ -45,32 +45,33 @@ pub struct Forgetting {
 }
 
 /// Says what would go.
-pub fn preview(workspace: &Workspace, target: Target) -> Result<Forgetting> {
-    Ok(plan(workspace, target)?.1)
+pub fn preview(app: &App, target: Target) -> Result<Forgetting> {
+    Ok(plan(app, target)?.1)
 }
 
 /// Once this returns there is no way back, and erasing is pending.
-pub fn decide(workspace: &Workspace, target: Target) -> Result<Forgetting> {
-    let (tombstone, report) = plan(workspace, target)?;
-    workspace.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
+pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
+    let (tombstone, report) = plan(app, target)?;
+    app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
     Ok(Forgetting { examples: Vec::new(), ..report })
 }
 
-fn plan(workspace: &Workspace, target: Target) -> Result<(Tombstone, Forgetting)> {
-    let shelf = workspace.shelf()?;
-    let mut plan = Plan { shelf: &shelf, tombstone: Tombstone::new(Timestamp::now()), report: Forgetting::default() };
+fn plan(app: &App, target: Target) -> Result<(Tombstone, Forgetting)> {
+    let snapshot = app.snapshot()?;
+    let mut plan =
+        Plan { snapshot: &snapshot, tombstone: Tombstone::new(Timestamp::now()), report: Forgetting::default() };
     plan.tombstone.purged_elsewhere = matches!(target, Target::Purged(_));
     match target {
         Target::Claims(claims) | Target::Purged(claims) => {
-            let members =
-                plan.take_memories(claims.iter().filter_map(|&claim| Some(shelf.ledger.memory(claim)?.id)).collect());
+            let members = plan
+                .take_memories(claims.iter().filter_map(|&claim| Some(snapshot.ledger.memory(claim)?.id)).collect());
             plan.tombstone.claims.extend(claims);
-            workspace.store.read(|store| plan.take_echoes(&members, store))?;
+            app.store.read(|store| plan.take_echoes(&members, store))?;
         }
         Target::ClaimsAlone(claims) => plan.tombstone.claims = claims,
         Target::Reach(tombstone) => {
             plan.tombstone = tombstone;
-            workspace.store.read(|store| plan.sweep(store))?;
+            app.store.read(|store| plan.sweep(store))?;
         }
     }
     plan.keep_closed();
@@ -78,7 +79,7 @@ fn plan(workspace: &Workspace, target: Target) -> Result<(Tombstone, Forgetting)
 }
 
 struct Plan<'a> {
-    shelf: &'a Shelf,
+    snapshot: &'a Snapshot,
     tombstone: Tombstone,
     report: Forgetting,
 }
@@ -106,7 +107,7 @@ impl<'a> Plan<'a> {
             }
         }
         let from_purged = |claim: &Claim| claim.source.as_ref().is_some_and(|source| touched.contains(&source.key));
-        let buried = self.shelf.records.claims().filter(|claim| reach.buries(claim) || from_purged(claim));
+        let buried = self.snapshot.records.claims().filter(|claim| reach.covers(claim) || from_purged(claim));
         self.tombstone.claims.extend(buried.map(|claim| claim.id));
 
         let retagged = |memory: &&Memory| {
@@ -114,7 +115,7 @@ impl<'a> Plan<'a> {
         };
         let begun_by_buried = |memory: &&Memory| match self.tombstone.topic {
             Some(_) => self
-                .shelf
+                .snapshot
                 .ledger
                 .wording(memory.id)
                 .into_iter()
@@ -126,14 +127,15 @@ impl<'a> Plan<'a> {
                     && memory.sources.iter().all(|source| touched.contains(&source.key))
             }
         };
-        let memories = self.shelf.ledger.memories().iter().filter(|memory| begun_by_buried(memory) || retagged(memory));
+        let memories =
+            self.snapshot.ledger.memories().iter().filter(|memory| begun_by_buried(memory) || retagged(memory));
         let claims = self.take_memories(memories.map(|memory| memory.id).collect());
 
         // A memory can be about the topic in words that don't hold it, as in the other language.
         for claim in claims.into_iter().filter(|claim| !from_purged(claim)) {
             if let Some(source) = claim.source.as_ref().map(|source| store.turn(source.key)).transpose()?.flatten() {
                 let covered = reach.sentences_in(&source.turn);
-                let mut own = Echo::new(claim, HashSet::new()).find(&source.turn, Nearness::Adjacent);
+                let mut own = Restatement::new(claim, HashSet::new()).find(&source.turn, Nearness::Adjacent);
                 own.retain(|range| !covered.iter().any(|known| known.contains(&range.start)));
                 self.take_sentences(&source.turn, &own);
             }
@@ -143,11 +145,11 @@ impl<'a> Plan<'a> {
 
     /// Takes these memories with all of their claims, and returns the claims.
     fn take_memories(&mut self, memories: BTreeSet<Id>) -> Vec<&'a Claim> {
-        let ledger = &self.shelf.ledger;
+        let ledger = &self.snapshot.ledger;
         self.report.memories = memories.iter().filter_map(|&id| ledger.memory(id).cloned()).collect();
         self.report.memories.sort_by_key(|memory| memory.first_seen);
         let is_member = |claim: &&Claim| ledger.memory(claim.id).is_some_and(|memory| memories.contains(&memory.id));
-        let claims: Vec<&Claim> = self.shelf.records.claims().filter(is_member).collect();
+        let claims: Vec<&Claim> = self.snapshot.records.claims().filter(is_member).collect();
         self.tombstone.claims.extend(claims.iter().map(|claim| claim.id));
         claims
     }
@@ -167,8 +169,8 @@ impl<'a> Plan<'a> {
         }
         // A near miss that the judge kept from a blanked sentence holds its words too.
         blanked.add(self.tombstone.clone());
-        let is_no_memory = |claim: &&Claim| self.shelf.ledger.memory(claim.id).is_none();
-        for claim in self.shelf.records.claims().filter(is_no_memory) {
+        let is_no_memory = |claim: &&Claim| self.snapshot.ledger.memory(claim.id).is_none();
+        for claim in self.snapshot.records.claims().filter(is_no_memory) {
             let source =
                 found.values().find(|(turn, _)| claim.source.as_ref().is_some_and(|source| source.key == turn.key));
             if source
@@ -189,7 +191,7 @@ impl<'a> Plan<'a> {
     fn count_sentences(&mut self, turn: &Turn, sentences: &[Range<usize>]) {
         self.report.turns += u64::from(!sentences.is_empty());
         self.report.sentences += sentences.len() as u64;
-        let room = MOST_EXAMPLES - self.report.examples.len();
+        let room = MAX_EXAMPLES - self.report.examples.len();
         let examples = sentences
             .iter()
             .take(room)
@@ -199,28 +201,29 @@ impl<'a> Plan<'a> {
 
     /// Forgetting a new value must not make the old one true again.
     fn keep_closed(&mut self) {
-        let Self { shelf, tombstone, .. } = self;
+        let Self { snapshot, tombstone, .. } = self;
         let closed = tombstone
             .claims
             .iter()
-            .filter_map(|&claim| shelf.ledger.outcome(claim))
+            .filter_map(|&claim| snapshot.ledger.outcome(claim))
             .flat_map(|outcome| &outcome.closed);
-        let staying =
-            closed.filter(|(old, _)| !tombstone.claims.contains(old)).filter_map(|&(old, _)| shelf.ledger.memory(old));
+        let staying = closed
+            .filter(|(old, _)| !tombstone.claims.contains(old))
+            .filter_map(|&(old, _)| snapshot.ledger.memory(old));
         let keep = |old: &Memory| {
             let patch = Patch { state: Some(old.state), ..Patch::default() };
-            shelf.action(Change::Edit { memory: old.id, patch }, Author::User, tombstone.time)
+            snapshot.action(Change::Edit { memory: old.id, patch }, Author::User, tombstone.time)
         };
         tombstone.actions = staying.filter(|old| !old.state.is_open()).map(keep).collect();
     }
 }
 
 /// The turns that may echo a claim: its own conversation's, and any that have one of its rarest terms.
-fn turns_near<'a>(claim: &'a Claim, store: &Reader) -> Result<(Echo<'a>, Vec<(StoredTurn, Nearness)>)> {
-    const MOST_OCCURRENCES: u32 = 5000;
+fn turns_near<'a>(claim: &'a Claim, store: &Reader) -> Result<(Restatement<'a>, Vec<(StoredTurn, Nearness)>)> {
+    const MAX_OCCURRENCES: u32 = 5000;
     let mut by_rarity = Vec::new();
-    for term in Echo::terms(&claim.text) {
-        by_rarity.push((store.occurrences(&term, MOST_OCCURRENCES)?, term));
+    for term in Restatement::terms(&claim.text) {
+        by_rarity.push((store.occurrences(&term, MAX_OCCURRENCES)?, term));
     }
     by_rarity.sort_by(|a, b| (a.0.len(), &a.1).cmp(&(b.0.len(), &b.1)));
     let few = (store.turn_count()? as usize / 200).max(20);
@@ -239,12 +242,12 @@ fn turns_near<'a>(claim: &'a Claim, store: &Reader) -> Result<(Echo<'a>, Vec<(St
             conversation[a.min(b) + 1..a.max(b)].iter().any(|stored| stored.turn.speaker == Speaker::User)
         };
         // Only words that are not the user's own can have come from the turn before.
-        let borrows = !Echo::terms(&claim.text).is_subset(&Echo::terms(claim.own_words()));
+        let borrows = !Restatement::terms(&claim.text).is_subset(&Restatement::terms(claim.own_words()));
         for (index, stored) in conversation.iter().enumerate() {
             let adjacent = place
                 .is_some_and(|place| (index > place || (borrows && index < place)) && !users_between(index, place));
             turns.push((stored.clone(), if adjacent { Nearness::Adjacent } else { Nearness::SameConversation }));
         }
     }
-    Ok((Echo::new(claim, telling), turns))
+    Ok((Restatement::new(claim, telling), turns))
 }

@@ -17,14 +17,14 @@ pub enum Nearness {
     Adjacent,
 }
 
-pub struct Echo<'a> {
+pub struct Restatement<'a> {
     claim: &'a Claim,
     terms: HashSet<String>,
     /// The terms that few turns have, which give the memory away by themselves.
     telling: HashSet<String>,
 }
 
-impl<'a> Echo<'a> {
+impl<'a> Restatement<'a> {
     pub fn new(claim: &'a Claim, telling: HashSet<String>) -> Self {
         Self { claim, terms: Self::terms(&claim.text), telling }
     }

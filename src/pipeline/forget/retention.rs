@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::erase::{filter_backups, revise_turns};
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::days;
 use crate::pipeline::distil;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -31,43 +31,43 @@ impl Stage for Retention {
         Phase::Upkeep
     }
 
-    fn runs_alone(&self) -> bool {
+    fn is_exclusive(&self) -> bool {
         true
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
+    fn pending(&self, app: &App) -> Result<u64> {
         let resting = self.last_pass.lock().is_some_and(|last| last.elapsed() < INTERVAL);
-        match expiry(workspace)?.filter(|_| !resting && !workspace.health.is_catching_up()) {
-            Some((before, distilled)) => workspace.store.read(|store| store.count_older(before, distilled)),
+        match expiry(app)?.filter(|_| !resting && !app.health.is_catching_up()) {
+            Some((before, distilled)) => app.store.read(|store| store.count_older(before, distilled)),
             None => Ok(0),
         }
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        if let Some((before, distilled)) = expiry(workspace)? {
-            revise_turns(workspace, |stored| {
+    fn step(&self, app: &App) -> Result<Next> {
+        if let Some((before, distilled)) = expiry(app)? {
+            revise_turns(app, |stored| {
                 (stored.turn.time >= before || stored.row > distilled).then(|| stored.turn.text.clone())
             })?;
-            workspace.store.write(|store| store.drop_unused_names())?;
-            filter_backups(workspace, |record| {
+            app.store.write(|store| store.drop_unused_names())?;
+            filter_backups(app, |record| {
                 Some(record).filter(|record| !matches!(record, Record::Turn(turn) if turn.time < before))
             })?;
-            workspace.store.drop_traces()?;
+            app.store.drop_traces()?;
             // Old turns that were not distilled yet go as soon as they are.
-            let left = workspace.store.read(|store| store.count_older(before, TurnRow::MAX))?;
+            let left = app.store.read(|store| store.count_older(before, TurnRow::MAX))?;
             *self.last_pass.lock() = (left == 0).then(Instant::now);
         }
         Ok(Next::More)
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         *self.last_pass.lock() = None;
     }
 }
 
 /// Turns go if they are from before this time, and distilling has come as far as their row.
-fn expiry(workspace: &Workspace) -> Result<Option<(Timestamp, TurnRow)>> {
-    let Some(kept) = workspace.config().storage.retention_days else { return Ok(None) };
+fn expiry(app: &App) -> Result<Option<(Timestamp, TurnRow)>> {
+    let Some(kept) = app.config().storage.retention_days else { return Ok(None) };
     let before = Timestamp::now().checked_sub(days(kept.get())).unwrap_or(Timestamp::MIN);
-    Ok(Some((before, workspace.store.read(|store| distil::position(store, workspace))?.unwrap_or(0))))
+    Ok(Some((before, app.store.read(|store| distil::position(store, app))?.unwrap_or(0))))
 }

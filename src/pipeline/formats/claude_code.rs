@@ -3,7 +3,7 @@
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
 use crate::config::variable;
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::turn::{InputMode, Speaker};
 
 pub static FORMAT: Format = Format {
     name: "claude-code",
@@ -150,7 +150,7 @@ fn say(record: &Json, speaker: Speaker, text: &str, transcript: &mut Transcript)
     transcript.date(&record["timestamp"]);
     transcript.seed_with_time();
     let is_scripted = record["promptSource"].word() == "sdk" || record["entrypoint"].word().starts_with("sdk");
-    transcript.thread.manner = is_scripted.then_some(Manner::Scripted);
+    transcript.thread.manner = is_scripted.then_some(InputMode::Scripted);
     transcript.say(speaker, text, Identity::Own(record["uuid"].word()));
 }
 

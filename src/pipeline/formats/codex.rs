@@ -3,7 +3,7 @@
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
 use crate::config::variable;
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::turn::{InputMode, Speaker};
 
 pub static FORMAT: Format = Format {
     name: "codex",
@@ -59,7 +59,7 @@ fn read_header(header: &Json, transcript: &mut Transcript) {
     transcript.seed(header.any(&["forked_from_id", "id"]).word());
     transcript.thread.ignored =
         source.any(&["subagent", "internal"]).exists() || header["thread_source"].word() == "subagent";
-    transcript.thread.manner = matches!(source.word(), "exec" | "mcp").then_some(Manner::Scripted);
+    transcript.thread.manner = matches!(source.word(), "exec" | "mcp").then_some(InputMode::Scripted);
 }
 
 /// Keys follow from a turn's id and words, which forks and both dialects share. Times and item ids they don't.

@@ -1,6 +1,6 @@
 //! Plain messages in the shapes of OpenAI, Anthropic and ShareGPT: one to a record, or a conversation to a record.
 
-use super::transcript::{Identity, SHORTEST_UNIQUE_ID};
+use super::transcript::{Identity, MIN_UNIQUE_ID};
 use super::{Format, Json, Transcript, words};
 use crate::base::id::Id;
 use crate::domain::cursor::Flaw;
@@ -59,7 +59,7 @@ fn read_conversation(record: &Json, transcript: &mut Transcript) {
     let is_request = record["model"].exists();
     let (session, id) = (record.any(SESSION).word(), if is_request { "" } else { record["id"].word() });
     let name = match (session, id) {
-        ("", id) if id.len() < SHORTEST_UNIQUE_ID => Id::of([id, &opening(record)]).to_string(),
+        ("", id) if id.len() < MIN_UNIQUE_ID => Id::of([id, &opening(record)]).to_string(),
         ("", name) | (name, _) => name.to_owned(),
     };
     transcript.begin_conversation(name);
@@ -105,7 +105,7 @@ fn read_message(record: &Json, conversation: &str, transcript: &mut Transcript) 
     }
     let name = if said.len() == 1 { record.any(&["id", "uuid", "message_id"]).word() } else { "" };
     let within = &format!("{conversation}\0{}", transcript.thread.place);
-    if name.len() >= SHORTEST_UNIQUE_ID {
+    if name.len() >= MIN_UNIQUE_ID {
         transcript.seed(name);
     }
     for (speaker, content) in said {

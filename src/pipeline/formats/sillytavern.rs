@@ -2,7 +2,7 @@
 
 use super::transcript::Identity;
 use super::{Format, Json, Transcript};
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::turn::{InputMode, Speaker};
 
 pub static FORMAT: Format = Format {
     name: "sillytavern",
@@ -24,7 +24,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         };
         transcript.thread.place = format!("{}/{character}", FORMAT.name);
         transcript.thread.session = format!("{character}/{chat}");
-        transcript.thread.manner = Some(Manner::RolePlay);
+        transcript.thread.manner = Some(InputMode::RolePlay);
     }
     if record["mes"].exists() && !record["is_system"].is_true() {
         transcript.date(&record["send_date"]);

@@ -5,7 +5,7 @@ use std::io::{
 };
 
 use super::Json;
-use crate::domain::cursor::{Flaw, LONGEST_RECORD};
+use crate::domain::cursor::{Flaw, MAX_RECORD};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -89,7 +89,7 @@ impl<Input: BufRead> Splitter<Input> {
     }
 
     fn next_line(&mut self) -> io::Result<Option<Piece<'_>>> {
-        let most = if self.is_skipping { 1 << 16 } else { LONGEST_RECORD as u64 + 1 };
+        let most = if self.is_skipping { 1 << 16 } else { MAX_RECORD as u64 + 1 };
         let length = self.input.by_ref().take(most).read_until(b'\n', &mut self.record)?;
         self.offset += length as u64;
         let goes_on = !self.record.ends_with(b"\n");
@@ -98,7 +98,7 @@ impl<Input: BufRead> Splitter<Input> {
         } else if self.is_skipping {
             self.is_skipping = goes_on;
             Some(Piece::Nothing)
-        } else if goes_on && length > LONGEST_RECORD {
+        } else if goes_on && length > MAX_RECORD {
             (self.is_skipping, self.record) = (true, Vec::new());
             Some(Piece::Flawed(Flaw::TooLong))
         } else {
@@ -166,7 +166,7 @@ impl<Input: BufRead> Splitter<Input> {
                 }
             }
             self.offset += used as u64;
-            let fits = self.offset - self.start <= LONGEST_RECORD as u64;
+            let fits = self.offset - self.start <= MAX_RECORD as u64;
             if fits {
                 self.record.extend_from_slice(&buffer[..used]);
             }

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::{Format, Json, Piece, split, time};
 use crate::base::id::Id;
-use crate::domain::cursor::{Flaw, Thread};
-use crate::domain::turn::{Manner, Speaker};
+use crate::domain::cursor::{Flaw, ParserState};
+use crate::domain::turn::{InputMode, Speaker};
 
 /// A shorter id may be a mere counter, which other conversations use too.
-pub(super) const SHORTEST_UNIQUE_ID: usize = 16;
+pub(super) const MIN_UNIQUE_ID: usize = 16;
 
 /// A turn as its source has it: not redacted yet, and with its project still to be resolved.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Message {
     pub place: String,
     pub client: String,
     pub speaker: Speaker,
-    pub manner: Manner,
+    pub manner: InputMode,
     pub role: Option<String>,
     pub time: Timestamp,
     pub text: String,
@@ -67,7 +67,7 @@ impl Identity<'_> {
 
 #[derive(Debug)]
 pub struct Transcript {
-    pub thread: Thread,
+    pub thread: ParserState,
     pub messages: Vec<Message>,
     pub titles: Vec<Title>,
     /// When the file last changed, which stands in for times that it doesn't state.
@@ -81,7 +81,7 @@ pub struct Transcript {
 
 impl Transcript {
     /// Goes on from `thread`. Without a format, the first record that one recognises decides.
-    pub fn new(path: &Path, format: Option<&'static Format>, thread: Thread) -> Self {
+    pub fn new(path: &Path, format: Option<&'static Format>, thread: ParserState) -> Self {
         let mut transcript = Self {
             format: thread.format.as_deref().and_then(Format::named),
             thread,
@@ -153,8 +153,8 @@ impl Transcript {
 impl Transcript {
     /// For a file of many conversations. An empty name is made up from the first turn.
     pub(super) fn begin_conversation(&mut self, session: String) {
-        let Thread { format, place, .. } = std::mem::take(&mut self.thread);
-        self.thread = Thread { format, place, session, ..Thread::default() };
+        let ParserState { format, place, .. } = std::mem::take(&mut self.thread);
+        self.thread = ParserState { format, place, session, ..ParserState::default() };
     }
 
     /// Takes the session and the working folder from a record, as far as it has them.
@@ -205,7 +205,7 @@ impl Transcript {
         let client = self.format?.name;
         let (name, key) = match identity {
             Identity::Own("") => ("", self.extend_chain([client, speaker.name(), text, ""])),
-            Identity::Own(id) if id.len() >= SHORTEST_UNIQUE_ID => (id, Id::of([client, id])),
+            Identity::Own(id) if id.len() >= MIN_UNIQUE_ID => (id, Id::of([client, id])),
             Identity::Own(id) => (id, Id::of([client, id, text, &self.thread.stated.unwrap_or(0).to_string()])),
             Identity::Next { name, within } => (name, self.extend_chain([client, speaker.name(), text, within])),
             Identity::Key { name, key } => (name, key),
@@ -220,7 +220,7 @@ impl Transcript {
             place: self.place(),
             client: client.to_owned(),
             speaker,
-            manner: self.thread.manner.unwrap_or(Manner::Typed),
+            manner: self.thread.manner.unwrap_or(InputMode::Typed),
             role: None,
             time: self.next_time(),
             text: text.to_owned(),
@@ -236,7 +236,7 @@ impl Transcript {
         }
         self.say(Speaker::Assistant, question, Identity::Own(&format!("{id}-question")));
         if let Some(message) = self.say(Speaker::User, answer, Identity::Own(id)) {
-            message.manner = Manner::Picked;
+            message.manner = InputMode::Picked;
         }
     }
 
@@ -261,7 +261,7 @@ impl Transcript {
 
     /// A turn with no time of its own, or the same as the last, comes a millisecond after that one.
     fn next_time(&mut self) -> Timestamp {
-        let Thread { stated, given, .. } = self.thread;
+        let ParserState { stated, given, .. } = self.thread;
         let earliest = stated.unwrap_or(self.modified.as_millisecond());
         let millis = match given {
             Some(given) if !std::mem::take(&mut self.stated_anew) => earliest.max(given + 1),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::Config;
 use crate::domain::privacy::{Boundaries, Tombstones};
 use crate::domain::project::Project;
@@ -19,7 +19,7 @@ use crate::redact::{Redacted, Redactor};
 use crate::store::{NewTurn, Writer};
 
 /// A longer turn is a pasted file. Its start and end are kept, since that is where people write.
-const LONGEST_TURN: usize = 1 << 20;
+const MAX_TURN: usize = 1 << 20;
 
 /// Holds the settings and the projects of one moment, so make one for each batch.
 pub struct Gate {
@@ -42,14 +42,14 @@ pub struct Admitted {
 }
 
 impl Gate {
-    pub fn new(workspace: &Workspace) -> Result<Self> {
-        let config = workspace.config();
+    pub fn new(app: &App) -> Result<Self> {
+        let config = app.config();
         Ok(Self {
             excluded: Excluded::of(&config),
             config,
-            redactor: workspace.redactor(),
-            boundaries: workspace.store.boundaries()?,
-            tombstones: workspace.store.tombstones()?,
+            redactor: app.redactor(),
+            boundaries: app.store.boundaries()?,
+            tombstones: app.store.tombstones()?,
             projects: HashMap::new(),
         })
     }
@@ -84,7 +84,7 @@ impl Gate {
 
     fn admit_title(&mut self, title: Title) -> Option<(String, Redacted)> {
         self.project(&title.place)?;
-        let text = self.clean(&title.text).filter(|text| !self.tombstones.buries_title(&title.session, text))?;
+        let text = self.clean(&title.text).filter(|text| !self.tombstones.covers_title(&title.session, text))?;
         Some((title.session, text))
     }
 
@@ -108,11 +108,11 @@ impl Gate {
         let text = text::without_injected(text);
         let text = text::without_private(&text);
         let text = self.redactor.redact(Some(text.trim()).filter(|text| !text.is_empty())?);
-        if text.len() <= LONGEST_TURN {
+        if text.len() <= MAX_TURN {
             return Some(text);
         }
         // Cut only now, since half a secret would no longer be recognised.
-        let (head, tail) = (LONGEST_TURN / 2, text.len() - LONGEST_TURN / 2);
+        let (head, tail) = (MAX_TURN / 2, text.len() - MAX_TURN / 2);
         let cut = [&text[..text.floor_char_boundary(head)], "\n[…]\n", &text[text.ceil_char_boundary(tail)..]].concat();
         Some(self.redactor.redact(&cut))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::id::Id;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::told::Injection;
@@ -25,8 +25,8 @@ pub struct ErasureFilter {
 }
 
 impl ErasureFilter {
-    pub fn new(workspace: &Workspace) -> Result<Self> {
-        Ok(Self { tombstones: workspace.store.tombstones()?, redactor: Some(workspace.redactor()) })
+    pub fn new(app: &App) -> Result<Self> {
+        Ok(Self { tombstones: app.store.tombstones()?, redactor: Some(app.redactor()) })
     }
 
     pub fn record(&self, record: Record) -> Option<Record> {
@@ -41,7 +41,7 @@ impl ErasureFilter {
                 claim.quote.take_if(|_| is_blanked);
                 self.claim(claim).map(Record::Claim)
             }
-            Record::Action(action) => (!self.tombstones.buries_action(&action)).then_some(Record::Action(action)),
+            Record::Action(action) => (!self.tombstones.covers_action(&action)).then_some(Record::Action(action)),
             Record::Review(review) => self.review(review).map(Record::Review),
             Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
             Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
@@ -57,7 +57,7 @@ impl ErasureFilter {
         review.claims.retain(|claim| self.claim(claim.clone()).as_ref() == Some(claim));
         // The user may say it again, and that must not get what is left of this answer.
         review.fingerprint.take_if(|_| review.claims.len() < whole);
-        (!self.tombstones.reach("", Some(&review.project), review.time)).then_some(review)
+        (!self.tombstones.is_purged(Some(&review.project), review.time)).then_some(review)
     }
 
     pub fn keeps_outline(&self, outline: &Outline) -> bool {
@@ -65,25 +65,25 @@ impl ErasureFilter {
         let (project, claims) = (Some(&outline.project), self.tombstones.claims());
         let stays =
             |line: &Redacted| !self.tombstones.mention(line, project, Timestamp::MIN) && self.redact(line) == *line;
-        !self.tombstones.reach("", project, outline.until)
+        !self.tombstones.is_purged(project, outline.until)
             && outline.summary.lines().all(stays)
             && !outline.shown.iter().any(|memory| claims.contains(memory))
     }
 
     pub fn title(&self, session: &str, title: &Redacted) -> Option<Redacted> {
-        (!self.tombstones.buries_title(session, title)).then(|| self.redact(title))
+        (!self.tombstones.covers_title(session, title)).then(|| self.redact(title))
     }
 
     pub fn keeps(&self, injection: &Injection) -> bool {
         let Injection { prompt, project, time, .. } = injection;
-        !self.tombstones.reach(prompt, project.as_ref(), *time) && self.redact(prompt) == *prompt
+        !self.tombstones.covers_text(prompt, project.as_ref(), *time) && self.redact(prompt) == *prompt
     }
 
     /// A statement that held a secret is no memory. One that the user wrote down on purpose only loses the secret.
     pub fn claim(&self, claim: Claim) -> Option<Claim> {
         let (text, quote) = (self.redact(&claim.text), claim.quote.as_ref().map(|quote| self.redact(quote)));
         let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
-        let goes = self.tombstones.buries(&claim) || (derived && text != claim.text);
+        let goes = self.tombstones.covers(&claim) || (derived && text != claim.text);
         (!goes).then_some(Claim { text, quote, ..claim })
     }
 
@@ -96,10 +96,10 @@ impl ErasureFilter {
 pub struct ClaimsByTurn(HashMap<Id, Vec<(Claim, bool)>>);
 
 impl ClaimsByTurn {
-    pub fn new(workspace: &Workspace) -> Result<Self> {
-        let (shelf, mut by_turn) = (workspace.shelf()?, HashMap::<Id, Vec<_>>::new());
-        for claim in shelf.records.claims() {
-            let matters = shelf
+    pub fn new(app: &App) -> Result<Self> {
+        let (snapshot, mut by_turn) = (app.snapshot()?, HashMap::<Id, Vec<_>>::new());
+        for claim in snapshot.records.claims() {
+            let matters = snapshot
                 .ledger
                 .outcome(claim.id)
                 .is_some_and(|outcome| outcome.memory.is_some() || !outcome.closed.is_empty());
@@ -116,7 +116,7 @@ impl ClaimsByTurn {
             self.0.get(&turn).into_iter().flatten().filter(|(claim, _)| !text_left.contains(claim.own_words()))
         {
             let quoteless = Claim { quote: None, ..claim.clone() };
-            if *matters { store.pin_claim(&quoteless) } else { store.delete_claim(claim.id) }?;
+            if *matters { store.pin_claim_as(&quoteless) } else { store.delete_claim(claim.id) }?;
         }
         Ok(())
     }

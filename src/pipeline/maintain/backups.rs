@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::recovery;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
 /// How far the records and the turns had come at the last backup.
@@ -28,26 +28,26 @@ impl Stage for Backups {
         Phase::Upkeep
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        if let Some(state) = due(workspace)? {
-            workspace.store.back_up_automatically()?;
-            workspace.store.write(|store| store.set_mark(BACKED_UP, state))?;
-            rotate(workspace)?;
+    fn step(&self, app: &App) -> Result<Next> {
+        if let Some(state) = due(app)? {
+            app.store.back_up_automatically()?;
+            app.store.write(|store| store.set_meta(BACKED_UP, state))?;
+            rotate(app)?;
         }
         Ok(Next::Idle(Duration::from_secs(60)))
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        Ok(u64::from(due(workspace)?.is_some()))
+    fn pending(&self, app: &App) -> Result<u64> {
+        Ok(u64::from(due(app)?.is_some()))
     }
 }
 
 /// The state of the store, if it is time to back that up.
-fn due(workspace: &Workspace) -> Result<Option<i64>> {
-    let (store, minutes) = (&workspace.store, workspace.config().storage.backup_minutes);
+fn due(app: &App) -> Result<Option<i64>> {
+    let (store, minutes) = (&app.store, app.config().storage.backup_minutes);
     let (state, backed_up) =
-        store.read(|store| Ok((store.records_revision()? + store.last_turn_row()?, store.mark(BACKED_UP)?)))?;
-    if minutes == 0 || state == backed_up.unwrap_or(0) || !recovery::has_begun(workspace)? {
+        store.read(|store| Ok((store.records_revision()? + store.last_turn_row()?, store.meta(BACKED_UP)?)))?;
+    if minutes == 0 || state == backed_up.unwrap_or(0) || !recovery::has_begun(app)? {
         return Ok(None);
     }
     // The difference is taken either way, so that a clock that was set back doesn't stop backups.
@@ -56,10 +56,10 @@ fn due(workspace: &Workspace) -> Result<Option<i64>> {
     Ok(Some(state).filter(|_| !store.automatic_backups().iter().any(|&(time, _)| is_fresh(time))))
 }
 
-fn rotate(workspace: &Workspace) -> Result<()> {
+fn rotate(app: &App) -> Result<()> {
     let mut days = HashSet::new();
-    let newest_first = workspace.store.automatic_backups().into_iter().rev();
-    for (time, path) in newest_first.skip(workspace.config().storage.backups_kept.get()) {
+    let newest_first = app.store.automatic_backups().into_iter().rev();
+    for (time, path) in newest_first.skip(app.config().storage.backups_kept.get()) {
         if days.len() == EARLIER_DAYS || !days.insert(time.strftime("%F").to_string()) {
             fs::remove_file(path)?;
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::health::Unit;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Records, Review};
@@ -42,36 +42,36 @@ impl Stage for Recovery {
         Phase::Upkeep
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        if !self.has_looked.load(Ordering::Relaxed) || self.pending(workspace)? > 0 {
-            workspace.store.check_segments()?;
-            recover(workspace)?;
+    fn step(&self, app: &App) -> Result<Next> {
+        if !self.has_looked.load(Ordering::Relaxed) || self.pending(app)? > 0 {
+            app.store.check_segments()?;
+            recover(app)?;
             self.has_looked.store(true, Ordering::Relaxed);
         }
         Ok(Next::Idle(Duration::from_secs(600)))
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        Ok(workspace.store.damaged_segments().len() as u64 + u64::from(workspace.health.is_busy_with("recovery")))
+    fn pending(&self, app: &App) -> Result<u64> {
+        Ok(app.store.damaged_segments().len() as u64 + u64::from(app.health.is_busy_with("recovery")))
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         self.has_looked.store(false, Ordering::Relaxed);
     }
 }
 
-pub fn has_begun(workspace: &Workspace) -> Result<bool> {
-    Ok(workspace.store.read(|store| store.mark::<bool>(BEGUN))?.is_some())
+pub fn has_begun(app: &App) -> Result<bool> {
+    Ok(app.store.read(|store| store.meta::<bool>(BEGUN))?.is_some())
 }
 
-pub fn recover(workspace: &Workspace) -> Result<()> {
-    let store = &workspace.store;
+pub fn recover(app: &App) -> Result<()> {
+    let store = &app.store;
     for name in store.damaged_segments() {
-        let claims = ClaimsByTurn::new(workspace)?;
+        let claims = ClaimsByTurn::new(app)?;
         store.salvage(&name, |store, lost| {
             lost.iter().try_for_each(|&turn| claims.detach(store, turn, ""))?;
             let count = lost.len();
-            workspace.health.problem(format!(
+            app.health.problem(format!(
                 "the archive file {name} was damaged or missing, and {count} of its turns could not be read; \
                  those whose transcripts still exist are being read again"
             ));
@@ -80,39 +80,38 @@ pub fn recover(workspace: &Workspace) -> Result<()> {
     }
     let strays = store.stray_segments()?;
     for (done, path) in strays.iter().enumerate() {
-        workspace.health.progress("recovery", done as u64, strays.len() as u64, Unit::Items);
-        adopt(workspace, path).inspect_err(|_| workspace.health.end("recovery"))?;
+        app.health.progress("recovery", done as u64, strays.len() as u64, Unit::Items);
+        adopt(app, path).inspect_err(|_| app.health.end("recovery"))?;
     }
-    workspace.health.end("recovery");
-    if !has_begun(workspace)? {
+    app.health.end("recovery");
+    if !has_begun(app)? {
         let newest_first = store.automatic_backups().into_iter().rev();
         let whole = newest_first.map(|(_, path)| path).find(|path| backup::read(path, |_| Ok(())).is_ok());
         if let Some(path) = &whole {
-            take_in(workspace, path, |_| Ok(()))?;
-            workspace
-                .health
+            load_backup(app, path, |_| Ok(()))?;
+            app.health
                 .problem(format!("the database was new, and has been filled from the archive and {}", path.display()));
         }
-        store.write(|store| store.set_mark(BEGUN, true))?;
+        store.write(|store| store.set_meta(BEGUN, true))?;
     }
     Ok(())
 }
 
 /// Takes in an archive file's turns, which are then sealed anew.
-fn adopt(workspace: &Workspace, path: &Path) -> Result<()> {
-    let (sieve, (turns, whole)) = (ErasureFilter::new(workspace)?, store::read_segment(path)?);
-    let turns: Vec<NewTurn> = turns.into_iter().filter_map(|turn| sieve.turn(turn)).map(NewTurn::from).collect();
-    workspace.store.write_durably(|store| store.add_turns(&turns))?;
+fn adopt(app: &App, path: &Path) -> Result<()> {
+    let (filter, (turns, whole)) = (ErasureFilter::new(app)?, store::read_segment(path)?);
+    let turns: Vec<NewTurn> = turns.into_iter().filter_map(|turn| filter.turn(turn)).map(NewTurn::from).collect();
+    app.store.write_durably(|store| store.add_turns(&turns))?;
     if whole {
         Ok(fs::remove_file(path)?)
     } else {
-        workspace.store.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy())
+        app.store.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy())
     }
 }
 
 /// Puts the memories back as a backup has them. Turns are only added, and nothing forgotten comes back.
-pub fn restore(workspace: &Workspace, path: &Path) -> Result<()> {
-    take_in(workspace, path, |store| {
+pub fn restore(app: &App, path: &Path) -> Result<()> {
+    load_backup(app, path, |store| {
         store.delete_records()?;
         store.redo_all_digests()?;
         distil::restart(store)
@@ -120,8 +119,8 @@ pub fn restore(workspace: &Workspace, path: &Path) -> Result<()> {
 }
 
 /// Adds a backup's turns, and then its records in one transaction, which `clear` begins.
-fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
-    let store = &workspace.store;
+fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+    let store = &app.store;
     let (mut tombstones, mut boundaries) = (Vec::new(), Boundaries::default());
     backup::read(path, |record| {
         match record {
@@ -139,7 +138,7 @@ fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Re
         store.change_boundaries(|ours| *ours = boundaries)?;
     }
 
-    let sieve = ErasureFilter::new(workspace)?;
+    let filter = ErasureFilter::new(app)?;
     let (mut turns, mut titles, mut records) = (Vec::new(), Vec::new(), Records::default());
     let (mut reviews, mut outlines, mut blanked) = (Vec::new(), Vec::new(), HashSet::new());
     let tombstones = store.tombstones()?;
@@ -149,7 +148,7 @@ fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Re
         {
             blanked.insert(turn.session.clone());
         }
-        match sieve.record(record) {
+        match filter.record(record) {
             Some(Record::Turn(turn)) => turns.push(NewTurn::from(turn)),
             Some(Record::Title { session, title }) => titles.push((session, title)),
             Some(Record::Claim(claim)) => records.claims.push(claim),
@@ -164,7 +163,7 @@ fn take_in(workspace: &Workspace, path: &Path, clear: impl FnOnce(&Writer) -> Re
         Ok(())
     })?;
     let closing = tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
-    records.actions.extend(closing.filter(|action| !tombstones.buries_action(action)).cloned());
+    records.actions.extend(closing.filter(|action| !tombstones.covers_action(action)).cloned());
     store.write_durably(|store| {
         clear(store)?;
         store.add_turns(&turns)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
 #[derive(Debug, Default)]
@@ -23,24 +23,24 @@ impl Stage for Sealing {
         Phase::Upkeep
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
+    fn step(&self, app: &App) -> Result<Next> {
         // More turns of the same days are on their way, and would each need a file of their own.
-        if workspace.health.is_catching_up() {
+        if app.health.is_catching_up() {
             return Ok(Next::Idle(Duration::from_millis(250)));
         }
-        if workspace.store.seal_next(Timestamp::now())? {
+        if app.store.seal_next(Timestamp::now())? {
             self.freed_pages.store(true, Ordering::Relaxed);
             return Ok(Next::More);
         }
         if self.freed_pages.load(Ordering::Relaxed) {
-            workspace.store.shrink()?;
+            app.store.shrink()?;
             self.freed_pages.store(false, Ordering::Relaxed);
         }
         Ok(Next::Idle(Duration::from_secs(3600)))
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        let turns = workspace.store.read(|store| store.unsealed_count(Timestamp::now()))?;
+    fn pending(&self, app: &App) -> Result<u64> {
+        let turns = app.store.read(|store| store.unsealed_count(Timestamp::now()))?;
         Ok(turns + u64::from(self.freed_pages.load(Ordering::Relaxed)))
     }
 }

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::Place;
+use super::FileScope;
 use super::page::{
-    Entry, Page, Parsed, {self},
+    Page, PageEntry, Parsed, {self},
 };
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Kind, Memory, Reach, Records, State};
 use crate::domain::privacy::Tombstones;
@@ -21,12 +21,12 @@ use crate::store::Written;
 /// Keeps half an entry from being read as a whole one once the file is written again.
 const CUT_OFF: &str = "Cut off? ";
 
-pub struct Reading<'a> {
-    pub place: &'a Place,
+pub struct EditContext<'a> {
+    pub place: &'a FileScope,
     pub parsed: &'a Parsed,
     /// What the file's revision held, if that revision is known.
     pub base: Option<HashMap<Id, Written>>,
-    pub shelf: &'a Shelf,
+    pub snapshot: &'a Snapshot,
     pub redactor: &'a Redactor,
     pub tombstones: &'a Tombstones,
 }
@@ -39,7 +39,7 @@ pub struct Edits {
     pub unread: Vec<(usize, String, String)>,
 }
 
-impl Reading<'_> {
+impl EditContext<'_> {
     pub fn edits(&self) -> Result<Edits> {
         let mut edits = Edits::default();
         let mut present = HashSet::new();
@@ -65,14 +65,14 @@ impl Reading<'_> {
                 continue;
             }
             let entry = item.entry().map_err(|why| anyhow!(why));
-            match entry.and_then(|entry| self.read(Entry { id: entry.id.filter(|_| !is_copy), ..entry })) {
+            match entry.and_then(|entry| self.read(PageEntry { id: entry.id.filter(|_| !is_copy), ..entry })) {
                 Ok(records) => edits.records.extend(records),
                 Err(why) => edits.unread.push((index, item.raw.clone(), why.to_string())),
             }
         }
 
         let base = self.base.iter().flat_map(HashMap::keys).filter(|_| self.parsed.whole);
-        for memory in base.filter(|id| !present.contains(id)).filter_map(|&id| self.shelf.ledger.memory(id)) {
+        for memory in base.filter(|id| !present.contains(id)).filter_map(|&id| self.snapshot.ledger.memory(id)) {
             // One that is in another file by now was moved, not deleted.
             if self.place.holds(memory) && memory.state != State::Archived {
                 edits.records.extend(
@@ -85,15 +85,15 @@ impl Reading<'_> {
 
     fn is_start_of_ours(&self, raw: &str) -> bool {
         let ours: Vec<&Memory> =
-            self.shelf.ledger.memories().iter().filter(|memory| self.place.holds(memory)).collect();
+            self.snapshot.ledger.memories().iter().filter(|memory| self.place.holds(memory)).collect();
         let body = page::body(self.place.page, self.place.project.as_ref(), &ours, &[]);
         "<!--".starts_with(raw) || raw.starts_with("<!--") || body.lines().any(|line| line.starts_with(raw))
     }
 
-    fn read(&self, entry: Entry) -> Result<Records> {
+    fn read(&self, entry: PageEntry) -> Result<Records> {
         let base = entry.id.and_then(|id| self.base.as_ref()?.get(&id));
         let untouched = base.is_some_and(|base| base.text == page::text_hash(&entry.text));
-        match entry.id.and_then(|id| self.shelf.ledger.memory(id)) {
+        match entry.id.and_then(|id| self.snapshot.ledger.memory(id)) {
             Some(memory) => self.correct(memory, self.correction(memory, base, entry)?),
             // A rebuild or a restore has taken the memory away since.
             None if untouched || entry.state.is_some_and(|state| entry.id.is_some() && state != State::Active) => {
@@ -103,7 +103,7 @@ impl Reading<'_> {
         }
     }
 
-    fn correction(&self, memory: &Memory, base: Option<&Written>, entry: Entry) -> Result<Correction> {
+    fn correction(&self, memory: &Memory, base: Option<&Written>, entry: PageEntry) -> Result<Correction> {
         let was = base.copied().unwrap_or_else(|| page::written(memory));
         let tags = direct::checked_tags(&entry.tags, self.redactor)?;
         let ticked = entry.checked.filter(|&checked| checked != (was.state == State::Done));
@@ -132,10 +132,10 @@ impl Reading<'_> {
             return Ok(Records::default());
         }
         let id = self.id_for(&format!("{} {}", memory.id, serde_json::to_string(&correction)?));
-        correction.records(id, memory, Author::User, self.shelf, self.redactor)
+        correction.records(id, memory, Author::User, self.snapshot, self.redactor)
     }
 
-    fn add(&self, entry: Entry) -> Result<Records> {
+    fn add(&self, entry: PageEntry) -> Result<Records> {
         if entry.text.is_empty() {
             return Ok(Records::default());
         }

@@ -8,17 +8,17 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
-use super::edits::Reading;
-use super::{Place, page};
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use super::edits::EditContext;
+use super::{FileScope, page};
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::config::{create_private_folder, replace_private_file};
 use crate::domain::memory::{Memory, Records};
 use crate::language::text;
 
 /// Hundreds of times what a project's memories fill.
-const LARGEST_FILE: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// Tells that a file has changed without reading it.
 type Stamp = Option<(SystemTime, u64)>;
@@ -51,28 +51,31 @@ impl Settled {
 }
 
 /// Stores the edits in one file.
-pub fn take_in(workspace: &Workspace, place: &Place, path: &Path) -> Result<Settled> {
+pub fn load_backup(app: &App, place: &FileScope, path: &Path) -> Result<Settled> {
     let stamp = stamp(path);
     let Some((modified, bytes)) = stamp else { return Ok(Settled::default()) };
-    let Some(contents) = read_or_set_aside(workspace, path, bytes)? else { return Ok(Settled::default()) };
-    let (shelf, redactor, tombstones) = (workspace.shelf()?, workspace.redactor(), workspace.store.tombstones()?);
+    let Some(contents) = read_or_set_aside(app, path, bytes)? else { return Ok(Settled::default()) };
+    let (snapshot, redactor, tombstones) = (app.snapshot()?, app.redactor(), app.store.tombstones()?);
     let mut parsed = page::parse(&contents);
     let saved = Timestamp::try_from(modified).unwrap_or(Timestamp::MIN);
-    let is_forgotten = |raw: &str| tombstones.reach(raw, place.project.as_ref(), saved);
-    parsed.items.retain(|item| item.id().and_then(|id| shelf.ledger.memory(id)).is_some() || !is_forgotten(&item.raw));
+    let is_forgotten = |raw: &str| tombstones.covers_text(raw, place.project.as_ref(), saved);
+    parsed
+        .items
+        .retain(|item| item.id().and_then(|id| snapshot.ledger.memory(id)).is_some() || !is_forgotten(&item.raw));
 
     let base = parsed
         .revision
-        .map(|revision| workspace.store.read(|store| store.mirrored(place.key(), revision)))
+        .map(|revision| app.store.read(|store| store.mirrored(place.key(), revision)))
         .transpose()?
         .flatten();
     let is_ours = base.is_some();
-    let reading = Reading { place, parsed: &parsed, base, shelf: &shelf, redactor: &redactor, tombstones: &tombstones };
+    let reading =
+        EditContext { place, parsed: &parsed, base, snapshot: &snapshot, redactor: &redactor, tombstones: &tombstones };
     let mut edits = reading.edits()?;
     edits.records.claims.retain(|claim| !tombstones.claims().contains(&claim.id));
-    let changes = is_new(&edits.records, &shelf);
+    let changes = is_new(&edits.records, &snapshot);
     if changes {
-        workspace.store.write_durably(|store| store.add_records(&edits.records))?;
+        app.store.write_durably(|store| store.add_records(&edits.records))?;
     }
 
     let mut unread = Vec::new();
@@ -88,11 +91,11 @@ pub fn take_in(workspace: &Workspace, place: &Place, path: &Path) -> Result<Sett
 }
 
 /// What can never be read may still hold edits, so it is moved out of the way and not overwritten.
-fn read_or_set_aside(workspace: &Workspace, path: &Path, bytes: u64) -> Result<Option<String>> {
+fn read_or_set_aside(app: &App, path: &Path, bytes: u64) -> Result<Option<String>> {
     let why = if !path.is_file() {
         "is no ordinary file".to_owned()
-    } else if bytes > LARGEST_FILE {
-        format!("is over the limit of {} MiB", LARGEST_FILE >> 20)
+    } else if bytes > MAX_FILE_BYTES {
+        format!("is over the limit of {} MiB", MAX_FILE_BYTES >> 20)
     } else {
         match text::read_file(path) {
             Err(error) if error.kind() == ErrorKind::InvalidData => "is neither UTF-8 nor UTF-16".to_owned(),
@@ -100,23 +103,17 @@ fn read_or_set_aside(workspace: &Workspace, path: &Path, bytes: u64) -> Result<O
             other => return other.map(Some).with_context(|| format!("can't read {}", path.display())),
         }
     };
-    workspace.store.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy())?;
-    workspace.health.problem(format!("{} {why}, so it was set aside unread", path.display()));
+    app.store.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy())?;
+    app.health.problem(format!("{} {why}, so it was set aside unread", path.display()));
     Ok(None)
 }
 
-fn is_new(records: &Records, shelf: &Shelf) -> bool {
-    records.claims.iter().any(|claim| shelf.ledger.memory(claim.id).is_none())
-        || records.actions.iter().any(|action| shelf.records.actions.iter().all(|known| known.id != action.id))
+fn is_new(records: &Records, snapshot: &Snapshot) -> bool {
+    records.claims.iter().any(|claim| snapshot.ledger.memory(claim.id).is_none())
+        || records.actions.iter().any(|action| snapshot.records.actions.iter().all(|known| known.id != action.id))
 }
 
-pub fn write(
-    workspace: &Workspace,
-    place: &Place,
-    path: &Path,
-    memories: &[&Memory],
-    settled: &mut Settled,
-) -> Result<()> {
+pub fn write(app: &App, place: &FileScope, path: &Path, memories: &[&Memory], settled: &mut Settled) -> Result<()> {
     let is_understood = |memory: &&Memory| settled.unread.iter().all(|unread| unread.about != Some(memory.id));
     let understood: Vec<&Memory> = memories.iter().copied().filter(is_understood).collect();
     let unread: Vec<&str> = settled.unread.iter().map(|unread| &*unread.raw).collect();
@@ -126,7 +123,7 @@ pub fn write(
     }
     create_private_folder(path.parent().unwrap_or(path))?;
     let entries = memories.iter().map(|memory| (memory.id, page::written(memory))).collect();
-    let revision = workspace.store.write_durably(|store| store.add_mirror_revision(place.key(), &entries))?;
+    let revision = app.store.write_durably(|store| store.add_mirror_revision(place.key(), &entries))?;
     let mut written = None;
     replace_private_file(path, |file| {
         file.write_all((page::header(revision) + &body).as_bytes())?;

@@ -21,8 +21,8 @@ use walkdir::WalkDir;
 use self::file::{Settled, stamp};
 use self::page::Page;
 use super::maintain::recovery;
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::config::{DRAFT_PREFIX, create_private_folder};
 use crate::domain::memory::{Memory, State};
@@ -37,20 +37,20 @@ const SETTLE: Duration = Duration::from_millis(300);
 const LOOK_AGAIN: Duration = Duration::from_secs(20);
 
 /// Of a file's lines that can't be understood, and of the files that are not read, `status` names this many.
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
-pub fn folder(workspace: &Workspace) -> PathBuf {
-    workspace.paths.data.join("memories")
+pub fn folder(app: &App) -> PathBuf {
+    app.paths.data.join("memories")
 }
 
 /// Names one file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Place {
+struct FileScope {
     project: Option<Project>,
     page: Page,
 }
 
-impl Place {
+impl FileScope {
     fn of(memory: &Memory) -> Self {
         Self { project: memory.project.clone(), page: Page::of(memory.kind, memory.project.as_ref()) }
     }
@@ -80,7 +80,7 @@ impl Place {
 #[derive(Default)]
 pub struct Mirror {
     /// The files as the last pass left them.
-    files: Mutex<HashMap<Place, Settled>>,
+    files: Mutex<HashMap<FileScope, Settled>>,
     /// The revision of the records that the last pass wrote, and when it ended.
     last_pass: Mutex<Option<(i64, Instant)>>,
     touched: Arc<AtomicBool>,
@@ -97,8 +97,8 @@ impl Stage for Mirror {
         Phase::Upkeep
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        let revision = workspace.store.read(|store| store.records_revision())?;
+    fn step(&self, app: &App) -> Result<Next> {
+        let revision = app.store.read(|store| store.records_revision())?;
         let last_pass = *self.last_pass.lock();
         if !self.hurried.swap(false, Ordering::Relaxed) {
             let since = last_pass.map_or(Duration::MAX, |(_, ended)| ended.elapsed());
@@ -110,37 +110,37 @@ impl Stage for Mirror {
             if last_pass.is_some_and(|(written, _)| written == revision) && since < LOOK_AGAIN {
                 return Ok(Next::Idle(LOOK_AGAIN - since));
             }
-            if since < SETTLE || workspace.health.is_catching_up() {
+            if since < SETTLE || app.health.is_catching_up() {
                 return Ok(Next::Idle(SETTLE));
             }
         }
-        let root = folder(workspace);
+        let root = folder(app);
         let quiet = || self.files.lock().iter().all(|(place, settled)| stamp(&place.path(&root)) == settled.stamp);
         // Conversations in a new project change no record, but the project needs its folder.
-        let has_all_folders = workspace.store.read(|store| {
+        let has_all_folders = app.store.read(|store| {
             let mirrored = store.mirrored_projects()?;
             Ok(store.projects()?.iter().all(|project| mirrored.contains(project)))
         })?;
         let written = if last_pass.is_some_and(|(written, _)| written == revision) && has_all_folders && quiet() {
             Some(revision)
         } else {
-            self.pass(workspace).inspect_err(|_| *self.last_pass.lock() = Some((-1, Instant::now())))?
+            self.pass(app).inspect_err(|_| *self.last_pass.lock() = Some((-1, Instant::now())))?
         };
         let Some(written) = written else { return Ok(Next::Idle(SETTLE)) };
         *self.last_pass.lock() = Some((written, Instant::now()));
         Ok(Next::Idle(LOOK_AGAIN))
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        let revision = workspace.store.read(|store| store.records_revision())?;
+    fn pending(&self, app: &App) -> Result<u64> {
+        let revision = app.store.read(|store| store.records_revision())?;
         let written = match *self.last_pass.lock() {
             Some((written, _)) => written,
-            None => workspace.store.read(|store| store.mark(WRITTEN))?.unwrap_or(0),
+            None => app.store.read(|store| store.meta(WRITTEN))?.unwrap_or(0),
         };
         Ok(u64::from(written != revision || self.touched.load(Ordering::Relaxed)))
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         self.hurried.store(true, Ordering::Relaxed);
     }
 }
@@ -150,64 +150,62 @@ const WRITTEN: &str = "mirrored_revision";
 
 /// Whether the files are from a database that was lost, and this one has yet to distil the same turns. Until then
 /// their entries would all look like new ones.
-pub fn awaits_history(workspace: &Workspace) -> Result<bool> {
-    if workspace.store.read(|store| store.mark::<i64>(WRITTEN))?.is_some() || !folder(workspace).exists() {
+pub fn awaits_history(app: &App) -> Result<bool> {
+    if app.store.read(|store| store.meta::<i64>(WRITTEN))?.is_some() || !folder(app).exists() {
         return Ok(false);
     }
-    Ok(!recovery::has_begun(workspace)?
-        || workspace.health.is_catching_up()
-        || workspace
-            .store
-            .read(|store| Ok(distil::position(store, workspace)?.unwrap_or(0) < store.last_turn_row()?))?)
+    Ok(!recovery::has_begun(app)?
+        || app.health.is_catching_up()
+        || app.store.read(|store| Ok(distil::position(store, app)?.unwrap_or(0) < store.last_turn_row()?))?)
 }
 
 impl Mirror {
     /// Brings the store and the files into agreement, and returns the revision of the records that they show, or
     /// `None` if that has to wait. A file that fails is left as it is, and its error is returned once the others are done.
-    pub fn pass(&self, workspace: &Workspace) -> Result<Option<i64>> {
-        if awaits_history(workspace)? {
+    pub fn pass(&self, app: &App) -> Result<Option<i64>> {
+        if awaits_history(app)? {
             return Ok(None);
         }
-        self.watch(workspace)?;
-        let (root, mut files) = (folder(workspace), self.files.lock());
-        let mut known: BTreeSet<Project> = workspace.store.read(|store| store.projects())?.into_iter().collect();
-        known.extend(workspace.shelf()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
-        let mirrored = workspace.store.read(|store| store.mirrored_projects())?;
+        self.watch(app)?;
+        let (root, mut files) = (folder(app), self.files.lock());
+        let mut known: BTreeSet<Project> = app.store.read(|store| store.projects())?.into_iter().collect();
+        known.extend(app.snapshot()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
+        let mirrored = app.store.read(|store| store.mirrored_projects())?;
         if !known.is_subset(&mirrored) {
-            workspace.store.write(|store| store.set_mirrored_projects(&(&known | &mirrored)))?;
+            app.store.write(|store| store.set_mirrored_projects(&(&known | &mirrored)))?;
         }
         for project in known.union(&mirrored).cloned().map(Some).chain([None]) {
             for &page in Page::ALL {
-                files.entry(Place { project: project.clone(), page }).or_default();
+                files.entry(FileScope { project: project.clone(), page }).or_default();
             }
         }
 
         let mut failures = HashMap::new();
         for (place, settled) in files.iter_mut().filter(|(place, settled)| stamp(&place.path(&root)) != settled.stamp) {
-            match file::take_in(workspace, place, &place.path(&root)) {
+            match file::load_backup(app, place, &place.path(&root)) {
                 Ok(read) => *settled = read,
                 Err(error) => _ = failures.insert(place.clone(), error),
             }
         }
-        let shelf = workspace.shelf()?;
-        write_all(workspace, &shelf, &mut files, &known, &mut failures);
+        let snapshot = app.snapshot()?;
+        write_all(app, &snapshot, &mut files, &known, &mut failures);
 
         let mut problems: Vec<String> =
-            files.iter().flat_map(|(place, settled)| settled.problems(place.path(&root)).take(MOST_NAMED)).collect();
+            files.iter().flat_map(|(place, settled)| settled.problems(place.path(&root)).take(MAX_NAMED)).collect();
         problems.sort();
-        problems.extend(misplaced(&root, &files).take(MOST_NAMED));
-        problems.extend(failures.values().map(|error| format!("{error:#}")).take(MOST_NAMED));
-        workspace.store.write(|store| {
+        problems.extend(misplaced(&root, &files).take(MAX_NAMED));
+        problems.extend(failures.values().map(|error| format!("{error:#}")).take(MAX_NAMED));
+        app.store.write(|store| {
             store.set_mirrored_projects(&files.keys().filter_map(|place| place.project.clone()).collect())?;
             store.set_problems(self.name(), problems)?;
-            if failures.is_empty() { store.set_mark(WRITTEN, shelf.revision) } else { Ok(()) }
+            if failures.is_empty() { store.set_meta(WRITTEN, snapshot.revision) } else { Ok(()) }
         })?;
-        failures.into_values().next().map_or(Ok(Some(shelf.revision)), Err)
+        failures.into_values().next().map_or(Ok(Some(snapshot.revision)), Err)
     }
 
     /// The files among ours that memtail neither reads nor writes, such as an editor's backups.
-    pub fn strangers(&self, workspace: &Workspace) -> Vec<PathBuf> {
-        strangers(&folder(workspace), &self.files.lock()).collect()
+    pub fn strangers(&self, app: &App) -> Vec<PathBuf> {
+        strangers(&folder(app), &self.files.lock()).collect()
     }
 
     /// Has the next pass read every file afresh, so that what it carries over is checked again.
@@ -215,15 +213,15 @@ impl Mirror {
         self.files.lock().values_mut().for_each(|settled| *settled = Settled::default());
     }
 
-    fn watch(&self, workspace: &Workspace) -> Result<()> {
-        let root = folder(workspace);
+    fn watch(&self, app: &App) -> Result<()> {
+        let root = folder(app);
         let mut watcher = self.watcher.lock();
         if watcher.is_none() || !root.exists() {
             create_private_folder(&root)?;
-            let (touched, bell) = (self.touched.clone(), workspace.store.changed.clone());
+            let (touched, notifier) = (self.touched.clone(), app.store.changed.clone());
             let wake = move |_event| {
                 touched.store(true, Ordering::Relaxed);
-                bell.ring();
+                notifier.notify();
             };
             // Without a watcher, edits are only noticed later.
             *watcher = RecommendedWatcher::new(wake, notify::Config::default().with_event_kinds(EventKindMask::CORE))
@@ -237,29 +235,29 @@ impl Mirror {
 /// A project has its four files once it has a memory, or the user has begun one of them. Until then it has an empty
 /// folder, and once it is no longer `known`, nothing.
 fn write_all(
-    workspace: &Workspace,
-    shelf: &Shelf,
-    files: &mut HashMap<Place, Settled>,
+    app: &App,
+    snapshot: &Snapshot,
+    files: &mut HashMap<FileScope, Settled>,
     known: &BTreeSet<Project>,
-    failures: &mut HashMap<Place, anyhow::Error>,
+    failures: &mut HashMap<FileScope, anyhow::Error>,
 ) {
-    let mut shown: HashMap<Place, Vec<&Memory>> = HashMap::new();
-    for memory in shelf.ledger.memories().iter().filter(|memory| memory.state != State::Archived) {
-        shown.entry(Place::of(memory)).or_default().push(memory);
+    let mut shown: HashMap<FileScope, Vec<&Memory>> = HashMap::new();
+    for memory in snapshot.ledger.memories().iter().filter(|memory| memory.state != State::Archived) {
+        shown.entry(FileScope::of(memory)).or_default().push(memory);
     }
-    let is_known = |place: &Place| place.project.as_ref().is_some_and(|project| known.contains(project));
+    let is_known = |place: &FileScope| place.project.as_ref().is_some_and(|project| known.contains(project));
     let begun = files
         .iter()
         .filter(|(place, settled)| !settled.unread.is_empty() || (settled.stamp.is_some() && is_known(place)));
     let in_use = shown.keys().chain(begun.map(|(place, _)| place)).chain(failures.keys());
     let in_use: BTreeSet<Option<Project>> = in_use.map(|place| place.project.clone()).chain([None]).collect();
-    let root = folder(workspace);
+    let root = folder(app);
     files.retain(|place, settled| {
         let path = place.path(&root);
         let outcome = if failures.contains_key(place) {
             Ok(())
         } else if in_use.contains(&place.project) {
-            file::write(workspace, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)
+            file::write(app, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)
         } else if is_known(place) {
             path.parent().filter(|folder| !folder.exists()).map_or(Ok(()), create_private_folder)
         } else {
@@ -273,7 +271,7 @@ fn write_all(
     });
 }
 
-fn strangers(root: &Path, files: &HashMap<Place, Settled>) -> impl Iterator<Item = PathBuf> + use<> {
+fn strangers(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = PathBuf> + use<> {
     let ours: HashSet<PathBuf> = files.keys().map(|place| place.path(root)).collect();
     let found = WalkDir::new(root)
         .sort_by_file_name()
@@ -289,7 +287,7 @@ fn strangers(root: &Path, files: &HashMap<Place, Settled>) -> impl Iterator<Item
 }
 
 /// Says of each Markdown file that is none of ours that it is not read.
-fn misplaced(root: &Path, files: &HashMap<Place, Settled>) -> impl Iterator<Item = String> {
+fn misplaced(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = String> {
     strangers(root, files).filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))).map(|path| {
         format!(
             "{} is not read: entries go in profiles.md, projects.md, decisions.md or rules.md, in a folder that memtail made",

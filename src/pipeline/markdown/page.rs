@@ -186,7 +186,7 @@ pub struct Item {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Entry {
+pub struct PageEntry {
     pub id: Option<Id>,
     pub text: String,
     pub checked: Option<bool>,
@@ -260,7 +260,7 @@ impl Item {
     }
 
     /// What it says, or why that can't be told.
-    pub fn entry(&self) -> Result<Entry, String> {
+    pub fn entry(&self) -> Result<PageEntry, String> {
         let rest = without_bullet(&self.raw).ok_or("an entry starts with \"- \"")?;
         let checkbox = ["[ ]", "[x]", "[X]"].iter().find_map(|mark| Some((*mark != "[ ]", rest.strip_prefix(mark)?)));
         let (checked, rest) = checkbox.map_or((None, rest), |(checked, rest)| (Some(checked), rest));
@@ -270,14 +270,14 @@ impl Item {
             Some((_, Err(why))) if self.id().is_some() => return Err(why),
             _ if self.id().is_some() => return Err("its details belong at its end, between { and }".to_owned()),
             // Braces that hold no details are part of a new entry's text.
-            _ => (rest, Entry::default()),
+            _ => (rest, PageEntry::default()),
         };
-        Ok(Entry { text: unescape(text.trim()), checked, ..details })
+        Ok(PageEntry { text: unescape(text.trim()), checked, ..details })
     }
 }
 
-fn read_details(details: &str) -> Result<Entry, String> {
-    let mut entry = Entry::default();
+fn read_details(details: &str) -> Result<PageEntry, String> {
+    let mut entry = PageEntry::default();
     for (place, detail) in details.split([',', '，']).map(str::trim).enumerate() {
         let (label, value) = detail.split_once(' ').unwrap_or((detail, ""));
         if detail.starts_with('#') {
@@ -295,7 +295,7 @@ fn read_details(details: &str) -> Result<Entry, String> {
             return Err(format!("detail {} in its braces is no kind, state or #tag", place + 1));
         }
     }
-    if entry == Entry::default() { Err("its braces hold no details".to_owned()) } else { Ok(entry) }
+    if entry == PageEntry::default() { Err("its braces hold no details".to_owned()) } else { Ok(entry) }
 }
 
 /// The date is only there to be read, so any spelling with a year will do.

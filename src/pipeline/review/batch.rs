@@ -9,8 +9,8 @@ use super::known::{
     Known, {self},
 };
 use super::{may_send, prompt};
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::domain::memory::Review;
 use crate::domain::memory::digest::Outline;
 use crate::domain::project::Project;
@@ -18,7 +18,7 @@ use crate::domain::turn::{Speaker, Turn};
 use crate::store::{Reader, StoredTurn, TurnRow};
 
 /// More turns than this in one request make models skip some.
-const MOST_EXCHANGES: usize = 20;
+const MAX_EXCHANGES: usize = 20;
 
 /// Each update of a digest loses a little, so after this many it is written anew from the conversation.
 const UPDATES_BEFORE_REWRITE: u32 = 5;
@@ -42,14 +42,14 @@ pub struct Batch {
     pub earlier: Vec<Turn>,
 }
 
-pub fn next(workspace: &Workspace, shelf: &Shelf, store: &Reader, session: &str) -> Result<Work> {
-    let queued = store.queued_in(session, MOST_EXCHANGES as u32)?;
+pub fn next(app: &App, snapshot: &Snapshot, store: &Reader, session: &str) -> Result<Work> {
+    let queued = store.queued_in(session, MAX_EXCHANGES as u32)?;
     let (mut settled, mut exchanges) = (Vec::new(), Vec::new());
     for &(row, failures) in &queued {
         match store.turns_at(&[row])?.pop() {
-            Some(stored) if may_send(workspace, &stored.turn.project)? => {
+            Some(stored) if may_send(app, &stored.turn.project)? => {
                 let exchange = Exchange::read(stored, failures, store)?;
-                match exchange.review_for_free(shelf, store)? {
+                match exchange.review_for_free(snapshot, store)? {
                     Some(review) => settled.push((row, Some(review))),
                     None => exchanges.push(exchange),
                 }
@@ -60,13 +60,13 @@ pub fn next(workspace: &Workspace, shelf: &Shelf, store: &Reader, session: &str)
     if !settled.is_empty() || exchanges.is_empty() {
         return Ok(Work::Settle(settled));
     }
-    let exchanges = first_batch(exchanges, workspace.config().summary.batch_tokens);
+    let exchanges = first_batch(exchanges, app.config().summary.batch_tokens);
     let first = &exchanges[0];
     let outline = store
         .outline(session)?
         .filter(|outline| outline.project == first.turn.project && outline.updates < UPDATES_BEFORE_REWRITE);
     let earlier = if outline.is_none() { earlier(first, store)? } else { Vec::new() };
-    let known = known::bearing_on(&exchanges, workspace, shelf, store)?;
+    let known = known::bearing_on(&exchanges, app, snapshot, store)?;
     Ok(Work::Ask(Box::new(Batch { exchanges, known, outline, earlier })))
 }
 
@@ -83,7 +83,7 @@ fn first_batch(mut exchanges: Vec<Exchange>, batch_tokens: usize) -> Vec<Exchang
 
 /// How many exchanges of these sizes make the next batch: at least one.
 pub fn how_many_fit(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
-    sizes.take(MOST_EXCHANGES).map_while(|size| room.checked_sub(size).map(|left| room = left)).count().max(1)
+    sizes.take(MAX_EXCHANGES).map_while(|size| room.checked_sub(size).map(|left| room = left)).count().max(1)
 }
 
 /// The user's earlier turns that have a review, each with the end of its answer. The others are old history.

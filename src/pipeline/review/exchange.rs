@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Claim, Review};
 use crate::domain::privacy::BLANK;
-use crate::domain::turn::{Manner, Speaker, Turn};
+use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text;
 use crate::pipeline::digest::is_small_talk;
 use crate::pipeline::distil::claims::source_of;
@@ -47,8 +47,9 @@ impl Exchange {
     }
 
     /// The judge's claims that the model is asked about: all but the weak ones that changed nothing.
-    pub fn drafts<'a>(&'a self, shelf: &'a Shelf) -> impl Iterator<Item = &'a Claim> {
-        let closes = |claim: &Claim| shelf.ledger.outcome(claim.id).is_some_and(|outcome| !outcome.closed.is_empty());
+    pub fn drafts<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Claim> {
+        let closes =
+            |claim: &Claim| snapshot.ledger.outcome(claim.id).is_some_and(|outcome| !outcome.closed.is_empty());
         self.claims.iter().filter(move |claim| claim.confidence >= Claim::DOUBTFUL || closes(claim))
     }
 
@@ -61,17 +62,17 @@ impl Exchange {
     }
 
     /// The review of a courtesy, of a script's prompt, or of words that have been paid for before.
-    pub fn review_for_free(&self, shelf: &Shelf, store: &Reader) -> Result<Option<Review>> {
+    pub fn review_for_free(&self, snapshot: &Snapshot, store: &Reader) -> Result<Option<Review>> {
         // "Yes" after a question may accept a proposal that the judge missed.
         let may_accept = self.reply_before().trim_end().ends_with(['?', '？']);
-        let is_empty =
-            self.turn.manner == Manner::Scripted || (is_small_talk(&self.turn.text.replace(BLANK, "")) && !may_accept);
-        if is_empty && self.drafts(shelf).next().is_none() {
+        let is_empty = self.turn.manner == InputMode::Scripted
+            || (is_small_talk(&self.turn.text.replace(BLANK, "")) && !may_accept);
+        if is_empty && self.drafts(snapshot).next().is_none() {
             return Ok(Some(Review { fingerprint: None, ..self.blank_review() }));
         }
         // Going back to an old value is news, and only the model can say what that replaces.
         let still_holds = |paid: &Review| {
-            paid.claims.iter().filter_map(|claim| shelf.ledger.memory(claim.id)).all(|memory| memory.state.is_open())
+            paid.claims.iter().filter_map(|claim| snapshot.ledger.memory(claim.id)).all(|memory| memory.state.is_open())
         };
         Ok(store.review_like(self.fingerprint)?.filter(still_holds).map(|paid| self.like(&paid)))
     }

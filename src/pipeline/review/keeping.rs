@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::batch::Batch;
 use super::prompt::Labels;
 use super::reply::Reply;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::domain::memory::{Claim, Origin};
 use crate::domain::privacy::Tombstone;
 use crate::domain::turn::Turn;
@@ -21,27 +21,27 @@ use crate::pipeline::gate::ErasureFilter;
 use crate::redact::KnownSecret;
 use crate::store::Reader;
 
-const MOST_SECRETS: usize = 5;
+const MAX_SECRETS: usize = 5;
 
 /// What stands in more turns than this is a name that people work with.
-const MOST_TURNS_WITH_A_SECRET: usize = 25;
+const MAX_TURNS_WITH_A_SECRET: usize = 25;
 
 /// The inner error says why the reply was of no use.
-pub fn keep(workspace: &Workspace, batch: &Batch, labels: &Labels, reply: &Reply) -> Result<Result<(), Fault>> {
-    let sieve_before = ErasureFilter::new(workspace)?;
+pub fn keep(app: &App, batch: &Batch, labels: &Labels, reply: &Reply) -> Result<Result<(), Fault>> {
+    let filter_before = ErasureFilter::new(app)?;
     // Found first, since masking a secret changes its turn too, and that must not make us pay again.
-    let changed = workspace.store.read(|store| changed_turns(batch, store, &sieve_before))?;
-    let secrets = workspace.store.read(|store| secrets(batch, reply, store))?;
-    let redactor = workspace.redactor().knowing(secrets.iter().copied());
-    let reviews = match reply.reviews(batch, labels, &workspace.config(), &redactor) {
+    let changed = app.store.read(|store| changed_turns(batch, store, &filter_before))?;
+    let secrets = app.store.read(|store| secrets(batch, reply, store))?;
+    let redactor = app.redactor().knowing(secrets.iter().copied());
+    let reviews = match reply.reviews(batch, labels, &app.config(), &redactor) {
         Ok(reviews) => reviews,
         Err(fault) => return Ok(Err(fault)),
     };
     let outline = reply.outline(batch, &redactor).filter(|_| changed.is_empty() && secrets.is_empty());
-    purge(workspace, secrets)?;
+    purge(app, secrets)?;
 
-    let sieve = ErasureFilter::new(workspace)?;
-    workspace.store.write_durably(|store| {
+    let filter = ErasureFilter::new(app)?;
+    app.store.write_durably(|store| {
         // The queue has been discarded or purged.
         if store.queued_in(&batch.exchanges[0].turn.session, 1)?.is_empty() {
             return Ok(());
@@ -49,20 +49,20 @@ pub fn keep(workspace: &Workspace, batch: &Batch, labels: &Labels, reply: &Reply
         for (exchange, review) in batch.exchanges.iter().zip(reviews) {
             // Any wording may draw on the turn or the reply before it, so a changed one is asked about again.
             let is_changed = exchange.before.iter().chain([&exchange.turn]).any(|turn| changed.contains(&turn));
-            if let Some(review) = sieve.review(review).filter(|_| !is_changed) {
+            if let Some(review) = filter.review(review).filter(|_| !is_changed) {
                 store.add_review(&review)?;
             }
         }
-        outline.filter(|outline| sieve.keeps_outline(outline)).map_or(Ok(()), |outline| store.set_outline(&outline))
+        outline.filter(|outline| filter.keeps_outline(outline)).map_or(Ok(()), |outline| store.set_outline(&outline))
     })?;
     Ok(Ok(()))
 }
 
 /// Those that have been revised or deleted since they were sent, or are about to be.
-fn changed_turns<'a>(batch: &'a Batch, store: &Reader, sieve: &ErasureFilter) -> Result<Vec<&'a Turn>> {
+fn changed_turns<'a>(batch: &'a Batch, store: &Reader, filter: &ErasureFilter) -> Result<Vec<&'a Turn>> {
     let mut changed = Vec::new();
     for sent in batch.turns() {
-        let now = store.turn(sent.key)?.and_then(|stored| sieve.turn(stored.turn));
+        let now = store.turn(sent.key)?.and_then(|stored| filter.turn(stored.turn));
         changed.extend(now.is_none_or(|now| now.text != sent.text).then_some(sent));
     }
     Ok(changed)
@@ -72,8 +72,8 @@ fn secrets(batch: &Batch, reply: &Reply, store: &Reader) -> Result<Vec<KnownSecr
     let mut secrets = Vec::new();
     for flagged in reply.secrets().map(str::trim).collect::<BTreeSet<_>>() {
         if let Some(secret) = batch.turns().find_map(|turn| KnownSecret::in_text(flagged, &turn.text))
-            && store.turns_with_phrase(&text::terms(flagged))?.len() <= MOST_TURNS_WITH_A_SECRET
-            && secrets.len() < MOST_SECRETS
+            && store.turns_with_phrase(&text::terms(flagged))?.len() <= MAX_TURNS_WITH_A_SECRET
+            && secrets.len() < MAX_SECRETS
         {
             secrets.push(secret);
         }
@@ -82,7 +82,7 @@ fn secrets(batch: &Batch, reply: &Reply, store: &Reader) -> Result<Vec<KnownSecr
 }
 
 /// From now on the redactor knows them, and erasing is pending.
-fn purge(workspace: &Workspace, secrets: Vec<KnownSecret>) -> Result<()> {
+fn purge(app: &App, secrets: Vec<KnownSecret>) -> Result<()> {
     if secrets.is_empty() {
         return Ok(());
     }
@@ -91,12 +91,12 @@ fn purge(workspace: &Workspace, secrets: Vec<KnownSecret>) -> Result<()> {
         matches!(claim.origin, Origin::Judge | Origin::Model)
             && secrets.iter().any(|secret| secret.find(&claim.text).next().is_some())
     };
-    let claims = workspace.shelf()?.records.claims().filter(holds_one).map(|claim| claim.id).collect();
-    plan::decide(workspace, Target::ClaimsAlone(claims))?;
+    let claims = app.snapshot()?.records.claims().filter(holds_one).map(|claim| claim.id).collect();
+    plan::decide(app, Target::ClaimsAlone(claims))?;
     let mut tombstone = Tombstone::new(Timestamp::now());
     tombstone.secrets = secrets;
-    workspace.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
-    workspace.health.problem(
+    app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
+    app.health.problem(
         "the language model found a secret that the patterns had missed. It is masked from now on, \
          but the model has seen it and the client's transcript still has it: change it"
             .to_owned(),

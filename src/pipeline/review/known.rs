@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::exchange::Exchange;
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::Memory;
 use crate::domain::project::Scope;
 use crate::language::{subject, text};
 use crate::store::Reader;
 
-const MOST_KNOWN: usize = 10;
+const MAX_KNOWN: usize = 10;
 
 pub struct Known {
     pub memory: Memory,
@@ -21,18 +21,18 @@ pub struct Known {
     pub claims: Vec<Id>,
 }
 
-pub fn bearing_on(exchanges: &[Exchange], workspace: &Workspace, shelf: &Shelf, store: &Reader) -> Result<Vec<Known>> {
+pub fn bearing_on(exchanges: &[Exchange], app: &App, snapshot: &Snapshot, store: &Reader) -> Result<Vec<Known>> {
     let (first, last) = (&exchanges[0].turn, &exchanges[exchanges.len() - 1].turn);
     let judged = || exchanges.iter().flat_map(|exchange| &exchange.claims);
-    let outcomes = judged().filter_map(|claim| shelf.ledger.outcome(claim.id));
+    let outcomes = judged().filter_map(|claim| snapshot.ledger.outcome(claim.id));
     let linked: HashSet<Id> =
         outcomes.flat_map(|outcome| outcome.closed.iter().map(|&(old, _)| old).chain(outcome.memory)).collect();
     let said: String = exchanges.iter().map(|exchange| text::excerpt(&exchange.turn.text, 2000) + "\n").collect();
     let (terms, tags) = (text::terms(&said).into_iter().collect::<HashSet<_>>(), subject::tags(&said));
 
-    let config = workspace.config();
+    let config = app.config();
     let role = first.role.clone().or_else(|| config.role_of(&first.project));
-    let entries: Vec<_> = shelf
+    let entries: Vec<_> = snapshot
         .entries(&Scope::of(Some(first.project.clone()), role.clone()))
         .filter(|entry| entry.memory.role.is_some() == role.is_some() && entry.memory.first_seen < last.time)
         .filter(|entry| entry.memory.state.is_open() || linked.contains(&entry.memory.id))
@@ -58,8 +58,8 @@ pub fn bearing_on(exchanges: &[Exchange], workspace: &Workspace, shelf: &Shelf, 
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.last_seen.cmp(&a.1.last_seen)));
 
     let mut members: HashMap<Id, Vec<Id>> = HashMap::new();
-    shelf.ledger.members().for_each(|(claim, memory)| members.entry(memory.id).or_default().push(claim));
-    let boundaries = workspace.store.boundaries()?;
+    snapshot.ledger.members().for_each(|(claim, memory)| members.entry(memory.id).or_default().push(claim));
+    let boundaries = app.store.boundaries()?;
     let mut known = Vec::new();
     for (_, memory) in ranked {
         let claims = members.remove(&memory.id).unwrap_or_default();
@@ -71,7 +71,7 @@ pub fn bearing_on(exchanges: &[Exchange], workspace: &Workspace, shelf: &Shelf, 
         if !is_withheld {
             known.push(Known { memory: memory.clone(), claims });
         }
-        if known.len() == MOST_KNOWN {
+        if known.len() == MAX_KNOWN {
             break;
         }
     }

@@ -25,24 +25,24 @@ use self::prompt::Labels;
 use self::reply::Reply;
 use self::spending::Charge;
 pub use self::spending::today;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::job::Job;
 use crate::config::{LanguageModel, Mode};
 use crate::domain::project::Project;
 use crate::models::llm::{Completion, Failure, Fault, Model};
 use crate::pipeline::forget::erase;
 use crate::pipeline::stage::{Next, Phase, Stage};
-use crate::store::{Compared, MOST_FAILURES};
+use crate::store::{Compared, MAX_FAILURES};
 
 /// Until when the server has asked to be left alone, in seconds. It is stored, to hold for the next process too.
 const NOT_BEFORE: &str = "review_not_before";
 
 /// After a failure the stage rests, twice as long each time.
-const FIRST_REST: Duration = Duration::from_secs(15);
-const LONGEST_REST: Duration = Duration::from_mins(30);
+const FIRST_BACKOFF: Duration = Duration::from_secs(15);
+const MAX_REST: Duration = Duration::from_mins(30);
 
 /// So many useless replies in a row are the model's fault and not the text's, and stop the spending for a while.
-const MOST_USELESS: u32 = 3;
+const MAX_USELESS: u32 = 3;
 
 const IDLE: Duration = Duration::from_hours(1);
 
@@ -86,30 +86,30 @@ impl Stage for Reviewer {
     }
 
     /// A request has a thread of its own, so steps are short.
-    fn can_be_held(&self) -> bool {
+    fn can_be_paused(&self) -> bool {
         true
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
+    fn step(&self, app: &App) -> Result<Next> {
         let mut state = self.state.lock();
         let mut hurried = self.hurried.swap(false, Ordering::Relaxed);
         let next = match state.request.take() {
-            Some(request) => state.attend(request, workspace),
-            None => state.begin(workspace, &mut hurried),
+            Some(request) => state.attend(request, app),
+            None => state.begin(app, &mut hurried),
         }?;
         self.hurried.fetch_or(hurried, Ordering::Relaxed);
         Ok(next)
     }
 
-    fn pending(&self, workspace: &Workspace) -> Result<u64> {
-        if workspace.config().summary.mode == Mode::Local {
+    fn pending(&self, app: &App) -> Result<u64> {
+        if app.config().summary.mode == Mode::Local {
             return Ok(0);
         }
-        let waiting = workspace.store.read(queue::waiting)?;
-        Ok(waiting.iter().filter(|it| queue::time_until_due(it, workspace).is_zero()).map(|it| it.turns).sum())
+        let waiting = app.store.read(queue::waiting)?;
+        Ok(waiting.iter().filter(|it| queue::time_until_due(it, app).is_zero()).map(|it| it.turns).sum())
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         self.hurried.store(true, Ordering::Relaxed);
     }
 }
@@ -124,19 +124,19 @@ impl Reviewer {
 }
 
 impl State {
-    fn begin(&mut self, workspace: &Workspace, hurried: &mut bool) -> Result<Next> {
-        let settings = workspace.config().summary.language_model()?;
+    fn begin(&mut self, app: &App, hurried: &mut bool) -> Result<Next> {
+        let settings = app.config().summary.language_model()?;
         // A new database may yet get reviews from a backup, and text that is about to be erased must not go out.
-        if settings.is_some() && !erase::is_in_order(workspace)? {
-            return Ok(Next::Idle(FIRST_REST));
+        if settings.is_some() && !erase::is_in_order(app)? {
+            return Ok(Next::Idle(FIRST_BACKOFF));
         }
-        queue::follow(workspace, settings.as_ref())?;
+        queue::follow(app, settings.as_ref())?;
         let Some(settings) = settings else {
             (*self, *hurried) = (Self::default(), false);
             return Ok(Next::Idle(IDLE));
         };
-        let waiting = workspace.store.read(queue::waiting)?;
-        let time_left = |conversation| queue::time_until_due(conversation, workspace);
+        let waiting = app.store.read(queue::waiting)?;
+        let time_left = |conversation| queue::time_until_due(conversation, app);
         let due = waiting.iter().filter(|conversation| *hurried || time_left(conversation).is_zero());
         // After a failure another conversation has its turn, so that one that is always refused holds up no other.
         let Some(due) = due.cycle().nth(self.failures as usize) else {
@@ -147,13 +147,13 @@ impl State {
             bail!("{why}");
         }
         // The question says what the judge's claims close, and that is known only once they have been compared.
-        if workspace.store.read(|store| store.count_to_compare(Compared::ByWords))? > 0 {
-            return Ok(Next::Idle(FIRST_REST));
+        if app.store.read(|store| store.count_to_compare(Compared::ByWords))? > 0 {
+            return Ok(Next::Idle(FIRST_BACKOFF));
         }
 
-        let shelf = workspace.shelf()?;
-        match workspace.store.read(|store| batch::next(workspace, &shelf, store, &due.session))? {
-            Work::Settle(turns) => workspace.store.write(|store| {
+        let snapshot = app.snapshot()?;
+        match app.store.read(|store| batch::next(app, &snapshot, store, &due.session))? {
+            Work::Settle(turns) => app.store.write(|store| {
                 for (row, review) in &turns {
                     store.unqueue(*row)?;
                     review.iter().try_for_each(|review| store.add_review(review))?;
@@ -161,16 +161,16 @@ impl State {
                 Ok(())
             })?,
             Work::Ask(batch) => {
-                let (question, labels) = prompt::question(&batch, &shelf, &workspace.config().summary);
+                let (question, labels) = prompt::question(&batch, &snapshot, &app.config().summary);
                 let model = self.model(settings)?;
-                let not_before = workspace.store.read(|store| store.mark(NOT_BEFORE))?.unwrap_or(0);
+                let not_before = app.store.read(|store| store.meta(NOT_BEFORE))?.unwrap_or(0);
                 let seconds: i64 = not_before - Timestamp::now().as_second();
                 ensure!(
                     !(1..=24 * 3600).contains(&seconds),
                     "the language model's server has asked for no requests until {}",
                     Timestamp::from_second(not_before)?
                 );
-                let charge = Charge::make(workspace, &question, model.settings.reply_tokens)?;
+                let charge = Charge::make(app, &question, model.settings.reply_tokens)?;
                 let asked = model.clone();
                 let job = Job::start(move || Ok(asked.ask(&question)))?;
                 self.request = Some(Request { job, model, batch, labels, charge });
@@ -179,43 +179,43 @@ impl State {
         Ok(Next::More)
     }
 
-    fn attend(&mut self, request: Request, workspace: &Workspace) -> Result<Next> {
+    fn attend(&mut self, request: Request, app: &App) -> Result<Next> {
         let Some(outcome) = request.job.outcome().transpose()? else {
             self.request = Some(request);
             return Ok(Next::More);
         };
         let Request { model, batch, labels, charge, .. } = request;
-        charge.correct(workspace, &outcome)?;
+        charge.correct(app, &outcome)?;
         let reply = outcome.and_then(|completion| Ok(Reply::parse(&completion.text?)?));
         let kept = match reply {
-            Ok(reply) => keeping::keep(workspace, &batch, &labels, &reply)?.map_err(Failure::from),
+            Ok(reply) => keeping::keep(app, &batch, &labels, &reply)?.map_err(Failure::from),
             Err(failure) => Err(failure),
         };
         match kept {
             Ok(()) => (self.failures, self.rest) = (0, None),
-            Err(failure) => self.note(&failure, model.explain(&failure.fault), &batch, workspace)?,
+            Err(failure) => self.note(&failure, model.explain(&failure.fault), &batch, app)?,
         }
         Ok(Next::More)
     }
 
     /// An error if the stage has to rest.
-    fn note(&mut self, failure: &Failure, why: String, batch: &Batch, workspace: &Workspace) -> Result<()> {
+    fn note(&mut self, failure: &Failure, why: String, batch: &Batch, app: &App) -> Result<()> {
         self.failures += 1;
         let fault = &failure.fault;
-        workspace.store.write(|store| {
+        app.store.write(|store| {
             if let Some(wait) = failure.retry_after {
-                store.set_mark(NOT_BEFORE, (Timestamp::now() + wait).as_second())?;
+                store.set_meta(NOT_BEFORE, (Timestamp::now() + wait).as_second())?;
             }
             // Only chance makes nonsense. Any other fault of a turn's own would come again.
             let is_final = batch.exchanges.len() == 1 && *fault != Fault::Nonsense;
             let mut blamed = batch.exchanges.iter().filter(|_| fault.depends_on_the_text());
-            blamed.try_for_each(|it| store.count_review_failures(it.row, if is_final { MOST_FAILURES } else { 1 }))
+            blamed.try_for_each(|it| store.count_review_failures(it.row, if is_final { MAX_FAILURES } else { 1 }))
         })?;
-        if fault.depends_on_the_text() && self.failures < MOST_USELESS {
-            workspace.health.problem(why);
+        if fault.depends_on_the_text() && self.failures < MAX_USELESS {
+            app.health.problem(why);
             return Ok(());
         }
-        let rest = FIRST_REST.saturating_mul(2u32.saturating_pow(self.failures - 1)).min(LONGEST_REST);
+        let rest = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(self.failures - 1)).min(MAX_REST);
         self.rest = Some((Instant::now() + failure.retry_after.unwrap_or(rest), why.clone()));
         Err(anyhow!(why))
     }
@@ -229,6 +229,6 @@ impl State {
     }
 }
 
-fn may_send(workspace: &Workspace, project: &Project) -> Result<bool> {
-    Ok(!workspace.config().is_local_only(Some(project)) && workspace.store.boundaries()?.admit(project))
+fn may_send(app: &App, project: &Project) -> Result<bool> {
+    Ok(!app.config().is_local_only(Some(project)) && app.store.boundaries()?.admit(project))
 }

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::batch::Batch;
 use super::exchange::Exchange;
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
-use crate::config::Summary;
+use crate::config::SummarySettings;
 use crate::domain::memory::{Act, Kind, Relation};
 use crate::domain::turn::Speaker;
 use crate::language::text::tokens_in;
@@ -40,7 +40,7 @@ pub fn turn_label(place: usize) -> String {
     format!("u{}", place + 1)
 }
 
-pub fn question(batch: &Batch, shelf: &Shelf, settings: &Summary) -> (Question, Labels) {
+pub fn question(batch: &Batch, snapshot: &Snapshot, settings: &SummarySettings) -> (Question, Labels) {
     let (mut labels, mut by_id) = (Labels::default(), HashMap::new());
     let (mut known, mut turns, mut drafts) = (Vec::new(), Vec::new(), Vec::new());
     for (place, memory) in batch.known.iter().map(|known| &known.memory).enumerate() {
@@ -61,9 +61,9 @@ pub fn question(batch: &Batch, shelf: &Shelf, settings: &Summary) -> (Question, 
                 turns.push(json!({"assistant": ends(&turn.text, REPLY_TOKENS)}));
             }
         }
-        for claim in exchange.drafts(shelf) {
+        for claim in exchange.drafts(snapshot) {
             let label = format!("d{}", drafts.len() + 1);
-            let closed = shelf.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
+            let closed = snapshot.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
             let closes: Vec<&String> = closed.filter_map(|(old, _)| by_id.get(old)).collect();
             let quote = ends(claim.own_words(), STATEMENT_TOKENS);
             drafts.push(json!({"id": label, "turn": turn_label(place), "quote": quote, "closes": closes}));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::how_many_fit;
 use super::exchange::Exchange;
 use super::{may_send, prompt};
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::id::Id;
 use crate::config::LanguageModel;
 use crate::domain::project::Project;
@@ -25,7 +25,7 @@ const POSITION: &str = "review_position";
 const SETTINGS: &str = "review_settings";
 
 /// Saving the settings is what turns the model on. But a file copied to a new machine may be months old.
-const LONGEST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(24);
+const MAX_LOOK_BACK: SignedDuration = SignedDuration::from_hours(24);
 
 /// A conversation with no turn of the user's for this long has paused or ended.
 const QUIET: Duration = Duration::from_mins(15);
@@ -35,33 +35,29 @@ const CONTEXT_TOKENS: usize = 500;
 const REPLY_TOKENS: usize = 400;
 
 /// Queues the new turns that the judge has been through. With no model, notes that what follows is old history.
-pub fn follow(workspace: &Workspace, model: Option<&LanguageModel>) -> Result<()> {
-    let store = &workspace.store;
+pub fn follow(app: &App, model: Option<&LanguageModel>) -> Result<()> {
+    let store = &app.store;
     let known_since = store.read(since)?;
     let Some(model) = model else {
-        return known_since.map_or(Ok(()), |_| store.write(|store| store.set_mark(SINCE, 0)));
+        return known_since.map_or(Ok(()), |_| store.write(|store| store.set_meta(SINCE, 0)));
     };
-    let since = known_since.unwrap_or_else(|| turned_on(workspace));
-    let settings = Id::of([format!("{model:?} {}", workspace.config().summary.batch_tokens)]);
+    let since = known_since.unwrap_or_else(|| turned_on(app));
+    let settings = Id::of([format!("{model:?} {}", app.config().summary.batch_tokens)]);
     let (position, judged, tried_with) = store.read(|store| {
-        Ok((
-            store.mark(POSITION)?.unwrap_or(0),
-            distil::position(store, workspace)?.unwrap_or(0),
-            store.mark(SETTINGS)?,
-        ))
+        Ok((store.meta(POSITION)?.unwrap_or(0), distil::position(store, app)?.unwrap_or(0), store.meta(SETTINGS)?))
     })?;
     if known_since.is_some() && judged <= position && tried_with == Some(settings) {
         return Ok(());
     }
-    let new = sendable(workspace, store.read(|store| store.unreviewed(position, judged, since))?)?;
+    let new = sendable(app, store.read(|store| store.unreviewed(position, judged, since))?)?;
     store.write(|store| {
         if tried_with != Some(settings) {
             store.clear_review_failures()?;
         }
         new.iter().try_for_each(|&row| store.queue_for_review(row))?;
-        store.set_mark(SETTINGS, settings)?;
-        store.set_mark(SINCE, since.as_second())?;
-        store.set_mark(POSITION, judged.max(position))
+        store.set_meta(SETTINGS, settings)?;
+        store.set_meta(SINCE, since.as_second())?;
+        store.set_meta(POSITION, judged.max(position))
     })
 }
 
@@ -70,43 +66,36 @@ pub fn waiting(store: &Reader) -> Result<Vec<Waiting>> {
 }
 
 /// Zero once a conversation has a batch's worth of turns, or has gone quiet.
-pub fn time_until_due(conversation: &Waiting, workspace: &Workspace) -> Duration {
-    if conversation.turns >= workspace.config().summary.trigger_rounds.into() {
+pub fn time_until_due(conversation: &Waiting, app: &App) -> Duration {
+    if conversation.turns >= app.config().summary.trigger_rounds.into() {
         return Duration::ZERO;
     }
     QUIET.saturating_sub(Timestamp::now().duration_since(conversation.last_time).unsigned_abs())
 }
 
 fn since(store: &Reader) -> Result<Option<Timestamp>> {
-    Ok(store.mark(SINCE)?.filter(|&seconds| seconds != 0).map(Timestamp::from_second).transpose()?)
+    Ok(store.meta(SINCE)?.filter(|&seconds| seconds != 0).map(Timestamp::from_second).transpose()?)
 }
 
-fn turned_on(workspace: &Workspace) -> Timestamp {
+fn turned_on(app: &App) -> Timestamp {
     let now = Timestamp::now();
-    let saved = workspace.paths.settings.metadata().and_then(|file| file.modified()).ok();
-    saved
-        .and_then(|saved| Timestamp::try_from(saved).ok())
-        .map_or(now, |saved| saved.clamp(now - LONGEST_LOOK_BACK, now))
+    let saved = app.paths.settings.metadata().and_then(|file| file.modified()).ok();
+    saved.and_then(|saved| Timestamp::try_from(saved).ok()).map_or(now, |saved| saved.clamp(now - MAX_LOOK_BACK, now))
 }
 
-fn sendable(workspace: &Workspace, turns: Vec<(TurnRow, Project)>) -> Result<Vec<TurnRow>> {
+fn sendable(app: &App, turns: Vec<(TurnRow, Project)>) -> Result<Vec<TurnRow>> {
     let mut rows = Vec::new();
     for (row, project) in turns {
-        rows.extend(may_send(workspace, &project)?.then_some(row));
+        rows.extend(may_send(app, &project)?.then_some(row));
     }
     Ok(rows)
 }
 
 /// The turns that the model has not had and may have, including those that were set aside.
-pub fn history(
-    workspace: &Workspace,
-    project: Option<&Project>,
-    since: Timestamp,
-    upto: TurnRow,
-) -> Result<Vec<TurnRow>> {
-    let mut turns = workspace.store.read(|store| store.unreviewed(0, upto, since))?;
+pub fn history(app: &App, project: Option<&Project>, since: Timestamp, upto: TurnRow) -> Result<Vec<TurnRow>> {
+    let mut turns = app.store.read(|store| store.unreviewed(0, upto, since))?;
     turns.retain(|(_, its)| project.is_none_or(|wanted| wanted == its));
-    sendable(workspace, turns)
+    sendable(app, turns)
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -120,14 +109,14 @@ pub struct Estimate {
 }
 
 /// Makes the batches that these turns would go in, and counts them.
-pub fn estimate(workspace: &Workspace, rows: &[TurnRow]) -> Result<Estimate> {
-    let (shelf, batch_tokens) = (workspace.shelf()?, workspace.config().summary.batch_tokens);
+pub fn estimate(app: &App, rows: &[TurnRow]) -> Result<Estimate> {
+    let (snapshot, batch_tokens) = (app.snapshot()?, app.config().summary.batch_tokens);
     let (mut conversations, mut seen) = (BTreeMap::<String, Vec<usize>>::new(), HashSet::new());
     for rows in rows.chunks(256) {
-        workspace.store.read(|store| {
+        app.store.read(|store| {
             for stored in store.turns_at(rows)? {
                 let exchange = Exchange::read(stored, 0, store)?;
-                if exchange.review_for_free(&shelf, store)?.is_none() && seen.insert(exchange.fingerprint) {
+                if exchange.review_for_free(&snapshot, store)?.is_none() && seen.insert(exchange.fingerprint) {
                     let tokens = prompt::tokens_of(&exchange, batch_tokens);
                     conversations.entry(exchange.turn.session).or_default().push(tokens);
                 }

@@ -24,12 +24,12 @@ use crate::pipeline::distil::reconcile::tells_of_change;
 use crate::redact::{Redacted, Redactor};
 
 /// More than this from one turn is a model going round in circles.
-const MOST_PER_TURN: usize = 12;
+const MAX_PER_TURN: usize = 12;
 
 /// A longer turn has its own subject, and is no mere acceptance of a proposal.
-const LONGEST_ACCEPTANCE: usize = 400;
+const MAX_ACCEPTANCE: usize = 400;
 
-const MOST_LINES: usize = 4;
+const MAX_LINES: usize = 4;
 const LINE: usize = 240;
 
 /// The model gives scores and no confidence, so the thresholds for scores decide alone.
@@ -95,7 +95,7 @@ impl Reply {
             let Some(finding) = finding(&item, exchange, config.summary.max_length) else { continue };
             is_credible = true;
             let Some(claim) = claims::claim(finding, &exchange.turn, config, redactor) else { continue };
-            if review.claims.len() < MOST_PER_TURN && review.claims.iter().all(|taken| taken.text != claim.text) {
+            if review.claims.len() < MAX_PER_TURN && review.claims.iter().all(|taken| taken.text != claim.text) {
                 let id = exchange.adopt(Claim { origin: Origin::Model, ..claim.clone() }, review);
                 let claim = Claim { id, ..claim };
                 let ruled = item.bears_on.iter().filter_map(|bearing| rulings(bearing, &claim, place, batch, labels));
@@ -121,7 +121,7 @@ impl Reply {
         let line = |text: &str| line(text).map(|line| redactor.redact(&line));
         let one = |field: &str| self.digest[field].as_str().and_then(line);
         let many =
-            |field: &str| strings(&self.digest[field]).filter_map(line).take(MOST_LINES).collect::<Vec<Redacted>>();
+            |field: &str| strings(&self.digest[field]).filter_map(line).take(MAX_LINES).collect::<Vec<Redacted>>();
         let summary = Summary {
             topic: Some(one("topic")?),
             conclusions: many("conclusions"),
@@ -168,7 +168,7 @@ fn finding(item: &Item, exchange: &Exchange, max_length: usize) -> Option<Findin
         .any(|term| term.contains(|character: char| character.is_ascii_digit()) && !context.contains(term));
     let says_it = share(&text, &around) >= 0.3;
     // Words of the assistant's can come from any page that it read, so they get no further than a project's plans.
-    let accepts_it = said.len() <= LONGEST_ACCEPTANCE && matches!(item.kind, Kind::Decision | Kind::Todo);
+    let accepts_it = said.len() <= MAX_ACCEPTANCE && matches!(item.kind, Kind::Decision | Kind::Todo);
     let closes_it = item.act != Act::State && !item.bears_on.is_empty();
     let is_supported = !has_made_up_number && share(&text, &context) >= 0.5 && (says_it || accepts_it);
     let score = |score: f32| score.round().clamp(0.0, 10.0) as u8;

@@ -13,19 +13,19 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use tempfile::TempDir;
 
-use crate::app::Workspace;
+use crate::app::App;
 use crate::config::DRAFT_PREFIX;
 use crate::language::text;
 
 /// A branch of its own, so that the remote can be any repository, even the project's.
 pub const BRANCH: &str = "refs/heads/memtail";
 
-const LONGEST_COMMAND: Duration = Duration::from_secs(120);
+const MAX_COMMAND: Duration = Duration::from_secs(120);
 
 /// Several times the largest record, and the records of twenty times 10,000 memories.
-const LARGEST_FILE: usize = 16 << 10;
-const MOST_FILES: usize = 500_000;
-const MOST_BYTES: usize = 256 << 20;
+const MAX_FILE_BYTES: usize = 16 << 10;
+const MAX_FILES: usize = 500_000;
+const MAX_BYTES: usize = 256 << 20;
 
 /// By path. A file that is over the limit is there, but empty.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -34,7 +34,7 @@ pub type Files = BTreeMap<String, Vec<u8>>;
 pub type Changes = BTreeMap<String, Option<Vec<u8>>>;
 
 pub struct Git<'a> {
-    workspace: &'a Workspace,
+    app: &'a App,
     url: &'a str,
     /// The caller's variables, such as its SSH agent's, which the daemon doesn't have.
     variables: &'a BTreeMap<String, String>,
@@ -42,9 +42,9 @@ pub struct Git<'a> {
 }
 
 impl<'a> Git<'a> {
-    pub fn new(workspace: &'a Workspace, url: &'a str, variables: &'a BTreeMap<String, String>) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(&workspace.paths.data)?;
-        let git = Self { workspace, url, variables, scratch };
+    pub fn new(app: &'a App, url: &'a str, variables: &'a BTreeMap<String, String>) -> Result<Self> {
+        let scratch = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(&app.paths.data)?;
+        let git = Self { app, url, variables, scratch };
         git.run(&["init", "--quiet", "--bare", "--template=", "--shared=0600"], b"").map(|_| git)
     }
 
@@ -82,12 +82,12 @@ impl<'a> Git<'a> {
             };
             Some((path, object, size.parse::<usize>().ok()?))
         });
-        let (small, large): (Vec<_>, Vec<_>) = blobs.partition(|&(_, _, size)| size <= LARGEST_FILE);
-        ensure!(small.len() + large.len() <= MOST_FILES, "the remote has more than the limit of {MOST_FILES} files");
+        let (small, large): (Vec<_>, Vec<_>) = blobs.partition(|&(_, _, size)| size <= MAX_FILE_BYTES);
+        ensure!(small.len() + large.len() <= MAX_FILES, "the remote has more than the limit of {MAX_FILES} files");
         ensure!(
-            small.iter().map(|blob| blob.2).sum::<usize>() <= MOST_BYTES,
+            small.iter().map(|blob| blob.2).sum::<usize>() <= MAX_BYTES,
             "the remote holds more than the limit of {} MiB",
-            MOST_BYTES >> 20
+            MAX_BYTES >> 20
         );
 
         let wanted: String = small.iter().map(|(_, object, _)| format!("{object}\n")).collect();
@@ -152,7 +152,7 @@ impl<'a> Git<'a> {
         let status = loop {
             match child.try_wait()? {
                 Some(status) => break status,
-                None if began.elapsed() > LONGEST_COMMAND || self.workspace.is_stopping() => {
+                None if began.elapsed() > MAX_COMMAND || self.app.is_stopping() => {
                     child.kill()?;
                     child.wait()?;
                     bail!("git {} didn't end in time", arguments[0]);
@@ -163,8 +163,8 @@ impl<'a> Git<'a> {
         let mut bytes = Vec::new();
         let wanted = if status.success() { &mut output } else { &mut complaints };
         wanted.rewind()?;
-        wanted.take(2 * MOST_BYTES as u64).read_to_end(&mut bytes)?;
-        let complaint = || self.workspace.redactor().redact(&text::excerpt(&String::from_utf8_lossy(&bytes), 400));
+        wanted.take(2 * MAX_BYTES as u64).read_to_end(&mut bytes)?;
+        let complaint = || self.app.redactor().redact(&text::excerpt(&String::from_utf8_lossy(&bytes), 400));
         ensure!(status.success(), "git {} failed: {}", arguments[0], complaint());
         Ok(bytes)
     }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::places::Places;
 use super::shared::{Shared, SharedAction, SharedChange, SharedClaim};
-use crate::app::Workspace;
-use crate::app::snapshot::Shelf;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{
     Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation, State,
@@ -22,7 +22,7 @@ use crate::pipeline::forget::plan::{
 use crate::redact::{Redacted, Redactor};
 
 pub struct Incoming<'a> {
-    pub workspace: &'a Workspace,
+    pub app: &'a App,
     pub places: &'a Places<'a>,
     pub shared: &'a Shared,
 }
@@ -35,10 +35,10 @@ pub struct Received {
 
 impl Incoming<'_> {
     pub fn receive(&self) -> Result<Received> {
-        let (workspace, mut refused) = (self.workspace, self.shared.unreadable);
+        let (app, mut refused) = (self.app, self.shared.unreadable);
         self.forget()?;
-        let (shelf, redactor, boundaries) = (workspace.shelf()?, workspace.redactor(), workspace.store.boundaries()?);
-        let known: HashMap<Id, &Claim> = shelf.records.claims().map(|claim| (claim.id, claim)).collect();
+        let (snapshot, redactor, boundaries) = (app.snapshot()?, app.redactor(), app.store.boundaries()?);
+        let known: HashMap<Id, &Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
 
         let mut records = Records::default();
         for shared in self
@@ -64,27 +64,27 @@ impl Incoming<'_> {
             reachable.contains(&link.earlier) && reachable.contains(&link.later) && (0.0..=1.0).contains(&link.strength)
         };
         // A new value that was not shared can't take the old one's place here, but the old one no longer holds.
-        let wordless = records.claims.iter().chain(shelf.records.claims()).filter(|claim| claim.text.is_empty());
+        let wordless = records.claims.iter().chain(snapshot.records.claims()).filter(|claim| claim.text.is_empty());
         let wordless: HashSet<Id> = wordless.map(|claim| claim.id).collect();
         let as_known_here = |link: &Link| match link.relation {
             Relation::Replaces if wordless.contains(&link.later) => Link { relation: Relation::Retracts, ..*link },
             _ => *link,
         };
         let links: Vec<Link> = self.shared.links.values().filter(is_sound).map(as_known_here).collect();
-        let done: HashSet<Id> = shelf.records.actions.iter().map(|action| action.id).collect();
+        let done: HashSet<Id> = snapshot.records.actions.iter().map(|action| action.id).collect();
         let actions = self.shared.actions.values().filter(|action| !done.contains(&action.id));
         records.actions.extend(actions.filter_map(|action| self.action(action, &reachable, &redactor)));
 
-        let claims = workspace.store.write_durably(|store| {
+        let claims = app.store.write_durably(|store| {
             // Read only now, since something may have been forgotten while git ran.
-            let tombstones = workspace.store.tombstones()?;
-            records.claims.retain(|claim| !tombstones.buries(claim));
-            records.actions.retain(|action| !tombstones.buries_action(action));
+            let tombstones = app.store.tombstones()?;
+            records.claims.retain(|claim| !tombstones.covers(claim));
+            records.actions.retain(|action| !tombstones.covers_action(action));
             store.add_records(&records)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
-            for claim in shelf.records.claims() {
+            for claim in snapshot.records.claims() {
                 if let Some(checkout) = claim.project.as_ref().and_then(|project| self.places.checkout_for(project)) {
-                    store.move_claim(&Claim { project: Some(checkout.clone()), ..claim.clone() })?;
+                    store.relocate_claim(&Claim { project: Some(checkout.clone()), ..claim.clone() })?;
                 }
             }
             Ok(records.claims.iter().filter(|claim| !claim.text.is_empty()).count() as u64)
@@ -94,8 +94,8 @@ impl Incoming<'_> {
 
     fn may_touch(&self, claim: &Claim) -> bool {
         let Some(team) = self.places.team else { return true };
-        let Ok(shelf) = self.workspace.shelf() else { return false };
-        match shelf.ledger.memory(claim.id) {
+        let Ok(snapshot) = self.app.snapshot() else { return false };
+        match snapshot.ledger.memory(claim.id) {
             Some(memory) => memory.project.as_ref() == Some(team) && memory.kind != Kind::Preference,
             None => true,
         }
@@ -103,26 +103,26 @@ impl Incoming<'_> {
 
     /// Erases what others have forgotten. What a teammate forgets of the user's own is only retired.
     fn forget(&self) -> Result<()> {
-        let (workspace, is_team) = (self.workspace, self.places.team.is_some());
-        let (shelf, tombstones) = (workspace.shelf()?, workspace.store.tombstones()?);
+        let (app, is_team) = (self.app, self.places.team.is_some());
+        let (snapshot, tombstones) = (app.snapshot()?, app.store.tombstones()?);
         for forgotten in self.shared.forgotten.values().filter(|_| !is_team) {
             let is_new = tombstones.all().iter().all(|tombstone| tombstone.id != forgotten.id);
             if let Some(topic) = forgotten.topic.filter(|topic| is_new && topic.is_sound()) {
                 let mut tombstone = Tombstone::new(forgotten.time);
                 (tombstone.id, tombstone.topic) = (forgotten.id, Some(topic));
-                plan::decide(workspace, Target::Reach(tombstone))?;
+                plan::decide(app, Target::Reach(tombstone))?;
             }
         }
 
         // A new wording goes with its memory, even if it was never shared. Nor does it make that memory one's own.
-        let deciding = |claim: &Claim| match shelf.ledger.memory(claim.id) {
+        let deciding = |claim: &Claim| match snapshot.ledger.memory(claim.id) {
             Some(memory) if claim.origin == Origin::Edit => vec![memory.id, claim.id],
             _ => vec![claim.id],
         };
         let forgotten = |claim: &Claim| deciding(claim).iter().find_map(|id| self.shared.forgotten.get(id));
-        let named = shelf.records.claims().filter_map(|claim| Some((claim, forgotten(claim)?)));
+        let named = snapshot.records.claims().filter_map(|claim| Some((claim, forgotten(claim)?)));
         let (mut erased, mut purged, mut retired) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-        let theirs: HashSet<Id> = shelf
+        let theirs: HashSet<Id> = snapshot
             .records
             .claims()
             .filter(|claim| matches!(claim.author, Author::Teammate(_)))
@@ -136,15 +136,15 @@ impl Incoming<'_> {
             } else if !is_team || theirs.contains(&claim.id) || theirs.contains(&forgotten.id) {
                 erased.insert(claim.id);
             } else {
-                retired.extend(retire(claim, teammate(&forgotten.by), &shelf));
+                retired.extend(retire(claim, teammate(&forgotten.by), &snapshot));
             }
         }
-        workspace.store.write_durably(|store| retired.iter().try_for_each(|action| store.add_action(action)))?;
+        app.store.write_durably(|store| retired.iter().try_for_each(|action| store.add_action(action)))?;
         if !purged.is_empty() {
-            plan::decide(workspace, Target::Purged(purged))?;
+            plan::decide(app, Target::Purged(purged))?;
         }
         if !erased.is_empty() {
-            plan::decide(workspace, if is_team { Target::ClaimsAlone(erased) } else { Target::Claims(erased) })?;
+            plan::decide(app, if is_team { Target::ClaimsAlone(erased) } else { Target::Claims(erased) })?;
         }
         Ok(())
     }
@@ -210,18 +210,18 @@ impl Incoming<'_> {
 
 /// Archives the user's own memory. What it closes here is closed by an action too, since no other copy has the claim
 /// any more. The ids are always the same, so that each is done once and the user can undo it.
-fn retire(claim: &Claim, by: Author, shelf: &Shelf) -> Vec<Action> {
+fn retire(claim: &Claim, by: Author, snapshot: &Snapshot) -> Vec<Action> {
     let set = |memory, state| Change::Edit { memory, patch: Patch { state: Some(state), ..Patch::default() } };
-    let closed = shelf.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
+    let closed = snapshot.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
     let close = |&(old, relation): &(Id, Relation)| Action {
         id: Id::of(["closed", &claim.id.to_string(), &old.to_string()]),
         time: claim.time,
         author: claim.author.clone(),
         change: set(old, if relation == Relation::Completes { State::Done } else { State::Superseded }),
     };
-    let archive = shelf.ledger.memory(claim.id).map(|_| Action {
+    let archive = snapshot.ledger.memory(claim.id).map(|_| Action {
         id: Id::of(["retired", &claim.id.to_string()]),
-        ..shelf.action(set(claim.id, State::Archived), by, Timestamp::now())
+        ..snapshot.action(set(claim.id, State::Archived), by, Timestamp::now())
     });
     closed.map(close).chain(archive).collect()
 }

@@ -22,7 +22,7 @@ use self::incoming::Incoming;
 use self::outgoing::Outgoing;
 use self::places::Places;
 use self::shared::Shared;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::base::id::Id;
 use crate::domain::memory::Memory;
 use crate::domain::project::Project;
@@ -30,7 +30,7 @@ use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::Remote;
 
 /// Each lost race means that someone else's push went through, so this many people can push at once.
-const MOST_ATTEMPTS: u32 = 12;
+const MAX_ATTEMPTS: u32 = 12;
 
 /// By address, the remote's commit and our records' revision when neither lacked anything.
 type Agreed = HashMap<String, (Option<String>, i64)>;
@@ -60,37 +60,36 @@ impl Syncer {
     /// `status` names a failure until a later round succeeds.
     pub fn round(
         &self,
-        workspace: &Workspace,
+        app: &App,
         remote: &Remote,
         variables: &BTreeMap<String, String>,
         settle: impl Fn() -> Result<()>,
     ) -> Result<Exchanged> {
-        let mut round = Round { workspace, remote, agreed: &mut self.agreed.lock(), exchanged: Exchanged::default() };
+        let mut round = Round { app, remote, agreed: &mut self.agreed.lock(), exchanged: Exchanged::default() };
         let outcome = round.run(variables, &settle).with_context(|| format!("can't sync with {}", remote.name()));
         if outcome.is_err() {
             round.agreed.remove(&remote.url);
         }
-        if remote.approved && !workspace.is_stopping() {
-            note_failure(workspace, remote, outcome.as_ref().err())?;
+        if remote.approved && !app.is_stopping() {
+            note_failure(app, remote, outcome.as_ref().err())?;
         }
         outcome.map(|()| round.exchanged)
     }
 
-    fn is_in_step(&self, workspace: &Workspace, remote: &Remote) -> Result<bool> {
+    fn is_in_step(&self, app: &App, remote: &Remote) -> Result<bool> {
         let Some((commit, revision)) = self.agreed.lock().get(&remote.url).cloned() else { return Ok(false) };
-        Ok(revision == workspace.shelf()?.revision
-            && commit == Git::new(workspace, &remote.url, &BTreeMap::new())?.head()?)
+        Ok(revision == app.snapshot()?.revision && commit == Git::new(app, &remote.url, &BTreeMap::new())?.head()?)
     }
 }
 
 /// Sets or clears what `status` says of a personal remote, or of a project's.
-pub fn note_failure(workspace: &Workspace, remote: &Remote, failure: Option<&anyhow::Error>) -> Result<()> {
+pub fn note_failure(app: &App, remote: &Remote, failure: Option<&anyhow::Error>) -> Result<()> {
     let subject = format!("sync {}", Id::of(remote.project.as_ref().map(Project::as_str)));
-    workspace.store.write(|store| store.set_problems(&subject, failure.map(|error| format!("{error:#}"))))
+    app.store.write(|store| store.set_problems(&subject, failure.map(|error| format!("{error:#}"))))
 }
 
 struct Round<'a> {
-    workspace: &'a Workspace,
+    app: &'a App,
     remote: &'a Remote,
     agreed: &'a mut Agreed,
     exchanged: Exchanged,
@@ -98,31 +97,31 @@ struct Round<'a> {
 
 impl Round<'_> {
     fn run(&mut self, variables: &BTreeMap<String, String>, settle: &impl Fn() -> Result<()>) -> Result<()> {
-        for _ in 0..MOST_ATTEMPTS {
-            let git = Git::new(self.workspace, &self.remote.url, variables)?;
+        for _ in 0..MAX_ATTEMPTS {
+            let git = Git::new(self.app, &self.remote.url, variables)?;
             match self.attempt(&git, settle) {
                 Ok(true) => return Ok(()),
                 Err(error) if !git.was_erased() => return Err(error),
                 _ => {}
             }
         }
-        bail!("others pushed first {MOST_ATTEMPTS} times in a row; try again")
+        bail!("others pushed first {MAX_ATTEMPTS} times in a row; try again")
     }
 
     /// False if someone else pushed first.
     fn attempt(&mut self, git: &Git, settle: &impl Fn() -> Result<()>) -> Result<bool> {
-        let Self { workspace, remote, agreed, exchanged } = self;
+        let Self { app, remote, agreed, exchanged } = self;
         let ((by, _), is_team) = (git.identity()?, remote.project.is_some());
         let (head, files) = git.fetch()?;
-        let (shared, places) = (&Shared::read(&files, is_team)?, &Places::new(workspace, remote.project.as_ref())?);
+        let (shared, places) = (&Shared::read(&files, is_team)?, &Places::new(app, remote.project.as_ref())?);
         if remote.approved {
-            let received = Incoming { workspace, places, shared }.receive()?;
+            let received = Incoming { app, places, shared }.receive()?;
             (exchanged.received, exchanged.refused) = (exchanged.received + received.claims, received.refused);
             settle()?;
         }
 
-        let (shelf, tombstones, config) = (&*workspace.shelf()?, &*workspace.store.tombstones()?, &*workspace.config());
-        let mut offer = Outgoing { shelf, tombstones, config, places, shared, by: &by }.offer()?;
+        let (snapshot, tombstones, config) = (&*app.snapshot()?, &*app.store.tombstones()?, &*app.config());
+        let mut offer = Outgoing { snapshot, tombstones, config, places, shared, by: &by }.offer()?;
         exchanged.sent = offer.memories.into_values().collect();
         exchanged.sent.sort_by_key(|memory| memory.first_seen);
         if !remote.approved {
@@ -132,13 +131,13 @@ impl Round<'_> {
             shared::add_marker(&mut offer.changes, is_team)?;
         }
         if offer.changes.is_empty() {
-            agreed.insert(remote.url.clone(), (head, shelf.revision));
+            agreed.insert(remote.url.clone(), (head, snapshot.revision));
             return Ok(true);
         }
         // Links that we send become the agreed ones only when they are read back.
         agreed.remove(&remote.url);
         // What others hold must not change under a rebuild.
-        workspace.store.write(|store| offer.claims.iter().try_for_each(|&claim| store.keep_claim(claim)))?;
+        app.store.write(|store| offer.claims.iter().try_for_each(|&claim| store.pin_claim(claim)))?;
         exchanged.deleted = offer.changes.values().any(Option::is_none);
         git.push(head.as_deref(), &offer.changes)
     }
@@ -157,8 +156,8 @@ impl Stage for Syncer {
         true
     }
 
-    fn step(&self, workspace: &Workspace) -> Result<Next> {
-        let interval = Duration::from_mins(workspace.config().sync.interval_minutes.into());
+    fn step(&self, app: &App) -> Result<Next> {
+        let interval = Duration::from_mins(app.config().sync.interval_minutes.into());
         let since = self.last_timed.lock().map_or(Duration::MAX, |last| last.elapsed());
         if interval.is_zero() {
             return Ok(Next::Idle(Duration::from_hours(1)));
@@ -167,10 +166,10 @@ impl Stage for Syncer {
             return Ok(Next::Idle(interval - since));
         }
         *self.last_timed.lock() = Some(Instant::now());
-        for remote in workspace.store.remotes()?.iter().filter(|remote| remote.approved) {
+        for remote in app.store.remotes()?.iter().filter(|remote| remote.approved) {
             // Being offline blocks nothing, and the next round makes up for it.
-            if !self.is_in_step(workspace, remote).unwrap_or(false)
-                && let Err(error) = self.round(workspace, remote, &BTreeMap::new(), || Ok(()))
+            if !self.is_in_step(app, remote).unwrap_or(false)
+                && let Err(error) = self.round(app, remote, &BTreeMap::new(), || Ok(()))
             {
                 tracing::warn!("{error:#}");
             }
@@ -178,11 +177,11 @@ impl Stage for Syncer {
         Ok(Next::Idle(interval))
     }
 
-    fn pending(&self, _: &Workspace) -> Result<u64> {
+    fn pending(&self, _: &App) -> Result<u64> {
         Ok(0)
     }
 
-    fn hurry(&self) {
+    fn run_soon(&self) {
         self.hurried.store(true, Ordering::Relaxed);
     }
 }

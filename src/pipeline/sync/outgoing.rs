@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::git::Changes;
 use super::places::Places;
 use super::shared::{
-    Forgotten, Record, Shared, SharedAction, SharedChange, SharedClaim, {self},
+    Forgotten, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, {self},
 };
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::config::Config;
 use crate::domain::memory::{Act, Action, Author, Change, Claim, Kind, Memory, Origin, Source, State};
@@ -17,7 +17,7 @@ use crate::domain::privacy::Tombstones;
 use crate::language::{subject, text};
 
 pub struct Outgoing<'a> {
-    pub shelf: &'a Shelf,
+    pub snapshot: &'a Snapshot,
     pub tombstones: &'a Tombstones,
     pub config: &'a Config,
     pub places: &'a Places<'a>,
@@ -40,9 +40,9 @@ impl Outgoing<'_> {
         let gone = self.forget(&mut offer.changes)?;
         let mut present: BTreeSet<Id> = self.shared.claims.keys().copied().filter(|id| !gone.contains(id)).collect();
 
-        let ledger = &self.shelf.ledger;
+        let ledger = &self.snapshot.ledger;
         let begun: BTreeSet<Id> = present.iter().filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
-        // What has just been forgotten is on the shelf until it is erased.
+        // What has just been forgotten is on the snapshot until it is erased.
         let buried = self.tombstones.claims();
         // A candidate that has been replaced or closed since was never sure either.
         let is_news = |memory: &Memory| match memory.state {
@@ -55,7 +55,7 @@ impl Outgoing<'_> {
                 && (is_news(memory) || begun.contains(&memory.id))
                 && ledger.wording(memory.id).is_some_and(|wording| !buried.contains(&wording))
         };
-        for claim in self.shelf.records.claims().filter(|claim| {
+        for claim in self.snapshot.records.claims().filter(|claim| {
             !self.shared.claims.contains_key(&claim.id) && !gone.contains(&claim.id) && !buried.contains(&claim.id)
         }) {
             let memory = ledger.memory(claim.id).filter(|memory| goes(memory));
@@ -70,7 +70,7 @@ impl Outgoing<'_> {
         }
 
         let links = self
-            .shelf
+            .snapshot
             .records
             .links
             .iter()
@@ -78,7 +78,8 @@ impl Outgoing<'_> {
         links
             .filter(|link| !self.shared.links.contains_key(&link.key()))
             .try_for_each(|link| shared::add(&mut offer.changes, link))?;
-        let actions = self.shelf.records.actions.iter().filter(|action| !self.shared.actions.contains_key(&action.id));
+        let actions =
+            self.snapshot.records.actions.iter().filter(|action| !self.shared.actions.contains_key(&action.id));
         actions
             .filter_map(|action| self.action(action, &present))
             .try_for_each(|action| shared::add(&mut offer.changes, &action))?;
@@ -110,11 +111,11 @@ impl Outgoing<'_> {
             }
             _ => false,
         };
-        let claims = self.shared.claims.values().filter(|claim| gone.contains(&claim.id)).map(Record::path);
+        let claims = self.shared.claims.values().filter(|claim| gone.contains(&claim.id)).map(SharedRecord::path);
         let links =
             self.shared.links.values().filter(|link| gone.contains(&link.earlier) || gone.contains(&link.later));
-        let actions = self.shared.actions.values().filter(names_gone).map(Record::path);
-        changes.extend(claims.chain(links.map(Record::path)).chain(actions).map(|path| (path, None)));
+        let actions = self.shared.actions.values().filter(names_gone).map(SharedRecord::path);
+        changes.extend(claims.chain(links.map(SharedRecord::path)).chain(actions).map(|path| (path, None)));
         Ok(gone)
     }
 
@@ -134,7 +135,7 @@ impl Outgoing<'_> {
     /// A claim goes as part of a memory that is shared, or without its words if it only closes one.
     fn claim(&self, claim: &Claim, memory: Option<&Memory>, closes: Option<&Memory>) -> Option<SharedClaim> {
         let (about, is_team) = (memory.or(closes)?, self.places.team.is_some());
-        let is_reworded = self.shelf.ledger.wording(about.id) != Some(about.id);
+        let is_reworded = self.snapshot.ledger.wording(about.id) != Some(about.id);
         // Words that the user has edited away, or said of themselves in passing, stay here.
         let text = match memory {
             Some(memory) if is_reworded || is_team => memory.text.to_string(),
@@ -174,7 +175,7 @@ impl Outgoing<'_> {
                 if patch.wording.iter().chain([memory]).all(|claim| present.contains(claim)) =>
             {
                 // A memory that was shared may have become personal since, and its new tags with it.
-                let is_shared = self.shelf.ledger.memory(*memory).is_some_and(|memory| self.suits(memory));
+                let is_shared = self.snapshot.ledger.memory(*memory).is_some_and(|memory| self.suits(memory));
                 SharedChange::Edit {
                     memory: *memory,
                     wording: patch.wording,

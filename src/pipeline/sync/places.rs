@@ -5,62 +5,62 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use super::shared::Place;
-use crate::app::Workspace;
+use super::shared::SharedPlace;
+use crate::app::App;
 use crate::domain::project::Project;
 
 pub struct Places<'a> {
-    workspace: &'a Workspace,
+    app: &'a App,
     /// On a team remote, the one project that it is about.
     pub team: Option<&'a Project>,
     checkouts: HashMap<String, Project>,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(workspace: &'a Workspace, team: Option<&'a Project>) -> Result<Self> {
-        workspace.repositories.forget();
-        let mut projects: BTreeSet<Project> = workspace.store.read(|store| store.projects())?.into_iter().collect();
-        projects.extend(workspace.shelf()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
-        projects.extend(workspace.store.remotes()?.iter().filter_map(|remote| remote.project.clone()));
+    pub fn new(app: &'a App, team: Option<&'a Project>) -> Result<Self> {
+        app.repositories.forget();
+        let mut projects: BTreeSet<Project> = app.store.read(|store| store.projects())?.into_iter().collect();
+        projects.extend(app.snapshot()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
+        projects.extend(app.store.remotes()?.iter().filter_map(|remote| remote.project.clone()));
         let mut checkouts = HashMap::new();
         for project in projects.iter().filter(|project| project.folder().is_some()) {
-            for repository in workspace.repositories.of(project).iter() {
+            for repository in app.repositories.of(project).iter() {
                 checkouts.entry(repository.clone()).or_insert_with(|| project.clone());
             }
         }
-        Ok(Self { workspace, team, checkouts })
+        Ok(Self { app, team, checkouts })
     }
 
-    pub fn place(&self, project: Option<&Project>) -> Place {
-        let Some(project) = self.team.or(project) else { return Place::Everywhere };
+    pub fn place(&self, project: Option<&Project>) -> SharedPlace {
+        let Some(project) = self.team.or(project) else { return SharedPlace::Everywhere };
         let below_home = project.folder().and_then(|folder| folder.strip_prefix(self.home()).ok());
-        match (self.workspace.repositories.of(project).first(), below_home) {
-            (Some(repository), _) => Place::Repository(repository.clone()),
-            _ if self.team.is_some() => Place::Team,
-            (None, Some(path)) => Place::Named(format!("~/{}", path.display())),
-            (None, None) => Place::Named(project.to_string()),
+        match (self.app.repositories.of(project).first(), below_home) {
+            (Some(repository), _) => SharedPlace::Repository(repository.clone()),
+            _ if self.team.is_some() => SharedPlace::Team,
+            (None, Some(path)) => SharedPlace::Named(format!("~/{}", path.display())),
+            (None, None) => SharedPlace::Named(project.to_string()),
         }
     }
 
     /// `None` for a place that this remote has no business with; `Some(None)` for everywhere.
-    pub fn project(&self, place: &Place) -> Option<Option<Project>> {
+    pub fn project(&self, place: &SharedPlace) -> Option<Option<Project>> {
         let is_sane = |name: &str| {
             name.len() <= 1024
                 && !name.contains(char::is_control)
                 && Path::new(name).components().all(|part| part != Component::ParentDir)
         };
         let project = match (self.team, place) {
-            (None, Place::Everywhere) => return Some(None),
-            (None, Place::Repository(name)) if is_sane(name) => {
+            (None, SharedPlace::Everywhere) => return Some(None),
+            (None, SharedPlace::Repository(name)) if is_sane(name) => {
                 self.checkouts.get(name).cloned().unwrap_or_else(|| Project::of_repository(name))
             }
-            (None, Place::Named(name)) if is_sane(name) => match name.strip_prefix("~/") {
+            (None, SharedPlace::Named(name)) if is_sane(name) => match name.strip_prefix("~/") {
                 Some(path) => Project::of_folder(&self.home().join(path)),
                 None => Project::stored(name.clone()),
             },
-            (Some(team), Place::Team) => team.clone(),
-            (Some(team), Place::Repository(name)) => {
-                let ours = self.workspace.repositories.of(team);
+            (Some(team), SharedPlace::Team) => team.clone(),
+            (Some(team), SharedPlace::Repository(name)) => {
+                let ours = self.app.repositories.of(team);
                 (ours.is_empty() || ours.contains(name)).then(|| team.clone())?
             }
             _ => return None,
@@ -74,7 +74,7 @@ impl<'a> Places<'a> {
     }
 
     fn home(&self) -> PathBuf {
-        let home = &self.workspace.paths.user;
+        let home = &self.app.paths.user;
         home.canonicalize().unwrap_or_else(|_| home.clone())
     }
 }

@@ -26,7 +26,7 @@ struct Marker {
 /// A project, in terms that hold on every machine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Place {
+pub enum SharedPlace {
     Everywhere,
     Repository(String),
     /// A folder that has no remote, with `~` for the home folder, or a `chat:` name.
@@ -42,7 +42,7 @@ pub struct SharedClaim {
     /// The name of the person who shared it.
     pub by: String,
     pub author: Author,
-    pub place: Place,
+    pub place: SharedPlace,
     pub act: Act,
     /// Whether it is another memory's new wording.
     pub rewords: bool,
@@ -73,12 +73,12 @@ pub enum SharedChange {
         wording: Option<Id>,
         kind: Option<Kind>,
         tags: Option<Vec<String>>,
-        place: Option<Place>,
+        place: Option<SharedPlace>,
         role: Option<String>,
         state: Option<State>,
     },
-    EndProject(Place),
-    ResumeProject(Place),
+    EndProject(SharedPlace),
+    ResumeProject(SharedPlace),
 }
 
 /// A claim or a topic that is to be erased everywhere.
@@ -94,7 +94,7 @@ pub struct Forgotten {
     pub purged: bool,
 }
 
-pub trait Record: Serialize + DeserializeOwned {
+pub trait SharedRecord: Serialize + DeserializeOwned {
     const FOLDER: &str;
     type Key: Ord;
 
@@ -111,7 +111,7 @@ pub trait Record: Serialize + DeserializeOwned {
 
 macro_rules! named_by_id {
     ($($record:ty: $folder:literal),+) => {
-        $(impl Record for $record {
+        $(impl SharedRecord for $record {
             const FOLDER: &str = $folder;
             type Key = Id;
 
@@ -128,7 +128,7 @@ macro_rules! named_by_id {
 
 named_by_id!(SharedClaim: "claims", SharedAction: "actions", Forgotten: "forgotten");
 
-impl Record for Link {
+impl SharedRecord for Link {
     const FOLDER: &str = "links";
     type Key = (Id, Id);
 
@@ -171,7 +171,7 @@ impl Shared {
     }
 }
 
-fn records<R: Record>(files: &Files, unreadable: &mut u64) -> BTreeMap<R::Key, R> {
+fn records<R: SharedRecord>(files: &Files, unreadable: &mut u64) -> BTreeMap<R::Key, R> {
     let read = |(path, bytes): (&String, &Vec<u8>)| {
         let record = serde_json::from_slice::<R>(bytes).ok().filter(|record| record.path() == *path);
         *unreadable += u64::from(record.is_none());
@@ -180,7 +180,7 @@ fn records<R: Record>(files: &Files, unreadable: &mut u64) -> BTreeMap<R::Key, R
     files.iter().filter(|(path, _)| path.split('/').next() == Some(R::FOLDER)).filter_map(read).collect()
 }
 
-pub fn add(changes: &mut Changes, record: &impl Record) -> Result<()> {
+pub fn add(changes: &mut Changes, record: &impl SharedRecord) -> Result<()> {
     changes.insert(record.path(), Some(line(record)?));
     Ok(())
 }

@@ -15,10 +15,10 @@ use crate::language::text::{
 use crate::redact::Redacted;
 
 /// Clients cut or drop a hook's output somewhat above this.
-const MOST_BYTES: usize = 7800;
+const MAX_BYTES: usize = 7800;
 
 /// In characters. Only a memory that was added by hand is longer.
-pub const LONGEST_NOTE: usize = 600;
+pub const MAX_NOTE: usize = 600;
 
 /// In the order of the block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ impl<'a> Block<'a> {
             added.insert_str(0, &format!("\n## {}\n", self.heading(section)));
         }
         let (tokens, bytes) = (self.tokens + tokens_in(&added), self.bytes + added.len());
-        let fits = tokens <= self.token_budget && bytes <= MOST_BYTES;
+        let fits = tokens <= self.token_budget && bytes <= MAX_BYTES;
         if fits {
             (self.tokens, self.bytes) = (tokens, bytes);
             self.sections.entry(section).or_default().push_str(&added);

@@ -1,14 +1,14 @@
-//! A shelf with each memory's words worked out once, and kept from one shelf to the next.
+//! A snapshot with each memory's words worked out once, and kept from one snapshot to the next.
 
 use std::sync::{Arc, OnceLock};
 
 use super::areas;
+use super::class::InjectionClass;
+use super::domain::Domain;
 use super::keys::{
-    Key, {self},
+    Keyword, {self},
 };
-use super::sphere::Sphere;
-use super::standing::Standing;
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::IdMap;
 use crate::domain::memory::Memory;
 use crate::domain::project::Scope;
@@ -17,7 +17,7 @@ use crate::language::{subject, text};
 
 #[derive(Debug)]
 pub struct Catalog {
-    pub shelf: Arc<Shelf>,
+    pub snapshot: Arc<Snapshot>,
     /// In the order of the ledger's memories.
     cards: Vec<Card>,
 }
@@ -30,11 +30,11 @@ struct Card {
 
 #[derive(Debug)]
 pub(super) struct Traits {
-    pub keys: Box<[Key]>,
+    pub keys: Box<[Keyword]>,
     pub subjects: Box<[u32]>,
     pub areas: Box<[(u32, f32)]>,
-    pub standing: Standing,
-    pub sphere: Sphere,
+    pub class: InjectionClass,
+    pub domain: Domain,
     pub is_chinese: bool,
 }
 
@@ -46,14 +46,14 @@ pub(super) struct Note<'a> {
 }
 
 impl Catalog {
-    pub fn new(shelf: Arc<Shelf>, previous: Option<&Self>) -> Self {
+    pub fn new(snapshot: Arc<Snapshot>, previous: Option<&Self>) -> Self {
         let known: IdMap<Note> = previous.iter().flat_map(|old| old.all()).map(|note| (note.memory.id, note)).collect();
         let everywhere = Scope::default();
-        let cards = shelf.entries(&everywhere).map(|entry| {
+        let cards = snapshot.entries(&everywhere).map(|entry| {
             let same = known.get(&entry.memory.id).filter(|old| reads_the_same(old.memory, entry.memory));
             Card { vector: entry.vector.cloned(), traits: same.map(|old| old.card.traits.clone()).unwrap_or_default() }
         });
-        Self { cards: cards.collect(), shelf }
+        Self { cards: cards.collect(), snapshot }
     }
 
     /// Does now what the first prompt would otherwise wait for.
@@ -63,7 +63,7 @@ impl Catalog {
 
     /// In every state, oldest first.
     pub(super) fn all(&self) -> impl Iterator<Item = Note<'_>> {
-        self.shelf.ledger.memories().iter().zip(&self.cards).map(|(memory, card)| Note { memory, card })
+        self.snapshot.ledger.memories().iter().zip(&self.cards).map(|(memory, card)| Note { memory, card })
     }
 }
 
@@ -83,8 +83,8 @@ impl<'a> Note<'a> {
                 keys: keys::of_words(&words).into(),
                 subjects: self.memory.tags.iter().map(|tag| keys::of_tag(tag)).collect(),
                 areas: areas::of(&self.memory.text, self.memory.tags.iter().map(String::as_str)).into(),
-                standing: Standing::of(self.memory, &words),
-                sphere: Sphere::of(&self.memory.text, &words),
+                class: InjectionClass::of(self.memory, &words),
+                domain: Domain::of(&self.memory.text, &words),
                 is_chinese: text::is_chinese(&self.memory.text),
             }
         })

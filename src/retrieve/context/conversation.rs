@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, Note};
 use super::keys::{
-    Key, {self},
+    Keyword, {self},
 };
-use crate::app::snapshot::Shelf;
+use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::digest::Digest;
 use crate::domain::memory::{Claim, Kind, Memory, Origin, State};
@@ -60,7 +60,7 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
         .all()
         .filter(|note| holds_here(note.memory))
         .partition(|note| note.memory.state.is_open() && is_seen(note.memory));
-    let ledger = &catalog.shelf.ledger;
+    let ledger = &catalog.snapshot.ledger;
     let replaced = closed.iter().map(|note| {
         let successor = note.memory.superseded_by.and_then(|id| ledger.memory(id));
         Withheld {
@@ -70,7 +70,7 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
         }
     });
     let withheld: Vec<Withheld> =
-        replaced.chain(former_wordings(&catalog.shelf)).filter(|it| holds_here(it.memory)).collect();
+        replaced.chain(former_wordings(&catalog.snapshot)).filter(|it| holds_here(it.memory)).collect();
     if withheld.is_empty() {
         return;
     }
@@ -82,7 +82,7 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
         true
     });
     quoted.sort_unstable();
-    let is_quoted = |key: &&Key| quoted.binary_search(&key.hash).is_ok();
+    let is_quoted = |key: &&Keyword| quoted.binary_search(&key.hash).is_ok();
     let active = current.iter().filter(|note| note.memory.state == State::Active);
     let still_true: HashSet<u32> =
         active.flat_map(|note| &note.traits().keys).filter(is_quoted).map(|key| key.hash).collect();
@@ -98,20 +98,20 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
 /// Words that are not to be told.
 struct Withheld<'a> {
     memory: &'a Memory,
-    words: Cow<'a, [Key]>,
+    words: Cow<'a, [Keyword]>,
     /// What was put in their place, and when.
     successor: Option<(&'a str, Timestamp)>,
 }
 
 /// What memories said before they were corrected by hand.
-fn former_wordings(shelf: &Shelf) -> Vec<Withheld<'_>> {
-    let claims = || shelf.records.claims();
+fn former_wordings(snapshot: &Snapshot) -> Vec<Withheld<'_>> {
+    let claims = || snapshot.records.claims();
     let edits =
-        claims().filter(|claim| claim.origin == Origin::Edit && shelf.ledger.wording(claim.id) == Some(claim.id));
+        claims().filter(|claim| claim.origin == Origin::Edit && snapshot.ledger.wording(claim.id) == Some(claim.id));
     let edits: HashMap<Id, &Claim> = edits.map(|edit| (edit.id, edit)).collect();
     let former = |claim: &Claim| {
-        let edit = edits.get(&shelf.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
-        let memory = shelf.ledger.memory(claim.id)?;
+        let edit = edits.get(&snapshot.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
+        let memory = snapshot.ledger.memory(claim.id)?;
         Some(Withheld { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
     };
     if edits.is_empty() { Vec::new() } else { claims().filter_map(former).collect() }
@@ -122,7 +122,7 @@ struct Trace<'a> {
     /// Words that give it away by themselves.
     telltales: Vec<u32>,
     /// All its words, where a text that has most of them is a quotation or an echo.
-    words: &'a [Key],
+    words: &'a [Keyword],
 }
 
 impl<'a> Trace<'a> {
@@ -137,14 +137,14 @@ impl<'a> Trace<'a> {
             return None;
         }
         let kept = successor.map(|(text, _)| keys::of_text(text)).unwrap_or_default();
-        let is_gone = |key: &&Key| !still_true.contains(&key.hash) && kept.iter().all(|it| it.hash != key.hash);
-        let gone: Vec<&Key> = words.iter().filter(|key| key.is_telling()).filter(is_gone).collect();
+        let is_gone = |key: &&Keyword| !still_true.contains(&key.hash) && kept.iter().all(|it| it.hash != key.hash);
+        let gone: Vec<&Keyword> = words.iter().filter(|key| key.is_telling()).filter(is_gone).collect();
         let only_value_changed = successor.is_some() && gone.len() <= 2;
         let telltales = gone.iter().filter(|key| key.is_value || only_value_changed).map(|key| key.hash).collect();
         Some(Self { telltales, words: if said_here || successor.is_none() { words } else { &[] } })
     }
 
-    fn is_in(&self, keys: &[Key]) -> bool {
+    fn is_in(&self, keys: &[Keyword]) -> bool {
         let has = |hash: u32| keys.iter().any(|key| key.hash == hash);
         let weight =
             |all: bool| self.words.iter().filter(|key| all || has(key.hash)).map(|key| key.weight).sum::<f32>();

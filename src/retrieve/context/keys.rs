@@ -67,7 +67,7 @@ pub const TOPICAL: f32 = 0.4;
 pub const NEXT_TO_NOTHING: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Key {
+pub struct Keyword {
     pub hash: u32,
     /// How much sharing it says, before its rarity among the memories is known. At most 1.
     pub weight: f32,
@@ -75,7 +75,7 @@ pub struct Key {
     pub is_value: bool,
 }
 
-impl Key {
+impl Keyword {
     /// Whether it can tell one statement from another.
     pub fn is_telling(&self) -> bool {
         self.is_value || self.weight >= TOPICAL
@@ -91,14 +91,14 @@ pub fn hash(text: &str) -> u32 {
     xxh3_64(text.as_bytes()) as u32
 }
 
-pub fn of_text(text: &str) -> Vec<Key> {
+pub fn of_text(text: &str) -> Vec<Keyword> {
     of_words(&subject::words(text))
 }
 
 /// Each key once, ordered by hash.
-pub fn of_words(words: &[Word]) -> Vec<Key> {
+pub fn of_words(words: &[Word]) -> Vec<Keyword> {
     let mut keys = Vec::new();
-    let mut add = |text: &str, weight, is_value| keys.push(Key { hash: hash(text), weight, is_value });
+    let mut add = |text: &str, weight, is_value| keys.push(Keyword { hash: hash(text), weight, is_value });
     for (place, word) in words.iter().enumerate() {
         if word.cue().is_some() || word.shape == Shape::Pause {
             continue;

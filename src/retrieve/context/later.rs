@@ -4,30 +4,30 @@ use std::collections::HashSet;
 
 use super::block::{Block, Section};
 use super::conversation::was_said_in;
-use super::{Choice, Occasion, Telling, section_of};
+use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::base::id::Id;
-use crate::domain::memory::told::{Heard, Reason, Told};
+use crate::domain::memory::told::{Injected, InjectedSet, Reason};
 use crate::domain::memory::{Kind, Memory, State};
 
 /// In characters.
-const LONGEST_NOTE: usize = 220;
+const MAX_NOTE: usize = 220;
 
 /// A conversation has many later prompts, and each is a chance to be wrong, so the bar is higher.
 const STRICTER: f32 = 1.2;
 
 /// The oldest are forgotten past this, and so may be told again.
-const MOST_REMEMBERED: usize = 300;
+const MAX_REMEMBERED: usize = 300;
 
-impl Occasion<'_> {
-    pub fn later(&self, session: &str, mut told: Told) -> Telling {
+impl ContextRequest<'_> {
+    pub fn later(&self, session: &str, mut told: InjectedSet) -> Rendered {
         let mut choices = self.ranked(STRICTER);
         let mut block = self.block(&choices, None);
-        let mut had: HashSet<Id> = told.iter().filter_map(|heard| Some(self.memory(heard.memory)?.id)).collect();
+        let mut had: HashSet<Id> = told.iter().filter_map(|injected| Some(self.memory(injected.memory)?.id)).collect();
 
         let mut successors = HashSet::new();
-        told.retain(|heard| self.still_stands(*heard, session, &mut block, &mut successors));
+        told.retain(|injected| self.still_stands(*injected, session, &mut block, &mut successors));
         had.extend(&successors);
-        told.retain(|heard| !successors.contains(&heard.memory));
+        told.retain(|injected| !successors.contains(&injected.memory));
 
         let mut places = self.config.retrieval.top_k;
         for place in 0..choices.len() {
@@ -48,27 +48,27 @@ impl Occasion<'_> {
                 _ if was_said_in(note.memory, session) => Reason::SaidHere,
                 _ if places == 0 => Reason::Outranked,
                 _ if self.overruler(note, &choices).is_some() => Reason::Overruled,
-                _ if !block.add(section_of(note), &block.note(note.memory, LONGEST_NOTE)) => Reason::OverBudget,
+                _ if !block.add(section_of(note), &block.note(note.memory, MAX_NOTE)) => Reason::OverBudget,
                 _ => {
                     places -= 1;
                     if reason == Reason::Relevant { reason } else { Reason::StateOfWork }
                 }
             };
         }
-        told.drain(..told.len().saturating_sub(MOST_REMEMBERED));
+        told.drain(..told.len().saturating_sub(MAX_REMEMBERED));
         self.finish(block, &choices, told)
     }
 
-    /// Whether to go on counting a note as heard. If it has changed, says so and notes what replaced it.
-    fn still_stands(&self, heard: Heard, session: &str, block: &mut Block, successors: &mut HashSet<Id>) -> bool {
-        let shelf = &self.catalog.shelf;
+    /// Whether to go on counting a note as injected. If it has changed, says so and notes what replaced it.
+    fn still_stands(&self, injected: Injected, session: &str, block: &mut Block, successors: &mut HashSet<Id>) -> bool {
+        let snapshot = &self.catalog.snapshot;
         // One that is missing was erased, and can't be quoted, or a rebuild has not come to it yet.
-        let Some(old) = self.memory(heard.memory) else { return true };
-        let reworded = shelf.ledger.wording(old.id) != Some(heard.wording);
+        let Some(old) = self.memory(injected.memory) else { return true };
+        let reworded = snapshot.ledger.wording(old.id) != Some(injected.wording);
         if old.state.is_open() && !reworded {
             return true;
         }
-        let old_words = shelf.records.claims().find(|claim| claim.id == heard.wording);
+        let old_words = snapshot.records.claims().find(|claim| claim.id == injected.wording);
         let old_words = old_words.map_or(&old.text, |claim| &claim.text);
         let chain = std::iter::successors(Some(old), |memory| self.memory(memory.superseded_by?));
         let new = chain.take(100).last().filter(|new| new.state == State::Active && self.sees_memory(new));
@@ -78,20 +78,21 @@ impl Occasion<'_> {
         if new.map_or_else(|| self.was_closed_in(old, session), |new| new.id != old.id && was_said_in(new, session)) {
             return false;
         }
-        let line = block.change(old_words, new.map(|new| block.note(new, LONGEST_NOTE)), old.state == State::Done);
+        let line = block.change(old_words, new.map(|new| block.note(new, MAX_NOTE)), old.state == State::Done);
         let said = block.add(Section::Changes, &line);
         successors.extend(new.filter(|_| said).map(|new| new.id));
         !said
     }
 
     fn was_closed_in(&self, memory: &Memory, session: &str) -> bool {
-        let shelf = &self.catalog.shelf;
-        let said_here = shelf.records.claims().filter(|it| it.source.as_ref().is_some_and(|at| at.session == session));
-        let mut closed = said_here.filter_map(|claim| shelf.ledger.outcome(claim.id)).flat_map(|it| &it.closed);
+        let snapshot = &self.catalog.snapshot;
+        let said_here =
+            snapshot.records.claims().filter(|it| it.source.as_ref().is_some_and(|at| at.session == session));
+        let mut closed = said_here.filter_map(|claim| snapshot.ledger.outcome(claim.id)).flat_map(|it| &it.closed);
         closed.any(|&(id, _)| id == memory.id)
     }
 
     fn memory(&self, id: Id) -> Option<&Memory> {
-        self.catalog.shelf.ledger.memory(id)
+        self.catalog.snapshot.ledger.memory(id)
     }
 }

@@ -4,48 +4,48 @@ mod areas;
 mod block;
 mod cache;
 mod catalog;
+mod class;
 mod conversation;
 mod cues;
+mod domain;
 mod keys;
 mod later;
 mod opening;
 mod prompt;
 mod relevance;
-mod sphere;
-mod standing;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub use self::block::inert;
 use self::block::{Block, Section};
-pub use self::cache::Briefing;
+pub use self::cache::ContextCache;
 pub use self::catalog::Catalog;
 use self::catalog::{Note, Traits};
+use self::class::InjectionClass;
 pub use self::conversation::Conversation;
 pub use self::prompt::Prompt;
-use self::standing::Standing;
 use crate::config::{Config, Retrieval};
-use crate::domain::memory::told::{Candidate, Explanation, Heard, Reason, Relevance, Told};
+use crate::domain::memory::told::{Candidate, Explanation, Injected, InjectedSet, Reason, Relevance};
 use crate::domain::memory::{Author, Kind, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
 use crate::pipeline::distil::reconcile::conflicts;
 
 /// How many of the memories that were not told an explanation lists.
-const MOST_CUT: usize = 12;
+const MAX_CUT: usize = 12;
 
 /// A memory that scores under this share of the best one's score is an also-ran.
 const SHARE_OF_BEST: f32 = 0.45;
 
 /// How many of the project's memories a global one is compared with, the most relevant first.
-const MOST_RIVALS: usize = 8;
+const MAX_RIVALS: usize = 8;
 
 /// Unrelated statements seldom come this close.
-const SEQUEL_COSINE: f32 = 0.6;
+const UPDATE_COSINE: f32 = 0.6;
 
 /// One prompt, where and when it was put.
-pub struct Occasion<'a> {
+pub struct ContextRequest<'a> {
     pub catalog: &'a Catalog,
     pub config: &'a Config,
     pub scope: &'a Scope,
@@ -55,12 +55,12 @@ pub struct Occasion<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Telling {
+pub struct Rendered {
     /// Markdown. Empty when there is nothing to tell.
     pub text: String,
     pub explanation: Explanation,
     /// All that the conversation has had, this included.
-    pub told: Told,
+    pub told: InjectedSet,
 }
 
 /// A memory, and what has been decided about it so far.
@@ -84,7 +84,7 @@ pub fn recall<'a>(
     found.map(|(note, relevance)| (note.memory, relevance)).collect()
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> ContextRequest<'a> {
     /// Stricter than a search: with no role it is told nothing that has one.
     fn sees(&self, project: Option<&Project>, role: Option<&str>) -> bool {
         self.scope.sees(project, role) && (role.is_none() || self.scope.role.is_some())
@@ -109,7 +109,7 @@ impl<'a> Occasion<'a> {
             Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
         };
         let mut choices: Vec<Choice> = ranked.into_iter().map(choice).collect();
-        add_sequels(&mut choices);
+        add_possible_updates(&mut choices);
         choices
     }
 
@@ -130,7 +130,7 @@ impl<'a> Occasion<'a> {
                 && shares_a_topic(own.traits())
         };
         let rivals = choices.iter().map(|choice| choice.note).enumerate().filter(|(_, own)| may_overrule(own));
-        rivals.take(MOST_RIVALS).find(|(_, own)| conflicts(global.memory, own.memory)).map(|(place, _)| place)
+        rivals.take(MAX_RIVALS).find(|(_, own)| conflicts(global.memory, own.memory)).map(|(place, _)| place)
     }
 
     /// A block in the prompt's language, or else in that of the latest memories.
@@ -142,12 +142,12 @@ impl<'a> Occasion<'a> {
         Block::new(chinese, self.zone, self.config.retrieval.token_budget)
     }
 
-    fn finish(&self, block: Block, choices: &[Choice], mut told: Told) -> Telling {
-        let ledger = &self.catalog.shelf.ledger;
+    fn finish(&self, block: Block, choices: &[Choice], mut told: InjectedSet) -> Rendered {
+        let ledger = &self.catalog.snapshot.ledger;
         let mut cut = 0;
         let listed = choices.iter().filter(|choice| {
             cut += usize::from(!choice.reason.is_told());
-            choice.reason.is_told() || cut <= MOST_CUT
+            choice.reason.is_told() || cut <= MAX_CUT
         });
         let rounded = |figure: f32| (figure * 1000.0).round() / 1000.0;
         let candidate = |&Choice { note, relevance: Relevance { score, keyword, vector }, reason }: &Choice| {
@@ -156,31 +156,31 @@ impl<'a> Occasion<'a> {
         };
         let candidates: Vec<Candidate> = listed.map(candidate).collect();
         let newly_told = candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory);
-        told.extend(newly_told.filter_map(|memory| Some(Heard { memory, wording: ledger.wording(memory)? })));
+        told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: ledger.wording(memory)? })));
         let (text, tokens) = block.finish();
-        Telling { text, explanation: Explanation { candidates, conversations: Vec::new(), tokens }, told }
+        Rendered { text, explanation: Explanation { candidates, conversations: Vec::new(), tokens }, told }
     }
 }
 
-/// A later memory that is much like a relevant one may be a change that was not recognised as such. Told
+/// A later memory that is much like a relevant one may be a change that was not recognised as such. InjectedSet
 /// together, with their dates, the two let a reader see that.
-fn add_sequels(choices: &mut [Choice]) {
+fn add_possible_updates(choices: &mut [Choice]) {
     let relevant = choices.iter().take(3).filter(|choice| choice.reason == Reason::Relevant);
     let relevant: Vec<Note> = relevant.map(|choice| choice.note).collect();
     for choice in choices.iter_mut().take(30) {
-        let is_sequel_of = |earlier: &Note| {
+        let may_update = |earlier: &Note| {
             let likeness = earlier.vector().zip(choice.note.vector()).map(|(one, other)| one.cosine(other));
-            earlier.memory.last_seen < choice.note.memory.first_seen && likeness.is_some_and(|it| it >= SEQUEL_COSINE)
+            earlier.memory.last_seen < choice.note.memory.first_seen && likeness.is_some_and(|it| it >= UPDATE_COSINE)
         };
-        if relevant.iter().any(is_sequel_of) {
+        if relevant.iter().any(may_update) {
             choice.reason = Reason::Relevant;
         }
     }
 }
 
 fn section_of(note: Note) -> Section {
-    match (note.traits().standing, note.memory.kind) {
-        (Standing::AnswerStyle | Standing::Identity | Standing::PrivateLife, _) => Section::User,
+    match (note.traits().class, note.memory.kind) {
+        (InjectionClass::AnswerStyle | InjectionClass::Identity | InjectionClass::PrivateLife, _) => Section::User,
         (_, Kind::Fact | Kind::Progress) if note.memory.project.is_none() => Section::User,
         (_, Kind::Fact | Kind::Progress) => Section::Project,
         (_, Kind::Todo) => Section::Todos,

@@ -4,24 +4,24 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::block::{Block, LONGEST_NOTE, Section};
-use super::sphere::Sphere;
-use super::standing::Standing;
-use super::{Choice, Occasion, Telling, conversation, keys, section_of};
+use super::block::{Block, MAX_NOTE, Section};
+use super::class::InjectionClass;
+use super::domain::Domain;
+use super::{Choice, ContextRequest, Rendered, conversation, keys, section_of};
 use crate::config::days;
 use crate::domain::memory::Kind;
 use crate::domain::memory::digest::Digest;
 use crate::domain::memory::told::Reason;
 
-const MOST_DECISIONS: usize = 5;
-const MOST_EARLIER_CONVERSATIONS: usize = 2;
+const MAX_DECISIONS: usize = 5;
+const MAX_EARLIER_CONVERSATIONS: usize = 2;
 
 /// The weight of words that a prompt must share with a digest to be about the same work.
 const SAME_WORK: f32 = 2.0;
 
-/// The grounds on which a memory gets in, in the order in which the budget is spent.
+/// The priority on which a memory gets in, in the order in which the budget is spent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Grounds {
+enum Priority {
     AnswerStyle,
     Identity,
     Relevant,
@@ -36,7 +36,7 @@ enum Grounds {
     Habit,
 }
 
-impl Grounds {
+impl Priority {
     /// So that no one kind fills the block.
     fn places(self) -> usize {
         match self {
@@ -58,16 +58,16 @@ impl Grounds {
     }
 }
 
-impl Occasion<'_> {
+impl ContextRequest<'_> {
     /// `digests` are the project's latest, newest first.
-    pub fn opening(&self, digests: Vec<Digest>) -> Telling {
+    pub fn opening(&self, digests: Vec<Digest>) -> Rendered {
         let mut choices = self.ranked(1.0);
         let conversations = self.conversations(digests);
         let topic = conversations.first().and_then(|digest| digest.summary.topic.as_deref());
         let mut block = self.block(&choices, topic);
 
         let queue = self.queue(&mut choices);
-        let (before, after) = queue.split_at(queue.partition_point(|&(grounds, _)| grounds <= Grounds::Relevant));
+        let (before, after) = queue.split_at(queue.partition_point(|&(priority, _)| priority <= Priority::Relevant));
         let last = conversations.first().filter(|_| self.wants_state_of_work());
         let mut told_of = Vec::new();
         fill(&mut block, &mut choices, before);
@@ -86,36 +86,37 @@ impl Occasion<'_> {
             }
         }
 
-        let mut telling = self.finish(block, &choices, Vec::new());
-        telling.explanation.conversations = told_of;
-        telling
+        let mut rendered = self.finish(block, &choices, Vec::new());
+        rendered.explanation.conversations = told_of;
+        rendered
     }
 
     fn wants_state_of_work(&self) -> bool {
         self.prompt.is_vague() || self.prompt.asks.resume || self.prompt.asks.todos
     }
 
-    /// The places of the choices to tell, with the grounds for each, in the order of telling.
-    fn queue(&self, choices: &mut [Choice]) -> Vec<(Grounds, usize)> {
+    /// The places of the choices to tell, with the priority for each, in the order of rendered.
+    fn queue(&self, choices: &mut [Choice]) -> Vec<(Priority, usize)> {
         let has_relevant = |kind| choices.iter().any(|it| it.note.memory.kind == kind && it.reason == Reason::Relevant);
         let names_progress = has_relevant(Kind::Progress);
         let of_software = self.is_about_software(choices);
-        let mut wanted: Vec<(Grounds, usize)> = (0..choices.len())
-            .filter_map(|place| Some((self.grounds(&choices[place], names_progress, of_software)?, place)))
+        let mut wanted: Vec<(Priority, usize)> = (0..choices.len())
+            .filter_map(|place| Some((self.priority(&choices[place], names_progress, of_software)?, place)))
             .collect();
         // The choices are by score, which for a prompt with no topic is noise.
         if self.prompt.has_topic {
             wanted.sort();
         } else {
-            wanted.sort_by_key(|&(grounds, place)| (grounds, std::cmp::Reverse(choices[place].note.memory.last_seen)));
+            wanted
+                .sort_by_key(|&(priority, place)| (priority, std::cmp::Reverse(choices[place].note.memory.last_seen)));
         }
 
         let (mut queue, mut taken, mut decisions) = (Vec::new(), HashMap::new(), 0);
-        for (grounds, mut place) in wanted {
-            let taken: &mut usize = taken.entry(grounds).or_default();
+        for (priority, mut place) in wanted {
+            let taken: &mut usize = taken.entry(priority).or_default();
             let is_decision = choices[place].note.memory.kind == Kind::Decision;
-            let is_full = *taken >= grounds.places() && !self.prompt.asks.about_user;
-            if is_full || is_decision && decisions == MOST_DECISIONS {
+            let is_full = *taken >= priority.places() && !self.prompt.asks.about_user;
+            if is_full || is_decision && decisions == MAX_DECISIONS {
                 choices[place].reason = Reason::Outranked;
                 continue;
             }
@@ -124,7 +125,7 @@ impl Occasion<'_> {
                 place = own;
             }
             if queue.iter().all(|&(_, queued)| queued != place) {
-                queue.push((grounds, place));
+                queue.push((priority, place));
                 *taken += 1;
                 decisions += usize::from(is_decision);
             }
@@ -135,40 +136,40 @@ impl Occasion<'_> {
     /// A prompt that doesn't show what it is about is taken to be about what the project's memories are.
     fn is_about_software(&self, choices: &[Choice]) -> bool {
         let own = || choices.iter().filter(|choice| choice.note.memory.project.is_some());
-        let count = |sphere| own().filter(|choice| choice.note.traits().sphere == sphere).count();
-        match self.prompt.sphere {
-            Sphere::Unclear if !self.prompt.asks.about_user => count(Sphere::Software) > 2 * count(Sphere::Life) + 1,
-            sphere => sphere == Sphere::Software,
+        let count = |domain| own().filter(|choice| choice.note.traits().domain == domain).count();
+        match self.prompt.domain {
+            Domain::Unclear if !self.prompt.asks.about_user => count(Domain::Software) > 2 * count(Domain::Life) + 1,
+            domain => domain == Domain::Software,
         }
     }
 
-    fn grounds(&self, choice: &Choice, names_progress: bool, of_software: bool) -> Option<Grounds> {
+    fn priority(&self, choice: &Choice, names_progress: bool, of_software: bool) -> Option<Priority> {
         let (prompt, memory, traits) = (self.prompt, choice.note.memory, choice.note.traits());
         let (vague, asks) = (prompt.is_vague(), prompt.asks);
         let is_fresh = !self.has_faded(memory.last_seen);
         let of_project = memory.project.is_some() && (vague || asks.overview);
-        Some(match (traits.standing, memory.kind) {
-            (Standing::AnswerStyle, _) => Grounds::AnswerStyle,
-            (Standing::Identity, _) => Grounds::Identity,
-            _ if choice.reason == Reason::Relevant => Grounds::Relevant,
-            (Standing::PrivateLife, _) if !of_software || !prompt.has_topic => Grounds::PrivateLife,
-            (Standing::WayOfWorking, _) if vague || of_software && !prompt.is_question => Grounds::WayOfWorking,
+        Some(match (traits.class, memory.kind) {
+            (InjectionClass::AnswerStyle, _) => Priority::AnswerStyle,
+            (InjectionClass::Identity, _) => Priority::Identity,
+            _ if choice.reason == Reason::Relevant => Priority::Relevant,
+            (InjectionClass::PrivateLife, _) if !of_software || !prompt.has_topic => Priority::PrivateLife,
+            (InjectionClass::WayOfWorking, _) if vague || of_software && !prompt.is_question => Priority::WayOfWorking,
             (_, Kind::Progress) if is_fresh && (asks.overview || self.wants_state_of_work()) && !names_progress => {
-                Grounds::Progress
+                Priority::Progress
             }
-            (_, Kind::Todo) if self.wants_state_of_work() || asks.overview => Grounds::Todo,
-            (_, Kind::Rule | Kind::Preference) if of_project => Grounds::Rule,
-            (_, Kind::Decision) if of_project && (is_fresh || asks.overview) => Grounds::Decision,
-            (_, Kind::Fact) if of_project && (is_fresh || asks.overview) => Grounds::Fact,
-            (_, Kind::Rule | Kind::Preference) if vague && traits.sphere == Sphere::Software => Grounds::Habit,
-            _ if asks.about_user && memory.project.is_none() => Grounds::Habit,
+            (_, Kind::Todo) if self.wants_state_of_work() || asks.overview => Priority::Todo,
+            (_, Kind::Rule | Kind::Preference) if of_project => Priority::Rule,
+            (_, Kind::Decision) if of_project && (is_fresh || asks.overview) => Priority::Decision,
+            (_, Kind::Fact) if of_project && (is_fresh || asks.overview) => Priority::Fact,
+            (_, Kind::Rule | Kind::Preference) if vague && traits.domain == Domain::Software => Priority::Habit,
+            _ if asks.about_user && memory.project.is_none() => Priority::Habit,
             _ => return None,
         })
     }
 
     /// The conversations to tell of: the one whose work the prompt names or else the latest, then a few more.
     fn conversations(&self, mut digests: Vec<Digest>) -> Vec<Digest> {
-        let records = &self.catalog.shelf.records;
+        let records = &self.catalog.snapshot.records;
         let kept_for = days(self.config.lifecycle.archive_days);
         digests.retain(|digest| self.sees(Some(&digest.project), digest.role.as_deref()));
         // Someone who comes back after months still wants the last of the work, but not a passing remark.
@@ -185,7 +186,7 @@ impl Occasion<'_> {
             Some(place) => vec![digests.swap_remove(place)],
             None if self.wants_state_of_work() => {
                 let recent = digests.iter().take_while(|digest| !self.has_faded(digest.ended)).count();
-                let earlier = if self.prompt.is_vague() { MOST_EARLIER_CONVERSATIONS } else { 0 };
+                let earlier = if self.prompt.is_vague() { MAX_EARLIER_CONVERSATIONS } else { 0 };
                 digests.truncate(recent.clamp(1, 1 + earlier));
                 digests
             }
@@ -220,10 +221,10 @@ impl Occasion<'_> {
     }
 }
 
-fn fill(block: &mut Block, choices: &mut [Choice], queue: &[(Grounds, usize)]) {
-    for &(grounds, place) in queue {
+fn fill(block: &mut Block, choices: &mut [Choice], queue: &[(Priority, usize)]) {
+    for &(priority, place) in queue {
         let note = choices[place].note;
-        let fits = block.add(section_of(note), &block.note(note.memory, LONGEST_NOTE));
-        choices[place].reason = if fits { grounds.reason() } else { Reason::OverBudget };
+        let fits = block.add(section_of(note), &block.note(note.memory, MAX_NOTE));
+        choices[place].reason = if fits { priority.reason() } else { Reason::OverBudget };
     }
 }

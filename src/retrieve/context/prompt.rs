@@ -1,11 +1,11 @@
-//! What a prompt is about, and what kind of telling it calls for.
+//! What a prompt is about, and what kind of rendered it calls for.
 
 use super::areas;
 use super::cues::Cues;
+use super::domain::Domain;
 use super::keys::{
-    Key, {self},
+    Keyword, {self},
 };
-use super::sphere::Sphere;
 use crate::domain::vector::Vector;
 use crate::language::{subject, text};
 
@@ -67,7 +67,7 @@ static COURTESY: Cues = Cues::new(&[
 
 #[derive(Debug, Default)]
 pub struct Prompt {
-    pub keys: Vec<Key>,
+    pub keys: Vec<Keyword>,
     /// The subjects that it names,
     pub subjects: Vec<u32>,
     /// and those that it only suggests.
@@ -77,7 +77,7 @@ pub struct Prompt {
     pub asks: Asks,
     /// Whether it names anything, unlike "continue" or "what's left?".
     pub has_topic: bool,
-    pub sphere: Sphere,
+    pub domain: Domain,
     pub is_question: bool,
     /// `None` if it has no words to tell by.
     pub is_chinese: Option<bool>,
@@ -106,7 +106,7 @@ impl Prompt {
             suggested: suggested[own.len().min(suggested.len())..].iter().map(|tag| keys::of_tag(tag)).collect(),
             areas: areas::of(text, own.iter().map(|subject| subject.name)),
             has_topic: true,
-            sphere: Sphere::of(text, &words),
+            domain: Domain::of(text, &words),
             is_chinese: text.contains(char::is_alphabetic).then(|| text::is_chinese(text)),
             ..Self::default()
         }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::catalog::Note;
+use super::domain::Domain;
 use super::prompt::Prompt;
-use super::sphere::Sphere;
 use crate::config::Retrieval;
 use crate::domain::memory::Kind;
 use crate::domain::memory::told::Relevance;
@@ -16,7 +16,7 @@ const SUGGESTED_SUBJECT: f32 = 0.4;
 const AREA: f32 = 1.3;
 
 /// A prompt with more keys than this shares some with any memory by chance.
-const USUAL_KEYS: f32 = 12.0;
+const DEFAULT_KEYS: f32 = 12.0;
 
 /// In a prompt whose words weigh less than this in all, each counts for more: it is all that was asked.
 const FEW_WORDS: f32 = 1.2;
@@ -25,13 +25,13 @@ const FEW_WORDS: f32 = 1.2;
 const KEYWORDS_ALONE: f32 = 0.5;
 
 /// What is left of the score of a memory about life for a prompt about software, or the reverse.
-const OTHER_SPHERE: f32 = 0.5;
+const OTHER_DOMAIN: f32 = 0.5;
 
 /// The cosine of two unrelated texts, and how many memories it takes to show that it is higher for a prompt.
 const CHANCE_COSINE: f32 = 0.08;
 const CHANCE_WEIGHT: f32 = 4.0;
 /// Past this, the memories are more likely all to bear on the prompt.
-const MOST_EXCESS: f32 = 0.2;
+const MAX_EXCESS: f32 = 0.2;
 
 /// The score from which a memory bears on a prompt, among so many. The more there are, the higher chance alone
 /// carries the best of the unrelated ones. The setting is the figure for a dozen.
@@ -46,9 +46,9 @@ pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval
     let scored = |(&note, (keyword, vector)): (&Note<'a>, (f32, Option<f32>))| {
         let mixed = vector.map(|vector| keyword_share * keyword + (1.0 - keyword_share) * vector);
         // A project can be about life, as a recipe app is.
-        let is_apart = note.traits().sphere.is_far_from(prompt.sphere)
-            && (prompt.sphere == Sphere::Life || note.memory.project.is_none() || note.memory.kind == Kind::Preference);
-        let score = mixed.unwrap_or(KEYWORDS_ALONE * keyword) * if is_apart { OTHER_SPHERE } else { 1.0 };
+        let is_apart = note.traits().domain.is_far_from(prompt.domain)
+            && (prompt.domain == Domain::Life || note.memory.project.is_none() || note.memory.kind == Kind::Preference);
+        let score = mixed.unwrap_or(KEYWORDS_ALONE * keyword) * if is_apart { OTHER_DOMAIN } else { 1.0 };
         (note, Relevance { score, keyword, vector })
     };
     let mut ranked: Vec<_> = notes.iter().zip(scores).map(scored).collect();
@@ -62,7 +62,7 @@ pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval
 
 /// Each shared word, subject or area is evidence, the more so the fewer memories have it.
 fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
-    let dilution = (prompt.keys.len() as f32 / USUAL_KEYS).sqrt().max(1.0);
+    let dilution = (prompt.keys.len() as f32 / DEFAULT_KEYS).sqrt().max(1.0);
     let focus = (FEW_WORDS / prompt.keys.iter().map(|key| key.weight).sum::<f32>()).clamp(1.0, 2.5);
     let mut wanted: Vec<(u32, f32)> = prompt.keys.iter().map(|key| (key.hash, WORD * focus * key.weight)).collect();
     wanted.extend(prompt.subjects.iter().map(|&subject| (subject, NAMED_SUBJECT)));
@@ -107,7 +107,7 @@ fn vector_scores(notes: &[Note], prompt: &Prompt) -> Vec<Option<f32>> {
     let above_the_rest = |(note, cosine): (&Note, Option<f32>)| {
         let ((count, sum), cosine) = (by_language[usize::from(note.traits().is_chinese)], cosine?);
         let usual = (sum - cosine + CHANCE_WEIGHT * CHANCE_COSINE) / (count - 1.0 + CHANCE_WEIGHT);
-        Some((cosine - (usual - CHANCE_COSINE / 2.0).min(MOST_EXCESS)).clamp(0.0, 1.0))
+        Some((cosine - (usual - CHANCE_COSINE / 2.0).min(MAX_EXCESS)).clamp(0.0, 1.0))
     };
     notes.iter().zip(cosines).map(above_the_rest).collect()
 }

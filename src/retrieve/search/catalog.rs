@@ -12,10 +12,10 @@ use crate::domain::vector::Vector;
 use crate::store::{Reader, TurnFacts, TurnRow};
 
 /// A turn's row, as an index.
-pub type Place = u32;
+pub type TurnPosition = u32;
 
 /// No turn has this row, so it stands for a missing neighbour.
-pub const NOWHERE: Place = 0;
+pub const NOWHERE: TurnPosition = 0;
 
 /// Stands for the cosine of a turn that has no vector.
 pub const UNKNOWN: f32 = -2.0;
@@ -24,28 +24,28 @@ pub const UNKNOWN: f32 = -2.0;
 const SKETCH_LIKENESS: f32 = 0.8;
 
 #[derive(Default)]
-pub struct Catalog {
+pub struct TurnCatalog {
     generation: Option<Id>,
     /// By row. Those of deleted turns are blank.
-    turns: Vec<Entry>,
+    turns: Vec<TurnEntry>,
     /// By conversation.
-    latest: Vec<Place>,
+    latest: Vec<TurnPosition>,
     pub clients: Vec<String>,
     last_passage: i64,
     sketches: Vec<u8>,
     /// The turn of each sketch.
-    sketched: Vec<Place>,
+    sketched: Vec<TurnPosition>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Entry {
+pub struct TurnEntry {
     pub second: i64,
     /// Zero for a blank.
     pub session: u32,
     pub project: u32,
     /// Its neighbours in the conversation.
-    pub before: Place,
-    pub after: Place,
+    pub before: TurnPosition,
+    pub after: TurnPosition,
     /// Its terms, with those that it borrows.
     pub window_length: f32,
     pub terms: u16,
@@ -54,7 +54,7 @@ pub struct Entry {
     pub asks: bool,
 }
 
-const BLANK: Entry = Entry {
+const BLANK: TurnEntry = TurnEntry {
     second: 0,
     session: 0,
     project: 0,
@@ -67,16 +67,16 @@ const BLANK: Entry = Entry {
     asks: false,
 };
 
-impl Index<Place> for Catalog {
-    type Output = Entry;
+impl Index<TurnPosition> for TurnCatalog {
+    type Output = TurnEntry;
 
     #[inline]
-    fn index(&self, place: Place) -> &Entry {
+    fn index(&self, place: TurnPosition) -> &TurnEntry {
         &self.turns[place as usize]
     }
 }
 
-impl Catalog {
+impl TurnCatalog {
     /// Reads what was added since the last time, or everything if anything else has changed.
     pub fn update(&mut self, store: &Reader, with_sketches: bool) -> Result<()> {
         let generation = store.search_generation()?;
@@ -88,7 +88,7 @@ impl Catalog {
             store.scan_passages(self.last_passage, |number, turn, vector| {
                 let signs = |values: &[u8]| values.iter().rev().fold(0, |bits, value| bits << 1 | value >> 7);
                 self.sketches.extend(vector.chunks(8).map(signs));
-                self.sketched.push(turn as Place);
+                self.sketched.push(turn as TurnPosition);
                 self.last_passage = number;
             })?;
         }
@@ -104,14 +104,14 @@ impl Catalog {
         self.latest.len()
     }
 
-    pub fn places(&self) -> Vec<Place> {
+    pub fn places(&self) -> Vec<TurnPosition> {
         (0..).zip(&self.turns).filter(|(_, turn)| turn.session != 0).map(|(place, _)| place).collect()
     }
 
     /// The turns whose windows hold this one, each with the share of its terms that counts there.
     ///
     /// An answer seldom repeats the words of its question, so keywords are matched in these windows.
-    pub fn borrowers(&self, place: Place) -> impl Iterator<Item = (Place, f32)> + use<> {
+    pub fn borrowers(&self, place: TurnPosition) -> impl Iterator<Item = (TurnPosition, f32)> + use<> {
         let turn = &self[place];
         let shares = [
             (self[turn.before].before, 0.15),
@@ -146,7 +146,7 @@ impl Catalog {
     }
 
     fn add(&mut self, turn: TurnFacts) {
-        let (place, session) = (turn.row as Place, turn.session as usize);
+        let (place, session) = (turn.row as TurnPosition, turn.session as usize);
         if self.latest.len() <= session {
             self.latest.resize(session + 1, NOWHERE);
         }
@@ -159,7 +159,7 @@ impl Catalog {
             self.clients.len() - 1
         });
         self.turns.resize(place as usize, BLANK);
-        self.turns.push(Entry {
+        self.turns.push(TurnEntry {
             second: turn.time.as_second(),
             session: session as u32,
             project: turn.project as u32,

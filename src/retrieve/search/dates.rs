@@ -9,7 +9,7 @@ use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use regex::{Captures, Regex};
 
 const DAY: i64 = 24 * 60 * 60;
-const LONGEST_SHORT_PERIOD: i64 = 100 * DAY;
+const MAX_SHORT_PERIOD: i64 = 100 * DAY;
 
 /// A date without a year is looked for in this many years.
 const YEARS: i16 = 20;
@@ -24,7 +24,7 @@ pub struct Dates(Vec<Range<i64>>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Closeness {
-    Apart,
+    Sidecars,
     WithinLongPeriod,
     WeekAfter,
     Within,
@@ -55,12 +55,12 @@ impl Dates {
 
     pub fn closeness(&self, second: i64) -> Closeness {
         let to = |period: &Range<i64>| match (period.contains(&second), period.end - period.start) {
-            (true, ..=LONGEST_SHORT_PERIOD) => Closeness::Within,
+            (true, ..=MAX_SHORT_PERIOD) => Closeness::Within,
             (true, _) => Closeness::WithinLongPeriod,
-            (false, ..=LONGEST_SHORT_PERIOD) if (0..7 * DAY).contains(&(second - period.end)) => Closeness::WeekAfter,
-            (false, _) => Closeness::Apart,
+            (false, ..=MAX_SHORT_PERIOD) if (0..7 * DAY).contains(&(second - period.end)) => Closeness::WeekAfter,
+            (false, _) => Closeness::Sidecars,
         };
-        self.0.iter().map(to).max().unwrap_or(Closeness::Apart)
+        self.0.iter().map(to).max().unwrap_or(Closeness::Sidecars)
     }
 }
 
@@ -84,17 +84,17 @@ fn midnight(date: Date, now: &ZonedDateTime) -> Option<Timestamp> {
     now.time_zone().to_timestamp(date.into()).ok()
 }
 
-type Reading = fn(&Captures, Date) -> Option<Period>;
+type DateRule = fn(&Captures, Date) -> Option<Period>;
 
 /// Where two match the same words, the earlier one wins.
-static RULES: LazyLock<Vec<(Regex, Reading)>> = LazyLock::new(|| {
+static RULES: LazyLock<Vec<(Regex, DateRule)>> = LazyLock::new(|| {
     let month = "(?<month>january|february|march|april|may|june|july|august|september|october|november|december\
                  |jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)";
     let (day, year) = ("(?<day>[0-9]{1,2})(?:st|nd|rd|th)?", "(?<year>(?:19|20)[0-9]{2})");
     let digits = "(?:[0-9]{1,3}|[一二两兩三四五六七八九十]{1,3})";
     let count = format!("(?<count>{digits}|an?|(?:a )?few|(?:a )?couple of|{}|[几幾])", NUMBERS.join("|"));
     let (unit, han_unit) = ("(?<unit>day|week|month|year)s?", "[个個]?(?<unit>天|[周週]|星期|[礼禮]拜|月|年)");
-    let rules: [(String, Reading); _] = [
+    let rules: [(String, DateRule); _] = [
         (format!("%{year}[-/.](?<month>[0-9]{{1,2}})(?:[-/.](?<day>[0-9]{{1,2}}))?%"), calendar),
         (
             format!(
@@ -177,13 +177,13 @@ fn calendar(parts: &Captures, today: Date) -> Option<Period> {
 /// "The last three days", up to now.
 fn lately(parts: &Captures, today: Date) -> Option<Period> {
     let count = part(parts, "count").map_or(Some(1), number)?;
-    let start = today.checked_sub(Unit::of(parts).times(count)).ok()?;
+    let start = today.checked_sub(DateUnit::of(parts).times(count)).ok()?;
     Some(Period { start, ..lasting(today, 1.day())? })
 }
 
 /// "Two weeks ago" is the week around that day, and "a few days ago" any of them.
 fn ago(parts: &Captures, today: Date) -> Option<Period> {
-    let (count, unit) = (part(parts, "count")?, Unit::of(parts));
+    let (count, unit) = (part(parts, "count")?, DateUnit::of(parts));
     if count.ends_with("few") || ["几", "幾"].contains(&count) {
         return lately(parts, today);
     }
@@ -207,12 +207,12 @@ fn weekday(parts: &Captures, today: Date) -> Option<Period> {
 
 /// A whole day, week, month or year of the calendar.
 fn relative(parts: &Captures, today: Date) -> Option<Period> {
-    let unit = Unit::of(parts);
+    let unit = DateUnit::of(parts);
     let current = match unit {
-        Unit::Day => today,
-        Unit::Week => today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?,
-        Unit::Month => today.first_of_month(),
-        Unit::Year => today.first_of_year(),
+        DateUnit::Day => today,
+        DateUnit::Week => today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?,
+        DateUnit::Month => today.first_of_month(),
+        DateUnit::Year => today.first_of_year(),
     };
     let start = current.checked_sub(unit.times(steps_back(part(parts, "which")?))).ok()?;
     if part(parts, "unit").is_some_and(|unit| unit == "weekend" || unit.ends_with('末')) {
@@ -253,14 +253,14 @@ fn number(word: &str) -> Option<i16> {
 }
 
 #[derive(Clone, Copy)]
-enum Unit {
+enum DateUnit {
     Day,
     Week,
     Month,
     Year,
 }
 
-impl Unit {
+impl DateUnit {
     fn of(parts: &Captures) -> Self {
         match part(parts, "unit").unwrap_or_default() {
             "year" | "年" => Self::Year,

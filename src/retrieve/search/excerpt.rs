@@ -13,7 +13,7 @@ const BYTES: usize = 280;
 /// What is shown before the first match.
 const LEAD: usize = 60;
 /// Bounds the time spent on one huge turn.
-const MOST_MATCHES: usize = 2000;
+const MAX_MATCHES: usize = 2000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Excerpt {
@@ -98,7 +98,7 @@ fn matches(text: &str, query: &Query) -> Vec<(Range<usize>, usize)> {
     };
     let mut found = Vec::new();
     let mut letters = text.char_indices().peekable();
-    while let Some((start, letter)) = letters.next().filter(|_| found.len() < MOST_MATCHES) {
+    while let Some((start, letter)) = letters.next().filter(|_| found.len() < MAX_MATCHES) {
         let mut end = start + letter.len_utf8();
         if text::is_han(letter) && has_han_pair {
             // Single characters would mark half of a Chinese text.

@@ -1,6 +1,6 @@
 //! BM25, over each turn with its neighbours and over whole conversations.
 
-use super::catalog::{Catalog, Place};
+use super::catalog::{TurnCatalog, TurnPosition};
 use crate::store::TurnRow;
 
 /// Turns are short, so a second occurrence adds less than it does in a document.
@@ -25,7 +25,7 @@ pub struct WordScores {
     pub coverage: Vec<f32>,
 }
 
-pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordScores {
+pub fn score(catalog: &TurnCatalog, seen: &[TurnPosition], postings: &[Postings]) -> WordScores {
     let mut in_scope = vec![false; catalog.place_count()];
     let (mut windows, mut conversations) = (Field::new(catalog.place_count()), Field::new(catalog.session_count()));
     for &place in seen {
@@ -39,10 +39,10 @@ pub fn score(catalog: &Catalog, seen: &[Place], postings: &[Postings]) -> WordSc
 
     let (mut coverage, mut whole) = (vec![0.0; catalog.place_count()], f32::MIN_POSITIVE);
     for Postings { weight, turns } in postings {
-        let mut turns: Vec<Place> = turns.iter().map(|&row| row as Place).collect();
+        let mut turns: Vec<TurnPosition> = turns.iter().map(|&row| row as TurnPosition).collect();
         turns.retain(|&place| in_scope.get(place as usize) == Some(&true));
         turns.sort();
-        let holders = turns.chunk_by(Place::eq);
+        let holders = turns.chunk_by(TurnPosition::eq);
         let worth = weight * rarity(holders.clone().count(), seen.len());
         whole += worth;
         for occurrences in holders {

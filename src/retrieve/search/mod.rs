@@ -16,13 +16,13 @@ use jiff::{Timestamp, ZonedDateTime};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use self::catalog::{Catalog, Place};
+use self::catalog::{TurnCatalog, TurnPosition};
 pub use self::dates::period_named;
 pub use self::excerpt::Excerpt;
 use self::keywords::Postings;
-use self::query::{Query, Term};
+use self::query::{Query, QueryTerm};
 use self::rank::Evidence;
-use crate::app::Workspace;
+use crate::app::App;
 use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
@@ -30,7 +30,7 @@ use crate::store::{Reader, TurnRow};
 
 /// The occurrences that one search reads, shared among its terms. A term with more than its share says little.
 const OCCURRENCE_BUDGET: u32 = 160_000;
-const SMALLEST_SHARE: u32 = 4000;
+const MIN_SHARE: u32 = 4000;
 
 /// How many turns have their estimated cosines replaced by true ones, chosen by cosine and again by score.
 const REFINED: usize = 128;
@@ -59,34 +59,27 @@ pub struct Hit {
 
 /// Keeps the catalog between searches.
 #[derive(Default)]
-pub struct Searcher(Mutex<Catalog>);
+pub struct Searcher(Mutex<TurnCatalog>);
 
 impl Searcher {
     /// Best first.
-    pub fn search(
-        &self,
-        workspace: &Workspace,
-        text: &str,
-        scope: &Scope,
-        filter: &Filter,
-        limit: usize,
-    ) -> Result<Vec<Hit>> {
+    pub fn search(&self, app: &App, text: &str, scope: &Scope, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
         let query = Query::parse(text, &ZonedDateTime::now());
         let meaning = query.meaning.as_ref().and_then(|meaning| {
-            let embedder = workspace.embedder_for(scope.project.as_ref())?;
+            let embedder = app.embedder_for(scope.project.as_ref())?;
             let vector = match embedder.is_remote() {
-                true => embedder.query(&workspace.redactor().redact(meaning)),
+                true => embedder.query(&app.redactor().redact(meaning)),
                 false => embedder.query(meaning),
             };
-            vector.inspect_err(|error| workspace.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
+            vector.inspect_err(|error| app.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
         });
         // Locked first, so that the catalog is never ahead of our view of the store.
         let mut catalog = self.0.lock();
-        workspace.store.read(|store| {
+        app.store.read(|store| {
             let model = store.vector_model()?;
             let meaning = meaning.filter(|vector| vector.model() == model);
             catalog.update(store, meaning.is_some())?;
-            let mut search = Search::new(store, &catalog, &query, scope, filter)?;
+            let mut search = SearchRequest::new(store, &catalog, &query, scope, filter)?;
             search.match_words()?;
             if let Some(meaning) = &meaning {
                 search.match_meaning(meaning, limit)?;
@@ -96,15 +89,21 @@ impl Searcher {
     }
 }
 
-struct Search<'a> {
+struct SearchRequest<'a> {
     store: &'a Reader<'a>,
     evidence: Evidence<'a>,
     /// Where the passage nearest in meaning starts.
-    nearest: HashMap<Place, usize>,
+    nearest: HashMap<TurnPosition, usize>,
 }
 
-impl<'a> Search<'a> {
-    fn new(store: &'a Reader, catalog: &'a Catalog, query: &'a Query, scope: &Scope, filter: &Filter) -> Result<Self> {
+impl<'a> SearchRequest<'a> {
+    fn new(
+        store: &'a Reader,
+        catalog: &'a TurnCatalog,
+        query: &'a Query,
+        scope: &Scope,
+        filter: &Filter,
+    ) -> Result<Self> {
         let project = scope.project.as_ref().map(|project| store.project_number(project)).transpose()?;
         let mut foreign = vec![false; catalog.session_count()];
         if scope.role.is_some() {
@@ -132,7 +131,7 @@ impl<'a> Search<'a> {
 
     fn match_words(&mut self) -> Result<()> {
         let query = self.evidence.query;
-        let share = (OCCURRENCE_BUDGET / query.terms.len().max(1) as u32).max(SMALLEST_SHARE);
+        let share = (OCCURRENCE_BUDGET / query.terms.len().max(1) as u32).max(MIN_SHARE);
         let mut postings = Vec::new();
         for term in &query.terms {
             let turns = self.occurrences(term, share)?;
@@ -155,7 +154,7 @@ impl<'a> Search<'a> {
     }
 
     /// Of any of the term's forms; failing that, of the words that it begins.
-    fn occurrences(&self, term: &Term, limit: u32) -> Result<Vec<TurnRow>> {
+    fn occurrences(&self, term: &QueryTerm, limit: u32) -> Result<Vec<TurnRow>> {
         let mut turns = Vec::new();
         for form in &term.forms {
             turns.extend(self.store.occurrences(form, limit)?);
@@ -170,7 +169,7 @@ impl<'a> Search<'a> {
     fn match_meaning(&mut self, meaning: &Vector, limit: usize) -> Result<()> {
         self.evidence.cosines = self.evidence.catalog.estimate_cosines(meaning);
         let promising = [self.evidence.nearest(REFINED), self.evidence.best(REFINED + limit)].concat();
-        let promising: BTreeSet<Place> = promising.into_iter().map(|(place, _)| place).collect();
+        let promising: BTreeSet<TurnPosition> = promising.into_iter().map(|(place, _)| place).collect();
         for &place in &promising {
             let passages = self.store.passages_of(place.into())?;
             let cosines = passages.iter().map(|passage| (passage.vector.cosine(meaning), passage.start));
@@ -196,7 +195,7 @@ impl<'a> Search<'a> {
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.turn.time.cmp(&a.1.turn.time)));
         let hits = scored.into_iter().take(limit).map(|(score, stored)| {
-            let nearest = self.nearest.get(&(stored.row as Place)).copied().unwrap_or(0);
+            let nearest = self.nearest.get(&(stored.row as TurnPosition)).copied().unwrap_or(0);
             Hit { excerpt: Excerpt::of(&stored.turn.text, query, nearest), turn: stored.turn, score }
         });
         Ok(hits.collect())
@@ -204,7 +203,7 @@ impl<'a> Search<'a> {
 }
 
 /// A misspelt client would otherwise look like an empty history.
-fn client_number(catalog: &Catalog, name: &str) -> Result<u16> {
+fn client_number(catalog: &TurnCatalog, name: &str) -> Result<u16> {
     let spelt = name.trim().replace([' ', '_'], "-");
     let number = catalog.clients.iter().position(|client| client.eq_ignore_ascii_case(&spelt));
     ensure!(

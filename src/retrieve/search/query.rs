@@ -10,9 +10,9 @@ use crate::domain::turn::Speaker;
 use crate::language::{subject, text};
 
 /// Of a longer paste, the opening is searched for.
-const LONGEST_QUERY: usize = 2000;
-const MOST_TERMS: usize = 64;
-const MOST_LITERALS: usize = 4;
+const MAX_QUERY: usize = 2000;
+const MAX_TERMS: usize = 64;
+const MAX_LITERALS: usize = 4;
 
 /// With fewer terms, a query asks for the turns that hold them and not for the talk around those.
 pub const TERMS_OF_A_QUESTION: usize = 3;
@@ -22,7 +22,7 @@ const ASIDE: f32 = 0.25;
 
 /// Git shortens a commit's name to this.
 const SHORT_HASH: usize = 7;
-const SHORTEST_PREFIX: usize = 4;
+const MIN_PREFIX: usize = 4;
 
 /// "What did we discuss about X" asks for X.
 static FRAMING: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -37,7 +37,7 @@ static IRREGULAR: LazyLock<Vec<Vec<String>>> =
     LazyLock::new(|| include_str!("irregular.txt").split([',', '\n']).map(text::terms).collect());
 
 pub struct Query {
-    pub terms: Vec<Term>,
+    pub terms: Vec<QueryTerm>,
     pub phrases: Vec<Phrase>,
     pub dates: Dates,
     /// Whose words it asks about.
@@ -46,7 +46,7 @@ pub struct Query {
     pub meaning: Option<String>,
 }
 
-pub struct Term {
+pub struct QueryTerm {
     /// As it was typed, first.
     pub forms: Vec<String>,
     /// To look for where no turn has any form.
@@ -66,19 +66,19 @@ pub struct Phrase {
 impl Query {
     pub fn parse(text: &str, now: &ZonedDateTime) -> Self {
         let text = text.trim();
-        let text = &text[..text.floor_char_boundary(LONGEST_QUERY)];
+        let text = &text[..text.floor_char_boundary(MAX_QUERY)];
         let literals = literals(text);
         let (dates, undated) = Dates::find(text, now);
 
         let (all, main) = (text::terms(text), text::terms(&undated));
         let folded = text::fold(text);
         let whole_words: Vec<&str> = folded.split(|letter: char| !letter.is_ascii_alphanumeric()).collect();
-        let mut terms: Vec<Term> = Vec::new();
+        let mut terms: Vec<QueryTerm> = Vec::new();
         for word in &all {
-            if terms.len() < MOST_TERMS && !terms.iter().any(|term| term.forms.contains(word)) {
+            if terms.len() < MAX_TERMS && !terms.iter().any(|term| term.forms.contains(word)) {
                 // A stem begins too many other words: "recipe" is no way to write "recipient".
                 let may_be_short = all.len() < TERMS_OF_A_QUESTION && whole_words.contains(&word.as_str());
-                terms.push(Term::new(word, main.contains(word), may_be_short));
+                terms.push(QueryTerm::new(word, main.contains(word), may_be_short));
             }
         }
 
@@ -89,7 +89,7 @@ impl Query {
         };
         let only_literal = matches!(literals[..], [literal] if text::terms(literal) == all);
         let whole = (!only_literal && all.len() > 1).then_some(text);
-        let phrases = literals.into_iter().take(MOST_LITERALS).chain(whole).filter_map(phrase).collect();
+        let phrases = literals.into_iter().take(MAX_LITERALS).chain(whole).filter_map(phrase).collect();
 
         let only_date = main.is_empty() && !all.is_empty();
         let meaning = (!only_literal && !only_date && !undated.trim().is_empty()).then_some(undated);
@@ -97,7 +97,7 @@ impl Query {
     }
 }
 
-impl Term {
+impl QueryTerm {
     fn new(word: &str, is_main: bool, may_be_short: bool) -> Self {
         let mut forms = vec![word.to_owned()];
         let family = IRREGULAR.iter().find(|family| family.contains(&forms[0]));
@@ -109,7 +109,7 @@ impl Term {
         let is_hash = word.len() >= SHORT_HASH && word.bytes().all(|digit| digit.is_ascii_hexdigit());
         let prefix = match is_hash {
             true => Some(&word[..SHORT_HASH]),
-            false => Some(word).filter(|word| may_be_short && word.len() >= SHORTEST_PREFIX),
+            false => Some(word).filter(|word| may_be_short && word.len() >= MIN_PREFIX),
         };
         let is_aside = !is_main || forms.iter().any(|form| FRAMING.contains(form));
         Self { forms, prefix: prefix.map(str::to_owned), weight: if is_aside { ASIDE } else { 1.0 } }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::catalog::{Catalog, Entry, NOWHERE, Place, UNKNOWN};
+use super::catalog::{NOWHERE, TurnCatalog, TurnEntry, TurnPosition, UNKNOWN};
 use super::dates::Closeness;
 use super::keywords::{
     Postings, WordScores, {self},
@@ -42,20 +42,20 @@ const NAMED_SPEAKER: f32 = 0.15;
 const RELATED: f32 = 0.3;
 
 pub struct Evidence<'a> {
-    pub catalog: &'a Catalog,
+    pub catalog: &'a TurnCatalog,
     pub query: &'a Query,
     /// By place.
     pub cosines: Vec<f32>,
     /// The turns in the scope, and those of them that pass the filter.
-    seen: Vec<Place>,
-    wanted: Vec<Place>,
+    seen: Vec<TurnPosition>,
+    wanted: Vec<TurnPosition>,
     words: WordScores,
     /// The share of the query that a turn holds as phrases.
-    phrases: HashMap<Place, f32>,
+    phrases: HashMap<TurnPosition, f32>,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(catalog: &'a Catalog, query: &'a Query, seen: Vec<Place>, wanted: Vec<Place>) -> Self {
+    pub fn new(catalog: &'a TurnCatalog, query: &'a Query, seen: Vec<TurnPosition>, wanted: Vec<TurnPosition>) -> Self {
         let (cosines, words) = (vec![UNKNOWN; catalog.place_count()], WordScores::default());
         Self { catalog, query, cosines, seen, wanted, words, phrases: HashMap::new() }
     }
@@ -66,12 +66,12 @@ impl<'a> Evidence<'a> {
 
     pub fn weigh_phrase(&mut self, phrase: &Phrase, turns: &[TurnRow]) {
         for &row in turns {
-            let share = self.phrases.entry(row as Place).or_default();
+            let share = self.phrases.entry(row as TurnPosition).or_default();
             *share = (*share + phrase.share).min(1.0);
         }
     }
 
-    pub fn has_phrase(&self, place: Place) -> bool {
+    pub fn has_phrase(&self, place: TurnPosition) -> bool {
         self.phrases.contains_key(&place)
     }
 
@@ -80,21 +80,21 @@ impl<'a> Evidence<'a> {
     }
 
     /// The turns with the highest cosines.
-    pub fn nearest(&self, count: usize) -> Vec<(Place, f32)> {
+    pub fn nearest(&self, count: usize) -> Vec<(TurnPosition, f32)> {
         top(self.seen.iter().map(|&place| (place, self.cosines[place as usize])), count)
     }
 
     /// Drops all turns but these from the running.
-    pub fn narrow_to(&mut self, mut places: Vec<Place>) {
+    pub fn narrow_to(&mut self, mut places: Vec<TurnPosition>) {
         places.retain(|place| self.wanted.binary_search(place).is_ok());
         self.wanted = places;
     }
 
     /// The matches with the highest scores, best first.
-    pub fn best(&self, count: usize) -> Vec<(Place, f32)> {
+    pub fn best(&self, count: usize) -> Vec<(TurnPosition, f32)> {
         let (meanings, conversation_meanings) = self.meanings();
         let substance: Vec<f32> = (0..=ENOUGH_TERMS).map(|terms| SUBSTANCE * f32::from(terms.max(1)).ln()).collect();
-        let score = |&place: &Place| {
+        let score = |&place: &TurnPosition| {
             let (turn, at) = (&self.catalog[place], place as usize);
             let closeness = self.query.dates.closeness(turn.second);
             if !self.matches(place, closeness) {
@@ -112,7 +112,7 @@ impl<'a> Evidence<'a> {
                 Closeness::Within => DATE,
                 Closeness::WithinLongPeriod => LONG_PERIOD,
                 Closeness::WeekAfter => WEEK_AFTER,
-                Closeness::Apart => 0.0,
+                Closeness::Sidecars => 0.0,
             };
             let kind = substance[usize::from(turn.terms.min(ENOUGH_TERMS))] + self.kind(turn);
             Some((place, words + meaning + date + kind))
@@ -121,17 +121,17 @@ impl<'a> Evidence<'a> {
     }
 
     /// Whether a turn has any claim to be listed.
-    fn matches(&self, place: Place, closeness: Closeness) -> bool {
+    fn matches(&self, place: TurnPosition, closeness: Closeness) -> bool {
         let (turn, at) = (&self.catalog[place], place as usize);
         let is_question = self.query.meaning.is_some() && self.query.terms.len() >= TERMS_OF_A_QUESTION;
-        let related = |place: Place| self.cosines[place as usize] >= RELATED;
+        let related = |place: TurnPosition| self.cosines[place as usize] >= RELATED;
         self.words.coverage[at] > 0.0
             || related(place)
             || matches!(closeness, Closeness::Within | Closeness::WithinLongPeriod)
             || is_question && (self.words.window[at] > 0.0 || related(turn.before) || related(turn.after))
     }
 
-    fn kind(&self, turn: &Entry) -> f32 {
+    fn kind(&self, turn: &TurnEntry) -> f32 {
         let traits = [
             (turn.asks, QUESTION),
             (turn.before == NOWHERE, OPENING),
@@ -172,8 +172,8 @@ pub fn exactness(query: &Query, text: &str) -> f32 {
 }
 
 /// Highest first. Of equals, the later turn wins.
-fn top(scored: impl Iterator<Item = (Place, f32)>, count: usize) -> Vec<(Place, f32)> {
-    let cut = |kept: &mut Vec<(Place, f32)>| {
+fn top(scored: impl Iterator<Item = (TurnPosition, f32)>, count: usize) -> Vec<(TurnPosition, f32)> {
+    let cut = |kept: &mut Vec<(TurnPosition, f32)>| {
         kept.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
         kept.truncate(count);
         kept.last().map_or(f32::MIN, |&(_, lowest)| lowest)

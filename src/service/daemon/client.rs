@@ -16,12 +16,12 @@ use jsonl::ReadError;
 use crate::base::health::Report;
 use crate::config::Paths;
 use crate::domain::project::Project;
-use crate::service::daemon::protocol::{LONGEST_REQUEST, Request, Response, VERSION};
+use crate::service::daemon::protocol::{MAX_REQUEST, Request, Response, VERSION};
 use crate::service::{GetHealth, Operation, Service, SetBoundary};
 use crate::store::Store;
 
 /// Far longer than any reading takes, so only a hung daemon meets it.
-const READING_TIME: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Client {
     paths: Paths,
@@ -92,7 +92,7 @@ impl Client {
                 Ok(reply) => return reply,
                 Err(RecvTimeoutError::Disconnected) => bail!("the command met a fault"),
                 Err(RecvTimeoutError::Timeout) => match &direct {
-                    Some(service) => watch(&service.workspace.health.report()),
+                    Some(service) => watch(&service.app.health.report()),
                     None => watch(&self.call(GetHealth {}).unwrap_or_default()),
                 },
             }
@@ -112,7 +112,7 @@ impl Client {
             if !writes {
                 return Ok(Route::Direct(self.reader.get_or_init(|| service).clone()));
             }
-            if service.workspace.store.try_lock()? {
+            if service.app.store.try_lock()? {
                 return Ok(Route::Direct(service));
             }
             // Another command has the store, or a daemon that is about to answer.
@@ -150,8 +150,8 @@ impl Route {
 fn ask<Op: Operation>(mut stream: UnixStream, operation: Op) -> Result<Op::Reply> {
     let mut line = Vec::new();
     jsonl::write(&mut line, &Request { v: VERSION, op: Op::NAME.to_owned(), args: Some(operation) })?;
-    ensure!(line.len() <= LONGEST_REQUEST, "the request is over the limit of {} MiB", LONGEST_REQUEST >> 20);
-    stream.set_read_timeout((!Op::WRITES).then_some(READING_TIME))?;
+    ensure!(line.len() <= MAX_REQUEST, "the request is over the limit of {} MiB", MAX_REQUEST >> 20);
+    stream.set_read_timeout((!Op::WRITES).then_some(READ_TIMEOUT))?;
     stream.write_all(&line).map_err(|error| anyhow!("the daemon stopped listening: {error}"))?;
     let response: Response<Op::Reply> = jsonl::read(BufReader::new(stream)).map_err(|error| match error {
         ReadError::Io(error) if error.kind() == ErrorKind::WouldBlock => {

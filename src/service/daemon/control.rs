@@ -21,13 +21,13 @@ use crate::store::{open_private, try_lock_file};
 /// Locked while a daemon lives, and holds its process id.
 const INSTANCE_LOCK: &str = "daemon.lock";
 
-const START_TIME: Duration = Duration::from_secs(20);
-const STOP_TIME: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A detached daemon starts its log afresh when it has grown past this.
-const LONGEST_LOG: u64 = 1 << 20;
+const MAX_LOG: u64 = 1 << 20;
 
-pub(super) fn become_the_instance(paths: &Paths) -> Result<File> {
+pub(super) fn lock_instance(paths: &Paths) -> Result<File> {
     // `running_pid` holds the lock for an instant, and a killed daemon takes a moment to let go.
     let lock = wait_for(Duration::from_millis(500), || try_lock_file(&paths.data, INSTANCE_LOCK))?;
     let Some(mut lock) = lock else {
@@ -83,7 +83,7 @@ pub fn start(paths: &Paths) -> Result<bool> {
         new.lines().find_map(|line| line.strip_prefix("memtail: ").map(str::to_owned))
     };
     if launch.success() {
-        wait_for(START_TIME, || Ok((answers() || (complaint().is_some() && !is_running(paths)?)).then_some(())))?;
+        wait_for(START_TIMEOUT, || Ok((answers() || (complaint().is_some() && !is_running(paths)?)).then_some(())))?;
     }
     match complaint() {
         _ if answers() => Ok(true),
@@ -104,7 +104,7 @@ pub fn stop(paths: &Paths) -> Result<bool> {
     // It may have been started by hand, though the unit is there.
     if is_running(paths)? {
         let pid = signal(paths, Signal::TERM)?;
-        let gone = wait_for(STOP_TIME, || Ok((!is_running(paths)?).then_some(())))?;
+        let gone = wait_for(STOP_TIMEOUT, || Ok((!is_running(paths)?).then_some(())))?;
         ensure!(gone.is_some(), "the daemon didn't stop; `kill -9 {pid}` ends it, and loses nothing");
     }
     Ok(true)
@@ -132,7 +132,7 @@ pub fn detach(paths: &Paths) -> Result<()> {
 fn open_log(paths: &Paths) -> Result<File> {
     create_private_folder(&paths.data)?;
     let log = open_private(&log_path(paths))?;
-    if log.metadata()?.len() > LONGEST_LOG {
+    if log.metadata()?.len() > MAX_LOG {
         log.set_len(0)?;
     }
     Ok(log)

@@ -30,8 +30,8 @@ impl Instance {
     /// `lock` makes this the data folder's one daemon, and the service must hold the writer's lock.
     pub fn start(mut service: Service, lock: File) -> Result<Self> {
         // A store that can't be opened, as on a full disk, is the stages' to report and to try again.
-        if let Err(error) = service.workspace.store.verify() {
-            service.workspace.health.problem(format!("{error:#}"));
+        if let Err(error) = service.app.store.verify() {
+            service.app.health.problem(format!("{error:#}"));
         }
         service.is_daemon = true;
         service.stages.capture.listen();
@@ -42,24 +42,24 @@ impl Instance {
             thread::Builder::new().name(stage.name().into()).spawn(move || work(&service, service.stages.all()[index]))
         };
         let workers = service.stages.all().into_iter().enumerate().map(spawn).collect::<Result<_, _>>()?;
-        tracing::info!("serving {}", service.workspace.paths.data.display());
+        tracing::info!("serving {}", service.app.paths.data.display());
         Ok(Self { service, socket, workers, _lock: lock })
     }
 
     pub fn reload(&self) {
-        let workspace = &self.service.workspace;
-        match workspace.reload_settings() {
+        let app = &self.service.app;
+        match app.reload_settings() {
             Ok(()) => tracing::info!("read the settings again"),
-            Err(error) => workspace.health.problem(format!("kept the old settings: {error:#}")),
+            Err(error) => app.health.problem(format!("kept the old settings: {error:#}")),
         }
-        self.service.stages.all().into_iter().for_each(Stage::hurry);
+        self.service.stages.all().into_iter().for_each(Stage::run_soon);
         self.wake();
     }
 
     /// Gives the workers until the deadline to end their steps. Cutting one short loses nothing.
     pub fn stop(mut self, deadline: Instant) {
         self.socket.take();
-        self.service.workspace.stop();
+        self.service.app.stop();
         self.wake();
         while !self.workers.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(5));
@@ -67,28 +67,28 @@ impl Instance {
     }
 
     fn wake(&self) {
-        self.service.stages.all().into_iter().for_each(|stage| stage.bell(&self.service.workspace).ring());
+        self.service.stages.all().into_iter().for_each(|stage| stage.notifier(&self.service.app).notify());
     }
 }
 
 fn work(service: &Service, stage: &dyn Stage) {
-    resources::give_way();
-    let bell = stage.bell(&service.workspace);
+    resources::lower_thread_priority();
+    let notifier = stage.notifier(&service.app);
     let mut retry = FIRST_RETRY;
     loop {
-        let heard = bell.rings();
-        if service.workspace.is_stopping() {
+        let seen = notifier.version();
+        if service.app.is_stopping() {
             return;
         }
         match service.step(stage) {
             Ok(Next::More) => retry = FIRST_RETRY,
             Ok(Next::Idle(longest)) => {
                 retry = FIRST_RETRY;
-                bell.wait(heard, longest);
+                notifier.wait(seen, longest);
             }
             Err(_shown_in_status) => {
-                // The failed step's own commits have rung the bell, and must not make it spin.
-                bell.wait(bell.rings(), retry);
+                // The failed step's own commits have rung the notifier, and must not make it spin.
+                notifier.wait(notifier.version(), retry);
                 retry = LAST_RETRY.min(retry * 2);
             }
         }

@@ -30,8 +30,8 @@ const GRACE: Duration = Duration::from_millis(600);
 /// Serves until SIGTERM or SIGINT. `ready` runs once the socket answers, before any catching up has to end.
 pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) -> Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    let lock = control::become_the_instance(&service.workspace.paths)?;
-    while !service.workspace.store.try_lock()? {
+    let lock = control::lock_instance(&service.app.paths)?;
+    while !service.app.store.try_lock()? {
         if signals.pending().any(|signal| signal != SIGHUP) {
             return Ok(());
         }
@@ -40,7 +40,7 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
         thread::sleep(Duration::from_millis(50));
     }
     let main = Instance::start(service, lock)?;
-    resources::return_memory_after(main.service.workspace.store.changed.clone());
+    resources::return_memory_after(main.service.app.store.changed.clone());
     let mut own_stores = BTreeMap::new();
     serve_own_stores(&main.service, &mut own_stores);
     ready(&main.service)?;
@@ -60,22 +60,22 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
 
 /// Projects that have a store of their own are served by this process too, each on its own socket.
 fn serve_own_stores(main: &Service, served: &mut BTreeMap<PathBuf, Instance>) {
-    let workspace = &main.workspace;
+    let app = &main.app;
     let mut earlier = std::mem::take(served);
-    for (data, boundaries) in workspace.store.own_stores().unwrap_or_default() {
-        let paths = Paths { data: data.clone(), ..workspace.paths.clone() };
+    for (data, boundaries) in app.store.own_stores().unwrap_or_default() {
+        let paths = Paths { data: data.clone(), ..app.paths.clone() };
         match earlier.remove(&data).map_or_else(|| start_own_store(paths, boundaries), Ok) {
             Ok(instance) => _ = served.insert(data, instance),
-            Err(error) => workspace.health.problem(format!("can't serve the store in {}: {error:#}", data.display())),
+            Err(error) => app.health.problem(format!("can't serve the store in {}: {error:#}", data.display())),
         }
     }
     earlier.into_values().for_each(|instance| instance.stop(Instant::now() + GRACE));
 }
 
 fn start_own_store(paths: Paths, boundaries: Boundaries) -> Result<Instance> {
-    let lock = control::become_the_instance(&paths)?;
+    let lock = control::lock_instance(&paths)?;
     let service = Service::open(paths)?;
-    let is_ours = control::wait_for(Duration::from_secs(5), || Ok(service.workspace.store.try_lock()?.then_some(())))?;
+    let is_ours = control::wait_for(Duration::from_secs(5), || Ok(service.app.store.try_lock()?.then_some(())))?;
     ensure!(is_ours.is_some(), "a command is using it; send SIGHUP once that has ended");
     SetBoundary::Dedicate { boundaries }.run(&service)?;
     Instance::start(service, lock)

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 pub const VERSION: u32 = 1;
 
 /// Several times the longest exchange that a model can produce.
-pub const LONGEST_REQUEST: usize = 16 << 20;
+pub const MAX_REQUEST: usize = 16 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request<Arguments> {

@@ -1,7 +1,7 @@
 //! Keeps the daemon from being noticed: background work gives way, and memory that it has freed goes back.
 
 /// Has this thread, and those that it starts, give way to requests and to the user's own programs.
-pub fn give_way() {
+pub fn lower_thread_priority() {
     // Elsewhere this would lower the whole process.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(5);
@@ -9,7 +9,7 @@ pub fn give_way() {
 
 /// glibc keeps what each thread has freed, so a catch-up would otherwise set the daemon's size for good.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub fn return_memory_after(work: std::sync::Arc<crate::base::notifier::Bell>) {
+pub fn return_memory_after(work: std::sync::Arc<crate::base::notifier::Notifier>) {
     use std::time::Duration;
 
     // SAFETY: these only set limits. Fixing them stops glibc from raising them to many megabytes for each thread.
@@ -19,14 +19,14 @@ pub fn return_memory_after(work: std::sync::Arc<crate::base::notifier::Bell>) {
     }
     _ = std::thread::Builder::new().name("trim".into()).spawn(move || {
         loop {
-            let heard = work.rings();
+            let seen = work.version();
             std::thread::sleep(Duration::from_secs(2));
             // SAFETY: it touches only free memory, under the allocator's own locks.
             unsafe { libc::malloc_trim(0) };
-            work.wait(heard, Duration::from_secs(60));
+            work.wait(seen, Duration::from_secs(60));
         }
     });
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn return_memory_after(_: std::sync::Arc<crate::base::notifier::Bell>) {}
+pub fn return_memory_after(_: std::sync::Arc<crate::base::notifier::Notifier>) {}

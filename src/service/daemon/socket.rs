@@ -22,15 +22,15 @@ use tokio::task::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::protocol::{LONGEST_REQUEST, Request, Response, VERSION};
+use super::protocol::{MAX_REQUEST, Request, Response, VERSION};
 use crate::config::create_private_folder;
 use crate::service::Service;
 
-const MOST_CONNECTIONS: usize = 128;
-const MOST_REQUESTS_AT_ONCE: usize = 16;
+const MAX_CONNECTIONS: usize = 128;
+const MAX_REQUESTS_AT_ONCE: usize = 16;
 
 /// How long a client may take to send a request, or to read a reply.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Dropping it ends the serving, and removes the socket's file.
 pub struct Socket {
@@ -52,7 +52,7 @@ struct Connection {
 
 /// Only the one instance may call this, since it takes any socket that is there for a dead daemon's.
 pub fn serve(service: &Arc<Service>) -> Result<Socket> {
-    let path = service.workspace.paths.socket();
+    let path = service.app.paths.socket();
     let folder = path.parent().context("the socket's path has no folder")?;
     let foreign = fs::symlink_metadata(folder).is_ok_and(|found| found.uid() != geteuid().as_raw());
     ensure!(!foreign, "{} belongs to another user", folder.display());
@@ -60,7 +60,7 @@ pub fn serve(service: &Arc<Service>) -> Result<Socket> {
     _ = fs::remove_file(&path);
 
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .max_blocking_threads(MOST_REQUESTS_AT_ONCE)
+        .max_blocking_threads(MAX_REQUESTS_AT_ONCE)
         .enable_all()
         .build()?;
     let listener = runtime
@@ -80,7 +80,7 @@ async fn accept(listener: UnixListener, service: Arc<Service>) {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
             Err(error) => {
-                service.workspace.health.problem(format!("can't accept a connection: {error}"));
+                service.app.health.problem(format!("can't accept a connection: {error}"));
                 sleep(Duration::from_millis(100)).await;
                 continue;
             }
@@ -89,7 +89,7 @@ async fn accept(listener: UnixListener, service: Arc<Service>) {
             continue;
         }
         connections.retain(|connection| !connection.task.is_finished());
-        if connections.len() >= MOST_CONNECTIONS {
+        if connections.len() >= MAX_CONNECTIONS {
             // Stalled clients must not lock out a live one, so the oldest of them makes room.
             let stalled = connections.iter().position(|connection| !connection.working.load(Ordering::Relaxed));
             let Some(stalled) = stalled.and_then(|place| connections.remove(place)) else { continue };
@@ -106,12 +106,12 @@ async fn converse(stream: UnixStream, service: Arc<Service>, working: Arc<Atomic
     let mut stream = BufReader::new(stream);
     loop {
         let mut line = Vec::new();
-        let mut bounded = (&mut stream).take(LONGEST_REQUEST as u64 + 1);
-        if timeout(PATIENCE, bounded.read_until(b'\n', &mut line)).await?? == 0 {
+        let mut bounded = (&mut stream).take(MAX_REQUEST as u64 + 1);
+        if timeout(TIMEOUT, bounded.read_until(b'\n', &mut line)).await?? == 0 {
             return Ok(());
         }
-        if line.len() > LONGEST_REQUEST {
-            let refusal = anyhow!("the request is over the limit of {} MiB", LONGEST_REQUEST >> 20);
+        if line.len() > MAX_REQUEST {
+            let refusal = anyhow!("the request is over the limit of {} MiB", MAX_REQUEST >> 20);
             return send(&mut stream, Err(refusal)).await;
         }
         if line.trim_ascii().is_empty() {
@@ -139,5 +139,5 @@ fn answer(service: &Service, line: &[u8]) -> Result<Box<RawValue>> {
 async fn send(stream: &mut BufReader<UnixStream>, reply: Result<Box<RawValue>>) -> Result<()> {
     let mut line = Vec::new();
     jsonl::write(&mut line, &Response::from(reply))?;
-    Ok(timeout(PATIENCE, stream.write_all(&line)).await??)
+    Ok(timeout(TIMEOUT, stream.write_all(&line)).await??)
 }

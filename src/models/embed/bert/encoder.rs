@@ -20,11 +20,11 @@ pub struct Encoder {
 
 struct Layer {
     /// Queries, keys and values, side by side.
-    project: Linear,
-    merge: Linear,
+    qkv: Linear,
+    attention_out: Linear,
     attention_norm: Norm,
-    widen: Linear,
-    narrow: Linear,
+    ffn_up: Linear,
+    ffn_down: Linear,
     output_norm: Norm,
 }
 
@@ -38,11 +38,11 @@ impl Encoder {
         let (positions, norm) = (parts.floats()?, Norm::read(parts)?);
         let layer = |_| {
             Ok(Layer {
-                project: Linear::read(parts)?,
-                merge: Linear::read(parts)?,
+                qkv: Linear::read(parts)?,
+                attention_out: Linear::read(parts)?,
                 attention_norm: Norm::read(parts)?,
-                widen: Linear::read(parts)?,
-                narrow: Linear::read(parts)?,
+                ffn_up: Linear::read(parts)?,
+                ffn_down: Linear::read(parts)?,
                 output_norm: Norm::read(parts)?,
             })
         };
@@ -58,19 +58,19 @@ impl Encoder {
 
         let (mut scratch, mut wide, mut attended) = (Scratch::default(), Vec::new(), vec![0.0; states.len()]);
         for layer in &self.layers {
-            layer.project.apply(states, &mut wide, &mut scratch)?;
+            layer.qkv.apply(states, &mut wide, &mut scratch)?;
             let mut start = 0;
             for length in lengths {
                 let end = start + length * width;
                 self.attend(&wide[3 * start..3 * end], &mut attended[start..end])?;
                 start = end;
             }
-            layer.merge.apply(&attended, &mut change, &mut scratch)?;
+            layer.attention_out.apply(&attended, &mut change, &mut scratch)?;
             layer.attention_norm.add_and_normalize(states, &change, epsilon);
 
-            layer.widen.apply(states, &mut wide, &mut scratch)?;
+            layer.ffn_up.apply(states, &mut wide, &mut scratch)?;
             Gelu {}.map_mut(&mut wide);
-            layer.narrow.apply(&wide, &mut change, &mut scratch)?;
+            layer.ffn_down.apply(&wide, &mut change, &mut scratch)?;
             layer.output_norm.add_and_normalize(states, &change, epsilon);
         }
         Ok(())

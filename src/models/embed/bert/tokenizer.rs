@@ -23,7 +23,7 @@ use crate::base::id::Id;
 const UNKNOWN_PENALTY: f32 = 10.0;
 
 /// WordPiece gives up on longer words.
-const LONGEST_WORD: usize = 100;
+const MAX_WORD: usize = 100;
 
 pub struct Tokenizer {
     rules: Rules,
@@ -104,7 +104,7 @@ impl Tokenizer {
 
     /// The longest piece each time, if pieces cover the word.
     fn word_pieces(&self, word: &str) -> Option<Vec<u32>> {
-        if word.chars().count() > LONGEST_WORD {
+        if word.chars().count() > MAX_WORD {
             return None;
         }
         let (mut tokens, mut rest, mut mark) = (Vec::new(), word, "");
@@ -169,19 +169,19 @@ struct PublishedModel<'a> {
 
 /// Borrowed where it has no escapes, which spares 250,000 allocations.
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Piece<'a>(#[serde(borrow)] Cow<'a, str>);
+struct VocabularyPiece<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// Converts a `tokenizer.json` to what [`Tokenizer::read`] reads.
 pub fn prepare(json: &str, vocabulary_size: usize, out: &mut PartWriter) -> Result<()> {
     let Published { normalizer, added_tokens, model } = serde_json::from_str(json)?;
     let mut steps = normalizer["normalizers"].as_array().into_iter().flatten().chain([&normalizer]);
-    let (mut pieces, mut scores): (Vec<(Piece, u32)>, Vec<f32>) = Default::default();
+    let (mut pieces, mut scores): (Vec<(VocabularyPiece, u32)>, Vec<f32>) = Default::default();
     let scheme = if normalizer["type"] == "BertNormalizer" {
-        pieces.extend(serde_json::from_str::<BTreeMap<Piece, u32>>(model.vocab.get())?);
+        pieces.extend(serde_json::from_str::<BTreeMap<VocabularyPiece, u32>>(model.vocab.get())?);
         let lowercase = normalizer["lowercase"] == true;
         Scheme::WordPiece { lowercase, strip_accents: normalizer["strip_accents"].as_bool().unwrap_or(lowercase) }
     } else if let Some(step) = steps.find(|step| step["type"] == "Precompiled") {
-        let scored: Vec<(Piece, f32)> = serde_json::from_str(model.vocab.get())?;
+        let scored: Vec<(VocabularyPiece, f32)> = serde_json::from_str(model.vocab.get())?;
         (pieces, scores) = scored.into_iter().zip(0..).map(|((piece, score), token)| ((piece, token), score)).unzip();
         let unknown_score = scores.iter().copied().fold(0.0, f32::min) - UNKNOWN_PENALTY;
         Scheme::Unigram { normalizer: serde_json::from_str(&step.to_string())?, unknown_score }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::statement::Cues;
-use super::term::{Sort, Stance, Term};
+use super::statement::ClauseCues;
+use super::term::{Polarity, Term, TermKind};
 use crate::language::subject::{Class, Cue, Shape, Word};
 use crate::language::text;
 
@@ -28,7 +28,7 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
         let mut previous = terms.last_mut().filter(|(at, _)| is_next_to(*at)).map(|(_, term)| term);
         if let Some(previous) = &mut previous {
             match word.concept.filter(|concept| concept.class == Some(Class::Unit)) {
-                Some(unit) if previous.sort == Sort::Number => {
+                Some(unit) if previous.sort == TermKind::Number => {
                     previous.measure = unit.set;
                     continue;
                 }
@@ -44,7 +44,7 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
             spelling: matches!(word.shape, Shape::Plain | Shape::Name).then(|| word.text.as_str().into()),
             concept: word.concept,
             sort: sort_of(word),
-            stance: Stance::Held,
+            stance: Polarity::Held,
             clause,
             measure: None,
             nominal: is_nominal(words, place, previous.is_some()),
@@ -67,7 +67,7 @@ fn is_nominal(words: &[Word], place: usize, follows_a_term: bool) -> bool {
         && word.concept.is_none()
         && word.text.ends_with('s')
         && words.get(place + 1).is_some_and(|next| matches!(next.cue(), Some(Cue::Preposition | Cue::To)))
-        && !Cues::of(words).has_any(&[Cue::Is, Cue::Use, Cue::Must]);
+        && !ClauseCues::of(words).has_any(&[Cue::Is, Cue::Use, Cue::Must]);
     let seems_a_verb = is_the_verb || word.text.ends_with("ed") || word.text.ends_with("ly") || word.text == "live";
     word.shape != Shape::Plain || !seems_a_verb && (opens_a_noun || follows_a_term)
 }
@@ -79,21 +79,23 @@ fn is_given(before: &[Word]) -> bool {
     matches!(lead.flatten(), Some(Cue::Is | Cue::Use | Cue::Switch | Cue::To | Cue::Preposition | Cue::Prefer))
 }
 
-fn sort_of(word: &Word) -> Sort {
+fn sort_of(word: &Word) -> TermKind {
     match (word.concept, word.shape) {
-        (Some(concept), _) if matches!(concept.class, Some(Class::Day | Class::Month | Class::Period)) => Sort::Date,
-        (Some(concept), _) if concept.is_value() => Sort::Known,
-        (Some(_), _) | (None, Shape::Plain | Shape::Pause) => Sort::Word,
-        (None, Shape::Han) => Sort::Character,
-        (None, Shape::Name) => Sort::Name,
+        (Some(concept), _) if matches!(concept.class, Some(Class::Day | Class::Month | Class::Period)) => {
+            TermKind::Date
+        }
+        (Some(concept), _) if concept.is_value() => TermKind::Known,
+        (Some(_), _) | (None, Shape::Plain | Shape::Pause) => TermKind::Word,
+        (None, Shape::Han) => TermKind::Character,
+        (None, Shape::Name) => TermKind::Name,
         (None, Shape::Code)
             if word.text.strip_prefix('#').is_some_and(|rest| rest.len() < 6 && rest.parse::<u32>().is_ok()) =>
         {
-            Sort::Label
+            TermKind::Label
         }
-        (None, Shape::Code) if word.text.contains(['/', '.', '\\']) => Sort::Path,
-        (None, Shape::Code) => Sort::Code,
-        (None, Shape::Number) => Sort::Number,
+        (None, Shape::Code) if word.text.contains(['/', '.', '\\']) => TermKind::Path,
+        (None, Shape::Code) => TermKind::Code,
+        (None, Shape::Number) => TermKind::Number,
     }
 }
 
@@ -106,7 +108,7 @@ fn mark_labels(words: &[Word], terms: &mut [(usize, Term)]) {
         && *next == *at + 2
         && words[*next].concept.is_none_or(|it| it.set.is_none())
     {
-        (first.sort, first.measure) = (Sort::Label, None);
+        (first.sort, first.measure) = (TermKind::Label, None);
     }
     for place in 1..terms.len() {
         let (noun, (at, number)) = (&terms[place - 1].1, &terms[place]);
@@ -117,8 +119,9 @@ fn mark_labels(words: &[Word], terms: &mut [(usize, Term)]) {
         let has_a_value = terms[place + 1 + usize::from(number.joined)..]
             .iter()
             .any(|(_, term)| term.is_value() && (term.given || !term.is_measured()));
-        if number.sort == Sort::Number && number.measure.is_none() && follows_a_noun && (has_a_verb || has_a_value) {
-            terms[place].1.sort = Sort::Label;
+        if number.sort == TermKind::Number && number.measure.is_none() && follows_a_noun && (has_a_verb || has_a_value)
+        {
+            terms[place].1.sort = TermKind::Label;
         }
     }
 }
@@ -128,7 +131,7 @@ fn mark_given_name(words: &[Word], terms: &mut Vec<(usize, Term)>, start: usize)
     let Some(lead) = words[..terms[start].0].iter().rfind(|word| word.cue() != Some(Cue::Now)) else { return };
     let is_named = match lead.cue() {
         Some(Cue::Use | Cue::Switch) => true,
-        Some(Cue::To) => Cues::of(words).has(Cue::Switch),
+        Some(Cue::To) => ClauseCues::of(words).has(Cue::Switch),
         Some(Cue::Is) if matches!(lead.text.as_str(), "called" | "named" | "叫" | "叫做" | "归") => true,
         Some(Cue::Is) => terms.iter().any(|(_, term)| term.has_one_value()),
         _ => lead.concept.is_some_and(|concept| concept.class == Some(Class::Introduces) && concept.name != "owner"),
@@ -153,7 +156,11 @@ fn mark_opening_name(words: &[Word], terms: &mut Vec<(usize, Term)>) {
     });
     if is_named && terms.iter().take(length).enumerate().all(|(place, (at, _))| place == *at) {
         mark_name(words, terms, 0..length);
-        terms.iter_mut().take(1).filter(|(_, term)| term.sort == Sort::Name).for_each(|(_, term)| term.given = true);
+        terms
+            .iter_mut()
+            .take(1)
+            .filter(|(_, term)| term.sort == TermKind::Name)
+            .for_each(|(_, term)| term.given = true);
     }
 }
 
@@ -163,54 +170,54 @@ fn mark_name(words: &[Word], terms: &mut Vec<(usize, Term)>, places: Range<usize
     let name: String = run.iter().map(|(at, _)| words[*at].text.as_str()).collect();
     let is_chinese_name = (2..=4).contains(&name.chars().count())
         && name.chars().all(text::is_han)
-        && run.iter().any(|(_, term)| term.sort == Sort::Character)
+        && run.iter().any(|(_, term)| term.sort == TermKind::Character)
         && !run[0].1.is_value();
     if is_chinese_name {
         terms.drain(places.start + 1..places.end);
         let term = &mut terms[places.start].1;
-        (term.key, term.concept, term.sort, term.joined) = (xxh3_64(name.as_bytes()), None, Sort::Name, false);
+        (term.key, term.concept, term.sort, term.joined) = (xxh3_64(name.as_bytes()), None, TermKind::Name, false);
     } else if let [(_, term)] = &mut terms[places]
-        && term.sort == Sort::Word
+        && term.sort == TermKind::Word
         && term.concept.is_none()
     {
-        term.sort = Sort::Name;
+        term.sort = TermKind::Name;
     }
 }
 
 /// Works out which terms a negation or a change covers.
 fn take_stances(words: &[Word], terms: &mut [(usize, Term)], chinese: bool) {
-    let cues = Cues::of(words);
+    let cues = ClauseCues::of(words);
     let compares = cues.has(Cue::Prefer) || terms.iter().any(|(_, term)| term.class() == Some(Class::Many));
-    let (mut stance, mut leaving) = (Stance::Held, false);
+    let (mut stance, mut leaving) = (Polarity::Held, false);
     for (place, word) in words.iter().enumerate() {
         let (before, after) = terms.split_at_mut(terms.partition_point(|&(at, _)| at < place));
         match word.cue() {
             Some(Cue::Not | Cue::NoLonger | Cue::CalledOff) => {
-                stance = if word.cue() == Some(Cue::Not) { Stance::Denied } else { Stance::Left };
+                stance = if word.cue() == Some(Cue::Not) { Polarity::Denied } else { Polarity::Left };
                 // "Jest is gone", and Chinese puts the object first freely: 香菜我不吃.
                 let object_follows = after.iter().any(|(_, term)| term.is_value() || !chinese);
                 let covered = before.iter_mut().filter(|(_, term)| after.is_empty() || term.is_value());
                 covered.filter(|_| !object_follows).for_each(|(_, term)| term.stance = stance);
             }
-            Some(Cue::Formerly) => stance = Stance::Left,
-            Some(Cue::Instead) => stance = Stance::Denied,
-            Some(Cue::Over) if compares => stance = Stance::Denied,
-            Some(Cue::Without) if stance == Stance::Held => stance = Stance::Denied,
-            Some(Cue::From) if cues.has(Cue::Switch) => (stance, leaving) = (Stance::Left, true),
+            Some(Cue::Formerly) => stance = Polarity::Left,
+            Some(Cue::Instead) => stance = Polarity::Denied,
+            Some(Cue::Over) if compares => stance = Polarity::Denied,
+            Some(Cue::Without) if stance == Polarity::Held => stance = Polarity::Denied,
+            Some(Cue::From) if cues.has(Cue::Switch) => (stance, leaving) = (Polarity::Left, true),
             Some(Cue::To) if cues.has(Cue::Prefer) && before.last().is_some_and(|(_, term)| term.is_value()) => {
-                stance = Stance::Denied
+                stance = Polarity::Denied
             }
-            Some(Cue::To) if leaving => stance = Stance::Held,
+            Some(Cue::To) if leaving => stance = Polarity::Held,
             // "Dropped X for Y", "dropped X and use Y".
             Some(Cue::Switch | Cue::Use | Cue::Preposition)
-                if before.last().is_some_and(|(_, term)| term.stance == Stance::Left) =>
+                if before.last().is_some_and(|(_, term)| term.stance == Polarity::Left) =>
             {
                 let value_follows = after.first().is_some_and(|(_, term)| term.is_value());
                 if word.cue() == Some(Cue::Switch) || value_follows && (word.text == "for" || cues.has(Cue::And)) {
-                    stance = Stance::Held;
+                    stance = Polarity::Held;
                 }
             }
-            Some(Cue::Without | Cue::Unless | Cue::Only) if !before.is_empty() => stance = Stance::Held,
+            Some(Cue::Without | Cue::Unless | Cue::Only) if !before.is_empty() => stance = Polarity::Held,
             Some(_) => {}
             None => after.iter_mut().take(1).filter(|(at, _)| *at == place).for_each(|(_, term)| term.stance = stance),
         }
@@ -225,12 +232,14 @@ fn leave_the_first_of_two(terms: &mut [(usize, Term)], numbers_too: bool) {
     let mut values = terms.iter_mut().map(|(_, term)| term).filter(|term| term.is_value()).peekable();
     while let (Some(first), Some(second)) = (values.next(), values.peek()) {
         let are_alike = match (first.sort, second.sort) {
-            (Sort::Known, Sort::Known) => first.value_of().any(|own| second.value_of().any(|other| own == other)),
-            (Sort::Known, Sort::Name) => true,
-            (own, other) => own == other && (numbers_too || own != Sort::Number),
+            (TermKind::Known, TermKind::Known) => {
+                first.value_of().any(|own| second.value_of().any(|other| own == other))
+            }
+            (TermKind::Known, TermKind::Name) => true,
+            (own, other) => own == other && (numbers_too || own != TermKind::Number),
         };
         if are_alike && !first.joined && second.given && second.is_held() {
-            first.stance = Stance::Left;
+            first.stance = Polarity::Left;
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Whether a later statement brings an earlier one to an end: withdraws it, finishes it, or reports newer progress.
 
 use super::comparison::{Comparison, Side, is_implied, weight};
-use super::statement::Statement;
-use super::term::{Sort, Term};
+use super::statement::Proposition;
+use super::term::{Term, TermKind};
 use crate::domain::memory::{Kind, Link};
 use crate::language::subject::Cue;
 
@@ -19,13 +19,15 @@ impl Comparison<'_> {
         let (earlier, later) = (self.earlier.statement, self.later.statement);
         let is_topic = topic_of_retraction(later);
         // "The database decision" can mean "we chose Cassandra".
-        let is_found = |&(term, twin): &(&Term, Option<&Term>)| {
-            twin.is_some()
+        let is_found = |&(term, counterpart): &(&Term, Option<&Term>)| {
+            counterpart.is_some()
                 || term.names().is_some_and(|it| earlier.subjects.contains(&it))
                 || term.is_light() && is_implied(term, &earlier.subjects)
         };
-        let topic =
-            self.later.pairs().filter(|&(term, twin)| is_topic(term) && (twin.is_some() || !self.later.is_stray(term)));
+        let topic = self
+            .later
+            .pairs()
+            .filter(|&(term, counterpart)| is_topic(term) && (counterpart.is_some() || !self.later.is_stray(term)));
         let found = weight(topic.clone().filter(is_found).map(|(term, _)| term));
         let cover = found / weight(topic.clone().map(|(term, _)| term)).max(0.5);
         let names_another = topic.clone().any(|pair| !is_found(&pair) && (pair.0.is_value() || pair.0.set().is_some()));
@@ -38,7 +40,7 @@ impl Comparison<'_> {
         }
         let is_near =
             self.is_as_near_as(if found >= 1.0 { 0.45 } else { 0.6 }) && (found > 0.0 || self.crosses_languages());
-        let has_a_choice = earlier.terms.iter().any(|term| matches!(term.sort, Sort::Known | Sort::Name));
+        let has_a_choice = earlier.terms.iter().any(|term| matches!(term.sort, TermKind::Known | TermKind::Name));
         let is_that_kind = KIND_WORDS.iter().any(|&(cue, named)| {
             later.cues().has(cue)
                 && (kind == named || earlier.cues().has(cue) || named == Kind::Decision && has_a_choice)
@@ -98,15 +100,15 @@ impl Comparison<'_> {
     /// Whether newer progress is about the same work, or says where the work as a whole stands now.
     pub fn newer_progress(&self) -> Option<f32> {
         let (earlier, later) = (self.earlier.statement, self.later.statement);
-        let is_word = |term: &Term| term.sort != Sort::Number;
+        let is_word = |term: &Term| term.sort != TermKind::Number;
         let cover = self.earlier.cover(is_word).max(self.later.cover(is_word));
         let (earlier_topic, later_topic) = (topic_of_progress(earlier), topic_of_progress(later));
         let topic_cover = self.earlier.cover(&earlier_topic).max(self.later.cover(&later_topic));
-        let opens_both = |(term, twin): (&Term, Option<&Term>)| {
+        let opens_both = |(term, counterpart): (&Term, Option<&Term>)| {
             term.weight() == 1.0
                 && term.set() != Some("ordinal")
                 && earlier_topic(term)
-                && twin.is_some_and(&later_topic)
+                && counterpart.is_some_and(&later_topic)
         };
         let has_same_topic = topic_cover >= 0.7 && (self.shared() >= 1.5 || self.earlier.pairs().any(opens_both))
             || self.shared() >= 2.0 && cover >= 0.5
@@ -128,8 +130,9 @@ impl Comparison<'_> {
 
     /// Whether each has a name or path that the other lacks: "email Ana", "emailed Bo".
     fn names_others(&self) -> bool {
-        let is_name =
-            |term: &Term| matches!(term.sort, Sort::Known | Sort::Name | Sort::Code | Sort::Path | Sort::Label);
+        let is_name = |term: &Term| {
+            matches!(term.sort, TermKind::Known | TermKind::Name | TermKind::Code | TermKind::Path | TermKind::Label)
+        };
         let is_task = task_of(self.earlier.statement);
         self.earlier.own().any(|term| is_name(term) && is_task(term)) && self.later.own().any(is_name)
     }
@@ -141,12 +144,12 @@ impl Comparison<'_> {
 }
 
 /// Whether a retraction says what it withdraws, unlike "scratch that".
-pub fn has_topic(retraction: &Statement) -> bool {
+pub fn has_topic(retraction: &Proposition) -> bool {
     retraction.terms.iter().any(topic_of_retraction(retraction))
 }
 
 /// The clauses that do the withdrawing name the topic. The others give reasons.
-fn topic_of_retraction(statement: &Statement) -> impl Fn(&Term) -> bool + Clone {
+fn topic_of_retraction(statement: &Proposition) -> impl Fn(&Term) -> bool + Clone {
     let withdraws = |clause| {
         statement.cues_in(clause).has_any(&[
             Cue::Withdraw,
@@ -163,13 +166,13 @@ fn topic_of_retraction(statement: &Statement) -> impl Fn(&Term) -> bool + Clone 
     move |term| Some(term.clause) == topic && (is_all_light || !term.is_light())
 }
 
-fn is_reported_done(statement: &Statement, clause: u8) -> bool {
+fn is_reported_done(statement: &Proposition, clause: u8) -> bool {
     let cues = statement.cues_in(clause);
     cues.has(Cue::Done) && !cues.has_any(&[Cue::Unfinished, Cue::Owed, Cue::Must, Cue::Not])
 }
 
 /// A todo without its deadline, which follows "before" in English and leads up to it in Chinese.
-fn task_of(todo: &Statement) -> impl Fn(&Term) -> bool {
+fn task_of(todo: &Proposition) -> impl Fn(&Term) -> bool {
     let place = todo.terms.iter().position(|term| term.set() == Some("sequence"));
     let deadline = match place {
         Some(place) if todo.chinese => &todo.terms[..=place],
@@ -180,14 +183,15 @@ fn task_of(todo: &Statement) -> impl Fn(&Term) -> bool {
     let is_deadline =
         move |term: &Term| Some(term.clause) == clause && deadline.iter().any(|part| std::ptr::eq(part, term));
     let is_all_deadline = todo.terms.iter().all(is_deadline);
-    move |term| term.sort != Sort::Date && (is_all_deadline || !is_deadline(term))
+    move |term| term.sort != TermKind::Date && (is_all_deadline || !is_deadline(term))
 }
 
 /// The first run of words, which names the work: "the billing rewrite is half done".
-fn topic_of_progress(statement: &Statement) -> impl Fn(&Term) -> bool {
-    let start = statement.terms.iter().take_while(|term| term.sort == Sort::Number).count();
+fn topic_of_progress(statement: &Proposition) -> impl Fn(&Term) -> bool {
+    let start = statement.terms.iter().take_while(|term| term.sort == TermKind::Number).count();
     let length = statement.terms[start..].iter().take_while(|term| term.joined).count() + 1;
     move |term| {
-        statement.terms[start..].iter().take(length).any(|part| std::ptr::eq(part, term)) && term.sort != Sort::Number
+        statement.terms[start..].iter().take(length).any(|part| std::ptr::eq(part, term))
+            && term.sort != TermKind::Number
     }
 }

@@ -1,7 +1,7 @@
 //! Two statements side by side: what they share, and what only one of them says.
 
-use super::statement::Statement;
-use super::term::{Sort, Stance, Term};
+use super::statement::Proposition;
+use super::term::{Polarity, Term, TermKind};
 use crate::language::subject::{Class, Subject};
 
 /// From this cosine on, words that the lexicon can't match across two languages are taken for translations.
@@ -19,14 +19,14 @@ pub struct Comparison<'a> {
 }
 
 pub struct Side<'a> {
-    pub statement: &'a Statement,
+    pub statement: &'a Proposition,
     /// For each term, the same one in the other statement, with the same stance if there is a choice.
     twins: Vec<Option<&'a Term>>,
 }
 
 /// What only one side says, by weight.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Rest {
+pub struct Unshared {
     /// Things, which make it a statement about something else.
     pub things: f32,
     /// Words that may be no more than another way to put it.
@@ -36,7 +36,7 @@ pub struct Rest {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(earlier: &'a Statement, later: &'a Statement, cosine: Option<f32>) -> Self {
+    pub fn new(earlier: &'a Proposition, later: &'a Proposition, cosine: Option<f32>) -> Self {
         Self { earlier: Side::new(earlier, later), later: Side::new(later, earlier), cosine }
     }
 
@@ -66,7 +66,7 @@ impl<'a> Comparison<'a> {
         let sets = |side: &Side| {
             side.own()
                 .filter(|term| term.is_held())
-                .filter_map(|term| term.set().or((term.sort == Sort::Label).then_some("label")))
+                .filter_map(|term| term.set().or((term.sort == TermKind::Label).then_some("label")))
                 .collect::<Vec<_>>()
         };
         let later = sets(&self.later);
@@ -95,7 +95,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Whether a few things that only one side names are more likely another wording than another matter.
-    pub fn is_reworded(&self, old: Rest, new: Rest, most: f32) -> bool {
+    pub fn is_reworded(&self, old: Unshared, new: Unshared, most: f32) -> bool {
         let narrows =
             self.later.own().any(|term| term.set().is_some() && !term.is_light()) || self.describes_differently();
         let is_one_sided = old.things.min(new.things) == 0.0;
@@ -103,7 +103,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// What each side alone says among the terms that count, earlier first.
-    pub fn rests(&self, in_earlier: impl Fn(&Term) -> bool, in_later: impl Fn(&Term) -> bool) -> (Rest, Rest) {
+    pub fn rests(&self, in_earlier: impl Fn(&Term) -> bool, in_later: impl Fn(&Term) -> bool) -> (Unshared, Unshared) {
         let (mut earlier, mut later) = (self.earlier.rest(in_earlier), self.later.rest(in_later));
         if self.crosses_languages() && self.is_as_near_as(TRANSLATED) && earlier.things.min(later.things) > 0.0 {
             let (earlier_known, later_known) = (earlier.things - earlier.unknown, later.things - later.unknown);
@@ -115,29 +115,29 @@ impl<'a> Comparison<'a> {
 }
 
 impl<'a> Side<'a> {
-    fn new(statement: &'a Statement, other: &'a Statement) -> Self {
-        let twin = |(place, term): (usize, &Term)| {
+    fn new(statement: &'a Proposition, other: &'a Proposition) -> Self {
+        let counterpart = |(place, term): (usize, &Term)| {
             let same = other
                 .terms
                 .iter()
                 .enumerate()
                 .filter(|&(its_place, _)| statement.has_in_common(place, other, its_place));
-            same.map(|(_, twin)| twin).min_by_key(|twin| twin.is_held() != term.is_held())
+            same.map(|(_, counterpart)| counterpart).min_by_key(|counterpart| counterpart.is_held() != term.is_held())
         };
-        Self { statement, twins: statement.terms.iter().enumerate().map(twin).collect() }
+        Self { statement, twins: statement.terms.iter().enumerate().map(counterpart).collect() }
     }
 
-    /// Each term, with its twin if it has one.
+    /// Each term, with its counterpart if it has one.
     pub fn pairs(&self) -> impl Iterator<Item = (&'a Term, Option<&'a Term>)> + Clone {
         self.statement.terms.iter().zip(self.twins.iter().copied())
     }
 
     pub fn shared(&self) -> impl Iterator<Item = &'a Term> + Clone {
-        self.pairs().filter_map(|(term, twin)| twin.map(|_| term))
+        self.pairs().filter_map(|(term, counterpart)| counterpart.map(|_| term))
     }
 
     pub fn own(&self) -> impl Iterator<Item = &'a Term> + Clone {
-        self.pairs().filter_map(|(term, twin)| twin.is_none().then_some(term))
+        self.pairs().filter_map(|(term, counterpart)| counterpart.is_none().then_some(term))
     }
 
     /// The share of these terms that the other side has too.
@@ -151,8 +151,8 @@ impl<'a> Side<'a> {
         let describes =
             |term: &Term| term.joined && term.nominal && !term.is_measured() && term.class() != Some(Class::Verb);
         let neighbours = self.pairs().zip(self.pairs().skip(1));
-        neighbours.filter_map(move |((word, twin), (noun, noun_twin))| {
-            (describes(word) && twin.is_none() && noun_twin.is_some()).then_some((word, noun.key))
+        neighbours.filter_map(move |((word, counterpart), (noun, noun_twin))| {
+            (describes(word) && counterpart.is_none() && noun_twin.is_some()).then_some((word, noun.key))
         })
     }
 
@@ -160,25 +160,25 @@ impl<'a> Side<'a> {
     pub fn is_stray(&self, character: &Term) -> bool {
         let terms = &self.statement.terms;
         let place = terms.iter().position(|term| std::ptr::eq(term, character)).unwrap_or(0);
-        let follows_another = place > 0 && terms[place - 1].joined && terms[place - 1].sort == Sort::Character;
+        let follows_another = place > 0 && terms[place - 1].joined && terms[place - 1].sort == TermKind::Character;
         let leads = character.joined
             && terms.get(place + 1).is_some_and(|next| !next.is_value() || next.value_of().any(|it| !it.exclusive));
-        character.sort == Sort::Character && !follows_another && !leads
+        character.sort == TermKind::Character && !follows_another && !leads
     }
 
-    fn rest(&self, counts: impl Fn(&Term) -> bool) -> Rest {
-        let mut rest = Rest::default();
+    fn rest(&self, counts: impl Fn(&Term) -> bool) -> Unshared {
+        let mut rest = Unshared::default();
         for term in self.own().filter(|term| counts(term)) {
             let is_thing = match term.sort {
-                _ if term.is_value() && term.stance != Stance::Held => false,
-                Sort::Word if term.is_light() => false,
-                Sort::Character => !self.is_stray(term),
-                Sort::Word => term.nominal || term.set().is_some() || term.names().is_some_and(|it| it.exclusive),
+                _ if term.is_value() && term.stance != Polarity::Held => false,
+                TermKind::Word if term.is_light() => false,
+                TermKind::Character => !self.is_stray(term),
+                TermKind::Word => term.nominal || term.set().is_some() || term.names().is_some_and(|it| it.exclusive),
                 _ => true,
             };
             if is_thing {
                 rest.things += term.weight();
-                if term.concept.is_none() && matches!(term.sort, Sort::Word | Sort::Character) {
+                if term.concept.is_none() && matches!(term.sort, TermKind::Word | TermKind::Character) {
                     rest.unknown += term.weight();
                 }
             } else {
@@ -190,7 +190,7 @@ impl<'a> Side<'a> {
 }
 
 /// A strength below certainty, and the higher the more of the two is shared.
-pub fn likelihood(shared: f32, old: Rest, new: Rest) -> f32 {
+pub fn likelihood(shared: f32, old: Unshared, new: Unshared) -> f32 {
     0.9 * (shared + 1.0) / (shared + 1.0 + old.things + new.things + (old.wording + new.wording) / 2.0)
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::graph::Graph;
-use super::{Said, can_meet, relate};
+use super::{ParsedClaim, can_meet, relate};
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Kind, Link};
 use crate::domain::project::Project;
@@ -16,26 +16,26 @@ const BY_WORDS: usize = 64;
 const BY_MEANING: usize = 12;
 
 /// Of one sentence, only this many copies on each side in time are proposed.
-const MOST_COPIES: usize = 3;
+const MAX_COPIES: usize = 3;
 
 /// Pairs that repeat, negate or change each other were all measured above this.
-const LEAST_COSINE: f32 = 0.45;
+const MIN_COSINE: f32 = 0.45;
 
 /// Of the claims that have a very common word, only this many of the last to arrive are looked at.
-const LONGEST_LIST: usize = 2000;
+const MAX_LIST: usize = 2000;
 
 #[derive(Default)]
 pub struct Index {
-    claims: Vec<Said>,
+    claims: Vec<ParsedClaim>,
     /// For each claim, see [`wording`].
     wordings: Vec<Id>,
     places: HashMap<Id, usize>,
     /// Under each project, or `None` for what holds everywhere.
-    shelves: HashMap<Option<Project>, Shelf>,
+    by_project: HashMap<Option<Project>, ProjectIndex>,
 }
 
 #[derive(Default)]
-struct Shelf {
+struct ProjectIndex {
     by_feature: HashMap<u64, Vec<u32>>,
     graph: Graph,
     /// A graph can't reach exact duplicates, so each wording goes in once.
@@ -43,10 +43,12 @@ struct Shelf {
 }
 
 impl Index {
-    pub fn add(&mut self, mut said: Said) {
+    pub fn add(&mut self, mut said: ParsedClaim) {
         let (id, place, vector) = (said.id, self.claims.len(), said.vector.take());
-        let shelf = self.shelves.entry(said.project.clone()).or_default();
-        features(&said).into_iter().for_each(|feature| shelf.by_feature.entry(feature).or_default().push(place as u32));
+        let project_index = self.by_project.entry(said.project.clone()).or_default();
+        features(&said)
+            .into_iter()
+            .for_each(|feature| project_index.by_feature.entry(feature).or_default().push(place as u32));
         self.places.insert(id, place);
         self.wordings.push(wording(&said));
         self.claims.push(said);
@@ -56,9 +58,9 @@ impl Index {
     pub fn set_vector(&mut self, claim: Id, vector: Vector) {
         let Some(&place) = self.places.get(&claim) else { return };
         let said = &mut self.claims[place];
-        let shelf = self.shelves.entry(said.project.clone()).or_default();
-        if !said.is_weak() && shelf.in_graph.insert(self.wordings[place]) {
-            shelf.graph.add(place, vector.clone());
+        let project_index = self.by_project.entry(said.project.clone()).or_default();
+        if !said.is_weak() && project_index.in_graph.insert(self.wordings[place]) {
+            project_index.graph.add(place, vector.clone());
         }
         said.vector = Some(vector);
     }
@@ -80,15 +82,15 @@ impl Index {
         let said = &self.claims[place];
         let mut scores: HashMap<u32, u32, foldhash::fast::RandomState> = HashMap::default();
         // A global claim can be withdrawn or finished in any project.
-        let shelves: Vec<&Shelf> = match said.project {
-            Some(_) => reach(said).iter().filter_map(|home| self.shelves.get(home)).collect(),
-            None => self.shelves.values().collect(),
+        let by_project: Vec<&ProjectIndex> = match said.project {
+            Some(_) => reach(said).iter().filter_map(|home| self.by_project.get(home)).collect(),
+            None => self.by_project.values().collect(),
         };
         let features = features(said);
-        for shelf in shelves {
-            for list in features.iter().filter_map(|feature| shelf.by_feature.get(feature)) {
+        for project_index in by_project {
+            for list in features.iter().filter_map(|feature| project_index.by_feature.get(feature)) {
                 let rarity = 20 - list.len().ilog2().min(19);
-                list.iter().rev().take(LONGEST_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
+                list.iter().rev().take(MAX_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
             }
         }
         // Thousands may share a common word, so equals are put in order only when their turn comes.
@@ -107,7 +109,7 @@ impl Index {
         let varied = ranked.filter(|&(other, its_place)| {
             let seen = copies.entry((self.wordings[its_place], other.time < said.time)).or_default();
             *seen += 1;
-            *seen <= MOST_COPIES
+            *seen <= MAX_COPIES
         });
         let sweeps = said.act == Act::Retract && said.has(Cue::Everything);
         varied.take(if sweeps { usize::MAX } else { BY_WORDS }).map(|(_, other)| other).collect()
@@ -117,21 +119,21 @@ impl Index {
         let said = &self.claims[place];
         let mut found = Vec::new();
         for home in reach(said) {
-            if let Some((vector, shelf)) = said.meaning().zip(self.shelves.get_mut(&home)) {
-                found.extend(shelf.graph.nearest(vector, BY_MEANING, LEAST_COSINE));
+            if let Some((vector, project_index)) = said.meaning().zip(self.by_project.get_mut(&home)) {
+                found.extend(project_index.graph.nearest(vector, BY_MEANING, MIN_COSINE));
             }
         }
         found
     }
 }
 
-/// The shelves that hold most of what it may bear on.
-fn reach(said: &Said) -> Vec<Option<Project>> {
+/// The by_project that hold most of what it may bear on.
+fn reach(said: &ParsedClaim) -> Vec<Option<Project>> {
     said.said_in.iter().cloned().map(Some).chain([None]).collect()
 }
 
 /// Its words and subjects, and what links claims that share neither: a conversation, or being progress.
-fn features(said: &Said) -> Vec<u64> {
+fn features(said: &ParsedClaim) -> Vec<u64> {
     let statement = &said.statement;
     let mut features: Vec<u64> = statement.terms.iter().map(|term| term.key).collect();
     let of_values = statement.terms.iter().flat_map(|term| term.value_of());
@@ -157,7 +159,7 @@ fn features(said: &Said) -> Vec<u64> {
 }
 
 /// The same for claims that would have the same links.
-fn wording(said: &Said) -> Id {
+fn wording(said: &ParsedClaim) -> Id {
     let terms = said.statement.terms.iter().map(|term| term.key ^ term.stance as u64);
     let standing = [
         said.act as u64,

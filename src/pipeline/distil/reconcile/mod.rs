@@ -19,19 +19,19 @@ use jiff::SignedDuration;
 
 use self::comparison::Comparison;
 pub use self::index::Index;
-pub use self::said::Said;
-use self::statement::Statement;
+pub use self::said::ParsedClaim;
+use self::statement::Proposition;
 use crate::domain::memory::{Act, Claim, Kind, Link, Memory, Relation};
 use crate::language::subject::Cue;
 
 /// A claim that would not be told by itself needs a match this good, and a word of change, to replace a memory.
-const LEAST_FROM_DOUBTFUL: f32 = 0.3;
+const MIN_FROM_DOUBTFUL: f32 = 0.3;
 
 /// How far back "scratch that" can point.
 const JUST_SAID: SignedDuration = SignedDuration::from_mins(10);
 
 /// The link between two claims, given in either order. `None` if both are true, or they have nothing in common.
-pub fn relate(one: &Said, other: &Said) -> Option<Link> {
+pub fn relate(one: &ParsedClaim, other: &ParsedClaim) -> Option<Link> {
     let (earlier, later) = if (one.time, one.id) < (other.time, other.id) { (one, other) } else { (other, one) };
     if !can_meet(earlier, later)
         || earlier.act == Act::Retract && (earlier.has(Cue::Withdraw) || earlier.has(Cue::CalledOff))
@@ -48,7 +48,7 @@ pub fn relate(one: &Said, other: &Said) -> Option<Link> {
 
 /// Whether two memories can't both be followed, so that a project's own has to outrank a global one.
 pub fn conflicts(one: &Memory, other: &Memory) -> bool {
-    let (one, other) = (Statement::read(&one.text), Statement::read(&other.text));
+    let (one, other) = (Proposition::read(&one.text), Proposition::read(&other.text));
     [(&one, &other), (&other, &one)].into_iter().any(|(first, second)| {
         let comparison = Comparison::new(first, second, None);
         comparison.repeat().is_none() && comparison.reversal().or_else(|| comparison.new_value()).is_some()
@@ -57,24 +57,24 @@ pub fn conflicts(one: &Memory, other: &Memory) -> bool {
 
 /// Whether a text says that something is no longer as it was.
 pub fn tells_of_change(text: &str) -> bool {
-    Statement::read(text).cues().tell_of_change()
+    Proposition::read(text).cues().tell_of_change()
 }
 
 /// Claims of different roles, or of two projects, never bear on each other.
-fn can_meet(one: &Said, other: &Said) -> bool {
+fn can_meet(one: &ParsedClaim, other: &ParsedClaim) -> bool {
     one.role == other.role && one.project.as_ref().zip(other.project.as_ref()).is_none_or(|(one, other)| one == other)
 }
 
 /// Whether a relation holds between a project's claim and a global one. Mostly both stand, and the project's
 /// outranks the other there. The exceptions are where one of the two was more likely given the wrong reach.
-fn reaches(earlier: &Said, later: &Said, relation: Relation) -> bool {
+fn reaches(earlier: &ParsedClaim, later: &ParsedClaim, relation: Relation) -> bool {
     if earlier.project == later.project {
         return true;
     }
     let same_place = earlier.said_in.is_some() && earlier.said_in == later.said_in;
     let personal = earlier.is_personal() && later.is_personal();
-    let is_the_projects = |said: &Said| said.has(Cue::Here) || said.has(Cue::We);
-    let is_the_persons = |said: &Said| said.has(Cue::Everywhere) || said.has(Cue::Me);
+    let is_the_projects = |said: &ParsedClaim| said.has(Cue::Here) || said.has(Cue::We);
+    let is_the_persons = |said: &ParsedClaim| said.has(Cue::Everywhere) || said.has(Cue::Me);
     match relation {
         Relation::Retracts | Relation::Completes => earlier.project.is_none() || same_place || personal,
         Relation::Repeats => earlier.project.is_none() && personal,
@@ -91,7 +91,7 @@ fn reaches(earlier: &Said, later: &Said, relation: Relation) -> bool {
     }
 }
 
-fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Relation, f32)> {
+fn relation(earlier: &ParsedClaim, later: &ParsedClaim, comparison: &Comparison) -> Option<(Relation, f32)> {
     let with = |relation| move |strength| (relation, strength);
     let replaces = || replacement(earlier, later, comparison).map(with(Relation::Replaces));
     if later.has(Cue::CalledOff) && later.act != Act::Finish {
@@ -136,7 +136,7 @@ fn relation(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<(Re
     }
 }
 
-fn moves_a_date(later: &Said) -> bool {
+fn moves_a_date(later: &ParsedClaim) -> bool {
     let is_news = later.has(Cue::Switch) || later.has(Cue::Now);
     later.act == Act::State
         && is_news
@@ -144,7 +144,7 @@ fn moves_a_date(later: &Said) -> bool {
         && later.statement.terms.iter().any(|term| term.is_date())
 }
 
-fn completion(later: &Said, comparison: &Comparison) -> Option<f32> {
+fn completion(later: &ParsedClaim, comparison: &Comparison) -> Option<f32> {
     let has_changed = (later.has(Cue::NoLonger) || later.has(Cue::Switch) && later.has(Cue::Past))
         && !later.is_weak()
         && !moves_a_date(later);
@@ -153,7 +153,7 @@ fn completion(later: &Said, comparison: &Comparison) -> Option<f32> {
     comparison.completion().filter(|&strength| reports_work || later.has(Cue::Past) && strength >= 0.55)
 }
 
-fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
+fn retraction(earlier: &ParsedClaim, later: &ParsedClaim, comparison: &Comparison) -> Option<f32> {
     if closing::has_topic(&later.statement) {
         // "Never mind the tests" drops a request, and "never mind the test rule" a memory.
         let names_a_memory = [Cue::ARule, Cue::ADecision, Cue::ATodo].iter().any(|&cue| later.has(cue));
@@ -164,7 +164,7 @@ fn retraction(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f
     (just_said && later.confidence >= Claim::SURE).then_some(0.3)
 }
 
-fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<f32> {
+fn replacement(earlier: &ParsedClaim, later: &ParsedClaim, comparison: &Comparison) -> Option<f32> {
     let changed = later.statement.cues().tell_of_change();
     let reports_work =
         later.kind == Kind::Progress || later.act == Act::Finish || later.has(Cue::Done) && later.kind != Kind::Rule;
@@ -182,7 +182,7 @@ fn replacement(earlier: &Said, later: &Said, comparison: &Comparison) -> Option<
     }
     let least = match later.confidence {
         Claim::SURE.. => 0.0,
-        _ if changed => LEAST_FROM_DOUBTFUL,
+        _ if changed => MIN_FROM_DOUBTFUL,
         _ => Link::CERTAIN,
     };
     [new_value, comparison.reversal(), comparison.new_start()]

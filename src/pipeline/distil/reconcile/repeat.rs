@@ -1,8 +1,8 @@
 //! Whether two statements say the same, though one may say more.
 
 use super::comparison::{Comparison, Side, is_implied, likelihood};
-use super::statement::Statement;
-use super::term::{Sort, Term};
+use super::statement::Proposition;
+use super::term::{Term, TermKind};
 use super::values::rivalry;
 use crate::language::subject::{Cue, Subject};
 
@@ -32,10 +32,12 @@ impl Comparison<'_> {
     fn disagrees(&self) -> bool {
         let holds_a_shared_value = self.later.shared().any(|term| term.is_value() && term.is_held());
         // "Use pnpm" and "use pnpm, not npm" agree.
-        let denies = |statement: &Statement| {
-            statement.terms.iter().any(|term| !(term.is_held() || holds_a_shared_value && term.sort == Sort::Known))
+        let denies = |statement: &Proposition| {
+            statement.terms.iter().any(|term| !(term.is_held() || holds_a_shared_value && term.sort == TermKind::Known))
         };
-        self.later.pairs().any(|(term, twin)| twin.is_some_and(|twin| twin.is_held() != term.is_held()))
+        self.later
+            .pairs()
+            .any(|(term, counterpart)| counterpart.is_some_and(|counterpart| counterpart.is_held() != term.is_held()))
             || denies(self.earlier.statement) != denies(self.later.statement)
     }
 

@@ -1,8 +1,8 @@
 //! Whether a later statement turns an earlier one round: "add a header", "no more headers".
 
-use super::comparison::{Comparison, Rest, Side, is_implied, likelihood, weight};
-use super::statement::Statement;
-use super::term::{Sort, Stance, Term};
+use super::comparison::{Comparison, Side, Unshared, is_implied, likelihood, weight};
+use super::statement::Proposition;
+use super::term::{Polarity, Term, TermKind};
 use super::values::rivalry;
 use crate::domain::memory::Link;
 use crate::language::subject::{Class, Cue, Subject};
@@ -24,7 +24,7 @@ impl Comparison<'_> {
 
     /// The same words in another order: "lint before you test", "test before you lint".
     pub fn new_order(&self) -> Option<f32> {
-        let second = |statement: &Statement| {
+        let second = |statement: &Proposition| {
             Some(statement.terms.iter().skip_while(|term| term.set() != Some("sequence")).nth(1)?.key)
         };
         let is_swapped = second(self.earlier.statement)? != second(self.later.statement)?;
@@ -55,7 +55,8 @@ impl Comparison<'_> {
             && (old.is_value() || old_rest.wording <= shared + 0.5);
         // One common word in common makes a reversal only of statements that say nothing more.
         let is_all_there_is = |side: &Side| weight(side.own()) <= f32::from(changed) * 1.5;
-        let ends_a_habit = new.stance == Stance::Left && weight(self.earlier.own()) <= 3.5 && self.is_as_near_as(0.45);
+        let ends_a_habit =
+            new.stance == Polarity::Left && weight(self.earlier.own()) <= 3.5 && self.is_as_near_as(0.45);
         if !old.is_value()
             && shared < 1.5
             && !(is_all_there_is(&self.later)
@@ -68,7 +69,7 @@ impl Comparison<'_> {
         if old_rest.things + new_rest.things == 0.0 && shared >= 1.0 {
             return says_little_else.then_some(Link::CERTAIN);
         }
-        let is_a_product = matches!(old.sort, Sort::Known | Sort::Name | Sort::Code | Sort::Path)
+        let is_a_product = matches!(old.sort, TermKind::Known | TermKind::Name | TermKind::Code | TermKind::Path)
             && !subjects.iter().any(|subject| subject.exclusive && subject.personal);
         let covers_it = if !old.is_held() {
             // Allowing something in general lifts no narrower ban.
@@ -79,14 +80,14 @@ impl Comparison<'_> {
                     || shared >= old_rest.things / if changed { 3.0 } else { 2.0 }
                         && shared >= if changed { 1.0 } else { 2.0 })
         } else {
-            changed && self.is_reworded(Rest::default(), new_rest, shared / 2.0) && old_rest.things <= shared
+            changed && self.is_reworded(Unshared::default(), new_rest, shared / 2.0) && old_rest.things <= shared
         };
         // Giving up a product ends all that was said of it.
-        let ends_all = new.stance == Stance::Left && is_a_product && new_rest.things == 0.0;
+        let ends_all = new.stance == Polarity::Left && is_a_product && new_rest.things == 0.0;
         covers_it.then(|| if ends_all { Link::CERTAIN } else { likelihood(shared, old_rest, new_rest) })
     }
 
-    fn rests_around(&self, old: &Term, new: &Term, subjects: &[&'static Subject]) -> (Rest, Rest) {
+    fn rests_around(&self, old: &Term, new: &Term, subjects: &[&'static Subject]) -> (Unshared, Unshared) {
         let (earlier, later) = (self.earlier.statement, self.later.statement);
         let is_successor =
             |term: &Term| new.is_value() && (rivalry(old, term).is_some() || rivalry(term, new).is_some());
@@ -102,7 +103,7 @@ impl Comparison<'_> {
         let dislikes = self.later.own().any(|term| term.class() == Some(Class::Many) && term.names().is_none())
             && subjects.iter().all(|it| !it.personal);
         if self.shared() < 2.0
-            && (old_rest.wording > 0.0 && !new.is_value() || dislikes && new.stance == Stance::Denied)
+            && (old_rest.wording > 0.0 && !new.is_value() || dislikes && new.stance == Polarity::Denied)
         {
             new_rest.things += new_rest.wording;
         }
@@ -110,6 +111,6 @@ impl Comparison<'_> {
     }
 }
 
-fn agrees((term, twin): (&Term, Option<&Term>)) -> bool {
-    twin.is_some_and(|twin| twin.is_held() == term.is_held())
+fn agrees((term, counterpart): (&Term, Option<&Term>)) -> bool {
+    counterpart.is_some_and(|counterpart| counterpart.is_held() == term.is_held())
 }

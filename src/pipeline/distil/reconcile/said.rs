@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::statement::Statement;
+use super::statement::Proposition;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Claim, Kind};
 use crate::domain::project::Project;
@@ -10,7 +10,7 @@ use crate::domain::vector::Vector;
 use crate::language::subject::Cue;
 
 #[derive(Debug)]
-pub struct Said {
+pub struct ParsedClaim {
     pub(super) id: Id,
     pub(super) time: Timestamp,
     pub(super) act: Act,
@@ -22,13 +22,13 @@ pub struct Said {
     pub(super) role: Option<String>,
     /// Its conversation and its turn.
     pub(super) source: Option<(Id, Id)>,
-    pub(super) statement: Statement,
+    pub(super) statement: Proposition,
     pub(super) vector: Option<Vector>,
 }
 
-impl Said {
+impl ParsedClaim {
     pub fn new(claim: &Claim, said_in: Option<Project>, vector: Option<Vector>) -> Self {
-        let statement = Statement::read(&claim.text);
+        let statement = Proposition::read(&claim.text);
         Self {
             id: claim.id,
             time: claim.time,
@@ -67,7 +67,7 @@ impl Said {
 }
 
 /// The judge may take a todo or progress for a fact or a decision, which nothing would then ever finish.
-fn kind_by_wording(judged: Kind, statement: &Statement) -> Kind {
+fn kind_by_wording(judged: Kind, statement: &Proposition) -> Kind {
     let cues = statement.cues();
     let has_deadline = cues.has(Cue::Must) && statement.terms.iter().any(|term| term.set() == Some("sequence"));
     match judged {

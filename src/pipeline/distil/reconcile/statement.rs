@@ -1,20 +1,20 @@
 //! A claim's text as the things that it names, and where it stands on each.
 
 use super::clause;
-use super::term::{Sort, Term};
+use super::term::{Term, TermKind};
 use crate::language::subject::{
     Cue, Shape, Subject, Word, {self},
 };
 use crate::language::text;
 
 /// Comparing takes time in the square of the terms, and a memory is one sentence.
-const MOST_WORDS: usize = 160;
+const MAX_WORDS: usize = 160;
 
 /// In terms.
 const SHORT: usize = 12;
 
 #[derive(Debug)]
-pub struct Statement {
+pub struct Proposition {
     /// The words that are not grammar, in the order of the text.
     pub terms: Vec<Term>,
     pub subjects: Vec<&'static Subject>,
@@ -22,13 +22,13 @@ pub struct Statement {
     pub turns: Vec<&'static Subject>,
     pub chinese: bool,
     /// By clause.
-    cues: Vec<Cues>,
+    cues: Vec<ClauseCues>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Cues(pub u64);
+pub struct ClauseCues(pub u64);
 
-impl Cues {
+impl ClauseCues {
     pub fn of(words: &[Word]) -> Self {
         let is_past =
             |word: &Word| word.text.ends_with('了') || word.text.ends_with("ed") && !word.text.ends_with("eed");
@@ -53,10 +53,10 @@ impl Cues {
     }
 }
 
-impl Statement {
+impl Proposition {
     pub fn read(text: &str) -> Self {
         let mut words = subject::words(text);
-        words.truncate(MOST_WORDS);
+        words.truncate(MAX_WORDS);
         let chinese = text::is_chinese(text);
         let switches = words.iter().filter_map(|word| word.concept).filter(|concept| concept.cue == Some(Cue::Switch));
         let turns = switches.flat_map(|concept| concept.near()).collect();
@@ -66,17 +66,17 @@ impl Statement {
             |word: &Word| word.shape == Shape::Pause || matches!(word.cue(), Some(Cue::Break | Cue::Because));
         for clause in words.split(ends_clause).filter(|clause| !clause.is_empty()) {
             statement.terms.extend(clause::terms(clause, statement.cues.len() as u8, chinese));
-            statement.cues.push(Cues::of(clause));
+            statement.cues.push(ClauseCues::of(clause));
         }
         statement.terms.shrink_to_fit();
         statement
     }
 
-    pub fn cues(&self) -> Cues {
-        Cues(self.cues.iter().fold(0, |bits, cues| bits | cues.0))
+    pub fn cues(&self) -> ClauseCues {
+        ClauseCues(self.cues.iter().fold(0, |bits, cues| bits | cues.0))
     }
 
-    pub fn cues_in(&self, clause: u8) -> Cues {
+    pub fn cues_in(&self, clause: u8) -> ClauseCues {
         self.cues[usize::from(clause)]
     }
 
@@ -85,9 +85,9 @@ impl Statement {
     }
 
     /// The cues of a clause, and of those next to it if the statement is short enough to be about one thing.
-    pub fn cues_around(&self, clause: u8) -> Cues {
+    pub fn cues_around(&self, clause: u8) -> ClauseCues {
         let is_near = |other: &u8| *other == clause || other.abs_diff(clause) <= 2 && self.terms.len() <= SHORT;
-        Cues(self.clauses().filter(is_near).fold(0, |bits, clause| bits | self.cues_in(clause).0))
+        ClauseCues(self.clauses().filter(is_near).fold(0, |bits, clause| bits | self.cues_in(clause).0))
     }
 
     /// Whether it tells of a change that is not complete: "we're halfway through moving to Vitest".
@@ -104,9 +104,9 @@ impl Statement {
     /// Whether a term here is the one at a place in another statement. A character counts only as part of the
     /// same word, or where it stands alone in one of the two.
     pub fn has_in_common(&self, place: usize, other: &Self, its_place: usize) -> bool {
-        let (term, twin) = (&self.terms[place], &other.terms[its_place]);
-        term.is_same(twin)
-            && (term.sort != Sort::Character || {
+        let (term, counterpart) = (&self.terms[place], &other.terms[its_place]);
+        term.is_same(counterpart)
+            && (term.sort != TermKind::Character || {
                 let (own, its) = (self.characters_beside(place), other.characters_beside(its_place));
                 own == [None; 2]
                     || its == [None; 2]
@@ -117,7 +117,7 @@ impl Statement {
     fn characters_beside(&self, place: usize) -> [Option<u64>; 2] {
         let before = self.terms[..place].last().filter(|before| before.joined);
         let after = self.terms.get(place + 1).filter(|_| self.terms[place].joined);
-        [before, after].map(|term| term.filter(|term| term.sort == Sort::Character).map(|term| term.key))
+        [before, after].map(|term| term.filter(|term| term.sort == TermKind::Character).map(|term| term.key))
     }
 
     /// Whether a term is in this clause, or anywhere in a short statement.

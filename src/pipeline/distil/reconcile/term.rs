@@ -9,8 +9,8 @@ pub struct Term {
     /// As written, where a typo is possible.
     pub spelling: Option<Box<str>>,
     pub concept: Option<&'static Concept>,
-    pub sort: Sort,
-    pub stance: Stance,
+    pub sort: TermKind,
+    pub stance: Polarity,
     pub clause: u8,
     /// What a number measures, if it has a unit.
     pub measure: Option<&'static str>,
@@ -23,7 +23,7 @@ pub struct Term {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sort {
+pub enum TermKind {
     Word,
     /// A Chinese character of a word that the lexicon lacks.
     Character,
@@ -43,7 +43,7 @@ pub enum Sort {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stance {
+pub enum Polarity {
     Held,
     /// "Never X", "Y rather than X".
     Denied,
@@ -53,16 +53,16 @@ pub enum Stance {
 
 impl Term {
     pub fn is_value(&self) -> bool {
-        !matches!(self.sort, Sort::Word | Sort::Character | Sort::Label)
+        !matches!(self.sort, TermKind::Word | TermKind::Character | TermKind::Label)
     }
 
     /// A day, month or time of day.
     pub fn is_date(&self) -> bool {
-        self.sort == Sort::Date || matches!(self.measure, Some("clock" | "day-of-month" | "month"))
+        self.sort == TermKind::Date || matches!(self.measure, Some("clock" | "day-of-month" | "month"))
     }
 
     pub fn is_measured(&self) -> bool {
-        matches!(self.sort, Sort::Number | Sort::Date)
+        matches!(self.sort, TermKind::Number | TermKind::Date)
     }
 
     /// Whether a thing has just one of what this word stands for: a name, an owner, a database.
@@ -78,14 +78,14 @@ impl Term {
     }
 
     pub fn is_held(&self) -> bool {
-        self.stance == Stance::Held
+        self.stance == Polarity::Held
     }
 
     /// How much it tells. Most Chinese words have two characters, and equal numbers are mostly a coincidence.
     pub fn weight(&self) -> f32 {
         match self.sort {
-            Sort::Number => 0.25,
-            Sort::Character | Sort::Date => 0.5,
+            TermKind::Number => 0.25,
+            TermKind::Character | TermKind::Date => 0.5,
             _ if self.names().is_some_and(|subject| subject.personal) => 1.0,
             _ if self.is_light() || self.class() == Some(Class::Many) => 0.5,
             _ => 1.0,
@@ -115,7 +115,7 @@ impl Term {
     fn is_misspelling_of(&self, other: &Self) -> bool {
         let (None, Some(own), Some(right)) = (self.concept, &self.spelling, &other.spelling) else { return false };
         // Names of people differ by one letter on purpose.
-        let may_differ = self.sort == Sort::Word || other.concept.is_some();
+        let may_differ = self.sort == TermKind::Word || other.concept.is_some();
         let is_close = own.len().max(right.len()) > 5
             && own.len().abs_diff(right.len()) < 2
             && own.as_bytes()[0] == right.as_bytes()[0];

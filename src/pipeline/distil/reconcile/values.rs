@@ -1,14 +1,14 @@
 //! Whether a later statement gives the same thing another value: "the port is 8080", "the port is 9090".
 
-use super::comparison::{Comparison, Rest, is_implied, likelihood, weight};
-use super::statement::{Cues, Statement};
-use super::term::{Sort, Stance, Term};
+use super::comparison::{Comparison, Unshared, is_implied, likelihood, weight};
+use super::statement::{ClauseCues, Proposition};
+use super::term::{Polarity, Term, TermKind};
 use crate::domain::memory::Link;
 use crate::language::subject::{Class, Cue, Subject};
 
 /// How surely two values can't both be true of one thing.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rivalry {
+pub enum ValueConflict {
     /// Only if the speaker says that one took the other's place: two medicines.
     Loose,
     /// If they stand in the same place: two paths, or names that the lexicon lacks.
@@ -22,15 +22,15 @@ pub enum Rivalry {
 /// An earlier value, and a later one that may have taken its place.
 struct Rivals<'a> {
     comparison: &'a Comparison<'a>,
-    earlier: &'a Statement,
-    later: &'a Statement,
+    earlier: &'a Proposition,
+    later: &'a Proposition,
     old: &'a Term,
     new: &'a Term,
-    rivalry: Rivalry,
+    rivalry: ValueConflict,
     /// Those that both values belong to, or those of the one that is known.
     subjects: Vec<&'static Subject>,
     /// Those around the later value.
-    cues: Cues,
+    cues: ClauseCues,
     /// The weight of what the two have in common around their values.
     shared: f32,
 }
@@ -38,9 +38,14 @@ struct Rivals<'a> {
 impl Comparison<'_> {
     pub fn new_value(&self) -> Option<f32> {
         // What was turned down before can be chosen now.
-        let news = self.later.pairs().filter(|(new, twin)| twin.is_none_or(|twin| new.is_held() && !twin.is_held()));
+        let news = self
+            .later
+            .pairs()
+            .filter(|(new, counterpart)| counterpart.is_none_or(|counterpart| new.is_held() && !counterpart.is_held()));
         let pairs = self.earlier.pairs().flat_map(|old| news.clone().map(move |(new, _)| (old, new)));
-        let rivals = pairs.filter(|&((_, twin), new)| twin.is_none_or(|twin| self.is_the_reason(twin, new)));
+        let rivals = pairs.filter(|&((_, counterpart), new)| {
+            counterpart.is_none_or(|counterpart| self.is_the_reason(counterpart, new))
+        });
         rivals.filter_map(|((old, _), new)| Rivals::new(self, old, new)?.strength()).reduce(f32::max)
     }
 
@@ -50,9 +55,10 @@ impl Comparison<'_> {
         let opening = earlier.terms.first().filter(|term| term.is_held() && term.class() == Some(Class::Introduces))?;
         // People also move code and files.
         let is_of_life = |term: &Term| match term.concept {
-            None => !matches!(term.sort, Sort::Path | Sort::Code),
+            None => !matches!(term.sort, TermKind::Path | TermKind::Code),
             Some(concept) => {
-                concept.names().into_iter().chain(concept.value_of()).any(|it| it.personal) || term.sort == Sort::Date
+                concept.names().into_iter().chain(concept.value_of()).any(|it| it.personal)
+                    || term.sort == TermKind::Date
             }
         };
         let is_plain = later.terms.len() <= 4
@@ -75,10 +81,13 @@ impl<'a> Rivals<'a> {
     fn new(comparison: &'a Comparison<'a>, old: &'a Term, new: &'a Term) -> Option<Self> {
         let rivalry = rivalry(old, new)?;
         let (earlier, later) = (comparison.earlier.statement, comparison.later.statement);
-        let fits = |term: &Term, subject| term.sort != Sort::Known || term.value_of().any(|own| own == subject);
+        let fits = |term: &Term, subject| term.sort != TermKind::Known || term.value_of().any(|own| own == subject);
         let subjects = old.value_of().chain(new.value_of()).filter(|&it| fits(old, it) && fits(new, it)).collect();
-        let is_around = |term, twin| earlier.is_near(term, old.clause) && later.is_near(twin, new.clause);
-        let around = comparison.earlier.pairs().filter(|&(term, twin)| twin.is_some_and(|twin| is_around(term, twin)));
+        let is_around = |term, counterpart| earlier.is_near(term, old.clause) && later.is_near(counterpart, new.clause);
+        let around = comparison
+            .earlier
+            .pairs()
+            .filter(|&(term, counterpart)| counterpart.is_some_and(|counterpart| is_around(term, counterpart)));
         let (cues, shared) = (later.cues_around(new.clause), weight(around.map(|(term, _)| term)));
         Some(Self { comparison, earlier, later, old, new, rivalry, subjects, cues, shared })
     }
@@ -100,13 +109,13 @@ impl<'a> Rivals<'a> {
         self.cues.tell_of_change()
     }
 
-    fn is_named_in(&self, statement: &Statement) -> bool {
+    fn is_named_in(&self, statement: &Proposition) -> bool {
         statement.terms.iter().filter_map(Term::names).any(|named| self.subjects.contains(&named))
     }
 
     /// Whether anything says what the two are values of.
     fn is_anchored(&self) -> bool {
-        let is_the_point = |statement: &Statement, value: &Term| {
+        let is_the_point = |statement: &Proposition, value: &Term| {
             let adds_nothing = |term: &Term| {
                 term.key == value.key || term.is_light() || term.is_date() || is_implied(term, &self.subjects)
             };
@@ -114,16 +123,16 @@ impl<'a> Rivals<'a> {
         };
         match self.rivalry {
             _ if !self.earlier.rests_on(self.old.clause) => false,
-            Rivalry::Exclusive => {
+            ValueConflict::Exclusive => {
                 self.shared >= 1.0
                     || is_the_point(self.later, self.new)
                     || self.cues.has(Cue::Switch) && is_the_point(self.earlier, self.old)
             }
             _ if self.comparison.is_unrelated() => false,
             _ if self.is_news_of_a_figure() => true,
-            Rivalry::Open if self.shared < 1.0 => {
+            ValueConflict::Open if self.shared < 1.0 => {
                 let (statement, unknown) =
-                    if self.old.sort == Sort::Known { (self.later, self.new) } else { (self.earlier, self.old) };
+                    if self.old.sort == TermKind::Known { (self.later, self.new) } else { (self.earlier, self.old) };
                 self.changed() && unknown.given && self.is_named_in(statement)
             }
             _ => self.shared >= 1.0,
@@ -140,15 +149,16 @@ impl<'a> Rivals<'a> {
     }
 
     /// "CI runs on GitHub Actions" is about CI, though that product can deploy too.
-    fn serves_another_subject(&self, statement: &Statement, value: &Term) -> bool {
+    fn serves_another_subject(&self, statement: &Proposition, value: &Term) -> bool {
         let is_named = |subject| statement.terms.iter().any(|term| term.names() == Some(subject));
-        self.rivalry == Rivalry::Exclusive && !self.is_named_in(statement) && value.value_of().any(is_named)
+        self.rivalry == ValueConflict::Exclusive && !self.is_named_in(statement) && value.value_of().any(is_named)
     }
 
     /// "From MySQL to Postgres" says nothing of MongoDB, where a project can have both.
     fn succeeds_another(&self) -> bool {
         let is_rival = |term: &Term| term.concept.zip(self.new.concept).is_some_and(|(left, new)| left.excludes(new));
-        let mut left = self.later.terms.iter().filter(|term| term.stance == Stance::Left && is_rival(term)).peekable();
+        let mut left =
+            self.later.terms.iter().filter(|term| term.stance == Polarity::Left && is_rival(term)).peekable();
         let may_have_several = self.subjects.iter().all(|subject| !subject.sole && !subject.personal);
         may_have_several && left.peek().is_some() && left.all(|term| term.key != self.old.key) && self.shared < 1.0
     }
@@ -159,8 +169,8 @@ impl<'a> Rivals<'a> {
             term.clause == self.new.clause && term.has_one_value() && term.class() != Some(Class::Generic)
         };
         let new_is = self.new.given || self.later.terms.iter().any(asks_for_one);
-        let old_is = self.old.given || self.old.sort == Sort::Known || self.earlier.terms[0].key == self.old.key;
-        matches!(self.rivalry, Rivalry::Exclusive | Rivalry::Measured)
+        let old_is = self.old.given || self.old.sort == TermKind::Known || self.earlier.terms[0].key == self.old.key;
+        matches!(self.rivalry, ValueConflict::Exclusive | ValueConflict::Measured)
             || new_is && old_is
             || self.old.set().is_some()
             || self.cues.has(Cue::Only)
@@ -174,23 +184,25 @@ impl<'a> Rivals<'a> {
         let both_open = self.earlier.terms[0].key == self.old.key && self.later.terms[0].key == self.new.key;
         match self.rivalry {
             _ if self.adds_another() => true,
-            Rivalry::Loose => !(self.changed() && (both_given || self.cues.has(Cue::Only) || self.old.set().is_some())),
+            ValueConflict::Loose => {
+                !(self.changed() && (both_given || self.cues.has(Cue::Only) || self.old.set().is_some()))
+            }
             _ if self.changed() => false,
             _ if self.may_be_one_of_several() => true,
             // People have several children and pets, each with a name.
-            Rivalry::Open if shared.clone().any(|term| term.set() == Some("person")) => true,
-            Rivalry::Open => !(both_given || both_open && shared.any(Term::has_one_value)),
-            Rivalry::Measured | Rivalry::Exclusive => false,
+            ValueConflict::Open if shared.clone().any(|term| term.set() == Some("person")) => true,
+            ValueConflict::Open => !(both_given || both_open && shared.any(Term::has_one_value)),
+            ValueConflict::Measured | ValueConflict::Exclusive => false,
         }
     }
 
     /// "We also use X", and verbs such as "like" and "support", unless the rest of the sentence asks for one value.
     fn adds_another(&self) -> bool {
         let allows_many = |term: &Term| term.class() == Some(Class::Many) && term.clause == self.new.clause;
-        let is_a_choice = self.rivalry == Rivalry::Exclusive
+        let is_a_choice = self.rivalry == ValueConflict::Exclusive
             && self.is_named_in(self.later)
             && (self.changed() || self.is_named_in(self.earlier));
-        let asks_for_one = self.rivalry == Rivalry::Measured
+        let asks_for_one = self.rivalry == ValueConflict::Measured
             || is_a_choice
             || self.cues.has_any(&[Cue::Only, Cue::Prefer])
             || self.cues.has(Cue::Is) && self.later.terms.iter().any(Term::has_one_value);
@@ -202,19 +214,19 @@ impl<'a> Rivals<'a> {
         let is_rival = |other: &Term| other.key != self.old.key && rivalry(self.old, other) == Some(self.rivalry);
         let is_had = self.later.cues_in(self.new.clause).has(Cue::Have) && !self.is_named_in(self.later);
         self.earlier.cues_in(self.old.clause).has(Cue::And) && self.earlier.terms.iter().any(is_rival)
-            || is_had && self.rivalry != Rivalry::Measured
+            || is_had && self.rivalry != ValueConflict::Measured
     }
 
     /// Whether a term can make its statement one about something else than the other is.
-    fn counts(&self, term: &Term, statement: &Statement, value: &Term) -> bool {
+    fn counts(&self, term: &Term, statement: &Proposition, value: &Term) -> bool {
         // A version goes with its product, and a time with its day.
         let has_a_date = || statement.terms.iter().any(Term::is_date);
         let goes_along = match term.sort {
-            Sort::Number => self.rivalry != Rivalry::Measured || self.changed() || has_a_date(),
-            Sort::Date => self.rivalry == Rivalry::Measured || term.class() == Some(Class::Month),
-            Sort::Word => term.set() == Some("day-part") && value.is_date() && self.changed(),
-            Sort::Name => value.joined && !value.is_measured() && !term.given && !term.joined,
-            Sort::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
+            TermKind::Number => self.rivalry != ValueConflict::Measured || self.changed() || has_a_date(),
+            TermKind::Date => self.rivalry == ValueConflict::Measured || term.class() == Some(Class::Month),
+            TermKind::Word => term.set() == Some("day-part") && value.is_date() && self.changed(),
+            TermKind::Name => value.joined && !value.is_measured() && !term.given && !term.joined,
+            TermKind::Known => term.value_of().any(|own| self.subjects.contains(&own)) && statement.subjects.len() == 1,
             _ => false,
         };
         statement.is_in_reach(term, value.clause)
@@ -227,17 +239,17 @@ impl<'a> Rivals<'a> {
     fn leeway(&self) -> f32 {
         // A database is named for a reason, while a city or a language turns up in sentences about anything.
         let is_telling =
-            self.rivalry == Rivalry::Exclusive && self.subjects.iter().any(|it| !it.per_thing && !it.personal);
+            self.rivalry == ValueConflict::Exclusive && self.subjects.iter().any(|it| !it.per_thing && !it.personal);
         self.shared + if self.changed() { 1.0 } else { 0.5 } + if is_telling { 2.5 } else { 0.0 }
     }
 
     /// Whether they are about one thing, although one or both name things of their own.
-    fn is_about_the_same(&self, old: Rest, new: Rest) -> bool {
+    fn is_about_the_same(&self, old: Unshared, new: Unshared) -> bool {
         let is_personal = self.subjects.iter().any(|subject| subject.personal);
         // "The frontend builds with Vite" is narrower than it seems, next to "the Java services build with Gradle".
         let names_a_tier = self.comparison.later.own().any(|term| term.set() == Some("tier"));
         match self.rivalry {
-            Rivalry::Loose => false,
+            ValueConflict::Loose => false,
             _ if old.things > 0.0 && names_a_tier => false,
             _ if self.is_the_only_one(old, new) => true,
             _ if !self.changed() => {
@@ -246,8 +258,12 @@ impl<'a> Rivals<'a> {
             _ if self.is_news_of_a_figure() && old.things.max(new.things) <= 2.0 => true,
             _ if new.things > 0.0 => self.comparison.is_reworded(old, new, self.shared / 2.0),
             // News of a change tends to be vaguer than the fact was.
-            Rivalry::Exclusive => old.things <= 4.0 && (self.shared >= 1.0 || !is_personal || self.is_a_move(old)),
-            Rivalry::Open | Rivalry::Measured => old.things + (old.wording + new.wording) / 2.0 <= 1.5 * self.shared,
+            ValueConflict::Exclusive => {
+                old.things <= 4.0 && (self.shared >= 1.0 || !is_personal || self.is_a_move(old))
+            }
+            ValueConflict::Open | ValueConflict::Measured => {
+                old.things + (old.wording + new.wording) / 2.0 <= 1.5 * self.shared
+            }
         }
     }
 
@@ -262,9 +278,9 @@ impl<'a> Rivals<'a> {
             0.65
         };
         let is_known =
-            |term: &Term| term.concept.is_some() && term.nominal && term.sort == Sort::Word && !term.is_light();
+            |term: &Term| term.concept.is_some() && term.nominal && term.sort == TermKind::Word && !term.is_light();
         let names_other_things = comparison.earlier.own().any(is_known) && comparison.later.own().any(is_known);
-        self.rivalry == Rivalry::Measured
+        self.rivalry == ValueConflict::Measured
             && self.old.measure == self.new.measure
             && self.changed()
             && self.earlier.terms.len().max(self.later.terms.len()) <= 7
@@ -273,21 +289,21 @@ impl<'a> Rivals<'a> {
     }
 
     /// "I've been transferred to Leeds" ends "I teach in York", but not "I was born in York".
-    fn is_a_move(&self, old: Rest) -> bool {
+    fn is_a_move(&self, old: Unshared) -> bool {
         let is_mine = self.earlier.cues().has(Cue::Me) && self.later.cues().has(Cue::Me);
         let is_another_place = self.comparison.earlier.own().any(|term| term.set() == Some("setting-of-life"));
         is_mine && self.cues.has(Cue::Switch) && old.things <= 1.5 && !is_another_place
     }
 
     /// A project has one package manager and one CI, however the sentence about it goes on.
-    fn is_the_only_one(&self, old_rest: Rest, new_rest: Rest) -> bool {
+    fn is_the_only_one(&self, old_rest: Unshared, new_rest: Unshared) -> bool {
         let (is_named, is_one_sided) = (self.is_named_in(self.later), old_rest.things.min(new_rest.things) == 0.0);
         let is_told = match self.rivalry {
-            Rivalry::Exclusive if self.changed() => is_one_sided || is_named || self.cues.has(Cue::Switch),
-            Rivalry::Exclusive => is_one_sided && is_named,
+            ValueConflict::Exclusive if self.changed() => is_one_sided || is_named || self.cues.has(Cue::Switch),
+            ValueConflict::Exclusive => is_one_sided && is_named,
             _ => is_named && self.changed(),
         };
-        let names_another = |statement: &Statement| {
+        let names_another = |statement: &Proposition| {
             !self.is_named_in(statement) && statement.terms.iter().filter_map(Term::names).any(|named| named.sole)
         };
         self.subjects.iter().any(|subject| subject.sole)
@@ -299,29 +315,31 @@ impl<'a> Rivals<'a> {
     }
 }
 
-pub fn rivalry(old: &Term, new: &Term) -> Option<Rivalry> {
+pub fn rivalry(old: &Term, new: &Term) -> Option<ValueConflict> {
     match (old.sort, new.sort) {
         // "Never over 100 lines" has a value, while "never touch X" and "never touch Y" are both true.
-        (Sort::Number, Sort::Number) => {
+        (TermKind::Number, TermKind::Number) => {
             let measure_alike = old.measure.zip(new.measure).is_none_or(|(old, new)| old == new);
-            (measure_alike && old.stance == new.stance).then_some(Rivalry::Measured)
+            (measure_alike && old.stance == new.stance).then_some(ValueConflict::Measured)
         }
         _ if !old.is_held() || !new.is_held() => None,
-        (Sort::Date, Sort::Date) => Some(Rivalry::Measured),
-        (Sort::Date, Sort::Number) | (Sort::Number, Sort::Date) => Some(Rivalry::Loose),
-        (Sort::Known, Sort::Known) => {
+        (TermKind::Date, TermKind::Date) => Some(ValueConflict::Measured),
+        (TermKind::Date, TermKind::Number) | (TermKind::Number, TermKind::Date) => Some(ValueConflict::Loose),
+        (TermKind::Known, TermKind::Known) => {
             let exclusive = old.concept.zip(new.concept).is_some_and(|(old, new)| old.excludes(new));
-            Some(if exclusive { Rivalry::Exclusive } else { Rivalry::Loose })
+            Some(if exclusive { ValueConflict::Exclusive } else { ValueConflict::Loose })
         }
-        (Sort::Path, Sort::Path | Sort::Code) | (Sort::Code, Sort::Path) => Some(Rivalry::Open),
-        (Sort::Known | Sort::Name | Sort::Code, Sort::Known | Sort::Name | Sort::Code) => {
+        (TermKind::Path, TermKind::Path | TermKind::Code) | (TermKind::Code, TermKind::Path) => {
+            Some(ValueConflict::Open)
+        }
+        (TermKind::Known | TermKind::Name | TermKind::Code, TermKind::Known | TermKind::Name | TermKind::Code) => {
             let can_be_many =
-                |term: &Term| term.sort == Sort::Known && term.value_of().all(|it| !it.exclusive && it.personal);
-            Some(if can_be_many(old) || can_be_many(new) { Rivalry::Loose } else { Rivalry::Open })
+                |term: &Term| term.sort == TermKind::Known && term.value_of().all(|it| !it.exclusive && it.personal);
+            Some(if can_be_many(old) || can_be_many(new) { ValueConflict::Loose } else { ValueConflict::Open })
         }
-        (Sort::Word, Sort::Word) => {
+        (TermKind::Word, TermKind::Word) => {
             let is_a_time = matches!(old.set(), Some("day-part" | "week-part"));
-            (is_a_time && old.set() == new.set()).then_some(Rivalry::Loose)
+            (is_a_time && old.set() == new.set()).then_some(ValueConflict::Loose)
         }
         _ => None,
     }

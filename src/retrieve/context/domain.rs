@@ -7,7 +7,7 @@ use crate::language::subject::{
 use crate::language::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Sphere {
+pub enum Domain {
     Software,
     Life,
     /// It shows signs of both, or of neither.
@@ -85,7 +85,7 @@ static TRADE_WORDS: Cues = Cues::new(&[
     "函数|[函程]式|变量|变数|常量|字段|查询|脚本|代码|源码|模块|组件|服务器|调试|回调|按钮|弹窗|插件|前端|后端|字符串|循环|回圈|数组|阵列|指针|递归|算法|正则|报错|堆栈|线程|进程|协程|死锁|异步|闭包|参数|返回值|这个类|越界|溢出|排序|二分|链表|语法",
 ]);
 
-impl Sphere {
+impl Domain {
     pub fn of(text: &str, words: &[Word]) -> Self {
         let subjects = subject::subjects(words);
         let software = subjects.iter().any(|it| !it.personal && !EVERYDAY.contains(&it.name))
@@ -110,12 +110,12 @@ mod tests {
 
     #[test]
     fn plain_programming_talk_is_software_though_it_names_no_subject() {
-        let sphere = |text| Sphere::of(text, &subject::words(text));
+        let domain = |text| Domain::of(text, &subject::words(text));
         for text in ["why does this loop never end?", "it returns undefined", "這個遞迴函式哪裡錯了", "数组越界了"]
         {
-            assert_eq!(sphere(text), Sphere::Software, "{text}");
+            assert_eq!(domain(text), Domain::Software, "{text}");
         }
-        assert_eq!(sphere("what shall I cook?"), Sphere::Life);
-        assert_eq!(sphere("a script that scales my recipes"), Sphere::Unclear);
+        assert_eq!(domain("what shall I cook?"), Domain::Life);
+        assert_eq!(domain("a script that scales my recipes"), Domain::Unclear);
     }
 }

@@ -1,7 +1,7 @@
 //! Which memories are told without bearing on the prompt.
 
 use super::cues::Cues;
-use super::sphere::Sphere;
+use super::domain::Domain;
 use crate::domain::memory::{Author, Kind, Memory};
 use crate::language::subject::{
     Cue, Shape, Word, {self},
@@ -9,7 +9,7 @@ use crate::language::subject::{
 use crate::language::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum InjectionClass {
     /// How the user wants every answer.
     AnswerStyle,
     /// Their name, work, skill, language and whereabouts.
@@ -60,7 +60,7 @@ static CONDUCT: Cues = Cues::new(&[
     "先问|问过我|过目|[经等]我(?:同意|确认)|[跟和]我确认|(?:别|不要|不许|禁止|不准)(?:自动|擅自|自己|随便|直接|再)*(?:提交|推送|push|commit|动[^态画效]|碰|删)|擅自|提交之?前|改完",
 ]);
 
-impl Standing {
+impl InjectionClass {
     pub fn of(memory: &Memory, words: &[Word]) -> Self {
         let folded = text::fold(&memory.text).replace('’', "'");
         let subjects = subject::subjects(words);
@@ -94,7 +94,7 @@ impl Standing {
             Self::Identity
         } else if has(&["operating-system"]) {
             Self::WayOfWorking
-        } else if Sphere::of(&memory.text, words) != Sphere::Software {
+        } else if Domain::of(&memory.text, words) != Domain::Software {
             Self::PrivateLife
         } else if SELF_DESCRIPTION.are_in(&folded) {
             Self::Identity
@@ -121,7 +121,7 @@ fn is_answer_style(folded: &str, words: &[Word]) -> bool {
 mod tests {
     use jiff::Timestamp;
 
-    use super::Standing::*;
+    use super::InjectionClass::*;
     use super::*;
     use crate::base::id::Id;
     use crate::config::Config;
@@ -165,15 +165,15 @@ mod tests {
             (Decision, "Use pnpm, not npm", WayOfWorking),
             (Rule, "禁止动态分配内存", Topical),
         ];
-        let standing = |kind, text| {
+        let class = |kind, text| {
             let claim = Claim { kind, ..direct::claim(Id(1), Redactor::default().redact(text), None) };
             let records = Records { claims: vec![claim], ..Records::default() };
             let ledger = Ledger::play(&records, Config::default().policy(), Timestamp::now());
-            Standing::of(&ledger.memories()[0], &subject::words(text))
+            InjectionClass::of(&ledger.memories()[0], &subject::words(text))
         };
         let wrong: Vec<_> = cases
             .iter()
-            .map(|&(kind, text, wanted)| (text, standing(kind, text), wanted))
+            .map(|&(kind, text, wanted)| (text, class(kind, text), wanted))
             .filter(|it| it.1 != it.2)
             .collect();
         assert!(wrong.is_empty(), "{wrong:#?}");

@@ -43,6 +43,7 @@ mod service;
 
 mod front;
 
+pub use self::base::error::ErrorKind;
 pub use self::base::id::Id;
 pub use self::domain::memory::{Author, Kind, Memory, Scores, Source, State};
 pub use self::domain::project::Project;
@@ -56,6 +57,7 @@ pub use self::redact::Redacted;
 pub mod internals {
     pub use crate::app::App;
     pub use crate::app::snapshot::Snapshot;
+    pub use crate::base::files::{open_private, try_lock_file};
     pub use crate::base::net::client;
     pub use crate::config::{Config, Paths, days};
     pub use crate::domain::cursor::ParserState;
@@ -69,8 +71,8 @@ pub mod internals {
     pub use crate::models::judge::reading::ParsedTurn;
     pub use crate::models::judge::{Exchange, Finding, findings_by, network};
     pub use crate::pipeline::capture::Capture;
-    pub use crate::pipeline::distil::direct;
     pub use crate::pipeline::distil::reconcile::{Index, ParsedClaim, conflicts, relate};
+    pub use crate::pipeline::distil::{RULES_VERSION, direct};
     pub use crate::pipeline::embed::passages;
     pub use crate::pipeline::formats::{FORMATS, Layout, Splitter, Transcript};
     pub use crate::pipeline::stage::{Next, Stage};
@@ -80,5 +82,5 @@ pub mod internals {
     pub use crate::service::{
         Brief, Context, GetConversation, ListConversations, ListInjections, Operation, Rebuild, Search, Service,
     };
-    pub use crate::store::{Passage, Store, Writer, open_private, try_lock_file};
+    pub use crate::store::{Passage, Store, Writer};
 }

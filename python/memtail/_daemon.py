@@ -11,15 +11,22 @@ from pathlib import Path
 from typing import Any
 
 PROTOCOL = 1
-LONGEST_REQUEST = 16 << 20
+MAX_REQUEST = 16 << 20
 
 
 class MemtailError(Exception):
-    """memtail refused a request, or stopped before it answered."""
+    """A call failed. The message says why, and `kind` what sort of failure it is, such as "not_found"."""
+
+    def __init__(self, message: str, kind: str = "invalid") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class DaemonUnavailableError(MemtailError):
     """No daemon answers and none could be started, so the request was not sent."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "unavailable")
 
 
 class Daemon:
@@ -35,20 +42,20 @@ class Daemon:
         request = {"v": PROTOCOL, "op": operation, "args": arguments}
         # Half a surrogate pair, as cutting a text can leave, becomes a question mark.
         line = json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n"
-        if len(line) > LONGEST_REQUEST:
-            raise MemtailError(f"the request is over the limit of {LONGEST_REQUEST >> 20} MiB")
+        if len(line) > MAX_REQUEST:
+            raise MemtailError(f"the request is over the limit of {MAX_REQUEST >> 20} MiB")
         with self._reach_store(store) if store else self._reach() as connection:
             try:
                 connection.sendall(line)
                 with connection.makefile("rb") as replies:
                     reply = replies.readline()
             except OSError as error:
-                raise MemtailError(f"the daemon didn't answer: {error}") from error
+                raise MemtailError(f"the daemon didn't answer: {error}", "unavailable") from error
         if not reply.endswith(b"\n"):
-            raise MemtailError("the daemon stopped before it answered")
+            raise MemtailError("the daemon stopped before it answered", "unavailable")
         response = json.loads(reply)
         if "error" in response:
-            raise MemtailError(response["error"])
+            raise MemtailError(response["error"], response.get("kind", "invalid"))
         return response["ok"]
 
     def _reach(self) -> socket.socket:

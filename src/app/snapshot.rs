@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
+use crate::base::error::ErrorKind;
 use crate::base::id::{Id, IdMap};
 use crate::domain::memory::{Action, Author, Change, Claim, Ledger, Memory, Policy, Records};
 use crate::domain::project::Scope;
@@ -141,7 +142,9 @@ impl Snapshot {
         let untyped_bits = 4 * (16 - prefix.len());
         let mut found =
             self.ledger.members().filter(|(claim, _)| claim.0 >> untyped_bits == start).map(|(_, memory)| memory);
-        let Some(memory) = found.next() else { bail!("no memory has the id {id}") };
+        let Some(memory) = found.next() else {
+            return Err(ErrorKind::NotFound.error(format!("no memory has the id {id}")));
+        };
         if found.any(|other| other.id != memory.id) {
             bail!("several memories have an id that starts with {id}; give more of it");
         }

@@ -6,7 +6,30 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::named::named_enum;
+
 const MAX_PROBLEMS: usize = 20;
+
+named_enum! {
+    /// A stage, or a long command, as `status` names it.
+    pub enum Task {
+        Erasing = "erasing",
+        Recovery = "recovery",
+        Capture = "capture",
+        Import = "import",
+        Download = "download",
+        Distil = "distil",
+        Review = "review",
+        Digest = "digest",
+        Sync = "sync",
+        Retention = "retention",
+        Embed = "embed",
+        Context = "briefing",
+        Sealing = "sealing",
+        Markdown = "markdown",
+        Backups = "backups",
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Health(Mutex<Report>);
@@ -47,36 +70,36 @@ impl Health {
     }
 
     /// A task that is done drops out of the report.
-    pub fn progress(&self, task: &str, done: u64, total: u64, unit: Unit) {
+    pub fn progress(&self, task: Task, done: u64, total: u64, unit: Unit) {
         let progress = &mut self.0.lock().progress;
         if done < total {
-            progress.insert(task.to_owned(), Progress { done, total, unit });
+            progress.insert(task.to_string(), Progress { done, total, unit });
         } else {
-            progress.remove(task);
+            progress.remove(task.name());
         }
     }
 
-    pub fn end(&self, task: &str) {
-        self.0.lock().progress.remove(task);
+    pub fn end(&self, task: Task) {
+        self.0.lock().progress.remove(task.name());
     }
 
-    pub fn is_busy_with(&self, task: &str) -> bool {
-        self.0.lock().progress.contains_key(task)
+    pub fn is_busy_with(&self, task: Task) -> bool {
+        self.0.lock().progress.contains_key(task.name())
     }
 
     /// Whether turns or memories are still arriving in bulk.
     pub fn is_catching_up(&self) -> bool {
-        ["recovery", "capture", "import", "distil"].iter().any(|task| self.is_busy_with(task))
+        [Task::Recovery, Task::Capture, Task::Import, Task::Distil].into_iter().any(|task| self.is_busy_with(task))
     }
 
-    pub fn block(&self, stage: &str, why: String) {
-        if self.0.lock().blocked.insert(stage.to_owned(), why.clone()).as_ref() != Some(&why) {
+    pub fn block(&self, stage: Task, why: String) {
+        if self.0.lock().blocked.insert(stage.to_string(), why.clone()).as_ref() != Some(&why) {
             tracing::warn!("{stage} waits: {why}");
         }
     }
 
-    pub fn unblock(&self, stage: &str) {
-        self.0.lock().blocked.remove(stage);
+    pub fn unblock(&self, stage: Task) {
+        self.0.lock().blocked.remove(stage.name());
     }
 
     /// Something that work went on after. The message is logged, so it must hold no chat text.

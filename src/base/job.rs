@@ -6,7 +6,9 @@ use std::sync::mpsc::{
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+
+use crate::base::error::panicked;
 
 const MAX_STEP: Duration = Duration::from_millis(200);
 
@@ -24,7 +26,7 @@ impl<T: Send + 'static> Job<T> {
         match self.0.recv_timeout(MAX_STEP) {
             Ok(outcome) => Some(outcome),
             Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => Some(Err(anyhow!("it met a fault in memtail; the log says where"))),
+            Err(RecvTimeoutError::Disconnected) => Some(Err(panicked())),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Plumbing that knows nothing of chats or memories.
 
+pub mod error;
+pub mod files;
 pub mod health;
 pub mod id;
 pub mod job;

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
 pub use self::key::KeySource;
-pub use self::paths::{DRAFT_PREFIX, Paths, create_private_folder, replace_private_file, variable, write_private_file};
+pub use self::paths::{Paths, variable};
 pub use self::summary::{LanguageModel, Mode, Protocol, SummarySettings};
 use crate::domain::memory::Policy;
 use crate::domain::project::Project;

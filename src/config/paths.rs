@@ -1,12 +1,8 @@
 //! Where memtail keeps its files.
 
 use std::env;
-use std::fs::{
-    DirBuilder, File, Permissions, {self},
-};
-use std::io::Write;
+use std::fs::{self};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{
     Path, PathBuf, {self},
 };
@@ -77,34 +73,3 @@ fn resolve(path: &Path) -> Result<PathBuf> {
     let (above, real) = existing.context("the root folder can't be read")?;
     Ok(real.components().chain(path.strip_prefix(above)?.components()).collect())
 }
-
-/// Makes a folder that only its owner can enter, or closes one that exists.
-pub fn create_private_folder(folder: &Path) -> Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)
-        .and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o700)))
-        .with_context(|| format!("can't create the folder {}", folder.display()))
-}
-
-/// Replaces a file with one that only its owner can read. After a crash it is whole, old or new.
-pub fn write_private_file(path: &Path, contents: &[u8]) -> Result<()> {
-    replace_private_file(path, |file| Ok(file.write_all(contents)?))
-}
-
-/// The same, for contents that `fill` writes. If that fails, the old file stays.
-pub fn replace_private_file(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    let write = || -> Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
-        fill(draft.as_file_mut())?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(File::open(folder)?.sync_all()?)
-    };
-    write().with_context(|| format!("can't write {}", path.display()))
-}
-
-/// Starts the name of a file that is still being written. Only a crash leaves one behind.
-pub const DRAFT_PREFIX: &str = ".draft-";

@@ -23,6 +23,7 @@ use serde_json::json;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
 
 use super::{install, scope_in};
+use crate::base::error::panicked;
 use crate::config::Paths;
 use crate::domain::project::Project;
 use crate::pipeline::formats::{
@@ -79,7 +80,7 @@ impl Hook {
         _ = thread::Builder::new().spawn(move || sender.send(respond(data.as_deref(), wanted_by)));
         let answer = answer.recv_timeout(deadline).unwrap_or_else(|error| match error {
             RecvTimeoutError::Timeout => Err(anyhow!("no answer in {} ms", deadline.as_millis())),
-            RecvTimeoutError::Disconnected => Err(anyhow!("it met a fault")),
+            RecvTimeoutError::Disconnected => Err(panicked()),
         });
         _ = match answer {
             Ok(None) => Ok(()),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::base::error::ErrorKind;
 use crate::base::id::Id;
 use crate::config::Paths;
 use crate::domain::memory::{Kind, Memory, Reach};
@@ -23,6 +24,13 @@ pub struct MemoryClient {
 #[derive(Debug, thiserror::Error)]
 #[error("{0:#}")]
 pub struct Error(anyhow::Error);
+
+impl Error {
+    /// What sort of thing went wrong, for a program to act on.
+    pub fn kind(&self) -> ErrorKind {
+        ErrorKind::of(&self.0)
+    }
+}
 
 impl MemoryClient {
     /// Uses the same data folder as the `memtail` command, the current folder's project, and `$MEMTAIL_ROLE`.

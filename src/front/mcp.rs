@@ -12,6 +12,7 @@ use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router}
 use serde::Deserialize;
 
 use super::scope_in;
+use crate::base::error::panicked;
 use crate::config::Config;
 use crate::domain::memory::{Author, Kind, Memory, Reach, Source, State};
 use crate::domain::project::{Project, Scope};
@@ -281,7 +282,7 @@ impl McpServer {
             }
             work(&client, scope)
         });
-        answer.await.context("memtail met a fault").flatten().map_err(|error| format!("{error:#}"))
+        answer.await.map_err(|_| panicked()).flatten().map_err(|error| format!("{error:#}"))
     }
 }
 

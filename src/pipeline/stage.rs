@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::app::App;
+use crate::base::health::Task;
 use crate::base::named::named_enum;
 use crate::base::notifier::Notifier;
 
@@ -26,8 +27,19 @@ pub enum Next {
     Idle(Duration),
 }
 
+/// How a stage's steps are fitted in among the others'.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scheduling {
+    /// It runs beside the others.
+    Local,
+    /// It rewrites what the others read, so it is stepped only while it has work, with the others paused.
+    Exclusive,
+    /// It may wait on a network. Pausing doesn't wait for it, and catching up goes on if it fails.
+    Remote,
+}
+
 pub trait Stage: Send + Sync {
-    fn name(&self) -> &'static str;
+    fn task(&self) -> Task;
 
     fn phase(&self) -> Phase;
 
@@ -46,19 +58,7 @@ pub trait Stage: Send + Sync {
         &app.store.changed
     }
 
-    /// Whether its steps change the ground under the other stages. It is then stepped only while it has work
-    /// pending, with the others held.
-    fn is_exclusive(&self) -> bool {
-        false
-    }
-
-    /// Being offline is no failure, so catching up goes on after such a stage's error.
-    fn uses_network(&self) -> bool {
-        false
-    }
-
-    /// A step that can wait on a network is not waited for when the other stages are held.
-    fn can_be_paused(&self) -> bool {
-        !self.uses_network()
+    fn scheduling(&self, _: &App) -> Scheduling {
+        Scheduling::Local
     }
 }

@@ -8,11 +8,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::error::panicked;
+use crate::base::health::Task;
 use crate::pipeline::capture::Capture;
 use crate::pipeline::digest::Digester;
 use crate::pipeline::distil::Distiller;
@@ -25,7 +27,7 @@ use crate::pipeline::maintain::sealing::Sealing;
 use crate::pipeline::markdown;
 use crate::pipeline::markdown::Mirror;
 use crate::pipeline::review::Reviewer;
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::pipeline::sync::Syncer;
 use crate::retrieve::context::ContextCache;
 
@@ -45,9 +47,9 @@ pub struct Stages {
     pub mirror: Arc<Mirror>,
     pub backups: Backups,
     /// Held during each stage's step.
-    step_locks: OnceLock<HashMap<&'static str, Mutex<()>>>,
+    step_locks: OnceLock<HashMap<Task, Mutex<()>>>,
     /// The stages whose last step failed.
-    failing: Mutex<HashSet<&'static str>>,
+    failing: Mutex<HashSet<Task>>,
 }
 
 impl Default for Stages {
@@ -97,8 +99,8 @@ impl Stages {
 
     fn lock_step(&self, stage: &dyn Stage) -> MutexGuard<'_, ()> {
         let locks =
-            self.step_locks.get_or_init(|| self.all().iter().map(|stage| (stage.name(), Mutex::default())).collect());
-        locks[stage.name()].lock()
+            self.step_locks.get_or_init(|| self.all().iter().map(|stage| (stage.task(), Mutex::default())).collect());
+        locks[&stage.task()].lock()
     }
 }
 
@@ -106,11 +108,9 @@ impl Service {
     /// One step of a stage, with a failure noted for `status`.
     pub fn step(&self, stage: &dyn Stage) -> Result<Next> {
         let health = &self.app.health;
-        let step = || {
-            panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.app)))
-                .unwrap_or_else(|_| Err(anyhow!("it met a fault in memtail; the log says where")))
-        };
-        let next = if stage.is_exclusive() {
+        let step =
+            || panic::catch_unwind(AssertUnwindSafe(|| stage.step(&self.app))).unwrap_or_else(|_| Err(panicked()));
+        let next = if stage.scheduling(&self.app) == Scheduling::Exclusive {
             // Asked twice, since another thread may do the work while this one waits for the stages.
             self.if_pending(stage, || self.with_stages_paused(|| self.if_pending(stage, step)))
         } else {
@@ -122,11 +122,11 @@ impl Service {
         let mut failing = self.stages.failing.lock();
         match &next {
             Err(error) => {
-                failing.insert(stage.name());
-                health.end(stage.name());
-                health.block(stage.name(), format!("{error:#}"));
+                failing.insert(stage.task());
+                health.end(stage.task());
+                health.block(stage.task(), format!("{error:#}"));
             }
-            Ok(_) if failing.remove(stage.name()) => health.unblock(stage.name()),
+            Ok(_) if failing.remove(&stage.task()) => health.unblock(stage.task()),
             Ok(_) => {}
         }
         next
@@ -156,8 +156,11 @@ impl Service {
 
     /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.
     pub(super) fn distil_unless_daemon(&self) -> Result<()> {
-        let mut distilling =
-            self.stages.all().into_iter().filter(|stage| stage.phase() == Phase::Distil && !stage.uses_network());
+        let mut distilling = self
+            .stages
+            .all()
+            .into_iter()
+            .filter(|stage| stage.phase() == Phase::Distil && stage.scheduling(&self.app) != Scheduling::Remote);
         if self.is_daemon { Ok(()) } else { distilling.try_for_each(|stage| self.drain(stage)) }
     }
 
@@ -174,9 +177,9 @@ impl Service {
         }
     }
 
-    /// Does work that changes the ground under the stages, while none of them is in a step.
+    /// Does work that rewrites what the stages read, while none of them is in a step.
     pub fn with_stages_paused<T>(&self, work: impl FnOnce() -> T) -> T {
-        let local = self.stages.all().into_iter().filter(|stage| stage.can_be_paused());
+        let local = self.stages.all().into_iter().filter(|stage| stage.scheduling(&self.app) != Scheduling::Remote);
         let _locks: Vec<_> = local.map(|stage| self.stages.lock_step(stage)).collect();
         work()
     }
@@ -212,12 +215,14 @@ impl CatchUp {
         let stages = service.stages.all();
         let wanted = stages.iter().rposition(|stage| self.until.is_none_or(|phase| stage.phase() == phase));
         for &stage in &stages[..wanted.map_or(0, |last| last + 1)] {
-            if stage.name() == service.stages.reviewer.name() {
+            if stage.task() == Task::Review {
                 service.drain_reviews()?;
                 continue;
             }
             // Being offline is no failure: what needs the network is filled in later.
-            service.drain(stage).or_else(|error| if stage.uses_network() { Ok(()) } else { Err(error) })?;
+            service.drain(stage).or_else(|error| {
+                if stage.scheduling(&service.app) == Scheduling::Remote { Ok(()) } else { Err(error) }
+            })?;
         }
         Ok(service.app.health.report().blocked.into_values().collect())
     }

@@ -19,8 +19,8 @@ use serde::Deserialize;
 
 use super::columns::Millis;
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
+use crate::base::files::{create_private_folder, write_private_file};
 use crate::base::id::Id;
-use crate::config::{create_private_folder, write_private_file};
 use crate::redact::Redacted;
 
 pub(super) const ARCHIVE: &str = "archive";

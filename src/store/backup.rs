@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::Millis;
 use super::damage::files_in;
 use super::{Reader, Store};
-use crate::config::{create_private_folder, replace_private_file};
+use crate::base::files::{create_private_folder, replace_private_file};
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Action, Claim, Review};
 use crate::domain::privacy::{Boundaries, Tombstone};

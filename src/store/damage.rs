@@ -12,8 +12,8 @@ use rusqlite::ErrorCode;
 
 use super::archive::{ARCHIVE, segment_path};
 use super::{DATABASE, Reader, Store, Writer};
+use crate::base::files::{DRAFT_PREFIX, create_private_folder};
 use crate::base::id::Id;
-use crate::config::{DRAFT_PREFIX, create_private_folder};
 use crate::domain::turn::Turn;
 
 const SET_ASIDE: &str = "damaged";

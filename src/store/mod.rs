@@ -20,9 +20,8 @@ mod turns;
 mod vectors;
 
 use std::collections::BTreeSet;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::File;
 use std::ops::Deref;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,8 +41,8 @@ pub use self::revise::Revision;
 pub use self::sidecar::Remote;
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};
 pub use self::vectors::Passage;
+use crate::base::files::{open_private, try_lock_file};
 use crate::base::notifier::Notifier;
-use crate::config::create_private_folder;
 
 /// Step N takes a store from format N to N + 1. Released steps are never edited.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -215,27 +214,6 @@ impl Store {
     fn cannot_open(&self) -> String {
         format!("can't open the store in {}", self.folder.display())
     }
-}
-
-/// Takes an exclusive lock that lasts as long as the file stays open, or `None` if another process has it.
-pub fn try_lock_file(folder: &Path, name: &str) -> Result<Option<File>> {
-    create_private_folder(folder)?;
-    let file = open_private(&folder.join(name))?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("can't lock {}", folder.display())),
-    }
-}
-
-/// Opens a file for appending, and creates it for its owner alone.
-pub fn open_private(path: &Path) -> Result<File> {
-    OpenOptions::new()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(path)
-        .with_context(|| format!("can't open {}", path.display()))
 }
 
 fn connect(path: &Path) -> Result<Connection> {

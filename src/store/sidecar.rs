@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::config::write_private_file;
+use crate::base::files::write_private_file;
 use crate::domain::privacy::{Boundaries, Tombstones};
 use crate::domain::project::{Project, repository};
 use crate::language::text;

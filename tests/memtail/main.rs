@@ -19,6 +19,7 @@ mod import;
 mod install;
 #[path = "../../tools/pairs/labelled.rs"]
 mod labelled;
+mod layout;
 mod library;
 mod llm;
 mod markdown;
@@ -28,6 +29,7 @@ mod reconciling;
 mod released;
 mod reviews;
 mod roles;
+mod rules_version;
 mod search;
 mod selfcheck;
 mod settings;

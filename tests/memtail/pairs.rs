@@ -4,7 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 use memtail::internals::{Claim, Index, Ledger, ParsedClaim, Policy, Records, conflicts};
 use memtail::{Id, Kind, Memory, Project, Source, State};
 
-use crate::labelled::{self, Pair};
+use crate::labelled::{
+    Pair, {self},
+};
 
 const PAIRS: [&str; 4] = [
     include_str!("../../judge/pairs/en-01.txt"),

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use memtail::internals::network::{
-    Activations, Dense, GruCell, GruStep, HIDDEN, INPUTS, Network, Seen, Subnetwork, VIEWS, WIDTH, add, answer,
-    damping, pool, rectified, sigmoid, spans, strongest, views,
+    Activations, ClauseFeatures, Dense, GruCell, GruStep, HIDDEN, INPUTS, Network, Subnetwork, VIEWS, WIDTH, add,
+    answer, damping, pool, rectified, sigmoid, spans, strongest, views,
 };
 use rayon::prelude::*;
 
@@ -139,7 +139,7 @@ impl Learner {
     }
 
     /// As a member reads, but with many features left out at random, so that it relies on none.
-    fn read(&mut self, sentence: &[Seen]) -> Trace {
+    fn read(&mut self, sentence: &[ClauseFeatures]) -> Trace {
         let mut thinned = |features: &[u32], dropout: &dyn Fn(usize) -> f32| -> Vec<u32> {
             let kept = features
                 .iter()
@@ -151,7 +151,7 @@ impl Learner {
             let words = sentence.iter().flat_map(|clause| &clause.words);
             words.map(|word| (thinned(word, &|at| WORD_DROPOUT[at]), 1.0)).collect()
         } else {
-            let factor = |clause: &Seen| damping(clause.bag.len()) / (1.0 - BAG_DROPOUT);
+            let factor = |clause: &ClauseFeatures| damping(clause.bag.len()) / (1.0 - BAG_DROPOUT);
             sentence.iter().map(|clause| (thinned(&clause.bag, &|_| BAG_DROPOUT), factor(clause))).collect()
         };
         let summed: Vec<_> = sums.iter().map(|(places, factor)| self.sum(places, *factor)).collect();
@@ -184,7 +184,7 @@ impl Learner {
         correct(&mut self.hidden, inputs, &at_hidden, LAYER_RATE * self.pace)
     }
 
-    fn correct_reading(&mut self, sentence: &[Seen], trace: &Trace, at_clauses: &[Activations]) {
+    fn correct_reading(&mut self, sentence: &[ClauseFeatures], trace: &Trace, at_clauses: &[Activations]) {
         let (rate, at_sums) = match &mut self.cells {
             None => (BAG_RATE, at_clauses.to_vec()),
             Some([forwards, backwards]) => {
@@ -207,7 +207,7 @@ impl Learner {
     }
 }
 
-fn words_of(sentence: &[Seen]) -> impl Iterator<Item = Range<usize>> {
+fn words_of(sentence: &[ClauseFeatures]) -> impl Iterator<Item = Range<usize>> {
     spans(sentence.iter().map(|clause| clause.words.len()))
 }
 

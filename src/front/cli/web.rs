@@ -8,7 +8,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::output::say;
-use crate::config::{Paths, create_private_folder, write_private_file};
+use crate::base::files::{create_private_folder, write_private_file};
+use crate::config::Paths;
 use crate::front::web::{
     Server, {self},
 };

@@ -12,7 +12,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Aim;
-use crate::config::{DRAFT_PREFIX, Paths, create_private_folder, write_private_file};
+use crate::base::files::{DRAFT_PREFIX, create_private_folder, write_private_file};
+use crate::config::Paths;
 
 const RECEIPT: &str = "installed.json";
 const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -22,7 +22,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::sync::Semaphore;
 
-use crate::config::{Paths, create_private_folder, write_private_file};
+use crate::base::files::{create_private_folder, write_private_file};
+use crate::config::Paths;
 use crate::language::text;
 use crate::service::daemon::client::Client;
 

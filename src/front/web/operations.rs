@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{MAX_BODY, refusal};
+use crate::base::error::{ErrorKind, panicked};
 use crate::domain::project::Project;
 use crate::service::daemon::client::Client;
 use crate::service::{
@@ -92,10 +93,21 @@ async fn respond<Op: Operation>(
         Err(error) => refusal(StatusCode::BAD_REQUEST, format!("{error:#}")),
         Ok((project, operation)) => match call(project.as_ref(), operation) {
             Ok(reply) => Json(reply).into_response(),
-            Err(error) => refusal(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}")),
+            Err(error) => failure(&error),
         },
     });
-    work.await.unwrap_or_else(|_| refusal(StatusCode::INTERNAL_SERVER_ERROR, "memtail met a fault; its log says where"))
+    work.await.unwrap_or_else(|_| failure(&panicked()))
+}
+
+fn failure(error: &anyhow::Error) -> Response {
+    let kind = ErrorKind::of(error);
+    let status = match kind {
+        ErrorKind::Invalid | ErrorKind::NotFound => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::StorageFull => StatusCode::INSUFFICIENT_STORAGE,
+        ErrorKind::Storage | ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+    };
+    (status, Json(serde_json::json!({"error": format!("{error:#}"), "kind": kind}))).into_response()
 }
 
 /// The operation, and the project whose store it is for.

@@ -5,10 +5,12 @@
 
 mod lexicon;
 mod numbers;
+mod word;
 mod words;
 
 pub use self::lexicon::{Class, Concept, Cue, Subject};
-pub use self::words::{Shape, Word, words};
+pub use self::word::{Shape, Word};
+pub use self::words::words;
 
 const MAX_TAGS: usize = 4;
 

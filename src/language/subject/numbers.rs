@@ -1,7 +1,7 @@
 //! Gives numbers one spelling, so that "seven days", "7 days" and 七天 are the same, and `150ms` is `150 ms`.
 
 use super::lexicon::{Class, LEXICON};
-use super::words::{Shape, Word};
+use super::word::{Shape, Word};
 
 const ENGLISH: [&str; 13] =
     ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];

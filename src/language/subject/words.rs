@@ -1,10 +1,10 @@
 //! Cuts a text into words, taking the longest phrase that the lexicon knows at each place.
 
-use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
 use super::lexicon::{Concept, Cue, LEXICON};
 use super::numbers;
+use super::word::{Shape, Word};
 use crate::language::text::{fold, is_chinese, is_han};
 
 /// In English words or Chinese characters.
@@ -13,45 +13,6 @@ const MAX_PHRASE: usize = 6;
 /// Regular endings, and what each may have replaced. Names take only the plural ones.
 const PLURALS: [(&str, &str); 3] = [("s", ""), ("es", ""), ("ies", "y")];
 const VERB_ENDINGS: [(&str, &str); 5] = [("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e")];
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Word {
-    /// As it was written, but folded.
-    pub text: String,
-    pub shape: Shape,
-    pub concept: Option<&'static Concept>,
-}
-
-/// What a word's spelling tells, whether or not the lexicon knows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Plain,
-    /// Chinese. Where the lexicon has no word, each character stands alone.
-    Han,
-    /// Has a capital that no sentence start explains, or is a Latin word in Chinese text.
-    Name,
-    /// Starts with a digit, however it was spelled: `8080`, `1.21.6`, `9:30`.
-    Number,
-    /// A path, an identifier or the like: `/srv/blobs`, `eu-west-1`, `t_biz_`.
-    Code,
-    /// Punctuation that ends a clause.
-    Pause,
-}
-
-impl Word {
-    pub fn cue(&self) -> Option<Cue> {
-        self.concept?.cue
-    }
-
-    /// The same for every spelling and inflection of a word.
-    pub fn key(&self) -> String {
-        match (self.concept, self.shape) {
-            (Some(concept), _) => concept.name.to_owned(),
-            (None, Shape::Plain | Shape::Name) => Stemmer::create(Algorithm::English).stem(&self.text).into_owned(),
-            (None, _) => self.text.clone(),
-        }
-    }
-}
 
 pub fn words(text: &str) -> Vec<Word> {
     let tokens = tokens(text);

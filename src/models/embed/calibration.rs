@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Embedder, Purpose};
+use crate::base::files::write_private_file;
 use crate::base::id::Id;
-use crate::config::write_private_file;
 use crate::language::text;
 
 /// Unrelated sentences, in English and Chinese.

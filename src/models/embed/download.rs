@@ -3,9 +3,7 @@
 use std::fs::{
     File, {self},
 };
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
@@ -15,12 +13,12 @@ use reqwest::blocking::{Client, Response};
 use reqwest::header::{CONTENT_RANGE, RANGE};
 use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Url};
-use sha2::{Digest, Sha256};
+use sha2::Digest;
 
 use super::bert::{CONFIG, POOLING, PROMPTS, TOKENIZER, WEIGHTS};
+use crate::base::files::{create_private_folder, open_private, sha256_of};
 use crate::base::net;
-use crate::config::{DEFAULT_MODEL, create_private_folder};
-use crate::store::open_private;
+use crate::config::DEFAULT_MODEL;
 
 pub(super) const DEFAULT_WEIGHTS_SHA256: &str = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b";
 const DEFAULT_REVISION: &str = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42";
@@ -189,16 +187,6 @@ impl Repository<'_> {
                     done += count as u64;
                 }
             }
-        }
-    }
-}
-
-pub(super) fn sha256_of(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
-            count => hash.update(&buffer[..count]),
         }
     }
 }

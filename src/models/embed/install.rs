@@ -11,8 +11,9 @@ use anyhow::{Context, Result};
 use super::calibration::Calibration;
 use super::download::{Transfer, WrongContent, download};
 use super::{Embedder, bert};
+use crate::base::files::create_private_folder;
 use crate::base::id::Id;
-use crate::config::{Embedding, ModelSource, create_private_folder};
+use crate::config::{Embedding, ModelSource};
 
 /// Does whatever is missing for [`Embedder::load`] to succeed. If killed, it goes on from there next time.
 pub fn install(settings: &Embedding, models: &Path, transfer: &Transfer) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use super::class::WordClass;
 use super::clauses::Clause;
-use super::network::Seen;
 use super::words::{Token, mix};
 
 pub type Feature = u32;
@@ -51,8 +50,8 @@ pub fn of_turn(clauses: &[Clause], held_a_paste: bool) -> Vec<Feature> {
 }
 
 /// `sentence` is all the clauses of the sentence that it is in.
-pub fn of_clause(text: &str, clause: &Clause, sentence: &[Clause], setting: &[Feature]) -> Seen {
-    let Seen { bag: mut features, mut words } = of_words(&clause.words);
+pub fn of_clause(text: &str, clause: &Clause, sentence: &[Clause], setting: &[Feature]) -> ClauseFeatures {
+    let ClauseFeatures { bag: mut features, mut words } = of_words(&clause.words);
     let is_first = u64::from(clause.range == sentence[0].range);
     let is_last = u64::from(clause.range == sentence[sentence.len() - 1].range);
     let asks = u64::from(clause.asks);
@@ -69,10 +68,10 @@ pub fn of_clause(text: &str, clause: &Clause, sentence: &[Clause], setting: &[Fe
         words.extend(setting.iter().map(|&feature| [feature; 2]));
     }
     words.push([hash(FeatureKind::Ending, [asks, is_last + 2 * u64::from(introduces)]); 2]);
-    Seen { bag: features, words }
+    ClauseFeatures { bag: features, words }
 }
 
-pub fn of_words(words: &[Token]) -> Seen {
+pub fn of_words(words: &[Token]) -> ClauseFeatures {
     let words = &words[..words.len().min(MAX_WORDS)];
     let spelling = |word: &Token| if word.class.is_specific() { class(word) } else { word.key };
     let grammar = |word: &Token| if word.class.is_content() { class(word) } else { word.key };
@@ -102,7 +101,7 @@ pub fn of_words(words: &[Token]) -> Seen {
         .map(|word| [hash(FeatureKind::Token, [word.key, 0]), hash(FeatureKind::WordClass, [class(word), 0])])
         .collect();
     features.extend(words.as_flattened().repeat(2));
-    Seen { bag: features, words }
+    ClauseFeatures { bag: features, words }
 }
 
 fn class(word: &Token) -> u64 {
@@ -125,4 +124,13 @@ fn sequence(words: &[Token], symbol: impl Fn(&Token) -> u64) -> Vec<u64> {
 
 fn hash(sort: FeatureKind, [first, second]: [u64; 2]) -> Feature {
     (mix(mix(mix(0, sort as u64), first), second) >> 32) as Feature
+}
+
+/// A clause as the network sees it.
+#[derive(Clone, Debug, Default)]
+pub struct ClauseFeatures {
+    /// In no order.
+    pub bag: Vec<Feature>,
+    /// Each word's spelling and class, in order, and then the mark that ends the clause.
+    pub words: Vec<[Feature; 2]>,
 }

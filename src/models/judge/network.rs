@@ -7,6 +7,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+pub use super::features::ClauseFeatures;
 use super::features::Feature;
 use super::words::Hashed;
 use crate::domain::memory::Kind;
@@ -42,16 +43,7 @@ pub type Answers = [f32; answer::COUNT];
 pub type Activations = [f32; WIDTH];
 
 /// A turn as the network sees it: its sentences, and then the assistant's proposal as one more of a single clause.
-pub type Input = Vec<Vec<Seen>>;
-
-/// A clause as the network sees it.
-#[derive(Clone, Debug, Default)]
-pub struct Seen {
-    /// In no order.
-    pub bag: Vec<Feature>,
-    /// Each word's spelling and class, in order, and then the mark that ends the clause.
-    pub words: Vec<[Feature; 2]>,
-}
+pub type Input = Vec<Vec<ClauseFeatures>>;
 
 #[derive(Clone, Debug)]
 pub struct Network {
@@ -87,7 +79,7 @@ impl Network {
 
 impl Subnetwork {
     /// A vector for each clause.
-    fn read(&self, sentence: &[Seen]) -> Vec<Activations> {
+    fn read(&self, sentence: &[ClauseFeatures]) -> Vec<Activations> {
         let Some(cells) = &self.cells else {
             return sentence.iter().map(|clause| self.sum(&clause.bag, damping(clause.bag.len()))).collect();
         };

@@ -17,7 +17,7 @@ use super::reading::{FileReader, Portion};
 use super::report::describe;
 use super::roots::Changed;
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::domain::cursor::Cursor;
 use crate::pipeline::gate::{Admitted, Gate};
 
@@ -83,7 +83,7 @@ impl Backlog {
     /// and so may have changed meanwhile. After an error, the backlog has to be made afresh.
     pub fn read_batch(&mut self, app: &App) -> Result<Vec<PathBuf>> {
         if self.queue.is_empty() {
-            app.health.progress("capture", 0, 0, Unit::Bytes);
+            app.health.progress(Task::Capture, 0, 0, Unit::Bytes);
             return Ok(Vec::new());
         }
         let mut outcomes = self.read_portions(app)?;
@@ -107,7 +107,7 @@ impl Backlog {
                 self.queue.push_front(job);
             }
         }
-        app.health.progress("capture", self.bytes_done, self.bytes_done + self.bytes_left, Unit::Bytes);
+        app.health.progress(Task::Capture, self.bytes_done, self.bytes_done + self.bytes_left, Unit::Bytes);
         if self.queue.is_empty() {
             *self = Self::default();
         }

@@ -10,7 +10,7 @@ use super::reading::FileReader;
 use super::report::describe;
 use super::roots::Root;
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::domain::cursor::Cursor;
 use crate::domain::project::Scope;
 use crate::domain::turn::InputMode;
@@ -42,10 +42,10 @@ pub fn import(path: &Path, scope: &Scope, app: &App) -> Result<Imported> {
     let (mut imported, mut done) = (Imported::default(), 0);
     let total = files.iter().map(|(_, size)| size).sum();
     let outcome = files.iter().try_for_each(|(file, size)| {
-        let report = |position: u64| app.health.progress("import", done + position.min(*size), total, Unit::Bytes);
+        let report = |position: u64| app.health.progress(Task::Import, done + position.min(*size), total, Unit::Bytes);
         imported.read(file, scope, app, report).map(|()| done += size)
     });
-    app.health.progress("import", total, total, Unit::Bytes);
+    app.health.progress(Task::Import, total, total, Unit::Bytes);
     outcome?;
     ensure!(imported.files > 0, imported.troubles.first().cloned().unwrap_or(format!("{} is empty", path.display())));
     Ok(imported)

@@ -6,6 +6,7 @@
 
 mod backlog;
 mod events;
+mod files;
 mod import;
 mod preview;
 mod reading;
@@ -32,6 +33,7 @@ use self::roots::Scan;
 pub use self::roots::inbox;
 use self::scanner::{ScanRequest, Scanner};
 use crate::app::App;
+use crate::base::health::Task;
 use crate::base::notifier::Notifier;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
@@ -82,8 +84,8 @@ impl Capture {
 }
 
 impl Stage for Capture {
-    fn name(&self) -> &'static str {
-        "capture"
+    fn task(&self) -> Task {
+        Task::Capture
     }
 
     fn phase(&self) -> Phase {

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
+use super::files::stamp;
 use super::unpack::{BUFFER, NOT_JSON, Package, Text};
 use crate::base::id::Id;
 use crate::domain::cursor::{Anchor, Cursor, Flaw, ParserState, Trouble};
@@ -55,12 +56,6 @@ pub struct Portion {
     /// How far into the file it ends.
     pub position: u64,
     pub is_last: bool,
-}
-
-/// Changes whenever a file does.
-pub fn stamp(file: &Metadata) -> Id {
-    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
-    Id::of([file.len(), file.ino()].into_iter().chain(times).map(u64::to_le_bytes))
 }
 
 impl FileReader {

@@ -1,6 +1,5 @@
 //! The folders that are read, and finding the files in them that have changed.
 
-use std::ffi::OsStr;
 use std::fs::{
     Metadata, {self},
 };
@@ -14,16 +13,12 @@ use std::time::SystemTime;
 use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
-use super::reading::stamp;
-use super::unpack::{is_named_json, lower_name};
+use super::files::{is_named_json, is_skipped, lower_name, stamp};
 use crate::app::App;
 use crate::base::id::Id;
 use crate::config::Paths;
 use crate::pipeline::formats::{FORMATS, Format};
 use crate::pipeline::gate::Excluded;
-
-/// Folders that hold agents' talk among themselves, tools' output or other people's files.
-const SKIPPED_FOLDERS: [&str; 4] = ["subagents", "tool-results", "node_modules", "__MACOSX"];
 
 /// How the names of files end that a browser or an editor is still writing.
 const DRAFTS: [&str; 6] = [".part", ".crdownload", ".download", ".tmp", ".swp", "~"];
@@ -97,10 +92,6 @@ pub fn existing(app: &App, watched: &[PathBuf]) -> Vec<Root> {
 pub fn holding<'a>(roots: &'a [Root], path: &Path) -> Option<&'a Root> {
     let holders = roots.iter().filter(|root| path.starts_with(&root.path));
     holders.max_by_key(|root| (matches!(root.kind, RootKind::Client(_)), root.path.as_os_str().len()))
-}
-
-pub fn is_skipped(name: &OsStr) -> bool {
-    SKIPPED_FOLDERS.iter().any(|folder| name == *folder)
 }
 
 impl PartialEq for Root {

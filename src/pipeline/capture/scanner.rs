@@ -13,7 +13,7 @@ use super::roots::{
     Root, Scan, {self},
 };
 use crate::app::App;
-use crate::config::create_private_folder;
+use crate::base::files::create_private_folder;
 
 /// How often to look for new roots and at the liveliest files, which serves file systems that send no events.
 const TICK: Duration = Duration::from_millis(1500);

@@ -15,6 +15,7 @@ use flate2::read::{DeflateDecoder, MultiGzDecoder};
 use ruzstd::decoding::StreamingDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
+use super::files::{is_named_json, is_skipped, lower_name};
 use crate::pipeline::formats::{Layout, Splitter};
 
 pub const BUFFER: usize = 128 * 1024;
@@ -117,16 +118,6 @@ impl Package {
     }
 }
 
-/// Whether a file's name says that it may hold JSON.
-pub fn is_named_json(path: &Path) -> bool {
-    let name = lower_name(path);
-    !name.starts_with('.') && (name.contains(".json") || name.contains(".ndjson"))
-}
-
-pub fn lower_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
-}
-
 fn zipped_parts(file: &File, path: &Path, limit: u64) -> Result<VecDeque<Part>> {
     let mut zip = ZipArchive::new(BufReader::new(file)).context("the zip file is damaged or not fully downloaded")?;
     let (mut parts, mut unpacked, mut holds_zip) = (VecDeque::new(), 0_u64, false);
@@ -134,7 +125,7 @@ fn zipped_parts(file: &File, path: &Path, limit: u64) -> Result<VecDeque<Part>> 
         let entry = zip.by_index_raw(index)?;
         let Some(name) = entry.enclosed_name().filter(|_| entry.is_file()) else { continue };
         holds_zip |= lower_name(&name).ends_with(".zip");
-        if !is_named_json(&name) || name.components().any(|folder| super::roots::is_skipped(folder.as_os_str())) {
+        if !is_named_json(&name) || name.components().any(|folder| is_skipped(folder.as_os_str())) {
             continue;
         }
         let is_deflated = entry.compression() == CompressionMethod::DEFLATE;

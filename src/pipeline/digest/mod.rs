@@ -13,6 +13,7 @@ use jiff::Timestamp;
 
 pub use self::summarise::is_small_talk;
 use crate::app::App;
+use crate::base::health::Task;
 use crate::domain::memory::digest::Digest;
 use crate::domain::project::Scope;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -38,8 +39,8 @@ pub struct Digester {
 }
 
 impl Stage for Digester {
-    fn name(&self) -> &'static str {
-        "digest"
+    fn task(&self) -> Task {
+        Task::Digest
     }
 
     fn phase(&self) -> Phase {

@@ -1,9 +1,14 @@
 //! Reads the next turns with the judge, and makes claims of what it finds.
 
 use std::collections::HashMap;
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 
 use anyhow::Result;
 
+use crate::app::App;
+use crate::base::error::panicked;
 use crate::base::id::Id;
 use crate::config::Config;
 use crate::domain::memory::{Act, Author, Claim, Origin, Source};
@@ -23,12 +28,8 @@ const CONTEXT_TURNS: usize = 12;
 const REPLY_TURNS: usize = 3;
 
 /// Each of the user's turns among these, by key, with its claims.
-pub fn of_turns(
-    turns: Vec<StoredTurn>,
-    store: &Reader,
-    config: &Config,
-    redactor: &Redactor,
-) -> Result<Vec<(Id, Vec<Claim>)>> {
+pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec<(Id, Vec<Claim>)>> {
+    let (config, redactor) = (&*app.config(), &*app.redactor());
     let mut conversations: HashMap<String, Vec<Turn>> = HashMap::new();
     let mut judged = Vec::new();
     for StoredTurn { row, turn } in turns {
@@ -39,8 +40,15 @@ pub fn of_turns(
         let conversation = conversations.entry(turn.session.clone()).or_default();
         if turn.speaker == Speaker::User {
             let before = &conversation[conversation.len().saturating_sub(CONTEXT_TURNS)..];
-            let found = findings(&turn, before, config).into_iter();
-            judged.push((turn.key, found.filter_map(|finding| claim(finding, &turn, config, redactor)).collect()));
+            let found =
+                panic::catch_unwind(AssertUnwindSafe(|| findings(&turn, before, config))).unwrap_or_else(|_| {
+                    app.health.problem(format!("the turn with key {} was not judged: {}", turn.key, panicked()));
+                    Vec::new()
+                });
+            judged.push((
+                turn.key,
+                found.into_iter().filter_map(|finding| claim(finding, &turn, config, redactor)).collect(),
+            ));
         }
         conversation.push(turn);
     }

@@ -14,14 +14,14 @@ use parking_lot::{Mutex, MutexGuard};
 
 use self::linking::Linker;
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::{Compared, Reader, TurnRow, Writer};
 
 /// Raising it has every user's history judged and reconciled again. A snapshot test fails when the results of the
 /// rules or the weights change, and says to raise it.
-const RULES_VERSION: u64 = 1;
+pub const RULES_VERSION: u64 = 1;
 /// The last turn that has been judged, and by which judge.
 const POSITION: &str = "distil_position";
 const VERSION: &str = "distil_version";
@@ -39,8 +39,8 @@ pub struct Distiller {
 }
 
 impl Stage for Distiller {
-    fn name(&self) -> &'static str {
-        "distil"
+    fn task(&self) -> Task {
+        Task::Distil
     }
 
     fn phase(&self) -> Phase {
@@ -58,7 +58,7 @@ impl Stage for Distiller {
         if self.link(|linker| linker.compare_by_meaning(app))? {
             return show_backlog(app, Compared::ByMeaning);
         }
-        app.health.end("distil");
+        app.health.end(Task::Distil);
         self.linker.lock().release_after(INDEX_IDLE_TIMEOUT);
         let waiting = app.store.read(|store| store.count_to_compare(Compared::ByMeaning))?;
         Ok(Next::Idle(if waiting > 0 { MODEL_WAIT } else { INDEX_IDLE_TIMEOUT }))
@@ -102,18 +102,17 @@ pub fn restart(store: &Writer) -> Result<()> {
 /// Many claims to compare count as a catch-up, in which prompts don't wait for each change to be played.
 fn show_backlog(app: &App, wanted: Compared) -> Result<Next> {
     let (left, all) = app.store.read(|store| Ok((store.count_to_compare(wanted)?, store.claims_arrived()?)))?;
-    app.health.progress("distil", all - left, if left > BACKLOG { all } else { 0 }, Unit::Items);
+    app.health.progress(Task::Distil, all - left, if left > BACKLOG { all } else { 0 }, Unit::Items);
     Ok(Next::More)
 }
 
 /// False if there were none.
 fn judge_next_turns(app: &App) -> Result<bool> {
-    let (config, redactor) = (app.config(), app.redactor());
     let next = app.store.read(|store| {
         let known = position(store, app)?;
         let after = known.unwrap_or(0);
         let Some(last) = store.last_of_next_turns(after, TURNS_PER_STEP)? else { return Ok(None) };
-        let judged = claims::of_turns(store.turns_after(after, TURNS_PER_STEP)?, store, &config, &redactor)?;
+        let judged = claims::of_turns(store.turns_after(after, TURNS_PER_STEP)?, store, app)?;
         Ok(Some((known, last, judged, store.turn_count_after(last)?)))
     })?;
     let Some((known, last, judged, left)) = next else { return Ok(false) };
@@ -129,7 +128,7 @@ fn judge_next_turns(app: &App) -> Result<bool> {
         judged.iter().try_for_each(|(turn, claims)| store.set_judged(*turn, claims))?;
         store.set_meta(POSITION, last)
     })?;
-    app.health.progress("distil", last as u64, last as u64 + left, Unit::Items);
+    app.health.progress(Task::Distil, last as u64, last as u64 + left, Unit::Items);
     Ok(true)
 }
 

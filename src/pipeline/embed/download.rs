@@ -7,14 +7,14 @@ use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::base::job::Job;
 use crate::base::notifier::Notifier;
 use crate::config::Embedding;
 use crate::models::embed::{
     Embedder, Transfer, WrongContent, {self},
 };
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_mins(20);
@@ -41,8 +41,8 @@ struct DownloadState {
 }
 
 impl Stage for Download {
-    fn name(&self) -> &'static str {
-        "download"
+    fn task(&self) -> Task {
+        Task::Download
     }
 
     fn phase(&self) -> Phase {
@@ -54,7 +54,7 @@ impl Stage for Download {
         let settings = app.config().embedding.clone();
         if state.settings != settings {
             state.running.iter().for_each(|(_, transfer)| transfer.cancel());
-            app.health.progress(self.name(), 0, 0, Unit::Bytes);
+            app.health.progress(self.task(), 0, 0, Unit::Bytes);
             *state = DownloadState { settings, ..DownloadState::default() };
         }
         if state.running.is_none() {
@@ -66,7 +66,7 @@ impl Stage for Download {
         let Some((job, transfer)) = &state.running else { return Ok(Next::More) };
         let outcome = job.outcome();
         let (done, total) = if outcome.is_none() { transfer.progress() } else { (0, 0) };
-        app.health.progress(self.name(), done, total, Unit::Bytes);
+        app.health.progress(self.task(), done, total, Unit::Bytes);
         outcome.map_or(Ok(()), |outcome| state.finish(app, outcome)).map(|()| Next::More)
     }
 
@@ -83,8 +83,8 @@ impl Stage for Download {
         &self.notifier
     }
 
-    fn uses_network(&self) -> bool {
-        true
+    fn scheduling(&self, _: &App) -> Scheduling {
+        Scheduling::Remote
     }
 }
 

@@ -7,14 +7,14 @@ use parking_lot::Mutex;
 
 use super::passages::passages;
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::base::job::{Job, lower_priority};
 use crate::base::notifier::Notifier;
 use crate::config::{Config, ModelSource};
 use crate::domain::project::Project;
 use crate::models::embed::Embedder;
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::{Passage, Reader, StoredTurn, TurnRow};
 
 /// About half a second of work for each commit.
@@ -46,8 +46,8 @@ struct Batch {
 }
 
 impl Stage for EmbedTurns {
-    fn name(&self) -> &'static str {
-        "embed"
+    fn task(&self) -> Task {
+        Task::Embed
     }
 
     fn phase(&self) -> Phase {
@@ -57,7 +57,7 @@ impl Stage for EmbedTurns {
     fn step(&self, app: &App) -> Result<Next> {
         let mut state = self.state.lock();
         let Some(batch) = state.batch.take().map_or_else(|| Batch::start(app), |batch| Ok(Some(batch)))? else {
-            app.health.progress(self.name(), 0, 0, Unit::Items);
+            app.health.progress(self.task(), 0, 0, Unit::Items);
             *state = EmbedState { rest: (state.rest * 2).clamp(MIN_REST, MAX_REST), ..EmbedState::default() };
             return Ok(Next::Idle(state.rest));
         };
@@ -71,7 +71,7 @@ impl Stage for EmbedTurns {
             false => Ok(()),
         })?;
         *state = EmbedState { done: state.done + batch.rows.len() as u64, ..EmbedState::default() };
-        app.health.progress(self.name(), state.done, state.done + self.pending(app)?, Unit::Items);
+        app.health.progress(self.task(), state.done, state.done + self.pending(app)?, Unit::Items);
         Ok(Next::More)
     }
 
@@ -87,8 +87,11 @@ impl Stage for EmbedTurns {
         &self.notifier
     }
 
-    fn uses_network(&self) -> bool {
-        true
+    fn scheduling(&self, app: &App) -> Scheduling {
+        match app.config().embedding.source() {
+            Ok(Some(ModelSource::Endpoint { .. })) => Scheduling::Remote,
+            _ => Scheduling::Local,
+        }
     }
 }
 

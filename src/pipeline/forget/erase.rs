@@ -9,14 +9,14 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::domain::memory::Review;
 use crate::domain::memory::digest::Outline;
 use crate::pipeline::gate::{ClaimsByTurn, ErasureFilter};
 use crate::pipeline::maintain::recovery;
 use crate::pipeline::markdown::Mirror;
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::redact::Redacted;
 use crate::store::backup::{
     Record, {self},
@@ -31,16 +31,16 @@ pub struct Erasing {
 }
 
 impl Stage for Erasing {
-    fn name(&self) -> &'static str {
-        "erasing"
+    fn task(&self) -> Task {
+        Task::Erasing
     }
 
     fn phase(&self) -> Phase {
         Phase::Upkeep
     }
 
-    fn is_exclusive(&self) -> bool {
-        true
+    fn scheduling(&self, _: &App) -> Scheduling {
+        Scheduling::Exclusive
     }
 
     fn pending(&self, app: &App) -> Result<u64> {
@@ -162,7 +162,7 @@ pub(super) fn revise_turns(app: &App, revised: impl Fn(&StoredTurn) -> Option<Re
                 store.revise_turns(bundle, &turns, &revisions)
             })?;
         }
-        app.health.progress("erasing", done as u64 + 1, bundles.len() as u64, Unit::Items);
+        app.health.progress(Task::Erasing, done as u64 + 1, bundles.len() as u64, Unit::Items);
     }
     Ok(())
 }

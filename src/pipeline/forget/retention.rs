@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 
 use super::erase::{filter_backups, revise_turns};
 use crate::app::App;
+use crate::base::health::Task;
 use crate::config::days;
 use crate::pipeline::distil;
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::TurnRow;
 use crate::store::backup::Record;
 
@@ -23,16 +24,16 @@ pub struct Retention {
 }
 
 impl Stage for Retention {
-    fn name(&self) -> &'static str {
-        "retention"
+    fn task(&self) -> Task {
+        Task::Retention
     }
 
     fn phase(&self) -> Phase {
         Phase::Upkeep
     }
 
-    fn is_exclusive(&self) -> bool {
-        true
+    fn scheduling(&self, _: &App) -> Scheduling {
+        Scheduling::Exclusive
     }
 
     fn pending(&self, app: &App) -> Result<u64> {

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::recovery;
 use crate::app::App;
+use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
 /// How far the records and the turns had come at the last backup.
@@ -20,8 +21,8 @@ const EARLIER_DAYS: usize = 7;
 pub struct Backups;
 
 impl Stage for Backups {
-    fn name(&self) -> &'static str {
-        "backups"
+    fn task(&self) -> Task {
+        Task::Backups
     }
 
     fn phase(&self) -> Phase {

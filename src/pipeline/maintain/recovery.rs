@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::app::App;
-use crate::base::health::Unit;
+use crate::base::health::{Task, Unit};
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Records, Review};
 use crate::domain::privacy::Boundaries;
@@ -34,8 +34,8 @@ pub struct Recovery {
 }
 
 impl Stage for Recovery {
-    fn name(&self) -> &'static str {
-        "recovery"
+    fn task(&self) -> Task {
+        Task::Recovery
     }
 
     fn phase(&self) -> Phase {
@@ -52,7 +52,7 @@ impl Stage for Recovery {
     }
 
     fn pending(&self, app: &App) -> Result<u64> {
-        Ok(app.store.damaged_segments().len() as u64 + u64::from(app.health.is_busy_with("recovery")))
+        Ok(app.store.damaged_segments().len() as u64 + u64::from(app.health.is_busy_with(Task::Recovery)))
     }
 
     fn run_soon(&self) {
@@ -80,10 +80,10 @@ pub fn recover(app: &App) -> Result<()> {
     }
     let strays = store.stray_segments()?;
     for (done, path) in strays.iter().enumerate() {
-        app.health.progress("recovery", done as u64, strays.len() as u64, Unit::Items);
-        adopt(app, path).inspect_err(|_| app.health.end("recovery"))?;
+        app.health.progress(Task::Recovery, done as u64, strays.len() as u64, Unit::Items);
+        adopt(app, path).inspect_err(|_| app.health.end(Task::Recovery))?;
     }
-    app.health.end("recovery");
+    app.health.end(Task::Recovery);
     if !has_begun(app)? {
         let newest_first = store.automatic_backups().into_iter().rev();
         let whole = newest_first.map(|(_, path)| path).find(|path| backup::read(path, |_| Ok(())).is_ok());

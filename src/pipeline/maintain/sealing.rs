@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::app::App;
+use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
 #[derive(Debug, Default)]
@@ -15,8 +16,8 @@ pub struct Sealing {
 }
 
 impl Stage for Sealing {
-    fn name(&self) -> &'static str {
-        "sealing"
+    fn task(&self) -> Task {
+        Task::Sealing
     }
 
     fn phase(&self) -> Phase {

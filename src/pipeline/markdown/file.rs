@@ -12,8 +12,8 @@ use super::edits::EditContext;
 use super::{FileScope, page};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
+use crate::base::files::{create_private_folder, replace_private_file};
 use crate::base::id::Id;
-use crate::config::{create_private_folder, replace_private_file};
 use crate::domain::memory::{Memory, Records};
 use crate::language::text;
 

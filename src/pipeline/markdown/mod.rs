@@ -23,8 +23,9 @@ use self::page::Page;
 use super::maintain::recovery;
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
+use crate::base::files::{DRAFT_PREFIX, create_private_folder};
+use crate::base::health::Task;
 use crate::base::id::Id;
-use crate::config::{DRAFT_PREFIX, create_private_folder};
 use crate::domain::memory::{Memory, State};
 use crate::domain::project::Project;
 use crate::pipeline::distil;
@@ -89,8 +90,8 @@ pub struct Mirror {
 }
 
 impl Stage for Mirror {
-    fn name(&self) -> &'static str {
-        "markdown"
+    fn task(&self) -> Task {
+        Task::Markdown
     }
 
     fn phase(&self) -> Phase {
@@ -197,7 +198,7 @@ impl Mirror {
         problems.extend(failures.values().map(|error| format!("{error:#}")).take(MAX_NAMED));
         app.store.write(|store| {
             store.set_mirrored_projects(&files.keys().filter_map(|place| place.project.clone()).collect())?;
-            store.set_problems(self.name(), problems)?;
+            store.set_problems(self.task().name(), problems)?;
             if failures.is_empty() { store.set_meta(WRITTEN, snapshot.revision) } else { Ok(()) }
         })?;
         failures.into_values().next().map_or(Ok(Some(snapshot.revision)), Err)

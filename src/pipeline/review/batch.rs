@@ -8,7 +8,7 @@ use super::exchange::Exchange;
 use super::known::{
     Known, {self},
 };
-use super::{may_send, prompt};
+use super::may_send;
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::domain::memory::Review;
@@ -76,7 +76,7 @@ fn first_batch(mut exchanges: Vec<Exchange>, batch_tokens: usize) -> Vec<Exchang
     exchanges.retain(|exchange| seen.insert(exchange.fingerprint));
     // After a failure each goes alone, so that one turn can't spoil the others again.
     let together = exchanges.chunk_by(|a, b| a.turn.project == b.turn.project && a.failures + b.failures == 0).next();
-    let sizes = together.into_iter().flatten().map(|exchange| prompt::tokens_of(exchange, batch_tokens));
+    let sizes = together.into_iter().flatten().map(|exchange| super::exchange::tokens_of(exchange, batch_tokens));
     exchanges.truncate(how_many_fit(sizes, batch_tokens));
     exchanges
 }

@@ -8,6 +8,7 @@ use crate::domain::memory::{Claim, Review};
 use crate::domain::privacy::BLANK;
 use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text;
+use crate::language::text::tokens_in;
 use crate::pipeline::digest::is_small_talk;
 use crate::pipeline::distil::claims::source_of;
 use crate::store::{Reader, StoredTurn, TurnRow};
@@ -106,4 +107,19 @@ impl Exchange {
         let place = |claim: &Claim| self.turn.text.find(claim.own_words()).map(|at| at..at + claim.own_words().len());
         place(one).zip(place(other)).is_some_and(|(one, other)| text::shared_bytes(&one, &other) > 0)
     }
+}
+
+/// The most tokens sent of each reply of the assistant's, and of each earlier turn.
+pub const REPLY_TOKENS: usize = 200;
+
+pub const FRAME_TOKENS: usize = 10;
+
+/// About what an exchange adds to a request. The reply before it is mostly the answer to the one before.
+pub fn tokens_of(exchange: &Exchange, batch_tokens: usize) -> usize {
+    let answer = exchange.after.as_ref().map_or(0, |after| tokens_in(&after.text).min(REPLY_TOKENS) + FRAME_TOKENS);
+    tokens_in(&exchange.turn.text).min(said_tokens(batch_tokens)) + FRAME_TOKENS + answer
+}
+
+pub fn said_tokens(batch_tokens: usize) -> usize {
+    batch_tokens / 2
 }

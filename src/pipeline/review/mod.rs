@@ -26,12 +26,13 @@ use self::reply::Reply;
 use self::spending::Charge;
 pub use self::spending::today;
 use crate::app::App;
+use crate::base::health::Task;
 use crate::base::job::Job;
 use crate::config::{LanguageModel, Mode};
 use crate::domain::project::Project;
 use crate::models::llm::{Completion, Failure, Fault, Model};
 use crate::pipeline::forget::erase;
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::{Compared, MAX_FAILURES};
 
 /// Until when the server has asked to be left alone, in seconds. It is stored, to hold for the next process too.
@@ -73,21 +74,16 @@ struct Request {
 }
 
 impl Stage for Reviewer {
-    fn name(&self) -> &'static str {
-        "review"
+    fn task(&self) -> Task {
+        Task::Review
     }
 
     fn phase(&self) -> Phase {
         Phase::Distil
     }
 
-    fn uses_network(&self) -> bool {
-        true
-    }
-
-    /// A request has a thread of its own, so steps are short.
-    fn can_be_paused(&self) -> bool {
-        true
+    fn scheduling(&self, _: &App) -> Scheduling {
+        Scheduling::Remote
     }
 
     fn step(&self, app: &App) -> Result<Next> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::batch::Batch;
-use super::exchange::Exchange;
+use super::exchange::{REPLY_TOKENS, said_tokens};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::config::SummarySettings;
@@ -19,13 +19,10 @@ pub const INSTRUCTIONS: &str = include_str!("instructions.txt");
 /// What a ruling says of two statements that are both true.
 pub const UNRELATED: &str = "unrelated";
 
-/// The most tokens sent of each reply of the assistant's, and of each earlier turn.
-const REPLY_TOKENS: usize = 200;
 const EARLIER_TOKENS: usize = 50;
 
 /// The most that one draft or memory takes, and what the JSON around a turn does.
 const STATEMENT_TOKENS: usize = 100;
-const FRAME_TOKENS: usize = 10;
 
 /// The short names that the question gives to drafts and memories. Turns are named by their place.
 #[derive(Default)]
@@ -82,16 +79,6 @@ pub fn question(batch: &Batch, snapshot: &Snapshot, settings: &SummarySettings) 
     (data["turns"], data["drafts"]) = (turns.into(), drafts.into());
     let instructions = INSTRUCTIONS.replace("{max_length}", &settings.max_length.to_string());
     (Question { instructions, data: data.to_string(), schema: schema() }, labels)
-}
-
-/// About what an exchange adds to a request. The reply before it is mostly the answer to the one before.
-pub fn tokens_of(exchange: &Exchange, batch_tokens: usize) -> usize {
-    let answer = exchange.after.as_ref().map_or(0, |after| tokens_in(&after.text).min(REPLY_TOKENS) + FRAME_TOKENS);
-    tokens_in(&exchange.turn.text).min(said_tokens(batch_tokens)) + FRAME_TOKENS + answer
-}
-
-fn said_tokens(batch_tokens: usize) -> usize {
-    batch_tokens / 2
 }
 
 /// The opening, which says what the conversation is for, and as many of the latest turns as fit.

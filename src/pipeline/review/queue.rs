@@ -117,7 +117,7 @@ pub fn estimate(app: &App, rows: &[TurnRow]) -> Result<Estimate> {
             for stored in store.turns_at(rows)? {
                 let exchange = Exchange::read(stored, 0, store)?;
                 if exchange.review_for_free(&snapshot, store)?.is_none() && seen.insert(exchange.fingerprint) {
-                    let tokens = prompt::tokens_of(&exchange, batch_tokens);
+                    let tokens = super::exchange::tokens_of(&exchange, batch_tokens);
                     conversations.entry(exchange.turn.session).or_default().push(tokens);
                 }
             }

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 
 use crate::app::App;
-use crate::config::DRAFT_PREFIX;
+use crate::base::files::DRAFT_PREFIX;
 use crate::language::text;
 
 /// A branch of its own, so that the remote can be any repository, even the project's.

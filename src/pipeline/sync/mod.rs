@@ -23,10 +23,11 @@ use self::outgoing::Outgoing;
 use self::places::Places;
 use self::shared::Shared;
 use crate::app::App;
+use crate::base::health::Task;
 use crate::base::id::Id;
 use crate::domain::memory::Memory;
 use crate::domain::project::Project;
-use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::Remote;
 
 /// Each lost race means that someone else's push went through, so this many people can push at once.
@@ -144,16 +145,16 @@ impl Round<'_> {
 }
 
 impl Stage for Syncer {
-    fn name(&self) -> &'static str {
-        "sync"
+    fn task(&self) -> Task {
+        Task::Sync
     }
 
     fn phase(&self) -> Phase {
         Phase::Upkeep
     }
 
-    fn uses_network(&self) -> bool {
-        true
+    fn scheduling(&self, _: &App) -> Scheduling {
+        Scheduling::Remote
     }
 
     fn step(&self, app: &App) -> Result<Next> {

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
+use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::retrieve::context::{Catalog, Prompt};
 
@@ -50,8 +51,8 @@ impl ContextCache {
 }
 
 impl Stage for ContextCache {
-    fn name(&self) -> &'static str {
-        "briefing"
+    fn task(&self) -> Task {
+        Task::Context
     }
 
     fn phase(&self) -> Phase {

@@ -1,6 +1,8 @@
 //! Runs operations: through the daemon when it runs, and on the store itself when it doesn't.
 
-use std::io::{BufReader, ErrorKind, Write};
+use std::io::{
+    BufReader, Write, {self},
+};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{
@@ -10,9 +12,13 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, ensure};
 use jsonl::ReadError;
 
+use crate::base::error::ErrorKind::{
+    Unavailable, {self},
+};
+use crate::base::error::panicked;
 use crate::base::health::Report;
 use crate::config::Paths;
 use crate::domain::project::Project;
@@ -51,9 +57,11 @@ impl Client {
         };
         ensure!(
             Store::new(&data).has_boundaries(),
-            "the store of {} is not in {}; is it mounted?",
-            project.short_name(),
-            data.display()
+            Unavailable.error(format!(
+                "the store of {} is not in {}; is it mounted?",
+                project.short_name(),
+                data.display()
+            ))
         );
         Ok(Self::new(Paths { data, ..self.paths.clone() }))
     }
@@ -90,7 +98,7 @@ impl Client {
         loop {
             match reply.recv_timeout(Duration::from_millis(100)) {
                 Ok(reply) => return reply,
-                Err(RecvTimeoutError::Disconnected) => bail!("the command met a fault"),
+                Err(RecvTimeoutError::Disconnected) => return Err(panicked()),
                 Err(RecvTimeoutError::Timeout) => match &direct {
                     Some(service) => watch(&service.app.health.report()),
                     None => watch(&self.call(GetHealth {}).unwrap_or_default()),
@@ -132,8 +140,10 @@ impl Client {
                 ensure!(owner == rustix::process::geteuid().as_raw(), "{} belongs to another user", path.display());
                 Ok(Some(stream))
             }
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("can't reach the daemon at {}", path.display())),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+                Ok(None)
+            }
+            Err(error) => Err(Unavailable.error(format!("can't reach the daemon at {}: {error}", path.display()))),
         }
     }
 }
@@ -152,15 +162,15 @@ fn ask<Op: Operation>(mut stream: UnixStream, operation: Op) -> Result<Op::Reply
     jsonl::write(&mut line, &Request { v: VERSION, op: Op::NAME.to_owned(), args: Some(operation) })?;
     ensure!(line.len() <= MAX_REQUEST, "the request is over the limit of {} MiB", MAX_REQUEST >> 20);
     stream.set_read_timeout((!Op::WRITES).then_some(READ_TIMEOUT))?;
-    stream.write_all(&line).map_err(|error| anyhow!("the daemon stopped listening: {error}"))?;
+    stream.write_all(&line).map_err(|error| Unavailable.error(format!("the daemon stopped listening: {error}")))?;
     let response: Response<Op::Reply> = jsonl::read(BufReader::new(stream)).map_err(|error| match error {
-        ReadError::Io(error) if error.kind() == ErrorKind::WouldBlock => {
-            anyhow!("the daemon doesn't answer; `memtail stop` and `memtail start` restart it")
+        ReadError::Io(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            Unavailable.error("the daemon doesn't answer; `memtail stop` and `memtail start` restart it")
         }
-        ReadError::Io(_) | ReadError::Eof => anyhow!("the daemon stopped before it answered"),
+        ReadError::Io(_) | ReadError::Eof => Unavailable.error("the daemon stopped before it answered"),
         ReadError::Deserialize(error) => {
-            anyhow!("can't read the daemon's answer ({error}); restart it if memtail was upgraded")
+            Unavailable.error(format!("can't read the daemon's answer ({error}); restart it if memtail was upgraded"))
         }
     })?;
-    response.ok.ok_or_else(|| anyhow!(response.error.unwrap_or_default()))
+    response.ok.ok_or_else(|| response.kind.unwrap_or(ErrorKind::Invalid).error(response.error.unwrap_or_default()))
 }

@@ -15,8 +15,8 @@ use daemonize::Daemonize;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::systemd;
-use crate::config::{Paths, create_private_folder};
-use crate::store::{open_private, try_lock_file};
+use crate::base::files::{create_private_folder, open_private, try_lock_file};
+use crate::config::Paths;
 
 /// Locked while a daemon lives, and holds its process id.
 const INSTANCE_LOCK: &str = "daemon.lock";

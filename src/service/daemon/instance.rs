@@ -39,7 +39,9 @@ impl Instance {
         let socket = Some(socket::serve(&service)?);
         let spawn = |(index, stage): (usize, &dyn Stage)| {
             let service = service.clone();
-            thread::Builder::new().name(stage.name().into()).spawn(move || work(&service, service.stages.all()[index]))
+            thread::Builder::new()
+                .name(stage.task().to_string())
+                .spawn(move || work(&service, service.stages.all()[index]))
         };
         let workers = service.stages.all().into_iter().enumerate().map(spawn).collect::<Result<_, _>>()?;
         tracing::info!("serving {}", service.app.paths.data.display());

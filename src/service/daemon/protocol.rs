@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::ErrorKind;
+
 pub const VERSION: u32 = 1;
 
 /// Several times the longest exchange that a model can produce.
@@ -22,13 +24,17 @@ pub struct Response<Reply> {
     pub ok: Option<Reply>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ErrorKind>,
 }
 
 impl<Reply> From<anyhow::Result<Reply>> for Response<Reply> {
     fn from(result: anyhow::Result<Reply>) -> Self {
         match result {
-            Ok(reply) => Self { v: VERSION, ok: Some(reply), error: None },
-            Err(error) => Self { v: VERSION, ok: None, error: Some(format!("{error:#}")) },
+            Ok(reply) => Self { v: VERSION, ok: Some(reply), error: None, kind: None },
+            Err(error) => {
+                Self { v: VERSION, ok: None, error: Some(format!("{error:#}")), kind: Some(ErrorKind::of(&error)) }
+            }
         }
     }
 }

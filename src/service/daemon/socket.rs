@@ -23,7 +23,8 @@ use tokio::task::{
 use tokio::time::{sleep, timeout};
 
 use super::protocol::{MAX_REQUEST, Request, Response, VERSION};
-use crate::config::create_private_folder;
+use crate::base::error::panicked;
+use crate::base::files::create_private_folder;
 use crate::service::Service;
 
 const MAX_CONNECTIONS: usize = 128;
@@ -121,7 +122,7 @@ async fn converse(stream: UnixStream, service: Arc<Service>, working: Arc<Atomic
         let service = service.clone();
         let reply = task::spawn_blocking(move || answer(&service, &line)).await;
         working.store(false, Ordering::Relaxed);
-        send(&mut stream, reply.unwrap_or_else(|_| Err(anyhow!("the daemon met a fault; its log says where")))).await?;
+        send(&mut stream, reply.unwrap_or_else(|_| Err(panicked()))).await?;
     }
 }
 

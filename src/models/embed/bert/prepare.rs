@@ -15,11 +15,10 @@ use serde_json::Value;
 
 use super::file::PartWriter;
 use super::{Header, PREPARED, Shape, stamp, tokenizer};
-use crate::config::{DRAFT_PREFIX, Pooling};
+use crate::base::files::{DRAFT_PREFIX, open_private, sha256_of};
+use crate::config::Pooling;
 use crate::language::text;
 use crate::models::embed::Prefixes;
-use crate::models::embed::download::sha256_of;
-use crate::store::open_private;
 
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";

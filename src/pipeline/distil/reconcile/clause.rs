@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::statement::ClauseCues;
+use super::cues::ClauseCues;
 use super::term::{Polarity, Term, TermKind};
 use crate::language::subject::{Class, Cue, Shape, Word};
 use crate::language::text;

@@ -6,6 +6,7 @@
 mod clause;
 mod closing;
 mod comparison;
+mod cues;
 mod graph;
 mod index;
 mod repeat;

@@ -1,7 +1,8 @@
 //! Whether a later statement gives the same thing another value: "the port is 8080", "the port is 9090".
 
 use super::comparison::{Comparison, Unshared, is_implied, likelihood, weight};
-use super::statement::{ClauseCues, Proposition};
+use super::cues::ClauseCues;
+use super::statement::Proposition;
 use super::term::{Polarity, Term, TermKind};
 use crate::domain::memory::Link;
 use crate::language::subject::{Class, Cue, Subject};

@@ -2,3 +2,4 @@
 
 pub mod subject;
 pub mod text;
+pub mod tokens;

@@ -109,16 +109,11 @@ impl App {
     }
 
     /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
-    /// are its own, and while its endpoint is down. Before giving it text, ask [`App::embedder_for`].
+    /// are its own, and while its endpoint is down. Before giving it text, ask the gate.
     pub fn embedder(&self) -> Option<Arc<Embedder>> {
         let embedder = self.model.get(&self.config().embedding, &self.paths.models)?;
         let stored = self.store.read(|store| store.vector_model()).ok()?;
         (!embedder.is_down() && stored.is_none_or(|stored| stored == embedder.id())).then_some(embedder)
-    }
-
-    /// Also `None` where it could send away the text of a local-only project.
-    pub fn embedder_for(&self, project: Option<&Project>) -> Option<Arc<Embedder>> {
-        self.embedder().filter(|embedder| !(embedder.is_remote() && self.config().is_local_only(project)))
     }
 
     pub fn stop(&self) {

@@ -11,6 +11,7 @@ use crate::domain::project::{Project, Scope};
 use crate::pipeline::distil::direct::{
     Correction, {self},
 };
+use crate::pipeline::gate::Gate;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +43,7 @@ impl Operation for Remember {
     fn run(self, service: &Service) -> Result<Remembered> {
         let app = &service.app;
         let (redactor, scope) = (app.redactor(), app.resolve_scope(self.scope));
+        Gate::new(app)?.check(scope.project.as_ref(), Timestamp::now())?;
         let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
         claim.project = self.reach.map_or(claim.project, Reach::into_project);
         claim.kind = self.kind.unwrap_or(claim.kind);

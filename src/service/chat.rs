@@ -104,13 +104,11 @@ impl Chat<'_> {
     fn foresee(&self, prompt: &str, is_command: bool) -> Result<Vec<String>> {
         let app = &self.service.app;
         let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
-        let mut gate = Gate::new(app)?;
-        if !gate.is_open(&project) {
-            return Ok(vec![
-                "memtail is paused, or leaves this project out, so it won't act on this request. In a terminal, \
-                 `memtail remember` and `memtail forget` still work."
-                    .into(),
-            ]);
+        let gate = Gate::new(app)?;
+        if let Err(refusal) = gate.check(Some(&project), Timestamp::now()) {
+            return Ok(vec![format!(
+                "memtail won't act on this request: {refusal}. In a terminal, `memtail forget` still works."
+            )]);
         }
         let admitted = gate.admit(Message {
             key: Id::random(),
@@ -123,7 +121,7 @@ impl Chat<'_> {
             role: self.scope.role.clone(),
             time: Timestamp::now(),
             text: prompt.to_owned(),
-        });
+        })?;
         let Some(turn) = admitted.map(|new| new.turn) else { return Ok(Vec::new()) };
         let claims = preview::requested_claims(&turn, &app.config(), &app.redactor());
         if claims.is_empty() {
@@ -153,7 +151,7 @@ impl Chat<'_> {
 
     fn retraction(&self, claim: &Claim, is_command: bool) -> Result<Vec<String>> {
         let app = &self.service.app;
-        let embedder = app.embedder_for(self.scope.project.as_ref());
+        let embedder = Gate::new(app)?.embedder(self.scope.project.as_ref());
         let vector = embedder.and_then(|embedder| embedder.passages(&[&claim.text]).ok()?.pop());
         let snapshot = app.snapshot()?;
         let retired = preview::retired_by(claim, vector, &self.scope, &snapshot, app.config().policy());

@@ -144,7 +144,7 @@ impl Operation for Brief {
         let rendered = tell(app, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
         ensure!(self.wanted_by.is_none_or(|time| Timestamp::now() < time), "the answer came too late");
-        let may_keep = Gate::new(app)?.is_open(&project);
+        let may_keep = Gate::new(app)?.may_store(Some(&project), Timestamp::now());
         let injection = Injection {
             time: Timestamp::now(),
             prompt: app.redactor().redact(&text::excerpt(if may_keep { &prompt } else { "" }, 160)),
@@ -230,6 +230,7 @@ fn ends_of(text: &str, bytes: usize) -> String {
 
 /// Keywords do the work alone while the model is missing or failing.
 fn embedded(prompt: Prompt, text: &Redacted, app: &App, scope: &Scope) -> Prompt {
-    let vector = app.embedder_for(scope.project.as_ref()).and_then(|embedder| embedder.query(text).ok());
+    let embedder = Gate::new(app).ok().and_then(|gate| gate.embedder(scope.project.as_ref()));
+    let vector = embedder.and_then(|embedder| embedder.query(text).ok());
     Prompt { vector, ..prompt }
 }

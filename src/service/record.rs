@@ -57,7 +57,7 @@ impl Operation for Record {
         self.scope = app.resolve_scope(self.scope);
         let role = self.scope.role.clone();
         let (session, messages) = self.into_messages(Timestamp::now());
-        let admitted = Gate::new(app)?.admit_all(messages, Vec::new());
+        let admitted = Gate::new(app)?.admit_all(messages, Vec::new())?;
         let turns = app.store.write_durably(|store| {
             // A role belongs to a whole conversation, so this exchange would show in the wrong one.
             if let Some(earlier) = store.conversation_after(&session, 0, 1)?.pop() {

@@ -120,10 +120,10 @@ impl Backlog {
         let deadline = Instant::now() + BATCH_TIME;
         let jobs = Mutex::new(std::iter::from_fn(|| self.queue.pop_front()).enumerate());
         let work = || -> Result<Vec<(usize, ReadResult)>> {
-            let (mut gate, mut outcomes) = (Gate::new(app)?, Vec::new());
+            let (gate, mut outcomes) = (Gate::new(app)?, Vec::new());
             while outcomes.is_empty() || (Instant::now() < deadline && !app.is_stopping()) {
                 let Some((place, job)) = jobs.lock().next() else { break };
-                outcomes.push((place, job.read_portion(&mut gate, app)?));
+                outcomes.push((place, job.read_portion(&gate, app)?));
             }
             Ok(outcomes)
         };
@@ -141,7 +141,7 @@ impl Backlog {
 }
 
 impl QueuedFile {
-    fn read_portion(mut self, gate: &mut Gate, app: &App) -> Result<ReadResult> {
+    fn read_portion(mut self, gate: &Gate, app: &App) -> Result<ReadResult> {
         let Changed { path, format, stamp, .. } = &self.file;
         let known = app.store.read(|store| store.cursor(path))?.unwrap_or_default();
         let was_started = self.reading.is_some();
@@ -155,8 +155,9 @@ impl QueuedFile {
         let (admitted, cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| {
             let mut cursor = Cursor { stamp: Some(*stamp), ..known.clone() };
             cursor.trouble.failure = Some("it met a fault in memtail; the log says where".to_owned());
-            (Admitted::default(), cursor, 0, true)
+            (Ok(Admitted::default()), cursor, 0, true)
         });
+        let admitted = admitted?;
         let (trouble, before) = (&cursor.trouble, &known.trouble);
         if (&trouble.failure, &trouble.flaws) != (&before.failure, &before.flaws) && !trouble.is_none() {
             tracing::warn!("{}", describe(path, trouble));

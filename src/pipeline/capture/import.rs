@@ -65,7 +65,7 @@ impl Imported {
                 message.role = scope.role.clone().or(message.role.take());
             }
             has_turns |= !portion.messages.is_empty();
-            let admitted = Gate::new(app)?.admit_all(portion.messages, portion.titles);
+            let admitted = Gate::new(app)?.admit_all(portion.messages, portion.titles)?;
             self.turns += admitted.turns.len() as u64;
             // With no cursor to read it again from, the end of an import has to reach the disk.
             self.added += if portion.is_last {

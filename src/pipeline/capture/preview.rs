@@ -18,7 +18,7 @@ const GLANCE_BYTES: u64 = 16 << 10;
 
 /// How many chat files each project has, going by each file's first turn.
 pub fn histories(app: &App) -> Result<BTreeMap<Project, u32>> {
-    let (mut gate, mut counts) = (Gate::new(app)?, BTreeMap::new());
+    let (gate, mut counts) = (Gate::new(app)?, BTreeMap::new());
     for root in roots::existing(app, &[]) {
         for (file, _) in root.files(&root.path, app) {
             if let Some(project) = first_place(&file, root.format()).and_then(|place| gate.project(&place)) {

@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::base::id::Id;
 use crate::domain::memory::Link;
 use crate::domain::vector::Vector;
+use crate::pipeline::gate::Gate;
 use crate::store::{ClaimCursor, Compared, Reader, StoredClaim};
 
 /// Claims in one step. One takes about 0.1 ms by words, and 3 ms to embed.
@@ -38,8 +39,9 @@ impl Linker {
     pub fn compare_by_meaning(&mut self, app: &App) -> Result<bool> {
         let mut claims = app.store.read(|store| store.claims_to_compare(Compared::ByMeaning, BY_MEANING))?;
         let Some(embedder) = claims.first().and_then(|_| app.embedder()) else { return Ok(false) };
-        let config = app.config();
-        let may_embed = |stored: &StoredClaim| !(embedder.is_remote() && config.is_local_only(stored.said_in.as_ref()));
+        let gate = Gate::new(app)?;
+        let may_embed =
+            |stored: &StoredClaim| !embedder.is_remote() || gate.may_send(stored.said_in.as_ref(), stored.claim.time);
         let mut wanting: Vec<&mut StoredClaim> =
             claims.iter_mut().filter(|stored| stored.wants_vector() && may_embed(stored)).collect();
         let mut texts: Vec<&str> = wanting.iter().map(|stored| &*stored.claim.text).collect();

@@ -11,9 +11,10 @@ use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::base::job::{Job, lower_priority};
 use crate::base::notifier::Notifier;
-use crate::config::{Config, ModelSource};
+use crate::config::ModelSource;
 use crate::domain::project::Project;
 use crate::models::embed::Embedder;
+use crate::pipeline::gate::Gate;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::{Passage, Reader, StoredTurn, TurnRow};
 
@@ -80,7 +81,7 @@ impl Stage for EmbedTurns {
         if config.embedding.source()?.is_none() {
             return Ok(0);
         }
-        app.store.read(|store| store.unembedded_count(&barred_projects(&config, store)?))
+        app.store.read(|store| store.unembedded_count(&barred_projects(app, store)?))
     }
 
     fn notifier<'a>(&'a self, _: &'a App) -> &'a Notifier {
@@ -101,7 +102,7 @@ impl Batch {
         let config = app.config();
         let Some(embedder) = app.model.get(&config.embedding, &app.paths.models) else { return Ok(None) };
         app.store.read(|store| {
-            let rows = store.unembedded(&barred_projects(&config, store)?, TURNS_PER_BATCH)?;
+            let rows = store.unembedded(&barred_projects(app, store)?, TURNS_PER_BATCH)?;
             if rows.is_empty() || store.vector_model()?.is_some_and(|stored| stored != embedder.id()) {
                 return Ok(None);
             }
@@ -127,7 +128,8 @@ fn embed(embedder: &Embedder, turns: &[StoredTurn]) -> Result<Vec<Passage>> {
 }
 
 /// The projects whose text the chosen model may not see.
-fn barred_projects(config: &Config, store: &Reader) -> Result<Vec<Project>> {
-    let Some(ModelSource::Endpoint { .. }) = config.embedding.source()? else { return Ok(Vec::new()) };
-    Ok(store.projects()?.into_iter().filter(|project| config.is_local_only(Some(project))).collect())
+fn barred_projects(app: &App, store: &Reader) -> Result<Vec<Project>> {
+    let Some(ModelSource::Endpoint { .. }) = app.config().embedding.source()? else { return Ok(Vec::new()) };
+    let gate = Gate::new(app)?;
+    Ok(store.projects()?.into_iter().filter(|project| !gate.may_send_from(project)).collect())
 }

@@ -26,6 +26,7 @@ use crate::app::App;
 use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
+use crate::pipeline::gate::Gate;
 use crate::store::{Reader, TurnRow};
 
 /// The occurrences that one search reads, shared among its terms. A term with more than its share says little.
@@ -66,7 +67,7 @@ impl Searcher {
     pub fn search(&self, app: &App, text: &str, scope: &Scope, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
         let query = Query::parse(text, &ZonedDateTime::now());
         let meaning = query.meaning.as_ref().and_then(|meaning| {
-            let embedder = app.embedder_for(scope.project.as_ref())?;
+            let embedder = Gate::new(app).ok()?.embedder(scope.project.as_ref())?;
             let vector = match embedder.is_remote() {
                 true => embedder.query(&app.redactor().redact(meaning)),
                 false => embedder.query(meaning),

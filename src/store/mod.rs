@@ -9,6 +9,7 @@ mod cursors;
 mod damage;
 mod digests;
 mod keywords;
+mod migrations;
 mod mirror;
 mod problems;
 mod records;
@@ -34,6 +35,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, Tra
 pub use self::damage::read_segment;
 pub use self::digests::Undigested;
 pub use self::keywords::TurnFacts;
+use self::migrations::{format_of, migrate};
 pub use self::mirror::Written;
 pub use self::records::{ClaimCursor, Compared, StoredClaim};
 pub use self::reviews::{MAX_FAILURES, Spent, Waiting};
@@ -43,9 +45,6 @@ pub use self::turns::{NewTurn, StoredTurn, TurnRow};
 pub use self::vectors::Passage;
 use crate::base::files::{open_private, try_lock_file};
 use crate::base::notifier::Notifier;
-
-/// Step N takes a store from format N to N + 1. Released steps are never edited.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 
 const DATABASE: &str = "memtail.db";
 
@@ -199,7 +198,7 @@ impl Store {
             let sql = connect(&path)?;
             let format = format_of(&sql)?;
             if format > 0 {
-                if format < MIGRATIONS.len() {
+                if format < migrations::FORMAT {
                     self.with_writer(|_migrated| Ok(()))?;
                 }
                 sql.pragma_update(None, "query_only", true)?;
@@ -223,22 +222,6 @@ fn connect(path: &Path) -> Result<Connection> {
     // Sorts would otherwise spill chat text into the system's temporary folder.
     sql.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(sql)
-}
-
-fn format_of(sql: &Connection) -> Result<usize> {
-    let format = sql.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    ensure!(format <= MIGRATIONS.len(), "it has format {format}, from a newer memtail; upgrade this one");
-    Ok(format)
-}
-
-fn migrate(sql: &mut Connection, format: usize) -> Result<()> {
-    for (before, step) in MIGRATIONS.iter().enumerate().skip(format) {
-        let transaction = sql.transaction()?;
-        transaction.execute_batch(step)?;
-        transaction.pragma_update(None, "user_version", before as u32 + 1)?;
-        transaction.commit()?;
-    }
-    Ok(())
 }
 
 impl Reader<'_> {

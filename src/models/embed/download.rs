@@ -13,7 +13,6 @@ use reqwest::blocking::{Client, Response};
 use reqwest::header::{CONTENT_RANGE, RANGE};
 use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Url};
-use sha2::Digest;
 
 use super::bert::{CONFIG, POOLING, PROMPTS, TOKENIZER, WEIGHTS};
 use crate::base::files::{create_private_folder, open_private, sha256_of};

@@ -6,3 +6,4 @@ pub mod privacy;
 pub mod project;
 pub mod turn;
 pub mod vector;
+pub mod work;

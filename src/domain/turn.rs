@@ -12,6 +12,8 @@ named_enum! {
     pub enum Speaker {
         User = "user",
         Assistant = "assistant",
+        /// A step in the record of work. It is stored and searched as a turn, but is no part of the talk.
+        Tool = "tool",
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::domain::project::Scope;
-use crate::domain::turn::Turn;
+use crate::domain::turn::{Speaker, Turn};
 use crate::store::TurnRow;
 
 const PAGE: u32 = 1000;
@@ -36,7 +36,8 @@ impl Operation for ExportTurns {
         let store = &service.app.store;
         let (page, next) = store
             .read(|store| Ok((store.turns_after(self.after, PAGE)?, store.last_of_next_turns(self.after, PAGE)?)))?;
-        let seen = |turn: &Turn| self.scope.sees(Some(&turn.project), turn.role.as_deref());
+        let seen =
+            |turn: &Turn| turn.speaker != Speaker::Tool && self.scope.sees(Some(&turn.project), turn.role.as_deref());
         let turns = page.into_iter().map(|stored| stored.turn).filter(seen).collect();
         Ok(TurnPage { turns, next, damaged: store.damaged_segments() })
     }

@@ -50,7 +50,7 @@ impl Writer<'_> {
         let terms = Keywords::of(text).terms;
         self.run("INSERT INTO turn_terms (turn_terms, rowid, terms) VALUES ('delete', ?, ?)", (row, terms))?;
         self.run("DELETE FROM passages WHERE turn = ?", [row])?;
-        self.run("UPDATE turns SET embedded = false, terms = 0 WHERE id = ?", [row])?;
+        self.run("UPDATE turns SET embedded = (speaker = 'tool'), terms = 0 WHERE id = ?", [row])?;
         self.renew_search_generation()
     }
 

@@ -13,6 +13,9 @@ use crate::domain::project::Project;
 use crate::domain::turn::{Speaker, Turn};
 use crate::redact::Redacted;
 
+/// The condition that leaves out the steps of work.
+pub(super) const SPOKEN: &str = "speaker != 'tool'";
+
 /// A turn's number in the order of capture.
 pub type TurnRow = i64;
 
@@ -36,9 +39,9 @@ impl From<Turn> for NewTurn {
 }
 
 impl Writer<'_> {
-    /// Adds the turns whose keys are new, and returns how many those were.
+    /// Adds the turns whose keys are new, and returns how many those were, not counting steps of work.
     pub fn add_turns(&self, turns: &[NewTurn]) -> Result<u64> {
-        let mut added = Vec::new();
+        let (mut added, mut spoken) = (Vec::new(), 0);
         for NewTurn { turn, keywords } in turns {
             if self.turn_row(turn.key)?.is_some() {
                 continue;
@@ -46,8 +49,8 @@ impl Writer<'_> {
             let session = self.session_row(&turn.session, turn.role.as_deref())?;
             let project = self.project_row(&turn.project)?;
             self.run(
-                "INSERT INTO turns (key, name, session, project, client, speaker, manner, time, terms, asks)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO turns (key, name, session, project, client, speaker, manner, time, terms, asks, embedded)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     turn.key,
                     &turn.name,
@@ -59,15 +62,18 @@ impl Writer<'_> {
                     Millis(turn.time),
                     keywords.count,
                     keywords.asks,
+                    // Commands and paths are found by their words.
+                    turn.speaker == Speaker::Tool,
                 ),
             )?;
             let row = self.sql.last_insert_rowid();
             self.run("INSERT INTO recent VALUES (?, ?)", (row, &turn.text))?;
             added.push((row, keywords));
+            spoken += u64::from(turn.speaker != Speaker::Tool);
         }
         // Last and together: other writes in between can make the index flush each entry on its own.
         added.iter().try_for_each(|&(row, keywords)| self.add_keywords(row, keywords))?;
-        Ok(added.len() as u64)
+        Ok(spoken)
     }
 
     /// Keeps the client's own title for a conversation, unless all of its turns were kept out.
@@ -115,8 +121,9 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
+    /// Without the steps of work.
     pub fn turn_count(&self) -> Result<u64> {
-        self.count("SELECT count(*) FROM turns", [])
+        self.count("SELECT (SELECT count(*) FROM turns) - (SELECT count(*) FROM turns WHERE speaker = 'tool')", [])
     }
 
     pub fn turn_count_after(&self, row: TurnRow) -> Result<u64> {
@@ -168,22 +175,27 @@ impl Reader<'_> {
 
     /// Up to `limit` turns of a conversation that come just before `row`, oldest first.
     pub fn conversation_before(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
-        let mut turns = self
-            .turns_where("sessions.name = ? AND turns.id < ? ORDER BY turns.id DESC LIMIT ?", (session, row, limit))?;
+        let mut turns = self.turns_where(
+            &format!("sessions.name = ? AND turns.id < ? AND {SPOKEN} ORDER BY turns.id DESC LIMIT ?"),
+            (session, row, limit),
+        )?;
         turns.reverse();
         Ok(turns)
     }
 
     /// Up to `limit` turns of a conversation that come just after `row`, oldest first.
     pub fn conversation_after(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
-        self.turns_where("sessions.name = ? AND turns.id > ? ORDER BY turns.id LIMIT ?", (session, row, limit))
+        self.turns_where(
+            &format!("sessions.name = ? AND turns.id > ? AND {SPOKEN} ORDER BY turns.id LIMIT ?"),
+            (session, row, limit),
+        )
     }
 
     /// The assistant's last turn before the user's next one.
     pub fn last_answer(&self, row: TurnRow) -> Result<Option<StoredTurn>> {
         const LATER: &str = "FROM turns WHERE session = (SELECT session FROM turns WHERE id = ?1) AND id > ?1";
         let next = format!("SELECT id {LATER} AND speaker = ?2 ORDER BY id LIMIT 1");
-        let last = format!("turns.id = (SELECT max(id) {LATER} AND id < coalesce(({next}), ?3))");
+        let last = format!("turns.id = (SELECT max(id) {LATER} AND {SPOKEN} AND id < coalesce(({next}), ?3))");
         Ok(self.turns_where(&last, (row, Speaker::User, TurnRow::MAX))?.pop())
     }
 

@@ -30,7 +30,7 @@ impl Writer<'_> {
 
     fn drop_turn_vectors(&self) -> Result<()> {
         self.run("DELETE FROM passages", [])?;
-        self.run("UPDATE turns SET embedded = false WHERE embedded", [])?;
+        self.run("UPDATE turns SET embedded = false WHERE embedded AND speaker != 'tool'", [])?;
         self.renew_search_generation()
     }
 

@@ -5,6 +5,7 @@ mod private;
 mod sentences;
 mod terms;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{
     Read, {self},
@@ -78,4 +79,27 @@ pub fn read_file(path: &Path) -> io::Result<String> {
     let mut text = String::new();
     DecodeReaderBytes::new(File::open(path)?).read_to_string(&mut text)?;
     Ok(text)
+}
+
+/// About `bytes` of a long text, two thirds of them from its start and the rest from its end.
+pub fn ends(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let (head, tail) = (text.floor_char_boundary(2 * bytes / 3), text.floor_char_boundary(text.len() - bytes / 3));
+    format!("{}\n{}", &text[..head], &text[tail..]).into()
+}
+
+/// The text on one line, with as many whole words as fit. Unlike [`excerpt`] it never cuts a secret in two, so it
+/// may come before redaction.
+pub fn whole_words(text: &str, bytes: usize) -> String {
+    let mut kept = String::new();
+    for word in text.split_inclusive(|it: char| it.is_whitespace() || matches!(it, '，' | '。')) {
+        if kept.len() + word.trim().len() > bytes {
+            kept.push('…');
+            break;
+        }
+        kept += word;
+    }
+    excerpt(&kept, usize::MAX)
 }

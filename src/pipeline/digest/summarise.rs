@@ -119,6 +119,7 @@ fn tasks<'a>(turns: &[&'a Turn]) -> Vec<Episode<'a>> {
     for turn in turns {
         match turn.speaker {
             Speaker::Assistant => _ = current.reports.last_mut().map(|report| *report = &turn.text),
+            Speaker::Tool => {}
             // An answer in a form belongs to the request that led to the question.
             Speaker::User if turn.manner == InputMode::Picked => {}
             Speaker::User => match request_of(&turn.text) {

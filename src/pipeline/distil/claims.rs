@@ -32,7 +32,7 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
     let (config, redactor) = (&*app.config(), &*app.redactor());
     let mut conversations: HashMap<String, Vec<Turn>> = HashMap::new();
     let mut judged = Vec::new();
-    for StoredTurn { row, turn } in turns {
+    for StoredTurn { row, turn } in turns.into_iter().filter(|stored| stored.turn.speaker != Speaker::Tool) {
         if !conversations.contains_key(&turn.session) {
             let before = store.conversation_before(&turn.session, row, CONTEXT_TURNS as u32)?;
             conversations.insert(turn.session.clone(), before.into_iter().map(|stored| stored.turn).collect());

@@ -49,8 +49,8 @@ impl<'a> Restatement<'a> {
         // The user's other sentences can be much alike and yet be other memories, as with another port's number.
         let needed = match (turn.speaker, nearness) {
             (Speaker::User, _) => 1.0,
-            (Speaker::Assistant, Nearness::Elsewhere) => 0.75,
-            (Speaker::Assistant, _) => 0.5,
+            (_, Nearness::Elsewhere) => 0.75,
+            _ => 0.5,
         };
         let adjacent = turn.speaker == Speaker::Assistant && nearness == Nearness::Adjacent;
         let enough_to_tell = self.terms.len() >= 2 || adjacent;

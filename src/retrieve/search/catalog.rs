@@ -150,7 +150,9 @@ impl TurnCatalog {
         if self.latest.len() <= session {
             self.latest.resize(session + 1, NOWHERE);
         }
-        let before = std::mem::replace(&mut self.latest[session], place);
+        // A step of work would come between a question and its answer.
+        let is_step = turn.speaker == Speaker::Tool;
+        let before = if is_step { NOWHERE } else { std::mem::replace(&mut self.latest[session], place) };
         if before != NOWHERE {
             self.turns[before as usize].after = place;
         }

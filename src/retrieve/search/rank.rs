@@ -35,6 +35,8 @@ const ENOUGH_TERMS: u16 = 40;
 const QUESTION: f32 = -0.15;
 const OPENING: f32 = 0.1;
 const USER: f32 = 0.05;
+/// A path or a command is so short that it would outrank the talk about it.
+const STEP: f32 = -0.4;
 /// As in "what did you suggest".
 const NAMED_SPEAKER: f32 = 0.15;
 
@@ -134,7 +136,8 @@ impl<'a> Evidence<'a> {
     fn kind(&self, turn: &TurnEntry) -> f32 {
         let traits = [
             (turn.asks, QUESTION),
-            (turn.before == NOWHERE, OPENING),
+            (turn.before == NOWHERE && turn.speaker != Speaker::Tool, OPENING),
+            (turn.speaker == Speaker::Tool, STEP),
             (turn.speaker == Speaker::User, USER),
             (Some(turn.speaker) == self.query.speaker, NAMED_SPEAKER),
         ];

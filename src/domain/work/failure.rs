@@ -1,0 +1,152 @@
+//! Whether a command failed, and the line of its output that names the error.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::language::text;
+
+/// An error is near the start or the end of a long output.
+const READ_BYTES: usize = 12_000;
+/// In bytes. The line is cut between words, since half a secret would not be recognised.
+const MAX_ERROR: usize = 240;
+/// So short an output of a failed command is its error, however it is worded.
+const FEW_LINES: usize = 3;
+
+fn pattern(alternatives: &[&str]) -> Regex {
+    Regex::new(&format!("(?m-u){}", alternatives.join("|"))).expect("the tests run it")
+}
+
+/// How compilers, interpreters, package managers and shells begin or word an error.
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^(?:E  |Caused by:|Uncaught)? *[\w.]*(?:Error|Exception)(?: \[\w+\])?: ",
+        r"^ *(?:error|Error|ERROR|fatal|FATAL|panic)(?:\[\w+\])?: |^\[ERROR\] \w|^npm (?:ERR!|error) \w|^ *ERR_[A-Z_]+ ",
+        r"^[\w./\\-]+(?::\d+:\d+:|:\d+:|\(\d+,\d+\):|:\d+:\d+ -) (?:fatal )?error\b|^[\w./-]+\.go:\d+:\d+: ",
+        r": (?:command not found|no matches found|Permission denied|[\w.-]+: not found)|is not recognized as ",
+        r"^(?:[\w-]+: )?(?:[Uu]nknown|[Uu]nrecognized|[Ii]nvalid) (?:shorthand )?(?:flag|option|command|argument)",
+        r"^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^make(?:\[\d+\])?: \*\*\* No ",
+    ])
+});
+
+/// The name of a test that failed.
+static FAILED_TEST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&[r"^ *(?:--- FAIL: |FAILED \w|FAIL\s+\w|\(fail\) |(?u:[✗✕×]) )| \.\.\. FAILED$"]));
+
+/// What a tool says whatever went wrong.
+static GENERIC: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"expect\(|[Ee]xit(?:ed)? (?:with )?(?:code|status)|could not compile|aborting due to|failed to push some refs",
+        r"test failed, to rerun|ELIFECYCLE|AssertionError:? *$|[Cc]ommand failed|[Tt]ask failed|Lifecycle script",
+        r"^npm (?:ERR!|error) (?:code 1$|path|A complete log)",
+    ])
+});
+
+/// A test runner's totals. Tests that pass often log errors on the way.
+static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"\b0 fail|\b\d+ pass|^ok\s|^OK$"]));
+static SOME_FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"\b[1-9]\d* (?:fail|errors?\b)|^(?:--- )?FAIL"]));
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CommandResult {
+    Worked,
+    /// With the line that names the error, or nothing if none does.
+    Failed(String),
+    /// Something on the line failed, but maybe only a `grep` that found nothing.
+    Unclear,
+}
+
+impl CommandResult {
+    /// Where the line `hides_status`, only the output can tell.
+    pub fn of(exited_badly: bool, hides_status: bool, output: &str) -> Self {
+        if !exited_badly && !hides_status {
+            return Self::Worked;
+        }
+        let ends = text::ends(output, 2 * READ_BYTES);
+        let output = console::strip_ansi_codes(&ends).replace('\r', "");
+        let named = error_line(&output);
+        if !hides_status {
+            let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+            let short = lines.first().copied().filter(|_| lines.len() <= FEW_LINES);
+            return Self::Failed(shortened(named.or(short).unwrap_or_default()));
+        }
+        match named {
+            _ if SOME_FAILED.is_match(&output) => Self::Failed(shortened(named.unwrap_or_default())),
+            Some(line) if !NONE_FAILED.is_match(&output) => Self::Failed(shortened(line)),
+            _ if exited_badly => Self::Unclear,
+            _ => Self::Worked,
+        }
+    }
+}
+
+/// Whether two failures with this line are likely to have one cause.
+pub fn is_specific(error: &str) -> bool {
+    !GENERIC.is_match(error) && signature(error).len() >= 3
+}
+
+/// An error's terms, without the line numbers, times and temporary names that differ each time.
+pub fn signature(error: &str) -> Vec<String> {
+    let is_lasting = |term: &String| {
+        let digits = term.bytes().filter(u8::is_ascii_digit).count();
+        let is_code = term.len() <= 8 && term.trim_start_matches(char::is_alphabetic).len() == digits;
+        digits == 0 || is_code && term.starts_with(char::is_alphabetic)
+    };
+    let words = error.split_whitespace().map(|word| match word.trim_start_matches(['\'', '"', '`', '(']) {
+        // The folder differs between checkouts.
+        path if path.starts_with('/') => path.rsplit('/').next().unwrap_or(path),
+        _ => word,
+    });
+    text::terms(&words.collect::<Vec<_>>().join(" ")).into_iter().filter(is_lasting).collect()
+}
+
+fn error_line(output: &str) -> Option<&str> {
+    let line_at = |at: usize| {
+        let start = output[..at].rfind('\n').map_or(0, |end| end + 1);
+        output[start..].lines().next().unwrap_or_default()
+    };
+    let errors = || ERROR.find_iter(output).map(|found| line_at(found.start()));
+    let failed_test = || FAILED_TEST.find(output).map(|found| line_at(found.start()));
+    errors().find(|line| !GENERIC.is_match(line)).or_else(failed_test).or_else(|| errors().next())
+}
+
+fn shortened(line: &str) -> String {
+    text::whole_words(line, MAX_ERROR)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_that_names_the_error_is_found() {
+        for (output, line) in [
+            (
+                "   Compiling tax\n\x1b[31merror[E0425]\x1b[0m: no `rate`\nerror: could not compile `tax`",
+                "error[E0425]: no `rate`",
+            ),
+            ("Traceback:\n  File \"a.py\"\n    raise KeyError(k)\n\nKeyError: 'vat'\r\n", "KeyError: 'vat'"),
+            ("a\nb\nerror: expect(received).toBe(expected)\n(fail) tax > rounds up\n", "(fail) tax > rounds up"),
+            ("no space left\n", "no space left"),
+            ("one\ntwo\nthree\nfour", ""),
+        ] {
+            assert_eq!(CommandResult::of(true, false, output), CommandResult::Failed(line.into()));
+        }
+    }
+
+    #[test]
+    fn behind_a_pipe_the_output_decides() {
+        let result = |exited_badly, output| CommandResult::of(exited_badly, true, output);
+        assert_eq!(result(false, "sh: 1: vite: not found"), CommandResult::Failed("sh: 1: vite: not found".into()));
+        assert_eq!(result(false, "Error: logged on purpose\n12 passed"), CommandResult::Worked);
+        assert_eq!(result(true, ""), CommandResult::Unclear);
+    }
+
+    #[test]
+    fn an_error_is_the_same_on_another_line_of_another_checkout() {
+        assert_eq!(
+            signature("/a/shop/tax.ts:12:3: error TS2304: no name 'vat'"),
+            signature("/b/copy/tax.ts:40:9: error TS2304: no name 'vat'")
+        );
+        assert_ne!(signature("error TS2304: x"), signature("error TS2305: x"));
+        assert!(is_specific("unknown flag: --watch") && !is_specific("error: expect(received).toBe(expected)"));
+    }
+}

@@ -1,0 +1,11 @@
+//! The record of work: what assistants did with their tools, without file contents or bulk output.
+
+mod failure;
+mod shell;
+mod step;
+
+/// A path as it is seen from `folder`, if it is within that. The paths may be another system's.
+pub fn relative<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    let rest = path.strip_prefix(folder.trim_end_matches(['/', '\\'])).filter(|_| !folder.is_empty())?;
+    rest.strip_prefix(['/', '\\']).or(rest.is_empty().then_some(rest))
+}

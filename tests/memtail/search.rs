@@ -37,6 +37,20 @@ fn words_are_found_in_any_form_and_either_script() {
 }
 
 #[test]
+fn words_are_found_in_japanese_and_korean() {
+    let texts = [
+        "本番のデータベースは毎晩バックアップします",
+        "데이터베이스를 새 서버로 옮겼습니다",
+        "きのうすしをたべました",
+        "그 책을 읽었어요",
+    ];
+    let sandbox = archive_of(&texts);
+    for (query, text) in ["バックアップ", "서버", "すし", "책"].into_iter().zip(texts) {
+        assert_eq!(found(&sandbox, &[query])[0], text);
+    }
+}
+
+#[test]
 fn exact_text_outranks_the_same_words_in_another_shape() {
     let texts = [
         "The config file is loaded, and we load the config file twice, so the load of each config file is slow",

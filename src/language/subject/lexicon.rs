@@ -152,6 +152,11 @@ impl Concept {
         self.choices.iter().any(|line| other.choices.contains(line))
     }
 
+    /// Whether it is one of several values that stand in for one another.
+    pub fn is_choice(&self) -> bool {
+        !self.choices.is_empty()
+    }
+
     pub fn is_value(&self) -> bool {
         !self.value_of.is_empty()
     }

@@ -5,12 +5,16 @@
 
 mod lexicon;
 mod numbers;
+mod quantity;
 mod word;
 mod words;
 
 pub use self::lexicon::{Class, Concept, Cue, Subject};
-pub use self::word::{Shape, Word};
+pub use self::numbers::number_named;
+pub use self::quantity::Quantity;
+pub use self::word::Word;
 pub use self::words::words;
+pub use super::tokens::Shape;
 
 const MAX_TAGS: usize = 4;
 

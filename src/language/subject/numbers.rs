@@ -1,85 +1,108 @@
 //! Gives numbers one spelling, so that "seven days", "7 days" and 七天 are the same, and `150ms` is `150 ms`.
 
 use super::lexicon::{Class, LEXICON};
-use super::word::{Shape, Word};
+use super::word::Word;
+use crate::language::tokens::Shape;
 
-const ENGLISH: [&str; 13] =
-    ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
-const ENGLISH_TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
-const HAN: [&str; 10] = ["零", "一", "二", "三", "四", "五", "六", "七", "八", "九"];
+const ENGLISH: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
+                       sixteen seventeen eighteen nineteen";
+const ENGLISH_TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
+const HAN: &str = "零 一 二 三 四 五 六 七 八 九";
+
+/// No number in words is longer.
+const MAX_NUMERALS: usize = 12;
+
+/// The value of a number in words, such as "ten" or 二十三.
+pub fn number_named(name: &str) -> Option<f64> {
+    let words = super::words(name);
+    let [word] = &words[..] else { return None };
+    word.text.parse().ok().or_else(|| digit(&word.text))
+}
 
 pub fn in_digits(words: Vec<Word>) -> Vec<Word> {
+    let words: Vec<Word> = words.into_iter().flat_map(without_unit).flatten().collect();
     let (mut read, mut rest) = (Vec::with_capacity(words.len()), words.as_slice());
-    while let Some(word) = rest.first() {
-        if let Some((value, length)) = spelled_out(rest) {
-            read.push(number(value.to_string()));
-            rest = &rest[length..];
-            continue;
+    while let Some(first) = rest.first() {
+        let (mut word, length) = spelled_out(rest).map_or((first.clone(), 1), |(value, length)| {
+            let range = first.range.start..rest[length - 1].range.end;
+            (Word { range, text: value.to_string(), shape: Shape::Number, concept: None }, length)
+        });
+        // Anywhere else it is short for "minimum".
+        if word.text == "min" && read.last().is_some_and(|last: &Word| last.shape == Shape::Number) {
+            word.concept = LEXICON.concept("minute");
         }
-        match with_unit(word) {
-            Some(both) => read.extend(both),
-            None => read.push(word.clone()),
-        }
-        rest = &rest[1..];
+        read.push(word);
+        rest = &rest[length..];
     }
     read
 }
 
-/// The number that these words open with, and how many of them spell it.
-fn spelled_out(words: &[Word]) -> Option<(u64, usize)> {
-    let (value, length) = match english(&words[0].text) {
-        Some(value) => (value, 1),
-        None => chinese(words)?,
-    };
-    // "One" and 一 are mostly grammar.
-    let has_unit = words.get(length).and_then(|next| next.concept?.class) == Some(Class::Unit);
-    (value != 1 || has_unit).then_some((value, length))
-}
-
-fn english(word: &str) -> Option<u64> {
-    let place = |names: &[&str]| names.iter().position(|name| *name == word).map(|place| place as u64);
-    place(&ENGLISH).or_else(|| Some(place(&ENGLISH_TENS)? * 10 + 20)).or((word == "twice").then_some(2))
-}
-
-fn chinese(words: &[Word]) -> Option<(u64, usize)> {
-    let (mut total, mut digit, mut length) = (0, None, 0);
-    for word in words.iter().take(12) {
-        match word.text.as_str() {
+/// The number that these words open with, and how many of them spell it. `None` for digits that stand alone.
+fn spelled_out(words: &[Word]) -> Option<(f64, usize)> {
+    let has_unit = |length: usize| words.get(length).and_then(Word::class) == Some(Class::Unit);
+    let (mut total, mut last, mut length) = (0.0, None, 0);
+    // What a last digit counts: the 五 of 一万五 is five thousand.
+    let mut place = 1.0;
+    for word in words.iter().take(MAX_NUMERALS) {
+        match (word.text.as_str(), last) {
+            (digits, _) if word.shape == Shape::Number && length == 0 => last = Some(digits.parse().ok()?),
+            ("半", _) if length == 0 && has_unit(1) => return Some((0.5, 1)),
             // Of 十一点 the lexicon reads 一点, "a little".
-            "一点" if length > 0 => digit = Some(1),
-            "两" => digit = Some(2),
-            "十" => total += digit.take().unwrap_or(1) * 10,
-            "百" if digit.is_some() => total += digit.take()? * 100,
-            "千" if digit.is_some() => total += digit.take()? * 1000,
-            "万" if length > 0 => total = (total + digit.take().unwrap_or(0)) * 10_000 % 1_000_000_000_000,
-            other => match HAN.iter().position(|name| *name == other) {
-                Some(value) => digit = Some(value as u64),
-                None => break,
-            },
+            ("一点", None) if length > 0 => last = Some(1.0),
+            ("十", _) => (total, place) = (total + last.take().unwrap_or(1.0) * 10.0, 1.0),
+            ("百" | "hundred", Some(count)) => (total, last, place) = (total + count * 100.0, None, 10.0),
+            ("千" | "thousand" | "k", Some(count)) => (total, last, place) = (total + count * 1e3, None, 100.0),
+            ("万", _) if length > 0 => (total, place) = ((total + last.take().unwrap_or(0.0)) * 1e4, 1e3),
+            ("million", _) if length > 0 => total = (total + last.take().unwrap_or(0.0)) * 1e6,
+            ("零", None) if length > 0 => place = 1.0,
+            (name, None) if let Some(value) = digit(name) => {
+                (last, place) = (Some(value), if name.is_ascii() { 1.0 } else { place });
+            }
+            (name, Some(tens))
+                if ENGLISH_TENS.contains(&words[length - 1].text)
+                    && let Some(ones) = digit(name) =>
+            {
+                last = Some(tens + ones);
+            }
+            _ => break,
         }
         length += 1;
     }
-    (length > 0).then_some((total + digit.unwrap_or(0), length))
+    let value: f64 = total + last.unwrap_or(0.0) * place;
+    // "One" and 一 are mostly grammar.
+    let is_number = length > usize::from(words[0].shape == Shape::Number) && (value != 1.0 || has_unit(length));
+    is_number.then_some(((value * 1e3).round() / 1e3, length))
 }
 
-fn with_unit(word: &Word) -> Option<[Word; 2]> {
-    let digits = word.text.trim_end_matches(|last: char| last.is_ascii_alphabetic() || "%-".contains(last));
-    let name = match word.text[digits.len()..].trim_start_matches('-') {
-        _ if word.shape != Shape::Number || word.concept.is_some() => return None,
-        "%" => "percent",
-        "s" => "sec",
-        "min" => "minute",
-        "h" => "hour",
-        "d" => "day",
-        "am" => "pm",
-        other => other,
+fn digit(name: &str) -> Option<f64> {
+    let among = |names: &str| names.split(' ').position(|known| known == name).map(|index| index as f64);
+    let tens = || Some(among(ENGLISH_TENS)? * 10.0 + 20.0);
+    among(ENGLISH).or_else(|| among(HAN)).or_else(tens).or(matches!(name, "两" | "俩" | "twice").then_some(2.0))
+}
+
+/// Parts `150ms` or `$5` into the number and its unit.
+fn without_unit(word: Word) -> [Option<Word>; 2] {
+    if word.shape != Shape::Number || word.concept.is_some() {
+        return [Some(word), None];
+    }
+    let unsigned = word.text.trim_start_matches(|first: char| !first.is_ascii_digit());
+    let digits = unsigned.trim_end_matches(|last: char| last.is_ascii_alphabetic() || "%-+".contains(last));
+    let unit = match (unsigned[digits.len()..].trim_matches(['-', '+']), word.text.chars().next()) {
+        ("", Some('$')) => "usd",
+        ("", Some('€')) => "eur",
+        ("", Some('£')) => "gbp",
+        ("", Some('¥')) => "元",
+        ("%", _) => "percent",
+        ("s", _) => "sec",
+
+        ("h", _) => "hour",
+        ("d", _) => "day",
+        ("x", _) if !digits.ends_with('.') => "times",
+        ("st" | "nd" | "rd" | "th" | "ish", _) => "",
+        (other, _) => other,
     };
-    let unit = LEXICON.concept(name)?;
-    Some([number(digits.to_owned()), Word { text: name.to_owned(), shape: Shape::Plain, concept: Some(unit) }])
-}
-
-fn number(text: String) -> Word {
-    Word { text, shape: Shape::Number, concept: None }
+    let unit = Word { text: unit.to_owned(), shape: Shape::Plain, concept: LEXICON.concept(unit), ..word.clone() };
+    [Some(Word { text: digits.to_owned(), ..word.clone() }), Some(unit).filter(|unit| !unit.text.is_empty())]
 }
 
 #[cfg(test)]
@@ -88,10 +111,17 @@ mod tests {
 
     #[test]
     fn spellings_of_a_number_agree() {
-        let keys = |text| words(text).iter().map(Word::key).collect::<Vec<_>>();
-        for spelling in ["thirty days", "三十天", "30d", "30-day"] {
-            assert_eq!(keys(spelling), ["30", "day"], "{spelling}");
+        for (spellings, keys) in [
+            ("thirty days|三十天|30d|30-day", "30 day"),
+            ("一千五百毫秒|一千五毫秒|1,500ms|1.5k ms|fifteen hundred ms", "1500 millisecond"),
+            ("twenty-five|二十五|25|v25|25th", "25"),
+            ("一万五|1.5万|15k", "15000"),
+            ("一百零五|one hundred five", "105"),
+            ("半小时|0.5h", "0.5 hour"),
+        ] {
+            for spelling in spellings.split('|') {
+                assert_eq!(words(spelling).iter().map(Word::key).collect::<Vec<_>>().join(" "), keys, "{spelling}");
+            }
         }
-        assert_eq!(keys("一千五百毫秒"), keys("1,500ms"));
     }
 }

@@ -1,31 +1,19 @@
 //! One word of a text, with what the lexicon knows of it.
 
-use rust_stemmers::{Algorithm, Stemmer};
+use std::ops::Range;
 
-use super::lexicon::{Concept, Cue};
+use super::lexicon::{Class, Concept, Cue};
+use crate::language::text::stem;
+use crate::language::tokens::Shape;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Word {
-    /// As it was written, but folded.
+    pub range: Range<usize>,
+    /// As it was written, but folded, and with a number in digits. A pause has none.
     pub text: String,
+    /// Never a quotation, whose words are given one by one. A Latin word in Chinese text is a name.
     pub shape: Shape,
     pub concept: Option<&'static Concept>,
-}
-
-/// What a word's spelling tells, whether or not the lexicon knows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Plain,
-    /// Chinese. Where the lexicon has no word, each character stands alone.
-    Han,
-    /// Has a capital that no sentence start explains, or is a Latin word in Chinese text.
-    Name,
-    /// Starts with a digit, however it was spelled: `8080`, `1.21.6`, `9:30`.
-    Number,
-    /// A path, an identifier or the like: `/srv/blobs`, `eu-west-1`, `t_biz_`.
-    Code,
-    /// Punctuation that ends a clause.
-    Pause,
 }
 
 impl Word {
@@ -33,11 +21,20 @@ impl Word {
         self.concept?.cue
     }
 
+    pub fn class(&self) -> Option<Class> {
+        self.concept?.class
+    }
+
+    /// Whether it tells what a text is about, as grammar and punctuation don't.
+    pub fn is_content(&self) -> bool {
+        self.cue().is_none() && !matches!(self.shape, Shape::Pause | Shape::Emoji)
+    }
+
     /// The same for every spelling and inflection of a word.
     pub fn key(&self) -> String {
         match (self.concept, self.shape) {
             (Some(concept), _) => concept.name.to_owned(),
-            (None, Shape::Plain | Shape::Name) => Stemmer::create(Algorithm::English).stem(&self.text).into_owned(),
+            (None, Shape::Plain | Shape::Name | Shape::Capitals) => stem(&self.text).into_owned(),
             (None, _) => self.text.clone(),
         }
     }

@@ -1,11 +1,15 @@
-//! Cuts a text into words, taking the longest phrase that the lexicon knows at each place.
+//! Joins tokens into words: the longest phrase that the lexicon knows, or else a word of ICU's Chinese dictionary.
 
-use unicode_normalization::UnicodeNormalization;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 
 use super::lexicon::{Concept, Cue, LEXICON};
 use super::numbers;
-use super::word::{Shape, Word};
-use crate::language::text::{fold, is_chinese, is_han};
+use super::word::Word;
+use crate::language::text::{is_chinese, quotation};
+use crate::language::tokens::{Shape, Token, tokens_within};
 
 /// In English words or Chinese characters.
 const MAX_PHRASE: usize = 6;
@@ -14,27 +18,71 @@ const MAX_PHRASE: usize = 6;
 const PLURALS: [(&str, &str); 3] = [("s", ""), ("es", ""), ("ies", "y")];
 const VERB_ENDINGS: [(&str, &str); 5] = [("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e")];
 
+/// Its dictionary is part of the binary, and is read in place.
+static SEGMENTER: LazyLock<WordSegmenterBorrowed> = LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
+
 pub fn words(text: &str) -> Vec<Word> {
-    let tokens = tokens(text);
-    let (mut words, mut rest) = (Vec::new(), tokens.as_slice());
+    let mut pieces = Vec::new();
+    push_pieces(text, 0..text.len(), is_chinese(text), &mut pieces);
+    let (mut words, mut rest) = (Vec::new(), pieces.as_slice());
     while !rest.is_empty() {
         let (word, length) = longest_phrase(rest);
         words.push(word);
         rest = &rest[length..];
     }
     recognise_names(&mut words);
-    numbers::in_digits(words)
+    with_characters_joined(numbers::in_digits(words))
 }
 
-fn longest_phrase(tokens: &[Word]) -> (Word, usize) {
-    let (mut phrase, mut longest) = (String::new(), (tokens[0].clone(), 1));
-    for (place, token) in tokens.iter().take(MAX_PHRASE).take_while(|it| it.shape != Shape::Pause).enumerate() {
-        if place > 0 && token.shape != Shape::Han && tokens[place - 1].shape != Shape::Han {
+/// The tokens, with quotations opened and hyphenated words taken apart.
+fn push_pieces(text: &str, part: Range<usize>, are_names: bool, pieces: &mut Vec<Word>) {
+    for Token { range, spelling, shape } in tokens_within(text, part) {
+        let written = &text[range.clone()];
+        let piece = |text: &str, shape| Word { range: range.clone(), text: text.to_owned(), shape, concept: None };
+        match shape {
+            Shape::Quotation | Shape::Code if quotation(written).is_some() => {
+                let mark = written.chars().next().map_or(0, char::len_utf8);
+                push_pieces(text, range.start + mark..range.end - mark, are_names || shape == Shape::Code, pieces);
+            }
+            Shape::Pause => pieces.push(piece("", shape)),
+            Shape::Plain | Shape::Name | Shape::Capitals if is_one_name(&spelling) => {
+                pieces.push(piece(&spelling, Shape::Code))
+            }
+            Shape::Plain | Shape::Name | Shape::Capitals => {
+                let shape = if are_names && shape == Shape::Plain { Shape::Name } else { shape };
+                let parts = without_clitic(written, &spelling).split('-').filter(|part| !part.is_empty());
+                pieces.extend(parts.map(|part| piece(part, shape)));
+            }
+            _ => pieces.push(piece(&spelling, shape)),
+        }
+    }
+}
+
+/// `pg-boss` is not Postgres.
+fn is_one_name(spelling: &str) -> bool {
+    let opens_with_a_value = |(first, _)| LEXICON.concept(first).is_some_and(|concept| concept.is_choice());
+    spelling.split_once('-').is_some_and(opens_with_a_value) && look_up(&spelling.replace('-', " ")).is_none()
+}
+
+/// "We've" and "Ana's" lose their endings.
+fn without_clitic<'a>(written: &str, spelling: &'a str) -> &'a str {
+    match written.rsplit_once(['\'', '’']) {
+        Some((_, "d")) => "would",
+        Some((_, ending @ ("s" | "re" | "ve" | "ll" | "m"))) => spelling.strip_suffix(ending).unwrap_or(spelling),
+        _ => spelling,
+    }
+}
+
+fn longest_phrase(pieces: &[Word]) -> (Word, usize) {
+    let (mut phrase, mut longest) = (String::new(), (pieces[0].clone(), 1));
+    for (index, piece) in pieces.iter().take(MAX_PHRASE).take_while(|it| it.shape != Shape::Pause).enumerate() {
+        if index > 0 && piece.shape != Shape::Han && pieces[index - 1].shape != Shape::Han {
             phrase.push(' ');
         }
-        phrase.push_str(&token.text);
+        phrase.push_str(&piece.text);
         if let Some(concept) = look_up(&phrase) {
-            longest = (Word { text: phrase.clone(), shape: tokens[0].shape, concept: Some(concept) }, place + 1);
+            let range = pieces[0].range.start..piece.range.end;
+            longest = (Word { range, text: phrase.clone(), shape: pieces[0].shape, concept: Some(concept) }, index + 1);
         }
     }
     longest
@@ -58,103 +106,72 @@ fn recognise_names(words: &mut [Word]) {
     let named: Vec<_> = words.iter().filter_map(|word| word.concept?.names()).collect();
     for place in 0..words.len() {
         let word = &words[place];
-        if !matches!(word.shape, Shape::Plain | Shape::Name) {
+        if !matches!(word.shape, Shape::Plain | Shape::Name | Shape::Capitals) {
             continue;
         }
         let Some(name) = LEXICON.concept(&format!("{}?", word.text)) else { continue };
         let used = place > 0 && words[place - 1].cue() == Some(Cue::Use);
         let on_subject = word.cue().is_none() && name.value_of().any(|subject| named.contains(&subject));
-        if word.shape == Shape::Name || used || on_subject {
+        if word.shape.is_name() || used || on_subject {
             words[place].concept = Some(name);
         }
     }
 }
 
-/// Single English words, Chinese characters and pauses, with no concepts yet.
-fn tokens(text: &str) -> Vec<Word> {
-    let text: String = text.nfkc().map(|character| if character == '’' { '\'' } else { character }).collect();
-    let chinese = is_chinese(&text);
-    let (mut tokens, mut rest) = (Vec::new(), text.as_str());
-    while let Some(first) = rest.chars().next() {
-        let run = |belongs: fn(char) -> bool| &rest[..rest.find(|it| !belongs(it)).unwrap_or(rest.len())];
-        let taken = if is_han(first) {
-            tokens.extend(fold(run(is_han)).chars().map(|character| token(character.into(), Shape::Han)));
-            run(is_han).len()
-        } else if is_in_latin_word(first) {
-            push_latin(run(is_in_latin_word), chinese, &mut tokens);
-            run(is_in_latin_word).len()
-        } else {
-            if ";!?()\n。、—–".contains(first) {
-                tokens.push(token(String::new(), Shape::Pause));
+/// Where the lexicon leaves Chinese characters standing alone, the dictionary joins them: 选举, "election", has no "choose" in it.
+fn with_characters_joined(words: Vec<Word>) -> Vec<Word> {
+    // The dictionary also has 不吃 and 我在, in which these would be lost.
+    let is_free = |word: &Word| {
+        let is_kept =
+            matches!(word.cue(), Some(Cue::Not | Cue::Me | Cue::Past | Cue::Is | Cue::Also)) || word.text == "的";
+        word.shape == Shape::Han && word.text.chars().count() == 1 && !is_kept
+    };
+    let mut joined = Vec::with_capacity(words.len());
+    for mut run in words.chunk_by(|one, next| is_free(one) && is_free(next)) {
+        if run.len() > 1 {
+            let text: String = run.iter().map(|word| &*word.text).collect();
+            for &[start, end] in SEGMENTER.segment_str(&text).collect::<Vec<_>>().array_windows() {
+                let characters = run.split_off(..text[start..end].chars().count()).unwrap_or_default();
+                match characters {
+                    [first, .., last] if characters.iter().any(Word::is_content) => {
+                        let (range, text) = (first.range.start..last.range.end, text[start..end].to_owned());
+                        joined.push(Word { range, text, shape: Shape::Han, concept: None });
+                    }
+                    _ => joined.extend_from_slice(characters),
+                }
             }
-            first.len_utf8()
-        };
-        rest = &rest[taken..];
-    }
-    tokens
-}
-
-fn is_in_latin_word(character: char) -> bool {
-    !is_han(character) && (character.is_alphanumeric() || "'-_./\\:,+#@%~=".contains(character))
-}
-
-fn push_latin(run: &str, in_chinese: bool, tokens: &mut Vec<Word>) {
-    let is_grouped_number = run.starts_with(|it: char| it.is_ascii_digit())
-        && run.trim_end_matches(',').split(',').skip(1).all(|group| group.starts_with(|it: char| it.is_ascii_digit()));
-    let ungrouped = is_grouped_number.then(|| run.replace(',', "") + if run.ends_with(',') { "," } else { "" });
-    for piece in ungrouped.as_deref().unwrap_or(run).split_inclusive(',') {
-        let bare = piece.trim_end_matches(['.', ',', ':', '\'', '-']).trim_start_matches(['\'', ':']);
-        if bare.chars().all(|character| character.is_alphabetic() || "'-".contains(character)) && !bare.starts_with('-')
-        {
-            for word in bare.split('-').filter(|word| !word.is_empty()) {
-                let opens = tokens.last().is_none_or(|last| last.shape == Shape::Pause);
-                let is_name = in_chinese || word.chars().skip(opens.into()).any(char::is_uppercase);
-                tokens.push(token(
-                    without_clitic(&word.to_lowercase()),
-                    if is_name { Shape::Name } else { Shape::Plain },
-                ));
-            }
-        } else if bare.contains(char::is_alphanumeric) {
-            let is_number = bare.trim_start_matches(['v', '~']).starts_with(|it: char| it.is_ascii_digit());
-            tokens.push(token(bare.to_lowercase(), if is_number { Shape::Number } else { Shape::Code }));
         }
-        if piece.trim_end_matches('\'').ends_with(['.', ',', ':']) || piece.starts_with(':') || piece == "-" {
-            tokens.push(token(String::new(), Shape::Pause));
-        }
+        joined.extend_from_slice(run);
     }
-}
-
-/// "don't" becomes "dont", as many type it; "we've" and "Ana's" lose their endings.
-fn without_clitic(word: &str) -> String {
-    match word.rsplit_once('\'') {
-        Some((_, "d")) => "would".to_owned(),
-        Some((stem, "s" | "re" | "ve" | "ll" | "m")) => stem.to_owned(),
-        _ => word.replace('\'', ""),
-    }
-}
-
-fn token(text: String, shape: Shape) -> Word {
-    Word { text, shape, concept: None }
+    joined
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn keys(text: &str) -> String {
+        words(text).iter().map(Word::key).collect::<Vec<_>>().join("|")
+    }
+
     #[test]
     fn paths_versions_and_phrases_stay_whole() {
-        let keys: Vec<_> =
-            words("Don't run end-to-end tests in /srv/app, Node 22.1 has 1,500 bugs.").iter().map(Word::key).collect();
         assert_eq!(
-            keys,
-            ["dont", "run", "e2e", "test", "in", "/srv/app", "", "node", "22.1", "has", "1500", "bug", ""]
+            keys("Don't run end-to-end tests in /srv/app, `Node 22.1` and pg-boss have 1,500 bugs."),
+            "dont|run|e2e|test|in|/srv/app||node|22.1|and|pg-boss|have|1500|bug|"
         );
+    }
+
+    /// Stored links rest on the dictionary.
+    #[test]
+    fn chinese_is_cut_into_words() {
+        assert_eq!(keys("我不吃枇杷 选举别动"), "我|不|eat|枇杷||选举|别|edit");
     }
 
     proptest::proptest! {
         #[test]
-        fn no_text_panics(text in "(\\PC|[-',.:é了]|ed|ing|s){0,24}") {
-            words(&text);
+        fn every_word_lies_within_the_text(text in "(\\PC|[-',.:é了`“”万1]|ed|ing|s){0,24}") {
+            proptest::prop_assert!(words(&text).iter().all(|word| text.get(word.range.clone()).is_some()));
         }
     }
 }

@@ -19,7 +19,7 @@ use unicode_normalization::UnicodeNormalization;
 pub use self::injected::{BLOCK_END, BLOCK_START, without_injected};
 pub use self::private::without_private;
 pub use self::sentences::{lines, merged, quotation, sentences, sentences_around, trimmed};
-pub use self::terms::{index_terms, terms};
+pub use self::terms::{index_terms, is_unspaced, runs, stem, terms};
 
 /// The form in which texts are compared: lower case, ordinary widths and Simplified characters.
 pub fn fold(text: &str) -> String {

@@ -1,6 +1,9 @@
-//! The terms that keyword search and comparison work on: English stems, and Chinese unigrams and bigrams.
+//! The terms that keyword search works on: English stems, and single characters and pairs of them in scripts whose
+//! words are not set apart. Pairs find a word whatever a dictionary would make of the text around it.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
@@ -25,27 +28,43 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 
 /// In the order of the text, repeats included.
 pub fn terms(text: &str) -> Vec<String> {
-    let stemmer = Stemmer::create(Algorithm::English);
     let folded = fold(text);
     let mut terms = Vec::new();
-    for mut run in folded.split(|character: char| !character.is_alphanumeric()) {
-        while let Some(first) = run.chars().next() {
-            let end = run.find(|character| is_han(character) != is_han(first)).unwrap_or(run.len());
-            let (piece, rest) = run.split_at(end);
-            if is_han(first) {
-                push_han(piece, &mut terms);
-            } else if piece.len() <= MAX_WORD && !STOP_WORDS.contains(piece) {
-                terms.push(stemmer.stem(piece).into_owned());
-            }
-            run = rest;
+    for run in runs(&folded).map(|range| &folded[range]) {
+        if run.starts_with(is_unspaced) {
+            push_characters_and_pairs(run, &mut terms);
+        } else if run.len() <= MAX_WORD && !STOP_WORDS.contains(run) {
+            terms.push(stem(run).into_owned());
         }
     }
     terms
 }
 
+/// What terms are made from: each run of letters and digits, cut where the script changes to an unspaced one or back.
+pub fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + text[end..].find(char::is_alphanumeric)?;
+        let unspaced = text[start..].starts_with(is_unspaced);
+        let length = text[start..].find(|next: char| !next.is_alphanumeric() || is_unspaced(next) != unspaced);
+        end = length.map_or(text.len(), |length| start + length);
+        Some(start..end)
+    })
+}
+
+/// Of a folded English word.
+pub fn stem(word: &str) -> Cow<'_, str> {
+    Stemmer::create(Algorithm::English).stem(word)
+}
+
+/// Chinese, Japanese, Thai and Lao have no spaces, and Korean joins particles to its words.
+pub fn is_unspaced(character: char) -> bool {
+    is_han(character) || matches!(character, '\u{e01}'..='\u{eff}' | '\u{3041}'..='\u{30ff}' | '\u{ac00}'..='\u{d7a3}')
+}
+
 /// A text's terms, then the words inside its camelCase names, so that "user name" finds `getUserName`.
 ///
-/// Stored indexes depend on these, since erasing a turn repeats them. A change needs a new store format.
+/// Stored indexes depend on these, since erasing a turn repeats them. A change needs a new index.
 pub fn index_terms(text: &str) -> Vec<String> {
     let mut inner_words = String::new();
     for name in text.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|name| name.len() <= MAX_WORD) {
@@ -61,7 +80,7 @@ pub fn index_terms(text: &str) -> Vec<String> {
     all
 }
 
-fn push_han(run: &str, terms: &mut Vec<String>) {
+fn push_characters_and_pairs(run: &str, terms: &mut Vec<String>) {
     let mut previous: Option<(char, bool)> = None;
     for character in run.chars() {
         let grammar = GRAMMAR.contains(character);
@@ -82,5 +101,21 @@ mod tests {
     #[test]
     fn mixed_text_gives_stems_unigrams_and_bigrams() {
         assert_eq!(terms("The Tests 用ｐｎｐｍ的測試"), ["test", "用", "pnpm", "的测", "测", "测试", "试"]);
+    }
+
+    #[test]
+    fn japanese_and_korean_give_characters_and_pairs() {
+        assert_eq!(
+            terms("APIを叩く ﾃｽﾄ 서버를").join(" "),
+            "api を を叩 叩 叩く く テ テス ス スト ト 서 서버 버 버를 를"
+        );
+    }
+
+    /// Indexes, tombstones and weights hold what the stemmer and the table of Chinese characters give.
+    #[test]
+    fn stems_and_simplified_characters_stay_as_they_are() {
+        let stems = terms("Generously dying skies agreed conditional hopping caresses university deployments");
+        assert_eq!(stems.join(" "), "generous die sky agre condit hop caress univers deploy");
+        assert_eq!(super::fold("資料庫後臺 頭髮發現 乾淨 裡麵 軟體"), "资料库后台 头发发现 干净 里面 软体");
     }
 }

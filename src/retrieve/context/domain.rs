@@ -89,7 +89,7 @@ impl Domain {
     pub fn of(text: &str, words: &[Word]) -> Self {
         let subjects = subject::subjects(words);
         let software = subjects.iter().any(|it| !it.personal && !EVERYDAY.contains(&it.name))
-            || words.iter().any(|word| word.shape == Shape::Code)
+            || words.iter().any(|word| word.shape.is_code())
             || TRADE_WORDS.are_in(&text::fold(text));
         let life = subjects.iter().any(|it| it.personal && !ALSO_AT_WORK.contains(&it.name));
         match (software, life) {

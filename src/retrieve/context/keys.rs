@@ -100,12 +100,12 @@ pub fn of_words(words: &[Word]) -> Vec<Keyword> {
     let mut keys = Vec::new();
     let mut add = |text: &str, weight, is_value| keys.push(Keyword { hash: hash(text), weight, is_value });
     for (place, word) in words.iter().enumerate() {
-        if word.cue().is_some() || word.shape == Shape::Pause {
+        if !word.is_content() {
             continue;
         }
         let key = word.key();
-        let is_value = matches!(word.shape, Shape::Name | Shape::Number | Shape::Code)
-            || word.concept.is_some_and(|concept| concept.is_value());
+        let is_value =
+            !matches!(word.shape, Shape::Plain | Shape::Han) || word.concept.is_some_and(|concept| concept.is_value());
         add(&key, weight_of(word, &key), is_value);
 
         // Where the lexicon has no Chinese word, two characters in a row are the best guess at one.
@@ -118,7 +118,7 @@ pub fn of_words(words: &[Word]) -> Vec<Keyword> {
                 add(&[&*first.text, &second.text].concat(), if with_grammar { 0.2 } else { 0.6 }, false);
             }
         }
-        if word.shape == Shape::Code {
+        if word.shape.is_code() {
             let parts = word.text.replace(|character: char| !character.is_alphabetic(), " ");
             for part in subject::words(&parts).iter().filter(|part| part.cue().is_none() && part.text.len() > 2) {
                 let key = part.key();
@@ -137,9 +137,9 @@ fn weight_of(word: &Word, key: &str) -> f32 {
         (Some(concept), _) if concept.is_value() => 1.0,
         (Some(concept), _) if concept.names().is_some() => 0.7,
         (Some(_), _) => 0.5,
-        (None, Shape::Han) => 0.12,
+        (None, Shape::Han) if word.text.chars().count() == 1 => 0.12,
         (None, Shape::Number) if word.text.len() < 3 => 0.05,
-        (None, Shape::Plain) => 0.7,
+        (None, Shape::Plain | Shape::Han) => 0.7,
         (None, _) => 1.0,
     }
 }

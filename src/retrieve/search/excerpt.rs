@@ -81,39 +81,29 @@ fn around(text: &str, focus: usize) -> Range<usize> {
 
 /// The place of each word that matches, with the number of its term.
 fn matches(text: &str, query: &Query) -> Vec<(Range<usize>, usize)> {
-    let has_han_pair =
-        query.terms.iter().any(|term| term.forms[0].chars().filter(|&letter| text::is_han(letter)).count() == 2);
     let forms = || query.terms.iter().flat_map(|term| &term.forms);
+    // Single characters would mark half of a Chinese text.
+    let width = 1 + usize::from(forms().any(|form| form.starts_with(text::is_unspaced) && form.chars().count() == 2));
+    let words = text::runs(text).flat_map(|run| {
+        if !text[run.clone()].starts_with(text::is_unspaced) {
+            return vec![run];
+        }
+        let edges: Vec<usize> = run.clone().chain([run.end]).filter(|&edge| text.is_char_boundary(edge)).collect();
+        edges.windows(width + 1).map(|edges| edges[0]..edges[width]).collect()
+    });
     let term_of = |word: &str| {
         // Most words are ruled out before the costlier stemming.
         let may_match = |form: &String| form.as_bytes()[0].eq_ignore_ascii_case(&word.as_bytes()[0]);
         if word.is_ascii() && !forms().any(may_match) && !word[1..].contains(char::is_uppercase) {
             return None;
         }
-        let stems = if word.starts_with(text::is_han) { vec![text::fold(word)] } else { text::index_terms(word) };
+        let stems = if word.starts_with(text::is_unspaced) { vec![text::fold(word)] } else { text::index_terms(word) };
         query.terms.iter().position(|term| {
             let begins = |stem: &String| term.prefix.as_ref().is_some_and(|prefix| stem.starts_with(prefix));
             stems.iter().any(|stem| term.forms.contains(stem) || begins(stem))
         })
     };
-    let mut found = Vec::new();
-    let mut letters = text.char_indices().peekable();
-    while let Some((start, letter)) = letters.next().filter(|_| found.len() < MAX_MATCHES) {
-        let mut end = start + letter.len_utf8();
-        if text::is_han(letter) && has_han_pair {
-            // Single characters would mark half of a Chinese text.
-            let Some((_, next)) = letters.peek().filter(|(_, next)| text::is_han(*next)) else { continue };
-            end += next.len_utf8();
-        } else if !letter.is_alphanumeric() {
-            continue;
-        } else if !text::is_han(letter) {
-            while let Some((_, next)) = letters.next_if(|&(_, next)| next.is_alphanumeric() && !text::is_han(next)) {
-                end += next.len_utf8();
-            }
-        }
-        found.extend(term_of(&text[start..end]).map(|term| (start..end, term)));
-    }
-    found
+    words.filter_map(|word| Some((word.clone(), term_of(&text[word])?))).take(MAX_MATCHES).collect()
 }
 
 #[cfg(test)]
@@ -136,6 +126,7 @@ mod tests {
             "We [wrote] the [Tests] for [getUser]."
         );
         assert_eq!(shown("把資料庫換成分区表，数一数", "资料库 分区"), "把[資料庫]換成[分区]表，数一数");
+        assert_eq!(shown("このデータベースは 서버를", "データベース 서버"), "この[データベース]は [서버]를");
     }
 
     #[test]

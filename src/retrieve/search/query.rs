@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::dates::Dates;
 use crate::domain::turn::Speaker;
+use crate::language::tokens::{Shape, Token, tokens};
 use crate::language::{subject, text};
 
 /// Of a longer paste, the opening is searched for.
@@ -72,12 +73,13 @@ impl Query {
 
         let (all, main) = (text::terms(text), text::terms(&undated));
         let folded = text::fold(text);
-        let whole_words: Vec<&str> = folded.split(|letter: char| !letter.is_ascii_alphanumeric()).collect();
+        let whole_words: Vec<&str> = text::runs(&folded).map(|run| &folded[run]).collect();
         let mut terms: Vec<QueryTerm> = Vec::new();
         for word in &all {
             if terms.len() < MAX_TERMS && !terms.iter().any(|term| term.forms.contains(word)) {
                 // A stem begins too many other words: "recipe" is no way to write "recipient".
-                let may_be_short = all.len() < TERMS_OF_A_QUESTION && whole_words.contains(&word.as_str());
+                let may_be_short =
+                    all.len() < TERMS_OF_A_QUESTION && word.is_ascii() && whole_words.contains(&word.as_str());
                 terms.push(QueryTerm::new(word, main.contains(word), may_be_short));
             }
         }
@@ -130,24 +132,16 @@ impl Phrase {
 
 /// What is quoted, and what looks like code: `snake_case`, `camelCase`, `a/path.rs`, `--flag`, `E0502`.
 fn literals(text: &str) -> Vec<&str> {
-    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""([^"]+)"|`([^`]+)`|“([^”]+)”|「([^」]+)」|《([^》]+)》|[-./~@$]*[A-Za-z0-9_](?:[-A-Za-z0-9_./:\\@]*[A-Za-z0-9_])?"#)
-            .expect("the pattern is valid")
-    });
-    let is_code = |word: &&str| {
-        let has = |first: fn(&u8) -> bool, second: fn(&u8) -> bool| {
-            word.as_bytes().windows(2).any(|pair| first(&pair[0]) && second(&pair[1]))
-        };
-        word.contains(['_', '.', '/', ':', '\\', '@'])
-            || word.matches('-').count() > 1
-            || has(u8::is_ascii_lowercase, u8::is_ascii_uppercase)
-            || has(u8::is_ascii_alphabetic, u8::is_ascii_digit)
+    let literal = |token: Token| {
+        let written = &text[token.range];
+        if text::quotation(written).is_some() {
+            let mark = written.chars().next()?.len_utf8();
+            return Some(written[mark..written.len() - mark].trim());
+        }
+        let is_exact = token.shape == Shape::Number && !written.bytes().all(|digit| digit.is_ascii_digit());
+        (token.shape.is_code() || is_exact || written.matches('-').count() > 1).then_some(written)
     };
-    let found = LITERAL.captures_iter(text).filter_map(|found| match found.iter().skip(1).flatten().next() {
-        Some(quoted) => Some(quoted.as_str().trim()),
-        None => Some(found.get(0)?.as_str()).filter(is_code),
-    });
-    found.collect()
+    tokens(text).into_iter().filter_map(literal).collect()
 }
 
 /// The subject of the first verb of saying.

@@ -114,7 +114,7 @@ impl<'a> Evidence<'a> {
                 Closeness::Within => DATE,
                 Closeness::WithinLongPeriod => LONG_PERIOD,
                 Closeness::WeekAfter => WEEK_AFTER,
-                Closeness::Sidecars => 0.0,
+                Closeness::Apart => 0.0,
             };
             let kind = substance[usize::from(turn.terms.min(ENOUGH_TERMS))] + self.kind(turn);
             Some((place, words + meaning + date + kind))

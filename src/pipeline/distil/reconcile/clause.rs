@@ -37,11 +37,11 @@ fn terms_of(words: &[Word], clause: u8) -> Vec<(usize, Term)> {
         }
         let follows_an_attribute = previous.as_ref().is_some_and(|it| it.has_one_value() && it.class().is_some());
         // "Belongs to tenant t17".
-        let identifies_a_value =
-            word.shape == Shape::Code && previous.as_ref().is_some_and(|it| it.given && !it.is_value());
+        let identifies_a_value = word.shape.is_code() && previous.as_ref().is_some_and(|it| it.given && !it.is_value());
         let term = Term {
             key: xxh3_64(word.key().as_bytes()),
-            spelling: matches!(word.shape, Shape::Plain | Shape::Name).then(|| word.text.as_str().into()),
+            spelling: matches!(word.shape, Shape::Plain | Shape::Name | Shape::Capitals)
+                .then(|| word.text.as_str().into()),
             concept: word.concept,
             sort: sort_of(word),
             stance: Polarity::Held,
@@ -85,16 +85,16 @@ fn sort_of(word: &Word) -> TermKind {
             TermKind::Date
         }
         (Some(concept), _) if concept.is_value() => TermKind::Known,
-        (Some(_), _) | (None, Shape::Plain | Shape::Pause) => TermKind::Word,
+        (Some(_), _) | (None, Shape::Plain | Shape::Pause | Shape::Emoji | Shape::Quotation) => TermKind::Word,
         (None, Shape::Han) => TermKind::Character,
-        (None, Shape::Name) => TermKind::Name,
-        (None, Shape::Code)
+        (None, Shape::Name | Shape::Capitals) => TermKind::Name,
+        (None, Shape::Code | Shape::Path | Shape::Reference)
             if word.text.strip_prefix('#').is_some_and(|rest| rest.len() < 6 && rest.parse::<u32>().is_ok()) =>
         {
             TermKind::Label
         }
-        (None, Shape::Code) if word.text.contains(['/', '.', '\\']) => TermKind::Path,
-        (None, Shape::Code) => TermKind::Code,
+        (None, Shape::Code | Shape::Path | Shape::Reference) if word.text.contains(['/', '.', '\\']) => TermKind::Path,
+        (None, Shape::Code | Shape::Path | Shape::Reference) => TermKind::Code,
         (None, Shape::Number) => TermKind::Number,
     }
 }

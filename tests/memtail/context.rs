@@ -44,15 +44,15 @@ fn tells(block: &str, wanted: &[&str], unwanted: &[&str]) {
 fn recall_finds_a_subject_in_either_language() {
     let sandbox = Sandbox::new();
     sandbox.note("shop", "rule", "这个项目统一用 pnpm，别用 npm");
-    sandbox.note("shop", "fact", "ScanRequest are kept in MariaDB");
+    sandbox.note("shop", "fact", "Orders are kept in MariaDB");
     sandbox.note("blog", "fact", "Posts are kept in SQLite");
     let recall = |arguments: &[&str]| -> Vec<String> {
         let found = sandbox.json(&[&["recall", "--json", "--project", &sandbox.project("shop")], arguments].concat());
         found.as_array().unwrap().iter().map(text_of).collect()
     };
     assert_eq!(recall(&["package", "manager"]), ["这个项目统一用 pnpm，别用 npm"]);
-    assert_eq!(recall(&["資料庫"]), ["ScanRequest are kept in MariaDB"]);
-    assert_eq!(recall(&["--tag", "Database"]), ["ScanRequest are kept in MariaDB"]);
+    assert_eq!(recall(&["資料庫"]), ["Orders are kept in MariaDB"]);
+    assert_eq!(recall(&["--tag", "Database"]), ["Orders are kept in MariaDB"]);
     assert!(recall(&["holiday"]).is_empty());
 }
 
@@ -71,21 +71,45 @@ fn a_prompt_gets_the_user_and_what_bears_on_it() {
     let block = sandbox.context("shop", "这个接口怎么部署");
     tells(
         &block,
-        &["[memtail]\n", "## 规则", "Argo CD", "short", "\n[/memtail]"],
-        &["Netlify", "Lucide", "asthma", "coffee", "Renew"],
+        &["[memtail]\n", "## 规则", "Argo CD", "Lucide", "short", "\n[/memtail]"],
+        &["Netlify", "asthma", "coffee", "Renew"],
     );
-    tells(&sandbox.context("shop", "plan a hike for Sunday"), &["asthma", "short"], &["Argo", "coffee"]);
-    tells(&sandbox.context("shop", "what's left to do?"), &["Renew"], &["Argo", "Lucide"]);
-    tells(&sandbox.context("shop", "continue"), &["Renew", "Argo", "Lucide"], &["Netlify", "coffee"]);
+    tells(&sandbox.context("shop", "is running bad for my health?"), &["asthma", "short"], &["coffee"]);
+    tells(&sandbox.context("shop", "what's left to do?"), &["Renew", "Argo"], &["asthma"]);
+    tells(&sandbox.context("shop", "continue"), &["Renew", "Argo", "Lucide"], &["Netlify", "coffee", "asthma"]);
+    tells(&sandbox.context("shop", "what do you know about me?"), &["asthma", "coffee"], &["Netlify"]);
     tells(
         &sandbox.run(&["context", "--explain", "--project", &sandbox.project("shop"), "deploy it"]),
         &["relevant", "unrelated"],
         &[],
     );
+}
 
-    sandbox.settings("[lifecycle]\nfade_days = 0");
-    tells(&sandbox.context("shop", "continue"), &["Renew", "Argo"], &["Lucide"]);
-    tells(&sandbox.context("shop", "add a cart icon"), &["Lucide"], &[]);
+#[test]
+fn the_most_repeated_rules_come_first_and_background_takes_what_is_left() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "first", 3, &["Remember: never push to main."]);
+    sandbox.chat("shop", "second", 2, &["Remember: never push to main."]);
+    sandbox.catch_up();
+    sandbox.note("shop", "rule", "Never edit the generated files");
+    sandbox.note("shop", "decision", "Icons come from Lucide");
+    let prompt = "the header is misaligned";
+    tells(&sandbox.context("shop", prompt), &["push to main", "generated", "Lucide"], &[]);
+
+    sandbox.settings("[retrieval]\ntoken_budget = 55");
+    tells(&sandbox.context("shop", prompt), &["push to main"], &["generated", "Lucide"]);
+}
+
+#[test]
+fn what_is_sensitive_is_told_to_no_unrelated_prompt() {
+    let sandbox = Sandbox::new();
+    sandbox.note("", "fact", "I take warfarin for a heart condition");
+    sandbox.note("", "fact", "I'm going through bankruptcy and hiding it at work");
+    sandbox.note("shop", "fact", "我妈妈在住院做化疗");
+    for prompt in ["continue", "", "swap the two arguments", "write to the landlord about the heating", "写个周报"]
+    {
+        assert_eq!(sandbox.context("shop", prompt), "", "{prompt}");
+    }
 }
 
 #[test]
@@ -163,7 +187,7 @@ fn a_digest_says_where_the_work_stopped_and_nothing_stale() {
         &["Atom"],
     );
     tells(&sandbox.context("shop", "let's continue with the tax report"), &["takes 2 s"], &["health check"]);
-    assert_eq!(sandbox.context("shop", "rename a variable"), "");
+    tells(&sandbox.context("shop", "rename a variable"), &[], &["health check", "takes 2 s"]);
 
     sandbox.run(&["edit", &port, "--text", "The admin panel listens on port 4870"]);
     tells(&sandbox.context("shop", "continue"), &["health check", "4870"], &["4310"]);
@@ -195,13 +219,13 @@ fn a_chat_that_has_just_closed_is_told_though_its_digest_is_not_due() {
 fn later_prompts_get_only_what_is_new_or_has_changed() {
     let sandbox = Sandbox::new();
     sandbox.note("shop", "fact", "The gateway listens on port 7100");
-    let icons = sandbox.note("shop", "decision", "Icons come from Lucide");
     let daemon = sandbox.daemon(&[]);
     assert_eq!(
         sandbox.brief("one", "which port is the gateway on?"),
         sandbox.context("shop", "which port is the gateway on?")
     );
     assert_eq!(sandbox.brief("one", "open the gateway's port"), "");
+    let icons = sandbox.note("shop", "decision", "Icons come from Lucide");
     assert_eq!(sandbox.brief("one", "continue"), "");
     tells(&sandbox.brief("one", "add a cart icon, my password is hunter22"), &["Lucide"], &["7100"]);
 

@@ -11,6 +11,7 @@ mod review;
 pub mod timeline;
 pub mod told;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -24,6 +25,9 @@ use crate::base::named::named_enum;
 use crate::domain::project::Project;
 use crate::language::text;
 use crate::redact::Redacted;
+
+/// The tag of a memory about someone's health, family, money or the like.
+pub const PERSONAL: &str = "personal";
 
 /// One self-contained sentence in the user's language.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +53,11 @@ pub struct Memory {
 impl Memory {
     pub fn has_tag(&self, tag: &str) -> bool {
         self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+
+    /// In how many conversations it was said. One that was added by hand counts as said once.
+    pub fn times_said(&self) -> usize {
+        self.sources.iter().map(|source| &source.session).collect::<BTreeSet<_>>().len().max(1)
     }
 
     /// On one line for a model, with the id that commands and tools take.

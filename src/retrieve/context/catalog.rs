@@ -79,12 +79,13 @@ impl<'a> Note<'a> {
     pub fn traits(self) -> &'a Traits {
         self.card.traits.get_or_init(|| {
             let words = subject::words(&self.memory.text);
+            let domain = Domain::of(&self.memory.text, &words);
             Traits {
                 keys: keys::of_words(&words).into(),
                 subjects: self.memory.tags.iter().map(|tag| keys::of_tag(tag)).collect(),
                 areas: areas::of(&self.memory.text, self.memory.tags.iter().map(String::as_str)).into(),
-                class: InjectionClass::of(self.memory, &words),
-                domain: Domain::of(&self.memory.text, &words),
+                class: InjectionClass::of(self.memory, &words, domain),
+                domain,
                 is_chinese: text::is_chinese(&self.memory.text),
             }
         })

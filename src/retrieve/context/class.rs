@@ -2,7 +2,7 @@
 
 use super::cues::Cues;
 use super::domain::Domain;
-use crate::domain::memory::{Author, Kind, Memory};
+use crate::domain::memory::{Author, Kind, Memory, PERSONAL};
 use crate::language::subject::{
     Cue, Shape, Word, {self},
 };
@@ -10,41 +10,28 @@ use crate::language::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum InjectionClass {
-    /// How the user wants every answer.
+    /// How the user wants every answer. Always told.
     AnswerStyle,
-    /// Their name, work, skill, language and whereabouts.
+    /// Their name, work, skill, language and whereabouts. Always told.
     Identity,
-    /// Their health, family and circumstances. Anything in their life may turn on these, but no code does.
-    PrivateLife,
-    /// What an assistant must do or leave during any task, such as not committing unasked.
+    /// A project's rule or habit, or a rule for all software work. Told with every first prompt.
     WayOfWorking,
-    /// It is told only when it bears on the prompt.
+    /// The rest of what is known of a project. Told while it fits.
+    Background,
+    /// Health, family, money, tastes, and the rest of what holds everywhere. Told only when it bears on the prompt.
     Topical,
 }
 
 const STYLE: &[&str] =
     &["answer-style", "layout", "tone", "spoken-language", "spelling", "units", "temperature", "name"];
 const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-language", "home", "time-zone"];
-const TASTES: &[&str] = &["drinks", "coffee-order", "music", "entertainment", "seat"];
 
-static TASTE: Cues = Cues::new(&[
-    r"\b(?:likes?|loves?|prefers?|favou?rite|enjoys?|hates?|dislikes?|fan|into|always|usually|mostly|only|tend to|rather|swear by|i support|go-to)\b",
-    "喜欢|最爱|偏爱|爱[吃喝看听用玩]|习惯|偏好|讨厌|只[喝吃买看用听穿坐住]|一般|通常|都[用是记]",
-]);
+const SENSITIVE: &[&str] = &["health", "medication", "allergy", "family", "religion"];
 
-static CONDITION: Cues = Cues::new(&[
-    r"^i(?:'m| am) (?:an? |not |very |severely )?(?:vegan|vegetarian|pesc|muslim|jewish|pregnant)|allerg|intoleran|\bi can(?:'t|not) (?:eat|have|drink)|\bi (?:don't|do not|never) (?:drink alcohol|drink$|eat (?:meat|pork|beef|gluten|dairy))|teetotal",
-    "过敏|不耐|吃素|素食|我不能[吃喝]|我不喝酒|我不吃(?:肉|猪肉)",
-]);
-
-/// These shape what an answer or a chart should look like, so unlike other matters of health they always count.
-static NEEDS: Cues = Cues::new(&[r"blind|dyslexi|screen reader|low vision|\badhd\b", "色盲|色弱|阅读障碍|读屏|视障"]);
-
-static OF_ONESELF: Cues = Cues::new(&[r"^(?:(?:the )?user|i|my|we have)\b", "^(?:我|用户|本人)"]);
-
-static SELF_DESCRIPTION: Cues = Cues::new(&[
-    r"\b(?:i(?:'m| am)|user is) (?:an?|the|new to) |\bi(?:'ve| have) been \w+ing\b|\byears of\b",
-    "我是|年经验",
+/// No list holds all that is sensitive, so what is told to every conversation is known by its form.
+static INTRODUCTION: Cues = Cues::new(&[
+    r"^(?:(?:i|(?:the )?user)(?:'m| am| is)? (?:an?|the|new to|based|from|in|works?|working|lives?|speaks?)|i(?:'ve| have) (?:been \w+ing|\w+ years)|(?:my|(?:the )?user's) (?:name|job|role|time ?zone|\w+ language))\b",
+    "^(?:我|用户|本人)(?:们)?(?:现在|目前)?(?:是|叫|住|在|做|写|有|的(?:名字|母语|职业|工作|时区))",
 ]);
 
 static ANSWERS: Cues = Cues::new(&[
@@ -53,55 +40,38 @@ static ANSWERS: Cues = Cues::new(&[
     "回答|回复|答复|解释|[跟和对]我(?:说|讲|交流|沟通|聊)|叫我|称呼我|表情|客套|废话|道歉|先[说给讲]结论|夸我|啰嗦",
 ]);
 
-static CONDUCT: Cues = Cues::new(&[
-    r"\b(?:ask|check with|confirm with|tell|show) me (?:first|before)|\bask (?:first|before)|\bwithout (?:asking|my|checking with|being asked|permission)|\b(?:unless|until) i (?:ask|say|tell|approve|confirm)",
-    r"\b(?:never|don't|do not|stop) (?:ever |auto-?|force[- ]?)?(?:commit|push|touch|edit|modify|delete|run)(?:t?ing)?\b",
-    r"\brun\b.{1,50}\b(?:before|after)\b|\b(?:before|after) (?:you )?(?:finish|commit|push|every change|each change|any change|saying)",
-    "先问|问过我|过目|[经等]我(?:同意|确认)|[跟和]我确认|(?:别|不要|不许|禁止|不准)(?:自动|擅自|自己|随便|直接|再)*(?:提交|推送|push|commit|动[^态画效]|碰|删)|擅自|提交之?前|改完",
-]);
-
 impl InjectionClass {
-    pub fn of(memory: &Memory, words: &[Word]) -> Self {
+    pub fn of(memory: &Memory, words: &[Word], domain: Domain) -> Self {
         let folded = text::fold(&memory.text).replace('’', "'");
-        let subjects = subject::subjects(words);
-        let has = |names: &[&str]| subjects.iter().any(|subject| names.contains(&subject.name));
         let is_wish = matches!(memory.kind, Kind::Preference | Kind::Rule);
         let is_theirs = !matches!(memory.author, Author::Teammate(_));
-
-        if is_wish && is_theirs && is_answer_style(&folded, words) {
-            return Self::AnswerStyle;
-        }
-        let is_lasting = is_wish || memory.kind == Kind::Decision;
-        if is_wish && CONDUCT.are_in(&folded) || is_lasting && has(&["package-manager", "python-packaging"]) {
-            return Self::WayOfWorking;
-        }
         let says_me = words.iter().any(|word| word.cue() == Some(Cue::Me));
-        let of_a_person = subjects.iter().any(|subject| subject.personal);
-        let is_personal = match memory.project {
-            None => of_a_person || OF_ONESELF.are_in(&folded),
-            Some(_) => of_a_person && says_me,
-        };
-        if !is_theirs || !is_personal || matches!(memory.kind, Kind::Todo | Kind::Progress) {
-            return Self::Topical;
-        }
-        let is_relative = |word: &Word| word.concept.is_some_and(|it| it.near().any(|near| near.name == "family"));
-        let is_of_another = has(&["family", "pets", "health"]) || words.iter().any(is_relative);
-        if CONDITION.are_in(&folded) {
-            Self::PrivateLife
-        } else if memory.kind != Kind::Fact || TASTE.are_in(&folded) || has(TASTES) {
-            Self::Topical
-        } else if has(IDENTITY) && !is_of_another || NEEDS.are_in(&folded) {
+        let is_global = memory.project.is_none();
+        let is_sensitive = domain != Domain::Software && SENSITIVE.iter().any(|tag| memory.has_tag(tag));
+        let is_personal = memory.has_tag(PERSONAL) || is_sensitive || says_me && domain == Domain::Life;
+
+        if is_wish && is_theirs && !is_personal && is_answer_style(&folded, words) {
+            Self::AnswerStyle
+        } else if memory.kind == Kind::Fact && is_theirs && is_identity(&folded, words, domain, is_global) {
             Self::Identity
-        } else if has(&["operating-system"]) {
+        } else if is_personal || is_global && (memory.kind != Kind::Rule || domain != Domain::Software) {
+            Self::Topical
+        } else if is_wish {
             Self::WayOfWorking
-        } else if Domain::of(&memory.text, words) != Domain::Software {
-            Self::PrivateLife
-        } else if SELF_DESCRIPTION.are_in(&folded) {
-            Self::Identity
         } else {
-            Self::Topical
+            Self::Background
         }
     }
+}
+
+/// It introduces the person, and touches no other part of their life.
+fn is_identity(folded: &str, words: &[Word], domain: Domain, is_global: bool) -> bool {
+    let subjects = subject::subjects(words);
+    let is_relative = |word: &Word| word.concept.is_some_and(|it| it.near().any(|near| near.name == "family"));
+    INTRODUCTION.are_in(folded)
+        && (subjects.iter().any(|it| IDENTITY.contains(&it.name)) || is_global && domain == Domain::Software)
+        && subjects.iter().all(|it| !it.personal || IDENTITY.contains(&it.name) || it.name == "place")
+        && !words.iter().any(is_relative)
 }
 
 /// It speaks of answers, or of nothing but style. "Keep commit messages short" does neither.
@@ -131,7 +101,7 @@ mod tests {
     use crate::redact::Redactor;
 
     #[test]
-    fn only_what_holds_for_any_prompt_stands_without_bearing_on_it() {
+    fn little_of_what_holds_everywhere_is_told_to_every_prompt() {
         let cases = [
             (Preference, "Keep your answers short, no preamble", AnswerStyle),
             (Preference, "Be concise", AnswerStyle),
@@ -150,26 +120,29 @@ mod tests {
             (Fact, "I've been writing Go for ten years", Identity),
             (Fact, "我是一名产品经理，不会写代码", Identity),
             (Fact, "我住在成都", Identity),
-            (Fact, "I'm colour blind", Identity),
-            (Fact, "My sister is a nurse", PrivateLife),
-            (Fact, "I have asthma", PrivateLife),
-            (Preference, "I'm vegetarian", PrivateLife),
-            (Fact, "我对芒果过敏", PrivateLife),
+            (Fact, "I'm colour blind", Topical),
+            (Fact, "I'm gay and not out at work", Topical),
+            (Fact, "I got fired from my job", Topical),
+            (Fact, "I'm a recovering alcoholic", Topical),
+            (Fact, "我有抑郁症，在吃舍曲林", Topical),
+            (Fact, "My sister is a nurse", Topical),
+            (Fact, "I have asthma", Topical),
+            (Preference, "I'm vegetarian", Topical),
+            (Fact, "我对芒果过敏", Topical),
             (Fact, "I only drink decaf", Topical),
             (Fact, "我喜欢看武侠小说", Topical),
             (Preference, "I prefer trains to planes", Topical),
             (Fact, "The build server has 64 cores", Topical),
-            (Rule, "Never push without asking", WayOfWorking),
-            (Rule, "Run the linter before you finish", WayOfWorking),
+            (Rule, "Never push to a branch without asking", WayOfWorking),
             (Rule, "改数据库之前先问我", WayOfWorking),
-            (Decision, "Use pnpm, not npm", WayOfWorking),
-            (Rule, "禁止动态分配内存", Topical),
+            (Rule, "Never bring up the divorce", Topical),
         ];
         let class = |kind, text| {
             let claim = Claim { kind, ..direct::claim(Id(1), Redactor::default().redact(text), None) };
             let records = Records { claims: vec![claim], ..Records::default() };
             let ledger = Ledger::play(&records, Config::default().policy(), Timestamp::now());
-            InjectionClass::of(&ledger.memories()[0], &subject::words(text))
+            let words = subject::words(text);
+            InjectionClass::of(&ledger.memories()[0], &words, Domain::of(text, &words))
         };
         let wrong: Vec<_> = cases
             .iter()

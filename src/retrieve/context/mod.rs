@@ -35,7 +35,7 @@ use crate::pipeline::distil::reconcile::conflicts;
 /// How many of the memories that were not told an explanation lists.
 const MAX_CUT: usize = 12;
 
-/// A memory that scores under this share of the best one's score is an also-ran.
+/// A memory that scores under this share of the best one's score is not relevant.
 const SHARE_OF_BEST: f32 = 0.45;
 
 /// How many of the project's memories a global one is compared with, the most relevant first.
@@ -130,7 +130,7 @@ impl<'a> ContextRequest<'a> {
                 && shares_a_topic(own.traits())
         };
         let rivals = choices.iter().map(|choice| choice.note).enumerate().filter(|(_, own)| may_overrule(own));
-        rivals.take(MAX_RIVALS).find(|(_, own)| conflicts(global.memory, own.memory)).map(|(place, _)| place)
+        rivals.take(MAX_RIVALS).find(|(_, own)| conflicts(global.memory, own.memory)).map(|(index, _)| index)
     }
 
     /// A block in the prompt's language, or else in that of the latest memories.
@@ -162,7 +162,7 @@ impl<'a> ContextRequest<'a> {
     }
 }
 
-/// A later memory that is much like a relevant one may be a change that was not recognised as such. InjectedSet
+/// A later memory that is much like a relevant one may be a change that was not recognised as such. Told
 /// together, with their dates, the two let a reader see that.
 fn add_possible_updates(choices: &mut [Choice]) {
     let relevant = choices.iter().take(3).filter(|choice| choice.reason == Reason::Relevant);
@@ -180,7 +180,7 @@ fn add_possible_updates(choices: &mut [Choice]) {
 
 fn section_of(note: Note) -> Section {
     match (note.traits().class, note.memory.kind) {
-        (InjectionClass::AnswerStyle | InjectionClass::Identity | InjectionClass::PrivateLife, _) => Section::User,
+        (InjectionClass::AnswerStyle | InjectionClass::Identity, _) => Section::User,
         (_, Kind::Fact | Kind::Progress) if note.memory.project.is_none() => Section::User,
         (_, Kind::Fact | Kind::Progress) => Section::Project,
         (_, Kind::Todo) => Section::Todos,

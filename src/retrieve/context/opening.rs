@@ -1,10 +1,12 @@
 //! The block that a conversation gets with its first prompt.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
 use super::block::{Block, MAX_NOTE, Section};
+use super::catalog::Note;
 use super::class::InjectionClass;
 use super::domain::Domain;
 use super::{Choice, ContextRequest, Rendered, conversation, keys, section_of};
@@ -13,13 +15,15 @@ use crate::domain::memory::Kind;
 use crate::domain::memory::digest::Digest;
 use crate::domain::memory::told::Reason;
 
-const MAX_DECISIONS: usize = 5;
 const MAX_EARLIER_CONVERSATIONS: usize = 2;
+
+/// More notes than any block has room for.
+const MAX_LINES: usize = 100;
 
 /// The weight of words that a prompt must share with a digest to be about the same work.
 const SAME_WORK: f32 = 2.0;
 
-/// The priority on which a memory gets in, in the order in which the budget is spent.
+/// The order in which the budget is spent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Priority {
     AnswerStyle,
@@ -29,31 +33,29 @@ enum Priority {
     Progress,
     Todo,
     WayOfWorking,
-    PrivateLife,
-    Rule,
-    Decision,
-    Fact,
-    Habit,
+    Background,
+    /// Background that has not been said for `fade_days`.
+    Faded,
 }
 
 impl Priority {
-    /// So that no one kind fills the block.
-    fn places(self) -> usize {
+    /// So that what comes first leaves room for the project's rules.
+    fn limit(self) -> usize {
         match self {
             Self::Progress => 3,
-            Self::Decision | Self::Fact | Self::Habit => 5,
-            Self::Identity | Self::PrivateLife | Self::WayOfWorking => 6,
-            Self::AnswerStyle => 10,
-            Self::Relevant | Self::Todo | Self::Rule => 12,
+            Self::Identity => 6,
+            Self::AnswerStyle | Self::Relevant => 8,
+            Self::Todo => 12,
+            Self::WayOfWorking | Self::Background | Self::Faded => MAX_LINES,
         }
     }
 
     fn reason(self) -> Reason {
         match self {
-            Self::AnswerStyle | Self::Identity | Self::PrivateLife => Reason::Always,
+            Self::AnswerStyle | Self::Identity => Reason::Always,
             Self::Relevant => Reason::Relevant,
             Self::WayOfWorking => Reason::WayOfWorking,
-            Self::Progress | Self::Todo | Self::Rule | Self::Decision | Self::Fact | Self::Habit => Reason::StateOfWork,
+            Self::Progress | Self::Todo | Self::Background | Self::Faded => Reason::StateOfWork,
         }
     }
 }
@@ -95,76 +97,60 @@ impl ContextRequest<'_> {
         self.prompt.is_vague() || self.prompt.asks.resume || self.prompt.asks.todos
     }
 
-    /// The places of the choices to tell, with the priority for each, in the order of rendered.
+    /// The indices of the choices to tell, in order, with the priority of each.
     fn queue(&self, choices: &mut [Choice]) -> Vec<(Priority, usize)> {
-        let has_relevant = |kind| choices.iter().any(|it| it.note.memory.kind == kind && it.reason == Reason::Relevant);
-        let names_progress = has_relevant(Kind::Progress);
-        let of_software = self.is_about_software(choices);
-        let mut wanted: Vec<(Priority, usize)> = (0..choices.len())
-            .filter_map(|place| Some((self.priority(&choices[place], names_progress, of_software)?, place)))
-            .collect();
-        // The choices are by score, which for a prompt with no topic is noise.
-        if self.prompt.has_topic {
-            wanted.sort();
-        } else {
-            wanted
-                .sort_by_key(|&(priority, place)| (priority, std::cmp::Reverse(choices[place].note.memory.last_seen)));
+        let names_progress =
+            choices.iter().any(|it| it.note.memory.kind == Kind::Progress && it.reason == Reason::Relevant);
+        let mut wanted: Vec<(Priority, usize)> = Vec::new();
+        for (index, choice) in choices.iter().enumerate() {
+            // A rule that the limit keeps from the relevant ones is still a rule.
+            wanted.extend((choice.reason == Reason::Relevant).then_some((Priority::Relevant, index)));
+            wanted.extend(self.priority(choice.note, names_progress).map(|priority| (priority, index)));
         }
+        wanted.sort_by_cached_key(|&(priority, index)| {
+            let memory = choices[index].note.memory;
+            let times_said = if priority == Priority::WayOfWorking { memory.times_said() } else { 0 };
+            // The choices are in order of score, which for a prompt with no topic is noise.
+            let rank = if self.prompt.has_topic { index } else { 0 };
+            (priority, Reverse(times_said), rank, Reverse(memory.last_seen))
+        });
 
-        let (mut queue, mut taken, mut decisions) = (Vec::new(), HashMap::new(), 0);
-        for (priority, mut place) in wanted {
+        let (mut queue, mut queued, mut taken) = (Vec::new(), HashSet::new(), HashMap::new());
+        for (priority, mut index) in wanted {
             let taken: &mut usize = taken.entry(priority).or_default();
-            let is_decision = choices[place].note.memory.kind == Kind::Decision;
-            let is_full = *taken >= priority.places() && !self.prompt.asks.about_user;
-            if is_full || is_decision && decisions == MAX_DECISIONS {
-                choices[place].reason = Reason::Outranked;
+            if *taken >= priority.limit() {
+                choices[index].reason = Reason::Outranked;
                 continue;
             }
-            if let Some(own) = self.overruler(choices[place].note, choices) {
-                choices[place].reason = Reason::Overruled;
-                place = own;
+            if let Some(own) = self.overruler(choices[index].note, choices) {
+                choices[index].reason = Reason::Overruled;
+                index = own;
             }
-            if queue.iter().all(|&(_, queued)| queued != place) {
-                queue.push((priority, place));
+            if queued.insert(index) {
+                queue.push((priority, index));
                 *taken += 1;
-                decisions += usize::from(is_decision);
             }
         }
         queue
     }
 
-    /// A prompt that doesn't show what it is about is taken to be about what the project's memories are.
-    fn is_about_software(&self, choices: &[Choice]) -> bool {
-        let own = || choices.iter().filter(|choice| choice.note.memory.project.is_some());
-        let count = |domain| own().filter(|choice| choice.note.traits().domain == domain).count();
-        match self.prompt.domain {
-            Domain::Unclear if !self.prompt.asks.about_user => count(Domain::Software) > 2 * count(Domain::Life) + 1,
-            domain => domain == Domain::Software,
-        }
-    }
-
-    fn priority(&self, choice: &Choice, names_progress: bool, of_software: bool) -> Option<Priority> {
-        let (prompt, memory, traits) = (self.prompt, choice.note.memory, choice.note.traits());
-        let (vague, asks) = (prompt.is_vague(), prompt.asks);
-        let is_fresh = !self.has_faded(memory.last_seen);
-        let of_project = memory.project.is_some() && (vague || asks.overview);
-        Some(match (traits.class, memory.kind) {
-            (InjectionClass::AnswerStyle, _) => Priority::AnswerStyle,
-            (InjectionClass::Identity, _) => Priority::Identity,
-            _ if choice.reason == Reason::Relevant => Priority::Relevant,
-            (InjectionClass::PrivateLife, _) if !of_software || !prompt.has_topic => Priority::PrivateLife,
-            (InjectionClass::WayOfWorking, _) if vague || of_software && !prompt.is_question => Priority::WayOfWorking,
-            (_, Kind::Progress) if is_fresh && (asks.overview || self.wants_state_of_work()) && !names_progress => {
-                Priority::Progress
+    /// When a memory is told though it doesn't bear on the prompt, if at all.
+    fn priority(&self, note: Note, names_progress: bool) -> Option<Priority> {
+        let (memory, has_faded) = (note.memory, self.has_faded(note.memory.last_seen));
+        match (note.traits().class, memory.kind) {
+            (InjectionClass::AnswerStyle, _) => Some(Priority::AnswerStyle),
+            (InjectionClass::Identity, _) => Some(Priority::Identity),
+            (InjectionClass::Topical, Kind::Todo) => self.prompt.asks.todos.then_some(Priority::Todo),
+            (InjectionClass::Topical, _) => self.prompt.asks.about_user.then_some(Priority::WayOfWorking),
+            (InjectionClass::WayOfWorking, _) => {
+                (memory.project.is_some() || self.prompt.domain != Domain::Life).then_some(Priority::WayOfWorking)
             }
-            (_, Kind::Todo) if self.wants_state_of_work() || asks.overview => Priority::Todo,
-            (_, Kind::Rule | Kind::Preference) if of_project => Priority::Rule,
-            (_, Kind::Decision) if of_project && (is_fresh || asks.overview) => Priority::Decision,
-            (_, Kind::Fact) if of_project && (is_fresh || asks.overview) => Priority::Fact,
-            (_, Kind::Rule | Kind::Preference) if vague && traits.domain == Domain::Software => Priority::Habit,
-            _ if asks.about_user && memory.project.is_none() => Priority::Habit,
-            _ => return None,
-        })
+            (_, Kind::Todo) => self.wants_state_of_work().then_some(Priority::Todo),
+            (_, Kind::Progress) => {
+                (self.wants_state_of_work() && !has_faded && !names_progress).then_some(Priority::Progress)
+            }
+            _ => Some(if has_faded { Priority::Faded } else { Priority::Background }),
+        }
     }
 
     /// The conversations to tell of: the one whose work the prompt names or else the latest, then a few more.
@@ -183,7 +169,7 @@ impl ContextRequest<'_> {
 
         let named = self.prompt.has_topic.then(|| self.same_work(&digests)).flatten();
         let mut told = match named {
-            Some(place) => vec![digests.swap_remove(place)],
+            Some(index) => vec![digests.swap_remove(index)],
             None if self.wants_state_of_work() => {
                 let recent = digests.iter().take_while(|digest| !self.has_faded(digest.ended)).count();
                 let earlier = if self.prompt.is_vague() { MAX_EARLIER_CONVERSATIONS } else { 0 };
@@ -213,7 +199,7 @@ impl ContextRequest<'_> {
             topical().filter(|wanted| keys.iter().any(|key| key.hash == wanted.hash)).map(|key| key.weight).sum::<f32>()
         };
         let scored = digests.iter().map(shared).enumerate().filter(|&(_, shared)| shared >= enough);
-        scored.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
+        scored.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
     }
 
     pub(super) fn has_faded(&self, time: Timestamp) -> bool {
@@ -222,9 +208,9 @@ impl ContextRequest<'_> {
 }
 
 fn fill(block: &mut Block, choices: &mut [Choice], queue: &[(Priority, usize)]) {
-    for &(priority, place) in queue {
-        let note = choices[place].note;
+    for &(priority, index) in queue {
+        let note = choices[index].note;
         let fits = block.add(section_of(note), &block.note(note.memory, MAX_NOTE));
-        choices[place].reason = if fits { priority.reason() } else { Reason::OverBudget };
+        choices[index].reason = if fits { priority.reason() } else { Reason::OverBudget };
     }
 }

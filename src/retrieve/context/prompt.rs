@@ -1,4 +1,4 @@
-//! What a prompt is about, and what kind of rendered it calls for.
+//! What a prompt is about, and what it asks for by name.
 
 use super::areas;
 use super::cues::Cues;
@@ -26,12 +26,6 @@ static RESUME: Cues = Cues::new(&[
     r"(?:^|[,.] |\b(?:let'?s|please|ok|okay|to|we) )(?:continue|resume|carry on|keep going|go on|get back to|pick up)\b",
     r"\b(?:progress|status) (?:update|report)\b|\bwhat(?:'s| has| is) (?:been )?(?:done|finished) so far\b",
     "(?:现在|目前|当前)是?(?:什么|啥)(?:状态|阶段)|得怎么样了|继续|接着|上次|上回|[做干写弄改聊说进行]+到哪[儿里]?|到哪一步|进[度展](?:[^条]|$)|(?:之前|昨天)(?:在)?(?:做|干)了?(?:什么|啥)",
-]);
-
-static OVERVIEW: Cues = Cues::new(&[
-    r"\b(?:know|remember|tell me|overview|summary) (?:so far )?(?:about|of) (?:this|the|our) (?:project|repo|codebase)\b|\bwhat(?:'s| is) this (?:project|repo)\b",
-    r"\bwhat (?:have|did) we (?:decided?|agreed?)\b|\b(?:our|the|project|any) (?:rules|conventions|decisions|tech stack)\b",
-    "项目.{0,4}(?:什么情况|概况|情况|背景)|介绍一?下这个项目|(?:哪些|什么|啥)(?:规[则矩范定]|约定|决定|技术栈)",
 ]);
 
 static ABOUT_USER: Cues = Cues::new(&[
@@ -89,8 +83,7 @@ pub struct Asks {
     pub todos: bool,
     /// Where the work stands.
     pub resume: bool,
-    /// What is known of the project.
-    pub overview: bool,
+
     pub about_user: bool,
 }
 
@@ -118,10 +111,10 @@ impl Prompt {
         let mut asks = Asks {
             todos: TODOS.are_in(&folded),
             resume: RESUME.are_in(&folded),
-            overview: OVERVIEW.are_in(&folded),
+
             about_user: ABOUT_USER.are_in(&folded),
         };
-        let rest = without(&[&TODOS, &RESUME, &OVERVIEW, &ABOUT_USER, &COURTESY], &folded);
+        let rest = without(&[&TODOS, &RESUME, &ABOUT_USER, &COURTESY], &folded);
         let is_how_to = asks == Asks::default() && HOW_TO.are_in(&folded);
         let mut has_topic = is_how_to || names_something(&rest);
         let may_ask = !is_how_to && (is_question || folded.contains(" me ") || folded.contains('我'));

@@ -44,7 +44,15 @@ pub struct ParserState {
     pub format: Option<String>,
     pub session: String,
     pub place: String,
+    pub interface: Interface,
+    /// That of the last prompt, which its replies share.
     pub manner: Option<InputMode>,
+    /// The latest points that the conversation can be rewound to: a hash of the client's mark, and the time.
+    pub checkpoints: Vec<(u64, i64)>,
+    /// Whether the records name their parents.
+    pub is_linked: bool,
+    /// Since when the records have been copies of older ones.
+    pub copying_since: Option<i64>,
     /// The whole file is an agent's talk with another.
     pub ignored: bool,
     /// The client that wrote it has a quirk that newer versions lack.
@@ -55,6 +63,18 @@ pub struct ParserState {
     /// The last time that a record stated, and the last that a turn got, in milliseconds.
     pub stated: Option<i64>,
     pub given: Option<i64>,
+}
+
+/// How prompts reach a client.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interface {
+    #[default]
+    Chat,
+    /// Its SDK.
+    Library,
+    /// Its non-interactive mode, such as `claude -p`.
+    Command,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

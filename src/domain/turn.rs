@@ -1,9 +1,11 @@
 //! One thing that a person typed or an assistant answered.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::id::Id;
+use crate::base::id::{Id, IdMap};
 use crate::base::named::named_enum;
 use crate::domain::project::Project;
 use crate::redact::Redacted;
@@ -23,11 +25,31 @@ named_enum! {
         Typed = "typed",
         /// The answer to a question that the assistant put in a form. The turn before it is the question.
         Picked = "picked",
-        /// Sent through a client's non-interactive mode: by a script, or a person behind a wrapper.
+        /// A program's prompt, or the reply to one.
         Scripted = "scripted",
+        /// A prompt that was rewound, undone or edited away, or what came of it.
+        Withdrawn = "withdrawn",
         /// Said in character, so true of that character's story only.
         RolePlay = "role-play",
     }
+}
+
+impl InputMode {
+    /// Whether anything is learned from such a turn. The others are only archived.
+    pub fn counts(self) -> bool {
+        !matches!(self, Self::Scripted | Self::Withdrawn)
+    }
+}
+
+/// What a transcript says about turns that were read before, or will be.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Withdrawal {
+    /// All turns of a conversation in this period were taken back. Times are in milliseconds.
+    Period { session: String, period: RangeInclusive<i64> },
+    /// A client's copy of an older turn, which memtail 0.1 took for a new one.
+    Copy { session: String, key: Id, time: i64 },
+    /// A conversation that is saved whole has only these turns left in this period, by key.
+    AllBut { session: String, period: RangeInclusive<i64>, kept: IdMap<InputMode> },
 }
 
 /// Also the shape of a line of the archive and of `export --turns`.
@@ -50,4 +72,14 @@ pub struct Turn {
     pub role: Option<String>,
     /// Unique across files, and the same in every copy of the turn, so that reading it twice is harmless.
     pub key: Id,
+}
+
+impl Turn {
+    /// The client of the exchanges that programs hand over.
+    pub const API_CLIENT: &str = "api";
+
+    /// Whether handoffs and searches take it unasked. A program that records its own runs does so to find them again.
+    pub fn is_shown(&self) -> bool {
+        self.manner.counts() || self.client == Self::API_CLIENT
+    }
 }

@@ -26,9 +26,7 @@ use super::{install, scope_in};
 use crate::base::error::panicked;
 use crate::config::Paths;
 use crate::domain::project::Project;
-use crate::pipeline::formats::{
-    Json, {self},
-};
+use crate::pipeline::formats::{Format, Json};
 use crate::service::daemon::client::Client;
 use crate::service::daemon::control;
 use crate::service::{AnswerPrompt, Brief};
@@ -130,21 +128,31 @@ fn warning(paths: &Paths) -> Result<Option<serde_json::Value>> {
     ))
 }
 
-/// Reads until the input ends, or sooner if a whole line is the event: not every caller closes the pipe.
+/// Reads until the event is whole, since not every caller ends its line or closes the pipe.
 fn read_event() -> Result<String> {
     let (mut input, mut bytes) = (io::stdin().lock().take(MAX_EVENT), Vec::new());
     let decoded = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().to_owned();
-    input.read_until(b'\n', &mut bytes)?;
-    if !bytes.ends_with(b"\n") || Json::object(&decoded(&bytes)).is_none() {
-        input.read_to_end(&mut bytes)?;
+    loop {
+        let more = input.fill_buf()?;
+        let length = more.len();
+        bytes.extend_from_slice(more);
+        input.consume(length);
+        if length == 0 || (bytes.trim_ascii_end().ends_with(b"}") && Json::object(&decoded(&bytes)).is_some()) {
+            return Ok(decoded(&bytes));
+        }
     }
-    Ok(decoded(&bytes))
 }
 
-/// What the user typed. Qwen gives that beside the expanded prompt, and only Codex names its turns.
+/// What the user typed, as the client's transcript will give it. Qwen gives that beside the expanded prompt.
 fn typed(event: &Json) -> String {
-    let prompt = event.any(&["submitted_prompt", "prompt"]).text().into_owned();
-    if event["turn_id"].exists() { formats::skill_as_command(prompt) } else { prompt }
+    let client = match event["hook_event_name"].word() {
+        "BeforeAgent" => "gemini",
+        _ if event["turn_id"].exists() => "codex",
+        _ if event["submitted_prompt"].exists() => "qwen",
+        _ => "claude-code",
+    };
+    let prompt = event.any(&["submitted_prompt", "prompt"]).text();
+    Format::named(client).map_or_else(String::new, |format| (format.typed)(&prompt))
 }
 
 /// Gemini has no event for a compaction that took place. Each leaves a snapshot in the transcript, and what

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::base::id::Id;
 use crate::domain::project::{Project, Scope};
-use crate::domain::turn::{InputMode, Speaker};
+use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::pipeline::formats::Message;
 use crate::pipeline::gate::Gate;
 
 /// The client of recorded turns, and the source whose project they join if they name none.
-pub const API_CLIENT: &str = "api";
+pub const API_CLIENT: &str = Turn::API_CLIENT;
 const MAX_NAME: usize = 512;
 
 /// Returns once the exchange is on the disk. The daemon distils it afterwards.
@@ -27,7 +27,7 @@ pub struct Record {
     pub session: Option<String>,
     /// Makes it safe to send again: the same exchange under the same id is stored once.
     pub id: Option<String>,
-    /// The question is a program's words, not a person's, so it says less about the user.
+    /// The question is a program's words, not a person's, so no memory comes of it.
     pub scripted: bool,
 }
 

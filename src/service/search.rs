@@ -28,6 +28,8 @@ pub struct Search {
     /// Dates as people write them. Both days are included.
     pub since: Option<String>,
     pub until: Option<String>,
+    /// Scripted conversations and withdrawn turns too.
+    pub all: bool,
 }
 
 impl Operation for Search {
@@ -42,6 +44,7 @@ impl Operation for Search {
         let filter = Filter {
             client: self.client,
             speaker: self.speaker,
+            all: self.all,
             since: period(self.since)?.map(|period| period.start),
             before: period(self.until)?.map(|period| period.end),
         };
@@ -75,7 +78,9 @@ impl Operation for ReadAround {
             let middle = middle.with_context(|| format!("no turn here has the key {}", self.key))?;
             let earlier = store.conversation_before(&middle.turn.session, middle.row, before)?;
             let later = store.conversation_after(&middle.turn.session, middle.row, after)?;
-            Ok(earlier.into_iter().chain([middle]).chain(later).map(|stored| stored.turn).filter(sees).collect())
+            let is_wanted_anyway = !middle.turn.is_shown();
+            let turns = earlier.into_iter().chain([middle]).chain(later).map(|stored| stored.turn);
+            Ok(turns.filter(|turn| sees(turn) && (turn.is_shown() || is_wanted_anyway)).collect())
         })
     }
 }

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use rusqlite::Params;
 
 use super::columns::{JsonColumn, Millis};
+use super::withdrawals::SHOWN;
 use super::{Reader, TurnRow, Writer};
 use crate::domain::memory::digest::{Digest, Summary};
 use crate::domain::project::{Project, Scope};
@@ -42,7 +43,7 @@ impl Writer<'_> {
     /// Moves the position up to the first turn that is not covered.
     pub fn advance_digests(&self) -> Result<()> {
         let query = format!(
-            "SELECT coalesce((SELECT turns.id - 1 FROM {UNCOVERED} ORDER BY turns.id LIMIT 1), (SELECT max(id) FROM turns))"
+            "SELECT coalesce((SELECT turns.id - 1 FROM {UNCOVERED} AND {SHOWN} ORDER BY turns.id LIMIT 1), (SELECT max(id) FROM turns))"
         );
         let position: Option<TurnRow> = self.value(&query, [self.digest_position()?])?;
         self.set_meta(POSITION, position.unwrap_or(0))
@@ -69,12 +70,14 @@ impl Reader<'_> {
 
     /// A conversation's digest with no summary yet, and its last turn.
     pub fn blank_digest(&self, session: &str) -> Result<Option<(Digest, TurnRow)>> {
-        let query = "SELECT projects.name, role, client, started, ended, exchanges, title, upto
+        let query = format!(
+            "SELECT projects.name, role, client, started, ended, exchanges, title, upto
              FROM (SELECT min(time) AS started, max(time) AS ended, sum(speaker = ?2) AS exchanges, max(id) AS upto
-                   FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?1))
+                   FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?1) AND {SHOWN})
              JOIN turns ON turns.id = upto
-             JOIN sessions ON sessions.id = turns.session JOIN projects ON projects.id = turns.project";
-        let mut found = self.rows(query, (session, Speaker::User), |row| {
+             JOIN sessions ON sessions.id = turns.session JOIN projects ON projects.id = turns.project"
+        );
+        let mut found = self.rows(&query, (session, Speaker::User), |row| {
             let digest = Digest {
                 session: session.to_owned(),
                 project: row.get(0)?,
@@ -108,7 +111,7 @@ impl Reader<'_> {
     pub fn undigested(&self, most_turns: u32) -> Result<Vec<Undigested>> {
         let query = format!(
             "SELECT sessions.name, projects.name, count(*), sum(speaker = ?3), max(time), role
-             FROM (SELECT turns.* FROM {UNCOVERED} ORDER BY turns.id LIMIT ?2) AS fresh
+             FROM (SELECT turns.* FROM {UNCOVERED} AND {SHOWN} ORDER BY turns.id LIMIT ?2) AS fresh
              JOIN sessions ON sessions.id = fresh.session JOIN projects ON projects.id = fresh.project
              GROUP BY fresh.session ORDER BY fresh.session"
         );

@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::columns::Millis;
+use super::withdrawals::SHOWN;
 use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::project::Project;
@@ -42,6 +43,7 @@ pub struct TurnFacts<'a> {
     pub terms: u32,
     /// Whether it ends in a question.
     pub asks: bool,
+    pub is_shown: bool,
 }
 
 impl Writer<'_> {
@@ -95,9 +97,10 @@ impl Reader<'_> {
 
     /// Visits each turn after `row`, in the order of capture.
     pub fn scan_turns(&self, row: TurnRow, mut visit: impl FnMut(TurnFacts)) -> Result<()> {
-        let query =
-            "SELECT id, session, project, client, speaker, time, terms, asks FROM turns WHERE id > ? ORDER BY id";
-        self.rows(query, [row], |row| {
+        let query = format!(
+            "SELECT id, session, project, client, speaker, time, terms, asks, {SHOWN} FROM turns WHERE id > ? ORDER BY id"
+        );
+        self.rows(&query, [row], |row| {
             visit(TurnFacts {
                 row: row.get(0)?,
                 session: row.get(1)?,
@@ -107,6 +110,7 @@ impl Reader<'_> {
                 time: row.get::<_, Millis>(5)?.0,
                 terms: row.get(6)?,
                 asks: row.get(7)?,
+                is_shown: row.get(8)?,
             });
             Ok(())
         })

@@ -19,6 +19,7 @@ mod sidecar;
 mod told;
 mod turns;
 mod vectors;
+mod withdrawals;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -43,6 +44,7 @@ pub use self::revise::Revision;
 pub use self::sidecar::Remote;
 pub use self::turns::{NewTurn, StoredTurn, TurnRow};
 pub use self::vectors::Passage;
+pub use self::withdrawals::JUDGED_POSITION;
 use crate::base::files::{open_private, try_lock_file};
 use crate::base::notifier::Notifier;
 

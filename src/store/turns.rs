@@ -43,7 +43,8 @@ impl Writer<'_> {
     pub fn add_turns(&self, turns: &[NewTurn]) -> Result<u64> {
         let (mut added, mut spoken) = (Vec::new(), 0);
         for NewTurn { turn, keywords } in turns {
-            if self.turn_row(turn.key)?.is_some() {
+            if let Some(row) = self.turn_row(turn.key)? {
+                self.mark_again(row, turn)?;
                 continue;
             }
             let session = self.session_row(&turn.session, turn.role.as_deref())?;
@@ -58,7 +59,7 @@ impl Writer<'_> {
                     project,
                     &turn.client,
                     turn.speaker,
-                    turn.manner,
+                    self.manner_of(turn)?,
                     Millis(turn.time),
                     keywords.count,
                     keywords.asks,

@@ -34,3 +34,4 @@ mod search;
 mod selfcheck;
 mod settings;
 mod sync;
+mod withdrawn;

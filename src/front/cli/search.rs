@@ -36,6 +36,10 @@ pub struct SearchArgs {
     /// Only up to and including this date
     #[arg(long, value_name = "DATE")]
     until: Option<String>,
+    /// Scripted conversations, and turns that were taken back, too
+    #[arg(long)]
+    all: bool,
+
     /// Show each turn in full, with N turns before and after it
     #[arg(long, short = 'C', value_name = "N", conflicts_with = "json")]
     around: Option<u32>,
@@ -48,10 +52,10 @@ pub struct SearchArgs {
 
 impl SearchArgs {
     pub fn run(self, memtail: &Client) -> Result<()> {
-        let Self { query, limit, client, speaker, since, until, around, json, scope } = self;
+        let Self { query, limit, client, speaker, since, until, all, around, json, scope } = self;
         let (query, scope) = (query.join(" "), scope.or_here());
         let hits =
-            memtail.call(service::Search { query, scope: scope.clone(), limit, client, speaker, since, until })?;
+            memtail.call(service::Search { query, scope: scope.clone(), limit, client, speaker, since, until, all })?;
         if json {
             return output::json(&hits);
         }
@@ -81,7 +85,12 @@ fn heading(turn: &Turn) -> String {
         "{}  {}  {}  {}",
         style(output::date(turn.time)).yellow(),
         style(one_line(turn.project.short_name())).green(),
-        style(turn.speaker).cyan(),
+        style(if turn.manner.counts() {
+            turn.speaker.to_string()
+        } else {
+            format!("{} ({})", turn.speaker, turn.manner)
+        })
+        .cyan(),
         style(one_line(&format!("{} {}", turn.client, turn.session))).dim(),
     )
 }

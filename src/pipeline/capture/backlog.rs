@@ -19,6 +19,7 @@ use super::roots::Changed;
 use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::domain::cursor::Cursor;
+use crate::domain::turn::Withdrawal;
 use crate::pipeline::gate::{Admitted, Gate};
 
 /// A batch takes no further file after this long, so that a live conversation soon gets its turn.
@@ -48,6 +49,7 @@ struct QueuedFile {
 struct ReadResult {
     job: QueuedFile,
     admitted: Admitted,
+    withdrawals: Vec<Withdrawal>,
     cursor: Cursor,
     position: u64,
     is_last: bool,
@@ -90,6 +92,7 @@ impl Backlog {
         let mut admitted = Admitted::default();
         outcomes.iter_mut().for_each(|outcome| admitted.append(std::mem::take(&mut outcome.admitted)));
         app.store.write(|store| {
+            outcomes.iter().try_for_each(|outcome| store.withdraw(&outcome.withdrawals))?;
             admitted.store(store)?;
             outcomes.iter().try_for_each(|outcome| store.set_cursor(&outcome.job.file.path, &outcome.cursor))
         })?;
@@ -148,21 +151,22 @@ impl QueuedFile {
         let mut reading =
             self.reading.take().unwrap_or_else(|| Box::new(FileReader::new(path, *format, known.clone())));
         let read = || {
-            let Portion { messages, titles, cursor, position, is_last } = reading.next_portion();
-            (gate.admit_all(messages, titles), cursor, position, is_last)
+            let Portion { messages, titles, withdrawals, cursor, position, is_last } = reading.next_portion();
+            (gate.admit_all(messages, titles), withdrawals, cursor, position, is_last)
         };
         // Text that trips up a parser or the redactor would otherwise hold up every file behind it.
-        let (admitted, cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| {
-            let mut cursor = Cursor { stamp: Some(*stamp), ..known.clone() };
-            cursor.trouble.failure = Some("it met a fault in memtail; the log says where".to_owned());
-            (Ok(Admitted::default()), cursor, 0, true)
-        });
+        let (admitted, withdrawals, cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read))
+            .unwrap_or_else(|_| {
+                let mut cursor = Cursor { stamp: Some(*stamp), ..known.clone() };
+                cursor.trouble.failure = Some("it met a fault in memtail; the log says where".to_owned());
+                (Ok(Admitted::default()), Vec::new(), cursor, 0, true)
+            });
         let admitted = admitted?;
         let (trouble, before) = (&cursor.trouble, &known.trouble);
         if (&trouble.failure, &trouble.flaws) != (&before.failure, &before.flaws) && !trouble.is_none() {
             tracing::warn!("{}", describe(path, trouble));
         }
         self.reading = (was_started || !is_last).then_some(reading);
-        Ok(ReadResult { job: self, admitted, cursor, position, is_last })
+        Ok(ReadResult { job: self, admitted, withdrawals, cursor, position, is_last })
     }
 }

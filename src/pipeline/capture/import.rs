@@ -1,4 +1,4 @@
-//! FileReader a file or folder once, without following it.
+//! Reading a file or folder once, without following it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -15,6 +15,7 @@ use crate::domain::cursor::Cursor;
 use crate::domain::project::Scope;
 use crate::domain::turn::InputMode;
 use crate::pipeline::gate::Gate;
+use crate::store::Writer;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Imported {
@@ -67,12 +68,9 @@ impl Imported {
             has_turns |= !portion.messages.is_empty();
             let admitted = Gate::new(app)?.admit_all(portion.messages, portion.titles)?;
             self.turns += admitted.turns.len() as u64;
+            let keep = |store: &Writer| store.withdraw(&portion.withdrawals).and_then(|()| admitted.store(store));
             // With no cursor to read it again from, the end of an import has to reach the disk.
-            self.added += if portion.is_last {
-                app.store.write_durably(|store| admitted.store(store))?
-            } else {
-                app.store.write(|store| admitted.store(store))?
-            };
+            self.added += if portion.is_last { app.store.write_durably(keep)? } else { app.store.write(keep)? };
             report(portion.position);
             if portion.is_last {
                 break portion.cursor;

@@ -1,4 +1,4 @@
-//! FileReader one file, a bounded portion at a time.
+//! Reading one file, a bounded portion at a time.
 //!
 //! Plain lines are followed from their cursor. Any other file is read whole each time that it changes.
 //! When in doubt a file is read again from its start, which the turns' keys make harmless.
@@ -18,6 +18,7 @@ use super::files::stamp;
 use super::unpack::{BUFFER, NOT_JSON, Package, Text};
 use crate::base::id::Id;
 use crate::domain::cursor::{Anchor, Cursor, Flaw, ParserState, Trouble};
+use crate::domain::turn::Withdrawal;
 use crate::pipeline::formats::{Format, Layout, Message, Piece, Splitter, Title, Transcript};
 
 /// A portion ends after this much of the file, or of text to keep, which is far more work.
@@ -51,6 +52,7 @@ struct Whole {
 pub struct Portion {
     pub messages: Vec<Message>,
     pub titles: Vec<Title>,
+    pub withdrawals: Vec<Withdrawal>,
     /// To be stored with them.
     pub cursor: Cursor,
     /// How far into the file it ends.
@@ -85,6 +87,7 @@ impl FileReader {
         Portion {
             messages: take(&mut self.transcript.messages),
             titles: take(&mut self.transcript.titles),
+            withdrawals: take(&mut self.transcript.withdrawals),
             cursor: self.cursor.clone(),
             position: self.whole.as_mut().map_or(self.cursor.offset, |whole| whole.package.position()),
             is_last,

@@ -134,6 +134,7 @@ fn make(app: &App, store: &Reader, session: &str) -> Result<Option<(Digest, Turn
         let last = store.conversation_before(session, TurnRow::MAX, LAST_TURNS)?;
         turns.extend(last.into_iter().filter(|turn| turn.row > read_to));
     }
+    turns.retain(|stored| stored.turn.is_shown());
     digest.summary =
         summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &app.redactor());
     Ok(Some((digest, upto)))

@@ -35,7 +35,14 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
     for StoredTurn { row, turn } in turns.into_iter().filter(|stored| stored.turn.speaker != Speaker::Tool) {
         if !conversations.contains_key(&turn.session) {
             let before = store.conversation_before(&turn.session, row, CONTEXT_TURNS as u32)?;
-            conversations.insert(turn.session.clone(), before.into_iter().map(|stored| stored.turn).collect());
+            conversations.insert(
+                turn.session.clone(),
+                before.into_iter().map(|stored| stored.turn).filter(|turn| turn.manner.counts()).collect(),
+            );
+        }
+        if !turn.manner.counts() {
+            judged.extend((turn.speaker == Speaker::User).then_some((turn.key, Vec::new())));
+            continue;
         }
         let conversation = conversations.entry(turn.session.clone()).or_default();
         if turn.speaker == Speaker::User {

@@ -17,13 +17,12 @@ use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::pipeline::stage::{Next, Phase, Stage};
-use crate::store::{Compared, Reader, TurnRow, Writer};
+use crate::store::{Compared, JUDGED_POSITION, Reader, TurnRow, Writer};
 
 /// Raising it has every user's history judged and reconciled again. A snapshot test fails when the results of the
 /// rules or the weights change, and says to raise it.
 pub const RULES_VERSION: u64 = 1;
-/// The last turn that has been judged, and by which judge.
-const POSITION: &str = "distil_position";
+/// Which judge the turns up to the position were judged by.
 const VERSION: &str = "distil_version";
 
 const TURNS_PER_STEP: u32 = 256;
@@ -95,7 +94,7 @@ impl Distiller {
 /// Has every turn judged and every claim compared again. Each claim stands until its turn has been, so no
 /// conversation meets an empty memory, and one whose turn is gone stays.
 pub fn restart(store: &Writer) -> Result<()> {
-    store.set_meta(POSITION, 0)?;
+    store.set_meta(JUDGED_POSITION, 0)?;
     store.compare_all_again()
 }
 
@@ -125,8 +124,11 @@ fn judge_next_turns(app: &App) -> Result<bool> {
             restart(store)?;
             store.set_meta(VERSION, version(app))?;
         }
-        judged.iter().try_for_each(|(turn, claims)| store.set_judged(*turn, claims))?;
-        store.set_meta(POSITION, last)
+        for (turn, claims) in &judged {
+            // It may have been withdrawn since it was read.
+            store.set_judged(*turn, if claims.is_empty() || store.counts(*turn)? { claims } else { &[] })?;
+        }
+        store.set_meta(JUDGED_POSITION, last)
     })?;
     app.health.progress(Task::Distil, last as u64, last as u64 + left, Unit::Items);
     Ok(true)
@@ -134,7 +136,7 @@ fn judge_next_turns(app: &App) -> Result<bool> {
 
 /// `None` if the turns were judged in another way, or not at all.
 pub fn position(store: &Reader, app: &App) -> Result<Option<TurnRow>> {
-    if store.meta(VERSION)? == Some(version(app)) { store.meta(POSITION) } else { Ok(None) }
+    if store.meta(VERSION)? == Some(version(app)) { store.meta(JUDGED_POSITION) } else { Ok(None) }
 }
 
 fn version(app: &App) -> Id {

@@ -10,8 +10,13 @@ use super::{Format, Json, Transcript, words};
 use crate::base::id::Id;
 use crate::domain::turn::Speaker;
 
-pub static FORMAT: Format =
-    Format { name: "chatgpt", recognises: |record| record["mapping"].exists(), read, ..Format::DEFAULT };
+pub static FORMAT: Format = Format {
+    name: "chatgpt",
+    recognises: |record| record["mapping"].exists(),
+    read,
+    typed: str::to_owned,
+    ..Format::DEFAULT
+};
 
 /// Private-use characters enclose each citation, and mark the words that it backs.
 static CITATION: LazyLock<Regex> =
@@ -23,9 +28,9 @@ fn read(conversation: &Json, transcript: &mut Transcript) {
     }
     transcript.begin_conversation(conversation.any(&["conversation_id", "id"]).word().to_owned());
     transcript.date(&conversation["create_time"]);
-    for (id, node) in shown_branch(conversation) {
-        read_message(id, &node["message"], transcript);
-    }
+    transcript.read_whole(|transcript| {
+        shown_branch(conversation).into_iter().for_each(|(id, node)| read_message(id, &node["message"], transcript));
+    });
     transcript.title(&conversation["title"]);
 }
 

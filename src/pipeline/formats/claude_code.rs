@@ -3,7 +3,8 @@
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
 use crate::config::variable;
-use crate::domain::turn::{InputMode, Speaker};
+use crate::domain::cursor::Interface;
+use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "claude-code",
@@ -14,13 +15,13 @@ pub static FORMAT: Format = Format {
         (is_turn && record["type"].exists()) || (is_own && record["sessionId"].exists())
     },
     read,
+    typed: |prompt| words::unwrapped(&without_client_text(prompt.to_owned())),
     ..Format::DEFAULT
 };
 
 /// How text starts that the client, a hook or another agent wrote in the user's name, often with no flag.
 const MACHINE_OPENINGS: &[&str] = &[
     "This session is being continued",
-    "Implement the following plan:",
     "<task-notification",
     "<teammate-message",
     "<local-command-",
@@ -37,6 +38,10 @@ const MACHINE_OPENINGS: &[&str] = &[
 const MACHINE_ELEMENTS: &[&str] =
     &["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "user-prompt-submit-hook"];
 
+/// The client starts a conversation with a plan that the user has approved, and ends it with any comment of theirs.
+const PLAN: &str = "Implement the following plan:";
+const PLAN_FEEDBACK: &str = "User feedback on this plan:";
+
 const REJECTION: &str = "The user doesn't want to proceed";
 
 /// From this version, a prompt typed while the agent works gets a record of its own.
@@ -47,6 +52,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         return;
     }
     transcript.locate(&record["sessionId"], &record["cwd"]);
+    transcript.thread.is_linked |= record["parentUuid"].exists();
     if record["version"].exists() {
         let version = record["version"].word().split('.').map(|number| number.parse().unwrap_or(u32::MAX));
         transcript.thread.legacy = version.lt(FIRST_TO_ATTACH_PROMPTS);
@@ -75,17 +81,21 @@ fn read_assistant(record: &Json, transcript: &mut Transcript) {
 }
 
 fn read_user(record: &Json, transcript: &mut Transcript) {
+    let message = &record["message"];
+    let is_tool_result =
+        message.mentions("\"tool_result\"") && (record["toolUseResult"].exists() || message["content"].is_list());
+    let is_summary = record["isCompactSummary"].is_true();
+    if !is_tool_result && !is_summary {
+        follow_branch(record, transcript);
+    }
     let is_machine = record["isMeta"].is_true()
-        || record["isCompactSummary"].is_true()
-        || record["planContent"].exists()
+        || is_summary
+        || (record["planContent"].exists() && !message.mentions(PLAN_FEEDBACK))
         || record["promptSource"].word() == "system"
         || !is_from_a_person(record);
     if is_machine {
         return;
     }
-    let message = &record["message"];
-    let is_tool_result =
-        message.mentions("\"tool_result\"") && (record["toolUseResult"].exists() || message["content"].is_list());
     if !is_tool_result {
         let text = typed(&message["content"]);
         if !text.is_empty() {
@@ -96,6 +106,16 @@ fn read_user(record: &Json, transcript: &mut Transcript) {
         read_answers(record, transcript);
     } else if message.mentions("\"text\"") || message.mentions("to proceed") {
         say(record, Speaker::User, &words::join(message["content"].items().iter().map(beside_a_tool)), transcript);
+    }
+}
+
+/// A prompt that follows a rewind has the same parent as the one that it replaces.
+fn follow_branch(record: &Json, transcript: &mut Transcript) {
+    let parent = &record["parentUuid"];
+    // Converters from other formats give no record a parent, so no parent means something only once one had one.
+    if parent.exists() || (parent.is_null() && (transcript.thread.is_linked || transcript.thread.given.is_none())) {
+        transcript.date(&record["timestamp"]);
+        transcript.branch_from(parent.word());
     }
 }
 
@@ -149,9 +169,20 @@ fn say(record: &Json, speaker: Speaker, text: &str, transcript: &mut Transcript)
     }
     transcript.date(&record["timestamp"]);
     transcript.seed_with_time();
-    let is_scripted = record["promptSource"].word() == "sdk" || record["entrypoint"].word().starts_with("sdk");
-    transcript.thread.manner = is_scripted.then_some(InputMode::Scripted);
+    // A script can continue a person's conversation, and the other way round.
+    if speaker == Speaker::User && transcript.thread.interface != interface(record) {
+        (transcript.thread.interface, transcript.thread.manner) = (interface(record), None);
+    }
     transcript.say(speaker, text, Identity::Own(record["uuid"].word()));
+}
+
+fn interface(record: &Json) -> Interface {
+    match (record["entrypoint"].word(), record["promptSource"].word()) {
+        (_, "typed" | "queued") => Interface::Chat,
+        ("sdk-cli" | "mcp" | "claude-code-github-action", _) | ("" | "cli", "sdk") => Interface::Command,
+        (entry, _) if entry.starts_with("sdk") => Interface::Library,
+        _ => Interface::Chat,
+    }
 }
 
 fn is_from_a_person(record: &Json) -> bool {
@@ -159,10 +190,16 @@ fn is_from_a_person(record: &Json) -> bool {
 }
 
 fn typed(content: &Json) -> String {
-    let text = words::without_elements(words::spoken(content), MACHINE_ELEMENTS);
+    without_client_text(words::spoken(content))
+}
+
+fn without_client_text(prompt: String) -> String {
+    let text = words::without_elements(prompt, MACHINE_ELEMENTS);
     if words::starts_with_any(&text, &["<command-name>", "<command-message>"]) {
         let part = |tag| words::inside(&text, tag).unwrap_or_default();
         words::command(part("command-name"), part("command-args"))
+    } else if words::starts_with_any(&text, &[PLAN]) {
+        text.rsplit_once(PLAN_FEEDBACK).map_or("", |(_, feedback)| feedback.trim()).to_owned()
     } else if words::starts_with_any(&text, MACHINE_OPENINGS) {
         String::new()
     } else {

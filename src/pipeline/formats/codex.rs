@@ -1,26 +1,47 @@
 //! Codex, in its legacy and paginated dialects. Only its events are read: other records repeat them with machine text.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use jiff::Timestamp;
+use walkdir::WalkDir;
+
 use super::transcript::{Held, Identity};
-use super::{Format, Json, Transcript, words};
+use super::{Format, Json, Transcript, time, words};
+use crate::base::id::Id;
 use crate::config::variable;
-use crate::domain::turn::{InputMode, Speaker};
+use crate::domain::cursor::Interface;
+use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "codex",
     folders: |home| {
         let codex = variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex"));
-        vec![codex.join("sessions"), codex.join("archived_sessions")]
+        FOLDERS.map(|name| codex.join(name)).into()
     },
     is_transcript: |path| [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending)),
     recognises: |record| {
         record["payload"].exists() && matches!(record["type"].word(), "session_meta" | "turn_context" | "event_msg")
     },
     read,
+    typed,
     ..Format::DEFAULT
 };
 
-/// The IDE extension and the desktop app put this between the context that they add and the prompt.
-const REQUEST_HEADING: &str = "## My request for Codex:";
+const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
+
+/// The IDE extension and the desktop app put one of these between the context that they add and the prompt.
+const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:"];
+
+/// What `/init` sends.
+const INIT_PROMPT: &str = "Generate a file named AGENTS.md that serves as a contributor guide";
+
+/// Holds the answers to questions that the agent asked without waiting.
+const LATE_ANSWERS: &str = "send_user_message_question_reply";
+
+/// Starts the ids of turns that Codex has copied from another client's history.
+const IMPORTED_TURN: &str = "external-import-turn-";
 
 const MACHINE_OPENINGS: &[&str] = &[
     "# AGENTS.md instructions",
@@ -40,10 +61,10 @@ fn read(record: &Json, transcript: &mut Transcript) {
     let payload = &record["payload"];
     match record["type"].word() {
         // A fork repeats its parent's header after its own.
-        "session_meta" if transcript.thread.session.is_empty() => read_header(payload, transcript),
+        "session_meta" if transcript.thread.session.is_empty() => read_header(record, transcript),
         "turn_context" => {
             transcript.locate(&Json::default(), &payload["cwd"]);
-            enter_turn(payload, transcript);
+            enter_turn(record, transcript);
         }
         "event_msg" => read_event(record, transcript),
         "response_item" if transcript.is_holding() || payload.mentions("request_user_input") => {
@@ -53,55 +74,120 @@ fn read(record: &Json, transcript: &mut Transcript) {
     }
 }
 
-fn read_header(header: &Json, transcript: &mut Transcript) {
+fn read_header(record: &Json, transcript: &mut Transcript) {
+    let header = &record["payload"];
     let source = &header["source"];
     transcript.locate(&header["id"], &header["cwd"]);
+
     transcript.seed(header.any(&["forked_from_id", "id"]).word());
     transcript.thread.ignored =
         source.any(&["subagent", "internal"]).exists() || header["thread_source"].word() == "subagent";
-    transcript.thread.manner = matches!(source.word(), "exec" | "mcp").then_some(InputMode::Scripted);
+    transcript.thread.interface = match source.word() {
+        "exec" if header["originator"].word().contains("sdk") => Interface::Library,
+        "exec" | "mcp" => Interface::Command,
+        _ => Interface::Chat,
+    };
+    if let (Some(since), Some(now)) = (reverted_to(header, &transcript.path), time::parse(record["timestamp"].word())) {
+        transcript.withdraw(since.as_millisecond()..=now.as_millisecond() - 1);
+    }
+}
+
+/// A thread that is reverted goes on in a new file, `…THREAD_ROLLOUT.jsonl`, whose header says how much of an
+/// earlier file still holds. Returns the time of the first record that doesn't.
+fn reverted_to(header: &Json, file: &Path) -> Option<Timestamp> {
+    let (thread, base) = (header["id"].word(), &header["history_base"]);
+    let is_reverted = base["thread_id"].word() == thread || file.to_str()?.contains(&format!("{thread}_"));
+    if thread.is_empty() || !is_reverted {
+        return None;
+    }
+    if !base.exists() {
+        return Some(Timestamp::UNIX_EPOCH);
+    }
+    let ending = format!("{}.jsonl", base.any(&["rollout_id", "thread_id"]).word());
+    let home = file.ancestors().find(|folder| FOLDERS.iter().any(|name| folder.ends_with(name)))?.parent()?;
+    let earlier = FOLDERS.iter().flat_map(|name| WalkDir::new(home.join(name))).flatten().find(|entry| {
+        entry.file_type().is_file() && entry.path() != file && entry.file_name().to_string_lossy().ends_with(&ending)
+    })?;
+    // Every record starts with its time.
+    let mut start = [0; 256];
+    let length = File::open(earlier.path()).ok()?.read_at(&mut start, base["end_byte_offset"].word().parse().ok()?);
+    let start = String::from_utf8_lossy(&start[..length.ok()?]);
+    time::parse(start.split_once("\"timestamp\"")?.1.split('"').nth(1)?)
 }
 
 /// Keys follow from a turn's id and words, which forks and both dialects share. Times and item ids they don't.
-fn enter_turn(payload: &Json, transcript: &mut Transcript) {
-    if payload["turn_id"].exists() {
-        let turn = payload["turn_id"].word();
-        // Older versions count their turns from 0 in every conversation.
-        let within = if turn.parse::<u64>().is_ok() { transcript.thread.session.as_str() } else { "" };
-        transcript.seed(format!("{within}{turn}"));
+fn enter_turn(record: &Json, transcript: &mut Transcript) {
+    if !record["payload"]["turn_id"].exists() {
+        return;
     }
+    let turn = record["payload"]["turn_id"].word();
+    // Older versions count their turns from 0 in every conversation.
+    let within = if turn.parse::<u64>().is_ok() { transcript.thread.session.as_str() } else { "" };
+    transcript.seed(format!("{within}{turn}"));
+    transcript.thread.copying_since = turn.starts_with(IMPORTED_TURN).then_some(0);
 }
 
 fn read_event(record: &Json, transcript: &mut Transcript) {
     let (event, item) = (&record["payload"], &record["payload"]["item"]);
-    let (speaker, text) = match (event["type"].word(), item["type"].word()) {
+    let (speaker, content) = match (event["type"].word(), item["type"].word()) {
         ("task_started", _) => {
             transcript.held.clear();
-            return enter_turn(event, transcript);
+            return enter_turn(record, transcript);
+        }
+        ("thread_rolled_back", _) => {
+            transcript.held.clear();
+            return transcript.rewind_by(event["num_turns"].word().parse().unwrap_or(0));
         }
         ("thread_name_updated", _) => return transcript.title(&event["thread_name"]),
-        ("user_message", _) => (Speaker::User, typed(&event["message"])),
-        ("agent_message", _) => (Speaker::Assistant, words::spoken(&event["message"])),
-        ("item_completed", "UserMessage") => (Speaker::User, typed(&item["content"])),
-        ("item_completed", "AgentMessage") => (Speaker::Assistant, words::spoken(&item["content"])),
+        ("user_message", _) => (Speaker::User, &event["message"]),
+        ("agent_message", _) => (Speaker::Assistant, &event["message"]),
+        ("item_completed", "UserMessage") => (Speaker::User, &item["content"]),
+        ("item_completed", "AgentMessage") => (Speaker::Assistant, &item["content"]),
         _ => return,
     };
-    enter_turn(event, transcript);
+    enter_turn(record, transcript);
     transcript.date(&record["timestamp"]);
+    let mut text = words::spoken(content);
+    if speaker == Speaker::User {
+        transcript.checkpoint("");
+        text = keyed_words(text);
+    }
     transcript.say(speaker, &text, Identity::Next { name: item["id"].word(), within: "" });
+    if speaker == Speaker::User && text.trim_start().starts_with('<') {
+        read_late_answers(&text, transcript);
+    }
 }
 
-fn typed(content: &Json) -> String {
-    let text = words::spoken(content);
-    skill_as_command(match text.split_once(REQUEST_HEADING) {
+/// The part of a prompt that its key follows from. Stored keys depend on this, so only [`typed`] may learn more.
+fn keyed_words(prompt: String) -> String {
+    skill_as_command(match prompt.split_once(REQUEST_HEADINGS[0]) {
         Some((_, request)) => request.to_owned(),
-        None if words::starts_with_any(&text, MACHINE_OPENINGS) => String::new(),
-        None => text,
+        None if words::starts_with_any(&prompt, MACHINE_OPENINGS) => String::new(),
+        None => prompt,
     })
 }
 
+fn typed(prompt: &str) -> String {
+    // The context can quote a heading, so the last one counts.
+    let request = REQUEST_HEADINGS.iter().filter_map(|heading| Some(prompt.rsplit_once(heading)?.1));
+    let request = words::unwrapped(request.min_by_key(|request| request.len()).unwrap_or(prompt));
+    let is_machine = words::starts_with_any(&request, MACHINE_OPENINGS)
+        || words::starts_with_any(&request, &[INIT_PROMPT, &format!("<{LATE_ANSWERS}>")]);
+    if is_machine { String::new() } else { skill_as_command(request) }
+}
+
+fn read_late_answers(prompt: &str, transcript: &mut Transcript) {
+    let Some(answers) = words::inside(prompt, LATE_ANSWERS).and_then(Json::parse) else { return };
+    let (answers, prompt_key) =
+        (if answers.is_list() { answers.items() } else { vec![answers] }, transcript.thread.chain);
+    for (number, form) in answers.iter().enumerate() {
+        let id = format!("{}-{number}", Id(prompt_key));
+        transcript.answer(&form["question"].text(), &words::spoken(&form["answer"]), &id);
+    }
+}
+
 /// Codex calls memtail's commands as skills: `$remember …`, or a link such as `[$remember](path) …`.
-pub fn skill_as_command(text: String) -> String {
+fn skill_as_command(text: String) -> String {
     let called = || {
         let (name, rest) = match text.trim().strip_prefix("[$") {
             Some(link) => {

@@ -17,6 +17,7 @@ pub static FORMAT: Format = Format {
     place,
     recognises: |record| record["role"].is_string() && record["message"]["content"].is_list(),
     read,
+    ..Format::DEFAULT
 };
 
 /// The transcript is below `SLUG/agent-transcripts`.

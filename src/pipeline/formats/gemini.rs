@@ -19,17 +19,21 @@ pub static FORMAT: Format = Format {
     place,
     recognises: |record| record["projectHash"].exists() && record["sessionId"].exists(),
     read,
+    typed: |prompt| words::unwrapped(&without_client_text(prompt.to_owned())),
 };
 
+const SUMMARY: &str = "<state_snapshot>";
 const MACHINE_OPENINGS: &[&str] = &[
     "<session_context>",
-    "<state_snapshot>",
+    SUMMARY,
     "This is the Gemini CLI. We are setting up the context",
     "I ran the following shell command:",
     "System: Please continue.",
 ];
 /// What Gemini has the model answer to a summary of the conversation.
 const AFTER_COMPRESSION: &str = "\"Got it. Thanks for the additional context!\"";
+/// After a summary, Gemini records the latest turns again, all within this many milliseconds.
+const COPYING_TIME: i64 = 1000;
 const REFERENCED_FILES: &str = "--- Content from referenced files ---";
 
 /// The transcript is `tmp/PROJECT/chats/FILE`, and two other files can tell which folder `PROJECT` stands for.
@@ -49,6 +53,12 @@ fn place(transcript: &Path) -> Option<String> {
 fn read(record: &Json, transcript: &mut Transcript) {
     if record["type"].exists() {
         return read_message(record, transcript);
+    }
+    if record["$rewindTo"].exists() {
+        return transcript.rewind_to(record["$rewindTo"].word());
+    }
+    if record["$patch"].exists() {
+        transcript.thread.copying_since = None;
     }
     let header = if record["$set"].exists() { &record["$set"] } else { record };
     transcript.thread.ignored = header["kind"].word() == "subagent";
@@ -74,15 +84,30 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     };
     let key = Id::of([FORMAT.name, &transcript.thread.session, speaker.name(), text.trim(), &after.to_string()]);
     transcript.date(&message["timestamp"]);
-    let is_said = transcript.say(speaker, &text, Identity::Key { name: message["id"].word(), key }).is_some();
-    if is_said && speaker == Speaker::Assistant {
+    let now = transcript.thread.stated.unwrap_or(0);
+    transcript.thread.copying_since.take_if(|since| !(0..=COPYING_TIME).contains(&(now - *since)));
+    if speaker == Speaker::User {
+        if words::starts_with_any(&words::spoken(&message["content"]), &[SUMMARY]) {
+            transcript.thread.copying_since = transcript.thread.stated;
+        }
+        transcript.checkpoint(message["id"].word());
+    }
+    transcript.say(speaker, &text, Identity::Key { name: message["id"].word(), key });
+    if speaker == Speaker::Assistant && !text.trim().is_empty() {
         transcript.thread.chain = key.0;
     }
 }
 
 fn typed(message: &Json) -> String {
-    let text = words::without_elements(words::spoken(message.any(&["displayContent", "content"])), &["hook_context"]);
-    if words::starts_with_any(&text, MACHINE_OPENINGS) || message["content"].mentions("\"functionResponse\"") {
+    if message["content"].mentions("\"functionResponse\"") {
+        return String::new();
+    }
+    without_client_text(words::spoken(message.any(&["displayContent", "content"])))
+}
+
+fn without_client_text(prompt: String) -> String {
+    let text = words::without_elements(prompt, &["hook_context"]);
+    if words::starts_with_any(&text, MACHINE_OPENINGS) {
         return String::new();
     }
     text.split(REFERENCED_FILES).next().unwrap_or_default().to_owned()

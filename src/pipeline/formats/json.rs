@@ -28,6 +28,11 @@ impl<'a> Json<'a> {
         Some((Self { raw: raw.trim_start(), fields: fields.into() }, rest))
     }
 
+    /// A text that is one value of any type.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        serde_json::from_str(text).ok().map(Self::new)
+    }
+
     fn new(value: &'a RawValue) -> Self {
         Self { raw: value.get(), fields: OnceCell::new() }
     }
@@ -38,6 +43,11 @@ impl<'a> Json<'a> {
 
     pub fn exists(&self) -> bool {
         !matches!(self.raw, "" | "null")
+    }
+
+    /// Stated as `null`, and not merely missing.
+    pub fn is_null(&self) -> bool {
+        self.raw == "null"
     }
 
     pub fn is_true(&self) -> bool {

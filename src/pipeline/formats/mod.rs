@@ -2,6 +2,7 @@
 //!
 //! A format is one file here, one row in [`FORMATS`] and one folder in `fixtures/formats`.
 
+mod author;
 mod chatgpt;
 mod claude_ai;
 mod claude_code;
@@ -22,7 +23,6 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
-pub use self::codex::skill_as_command;
 pub use self::json::Json;
 pub use self::split::{Layout, Piece, Splitter};
 pub use self::transcript::{Message, Title, Transcript};
@@ -56,6 +56,8 @@ pub struct Format {
     /// Whether only this format has such a record.
     recognises: fn(&Json) -> bool,
     read: fn(&Json, &mut Transcript),
+    /// What a person typed of a prompt, whether that is from a transcript or from a hook's event.
+    pub typed: fn(&str) -> String,
 }
 
 impl Format {
@@ -67,9 +69,10 @@ impl Format {
         place: |_| None,
         recognises: |_| false,
         read: |_, _| (),
+        typed: words::unwrapped,
     };
 
-    fn named(name: &str) -> Option<&'static Self> {
+    pub fn named(name: &str) -> Option<&'static Self> {
         FORMATS.iter().copied().find(|format| format.name == name)
     }
 

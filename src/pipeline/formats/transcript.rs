@@ -1,17 +1,22 @@
 //! One file's records on their way to messages: what the formats write into, and how turns get keys and times.
 
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Format, Json, Piece, split, time};
+use super::author::Prompt;
+use super::{Format, Json, Piece, split, time, words};
 use crate::base::id::Id;
 use crate::domain::cursor::{Flaw, ParserState};
-use crate::domain::turn::{InputMode, Speaker};
+use crate::domain::turn::{InputMode, Speaker, Withdrawal};
 
 /// A shorter id may be a mere counter, which other conversations use too.
 pub(super) const MIN_UNIQUE_ID: usize = 16;
+
+/// How many prompts back a rewind is followed.
+const MAX_CHECKPOINTS: usize = 100;
 
 /// A turn as its source has it: not redacted yet, and with its project still to be resolved.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +75,7 @@ pub struct Transcript {
     pub thread: ParserState,
     pub messages: Vec<Message>,
     pub titles: Vec<Title>,
+    pub withdrawals: Vec<Withdrawal>,
     /// When the file last changed, which stands in for times that it doesn't state.
     pub modified: Timestamp,
     pub(super) path: PathBuf,
@@ -87,6 +93,7 @@ impl Transcript {
             thread,
             messages: Vec::new(),
             titles: Vec::new(),
+            withdrawals: Vec::new(),
             modified: Timestamp::UNIX_EPOCH,
             path: path.to_owned(),
             held: Vec::new(),
@@ -196,13 +203,15 @@ impl Transcript {
         }
     }
 
-    /// Adds a turn, unless it is blank.
+    /// Adds a turn, unless it is blank or a copy. Its key follows from `text` as it is given, before wrappers and
+    /// thoughts are taken off, so that learning to take off more changes no key.
     pub(super) fn say(&mut self, speaker: Speaker, text: &str, identity: Identity) -> Option<&mut Message> {
         let text = text.trim();
         if text.is_empty() {
             return None;
         }
-        let client = self.format?.name;
+        let format = self.format?;
+        let client = format.name;
         let (name, key) = match identity {
             Identity::Own("") => ("", self.extend_chain([client, speaker.name(), text, ""])),
             Identity::Own(id) if id.len() >= MIN_UNIQUE_ID => (id, Id::of([client, id])),
@@ -213,20 +222,49 @@ impl Transcript {
         if self.thread.session.is_empty() {
             self.thread.session = Id::of([self.path.as_os_str().as_bytes(), &key.0.to_le_bytes()]).to_string();
         }
-        let message = Message {
+        let time = self.next_time();
+        if self.thread.copying_since.is_some() {
+            let session = self.thread.session.clone();
+            self.withdrawals.push(Withdrawal::Copy { session, key, time: time.as_millisecond() });
+            return None;
+        }
+        let text = match speaker {
+            Speaker::User => self.take_prompt(text, format),
+            _ => words::without_thoughts(text).to_owned(),
+        };
+        if text.is_empty() {
+            return None;
+        }
+        self.messages.push(Message {
             key,
             name: if name.is_empty() { key.to_string() } else { name.to_owned() },
             session: self.thread.session.clone(),
             place: self.place(),
+
             client: client.to_owned(),
             speaker,
             manner: self.thread.manner.unwrap_or(InputMode::Typed),
             role: None,
-            time: self.next_time(),
-            text: text.to_owned(),
-        };
-        self.messages.push(message);
+            time,
+            text,
+        });
         self.messages.last_mut()
+    }
+
+    /// Decides who wrote a prompt, and returns their words.
+    fn take_prompt(&mut self, whole: &str, format: &Format) -> String {
+        let (own, ParserState { interface, manner: before, .. }) = ((format.typed)(whole), &self.thread);
+        if *before == Some(InputMode::RolePlay) {
+            return own;
+        }
+        if (Prompt { whole, own: &own, interface: *interface, before: *before }).is_scripted() {
+            self.thread.manner = Some(InputMode::Scripted);
+            return whole.to_owned();
+        }
+        if !own.is_empty() {
+            self.thread.manner = Some(InputMode::Typed);
+        }
+        own
     }
 
     /// Adds the question from a form, and then the user's answer. `id` is unique to the two.
@@ -269,5 +307,71 @@ impl Transcript {
         };
         (self.thread.given, self.stated_anew) = (Some(millis), false);
         Timestamp::from_millisecond(millis).unwrap_or(self.modified)
+    }
+}
+
+/// Taking turns back.
+impl Transcript {
+    /// Notes that the conversation can be rewound to just before the record that was dated last.
+    pub(super) fn checkpoint(&mut self, mark: &str) {
+        let ParserState { checkpoints, stated: Some(stated), given, .. } = &mut self.thread else { return };
+        let earliest = given.filter(|_| !self.stated_anew).map_or(*stated, |given| (*stated).max(given + 1));
+        // Clients repeat records, and some are read twice.
+        if checkpoints.last().is_some_and(|&(_, last)| last > earliest) {
+            return;
+        }
+        if checkpoints.len() == MAX_CHECKPOINTS {
+            checkpoints.remove(0);
+        }
+        checkpoints.push((Id::of([mark]).0, earliest));
+    }
+
+    /// Withdraws all since a checkpoint.
+    pub(super) fn rewind_to(&mut self, mark: &str) {
+        if let Some(place) = self.find_checkpoint(mark) {
+            self.rewind_by(self.thread.checkpoints.len() - place);
+        }
+    }
+
+    /// Withdraws all since this many checkpoints ago.
+    pub(super) fn rewind_by(&mut self, count: usize) {
+        let left = self.thread.checkpoints.len().saturating_sub(count);
+        if let (Some(&(_, since)), Some(until)) = (self.thread.checkpoints.split_off(left).first(), self.thread.given) {
+            self.withdraw(since..=until);
+        }
+    }
+
+    /// For a prompt in a tree of records: it takes the place of any earlier one with the same parent.
+    pub(super) fn branch_from(&mut self, parent: &str) {
+        let earlier = self.find_checkpoint(parent).map(|place| self.thread.checkpoints[place].1);
+        if earlier.is_some() && earlier < self.thread.stated {
+            self.rewind_to(parent);
+        }
+        self.checkpoint(parent);
+    }
+
+    pub(super) fn withdraw(&mut self, period: RangeInclusive<i64>) {
+        if !period.is_empty() {
+            self.withdrawals.push(Withdrawal::Period { session: self.thread.session.clone(), period });
+        }
+    }
+
+    /// For a conversation that is saved whole, once `read` has read it: what it had before and has no more was
+    /// edited away. That holds from the time that was stated last, which is its start, to its last turn.
+    pub(super) fn read_whole(&mut self, read: impl FnOnce(&mut Self)) {
+        let (first, began) = (self.messages.len(), self.thread.stated);
+        read(self);
+        let messages = &self.messages[first..];
+        let times = || messages.iter().map(|message| message.time.as_millisecond());
+        if let (Some(since), Some(until)) = (times().chain(began).min(), times().max()) {
+            let kept = messages.iter().map(|message| (message.key, message.manner)).collect();
+            let session = self.thread.session.clone();
+            self.withdrawals.push(Withdrawal::AllBut { session, period: since..=until, kept });
+        }
+    }
+
+    fn find_checkpoint(&self, mark: &str) -> Option<usize> {
+        let Id(mark) = Id::of([mark]);
+        self.thread.checkpoints.iter().rposition(|&(known, _)| known == mark)
     }
 }

@@ -69,3 +69,67 @@ pub fn question(form: &Json, answer: &str) -> String {
     });
     join(std::iter::once(form["question"].text().into_owned()).chain(picked))
 }
+
+/// The words that wrappers, IDEs and other memory tools name their elements with, as in `<system_instruction>`.
+const WRAPPER_WORDS: &[&str] = &[
+    "attached",
+    "context",
+    "environment",
+    "harness",
+    "hook",
+    "ide",
+    "info",
+    "instruction",
+    "instructions",
+    "memories",
+    "memory",
+    "metadata",
+    "notice",
+    "notification",
+    "preamble",
+    "reminder",
+    "runtime",
+    "system",
+    "workspace",
+];
+
+/// A prompt without the elements that a program has put before and after it.
+pub fn unwrapped(prompt: &str) -> String {
+    let is_wrapper = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        // People mark up their own prompts too, but with single words such as `<context>`.
+        let is_compound = name.contains(['_', '-', ':']);
+        matches!(&*name, "system" | "preamble")
+            || (is_compound && name.split(['_', '-', ':']).any(|word| WRAPPER_WORDS.contains(&word)))
+    };
+    let mut text = prompt.trim();
+    while let Some(rest) = after_element(text, is_wrapper).or_else(|| before_element(text, is_wrapper)) {
+        text = rest.trim();
+    }
+    text.to_owned()
+}
+
+/// A reply without the reasoning that it opens with. Some servers leave out the opening tag.
+pub fn without_thoughts(reply: &str) -> &str {
+    let is_thought = |name: &str| matches!(name, "think" | "thinking" | "thought" | "reasoning");
+    let mut text = reply.trim();
+    while let Some(rest) = after_element(text, is_thought) {
+        text = rest.trim();
+    }
+    match text.split_once("\n</think>\n") {
+        Some((thoughts, rest)) if !thoughts.contains("<think>") => rest.trim(),
+        _ => text,
+    }
+}
+
+/// What follows the element that a text starts with.
+fn after_element(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
+    let name = text.strip_prefix('<')?.split(['>', ' ', '\n']).next().filter(|name| is_wanted(name))?;
+    Some(text.split_once(&format!("</{name}>"))?.1)
+}
+
+/// What precedes the element that a text ends in, if that starts a line.
+fn before_element(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
+    let name = Some(text.strip_suffix('>')?.rsplit_once("</")?.1).filter(|name| is_wanted(name))?;
+    Some(text.rsplit_once(&format!("\n<{name}"))?.0)
+}

@@ -52,6 +52,7 @@ pub struct TurnEntry {
     pub client: u16,
     pub speaker: Speaker,
     pub asks: bool,
+    pub is_shown: bool,
 }
 
 const BLANK: TurnEntry = TurnEntry {
@@ -65,6 +66,7 @@ const BLANK: TurnEntry = TurnEntry {
     client: 0,
     speaker: Speaker::User,
     asks: false,
+    is_shown: false,
 };
 
 impl Index<TurnPosition> for TurnCatalog {
@@ -172,6 +174,7 @@ impl TurnCatalog {
             client: client as u16,
             speaker: turn.speaker,
             asks: turn.asks,
+            is_shown: turn.is_shown,
         });
         for lender in [place, before, self[before].before] {
             for (borrower, share) in self.borrowers(lender) {

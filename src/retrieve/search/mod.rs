@@ -46,6 +46,8 @@ pub struct Filter {
     pub speaker: Option<Speaker>,
     pub since: Option<Timestamp>,
     pub before: Option<Timestamp>,
+    /// Scripted and withdrawn turns too.
+    pub all: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,7 +117,9 @@ impl<'a> SearchRequest<'a> {
         let mut seen = catalog.places();
         seen.retain(|&place| {
             let turn = &catalog[place];
-            project.is_none_or(|project| project == Some(turn.project.into())) && !foreign[turn.session as usize]
+            project.is_none_or(|project| project == Some(turn.project.into()))
+                && !foreign[turn.session as usize]
+                && (turn.is_shown || filter.all)
         });
 
         let client = filter.client.as_deref().map(|name| client_number(catalog, name)).transpose()?;

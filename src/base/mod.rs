@@ -1,6 +1,8 @@
 //! Plumbing that knows nothing of chats or memories.
 
+pub mod clock;
 pub mod error;
+pub mod fail_point;
 pub mod files;
 pub mod health;
 pub mod id;

@@ -18,7 +18,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::columns::Millis;
+use super::revise::Bundle;
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
+use crate::base::fail_point;
 use crate::base::files::{create_private_folder, write_private_file};
 use crate::base::id::Id;
 use crate::redact::Redacted;
@@ -141,16 +143,33 @@ impl Store {
     pub fn seal_next(&self, now: Timestamp) -> Result<bool> {
         self.sweep_segments()?;
         let turns = self.read(|store| store.turns_at(&store.next_to_seal(now)?))?;
+        self.seal(&turns)
+    }
+
+    /// Seals what is left of a bundle that was taken out of its segment.
+    pub fn seal_again(&self, bundle: &Bundle, now: Timestamp) -> Result<()> {
+        if bundle.segment.is_some() {
+            let mut turns = self.read(|store| store.turns_at(&bundle.rows))?;
+            turns.retain(|stored| stored.turn.time.as_millisecond() < day_of(now));
+            self.seal(&turns)?;
+        }
+        Ok(())
+    }
+
+    /// False if there are no turns.
+    fn seal(&self, turns: &[StoredTurn]) -> Result<bool> {
         let Some(first) = turns.first() else { return Ok(false) };
         let name = format!("{}-{}.jsonl.gz", first.turn.time.strftime("%Y-%m-%d"), Id::random().short());
-        let (bytes, places) = pack(&turns)?;
+        let (bytes, places) = pack(turns)?;
 
         let segment = self.write_durably(|store| {
             store.run("INSERT INTO segments (name, bytes, live) VALUES (?, ?, false)", (&name, bytes.len() as i64))?;
             Ok(store.sql.last_insert_rowid())
         })?;
+        fail_point::reach("seal-named");
         create_private_folder(&self.folder.join(ARCHIVE))?;
         write_private_file(&segment_path(&self.folder, &name), &bytes)?;
+        fail_point::reach("seal-written");
         self.write(|store| {
             store.run("UPDATE segments SET live = true WHERE id = ?", [segment])?;
             for (turn, (member, line)) in turns.iter().zip(places) {

@@ -1,14 +1,17 @@
 //! Changing and deleting what is stored, so that nothing of the old text stays in any file.
 
+use std::collections::BTreeSet;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
-use super::columns::JsonColumn;
+use super::columns::{JsonColumn, Millis};
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::memory::{Action, Claim};
+use crate::domain::project::Project;
 use crate::redact::Redacted;
 
 const RECENT_TURNS_AT_ONCE: usize = 2000;
@@ -26,13 +29,40 @@ pub struct Bundle {
 pub type Revision<'a> = (&'a StoredTurn, Option<Redacted>);
 
 impl Reader<'_> {
-    /// Every turn is in one of these.
-    pub fn bundles(&self) -> Result<Vec<Bundle>> {
+    /// The bundles that these turns are in.
+    pub fn bundles(&self, rows: &BTreeSet<TurnRow>) -> Result<Vec<Bundle>> {
+        let query = "WITH named AS (SELECT segment, id FROM turns WHERE id IN (SELECT value FROM json_each(?)))
+            SELECT segment, id FROM turns WHERE segment IN (SELECT segment FROM named)
+            UNION SELECT segment, id FROM named ORDER BY segment, id";
         let rows: Vec<(Option<i64>, TurnRow)> =
-            self.rows("SELECT segment, id FROM turns ORDER BY segment, id", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            self.rows(query, [JsonColumn(rows)], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let together = rows.chunk_by(|a, b| a.0 == b.0);
         let bounded = together.flat_map(|rows| rows.chunks(rows[0].0.map_or(RECENT_TURNS_AT_ONCE, |_| rows.len())));
         Ok(bounded.map(|rows| Bundle { segment: rows[0].0, rows: rows.iter().map(|row| row.1).collect() }).collect())
+    }
+
+    /// Every turn of a conversation, of whatever speaker.
+    pub fn conversation_rows(&self, session: &str) -> Result<Vec<TurnRow>> {
+        let query = "SELECT id FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?)";
+        self.rows(query, [session], |row| Ok(row.get(0)?))
+    }
+
+    /// The row and key of each, in the order in which the archive holds them.
+    pub fn turns_of_projects(&self, projects: &[Project]) -> Result<Vec<(TurnRow, Id)>> {
+        let query = "SELECT id, key FROM turns
+            WHERE project IN (SELECT id FROM projects WHERE name IN (SELECT value FROM json_each(?)))
+            ORDER BY segment, id";
+        self.rows(query, [JsonColumn(projects)], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The turns up to `row` that are from before a time.
+    pub fn rows_older(&self, time: Timestamp, row: TurnRow) -> Result<BTreeSet<TurnRow>> {
+        let query = "SELECT id FROM turns WHERE time < ? AND id <= ?";
+        Ok(self.rows(query, (Millis(time), row), |row| Ok(row.get(0)?))?.into_iter().collect())
+    }
+
+    pub fn latest_turn_time(&self) -> Result<Option<Timestamp>> {
+        Ok(self.value("SELECT max(time) FROM turns", [])?.map(|Millis(time)| time))
     }
 
     pub fn titles(&self) -> Result<Vec<(String, Redacted)>> {
@@ -51,7 +81,7 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     /// Takes a bundle's turns back out of their segment, if they are in one, and revises some of them.
-    /// Sealing later writes them to a new segment.
+    /// [`Store::seal_again`] writes them to a new segment.
     pub fn revise_turns(&self, bundle: &Bundle, turns: &[StoredTurn], revisions: &[Revision]) -> Result<()> {
         if let Some(segment) = bundle.segment {
             ensure!(turns.len() == bundle.rows.len(), "an archive file is damaged, and has to be mended first");

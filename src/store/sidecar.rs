@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use crate::base::clock;
 use crate::base::files::write_private_file;
 use crate::domain::privacy::{Boundaries, Tombstones};
 use crate::domain::project::{Project, repository};
@@ -61,8 +62,17 @@ impl Store {
         Ok(present.map(|(project, folder)| (folder.clone(), boundaries.for_own_store(project))).collect())
     }
 
+    /// None of them reaches what is said from now on, whatever a clock has done.
     pub fn tombstones(&self) -> Result<Arc<Tombstones>> {
-        load(&mut self.sidecars.tombstones.lock(), &self.folder.join(TOMBSTONES))
+        let mut tombstones = load(&mut self.sidecars.tombstones.lock(), &self.folder.join(TOMBSTONES))?;
+        let now = clock::now();
+        if tombstones.reach_the_present(now) {
+            Arc::make_mut(&mut tombstones).spare_the_present(now);
+            if self.lock.lock().is_some() {
+                self.change_tombstones(|tombstones| tombstones.spare_the_present(now))?;
+            }
+        }
+        Ok(tombstones)
     }
 
     pub fn remotes(&self) -> Result<Arc<Vec<Remote>>> {

@@ -164,3 +164,145 @@ fn a_short_sentence_is_not_blanked_inside_others() {
     sandbox.run(&["forget", "--all-about", "Tim", "--yes"]);
     assert!(sandbox.said().contains(&"[forgotten]\nTime the Timer".to_owned()), "{:?}", sandbox.said());
 }
+
+#[test]
+fn a_purge_of_a_subfolder_is_refused_and_changes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("code/mono/.git/HEAD", "ref: refs/heads/main\n");
+    sandbox.chat("mono", "a", 1, &["Remember that we deploy with Nomad."]);
+    sandbox.catch_up();
+    for part in [sandbox.project("mono/vendor"), format!("{}/misspelt", sandbox.project("mono"))] {
+        assert!(sandbox.fail(&["project", "exclude", &part, "--purge"]).contains("only be erased as a whole"));
+    }
+    sandbox.chat("mono", "a", 0, &["still read"]);
+    sandbox.catch_up();
+    assert_eq!(sandbox.said().len(), 2);
+    sandbox.run(&["project", "exclude", &sandbox.project("mono"), "--purge", "--yes"]);
+    assert_eq!(sandbox.files_holding("nomad"), NOWHERE);
+}
+
+#[test]
+fn words_with_other_punctuation_are_other_words() {
+    for all_about in [true, false] {
+        let sandbox = Sandbox::new();
+        let texts = ["The engine is in C++", "The launcher is in C#", "The NAS is 10.1.1.2", "The router is 10.1.2.1"];
+        for (project, text) in ["a", "b", "c", "d"].iter().zip(texts) {
+            sandbox.run(&["remember", "--project", &sandbox.project(project), text]);
+        }
+        for words in ["c++", "10.1.1.2"] {
+            sandbox.run(&["forget", "--yes", if all_about { "--all-about" } else { "--all-projects" }, words]);
+        }
+        assert_eq!(sandbox.active(), [texts[1], texts[3]]);
+    }
+}
+
+#[test]
+fn a_like_sentence_with_another_value_stays() {
+    let sandbox = Sandbox::new();
+    let same = ["Remember that the queue worker runs on port 6001.", "> The queue worker is on port 6001, then."];
+    let others = ["> The old queue worker runs on port 6002.", "> Yes, the queue worker runs on Fargate."];
+    sandbox.chat("shop", "a", 3, &[same[0], same[1], "and before?", others[0]]);
+    sandbox.chat("shop", "b", 2, &["where?", others[0], others[1], "> The queue worker runs on port 6001 today."]);
+    sandbox.catch_up();
+    sandbox.run(&["forget", &sandbox.id("6001"), "--yes"]);
+    let mut said = sandbox.said();
+    said.retain(|text| text.contains("worker"));
+    said.sort();
+    assert_eq!(said, [&others[0][2..], &others[0][2..], &others[1][2..]]);
+}
+
+#[test]
+fn a_number_is_not_taken_for_the_start_of_an_id() {
+    let sandbox = Sandbox::new();
+    let id = (0..).find_map(|number| {
+        sandbox.run(&["remember", &format!("The crate is called larch{number}x")]);
+        Some(sandbox.id(&format!("larch{number}x"))).filter(|id| id[..4].parse::<u32>().is_ok())
+    });
+    let (id, before) = (id.unwrap(), sandbox.memories());
+    assert!(sandbox.fail(&["forget", &id[..4], "--yes"]).contains("no memory here"));
+    assert_eq!(sandbox.memories(), before);
+    sandbox.run(&["forget", &id[..8], "--yes"]);
+    assert_eq!(sandbox.memories().len(), before.len() - 1);
+}
+
+#[test]
+fn a_retired_copy_goes_too() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["remember", "My locker is number 5521"]);
+    sandbox.run(&["edit", &sandbox.id("5521"), "--state", "superseded"]);
+    sandbox.run(&["remember", "My locker is number 5521"]);
+    let active = sandbox.json(&["list", "--json"]);
+    assert!(sandbox.run(&["forget", active[0]["id"].as_str().unwrap(), "--yes"]).contains("Erased 2 memories"));
+    assert_eq!(sandbox.files_holding("locker"), NOWHERE);
+}
+
+#[test]
+fn a_prompt_that_only_the_log_has_is_found_and_erased() {
+    for by_id in [true, false] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["remember", "My landlord is Mr Oakenshaw"]);
+        let prompt = serde_json::json!({
+            "hook_event_name": "UserPromptSubmit", "session_id": "unread", "cwd": sandbox.project("shop"),
+            "prompt": "My landlord is Mr Oakenshaw. Draft a letter.",
+        });
+        sandbox.run_with_input(&["hook", "--deadline", "60000"], prompt.to_string());
+        let id = sandbox.id("Oakenshaw");
+        let what = if by_id { vec![&*id] } else { vec!["--all-about", "oakenshaw"] };
+        let told = sandbox.run(&[&["forget", "--yes"], &what[..]].concat());
+        assert!(told.contains("1 logged prompt") && told.contains("Draft a letter"), "{told}");
+        assert_eq!(sandbox.files_holding("oakenshaw"), NOWHERE);
+    }
+}
+
+#[test]
+fn the_other_turns_are_back_in_the_archive_and_no_other_file_is_read() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["forget", "--all-about", "an earlier topic", "--yes"]);
+    sandbox.chat("shop", "a", 9, &["fix the footer"]);
+    sandbox.chat("shop", "b", 5, &["Remember that we deploy with Nomad.", "rename the header"]);
+    sandbox.catch_up();
+    fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
+    // Reading this file would have it set aside as damaged.
+    let unrelated = crate::support::files_below(&sandbox.data().join("archive")).remove(0);
+    let bytes = fs::read(&unrelated).unwrap();
+    fs::write(&unrelated, vec![0; bytes.len()]).unwrap();
+    sandbox.run(&["forget", &sandbox.id("Nomad"), "--yes"]);
+    assert!(!sandbox.data().join("damaged").exists());
+
+    fs::write(&unrelated, bytes).unwrap();
+    sandbox.delete_database();
+    sandbox.catch_up();
+    assert_eq!(sandbox.said(), ["fix the footer", "[forgotten]", "rename the header"]);
+}
+
+#[test]
+fn one_request_reaches_every_store_that_has_a_copy() {
+    let sandbox = with_a_secret_name();
+    let (shop, vault) = (sandbox.project("shop"), sandbox.home.join("vault"));
+    sandbox.run(&["project", "separate", &shop, "--store", vault.to_str().unwrap(), "--keep"]);
+    sandbox.catch_up();
+    let in_vault = || sandbox.run(&["--home", vault.to_str().unwrap(), "export", "--turns"]);
+    assert!(in_vault().contains("Wombatline"));
+    sandbox.run(&["forget", "--project", &shop, "--yes", "launch", "called"]);
+    assert!(!in_vault().contains("Wombatline") && in_vault().contains("Nomad"));
+    assert_eq!(sandbox.files_holding("wombatlin"), NOWHERE);
+
+    fs::rename(&vault, sandbox.home.join("closed")).unwrap();
+    assert!(sandbox.fail(&["forget", "--all-about", "Nomad", "--yes"]).contains("is it mounted?"));
+    assert_eq!(sandbox.files_holding("nomad"), NOWHERE);
+}
+
+#[test]
+fn a_summary_does_not_give_a_forgotten_memory_away() {
+    let sandbox = Sandbox::new();
+    let texts =
+        ["Remember that I take warfarin.", "> Noted.", "Can I eat kale on warfarin?", "> Only in steady amounts."];
+    sandbox.chat("home", "a", 1, &texts);
+    sandbox.chat("home", "a", 1, &["Now plan the week's dinners", "> Added seven dinners to the plan."]);
+    sandbox.catch_up();
+    sandbox.run(&["forget", &sandbox.id("warfarin"), "--yes"]);
+    sandbox.catch_up();
+    let told = sandbox.run(&["context", "--project", &sandbox.project("home"), "continue"]);
+    assert!(told.contains("dinners") && !told.contains("warfarin") && !told.contains("[forgotten]"), "{told}");
+    assert!(sandbox.said().contains(&texts[2].to_owned()));
+}

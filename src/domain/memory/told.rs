@@ -1,5 +1,7 @@
 //! The record of what conversations were told, and why. It names memories by id, and holds none of their text.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -87,5 +89,12 @@ named_enum! {
 impl Reason {
     pub fn is_told(self) -> bool {
         matches!(self, Self::Always | Self::WayOfWorking | Self::Relevant | Self::StateOfWork | Self::Changed)
+    }
+}
+
+impl Injection {
+    /// The hook logs a conversation as `SESSION#N` once it has been compacted N times.
+    pub fn is_in_any(&self, sessions: &BTreeSet<&str>) -> bool {
+        sessions.contains(&*self.session) || self.session.rsplit_once('#').is_some_and(|(it, _)| sessions.contains(it))
     }
 }

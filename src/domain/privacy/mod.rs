@@ -8,4 +8,4 @@ mod topic;
 
 pub use self::boundaries::Boundaries;
 pub use self::tombstones::{BLANK, Tombstone, Tombstones, stands_alone};
-pub use self::topic::Topic;
+pub use self::topic::{Phrase, Topic};

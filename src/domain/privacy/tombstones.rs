@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::topic::{Letters, Topic};
@@ -17,18 +17,30 @@ use crate::redact::{KnownSecret, Redacted};
 /// What stands where a forgotten sentence was.
 pub const BLANK: &str = "[forgotten]";
 
+/// How much around the present a tombstone spares while it is dated in the future.
+const SPARED: SignedDuration = SignedDuration::from_hours(24);
+
 /// One act of forgetting.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tombstone {
     /// Also the salt of its sentences' hashes.
     pub id: Id,
     /// A topic or a purge reaches only what was said until then: the user can always say it again.
     pub time: Timestamp,
+    /// Times before `time` that the clock has shown since. What is dated then was said afterwards, so it stays.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    spared: Option<Range<Timestamp>>,
     pub claims: BTreeSet<Id>,
+    /// The keys of the stored turns that its topic or purge reached. It reaches them under any date or project.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub turns: BTreeSet<Id>,
     /// By turn key, the length and hash of each sentence to blank.
     sentences: BTreeMap<Id, Vec<(usize, Id)>>,
     /// The conversations of those turns, whose titles may give the sentences away.
     sessions: BTreeSet<Id>,
+    /// Hashes of the rare terms of its memories, which no summary of those conversations may hold.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    terms: BTreeSet<Id>,
     pub topic: Option<Topic>,
     /// The project that the topic is forgotten in. With no topic, all of this project is purged.
     pub project: Option<Project>,
@@ -44,17 +56,23 @@ pub struct Tombstone {
 
 impl Tombstone {
     pub fn new(time: Timestamp) -> Self {
-        let (claims, sentences, sessions, topic, project, actions, purged_elsewhere, secrets) = Default::default();
-        Self { id: Id::random(), time, claims, sentences, sessions, topic, project, actions, purged_elsewhere, secrets }
+        Self { id: Id::random(), time, ..Self::default() }
+    }
+
+    /// One made `now` that reaches as far as the `latest` date in the store, in case it is the clock that is behind.
+    pub fn reaching(latest: Timestamp, now: Timestamp) -> Self {
+        Self { spared: (latest > now).then(|| now..latest.min(now + SPARED)), ..Self::new(latest.max(now)) }
+    }
+
+    pub fn add_term(&mut self, term: &str) {
+        self.terms.insert(self.hash(term.as_bytes()));
     }
 
     pub fn add_sentence(&mut self, turn: &Turn, sentence: &str) {
         // The transcript has no blanks, so only the words between them can be found there again.
         let parts = sentence.split(BLANK).map(str::trim).filter(|part| !part.is_empty());
-        self.sentences
-            .entry(turn.key)
-            .or_default()
-            .extend(parts.map(|part| (part.len(), self.id.salting(part.as_bytes()))));
+        let hashed: Vec<_> = parts.map(|part| (part.len(), self.hash(part.as_bytes()))).collect();
+        self.sentences.entry(turn.key).or_default().extend(hashed);
         self.sessions.insert(Id::of([&turn.session]));
     }
 
@@ -62,8 +80,34 @@ impl Tombstone {
         self.topic.is_none() && self.project.is_some()
     }
 
+    /// The keys of the turns that it changes or deletes, of those that were stored when it was made.
+    pub fn named_turns(&self) -> impl Iterator<Item = Id> {
+        self.sentences.keys().chain(&self.turns).copied()
+    }
+
+    fn hash(&self, bytes: &[u8]) -> Id {
+        self.id.salting(bytes)
+    }
+
+    fn follows(&self, time: Timestamp) -> bool {
+        time <= self.time && self.spared.as_ref().is_none_or(|spared| time <= spared.start || time > spared.end)
+    }
+
+    /// The times to spare, if it is dated after `now` and doesn't spare the present yet.
+    fn to_spare(&self, now: Timestamp) -> Option<Range<Timestamp>> {
+        let is_spared =
+            |spared: &Range<Timestamp>| spared.start <= now && spared.end >= self.time.min(now + SPARED / 2);
+        if self.time <= now || self.spared.as_ref().is_some_and(is_spared) {
+            return None;
+        }
+        // Nobody knows when the clock was set back, so this also spares what was said shortly before it was noticed.
+        let present = now - SPARED.min(self.time.duration_since(now))..self.time.min(now + SPARED);
+        let before = self.spared.as_ref().unwrap_or(&present);
+        Some(if before.start <= now { before.start } else { present.start }..before.end.max(present.end))
+    }
+
     fn reaches(&self, project: Option<&Project>, time: Timestamp) -> bool {
-        time <= self.time && self.project.as_ref().is_none_or(|ours| project.is_some_and(|its| ours.holds(its)))
+        self.follows(time) && self.project.as_ref().is_none_or(|ours| project.is_some_and(|its| ours.holds(its)))
     }
 
     fn purges(&self, project: Option<&Project>, time: Timestamp) -> bool {
@@ -73,9 +117,9 @@ impl Tombstone {
     /// Found by hash and not by offset, so that it doesn't matter what else has been blanked or redacted.
     fn find_sentences(&self, turn: &Turn) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for &(length, hash) in &self.sentences[&turn.key] {
+        for &(length, hash) in self.sentences.get(&turn.key).into_iter().flatten() {
             let (windows, before) = (turn.text.as_bytes().windows(length).enumerate(), found.len());
-            let same = windows.filter(|(_, window)| self.id.salting(window) == hash);
+            let same = windows.filter(|(_, window)| self.hash(window) == hash);
             found.extend(same.map(|(start, _)| start..start + length).filter(|range| stands_alone(&turn.text, range)));
             // The turn reads differently now, say because redaction has changed. Nothing of it is safe to keep.
             if found.len() == before && !turn.text.contains(BLANK) {
@@ -120,8 +164,19 @@ impl Tombstones {
     pub fn add(&mut self, tombstone: Tombstone) {
         if self.all.iter().all(|known| known.id != tombstone.id) {
             self.claims.extend(&tombstone.claims);
-            tombstone.sentences.keys().for_each(|&turn| self.by_turn.entry(turn).or_default().push(self.all.len()));
+            tombstone.named_turns().for_each(|turn| self.by_turn.entry(turn).or_default().push(self.all.len()));
             self.all.push(tombstone);
+        }
+    }
+
+    /// Whether one is dated in the future, and would take what is said now. A clock was wrong then, or is now.
+    pub fn reach_the_present(&self, now: Timestamp) -> bool {
+        self.all.iter().any(|tombstone| tombstone.to_spare(now).is_some())
+    }
+
+    pub fn spare_the_present(&mut self, now: Timestamp) {
+        for tombstone in &mut self.all {
+            tombstone.spared = tombstone.to_spare(now).or(tombstone.spared.take());
         }
     }
 
@@ -154,16 +209,37 @@ impl Tombstones {
     }
 
     pub fn purges(&self, turn: &Turn) -> bool {
-        self.is_purged(Some(&turn.project), turn.time)
+        self.is_purged(Some(&turn.project), turn.time) || self.naming(turn).any(Tombstone::is_purge)
     }
 
     /// The parts of a turn that are forgotten, in order.
     pub fn sentences_in(&self, turn: &Turn) -> Vec<Range<usize>> {
-        let mut found =
-            text::sentences_around(&turn.text, self.find_topics(&turn.text, Some(&turn.project), turn.time));
-        let naming_it = self.by_turn.get(&turn.key).into_iter().flatten();
-        found.extend(naming_it.flat_map(|&place| self.all[place].find_sentences(turn)));
+        let reaching = self.all.iter().filter(|tombstone| {
+            tombstone.reaches(Some(&turn.project), turn.time) || tombstone.turns.contains(&turn.key)
+        });
+        let mut found = text::sentences_around(&turn.text, find_topics(&turn.text, reaching));
+        found.extend(self.naming(turn).flat_map(|tombstone| tombstone.find_sentences(turn)));
         text::merged(found)
+    }
+
+    /// What a summary may draw on. A sentence that only shares a rare word with a memory that was forgotten from its
+    /// conversation stays in the store, but would give the memory away.
+    pub fn fit_to_summarise(&self, turn: &Turn) -> Redacted {
+        let session = Id::of([&turn.session]);
+        let is_about_it =
+            |tombstone: &&Tombstone| tombstone.sessions.contains(&session) && tombstone.follows(turn.time);
+        let tombstones: Vec<&Tombstone> = self.all.iter().filter(is_about_it).collect();
+        let is_forgotten = |term: &String| {
+            tombstones.iter().any(|tombstone| tombstone.terms.contains(&tombstone.hash(term.as_bytes())))
+        };
+        let mut left_out = if tombstones.is_empty() { Vec::new() } else { text::sentences(&turn.text) };
+        left_out.retain(|range| text::terms(&turn.text[range.clone()]).iter().any(is_forgotten));
+        left_out.extend(turn.text.match_indices(BLANK).map(|(start, _)| start..start + BLANK.len()));
+        turn.text.blanked(&text::merged(left_out), "")
+    }
+
+    fn naming(&self, turn: &Turn) -> impl Iterator<Item = &Tombstone> {
+        self.by_turn.get(&turn.key).into_iter().flatten().map(|&place| &self.all[place])
     }
 
     pub fn covers(&self, claim: &Claim) -> bool {
@@ -199,14 +275,11 @@ impl Tombstones {
 
     /// Whether a text from there and then holds a forgotten topic.
     pub fn mention(&self, text: &str, project: Option<&Project>, time: Timestamp) -> bool {
-        !self.find_topics(text, project, time).is_empty()
+        !find_topics(text, self.all.iter().filter(|tombstone| tombstone.reaches(project, time))).is_empty()
     }
+}
 
-    fn find_topics(&self, text: &str, project: Option<&Project>, time: Timestamp) -> Vec<Range<usize>> {
-        let reaching =
-            self.all.iter().filter(|tombstone| tombstone.topic.is_some() && tombstone.reaches(project, time));
-        let mut letters = None;
-        let topics = reaching.filter_map(|tombstone| tombstone.topic);
-        topics.flat_map(|topic| topic.find_in(letters.get_or_insert_with(|| Letters::of(text)))).collect()
-    }
+fn find_topics<'a>(text: &str, tombstones: impl Iterator<Item = &'a Tombstone>) -> Vec<Range<usize>> {
+    let (topics, mut letters) = (tombstones.filter_map(|tombstone| tombstone.topic), None);
+    topics.flat_map(|topic| topic.find_in(letters.get_or_insert_with(|| Letters::of(text)))).collect()
 }

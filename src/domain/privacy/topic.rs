@@ -16,44 +16,86 @@ const ENDINGS: [&str; 6] = ["", "s", "es", "d", "ed", "ing"];
 /// A shorter word takes only the plural's "s", since the other endings make new words of it: Tim, times; Han, hand.
 const INFLECTED: usize = 5;
 
-/// A salted hash of some words, which finds them whatever their case, accents, spacing and Chinese script.
+/// A number this long is the same however its digits are grouped, as a phone's or a card's is.
+const LONG_NUMBER: usize = 7;
+
+/// One this long may also follow a country's code.
+const PHONE_NUMBER: usize = 10;
+
+/// Some words, which are found whatever their case, accents, spacing and Chinese script.
+#[derive(Clone, Debug)]
+pub struct Phrase {
+    letters: Vec<u8>,
+    form: PhraseForm,
+}
+
+impl Phrase {
+    /// `None` if the words have no letter or digit.
+    pub fn new(words: &str) -> Option<Self> {
+        let letters = Letters::of(words);
+        let form = PhraseForm {
+            bytes: Some(letters.bytes.len()).filter(|&bytes| bytes > 0)?,
+            spaced: letters.places.iter().skip(1).any(|&(_, edge)| edge == Edge::Apart),
+            signs: Some(Signs::of(words, letters.span(0..letters.bytes.len()))),
+        };
+        Some(Self { letters: letters.bytes, form })
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        !self.form.find(&Letters::of(text), |window| window == self.letters).is_empty()
+    }
+}
+
+/// A [`Phrase`] that holds a salted hash in place of its letters.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Topic {
     salt: Id,
-    bytes: usize,
     hash: Id,
-    /// Whether it was given as several words.
-    #[serde(default)]
-    spaced: bool,
+    #[serde(flatten)]
+    form: PhraseForm,
 }
 
 impl Topic {
     /// `None` if the words have no letter or digit.
     pub fn new(words: &str) -> Option<Self> {
-        let (Letters { bytes, places }, salt) = (Letters::of(words), Id::random());
-        let spaced = places.iter().skip(1).any(|&(_, edge)| edge == Edge::Sidecars);
-        (!bytes.is_empty()).then(|| Self { salt, bytes: bytes.len(), hash: salt.salting(&bytes), spaced })
+        let (Phrase { letters, form }, salt) = (Phrase::new(words)?, Id::random());
+        Some(Self { salt, hash: salt.salting(&letters), form })
     }
 
     /// For one that was read from elsewhere.
     pub fn is_sound(&self) -> bool {
-        self.bytes > 0
+        self.form.bytes > 0
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        !self.find(text).is_empty()
-    }
-
-    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        self.find_in(&Letters::of(text))
+        !self.find_in(&Letters::of(text)).is_empty()
     }
 
     pub(super) fn find_in(&self, letters: &Letters) -> Vec<Range<usize>> {
+        self.form.find(letters, |window| self.salt.salting(window) == self.hash)
+    }
+}
+
+/// All of a phrase but its letters.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct PhraseForm {
+    bytes: usize,
+    /// Whether it was given as several words.
+    #[serde(default)]
+    spaced: bool,
+    /// The topics of store format 1 have none, and are found with any signs.
+    #[serde(default)]
+    signs: Option<Signs>,
+}
+
+impl PhraseForm {
+    fn find(&self, letters: &Letters, has_its_letters: impl Fn(&[u8]) -> bool) -> Vec<Range<usize>> {
         let windows = letters.bytes.windows(self.bytes).enumerate();
         windows
             .filter(|&(start, _)| self.bytes >= UNMISTAKABLE || letters.starts_word(start))
-            .filter(|&(start, window)| self.salt.salting(window) == self.hash && self.is_meant(letters, start))
-            .map(|(start, _)| letters.places[start].0..letters.places[start + self.bytes - 1].0 + 1)
+            .filter(|&(start, window)| has_its_letters(window) && self.is_meant(letters, start))
+            .map(|(start, _)| letters.span(start..start + self.bytes))
+            .filter(|span| self.signs.is_none_or(|signs| signs.fit(letters.text, span.clone())))
             .collect()
     }
 
@@ -67,8 +109,72 @@ impl Topic {
         };
         let endings = if self.bytes >= INFLECTED { &ENDINGS[..] } else { &ENDINGS[..2] };
         let is_whole = letters.starts_word(start) && endings.iter().any(ends_with);
-        let is_split = !self.spaced && letters.places[start + 1..end].iter().any(|&(_, edge)| edge == Edge::Sidecars);
+        let is_split = !self.spaced && letters.places[start + 1..end].iter().any(|&(_, edge)| edge == Edge::Apart);
         if self.bytes >= UNMISTAKABLE { is_whole || !is_split } else { is_whole && !is_split }
+    }
+}
+
+/// The punctuation that tells apart names and numbers with the same letters: C++ and C#, 10.0.0.1 and 100.01.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Signs {
+    /// As in ".NET".
+    starts_with_dot: bool,
+    suffix: Option<Suffix>,
+    /// Bit N is set if only punctuation or space lies between digit N and the one before it.
+    digit_groups: u64,
+    /// Whether it has a dot between digits, as an address, a version or an amount does.
+    dotted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Suffix {
+    Plus,
+    PlusPlus,
+    Sharp,
+}
+
+impl Signs {
+    /// `span` runs from a letter or digit to another.
+    fn of(text: &str, span: Range<usize>) -> Self {
+        let after: String = text[span.end..].chars().take(2).nfkc().collect();
+        let suffixes = [("++", Suffix::PlusPlus), ("+", Suffix::Plus), ("#", Suffix::Sharp), ("♯", Suffix::Sharp)];
+        let suffix = suffixes.into_iter().find(|(sign, _)| after.starts_with(sign)).map(|(_, suffix)| suffix);
+        let mut signs = Self { starts_with_dot: text[..span.start].ends_with('.'), suffix, ..Self::default() };
+        let (mut digits, mut last_letter, mut before) = (0, ' ', ' ');
+        for character in text[span].nfkc() {
+            if character.is_numeric() {
+                if last_letter.is_numeric() && before != last_letter && before != ',' {
+                    signs.digit_groups |= 1u64.checked_shl(digits).unwrap_or(0);
+                    signs.dotted |= before == '.';
+                }
+                digits += 1;
+            }
+            if character.is_alphanumeric() {
+                last_letter = character;
+            }
+            before = character;
+        }
+        signs
+    }
+
+    /// Whether a part of a text, which has the right letters, is written with these signs.
+    fn fit(&self, text: &str, span: Range<usize>) -> bool {
+        let (before, found, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+        let (its, digits) = (Self::of(text, span), found.matches(char::is_numeric).count());
+        let (before, after) = if self.dotted {
+            (before.strip_suffix('.').unwrap_or(before), after.strip_prefix('.').unwrap_or(after))
+        } else {
+            (before, after)
+        };
+        let may_follow_digits = !self.dotted && digits >= PHONE_NUMBER;
+        let is_part_of_a_number = (found.ends_with(char::is_numeric) && after.starts_with(char::is_numeric))
+            || (found.starts_with(char::is_numeric) && before.ends_with(char::is_numeric) && !may_follow_digits);
+        // "C" is not "C++", but "Anna" is in "Anna+Ben".
+        let suffix_fits = self.suffix == its.suffix || (self.suffix.is_none() && found.chars().count() > 1);
+        let groups_fit = self.digit_groups == its.digit_groups || (!self.dotted && digits >= LONG_NUMBER);
+        suffix_fits && groups_fit && !is_part_of_a_number && (its.starts_with_dot || !self.starts_with_dot)
     }
 }
 
@@ -79,19 +185,20 @@ enum Edge {
     /// It starts another word of the same name or phrase.
     Joined,
     /// A space or the end of a clause lies between.
-    Sidecars,
+    Apart,
 }
 
 /// A text's letters and digits alone, folded.
-pub(super) struct Letters {
+pub(super) struct Letters<'a> {
+    text: &'a str,
     bytes: Vec<u8>,
     /// For each byte, its character's offset in the text, and how that follows the one before.
     places: Vec<(usize, Edge)>,
 }
 
-impl Letters {
-    pub fn of(text: &str) -> Self {
-        let mut letters = Self { bytes: Vec::with_capacity(text.len()), places: Vec::with_capacity(text.len()) };
+impl<'a> Letters<'a> {
+    pub fn of(text: &'a str) -> Self {
+        let mut letters = Self { text, bytes: Vec::with_capacity(text.len()), places: Vec::with_capacity(text.len()) };
         let (mut last_letter, mut before) = (' ', ' ');
         for (offset, character) in text.char_indices() {
             if character.is_ascii_alphanumeric() {
@@ -111,6 +218,11 @@ impl Letters {
         letters
     }
 
+    /// Where some of the bytes stand in the text.
+    fn span(&self, bytes: Range<usize>) -> Range<usize> {
+        self.places[bytes.start].0..self.text.ceil_char_boundary(self.places[bytes.end - 1].0 + 1)
+    }
+
     fn starts_word(&self, index: usize) -> bool {
         self.places.get(index).is_none_or(|&(_, edge)| edge != Edge::None)
     }
@@ -122,7 +234,7 @@ fn edge(last_letter: char, before: char, character: char) -> Edge {
     // People write "A股" and "A 股", or "Win11" and "Win 11".
     let is_optional = before == ' ' && (unspaced(character) || unspaced(last_letter) || character.is_numeric());
     if (before.is_whitespace() && !is_optional) || "，。、；：！？,;".contains(before) {
-        return Edge::Sidecars;
+        return Edge::Apart;
     }
     let starts_word = !before.is_alphanumeric()
         || unspaced(before)
@@ -150,6 +262,14 @@ mod tests {
             ("A股", "买了 A 股"),
             ("divorce", "they divorced"),
             ("体检", "上週的體檢報告"),
+            ("C++", "built as c++17."),
+            ("F#", "改用Ｆ＃了"),
+            (".NET", "an ASP.NET site"),
+            ("Anna", "Anna+Ben"),
+            ("172.16.4.2", "ssh to 172.16.4.2."),
+            ("172.16.4.2", "ip-172-16-4-2:22"),
+            ("13912345678", "call +8613912345678"),
+            ("020 7946 0123", "on 02079460123"),
         ] {
             assert!(Topic::new(words).unwrap().is_in(text), "{words} in {text}");
         }
@@ -168,6 +288,15 @@ mod tests {
             ("张三", "我的主张，三天内做完"),
             ("password", "bypass words"),
             ("Nicholas", "Nic hol ascii"),
+            ("C++", "C# or plain C"),
+            ("C", "only C++"),
+            ("A+", "got an A"),
+            (".NET", "the net result"),
+            ("172.16.4.2", "172.16.4.20 and 172.164.2"),
+            ("2.4.1", "port 241, or 12.4.1"),
+            ("3.1", "version 3.1.4"),
+            ("1250", "12.50 each"),
+            ("invoice20417", "invoice204179"),
         ] {
             assert!(!Topic::new(words).unwrap().is_in(text), "{words} in {text}");
         }

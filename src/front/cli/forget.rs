@@ -1,6 +1,6 @@
 //! `forget`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 
 use super::output::{
@@ -8,11 +8,9 @@ use super::output::{
 };
 use super::progress;
 use super::scope::ScopeFlags;
+use crate::base::error::ErrorKind;
 use crate::service::daemon::client::Client;
-use crate::service::{
-    Forgetting, {self},
-};
-use crate::store::Store;
+use crate::service::{Forget, Forgetting};
 
 #[derive(Args)]
 pub struct ForgetArgs {
@@ -30,83 +28,94 @@ pub struct ForgetArgs {
 }
 
 impl ForgetArgs {
-    pub fn run(self, main: &Client, client: &Client) -> Result<()> {
-        if self.all_about.is_some() {
-            let request =
-                service::Forget { about: self.all_about, scope: self.scope.or_everywhere(), ..Default::default() };
-            if request.scope.project.is_some() {
-                return erase(client, request, self.yes);
+    pub fn run(self, client: &Client) -> Result<()> {
+        let request = if self.all_about.is_some() {
+            Forget { about: self.all_about, scope: self.scope.or_everywhere(), ..Forget::default() }
+        } else {
+            let found = self.find(client)?;
+            if found.memories.is_empty() {
+                found.check_complete()?;
+                bail!(
+                    "no memory here holds those words, and none has that id. `memtail recall` finds one by its \
+                     meaning, --all-projects looks everywhere, and --all-about also erases from conversations"
+                );
             }
-            erase(main, request.clone(), self.yes)?;
-            for own in &main.own_stores()? {
-                say!("In the store at {}:", own.paths().data.display())?;
-                erase(own, request.clone(), self.yes)?;
-            }
-            // Asking for a closed store fails, and says which it is.
-            let separate = Store::new(&main.paths().data).boundaries()?;
-            let closed = separate.separate.keys().try_for_each(|project| main.for_project(project).map(drop));
-            return closed.context("nothing was erased in one store");
-        }
-        // "decade" and "8080" are hex digits too, so they are ids only if memories have them.
-        let could_be_ids = self.what.iter().all(|word| word.chars().all(|digit| digit.is_ascii_hexdigit()));
-        let by_id = could_be_ids.then(|| client.call(service::Forget { ids: self.what.clone(), ..Default::default() }));
-        let found = match by_id {
-            Some(Ok(found)) => found,
-            Some(Err(error)) if self.what.iter().all(|word| word.len() >= 8) => return Err(error),
-            _ => client.call(service::Forget {
-                query: Some(self.what.join(" ")),
-                scope: self.scope.or_here(),
-                ..Default::default()
-            })?,
+            // By id, so that what goes is what was shown.
+            let ids = found.memories.iter().map(|memory| memory.id.to_string()).collect();
+            Forget { ids, scope: self.scope.or_here(), ..Forget::default() }
         };
-        if found.memories.is_empty() {
-            bail!(
-                "no memory here holds those words. `memtail recall` finds one by its meaning, --all-projects looks \
-                 everywhere, and --all-about also erases from conversations"
-            );
+        erase(&request, self.yes, |request| client.forget(request, progress::call))
+    }
+
+    /// "decade", "8080" and "ed25519" are hex digits too. So what is shorter than the ids that `list` prints is
+    /// first taken as words, and as an id only if it mixes letters and digits and names a memory that shows here.
+    fn find(&self, client: &Client) -> Result<Forgetting> {
+        let scope = self.scope.or_here();
+        let look = |request| client.forget(&Forget { scope: scope.clone(), ..request }, Client::call);
+        let by_words = || look(Forget { query: Some(self.what.join(" ")), ..Forget::default() });
+        let by_ids = || match look(Forget { ids: self.what.clone(), ..Forget::default() }) {
+            Err(error) if ErrorKind::of(&error) == ErrorKind::NotFound => Ok(Forgetting::default()),
+            found => found,
+        };
+        let are_all = |test: fn(&str) -> bool| self.what.iter().all(|word| test(word));
+        if !are_all(|word| (4..=16).contains(&word.len()) && word.chars().all(|digit| digit.is_ascii_hexdigit())) {
+            return by_words();
         }
-        // By id, so that what goes is what was shown.
-        let ids = found.memories.iter().map(|memory| memory.id.to_string()).collect();
-        erase(client, service::Forget { ids, ..Default::default() }, self.yes)
+        if are_all(|word| word.len() >= 8) {
+            return by_ids().and_then(|found| if found.memories.is_empty() { by_words() } else { Ok(found) });
+        }
+        let found = by_words()?;
+        let are_mixed =
+            are_all(|word| word.len() >= 8 || (word.contains(char::is_numeric) && word.contains(char::is_alphabetic)));
+        if !found.memories.is_empty() || !are_mixed {
+            return Ok(found);
+        }
+        let named = by_ids()?;
+        let show_here = named.memories.iter().all(|memory| scope.sees(memory.project.as_ref(), memory.role.as_deref()));
+        Ok(if show_here { named } else { found })
     }
 }
 
-/// Shows what would go, asks, and erases it.
-pub fn erase(client: &Client, request: service::Forget, yes: bool) -> Result<()> {
-    let preview = client.call(request.clone())?;
-    let (purges, by_id) = (request.purge.is_some(), !request.ids.is_empty());
-    if preview.memories.is_empty() && preview.turns == 0 {
+/// Shows what would go, asks, and has `forget` erase it.
+pub fn erase(request: &Forget, yes: bool, forget: impl Fn(&Forget) -> Result<Forgetting>) -> Result<()> {
+    let preview = forget(request)?;
+    if preview.is_empty() {
         say!("Nothing stored matches. Going ahead still keeps it out of any earlier chat that is read later.")?;
     } else {
-        say!("This erases {}:", extent(&preview, purges))?;
+        say!("This erases {}:", extent(&preview, request))?;
         output::memories(&preview.memories)?;
         preview.examples.iter().try_for_each(|sentence| say!("  {}", one_line(sentence)))?;
-        if preview.sentences > preview.examples.len() as u64 {
-            say!("  and {} more", preview.sentences - preview.examples.len() as u64)?;
+        let unlisted = (preview.sentences + preview.prompts).saturating_sub(preview.examples.len() as u64);
+        if unlisted > 0 && request.purge.is_none() {
+            say!("  and {unlisted} more, counting repeats")?;
         }
     }
     if !output::confirm("Erase for good?", yes)? {
         return say!("Nothing was erased.");
     }
-    let erased = progress::call(client, service::Forget { confirm: true, ..request })?;
-    say!("Erased {}.", extent(&erased, purges))?;
+
+    let erased = forget(&Forget { confirm: true, ..request.clone() })?;
+    say!("Erased {}.", extent(&erased, request))?;
     say!("The assistant's own transcript still has the text, as does any backup file that you keep elsewhere.")?;
     say!("memtail won't take it from them again.")?;
-    if by_id {
+    if !request.ids.is_empty() {
         say!("A name in it may still stand in other sentences; `memtail forget --all-about NAME` erases those.")?;
     }
     for file in &erased.out_of_reach {
         say!("memtail changes nothing in {}, which may hold it too.", one_line(&file.to_string_lossy()))?;
     }
-    Ok(())
+    erased.check_complete()
 }
 
-fn extent(forgetting: &Forgetting, purges: bool) -> String {
+fn extent(forgetting: &Forgetting, request: &Forget) -> String {
     let (memories, turns) =
         (counted(forgetting.memories.len(), "memory", "memories"), counted(forgetting.turns, "turn", "turns"));
-    if purges {
-        format!("{memories} and {turns}")
-    } else {
-        format!("{memories}, and {} in {turns}", counted(forgetting.sentences, "sentence", "sentences"))
+    if let Some(project) = &request.purge {
+        return format!("{memories} and {turns}, which is all of {}", one_line(project.as_str()));
+    }
+    let stored = format!("{memories}, and {} in {turns}", counted(forgetting.sentences, "sentence", "sentences"));
+    match forgetting.prompts {
+        0 => stored,
+        prompts => format!("{stored}, and {}", counted(prompts, "logged prompt", "logged prompts")),
     }
 }

@@ -178,7 +178,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Remember(command) => command.run(&here()?),
         Command::Edit(command) => command.run(&here()?),
         Command::Done(command) => command.run(&here()?),
-        Command::Forget(command) => command.run(&client, &here()?),
+        Command::Forget(command) => command.run(&client),
         Command::Pause(command) => command.run(&client),
         Command::Resume => pause::resume(&client),
 

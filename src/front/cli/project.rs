@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 
-use super::forget;
 use super::output::{
     counted, one_line, say, {self},
 };
+use super::{forget, progress};
 use crate::config::Paths;
 use crate::domain::project::Project;
+use crate::pipeline::forget::request::check_purge;
 use crate::service::daemon::client::Client;
 use crate::service::daemon::control;
-use crate::service::{Forget, ListProjects, SetBoundary, SetProjectEnded};
+use crate::service::{Forget, Forgetting, ListProjects, SetBoundary, SetProjectEnded};
 use crate::store::Store;
 
 #[derive(Subcommand)]
@@ -62,16 +63,23 @@ pub struct Which {
 #[derive(Args)]
 pub struct Purging {
     /// Erase what is stored without asking
-    #[arg(long, short, visible_alias = "purge")]
+    #[arg(long)]
+    purge: bool,
+    /// The same
+    #[arg(long, short)]
     yes: bool,
     /// Keep what is stored without asking
-    #[arg(long, conflicts_with = "yes")]
+    #[arg(long, conflicts_with_all = ["purge", "yes"])]
     keep: bool,
 }
 
 impl Which {
     pub fn project(&self) -> Project {
-        Project::named(self.folder.as_deref().or(self.project.as_deref()).unwrap_or("."))
+        Project::named(self.name())
+    }
+
+    fn name(&self) -> &str {
+        self.folder.as_deref().or(self.project.as_deref()).unwrap_or(".")
     }
 }
 
@@ -82,15 +90,16 @@ impl ProjectCommand {
             Self::End(which) => set_ended(&client.for_project(&which.project())?, which.project(), true),
             Self::Resume(which) => set_ended(&client.for_project(&which.project())?, which.project(), false),
             Self::Exclude { which, purging } => {
+                purging.check(&which)?;
                 client.call(SetBoundary::Exclude { project: which.project() })?;
-                let own_stores = client.own_stores()?;
+                client.own_stores()?;
                 say!("{} is no longer read.", one_line(which.project().as_str()))?;
-                [client].into_iter().chain(&own_stores).try_for_each(|store| purging.offer(store, which.project()))?;
-                client.for_project(&which.project()).map(drop)
+                purging.offer(which.project(), |request| client.forget(request, progress::call))
             }
             Self::Separate { which, store, purging } => {
+                purging.check(&which)?;
                 separate(client, which.project(), &store)?;
-                purging.offer(client, which.project())
+                purging.offer(which.project(), |request| progress::call(client, request.clone()))
             }
             Self::Include(which) => {
                 let boundaries = client.call(SetBoundary::Include { project: which.project() })?;
@@ -110,15 +119,24 @@ impl ProjectCommand {
 }
 
 impl Purging {
-    fn offer(&self, client: &Client, project: Project) -> Result<()> {
+    fn is_unasked(&self) -> bool {
+        self.purge || self.yes
+    }
+
+    /// With nobody asked, the target has to be just what was named.
+    fn check(&self, which: &Which) -> Result<()> {
+        if self.is_unasked() { check_purge(which.name(), &which.project()) } else { Ok(()) }
+    }
+
+    fn offer(&self, project: Project, forget: impl Fn(&Forget) -> Result<Forgetting>) -> Result<()> {
         let purge = Forget { purge: Some(project), ..Forget::default() };
-        let stored = client.call(purge.clone())?;
-        if stored.turns == 0 && stored.memories.is_empty() {
-            Ok(())
-        } else if self.keep || !(self.yes || output::has_input()) {
+        let stored = forget(&purge)?;
+        if stored.is_empty() && !self.is_unasked() {
+            stored.check_complete()
+        } else if self.keep || !(self.is_unasked() || output::has_input()) {
             say!("What was stored of it stays. Run this again with --purge to erase that.")
         } else {
-            forget::erase(client, purge, self.yes)
+            forget::erase(&purge, self.is_unasked(), forget)
         }
     }
 }

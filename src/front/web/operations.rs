@@ -17,6 +17,7 @@ use serde_json::{Map, Value};
 use super::{MAX_BODY, refusal};
 use crate::base::error::{ErrorKind, panicked};
 use crate::domain::project::Project;
+use crate::pipeline::forget::request::check_purge;
 use crate::service::daemon::client::Client;
 use crate::service::{
     Operation, {self as op},
@@ -62,18 +63,11 @@ async fn answer<Op: Operation>(State(client): State<Arc<Client>>, body: Body) ->
     respond(body, move |project, operation: Op| client.call_in(project, operation)).await
 }
 
-/// A topic that is forgotten in every project leaves the projects' own stores too.
 async fn forget(State(client): State<Arc<Client>>, body: Body) -> Response {
-    respond(body, move |project, request: op::Forget| {
-        let mut all = client.call_in(project.or(request.purge.as_ref()), request.clone())?;
-        for own in if request.about.is_some() && project.is_none() { client.own_stores()? } else { Vec::new() } {
-            let op::Forgetting { memories, turns, sentences, examples, out_of_reach } = own.call(request.clone())?;
-            (all.turns, all.sentences) = (all.turns + turns, all.sentences + sentences);
-            all.memories.extend(memories);
-            all.examples.extend(examples);
-            all.out_of_reach.extend(out_of_reach);
-        }
-        Ok(all)
+    respond(body, move |_, request: op::Forget| {
+        let report = client.forget(&request, Client::call)?;
+        let is_of_one_project = request.purge.is_some() || request.scope.project.is_some();
+        if is_of_one_project { report.check_complete().map(|()| report) } else { Ok(report) }
     })
     .await
 }
@@ -123,7 +117,11 @@ fn parse<Op: Operation>(body: &[u8]) -> Result<(Option<Project>, Op)> {
     let mut request = Value::Object(fields);
     for place in ["/project", "/reach/project", "/purge"] {
         if let Some(Value::String(name)) = request.pointer_mut(place) {
-            *name = Project::given(name)?.to_string();
+            let project = Project::given(name)?;
+            if place == "/purge" {
+                check_purge(name, &project)?;
+            }
+            *name = project.to_string();
         }
     }
     let operation = Op::deserialize(&request).with_context(|| format!("wrong arguments for {}", Op::NAME))?;

@@ -135,6 +135,8 @@ fn make(app: &App, store: &Reader, session: &str) -> Result<Option<(Digest, Turn
         turns.extend(last.into_iter().filter(|turn| turn.row > read_to));
     }
     turns.retain(|stored| stored.turn.is_shown());
+    let tombstones = app.store.tombstones()?;
+    turns.iter_mut().for_each(|stored| stored.turn.text = tombstones.fit_to_summarise(&stored.turn));
     digest.summary =
         summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &app.redactor());
     Ok(Some((digest, upto)))

@@ -1,7 +1,8 @@
 //! Makes every file agree with the tombstones and the secret patterns.
 //!
 //! The database notes which of those it has been cleaned for. A new tombstone, a new pattern, a restore and a
-//! crash half way all leave that note out of date, and the same pass mends each.
+//! crash half way all leave that note out of date, and the same pass mends each. The pass applies only the new
+//! tombstones, and reads only the turns that they name, unless one was made for another database.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -11,17 +12,20 @@ use anyhow::Result;
 use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
+use crate::base::{clock, fail_point};
 use crate::domain::memory::Review;
 use crate::domain::memory::digest::Outline;
-use crate::pipeline::gate::{ClaimsByTurn, ErasureFilter};
+use crate::domain::privacy::Tombstones;
+use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::maintain::recovery;
+use crate::pipeline::maintain::recovery::detach_claims;
 use crate::pipeline::markdown::Mirror;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::redact::Redacted;
 use crate::store::backup::{
     Record, {self},
 };
-use crate::store::{Revision, StoredTurn};
+use crate::store::{Reader, Revision, StoredTurn, TurnRow, Writer};
 
 const TOMBSTONES: &str = "cleaned_for_tombstones";
 const PATTERNS: &str = "cleaned_for_patterns";
@@ -49,19 +53,21 @@ impl Stage for Erasing {
 
     fn step(&self, app: &App) -> Result<Next> {
         let (store, marks) = (&app.store, outdated_marks(app)?);
-        let mut filter = ErasureFilter::new(app)?;
-        if marks.iter().all(|&(mark, _)| mark != PATTERNS) {
-            filter.redactor = None;
-        }
         store.check_segments()?;
         recovery::recover(app)?;
+        let is_new_pattern = marks.iter().any(|&(mark, _)| mark == PATTERNS);
+        let tombstones = Arc::new(unapplied_tombstones(app)?);
+        let filter = ErasureFilter { tombstones, redactor: is_new_pattern.then(|| app.redactor()) };
 
+        fail_point::reach("erase-decided");
         app.injections.save(store)?;
         revise_records(app, &filter)?;
         revise_reviews(app, &filter)?;
+        fail_point::reach("erase-records-revised");
         // During a catch-up, prompts would otherwise go on for a moment with the snapshot that they had.
         app.snapshot()?;
-        revise_turns(app, |stored| filter.turn(stored.turn.clone()).map(|turn| turn.text))?;
+        let rows = store.read(|store| rows_to_check(store, &filter))?;
+        revise_turns(app, &rows, |stored| filter.turn(stored.turn.clone()).map(|turn| turn.text))?;
         store.write(|store| {
             for (session, title) in store.titles()? {
                 if filter.title(&session, &title).as_ref() != Some(&title) {
@@ -75,11 +81,16 @@ impl Stage for Erasing {
         self.mirror.distrust();
         // A Markdown file that fails keeps this pending, but must not leave the text in the other files.
         let mirrored = self.mirror.pass(app);
+        fail_point::reach("erase-markdown-written");
         filter_backups(app, |record| filter.record(record))?;
+        fail_point::reach("erase-backups-filtered");
         store.drop_drafts()?;
         store.drop_traces()?;
         mirrored?;
-        store.write(|store| marks.iter().try_for_each(|&(mark, value)| store.set_meta(mark, value)))?;
+        store.write(|store| {
+            filter.tombstones.all().iter().try_for_each(|tombstone| store.set_meta(&applied(tombstone.id), true))?;
+            marks.iter().try_for_each(|&(mark, value)| store.set_meta(mark, value))
+        })?;
         Ok(Next::More)
     }
 }
@@ -87,6 +98,47 @@ impl Stage for Erasing {
 /// Whether the database has taken in what was there before it, and holds nothing that is to be erased.
 pub fn is_in_order(app: &App) -> Result<bool> {
     Ok(recovery::has_begun(app)? && outdated_marks(app)?.is_empty())
+}
+
+/// Notes that a tombstone names each turn that it changes, of those up to `last_turn`.
+pub(super) fn note_planned(store: &Writer, tombstone: Id, last_turn: TurnRow) -> Result<()> {
+    store.set_meta(&planned(tombstone), last_turn)
+}
+
+fn planned(tombstone: Id) -> String {
+    format!("planned {tombstone}")
+}
+
+fn applied(tombstone: Id) -> String {
+    format!("applied {tombstone}")
+}
+
+fn unapplied_tombstones(app: &App) -> Result<Tombstones> {
+    let (all, mut unapplied) = (app.store.tombstones()?, Tombstones::default());
+    app.store.read(|store| {
+        for tombstone in all.all() {
+            if store.meta::<bool>(&applied(tombstone.id))?.is_none() {
+                unapplied.add(tombstone.clone());
+            }
+        }
+        Ok(unapplied)
+    })
+}
+
+/// The turns that the filter may change.
+fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<TurnRow>> {
+    let mut rows = BTreeSet::new();
+    let mut planned_until = if filter.redactor.is_some() { 0 } else { TurnRow::MAX };
+    for tombstone in filter.tombstones.all() {
+        for key in tombstone.named_turns() {
+            rows.extend(store.turn_row(key)?);
+        }
+        if tombstone.topic.is_some() || tombstone.is_purge() {
+            planned_until = planned_until.min(store.meta(&planned(tombstone.id))?.unwrap_or(0));
+        }
+    }
+    store.scan_turns(planned_until, |turn| _ = rows.insert(turn.row))?;
+    Ok(rows)
 }
 
 /// The marks that differ from what they have to be, with the new values.
@@ -105,24 +157,21 @@ fn outdated_marks(app: &App) -> Result<Vec<(&'static str, Id)>> {
 }
 
 fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
+    let records = &app.snapshot()?.records;
     app.store.write(|store| {
-        let records = store.records()?;
-        for claim in records.claims {
+        for claim in records.claims() {
             let kept = filter.claim(claim.clone());
-            if kept.as_ref() != Some(&claim) {
+            if kept.as_ref() != Some(claim) {
                 store.delete_claim(claim.id)?;
                 kept.map_or(Ok(()), |kept| store.add_pinned_claim(&kept))?;
             }
         }
         let closing = filter.tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
-        for action in records.actions.iter().chain(closing) {
-            if filter.tombstones.covers_action(action) {
-                store.delete_action(action.id)
-            } else {
-                store.add_action(action)
-            }?;
-        }
-        Ok(())
+        closing
+            .filter(|action| !filter.tombstones.covers_action(action))
+            .try_for_each(|action| store.add_action(action))?;
+        let mut covered = records.actions.iter().filter(|action| filter.tombstones.covers_action(action));
+        covered.try_for_each(|action| store.delete_action(action.id))
     })
 }
 
@@ -142,25 +191,32 @@ fn revise_reviews(app: &App, filter: &ErasureFilter) -> Result<()> {
     })
 }
 
-/// Gives each turn the text that `revised` returns for it, or deletes it.
-pub(super) fn revise_turns(app: &App, revised: impl Fn(&StoredTurn) -> Option<Redacted>) -> Result<()> {
-    let claims = ClaimsByTurn::new(app)?;
-    let bundles = app.store.read(|store| store.bundles())?;
+/// Gives each of these turns the text that `revised` returns for it, or deletes it.
+pub(super) fn revise_turns(
+    app: &App,
+    rows: &BTreeSet<TurnRow>,
+    revised: impl Fn(&StoredTurn) -> Option<Redacted>,
+) -> Result<()> {
+    let (snapshot, bundles) = (app.snapshot()?, app.store.read(|store| store.bundles(rows))?);
     for (done, bundle) in bundles.iter().enumerate() {
         let turns = app.store.read(|store| store.turns_at(&bundle.rows))?;
-        let revisions = turns.iter().map(|stored| (stored, revised(stored)));
+        let revisions =
+            turns.iter().filter(|stored| rows.contains(&stored.row)).map(|stored| (stored, revised(stored)));
         let revisions: Vec<Revision> =
             revisions.filter(|(stored, text)| text.as_ref() != Some(&stored.turn.text)).collect();
         if !revisions.is_empty() {
             app.store.write_durably(|store| {
                 for (stored, text) in &revisions {
-                    claims.detach(store, stored.turn.key, text.as_deref().unwrap_or(""))?;
+                    detach_claims(store, &snapshot.ledger, stored.turn.key, text.as_deref().unwrap_or(""))?;
                 }
-                let sessions: BTreeSet<&String> = revisions.iter().map(|(stored, _)| &stored.turn.session).collect();
+                let sessions: BTreeSet<&str> = revisions.iter().map(|(stored, _)| &*stored.turn.session).collect();
                 sessions.iter().try_for_each(|session| store.drop_what_quotes(session))?;
-                store.clear_injections(|injection| sessions.contains(&injection.session))?;
+                store.clear_injections(|injection| injection.is_in_any(&sessions))?;
                 store.revise_turns(bundle, &turns, &revisions)
             })?;
+            fail_point::reach("erase-turns-revised");
+            // Until they are in a new archive file, the database has the only copy of the other turns.
+            app.store.seal_again(bundle, clock::now())?;
         }
         app.health.progress(Task::Erasing, done as u64 + 1, bundles.len() as u64, Unit::Items);
     }

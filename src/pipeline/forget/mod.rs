@@ -1,6 +1,9 @@
-//! Forgetting for good: [`plan`] finds what has to go and writes a tombstone, and [`erase`] makes every file agree.
+//! Forgetting for good. A [`request`] names what is to go, in one or more [`stores`]. In each, [`plan`] finds all
+//! that goes with it and writes a tombstone, and [`erase`] makes every file agree.
 
 pub mod erase;
 pub mod plan;
+pub mod request;
 mod restatement;
 pub mod retention;
+pub mod stores;

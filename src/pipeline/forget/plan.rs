@@ -1,6 +1,6 @@
 //! Works out what forgetting something has to take with it, and writes the tombstone. [`super::erase`] does the rest.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -8,20 +8,25 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::erase;
+use super::restatement::{Restatements, source_sentences};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
+use crate::base::clock;
 use crate::base::id::Id;
+use crate::domain::memory::told::Injection;
 use crate::domain::memory::{Author, Change, Claim, Memory, Patch};
-use crate::domain::privacy::{Tombstone, Tombstones};
-use crate::domain::turn::{Speaker, Turn};
+use crate::domain::privacy::{BLANK, Tombstone, Tombstones};
+use crate::domain::project::Project;
+use crate::domain::turn::Turn;
 use crate::language::text;
-use crate::pipeline::forget::restatement::{Nearness, Restatement};
 use crate::store::{Reader, StoredTurn};
 
-const MAX_EXAMPLES: usize = 8;
+/// More than anyone reads before they answer.
+const MAX_EXAMPLES: usize = 500;
 
 pub enum Target {
-    /// These claims, the rest of their memories, and the sentences that say them.
+    /// These claims, the rest of their memories, other copies of those, and the sentences that say them.
     Claims(BTreeSet<Id>),
     /// The same, after another of the user's machines purged their project.
     Purged(BTreeSet<Id>),
@@ -32,115 +37,162 @@ pub enum Target {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Forgetting {
     pub memories: Vec<Memory>,
     /// How many turns lose a sentence, or with `purge` are deleted.
     pub turns: u64,
     pub sentences: u64,
-    /// The first few of the sentences. Only a preview has them.
+    /// How many entries leave the log of prompts.
+    pub prompts: u64,
+    /// The sentences and prompts, each once. Only a preview has them.
     pub examples: Vec<String>,
-    /// What may still hold the text: files that were set aside, the user's originals in the inbox, and an editor's
-    /// copies of the Markdown files.
+    /// What may still hold the text: files that were set aside, the user's originals in the inbox, an editor's
+    /// copies of the Markdown files, and the closed stores.
     pub out_of_reach: Vec<PathBuf>,
+    /// The data folders of projects' own stores that could not be opened.
+    pub closed_stores: Vec<PathBuf>,
+}
+
+impl Forgetting {
+    pub fn is_empty(&self) -> bool {
+        self.memories.is_empty() && self.turns == 0 && self.prompts == 0
+    }
 }
 
 /// Says what would go.
 pub fn preview(app: &App, target: Target) -> Result<Forgetting> {
-    Ok(plan(app, target)?.1)
+    let snapshot = app.snapshot()?;
+    Ok(Plan::new(app, &snapshot, target)?.report)
 }
 
 /// Once this returns there is no way back, and erasing is pending.
 pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
-    let (tombstone, report) = plan(app, target)?;
+    let (last_turn, snapshot) = (app.store.read(|store| store.last_turn_row())?, app.snapshot()?);
+    let Plan { tombstone, report, prompts, .. } = Plan::new(app, &snapshot, target)?;
+    app.store.write_durably(|store| {
+        // No tombstone names these, so they go before it is written.
+        store.clear_injections(|injection| prompts.contains(injection))?;
+        erase::note_planned(store, tombstone.id, last_turn)
+    })?;
     app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
     Ok(Forgetting { examples: Vec::new(), ..report })
 }
 
-fn plan(app: &App, target: Target) -> Result<(Tombstone, Forgetting)> {
-    let snapshot = app.snapshot()?;
-    let mut plan =
-        Plan { snapshot: &snapshot, tombstone: Tombstone::new(Timestamp::now()), report: Forgetting::default() };
-    plan.tombstone.purged_elsewhere = matches!(target, Target::Purged(_));
-    match target {
-        Target::Claims(claims) | Target::Purged(claims) => {
-            let members = plan
-                .take_memories(claims.iter().filter_map(|&claim| Some(snapshot.ledger.memory(claim)?.id)).collect());
-            plan.tombstone.claims.extend(claims);
-            app.store.read(|store| plan.take_echoes(&members, store))?;
-        }
-        Target::ClaimsAlone(claims) => plan.tombstone.claims = claims,
-        Target::Reach(tombstone) => {
-            plan.tombstone = tombstone;
-            app.store.read(|store| plan.sweep(store))?;
-        }
-    }
-    plan.keep_closed();
-    Ok((plan.tombstone, plan.report))
+/// A tombstone that reaches all that has been said until now.
+pub fn new_tombstone(store: &Reader) -> Result<Tombstone> {
+    Ok(Tombstone::reaching(store.latest_turn_time()?.unwrap_or(Timestamp::MIN), clock::now()))
 }
 
 struct Plan<'a> {
     snapshot: &'a Snapshot,
     tombstone: Tombstone,
+    prompts: Vec<Injection>,
     report: Forgetting,
 }
 
 impl<'a> Plan<'a> {
+    fn new(app: &App, snapshot: &'a Snapshot, target: Target) -> Result<Self> {
+        app.injections.save(&app.store)?;
+        let mut plan = Self {
+            snapshot,
+            tombstone: Tombstone::new(clock::now()),
+            prompts: Vec::new(),
+            report: Forgetting::default(),
+        };
+        plan.tombstone.purged_elsewhere = matches!(target, Target::Purged(_));
+        match target {
+            Target::Claims(claims) | Target::Purged(claims) => {
+                app.store.read(|store| plan.take_claims(claims, store))?
+            }
+            Target::ClaimsAlone(claims) => plan.tombstone.claims = claims,
+            Target::Reach(tombstone) => {
+                plan.tombstone = tombstone;
+                app.store.read(|store| plan.take_all_reached(store))?;
+            }
+        }
+        plan.keep_closed();
+        Ok(plan)
+    }
+
+    fn take_claims(&mut self, claims: BTreeSet<Id>, store: &Reader) -> Result<()> {
+        let ledger = &self.snapshot.ledger;
+        let named: Vec<&Memory> = claims.iter().filter_map(|&claim| ledger.memory(claim)).collect();
+        let members = self.take_memories(with_copies(&named, ledger.memories()));
+        self.tombstone.claims.extend(claims);
+
+        let restatements = Restatements::of(&members, store)?;
+        restatements.rare_terms().for_each(|term| self.tombstone.add_term(term));
+        for (turn, sentences) in restatements.find(store)?.values() {
+            self.take_sentences(turn, sentences);
+            // A near miss that the judge kept from a blanked sentence holds its words too.
+            let text_left = turn.text.blanked(sentences, BLANK);
+            let mut near_misses = store.claims_of(turn.key)?;
+            near_misses.retain(|claim| ledger.memory(claim.id).is_none() && !text_left.contains(claim.own_words()));
+            self.tombstone.claims.extend(near_misses.iter().map(|claim| claim.id));
+        }
+        self.take_prompts(store, |injection| restatements.is_in_prompt(&injection.prompt))
+    }
+
     /// Takes all that a topic or a purge reaches.
-    fn sweep(&mut self, store: &Reader) -> Result<()> {
-        // What is stored now goes even if a wrong clock has dated it in the future.
-        let mut timeless = self.tombstone.clone();
-        timeless.time = Timestamp::MAX;
+    fn take_all_reached(&mut self, store: &Reader) -> Result<()> {
+        // A tombstone from another machine leaves what has been said here since. All that is dated in the future
+        // was said at some unknown time, and goes.
+        let (until, now) = (self.tombstone.time, clock::now());
+        let is_reached = |time: Timestamp| time <= until || time > now;
+        let mut timeless = Tombstone::new(Timestamp::MAX);
+        (timeless.topic, timeless.project) = (self.tombstone.topic, self.tombstone.project.clone());
         let reach = Tombstones::from(vec![timeless]);
-        let mut touched = HashSet::new();
-        for bundle in store.bundles()? {
-            for StoredTurn { turn, .. } in store.turns_at(&bundle.rows)? {
-                let sentences = reach.sentences_in(&turn);
-                if reach.purges(&turn) {
-                    self.report.turns += 1;
-                    touched.insert(turn.key);
-                    self.tombstone.time = self.tombstone.time.max(turn.time);
-                } else if turn.time > self.tombstone.time {
-                    self.take_sentences(&turn, &sentences);
-                } else {
-                    self.count_sentences(&turn, &sentences);
+        let is_within = |project: &Project| self.tombstone.project.as_ref().is_none_or(|ours| ours.holds(project));
+        let projects: Vec<Project> = store.projects()?.into_iter().filter(is_within).collect();
+        let (rows, keys): (Vec<_>, Vec<_>) = store.turns_of_projects(&projects)?.into_iter().unzip();
+
+        let is_purge = self.tombstone.is_purge();
+        if is_purge {
+            self.report.turns = keys.len() as u64;
+            self.tombstone.turns.extend(keys);
+        } else {
+            for rows in rows.chunks(2000) {
+                for StoredTurn { turn, .. } in store.turns_at(rows)?.iter().filter(|it| is_reached(it.turn.time)) {
+                    let sentences = reach.sentences_in(turn);
+                    self.tombstone.turns.extend((!sentences.is_empty()).then_some(turn.key));
+                    self.count_sentences(turn, &sentences);
                 }
             }
         }
-        let from_purged = |claim: &Claim| claim.source.as_ref().is_some_and(|source| touched.contains(&source.key));
-        let buried = self.snapshot.records.claims().filter(|claim| reach.covers(claim) || from_purged(claim));
-        self.tombstone.claims.extend(buried.map(|claim| claim.id));
 
-        let retagged = |memory: &&Memory| {
-            memory.tags.iter().any(|tag| reach.mention(tag, memory.project.as_ref(), memory.last_seen))
+        let turns = &self.tombstone.turns;
+        let from_purged = |claim: &Claim| is_purge && claim.source.as_ref().is_some_and(|it| turns.contains(&it.key));
+        let claims = self.snapshot.records.claims();
+        let reached = claims.filter(|claim| (is_reached(claim.time) && reach.covers(claim)) || from_purged(claim));
+        let reached: BTreeSet<Id> = reached.map(|claim| claim.id).collect();
+
+        let ledger = &self.snapshot.ledger;
+        let is_tagged = |memory: &Memory| {
+            is_reached(memory.last_seen)
+                && memory.tags.iter().any(|tag| reach.mention(tag, memory.project.as_ref(), memory.last_seen))
         };
-        let begun_by_buried = |memory: &&Memory| match self.tombstone.topic {
-            Some(_) => self
-                .snapshot
-                .ledger
-                .wording(memory.id)
-                .into_iter()
-                .chain([memory.id])
-                .any(|id| self.tombstone.claims.contains(&id)),
+        let goes = |memory: &&Memory| match is_purge {
             // What is true everywhere stays if it was also said in another project.
-            None => {
-                self.tombstone.claims.contains(&memory.id)
-                    && memory.sources.iter().all(|source| touched.contains(&source.key))
+            true => reached.contains(&memory.id) && memory.sources.iter().all(|source| turns.contains(&source.key)),
+            false => {
+                ledger.wording(memory.id).into_iter().chain([memory.id]).any(|id| reached.contains(&id))
+                    || is_tagged(memory)
             }
         };
-        let memories =
-            self.snapshot.ledger.memories().iter().filter(|memory| begun_by_buried(memory) || retagged(memory));
-        let claims = self.take_memories(memories.map(|memory| memory.id).collect());
+        let members = self.take_memories(ledger.memories().iter().filter(goes).map(|memory| memory.id).collect());
+        self.tombstone.claims.extend(reached);
 
         // A memory can be about the topic in words that don't hold it, as in the other language.
-        for claim in claims.into_iter().filter(|claim| !from_purged(claim)) {
+        for claim in members.into_iter().filter(|_| !is_purge) {
             if let Some(source) = claim.source.as_ref().map(|source| store.turn(source.key)).transpose()?.flatten() {
                 let covered = reach.sentences_in(&source.turn);
-                let mut own = Restatement::new(claim, HashSet::new()).find(&source.turn, Nearness::Adjacent);
+                let mut own = source_sentences(claim, &source.turn);
                 own.retain(|range| !covered.iter().any(|known| known.contains(&range.start)));
                 self.take_sentences(&source.turn, &own);
             }
         }
-        Ok(())
+        self.take_prompts(store, |it| reach.covers_text(&it.prompt, it.project.as_ref(), it.time))
     }
 
     /// Takes these memories with all of their claims, and returns the claims.
@@ -154,31 +206,11 @@ impl<'a> Plan<'a> {
         claims
     }
 
-    fn take_echoes(&mut self, claims: &[&Claim], store: &Reader) -> Result<()> {
-        let mut found: BTreeMap<i64, (Turn, Vec<Range<usize>>)> = BTreeMap::new();
-        for claim in claims {
-            let (echo, turns) = turns_near(claim, store)?;
-            for (stored, nearness) in turns {
-                let sentences = echo.find(&stored.turn, nearness);
-                found.entry(stored.row).or_insert_with(|| (stored.turn, Vec::new())).1.extend(sentences);
-            }
-        }
-        let mut blanked = Tombstones::default();
-        for (turn, sentences) in found.values() {
-            self.take_sentences(turn, &text::merged(sentences.clone()));
-        }
-        // A near miss that the judge kept from a blanked sentence holds its words too.
-        blanked.add(self.tombstone.clone());
-        let is_no_memory = |claim: &&Claim| self.snapshot.ledger.memory(claim.id).is_none();
-        for claim in self.snapshot.records.claims().filter(is_no_memory) {
-            let source =
-                found.values().find(|(turn, _)| claim.source.as_ref().is_some_and(|source| source.key == turn.key));
-            if source
-                .and_then(|(turn, _)| blanked.blank(turn.clone()))
-                .is_some_and(|turn| !turn.text.contains(claim.own_words()))
-            {
-                self.tombstone.claims.insert(claim.id);
-            }
+    fn take_prompts(&mut self, store: &Reader, goes: impl Fn(&Injection) -> bool) -> Result<()> {
+        self.prompts = store.injections(None, u32::MAX)?.into_iter().map(|(_, entry)| entry).filter(goes).collect();
+        self.report.prompts = self.prompts.len() as u64;
+        for entry in self.prompts.iter().filter(|_| !self.tombstone.is_purge()) {
+            self.report.add_example("prompt", &entry.prompt);
         }
         Ok(())
     }
@@ -191,63 +223,45 @@ impl<'a> Plan<'a> {
     fn count_sentences(&mut self, turn: &Turn, sentences: &[Range<usize>]) {
         self.report.turns += u64::from(!sentences.is_empty());
         self.report.sentences += sentences.len() as u64;
-        let room = MAX_EXAMPLES - self.report.examples.len();
-        let examples = sentences
-            .iter()
-            .take(room)
-            .map(|range| format!("{}: {}", turn.speaker, text::excerpt(&turn.text[range.clone()], 160)));
-        self.report.examples.extend(examples);
+        sentences.iter().for_each(|range| self.report.add_example(turn.speaker.name(), &turn.text[range.clone()]));
     }
 
     /// Forgetting a new value must not make the old one true again.
     fn keep_closed(&mut self) {
         let Self { snapshot, tombstone, .. } = self;
-        let closed = tombstone
-            .claims
-            .iter()
-            .filter_map(|&claim| snapshot.ledger.outcome(claim))
-            .flat_map(|outcome| &outcome.closed);
+        let outcomes = tombstone.claims.iter().filter_map(|&claim| snapshot.ledger.outcome(claim));
+        let closed: BTreeSet<Id> = outcomes.flat_map(|outcome| &outcome.closed).map(|&(old, _)| old).collect();
         let staying = closed
-            .filter(|(old, _)| !tombstone.claims.contains(old))
-            .filter_map(|&(old, _)| snapshot.ledger.memory(old));
+            .into_iter()
+            .filter(|old| !tombstone.claims.contains(old))
+            .filter_map(|old| snapshot.ledger.memory(old));
         let keep = |old: &Memory| {
             let patch = Patch { state: Some(old.state), ..Patch::default() };
-            snapshot.action(Change::Edit { memory: old.id, patch }, Author::User, tombstone.time)
+            snapshot.action(Change::Edit { memory: old.id, patch }, Author::User, clock::now())
         };
         tombstone.actions = staying.filter(|old| !old.state.is_open()).map(keep).collect();
     }
 }
 
-/// The turns that may echo a claim: its own conversation's, and any that have one of its rarest terms.
-fn turns_near<'a>(claim: &'a Claim, store: &Reader) -> Result<(Restatement<'a>, Vec<(StoredTurn, Nearness)>)> {
-    const MAX_OCCURRENCES: u32 = 5000;
-    let mut by_rarity = Vec::new();
-    for term in Restatement::terms(&claim.text) {
-        by_rarity.push((store.occurrences(&term, MAX_OCCURRENCES)?, term));
-    }
-    by_rarity.sort_by(|a, b| (a.0.len(), &a.1).cmp(&(b.0.len(), &b.1)));
-    let few = (store.turn_count()? as usize / 200).max(20);
-    let telling = by_rarity.iter().filter(|(turns, _)| turns.len() <= few).map(|(_, term)| term.clone()).collect();
-
-    // An echo elsewhere has three quarters of the terms, so it has one of any quarter and one more.
-    let rarest = by_rarity.iter().take(by_rarity.len() / 4 + 1).flat_map(|(turns, _)| turns.iter().copied());
-    let mut elsewhere = store.turns_at(&rarest.collect::<Vec<_>>())?;
-    elsewhere.retain(|stored| claim.project.as_ref().is_none_or(|project| *project == stored.turn.project));
-    let mut turns: Vec<_> = elsewhere.into_iter().map(|stored| (stored, Nearness::Elsewhere)).collect();
-
-    if let Some(source) = &claim.source {
-        let conversation = store.conversation_after(&source.session, 0, u32::MAX)?;
-        let place = conversation.iter().position(|stored| stored.turn.key == source.key);
-        let users_between = |a: usize, b: usize| {
-            conversation[a.min(b) + 1..a.max(b)].iter().any(|stored| stored.turn.speaker == Speaker::User)
-        };
-        // Only words that are not the user's own can have come from the turn before.
-        let borrows = !Restatement::terms(&claim.text).is_subset(&Restatement::terms(claim.own_words()));
-        for (index, stored) in conversation.iter().enumerate() {
-            let adjacent = place
-                .is_some_and(|place| (index > place || (borrows && index < place)) && !users_between(index, place));
-            turns.push((stored.clone(), if adjacent { Nearness::Adjacent } else { Nearness::SameConversation }));
+impl Forgetting {
+    fn add_example(&mut self, speaker: &str, sentence: &str) {
+        if self.examples.len() < MAX_EXAMPLES {
+            let example = format!("{speaker}: {}", text::excerpt(sentence, 160));
+            if !self.examples.contains(&example) {
+                self.examples.push(example);
+            }
         }
     }
-    Ok((Restatement::new(claim, telling), turns))
+}
+
+/// These memories, and those with the same words that were replaced, retired or said anew in their place.
+fn with_copies(named: &[&Memory], all: &[Memory]) -> BTreeSet<Id> {
+    let words = |memory: &Memory| text::fold(memory.text.trim_end_matches(['.', '。', '!', '！']));
+    let places: HashSet<_> = named.iter().map(|memory| (words(memory), memory.project.as_ref())).collect();
+    let roles: HashSet<_> = named.iter().map(|memory| &memory.role).collect();
+    let is_copy = |memory: &&Memory| {
+        [None, memory.project.as_ref()].iter().any(|&project| places.contains(&(words(memory), project)))
+            && (roles.contains(&memory.role) || !memory.state.is_open())
+    };
+    all.iter().filter(is_copy).map(|memory| memory.id).collect()
 }

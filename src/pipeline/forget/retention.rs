@@ -15,7 +15,7 @@ use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::TurnRow;
 use crate::store::backup::Record;
 
-/// Turns expire all day long, and each pass reads the whole archive.
+/// Turns expire all day long, and each pass rewrites the backups.
 const INTERVAL: Duration = Duration::from_secs(6 * 3600);
 
 #[derive(Default)]
@@ -46,9 +46,7 @@ impl Stage for Retention {
 
     fn step(&self, app: &App) -> Result<Next> {
         if let Some((before, distilled)) = expiry(app)? {
-            revise_turns(app, |stored| {
-                (stored.turn.time >= before || stored.row > distilled).then(|| stored.turn.text.clone())
-            })?;
+            revise_turns(app, &app.store.read(|store| store.rows_older(before, distilled))?, |_| None)?;
             app.store.write(|store| store.drop_unused_names())?;
             filter_backups(app, |record| {
                 Some(record).filter(|record| !matches!(record, Record::Turn(turn) if turn.time < before))

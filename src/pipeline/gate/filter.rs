@@ -1,20 +1,17 @@
 //! Applies the tombstones and the secret patterns to records that were stored before them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::app::App;
-use crate::base::id::Id;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::told::Injection;
 use crate::domain::memory::{Claim, Origin, Review};
 use crate::domain::privacy::Tombstones;
 use crate::domain::turn::Turn;
 use crate::redact::{Redacted, Redactor};
-use crate::store::Writer;
 use crate::store::backup::Record;
 
 /// Decides what may stay of each thing that was stored before.
@@ -89,35 +86,5 @@ impl ErasureFilter {
 
     fn redact(&self, text: &Redacted) -> Redacted {
         self.redactor.as_ref().map_or_else(|| text.clone(), |redactor| redactor.redact(text))
-    }
-}
-
-/// For each turn, its claims, and whether each has any effect on the memories.
-pub struct ClaimsByTurn(HashMap<Id, Vec<(Claim, bool)>>);
-
-impl ClaimsByTurn {
-    pub fn new(app: &App) -> Result<Self> {
-        let (snapshot, mut by_turn) = (app.snapshot()?, HashMap::<Id, Vec<_>>::new());
-        for claim in snapshot.records.claims() {
-            let matters = snapshot
-                .ledger
-                .outcome(claim.id)
-                .is_some_and(|outcome| outcome.memory.is_some() || !outcome.closed.is_empty());
-            if let Some(source) = &claim.source {
-                by_turn.entry(source.key).or_default().push((claim.clone(), matters));
-            }
-        }
-        Ok(Self(by_turn))
-    }
-
-    /// No rebuild would find a claim whose words have left its turn, so it becomes primary data, or goes with them.
-    pub fn detach(&self, store: &Writer, turn: Id, text_left: &str) -> Result<()> {
-        for (claim, matters) in
-            self.0.get(&turn).into_iter().flatten().filter(|(claim, _)| !text_left.contains(claim.own_words()))
-        {
-            let quoteless = Claim { quote: None, ..claim.clone() };
-            if *matters { store.pin_claim_as(&quoteless) } else { store.delete_claim(claim.id) }?;
-        }
-        Ok(())
     }
 }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use self::admit::Admitted;
-pub use self::filter::{ClaimsByTurn, ErasureFilter};
+pub use self::filter::ErasureFilter;
 pub use self::places::Excluded;
 use self::places::Places;
 use crate::app::App;

@@ -10,11 +10,12 @@ use anyhow::Result;
 
 use crate::app::App;
 use crate::base::health::{Task, Unit};
+use crate::base::id::Id;
 use crate::domain::memory::digest::Outline;
-use crate::domain::memory::{Records, Review};
+use crate::domain::memory::{Claim, Ledger, Records, Review};
 use crate::domain::privacy::Boundaries;
 use crate::pipeline::distil;
-use crate::pipeline::gate::{ClaimsByTurn, ErasureFilter};
+use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::backup::{
     Record, {self},
@@ -67,9 +68,9 @@ pub fn has_begun(app: &App) -> Result<bool> {
 pub fn recover(app: &App) -> Result<()> {
     let store = &app.store;
     for name in store.damaged_segments() {
-        let claims = ClaimsByTurn::new(app)?;
+        let snapshot = app.snapshot()?;
         store.salvage(&name, |store, lost| {
-            lost.iter().try_for_each(|&turn| claims.detach(store, turn, ""))?;
+            lost.iter().try_for_each(|&turn| detach_claims(store, &snapshot.ledger, turn, ""))?;
             let count = lost.len();
             app.health.problem(format!(
                 "the archive file {name} was damaged or missing, and {count} of its turns could not be read; \
@@ -93,6 +94,18 @@ pub fn recover(app: &App) -> Result<()> {
                 .problem(format!("the database was new, and has been filled from the archive and {}", path.display()));
         }
         store.write(|store| store.set_meta(BEGUN, true))?;
+    }
+    Ok(())
+}
+
+/// No rebuild would find a claim whose words have left its turn. It is pinned if it has any effect on the memories,
+/// and otherwise goes with the words.
+pub fn detach_claims(store: &Writer, ledger: &Ledger, turn: Id, text_left: &str) -> Result<()> {
+    for claim in store.claims_of(turn)?.into_iter().filter(|claim| !text_left.contains(claim.own_words())) {
+        match ledger.outcome(claim.id) {
+            Some(_) => store.pin_claim_as(&Claim { quote: None, ..claim })?,
+            None => store.delete_claim(claim.id)?,
+        }
     }
     Ok(())
 }

@@ -22,8 +22,9 @@ use crate::base::error::panicked;
 use crate::base::health::Report;
 use crate::config::Paths;
 use crate::domain::project::Project;
+use crate::pipeline::forget::stores;
 use crate::service::daemon::protocol::{MAX_REQUEST, Request, Response, VERSION};
-use crate::service::{GetHealth, Operation, Service, SetBoundary};
+use crate::service::{Forget, Forgetting, GetHealth, Operation, Service, SetBoundary};
 use crate::store::Store;
 
 /// Far longer than any reading takes, so only a hung daemon meets it.
@@ -73,6 +74,13 @@ impl Client {
             own.call(SetBoundary::Dedicate { boundaries }).map(|_| own)
         };
         Store::new(&self.paths.data).own_stores()?.into_iter().map(update).collect()
+    }
+
+    /// Sends the request to each store that may hold what it names, by `call`, and adds up the reports.
+    pub fn forget(&self, request: &Forget, call: impl Fn(&Self, Forget) -> Result<Forgetting>) -> Result<Forgetting> {
+        stores::forget_in_each(&self.paths.data, request, |data, request| {
+            call(&Self::new(Paths { data: data.to_owned(), ..self.paths.clone() }), request)
+        })
     }
 
     pub fn call<Op: Operation>(&self, operation: Op) -> Result<Op::Reply> {

@@ -141,7 +141,7 @@ function forget(title, requested, field) {
     ([request, plan]) => {
       shown = request;
       const isCurrent = JSON.stringify(request) === JSON.stringify(requested());
-      confirming.disabled = !(isCurrent && (plan.memories?.length || plan.sentences));
+      confirming.disabled = !(isCurrent && (plan.memories?.length || plan.examples?.length));
       fill(preview, plan instanceof Error ? el("p.problem", plan.message) : plan && whatGoes(plan));
     },
   );
@@ -154,7 +154,7 @@ function whatGoes({ memories, sentences, turns, examples, out_of_reach }) {
   const quoted = (texts) => texts.map((text) => said("blockquote", text));
   const blanked = [counted(sentences, "sentence", "sentences", "句话"), counted(turns, "turn", "turns", "条发言")];
   return [
-    !memories.length && !sentences && el("p", t("Nothing that is stored mentions it.", "已存储的内容中没有提到它。")),
+    !memories.length && !examples.length && el("p", t("Nothing that is stored mentions it.", "已存储的内容中没有提到它。")),
     section(
       counted(memories.length, "memory goes", "memories go", "条记忆将被清除"),
       quoted(memories.map(({ text }) => text)),

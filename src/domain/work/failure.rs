@@ -1,9 +1,11 @@
 //! Whether a command failed, and the line of its output that names the error.
 
+use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::{CommandLine, Purpose};
 use crate::language::text;
 
 /// An error is near the start or the end of a long output.
@@ -56,13 +58,32 @@ pub enum CommandResult {
 }
 
 impl CommandResult {
+    /// `printed` is what a client's shell tool returned, and `is_error` whether the client flagged that.
+    pub fn of(line: &CommandLine, is_error: bool, printed: &str) -> Self {
+        let printed = text::ends(printed, 2 * READ_BYTES);
+        let is_background = printed.starts_with("Command running in background") || running_process(&printed).is_some();
+        if is_background {
+            // A server that stays up has worked. How a test ends is not known yet.
+            let is_server = line.purposes().iter().any(|(purpose, _)| *purpose == Purpose::Run);
+            if !is_server {
+                return Self::Unclear;
+            }
+        }
+        let (code, output) = without_envelope(&printed);
+        // An error with no exit code may be a refusal to run the command at all.
+        Self::of_output(
+            code.map_or(is_error, |code| code != 0),
+            line.hides_status || code.is_none() && is_error,
+            &output,
+        )
+    }
+
     /// Where the line `hides_status`, only the output can tell.
-    pub fn of(exited_badly: bool, hides_status: bool, output: &str) -> Self {
+    fn of_output(exited_badly: bool, hides_status: bool, output: &str) -> Self {
         if !exited_badly && !hides_status {
             return Self::Worked;
         }
-        let ends = text::ends(output, 2 * READ_BYTES);
-        let output = console::strip_ansi_codes(&ends).replace('\r', "");
+        let output = console::strip_ansi_codes(output).replace('\r', "");
         let named = error_line(&output);
         if !hides_status {
             let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -76,6 +97,49 @@ impl CommandResult {
             _ => Self::Worked,
         }
     }
+}
+
+/// The number by which Codex goes on reading a command that has not ended.
+pub fn running_process(printed: &str) -> Option<&str> {
+    printed.lines().take(4).find_map(|line| line.strip_prefix("Process running with session ID "))
+}
+
+/// The exit code and the command's own output, from among the lines that each client puts around them.
+fn without_envelope(printed: &str) -> (Option<i32>, String) {
+    const HEADERS: &[&str] = &[
+        "Command: ",
+        "Directory: ",
+        "Chunk ID: ",
+        "Wall time: ",
+        "Process ",
+        "Original token",
+        "Total output",
+        "Output:",
+        "Stdout:",
+    ];
+    const FOOTERS: &[&str] = &["Error: (none)", "Signal: ", "Process Group", "Background PIDs", "</untrusted_context>"];
+    let exit_code = |line: &str| {
+        let (before, code) = line.trim_end_matches('>').rsplit_once(' ')?;
+        let is_status =
+            ["Exit code", "Exit code:", "Exit Code:", "Process exited with code", "Command exited with code"]
+                .contains(&before)
+                || before.starts_with('<') && before.ends_with("with exit code");
+        code.parse().ok().filter(|_| is_status)
+    };
+    let mut lines: VecDeque<&str> = printed.trim().trim_start_matches("<untrusted_context>\n").lines().collect();
+    let mut code = None;
+    let mut is_envelope = |line: &str, starts: &[&str]| {
+        code = code.or(exit_code(line));
+        exit_code(line).is_some() || starts.iter().any(|start| line.starts_with(start))
+    };
+    while lines.pop_back_if(|line| is_envelope(line, FOOTERS)).is_some() {}
+    while let Some(line) = lines.pop_front_if(|line| is_envelope(line, HEADERS)) {
+        if let Some(first) = line.strip_prefix("Output:").or(line.strip_prefix("Stdout:")) {
+            lines.push_front(first.trim());
+            break;
+        }
+    }
+    (code, Vec::from(lines).join("\n"))
 }
 
 /// Whether two failures with this line are likely to have one cause.
@@ -128,13 +192,29 @@ mod tests {
             ("no space left\n", "no space left"),
             ("one\ntwo\nthree\nfour", ""),
         ] {
-            assert_eq!(CommandResult::of(true, false, output), CommandResult::Failed(line.into()));
+            assert_eq!(CommandResult::of_output(true, false, output), CommandResult::Failed(line.into()));
         }
     }
 
     #[test]
+    fn each_client_states_the_exit_code_in_its_own_way() {
+        let make = CommandLine::parse("make", "").unwrap();
+        for printed in [
+            "Exit code 2\nno space left",
+            "Chunk ID: 1a\nWall time: 0.1 seconds\nProcess exited with code 2\nOutput:\nno space left\n",
+            "Command: make\nDirectory: (root)\nOutput: no space left\nError: (none)\nExit Code: 2\nSignal: (none)",
+            "no space left\n<shellId: 0 completed with exit code 2>",
+            "no space left\n\nCommand exited with code 2",
+        ] {
+            assert_eq!(CommandResult::of(&make, false, printed), CommandResult::Failed("no space left".into()));
+        }
+        assert_eq!(CommandResult::of(&make, true, "The user declined."), CommandResult::Unclear);
+        assert_eq!(CommandResult::of(&make, false, "Process running with session ID 7"), CommandResult::Unclear);
+    }
+
+    #[test]
     fn behind_a_pipe_the_output_decides() {
-        let result = |exited_badly, output| CommandResult::of(exited_badly, true, output);
+        let result = |exited_badly, output| CommandResult::of_output(exited_badly, true, output);
         assert_eq!(result(false, "sh: 1: vite: not found"), CommandResult::Failed("sh: 1: vite: not found".into()));
         assert_eq!(result(false, "Error: logged on purpose\n12 passed"), CommandResult::Worked);
         assert_eq!(result(true, ""), CommandResult::Unclear);

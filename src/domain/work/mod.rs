@@ -1,8 +1,14 @@
 //! The record of work: what assistants did with their tools, without file contents or bulk output.
 
 mod failure;
+mod progress;
 mod shell;
 mod step;
+
+pub use self::failure::{CommandResult, is_specific, running_process, signature};
+pub use self::progress::{Work, WorkingCommand, is_reworded};
+pub use self::shell::{CommandLine, Purpose};
+pub use self::step::{ItemStatus, PlanItem, Step};
 
 /// A path as it is seen from `folder`, if it is within that. The paths may be another system's.
 pub fn relative<'a>(path: &'a str, folder: &str) -> Option<&'a str> {

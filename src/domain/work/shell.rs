@@ -199,6 +199,17 @@ impl CommandLine {
         self.parts.iter().filter(|part| !part.is_setup()).map(Simple::action)
     }
 
+    /// The paths and names of tests that it is given, which say what it works on and not how.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter(|part| !part.is_setup()).flat_map(|part| {
+            let follows_a_filter =
+                |pair: &[String]| matches!(pair[0].as_str(), "-k" | "-t" | "-run" | "--grep" | "--test");
+            let is_path = |word: &str| !word.starts_with('-') && !is_assignment(word) && word.contains(['/', '.', '_']);
+            let pairs = part.call().windows(2).filter(move |pair| follows_a_filter(pair) || is_path(&pair[1]));
+            pairs.map(|pair| pair[1].as_str())
+        })
+    }
+
     /// Each command that tests, builds, lints or runs the project, whole and with what prepares for it.
     pub fn purposes(&self) -> Vec<(Purpose, String)> {
         let with_setup = |(place, part): (usize, &Simple)| {

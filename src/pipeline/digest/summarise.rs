@@ -77,17 +77,32 @@ static LEFT: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
+/// What a client writes in the assistant's name when no answer came.
+static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^(?:you(?:'ve|'re| have| are) (?:hit|reached|out of) (?:your )?[^.]{0,20}(?:limit|usage)|[^.]{0,20}(?:usage|rate|hour|weekly|session) limit (?:reached|exceeded))",
+        r"^(?:API error|prompt is too long|no response requested|credit balance is too low|request timed out|invalid API key|not logged in)",
+    ])
+});
+
+/// How an order starts that takes back the one before it.
+static OVERRULING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&[r"^(?:no|nope|not|wait|actually|rather)\b|\binstead\b", "^不|改成|换成"]));
+
 /// One request, with the approvals and chores that followed it.
 #[derive(Default)]
 struct Episode<'a> {
     request: Option<String>,
+    /// The request is too short to say what the work is: "do 2.4.0", "no, 16".
+    is_terse: bool,
     /// The last thing that the assistant said each time before the user spoke again. Empty where it said nothing.
     reports: Vec<&'a str>,
 }
 
 pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
     let mut tasks = tasks(turns);
-    let topic = tasks.iter().find_map(|task| task.request.clone());
+    let first = |terse: bool| tasks.iter().filter(|task| task.is_terse == terse).find_map(|task| task.request.clone());
+    let topic = first(false).or_else(|| first(true));
     let last = tasks.pop().unwrap_or_default();
     let (last_report, open) = where_it_stopped(&last);
     let mut conclusions: Vec<String> =
@@ -115,21 +130,48 @@ pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
 }
 
 fn tasks<'a>(turns: &[&'a Turn]) -> Vec<Episode<'a>> {
-    let (mut tasks, mut current) = (Vec::new(), Episode { request: None, reports: vec![""] });
+    let (mut tasks, mut current) = (Vec::<Episode>::new(), Episode { reports: vec![""], ..Episode::default() });
     for turn in turns {
         match turn.speaker {
-            Speaker::Assistant => _ = current.reports.last_mut().map(|report| *report = &turn.text),
-            Speaker::Tool => {}
+            Speaker::Assistant if !is_no_answer(&turn.text) => {
+                // What was reported before the correction no longer stands.
+                if let Some(overruled) = tasks.last_mut().filter(|_| current.overrules()) {
+                    overruled.reports.clear();
+                }
+                _ = current.reports.last_mut().map(|report| *report = &turn.text);
+            }
             // An answer in a form belongs to the request that led to the question.
-            Speaker::User if turn.manner == InputMode::Picked => {}
-            Speaker::User => match request_of(&turn.text) {
+            Speaker::User if turn.manner != InputMode::Picked => match Episode::opened_by(&turn.text) {
+                Some(next) => tasks.push(std::mem::replace(&mut current, next)),
                 None => current.reports.push(""),
-                request => tasks.push(std::mem::replace(&mut current, Episode { request, reports: vec![""] })),
             },
+            _ => {}
         }
     }
     tasks.push(current);
     tasks
+}
+
+impl Episode<'_> {
+    /// `None` if the turn only approves, thanks or asks for a chore.
+    fn opened_by(turn: &str) -> Option<Self> {
+        let sentences = prose::sentences(turn);
+        let full = prose::join(sentences.iter().skip_while(|sentence| letters_of_substance(&sentence.text) < 8), LINE);
+        let is_terse = full.is_none();
+        let says_something = |terse: &String| letters_of_substance(terse) > 1 || terse.contains(char::is_numeric);
+        let request = full.or_else(|| prose::join(&sentences, LINE).filter(says_something))?;
+        Some(Self { request: Some(request), is_terse, reports: vec![""] })
+    }
+
+    fn overrules(&self) -> bool {
+        // A number alone picks from a list.
+        let gives_value = |order: &str| order.contains(char::is_numeric) && order.len() > 2;
+        self.is_terse && self.request.as_deref().is_some_and(|order| gives_value(order) || OVERRULING.is_match(order))
+    }
+}
+
+pub fn is_no_answer(text: &str) -> bool {
+    text.len() <= 2 * LINE && NO_ANSWER.is_match(&text.replace('’', "'"))
 }
 
 /// Whether it only approves, thanks or asks for a chore.
@@ -140,11 +182,6 @@ pub fn is_small_talk(text: &str) -> bool {
 fn letters_of_substance(text: &str) -> usize {
     let rest = SMALL_TALK.replace_all(&text[..text.floor_char_boundary(LINE)], "");
     rest.chars().filter(|it| it.is_alphabetic()).map(|it| if text::is_han(it) { 3 } else { 1 }).sum()
-}
-
-fn request_of(turn: &str) -> Option<String> {
-    let sentences = prose::sentences(turn);
-    prose::join(sentences.iter().skip_while(|sentence| letters_of_substance(&sentence.text) < 8), LINE)
 }
 
 /// What came of the last task, and what was left open.
@@ -263,6 +300,22 @@ mod tests {
                 "numbers": ["1a2b3c4"],
             })
         );
+    }
+
+    #[test]
+    fn a_short_last_order_is_the_last_request_and_overrules_the_report_before_it() {
+        for order in ["do 2.4.0", "no, 2.4.0", "不，2.4.0"] {
+            let summary = summary_of(&[
+                "Prepare the release of the billing library",
+                "> Bumped the version to 2.3.9 and updated the changelog.",
+                order,
+                "> Changed the version to 2.4.0 everywhere.",
+                "> You've hit your limit · resets 3pm",
+            ]);
+            assert_eq!(summary["last_request"], order);
+            assert_eq!(summary["last_report"], "Changed the version to 2.4.0 everywhere.");
+            assert!(!summary.to_string().contains("2.3.9"), "{summary}");
+        }
     }
 
     #[test]

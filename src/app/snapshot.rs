@@ -55,7 +55,8 @@ impl Snapshot {
         )
     }
 
-    fn sharing(records: Records<Arc<Claim>>, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
+    fn sharing(mut records: Records<Arc<Claim>>, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
+        records.unlink_retired_claims();
         let ledger = Ledger::play(&records, policy, now);
         let terms = vec![OnceLock::new(); ledger.memories().len()];
         Self { records, ledger, revision: 0, vectors, read: ClaimCursor::default(), terms, policy, made: now }

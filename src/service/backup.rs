@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::pipeline::maintain::recovery;
+use crate::pipeline::sync;
 use crate::store::backup::{
     Extent, Record, {self},
 };
@@ -70,7 +71,9 @@ impl Operation for Restore {
             service.mirror_now();
             service.with_stages_paused(|| {
                 summary.undo = Some(app.store.back_up_automatically()?);
-                recovery::restore(app, &self.file)
+                let before = app.snapshot()?;
+                recovery::restore(app, &self.file)?;
+                sync::note_restore(app, &before)
             })?;
             service.drain(&stages.erasing)?;
             service.drain(&service.stages.distiller)?;

@@ -146,7 +146,7 @@ impl Operation for SetProjectEnded {
 
 impl Service {
     /// Stores records that nothing could derive again, and settles what they do to other memories.
-    fn keep(&self, records: &Records) -> Result<()> {
+    pub(super) fn keep(&self, records: &Records) -> Result<()> {
         self.app.store.write_durably(|store| store.add_records(records))?;
         self.stages.distiller.settle(&self.app)
     }

@@ -83,6 +83,7 @@ macro_rules! operations {
 
 operations! {
     AnswerPrompt,
+    ApproveSharing,
     Backup,
     Brief,
     Browse,
@@ -105,6 +106,7 @@ operations! {
     ListInjections,
     ListProjects,
     ListRemotes,
+    ListUnshared,
     Locate,
     Poll,
     ReadAround,
@@ -124,6 +126,7 @@ operations! {
     Timeline,
     Todos,
     Why,
+    WithholdMemories,
 }
 
 impl Service {

@@ -1,19 +1,18 @@
-//! Setting up remotes, syncing with them, and settling what two people disagree on.
+//! Setting up remotes, syncing with them, approving what a team gets, and settling what two people disagree on.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::snapshot::Snapshot;
+use crate::base::id::Id;
 use crate::base::named::named_enum;
-use crate::domain::memory::{Author, Change, Memory, Patch, State};
+use crate::domain::memory::{Author, Change, Memory, State};
 use crate::domain::project::{Project, Scope};
-use crate::pipeline::sync::{
-    Exchanged, {self},
-};
+use crate::pipeline::distil::direct::Correction;
+use crate::pipeline::sync::conflicts::{self, Conflict, ConflictKind};
+use crate::pipeline::sync::{self, Exchanged, RoundOptions, Team, Unshared};
 use crate::store::Remote;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -33,9 +32,8 @@ impl Operation for ListRemotes {
 pub struct SyncRemote {
     /// An approved one that is new takes the place of the personal remote, or of its project's.
     pub remote: Remote,
-    /// Environment variables for git.
-    #[serde(default)]
-    pub variables: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub options: RoundOptions,
 }
 
 impl Operation for SyncRemote {
@@ -60,7 +58,7 @@ impl Operation for SyncRemote {
         };
         service.mirror_now();
         settle()?;
-        let exchanged = stages.syncer.round(app, remote, &self.variables, settle);
+        let exchanged = stages.syncer.round(app, remote, &self.options, settle);
         service.mirror_now();
         exchanged
     }
@@ -86,11 +84,75 @@ impl Operation for RemoveRemote {
     }
 }
 
-/// Two people's memories, of which the later has replaced the earlier without anyone confirming that.
+/// The memories that wait for the user's approval before a team gets them, oldest first. It needs no network.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListUnshared {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// Those that were withheld too.
+    pub all: bool,
+}
+
+impl Operation for ListUnshared {
+    const NAME: &str = "unshared";
+    type Reply = Vec<Unshared>;
+
+    fn run(self, service: &Service) -> Result<Vec<Unshared>> {
+        let (app, snapshot, mut unshared) = (&service.app, service.app.snapshot()?, Vec::new());
+        for remote in app.store.remotes()?.iter().filter(|remote| remote.project.is_some()) {
+            unshared.extend(Team::new(app, remote, &snapshot)?.unshared());
+        }
+        unshared.retain(|it| (self.all || !it.withheld) && sees(&self.scope, &it.memory));
+        Ok(unshared)
+    }
+}
+
+/// Lets a team have memories at the next sync, and returns them. One that was edited since it was listed waits on.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Conflict {
-    pub earlier: Memory,
-    pub later: Memory,
+pub struct ApproveSharing {
+    /// The `version` of each, as [`ListUnshared`] gave it.
+    pub versions: Vec<Id>,
+}
+
+impl Operation for ApproveSharing {
+    const NAME: &str = "approve_sharing";
+    const WRITES: bool = true;
+    type Reply = Vec<Memory>;
+
+    fn run(self, service: &Service) -> Result<Vec<Memory>> {
+        let versions: HashSet<Id> = self.versions.into_iter().collect();
+        let mut approved = ListUnshared { all: true, ..ListUnshared::default() }.run(service)?;
+        approved.retain(|unshared| versions.contains(&unshared.version));
+        let by_memory = approved.iter().map(|unshared| (unshared.memory.id, unshared.version));
+        service.app.store.change_approvals(|approvals| approvals.approved.extend(by_memory))?;
+        Ok(approved.into_iter().map(|unshared| unshared.memory).collect())
+    }
+}
+
+/// Keeps memories from every team without asking again, and returns them. What a team has already stays there.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WithholdMemories {
+    /// Their ids, or the starts of those.
+    pub ids: Vec<String>,
+}
+
+impl Operation for WithholdMemories {
+    const NAME: &str = "withhold";
+    const WRITES: bool = true;
+    type Reply = Vec<Memory>;
+
+    fn run(self, service: &Service) -> Result<Vec<Memory>> {
+        let snapshot = service.app.snapshot()?;
+        let memories: Vec<Memory> = self.ids.iter().map(|id| snapshot.find(id).cloned()).collect::<Result<_>>()?;
+        service.app.store.change_approvals(|approvals| {
+            for memory in &memories {
+                approvals.approved.remove(&memory.id);
+                approvals.withheld.insert(memory.id);
+            }
+        })?;
+        Ok(memories)
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -104,29 +166,15 @@ impl Operation for ListConflicts {
     type Reply = Vec<Conflict>;
 
     fn run(self, service: &Service) -> Result<Vec<Conflict>> {
-        Ok(conflicts(&*service.app.snapshot()?, &service.app.resolve_scope(self.scope)))
+        let (app, scope) = (&service.app, service.app.resolve_scope(self.scope));
+        let mut open = conflicts::open(&*app.snapshot()?, app.config().policy());
+        open.retain(|conflict| sees(&scope, &conflict.earlier));
+        Ok(open)
     }
 }
 
-fn conflicts(snapshot: &Snapshot, scope: &Scope) -> Vec<Conflict> {
-    let is_confirmed = |memory: &Memory| {
-        snapshot.records.actions.iter().any(|action| match &action.change {
-            Change::Edit { memory: claim, patch } => {
-                patch.state.is_some() && snapshot.ledger.memory(*claim).is_some_and(|its| its.id == memory.id)
-            }
-            _ => false,
-        })
-    };
-    let pairs = snapshot
-        .entries(scope)
-        .filter_map(|entry| Some((entry.memory, snapshot.ledger.memory(entry.memory.superseded_by?)?)));
-    let is_between_people = |(earlier, later): &(&Memory, &Memory)| {
-        earlier.author != later.author
-            && [earlier, later].iter().any(|memory| matches!(memory.author, Author::Teammate(_)))
-    };
-    let open =
-        pairs.filter(is_between_people).filter(|(_, later)| later.state == State::Active && !is_confirmed(later));
-    open.map(|(earlier, later)| Conflict { earlier: earlier.clone(), later: later.clone() }).collect()
+fn sees(scope: &Scope, memory: &Memory) -> bool {
+    scope.sees(memory.project.as_ref(), memory.role.as_deref())
 }
 
 named_enum! {
@@ -152,22 +200,34 @@ impl Operation for SettleConflict {
 
     fn run(self, service: &Service) -> Result<Conflict> {
         let (app, snapshot) = (&service.app, service.app.snapshot()?);
-        let id = snapshot.find(&self.id)?.id;
-        let conflict = conflicts(&snapshot, &Scope::default())
-            .into_iter()
-            .find(|pair| [pair.earlier.id, pair.later.id].contains(&id));
-        let Conflict { earlier, later } = conflict.context("that memory is in no open conflict")?;
-        let state = |stays: bool| Some(if stays { State::Active } else { State::Superseded });
-        let set = |memory: &Memory, stays| Change::Edit {
-            memory: memory.id,
-            patch: Patch { state: state(stays), ..Patch::default() },
+        let (id, open) = (snapshot.find(&self.id)?.id, conflicts::open(&snapshot, app.config().policy()));
+        let conflict = open.iter().find(|it| it.earlier.id == id).or_else(|| open.iter().find(|it| it.later.id == id));
+        let conflict = conflict.context("that memory is in no open conflict")?;
+        let Conflict { earlier, later, .. } = conflict;
+        let is_pair = conflict.kind == ConflictKind::Replaced;
+        ensure!(
+            is_pair || self.keep != Keep::Both,
+            "it is one memory before and after a change; keep earlier or later"
+        );
+
+        let correct = |memory: &Memory, correction: Correction| {
+            correction.records(Id::random(), memory, Author::User, &snapshot, &app.redactor())
         };
-        // Both are set at one moment, so that of two people's different answers one wins whole.
-        let first = snapshot.action(set(&earlier, self.keep != Keep::Later), Author::User, Timestamp::now());
-        let second = snapshot.action(set(&later, self.keep != Keep::Earlier), Author::User, first.time);
-        app.store.write_durably(|store| [first, second].iter().try_for_each(|action| store.add_action(action)))?;
+        let set = |state| Correction { state: Some(state), ..Correction::default() };
+        let mut records = match self.keep {
+            Keep::Later => correct(earlier, Correction::default())?,
+            _ if is_pair => correct(earlier, set(State::Active))?,
+            _ => correct(later, Correction::between(later, earlier))?,
+        };
+        if let Some(Change::Edit { patch, .. }) = records.actions.first_mut().map(|action| &mut action.change) {
+            patch.answers.clone_from(&conflict.causes);
+        }
+        if is_pair && self.keep == Keep::Earlier && later.state.is_open() {
+            records.extend(correct(later, set(State::Superseded))?);
+        }
+        service.keep(&records)?;
         let snapshot = app.snapshot()?;
-        let now = |memory: Memory| snapshot.ledger.memory(memory.id).cloned().unwrap_or(memory);
-        Ok(Conflict { earlier: now(earlier), later: now(later) })
+        let now = |memory: &Memory| snapshot.ledger.memory(memory.id).unwrap_or(memory).clone();
+        Ok(Conflict { earlier: now(earlier), later: now(later), ..conflict.clone() })
     }
 }

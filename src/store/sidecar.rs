@@ -1,4 +1,4 @@
-//! Tombstones, boundaries and remotes: JSON files beside the database, which outlive it.
+//! Tombstones, boundaries, remotes and approvals: JSON files beside the database, which outlive it.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -12,13 +12,14 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::base::clock;
 use crate::base::files::write_private_file;
-use crate::domain::privacy::{Boundaries, Tombstones};
+use crate::domain::privacy::{Approvals, Boundaries, Tombstones};
 use crate::domain::project::{Project, repository};
 use crate::language::text;
 
 const BOUNDARIES: &str = "boundaries.json";
 const TOMBSTONES: &str = "tombstones.json";
 const REMOTES: &str = "remotes.json";
+const APPROVALS: &str = "approvals.json";
 
 /// A Git repository that memories are shared through.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +44,7 @@ pub(super) struct Sidecars {
     boundaries: Mutex<Option<Arc<Boundaries>>>,
     tombstones: Mutex<Option<Arc<Tombstones>>>,
     remotes: Mutex<Option<Arc<Vec<Remote>>>>,
+    approvals: Mutex<Option<Arc<Approvals>>>,
 }
 
 impl Store {
@@ -77,6 +79,14 @@ impl Store {
 
     pub fn remotes(&self) -> Result<Arc<Vec<Remote>>> {
         load(&mut self.sidecars.remotes.lock(), &self.folder.join(REMOTES))
+    }
+
+    pub fn approvals(&self) -> Result<Arc<Approvals>> {
+        load(&mut self.sidecars.approvals.lock(), &self.folder.join(APPROVALS))
+    }
+
+    pub fn change_approvals(&self, change: impl FnOnce(&mut Approvals)) -> Result<()> {
+        self.update_sidecar(&self.sidecars.approvals, APPROVALS, change)
     }
 
     pub fn change_remotes(&self, change: impl FnOnce(&mut Vec<Remote>)) -> Result<()> {

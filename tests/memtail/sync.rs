@@ -77,15 +77,43 @@ impl Person {
     }
 
     fn sync(&self) -> String {
-        self.machine.run(&["sync"])
+        self.machine.run(&["sync", "--yes"])
     }
 
-    /// Without the candidates, which are not shared.
-    fn state(&self) -> Vec<Value> {
-        let shared = |memory: &Value| json!([memory["id"], memory["text"], memory["state"]]);
-        let stays_here = |memory: &&Value| memory["state"] == "candidate";
-        self.machine.memories().iter().filter(|memory| !stays_here(memory)).map(shared).collect()
+    fn conflicts(&self) -> Vec<Value> {
+        serde_json::from_value(self.machine.json(&["sync", "conflicts", "--json"])).unwrap()
     }
+
+    fn settle(&self, words: &str, keep: &str) {
+        self.machine.run(&["sync", "settle", &self.machine.id(words), "--keep", keep]);
+    }
+
+    fn edit(&self, words: &str, flags: &[&str]) {
+        self.machine.run(&[&["edit", &self.machine.id(words)], flags].concat());
+    }
+
+    /// Every field of every memory, in terms that hold on each machine.
+    fn state(&self) -> Vec<Value> {
+        let mut memories = self.machine.memories();
+        for memory in &mut memories {
+            if memory["author"] == "user" {
+                memory["author"] = json!(format!("@{}", self.name));
+            }
+            if memory["project"] == self.shop || memory["project"] == "repo:example.com/acme/shop" {
+                memory["project"] = json!("shop");
+            }
+            // A team isn't told the names of conversations and turns.
+            for source in memory["sources"].as_array_mut().unwrap() {
+                *source = json!([source["key"], source["time"]]);
+            }
+        }
+        memories.sort_by_key(|memory| memory["id"].to_string());
+        memories
+    }
+}
+
+fn sync_each(people: &[&Person]) {
+    people.iter().for_each(|person| drop(person.sync()));
 }
 
 #[test]
@@ -118,7 +146,7 @@ fn a_team_remote_gets_the_projects_memories_after_a_yes_and_nothing_personal() {
 
 #[test]
 fn a_personal_remote_carries_everything_and_forgetting_reaches_the_other_machines_turns() {
-    let (remote, desk, laptop) = (Remote::new(), Person::new("Ann"), Person::new("Annie"));
+    let (remote, desk, laptop) = (Remote::new(), Person::new("Ann"), Person::new("Ann"));
     desk.say(3, "this project's codename is Numbat.");
     desk.machine.run(&["remember", "--all-projects", "I am allergic to peanuts"]);
     for person in [&desk, &laptop] {
@@ -140,8 +168,11 @@ fn a_personal_remote_carries_everything_and_forgetting_reaches_the_other_machine
         assert!(!remote.newest().contains(word));
     }
 
-    git(&remote.0.home, &["branch", "-D", "memtail"]);
-    desk.sync();
+    // In a new repository the branch becomes the default one, which can't be deleted.
+    git(&remote.0.home, &["symbolic-ref", "HEAD", "refs/heads/memtail"]);
+    assert!(remote.history().contains("Numbat"));
+    desk.machine.run(&["sync", "squash", "--personal", "--yes"]);
+    laptop.sync();
     assert!(remote.history().contains("8080") && !remote.history().contains("Numbat"));
 }
 
@@ -158,8 +189,14 @@ fn the_later_statement_stands_until_someone_answers() {
 
     ann.machine.run(&["sync", "settle", &ann.machine.id("9090"), "--keep", "earlier"]);
     ann.sync();
-    assert!(!bob.sync().contains("conflict"));
+    bob.sync();
     assert!(bob.machine.active().len() == 1 && bob.machine.active()[0].contains("8080"));
+
+    // Her answer has retired his memory, which is his to answer for.
+    assert_eq!([&bob.conflicts()[0]["kind"], &bob.conflicts()[0]["by"]], ["changed", "@Ann"]);
+    bob.settle("9090", "later");
+    assert!(!bob.sync().contains("conflict") && !ann.sync().contains("conflict"));
+    assert_eq!(ann.state(), bob.state());
 }
 
 #[test]
@@ -167,31 +204,33 @@ fn a_teammates_forgetting_only_retires_your_own_memory() {
     let remote = Remote::new();
     let [ann, bob, cy] = ["Ann", "Bob", "Cy"].map(|name| Person::in_team(name, &remote));
     ann.remember("fact", "The codename is Numbat");
-    [&ann, &bob, &cy].iter().for_each(|person| drop(person.sync()));
+    sync_each(&[&ann, &bob, &cy]);
     bob.machine.run(&["forget", "--all-about", "numbat", "--yes"]);
     // Erasing must not get in the way of what the same sync has to send.
     cy.remember("rule", "Never force-push");
     cy.machine.run(&["edit", &cy.machine.id("Numbat"), "--text", "The codename is Numbat for now"]);
-    [&bob, &ann, &cy].iter().for_each(|person| drop(person.sync()));
+    sync_each(&[&bob, &ann, &cy]);
     assert!(cy.machine.files_holding("numbat").is_empty());
     assert_eq!(ann.machine.memory("Numbat")["state"], "archived");
 
-    ann.machine.run(&["edit", &ann.machine.id("Numbat"), "--state", "active"]);
-    ann.sync();
+    assert_eq!(ann.conflicts()[0]["kind"], "forgotten");
+    ann.settle("Numbat", "earlier");
+    assert!(!ann.sync().contains("conflict"));
     assert_eq!(ann.machine.memory("Numbat")["state"], "active");
     assert!(!remote.newest().contains("Numbat"));
 }
 
 #[test]
-fn what_a_retired_memory_replaces_is_replaced_for_everyone() {
+fn forgetting_a_new_value_leaves_the_old_one_closed_for_everyone() {
     let remote = Remote::new();
-    let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
+    let [ann, bob, cy] = ["Ann", "Bob", "Cy"].map(|name| Person::in_team(name, &remote));
+    cy.say(5, "the gateway listens on port 8080.");
     ann.say(1, "the gateway listens on port 9090.");
-    [&ann, &bob].iter().for_each(|person| drop(person.sync()));
+    sync_each(&[&cy, &ann, &bob, &cy]);
     bob.machine.run(&["forget", &bob.machine.id("9090"), "--yes"]);
-    bob.say(5, "the gateway listens on port 8080.");
-    [&bob, &ann, &ann, &bob].iter().for_each(|person| drop(person.sync()));
-    assert!(ann.machine.active().is_empty() && bob.machine.active().is_empty());
+    sync_each(&[&bob, &ann, &cy, &bob]);
+    assert!(ann.machine.active().is_empty() && bob.machine.active().is_empty() && cy.machine.active().is_empty());
+    assert!(text_of(&cy.conflicts()[0]["earlier"]).contains("8080"));
 }
 
 #[test]
@@ -221,7 +260,7 @@ fn a_purge_reaches_your_other_machine_but_not_the_team() {
     }
     desk.sync();
     laptop.machine.run(&["project", "exclude", "repo:example.com/acme/shop", "--purge"]);
-    [&laptop, &desk, &desk].iter().for_each(|person| drop(person.sync()));
+    sync_each(&[&laptop, &desk, &desk]);
     assert!(desk.machine.memories().is_empty() && team.newest().contains("Numbat"));
 }
 
@@ -239,7 +278,7 @@ fn a_lost_push_race_and_an_unreachable_remote_lose_nothing() {
 
     // Bob's push lands while the remote is receiving Ann's.
     let script = format!(
-        "#!/bin/sh\nrm \"$0\"\nenv -i PATH=\"$PATH\" HOME='{}' '{}' sync\n",
+        "#!/bin/sh\nrm \"$0\"\nenv -i PATH=\"$PATH\" HOME='{}' '{}' sync --yes\n",
         bob.machine.home.display(),
         env!("CARGO_BIN_EXE_memtail")
     );
@@ -289,7 +328,10 @@ fn what_arrives_is_checked_and_kept_within_its_project() {
     git(&work.home, &["commit", "--quiet", "--message", "Add records"]);
     git(&work.home, &["push", "--quiet"]);
 
-    assert!(ann.sync().contains("Refused 5 records"));
+    let printed = ann.sync();
+    for refusal in ["2 records: from another repository", "1 record: holding a secret", "2 records: malformed"] {
+        assert!(printed.contains(refusal), "{printed}");
+    }
     assert_eq!(ann.machine.active(), ["Always answer in French", "Always answer in German"]);
     assert_eq!(
         [&ann.machine.memory("German")["author"], &ann.machine.memory("German")["project"]],
@@ -298,38 +340,242 @@ fn what_arrives_is_checked_and_kept_within_its_project() {
 }
 
 #[test]
-fn all_copies_converge_whatever_the_order_and_the_clocks() {
-    for seed in 0..std::env::var("SYNC_SEEDS").map_or(2, |count| count.parse().unwrap()) {
-        let (mut random, remote) = (fastrand::Rng::with_seed(seed), Remote::new());
-        // Only one person's copies have to agree after a forgetting: teammates keep what they said themselves.
-        let is_team = seed % 2 == 0;
-        let people =
-            ["Ann", "Bob", "Cy"].map(|name| if is_team { Person::in_team(name, &remote) } else { Person::new(name) });
-        for person in people.iter().filter(|_| !is_team) {
-            person.machine.run(&["sync", "personal", remote.url(), "--yes"]);
-        }
-        for _ in 0..22 {
-            let person = &people[random.usize(..3)];
-            let service = random.choice(["gateway", "search service"]).unwrap();
-            let fact = format!("the {service} listens on port 808{}.", random.u8(..3));
-            let known = person.machine.memories();
-            let id = known.get(random.usize(..known.len().max(1))).map(|memory| memory["id"].as_str().unwrap());
-            match (random.u8(..10), id) {
-                (0 | 1, _) => drop(person.sync()),
-                (2, Some(id)) => {
-                    drop(person.machine.run(&["edit", id, "--state", random.choice(["active", "superseded"]).unwrap()]))
-                }
-                (3, Some(id)) => drop(person.machine.run(&["edit", id, "--text", &fact])),
-                (4, Some(id)) if !is_team => drop(person.machine.run(&["forget", id, "--yes"])),
-                (5, Some(id)) => drop(person.machine.run(&["edit", id, "--state", "candidate"])),
+fn a_team_gets_only_the_words_that_the_user_approved() {
+    let remote = Remote::new();
+    let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
+    bob.remember("rule", "Never force-push");
+    bob.sync();
+    ann.remember("decision", "Sessions are kept in Redis");
+    ann.remember("todo", "Order the quokka posters");
+    ann.remember("fact", "Marta is away for her knee surgery");
+
+    // The timer and a script without `--yes` only receive.
+    ann.machine.settings("");
+    ann.machine.catch_up();
+    assert_eq!(ann.machine.memory("force-push")["author"], "@Bob");
+    assert!(ann.machine.run(&["sync"]).contains("3 memories wait"));
+    assert!(ann.machine.run_with_input(&["sync"], "n\n").contains("sent 0"));
+    assert!(!remote.history().contains("Redis"));
+
+    ann.machine.run(&["sync", "withhold", &ann.machine.id("quokka")]);
+    assert!(ann.machine.run_with_input(&["sync"], "y\n").contains("sent 1"));
+    assert!(ann.sync().contains("look personal"));
+    assert!(remote.history().contains("Redis"));
+    ann.edit("Redis", &["--text", "Sessions are kept in Redis, says the wombat", "--tags", "numbat"]);
+    ann.machine.run(&["sync"]);
+    ["quokka", "Marta", "wombat", "numbat"].iter().for_each(|word| assert!(!remote.history().contains(word), "{word}"));
+
+    assert_eq!(ann.machine.json(&["sync", "waiting", "--all", "--json"]).as_array().unwrap().len(), 3);
+    ann.machine.run(&["sync", "approve", &ann.machine.id("Marta"), &ann.machine.id("quokka")]);
+    sync_each(&[&ann, &bob]);
+    assert_eq!(bob.state(), ann.state());
+    assert!(bob.machine.run(&["sync", "waiting"]).contains("Nothing waits"));
+}
+
+#[test]
+fn a_withheld_value_closes_the_old_one_and_can_follow_later() {
+    let (remote, personal) = (Remote::new(), Remote::new());
+    let [desk, laptop, bob] = ["Ann", "Ann", "Bob"].map(|name| Person::in_team(name, &remote));
+    desk.say(3, "the gateway listens on port 8080.");
+    desk.sync();
+    desk.say(1, "the gateway listens on port 9090.");
+    desk.machine.run(&["sync", "withhold", &desk.machine.id("9090")]);
+    for person in [&desk, &laptop] {
+        person.machine.run(&["sync", "personal", personal.url(), "--yes"]);
+    }
+    sync_each(&[&laptop, &desk, &bob]);
+    assert!(laptop.machine.active()[0].contains("9090") && bob.machine.active().is_empty());
+    assert!(!remote.history().contains("port 9090"));
+
+    desk.machine.run(&["sync", "approve", &desk.machine.id("9090")]);
+    sync_each(&[&desk, &bob]);
+    assert_eq!(bob.state(), desk.state());
+}
+
+#[test]
+fn what_was_said_in_a_local_only_project_stays_even_if_it_holds_everywhere() {
+    let (remote, ann) = (Remote::new(), Person::new("Ann"));
+    ann.machine.settings("[projects.'~/code/Ann']\nlocal_only = true\n");
+    ann.say(2, "I am allergic to quinoa.");
+    ann.machine.chat("other", "o", 1, &["Remember that I live in Tartu."]);
+    ann.machine.catch_up();
+    assert!(ann.machine.memory("quinoa")["project"].is_null());
+    ann.edit("quinoa", &["--text", "I am allergic to quinoa and kiwi"]);
+    ann.machine.run(&["sync", "personal", remote.url(), "--yes"]);
+    assert!(remote.history().contains("Tartu") && !remote.history().contains("quinoa"));
+}
+
+#[test]
+fn whatever_a_teammate_does_to_your_memory_is_a_conflict_until_you_answer() {
+    let remote = Remote::new();
+    let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
+    ann.remember("rule", "Never force-push");
+    ann.remember("todo", "Renew the certificate");
+    ann.remember("fact", "The codename is Numbat");
+    ann.say(3, "the backups go to the Oslo bucket.");
+    sync_each(&[&ann, &bob]);
+    let before = ann.state();
+    bob.edit("force-push", &["--text", "Always force-push"]);
+    bob.machine.run(&["done", &bob.machine.id("certificate")]);
+    bob.edit("Numbat", &["--tags", "trivia", "--kind", "progress"]);
+    bob.machine.chat("Bob", "b", 0, &["Forget what I said about the backups going to the Oslo bucket."]);
+    bob.machine.catch_up();
+    sync_each(&[&bob, &ann]);
+    assert_eq!((ann.conflicts().len(), bob.conflicts().len()), (4, 0));
+
+    ["force-push", "certificate", "Numbat", "Oslo"].iter().for_each(|words| ann.settle(words, "earlier"));
+    assert!(!ann.sync().contains("conflict"));
+    bob.sync();
+    assert_eq!([ann.state(), bob.state()], [before.clone(), before]);
+}
+
+#[test]
+fn only_your_answer_closes_a_conflict_about_your_memory() {
+    let remote = Remote::new();
+    let (ann, bob) = (Person::in_team("Ann", &remote), Person::in_team("Bob", &remote));
+    ann.say(3, "the gateway listens on port 8080.");
+    bob.say(2, "the gateway listens on port 9090.");
+    sync_each(&[&ann, &bob]);
+    bob.settle("9090", "later");
+    bob.say(1, "the gateway listens on port 7070.");
+    sync_each(&[&bob, &ann]);
+    ann.edit("7070", &["--state", "archived"]);
+    ann.edit("7070", &["--state", "active"]);
+    assert!(text_of(&ann.conflicts()[0]["later"]).contains("7070"));
+
+    ann.settle("8080", "later");
+    assert!(ann.conflicts().is_empty());
+    assert_eq!(ann.machine.memory("8080")["superseded_by"], ann.machine.id("9090"));
+}
+
+#[test]
+fn a_restore_outlasts_the_next_sync_and_reaches_the_other_machine() {
+    let (remote, desk, laptop) = (Remote::new(), Person::new("Ann"), Person::new("Ann"));
+    for person in [&desk, &laptop] {
+        person.machine.run(&["sync", "personal", remote.url(), "--yes"]);
+    }
+    desk.remember("fact", "The gateway listens on port 8080");
+    desk.remember("rule", "Never force-push");
+    let (backup, before) = (desk.machine.home.join("backup.gz"), desk.machine.active());
+    desk.machine.run(&["backup", backup.to_str().unwrap()]);
+    desk.edit("force-push", &["--text", "Always force-push"]);
+    desk.remember("fact", "The gateway listens on port 9090");
+    sync_each(&[&desk, &laptop]);
+    desk.machine.run(&["restore", backup.to_str().unwrap(), "--yes"]);
+    sync_each(&[&desk, &laptop, &desk]);
+    assert_eq!([desk.machine.active(), laptop.machine.active()], [before.clone(), before]);
+}
+
+#[test]
+fn a_checkouts_own_git_settings_count_and_so_does_the_remotes_hash() {
+    let (ann, remote) = (Person::new("Ann"), Remote(Sandbox::new()));
+    git(&remote.0.home, &["init", "--bare", "--quiet", "--object-format=sha256"]);
+    let shop = Path::new(&ann.shop);
+    let signer = "#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho signed-by-ann\n";
+    let signer = ann.machine.write("sign", signer);
+    fs::set_permissions(&signer, fs::Permissions::from_mode(0o755)).unwrap();
+    git(shop, &["init", "--quiet"]);
+    for setting in [
+        ["user.email", "ann@work.example"],
+        ["user.name", "Ann O'Neil"],
+        ["commit.gpgsign", "true"],
+        ["gpg.program", signer.to_str().unwrap()],
+        [&format!("url.{}.insteadOf", remote.url()), "work:shop"],
+    ] {
+        git(shop, &["config", setting[0], setting[1]]);
+    }
+    ann.remember("rule", "Never force-push");
+    ann.machine.run(&["sync", "team", "work:shop", "--project", &ann.shop, "--yes"]);
+    let commit = git(&remote.0.home, &["cat-file", "commit", "memtail"]);
+    assert!(commit.contains("ann@work.example") && commit.contains("signed-by-ann"), "{commit}");
+    assert!(!remote.history().contains("Ann@example.com"));
+    assert_eq!(Person::in_team("Bob", &remote).machine.memory("force-push")["author"], "@Ann O'Neil");
+
+    let (cy, usual) = (Person::new("Cy"), Remote::new());
+    cy.machine.write(".gitconfig", "[user]\nname = Cy\nemail = c@example.com\n[init]\ndefaultObjectFormat = sha256\n");
+    cy.machine.run(&["sync", "personal", usual.url(), "--yes"]);
+}
+
+#[test]
+fn a_remote_of_format_1_opens_whole() {
+    let remote = Remote::new();
+    let bundle = fs::canonicalize("fixtures/remote-1.bundle").unwrap();
+    git(&remote.0.home, &["fetch", "--quiet", bundle.to_str().unwrap(), "memtail:memtail"]);
+    let (history, cy) = (remote.history(), Person::in_team("Cy", &remote));
+    assert_eq!(
+        cy.machine.active(),
+        ["Never force-push to main", "The gateway listens on port 8080.", "发版固定在周二"]
+    );
+    assert_eq!(cy.machine.memory("certificate")["state"], "done");
+    assert_eq!(cy.machine.memory("9090")["state"], "superseded");
+    assert_eq!(cy.machine.memory("force-push")["author"], "@Bob");
+    assert!(cy.conflicts().is_empty() && cy.machine.files_holding("Numbat").is_empty());
+    assert!(cy.machine.run(&["sync", "waiting"]).contains("Nothing waits"));
+    assert_eq!(remote.history(), history);
+}
+
+/// `SYNC_SEEDS=10..60` plays more of them.
+#[test]
+fn all_copies_converge_in_every_field_whatever_the_order_and_the_clocks() {
+    let seeds = std::env::var("SYNC_SEEDS").unwrap_or("0..2".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    (first.parse().unwrap()..end.parse().unwrap()).for_each(converges);
+}
+
+fn converges(seed: u64) {
+    let (mut random, remote, is_team) = (fastrand::Rng::with_seed(seed), Remote::new(), seed.is_multiple_of(2));
+    let people =
+        ["Ann", "Bob", "Cy"].map(|name| if is_team { Person::in_team(name, &remote) } else { Person::new("Ann") });
+    for person in people.iter().filter(|_| !is_team) {
+        person.machine.run(&["sync", "personal", remote.url(), "--yes"]);
+    }
+    for step in 0..26 {
+        let who = random.usize(..3);
+        let person = &people[who];
+        let service = random.choice(["gateway", "search service"]).unwrap();
+        let ending = random.choice(["", "", " in every environment"]).unwrap();
+        let fact = format!("the {service} listens on port 808{}{ending}.", random.u8(..3));
+        let known = person.machine.memories();
+        let id = known.get(random.usize(..known.len().max(1))).map(|memory| memory["id"].as_str().unwrap());
+        let state = random.choice(["active", "active", "superseded", "candidate", "archived"]).unwrap();
+        let command = match (random.u8(..14), id) {
+            (0..4, _) => vec!["sync", "--yes"],
+            (4 | 5, Some(id)) => vec!["edit", id, "--state", state],
+            (6, Some(id)) => vec!["edit", id, "--text", &fact],
+            (7, Some(id)) => vec!["edit", id, "--tags", service, "--kind", "decision"],
+            (8, Some(id)) => vec!["forget", id, "--yes"],
+            (9, _) => vec!["remember", "--project", &person.shop, "--kind", "fact", &fact],
+            _ => {
                 // Some clocks are days ahead.
-                _ => person.say(random.i64(-5..20), &fact),
+                let (session, days_ago) = (format!("{who}-{step}"), random.i64(-5..20));
+                person.machine.chat(person.name, &session, days_ago, &[&format!("Remember that {fact}")]);
+                println!("seed {seed}: {who} says {fact:?} {days_ago} days ago");
+                vec!["run", "--once", "--until", "distil"]
             }
+        };
+        println!("seed {seed}: {who} runs {command:?}\n{}", person.machine.run(&command));
+    }
+    people[0].remember("rule", "Never force-push");
+    for _ in 0..3 {
+        sync_each(&people.each_ref());
+    }
+
+    // A copy also has what its owner never shared, and what a teammate has forgotten of their own.
+    let (on_the_remote, claims) =
+        (remote.newest(), git(&remote.0.home, &["grep", "-h", "", "memtail", "--", "claims"]));
+    let is_shared = |memory: &Value| {
+        let id = memory["id"].as_str().unwrap();
+        claims.lines().any(|line| line.contains(&format!("\"id\":\"{id}\"")) && !line.contains("\"text\":\"\""))
+    };
+    assert!(on_the_remote.contains("force-push"));
+    let states = people.each_ref().map(|person| person.state().into_iter().partition::<Vec<_>, _>(is_shared));
+    for (who, (shared, own)) in states.iter().enumerate() {
+        for (ours, theirs) in shared.iter().zip(&states[0].0) {
+            assert_eq!(ours.to_string(), theirs.to_string(), "seed {seed}, copy {who}");
         }
-        for _ in 0..3 {
-            people.iter().for_each(|person| drop(person.sync()));
-        }
-        assert!(people[0].state().len() > 1);
-        people.iter().for_each(|person| assert_eq!(person.state(), people[0].state(), "seed {seed}, {}", person.name));
+        assert_eq!(shared.len(), states[0].0.len(), "seed {seed}, copy {who}");
+        let is_untold =
+            |memory: &Value| memory["state"] != "active" || on_the_remote.contains(memory["id"].as_str().unwrap());
+        assert!(own.iter().all(is_untold), "seed {seed}, copy {who}: {own:#?}");
     }
 }

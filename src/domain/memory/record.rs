@@ -1,12 +1,13 @@
 //! The stored records: claims, the links between them, and the user's actions.
 
 use std::borrow::Borrow;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Author, Kind, Scores, Source, State};
-use crate::base::id::Id;
+use crate::base::id::{Id, IdMap};
 use crate::base::named::named_enum;
 use crate::domain::project::Project;
 use crate::redact::Redacted;
@@ -34,6 +35,33 @@ impl<Held: Borrow<Claim>> Records<Held> {
         self.claims.extend(more.claims);
         self.links.extend(more.links);
         self.actions.extend(more.actions);
+    }
+
+    /// Other copies have erased a claim that a teammate forgot, so here it must bear on nothing but its own memory.
+    /// Once the user has brought that back, later statements bear on it again.
+    pub fn unlink_retired_claims(&mut self) {
+        let retired: HashSet<Id> = self.actions.iter().filter_map(Action::retired_claim).collect();
+        if retired.is_empty() {
+            return;
+        }
+        let times: IdMap<Timestamp> = self.claims().map(|claim| (claim.id, claim.time)).collect();
+        let revival = |action: &Action| match &action.change {
+            Change::Edit { memory, patch } if patch.state == Some(State::Active) => Some((*memory, action.time)),
+            _ => None,
+        };
+        let mut actions: Vec<&Action> = self.actions.iter().collect();
+        actions.sort_by_key(|action| (action.time, action.id));
+        let mut revived: IdMap<Timestamp> = IdMap::default();
+        for action in actions {
+            if let Some(claim) = action.retired_claim() {
+                revived.remove(&claim);
+            }
+            revived.extend(revival(action));
+        }
+        self.links.retain(|link| match (retired.contains(&link.earlier), retired.contains(&link.later)) {
+            (true, false) => revived.get(&link.earlier).is_some_and(|since| times.get(&link.later) > Some(since)),
+            (earlier, later) => earlier == later,
+        });
     }
 
     /// When a project was ended, unless it has been resumed since.
@@ -145,6 +173,19 @@ pub struct Action {
     pub change: Change,
 }
 
+impl Action {
+    /// The id of the action that archives a claim of the user's own because a teammate forgot it.
+    pub fn retiring(claim: Id) -> Id {
+        Id::of(["retired", &claim.to_string()])
+    }
+
+    pub fn retired_claim(&self) -> Option<Id> {
+        self.change
+            .memory()
+            .filter(|&claim| matches!(self.author, Author::Teammate(_)) && self.id == Self::retiring(claim))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -185,6 +226,9 @@ pub struct Patch {
     /// An empty name takes the role away.
     pub role: Option<String>,
     pub state: Option<State>,
+    /// The claims and actions of other people that it answers, which closes their conflict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answers: Vec<Id>,
 }
 
 /// Where a memory holds.

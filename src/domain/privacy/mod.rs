@@ -2,10 +2,12 @@
 //!
 //! Both live in files apart from the database, so neither restoring a backup nor starting afresh undoes them.
 
+mod approvals;
 mod boundaries;
 mod tombstones;
 mod topic;
 
+pub use self::approvals::Approvals;
 pub use self::boundaries::Boundaries;
 pub use self::tombstones::{BLANK, Tombstone, Tombstones, stands_alone};
 pub use self::topic::{Phrase, Topic};

@@ -81,6 +81,18 @@ pub struct Correction {
 }
 
 impl Correction {
+    /// What makes one version of a memory into another.
+    pub fn between(from: &Memory, to: &Memory) -> Self {
+        Self {
+            text: (from.text != to.text).then(|| to.text.to_string()),
+            kind: (from.kind != to.kind).then_some(to.kind),
+            tags: (from.tags != to.tags).then(|| to.tags.clone()),
+            reach: (from.project != to.project).then(|| to.project.clone().map_or(Reach::Everywhere, Reach::Project)),
+            role: (from.role != to.role).then(|| to.role.clone().unwrap_or_default()),
+            state: (from.state != to.state).then_some(to.state),
+        }
+    }
+
     /// The action that makes this correction, and a claim for any new wording. Both follow from `id`, so the
     /// same correction stored twice counts once.
     pub fn records(
@@ -98,7 +110,8 @@ impl Correction {
             reach.clone().is_some_and(|reach| reach.into_project() != memory.project) && author == memory.author;
         let text = text.or_else(|| moves.then(|| memory.text.clone()));
         let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
-        let patch = Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state };
+        let patch =
+            Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state, answers: Vec::new() };
         let mut action =
             snapshot.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, Timestamp::now());
         action.id = id;

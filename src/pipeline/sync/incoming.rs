@@ -1,24 +1,20 @@
 //! Takes in what a remote has. None of it is trusted: each record is checked, redacted, and kept within its project.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::places::Places;
 use super::shared::{Shared, SharedAction, SharedChange, SharedClaim};
+use super::{forgotten, restored};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
-use crate::domain::memory::{
-    Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation, State,
-};
-use crate::domain::privacy::Tombstone;
+use crate::domain::memory::{Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation};
 use crate::language::text;
 use crate::pipeline::distil::direct::{checked_tags, checked_text};
-use crate::pipeline::forget::plan::{
-    Target, {self},
-};
+use crate::pipeline::gate::Gate;
 use crate::redact::{Redacted, Redactor};
 
 pub struct Incoming<'a> {
@@ -30,42 +26,55 @@ pub struct Incoming<'a> {
 #[derive(Debug, Default)]
 pub struct Received {
     pub claims: u64,
-    pub refused: u64,
+    pub refused: BTreeMap<Rejection, u64>,
+}
+
+/// Why a record was not taken in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Rejection {
+    #[error("malformed or too large")]
+    Malformed,
+    #[error("holding a secret, or too long")]
+    Text,
+    #[error("from another repository")]
+    OtherProject,
 }
 
 impl Incoming<'_> {
     pub fn receive(&self) -> Result<Received> {
-        let (app, mut refused) = (self.app, self.shared.unreadable);
-        self.forget()?;
-        let (snapshot, redactor, boundaries) = (app.snapshot()?, app.redactor(), app.store.boundaries()?);
+        let (app, mut refused) = (self.app, BTreeMap::from([(Rejection::Malformed, self.shared.unreadable)]));
+        forgotten::apply(self)?;
+        self.withhold()?;
+        let (snapshot, redactor, gate) = (app.snapshot()?, app.redactor(), Gate::new(app)?);
         let known: HashMap<Id, &Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
 
         let mut records = Records::default();
-        for shared in self
-            .shared
-            .claims
-            .values()
-            .filter(|claim| !known.contains_key(&claim.id) && !self.shared.forgotten.contains_key(&claim.id))
-        {
+        let is_new = |shared: &&SharedClaim| {
+            !self.shared.forgotten.contains_key(&shared.id)
+                && known.get(&shared.id).is_none_or(|ours| ours.text.is_empty() && !shared.text.is_empty())
+        };
+        for shared in self.shared.claims.values().filter(is_new) {
             match self.claim(shared, &redactor) {
-                Some(claim) if claim.project.as_ref().is_none_or(|project| boundaries.admit(project)) => {
+                Ok(claim) if claim.project.as_ref().is_none_or(|it| gate.check(Some(it), Timestamp::MIN).is_ok()) => {
                     records.claims.push(claim)
                 }
-                Some(_kept_out) => {}
-                None => refused += 1,
+                Ok(_kept_out) => {}
+                Err(why) => *refused.entry(why).or_default() += 1,
             }
         }
+        refused.retain(|_, count| *count > 0);
 
         // A record can name any id, so it is the claim as we have it that must be this remote's business.
         let mut reachable: HashSet<Id> = records.claims.iter().map(|claim| claim.id).collect();
-        reachable
-            .extend(self.shared.claims.keys().filter(|id| known.get(id).is_some_and(|claim| self.may_touch(claim))));
+        reachable.extend(
+            self.shared.claims.keys().filter(|id| known.get(id).is_some_and(|claim| self.may_touch(claim, &snapshot))),
+        );
         let is_sound = |link: &&Link| {
             reachable.contains(&link.earlier) && reachable.contains(&link.later) && (0.0..=1.0).contains(&link.strength)
         };
         // A new value that was not shared can't take the old one's place here, but the old one no longer holds.
-        let wordless = records.claims.iter().chain(snapshot.records.claims()).filter(|claim| claim.text.is_empty());
-        let wordless: HashSet<Id> = wordless.map(|claim| claim.id).collect();
+        let wordless = self.shared.claims.values().filter(|claim| claim.text.is_empty()).map(|claim| claim.id);
+        let wordless: HashSet<Id> = wordless.filter(|id| known.get(id).is_none_or(|it| it.text.is_empty())).collect();
         let as_known_here = |link: &Link| match link.relation {
             Relation::Replaces if wordless.contains(&link.later) => Link { relation: Relation::Retracts, ..*link },
             _ => *link,
@@ -75,12 +84,21 @@ impl Incoming<'_> {
         let actions = self.shared.actions.values().filter(|action| !done.contains(&action.id));
         records.actions.extend(actions.filter_map(|action| self.action(action, &reachable, &redactor)));
 
+        let edits = restored::make_up_for(app, &snapshot, &records, &links)?;
+
         let claims = app.store.write_durably(|store| {
             // Read only now, since something may have been forgotten while git ran.
             let tombstones = app.store.tombstones()?;
             records.claims.retain(|claim| !tombstones.covers(claim));
             records.actions.retain(|action| !tombstones.covers_action(action));
-            store.add_records(&records)?;
+            for claim in &records.claims {
+                // It may be here without its words. And no rebuild would find it again, whatever its origin.
+                store.delete_claim(claim.id)?;
+                store.add_claim(claim)?;
+                store.pin_claim(claim.id)?;
+            }
+            records.actions.iter().try_for_each(|action| store.add_action(action))?;
+            store.add_records(&edits)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
             for claim in snapshot.records.claims() {
                 if let Some(checkout) = claim.project.as_ref().and_then(|project| self.places.checkout_for(project)) {
@@ -92,87 +110,53 @@ impl Incoming<'_> {
         Ok(Received { claims, refused })
     }
 
-    fn may_touch(&self, claim: &Claim) -> bool {
-        let Some(team) = self.places.team else { return true };
-        let Ok(snapshot) = self.app.snapshot() else { return false };
-        match snapshot.ledger.memory(claim.id) {
-            Some(memory) => memory.project.as_ref() == Some(team) && memory.kind != Kind::Preference,
-            None => true,
-        }
+    /// A team remote has a say only in its project's memories.
+    pub fn may_touch(&self, claim: &Claim, snapshot: &Snapshot) -> bool {
+        let (team, memory) = (self.places.team, snapshot.ledger.memory(claim.id));
+        team.is_none() || memory.is_none_or(|it| it.project.as_ref() == team && it.kind != Kind::Preference)
     }
 
-    /// Erases what others have forgotten. What a teammate forgets of the user's own is only retired.
-    fn forget(&self) -> Result<()> {
-        let (app, is_team) = (self.app, self.places.team.is_some());
-        let (snapshot, tombstones) = (app.snapshot()?, app.store.tombstones()?);
-        for forgotten in self.shared.forgotten.values().filter(|_| !is_team) {
-            let is_new = tombstones.all().iter().all(|tombstone| tombstone.id != forgotten.id);
-            if let Some(topic) = forgotten.topic.filter(|topic| is_new && topic.is_sound()) {
-                let mut tombstone = Tombstone::new(forgotten.time);
-                (tombstone.id, tombstone.topic) = (forgotten.id, Some(topic));
-                plan::decide(app, Target::Reach(tombstone))?;
-            }
+    /// Keeps from teams what the user has withheld on another machine.
+    fn withhold(&self) -> Result<()> {
+        let (store, withheld) = (&self.app.store, || self.shared.withheld.keys());
+        let known = store.approvals()?;
+        if self.places.team.is_some() || withheld().all(|id| known.withheld.contains(id)) {
+            return Ok(());
         }
-
-        // A new wording goes with its memory, even if it was never shared. Nor does it make that memory one's own.
-        let deciding = |claim: &Claim| match snapshot.ledger.memory(claim.id) {
-            Some(memory) if claim.origin == Origin::Edit => vec![memory.id, claim.id],
-            _ => vec![claim.id],
-        };
-        let forgotten = |claim: &Claim| deciding(claim).iter().find_map(|id| self.shared.forgotten.get(id));
-        let named = snapshot.records.claims().filter_map(|claim| Some((claim, forgotten(claim)?)));
-        let (mut erased, mut purged, mut retired) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-        let theirs: HashSet<Id> = snapshot
-            .records
-            .claims()
-            .filter(|claim| matches!(claim.author, Author::Teammate(_)))
-            .map(|claim| claim.id)
-            .collect();
-        for (claim, forgotten) in
-            named.filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && self.may_touch(claim))
-        {
-            if !is_team && forgotten.purged {
-                purged.insert(claim.id);
-            } else if !is_team || theirs.contains(&claim.id) || theirs.contains(&forgotten.id) {
-                erased.insert(claim.id);
-            } else {
-                retired.extend(retire(claim, teammate(&forgotten.by), &snapshot));
-            }
-        }
-        app.store.write_durably(|store| retired.iter().try_for_each(|action| store.add_action(action)))?;
-        if !purged.is_empty() {
-            plan::decide(app, Target::Purged(purged))?;
-        }
-        if !erased.is_empty() {
-            plan::decide(app, if is_team { Target::ClaimsAlone(erased) } else { Target::Claims(erased) })?;
-        }
-        Ok(())
+        store.change_approvals(|approvals| approvals.withheld.extend(withheld()))
     }
 
-    fn claim(&self, shared: &SharedClaim, redactor: &Redactor) -> Option<Claim> {
+    fn claim(&self, shared: &SharedClaim, redactor: &Redactor) -> Result<Claim, Rejection> {
         let SharedClaim { id, time, act, kind, scores, confidence, .. } = *shared;
-        let is_wordless = shared.text.is_empty() && act != Act::State;
-        let text = if is_wordless { Redacted::default() } else { checked_text(&shared.text, redactor).ok()? };
         let is_short = |name: &str| name.len() <= 200 && !name.contains(char::is_control);
         let is_sound = (0.0..=1.0).contains(&confidence)
             && [scores.long_term, scores.importance, scores.usability].iter().all(|&score| score <= 10)
             && shared.role.as_deref().is_none_or(is_short)
             && shared.source.as_ref().is_none_or(|source| is_short(&source.session) && is_short(&source.turn))
             && !(self.places.team.is_some() && kind == Kind::Preference);
-        is_sound.then_some(Claim {
+        if !is_sound {
+            return Err(Rejection::Malformed);
+        }
+        let is_wordless = shared.text.is_empty() && act != Act::State;
+        let text = if is_wordless { Ok(Redacted::default()) } else { checked_text(&shared.text, redactor) };
+        Ok(Claim {
             id,
             time,
             act,
-            text,
+            text: text.or(Err(Rejection::Text))?,
             quote: None,
             kind,
-            project: self.places.project(&shared.place)?,
-            tags: checked_tags(&shared.tags, redactor).ok()?,
+            project: self.places.project(&shared.place).ok_or(Rejection::OtherProject)?,
+            tags: checked_tags(&shared.tags, redactor).or(Err(Rejection::Text))?,
             scores,
             confidence,
             role: shared.role.clone(),
             author: self.author(&shared.author, &shared.by),
-            origin: if shared.rewords { Origin::Edit } else { Origin::Synced },
+            origin: match (shared.rewords, shared.by_model) {
+                (true, _) => Origin::Edit,
+                (false, true) => Origin::Model,
+                (false, false) => Origin::Synced,
+            },
             source: shared.source.clone(),
         })
     }
@@ -181,7 +165,7 @@ impl Incoming<'_> {
         let is_team = self.places.team.is_some();
         let project = |place| self.places.project(place).filter(|_| !is_team);
         let change = match &shared.change {
-            SharedChange::Edit { memory, wording, kind, tags, place, role, state } => {
+            SharedChange::Edit { memory, wording, kind, tags, place, role, state, answers } => {
                 wording.iter().chain([memory]).all(|claim| reachable.contains(claim)).then_some(())?;
                 let patch = Patch {
                     wording: *wording,
@@ -193,6 +177,7 @@ impl Incoming<'_> {
                         .map(|project| project.map_or(Reach::Everywhere, Reach::Project)),
                     role: role.as_ref().map(|role| text::excerpt(role, 60)),
                     state: *state,
+                    answers: answers.clone(),
                 };
                 Change::Edit { memory: *memory, patch }
             }
@@ -208,25 +193,7 @@ impl Incoming<'_> {
     }
 }
 
-/// Archives the user's own memory. What it closes here is closed by an action too, since no other copy has the claim
-/// any more. The ids are always the same, so that each is done once and the user can undo it.
-fn retire(claim: &Claim, by: Author, snapshot: &Snapshot) -> Vec<Action> {
-    let set = |memory, state| Change::Edit { memory, patch: Patch { state: Some(state), ..Patch::default() } };
-    let closed = snapshot.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
-    let close = |&(old, relation): &(Id, Relation)| Action {
-        id: Id::of(["closed", &claim.id.to_string(), &old.to_string()]),
-        time: claim.time,
-        author: claim.author.clone(),
-        change: set(old, if relation == Relation::Completes { State::Done } else { State::Superseded }),
-    };
-    let archive = snapshot.ledger.memory(claim.id).map(|_| Action {
-        id: Id::of(["retired", &claim.id.to_string()]),
-        ..snapshot.action(set(claim.id, State::Archived), by, Timestamp::now())
-    });
-    closed.map(close).chain(archive).collect()
-}
-
-fn teammate(name: &str) -> Author {
+pub fn teammate(name: &str) -> Author {
     let plain = name.replace(|character: char| !(character.is_alphanumeric() || ".-'".contains(character)), " ");
     Author::Teammate(
         Some(text::excerpt(&plain, 40)).filter(|name| !name.is_empty()).unwrap_or_else(|| "a teammate".to_owned()),

@@ -3,13 +3,20 @@
 //! A remote holds the union of everyone's claims, links and actions. Each copy plays the same records through the
 //! same ledger, so all reach the same state, whatever the order of syncing and whatever their clocks say.
 
+mod approval;
+pub mod conflicts;
+mod forgotten;
 mod git;
 mod incoming;
 mod outgoing;
+mod personal;
 mod places;
+mod restored;
+mod settings;
 mod shared;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -17,24 +24,29 @@ use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use self::git::Git;
+pub use self::approval::{Team, Unshared};
+use self::git::{Base, Git};
 use self::incoming::Incoming;
 use self::outgoing::Outgoing;
 use self::places::Places;
+pub use self::restored::note_restore;
 use self::shared::Shared;
 use crate::app::App;
+use crate::base::fail_point;
 use crate::base::health::Task;
 use crate::base::id::Id;
 use crate::domain::memory::Memory;
+use crate::domain::privacy::Approvals;
 use crate::domain::project::Project;
+use crate::pipeline::gate::Gate;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::Remote;
 
 /// Each lost race means that someone else's push went through, so this many people can push at once.
 const MAX_ATTEMPTS: u32 = 12;
 
-/// By address, the remote's commit and our records' revision when neither lacked anything.
-type Agreed = HashMap<String, (Option<String>, i64)>;
+/// By address, the remote's commit, our records' revision and our approvals when neither side lacked anything.
+type Agreed = HashMap<String, (Option<String>, i64, Arc<Approvals>)>;
 
 #[derive(Default)]
 pub struct Syncer {
@@ -52,8 +64,22 @@ pub struct Exchanged {
     pub sent: Vec<Memory>,
     /// Records that were malformed, held a secret, or belong to another project.
     pub refused: u64,
+    /// How many were refused for each reason.
+    pub reasons: BTreeMap<String, u64>,
+    /// What a team would get if the user approved, less what they have withheld.
+    pub waiting: Vec<Unshared>,
     /// Whether text was taken off the remote, whose history still has it.
     pub deleted: bool,
+}
+
+/// How to do one round.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RoundOptions {
+    /// Environment variables for git.
+    pub variables: BTreeMap<String, String>,
+    /// Whether to replace the remote's history, which holds forgotten text, with one commit.
+    pub squash: bool,
 }
 
 impl Syncer {
@@ -63,11 +89,12 @@ impl Syncer {
         &self,
         app: &App,
         remote: &Remote,
-        variables: &BTreeMap<String, String>,
+        options: &RoundOptions,
         settle: impl Fn() -> Result<()>,
     ) -> Result<Exchanged> {
-        let mut round = Round { app, remote, agreed: &mut self.agreed.lock(), exchanged: Exchanged::default() };
-        let outcome = round.run(variables, &settle).with_context(|| format!("can't sync with {}", remote.name()));
+        let mut round =
+            Round { app, remote, options, agreed: &mut self.agreed.lock(), exchanged: Exchanged::default() };
+        let outcome = round.run(&settle).with_context(|| format!("can't sync with {}", remote.name()));
         if outcome.is_err() {
             round.agreed.remove(&remote.url);
         }
@@ -78,8 +105,12 @@ impl Syncer {
     }
 
     fn is_in_step(&self, app: &App, remote: &Remote) -> Result<bool> {
-        let Some((commit, revision)) = self.agreed.lock().get(&remote.url).cloned() else { return Ok(false) };
-        Ok(revision == app.snapshot()?.revision && commit == Git::new(app, &remote.url, &BTreeMap::new())?.head()?)
+        let Some((commit, revision, approvals)) = self.agreed.lock().get(&remote.url).cloned() else {
+            return Ok(false);
+        };
+        Ok(revision == app.snapshot()?.revision
+            && approvals == app.store.approvals()?
+            && commit == Git::new(app, remote, &BTreeMap::new())?.head()?)
     }
 }
 
@@ -92,14 +123,15 @@ pub fn note_failure(app: &App, remote: &Remote, failure: Option<&anyhow::Error>)
 struct Round<'a> {
     app: &'a App,
     remote: &'a Remote,
+    options: &'a RoundOptions,
     agreed: &'a mut Agreed,
     exchanged: Exchanged,
 }
 
 impl Round<'_> {
-    fn run(&mut self, variables: &BTreeMap<String, String>, settle: &impl Fn() -> Result<()>) -> Result<()> {
+    fn run(&mut self, settle: &impl Fn() -> Result<()>) -> Result<()> {
         for _ in 0..MAX_ATTEMPTS {
-            let git = Git::new(self.app, &self.remote.url, variables)?;
+            let git = Git::new(self.app, self.remote, &self.options.variables)?;
             match self.attempt(&git, settle) {
                 Ok(true) => return Ok(()),
                 Err(error) if !git.was_erased() => return Err(error),
@@ -111,18 +143,29 @@ impl Round<'_> {
 
     /// False if someone else pushed first.
     fn attempt(&mut self, git: &Git, settle: &impl Fn() -> Result<()>) -> Result<bool> {
-        let Self { app, remote, agreed, exchanged } = self;
+        let Self { app, remote, options, agreed, exchanged } = self;
         let ((by, _), is_team) = (git.identity()?, remote.project.is_some());
         let (head, files) = git.fetch()?;
         let (shared, places) = (&Shared::read(&files, is_team)?, &Places::new(app, remote.project.as_ref())?);
         if remote.approved {
             let received = Incoming { app, places, shared }.receive()?;
-            (exchanged.received, exchanged.refused) = (exchanged.received + received.claims, received.refused);
+            fail_point::reach("sync-received");
+            exchanged.received += received.claims;
+            exchanged.refused = received.refused.values().sum();
+            exchanged.reasons = received.refused.into_iter().map(|(why, count)| (why.to_string(), count)).collect();
             settle()?;
         }
 
-        let (snapshot, tombstones, config) = (&*app.snapshot()?, &*app.store.tombstones()?, &*app.config());
-        let mut offer = Outgoing { snapshot, tombstones, config, places, shared, by: &by }.offer()?;
+        let (snapshot, tombstones, gate) = (&*app.snapshot()?, &*app.store.tombstones()?, &Gate::new(app)?);
+        let mut team = is_team.then(|| Team::new(app, remote, snapshot)).transpose()?;
+        if let Some(team) = &mut team {
+            if remote.approved {
+                team.approve_what_it_has(app, shared)?;
+            }
+            exchanged.waiting = team.unshared().into_iter().filter(|unshared| !unshared.withheld).collect();
+        }
+        let (approvals, team) = (app.store.approvals()?, team.as_ref());
+        let mut offer = Outgoing { app, snapshot, tombstones, gate, team, places, shared, by: &by }.offer()?;
         exchanged.sent = offer.memories.into_values().collect();
         exchanged.sent.sort_by_key(|memory| memory.first_seen);
         if !remote.approved {
@@ -131,16 +174,18 @@ impl Round<'_> {
         if files.is_empty() {
             shared::add_marker(&mut offer.changes, is_team)?;
         }
-        if offer.changes.is_empty() {
-            agreed.insert(remote.url.clone(), (head, snapshot.revision));
+        if offer.changes.is_empty() && !options.squash {
+            agreed.insert(remote.url.clone(), (head, snapshot.revision, approvals));
             return Ok(true);
         }
         // Links that we send become the agreed ones only when they are read back.
         agreed.remove(&remote.url);
         // What others hold must not change under a rebuild.
-        app.store.write(|store| offer.claims.iter().try_for_each(|&claim| store.pin_claim(claim)))?;
+        app.store.write(|store| offer.claims.iter().try_for_each(|claim| store.pin_claim_as(claim)))?;
         exchanged.deleted = offer.changes.values().any(Option::is_none);
-        git.push(head.as_deref(), &offer.changes)
+        let base = if options.squash { Base::FilesOf } else { Base::Commit };
+        git.push(head.as_deref().map_or(Base::Nothing, base), &offer.changes)
+            .inspect(|_| fail_point::reach("sync-pushed"))
     }
 }
 
@@ -170,7 +215,7 @@ impl Stage for Syncer {
         for remote in app.store.remotes()?.iter().filter(|remote| remote.approved) {
             // Being offline blocks nothing, and the next round makes up for it.
             if !self.is_in_step(app, remote).unwrap_or(false)
-                && let Err(error) = self.round(app, remote, &BTreeMap::new(), || Ok(()))
+                && let Err(error) = self.round(app, remote, &RoundOptions::default(), || Ok(()))
             {
                 tracing::warn!("{error:#}");
             }

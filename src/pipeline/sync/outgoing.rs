@@ -4,22 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::approval::{Clearance, Team, is_news};
 use super::git::Changes;
 use super::places::Places;
-use super::shared::{
-    Forgotten, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, {self},
-};
+use super::shared::{self, Forgotten, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld};
+use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
-use crate::config::Config;
-use crate::domain::memory::{Act, Action, Author, Change, Claim, Kind, Memory, Origin, Source, State};
+use crate::domain::memory::{Act, Action, Author, Change, Claim, Memory, Origin, Source};
 use crate::domain::privacy::Tombstones;
-use crate::language::{subject, text};
+use crate::pipeline::gate::Gate;
+use crate::redact::Redacted;
 
 pub struct Outgoing<'a> {
+    pub app: &'a App,
     pub snapshot: &'a Snapshot,
     pub tombstones: &'a Tombstones,
-    pub config: &'a Config,
+    pub gate: &'a Gate<'a>,
+    /// `None` for the personal remote, which needs no approval for each memory.
+    pub team: Option<&'a Team<'a>>,
     pub places: &'a Places<'a>,
     pub shared: &'a Shared,
     /// The user's name.
@@ -29,66 +32,84 @@ pub struct Outgoing<'a> {
 #[derive(Default)]
 pub struct Offer {
     pub changes: Changes,
-    pub claims: Vec<Id>,
+    /// The claims that go out, as this copy is to keep them from now on.
+    pub claims: Vec<Claim>,
     /// The memories whose text goes out.
     pub memories: BTreeMap<Id, Memory>,
 }
 
 impl Outgoing<'_> {
     pub fn offer(&self) -> Result<Offer> {
-        let mut offer = Offer::default();
+        let (mut offer, records) = (Offer::default(), &self.snapshot.records);
         let gone = self.forget(&mut offer.changes)?;
         let mut present: BTreeSet<Id> = self.shared.claims.keys().copied().filter(|id| !gone.contains(id)).collect();
+        self.add_claims(&mut offer, &present, &gone)?;
+        present.extend(offer.claims.iter().map(|claim| claim.id));
 
-        let ledger = &self.snapshot.ledger;
-        let begun: BTreeSet<Id> = present.iter().filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
-        // What has just been forgotten is on the snapshot until it is erased.
-        let buried = self.tombstones.claims();
-        // A candidate that has been replaced or closed since was never sure either.
-        let is_news = |memory: &Memory| match memory.state {
-            State::Active => true,
-            State::Superseded | State::Done => memory.confidence >= Claim::SURE,
-            State::Candidate | State::Archived => false,
-        };
-        let goes = |memory: &Memory| {
-            self.may_share(memory)
-                && (is_news(memory) || begun.contains(&memory.id))
-                && ledger.wording(memory.id).is_some_and(|wording| !buried.contains(&wording))
-        };
-        for claim in self.snapshot.records.claims().filter(|claim| {
-            !self.shared.claims.contains_key(&claim.id) && !gone.contains(&claim.id) && !buried.contains(&claim.id)
-        }) {
-            let memory = ledger.memory(claim.id).filter(|memory| goes(memory));
-            let closed = ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
-            let closes = closed.filter_map(|&(old, _)| ledger.memory(old)).find(|old| goes(old));
-            if let Some(record) = self.claim(claim, memory, closes) {
-                shared::add(&mut offer.changes, &record)?;
-                present.insert(claim.id);
-                offer.claims.push(claim.id);
-                offer.memories.extend(memory.map(|memory| (memory.id, memory.clone())));
+        for link in records.links.iter().filter(|link| !self.shared.links.contains_key(&link.key())) {
+            if present.contains(&link.earlier) && present.contains(&link.later) {
+                shared::add(&mut offer.changes, link)?;
             }
         }
-
-        let links = self
-            .snapshot
-            .records
-            .links
-            .iter()
-            .filter(|link| present.contains(&link.earlier) && present.contains(&link.later));
-        links
-            .filter(|link| !self.shared.links.contains_key(&link.key()))
-            .try_for_each(|link| shared::add(&mut offer.changes, link))?;
-        let actions =
-            self.snapshot.records.actions.iter().filter(|action| !self.shared.actions.contains_key(&action.id));
-        actions
-            .filter_map(|action| self.action(action, &present))
-            .try_for_each(|action| shared::add(&mut offer.changes, &action))?;
+        for action in records.actions.iter().filter(|action| !self.shared.actions.contains_key(&action.id)) {
+            self.action(action, &present).map_or(Ok(()), |action| shared::add(&mut offer.changes, &action))?;
+        }
+        if self.team.is_none() {
+            for &id in &self.app.store.approvals()?.withheld {
+                if present.contains(&id) && !self.shared.withheld.contains_key(&id) {
+                    shared::add(&mut offer.changes, &Withheld { id })?;
+                }
+            }
+        }
         Ok(offer)
+    }
+
+    /// A claim goes as part of a memory that is shared, or without its words if it only closes one.
+    fn add_claims(&self, offer: &mut Offer, present: &BTreeSet<Id>, gone: &BTreeSet<Id>) -> Result<()> {
+        let ledger = &self.snapshot.ledger;
+        let has_words = |id: &Id| self.shared.claims.get(id).is_some_and(|claim| !claim.text.is_empty());
+        let begun: BTreeSet<Id> =
+            present.iter().filter(|id| has_words(id)).filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
+        // What has just been forgotten is on the snapshot until it is erased.
+        let erased = self.tombstones.claims();
+        let clearance = |memory: &Memory| {
+            let is_erased = ledger.wording(memory.id).is_none_or(|wording| erased.contains(&wording));
+            let matters = is_news(memory) || begun.contains(&memory.id);
+            if matters && !is_erased { self.clearance(memory) } else { Clearance::Stays }
+        };
+        let lacking =
+            |claim: &&Claim| !has_words(&claim.id) && !gone.contains(&claim.id) && !erased.contains(&claim.id);
+        for claim in self.snapshot.records.claims().filter(lacking) {
+            let closed = ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
+            let mut closed = closed.filter_map(|&(old, _)| ledger.memory(old));
+            match ledger.memory(claim.id).map(|memory| (memory, clearance(memory))) {
+                Some((memory, Clearance::Goes)) if claim.id == memory.id || self.may_leave(claim.id, memory) => {
+                    let sent = self.as_part_of(claim, memory);
+                    let mut record = self.record(&sent);
+                    // The user has moved the memory out of the local-only project that it began in.
+                    if !self.may_leave(claim.id, memory) {
+                        (record.place, record.source) = (self.places.place(memory.project.as_ref()), None);
+                    }
+                    shared::add(&mut offer.changes, &record)?;
+                    offer.claims.push(self.as_kept(claim, sent));
+                    offer.memories.insert(memory.id, memory.clone());
+                }
+                Some((_, Clearance::Waits)) => {}
+                _ if present.contains(&claim.id) => {}
+                _ => {
+                    if let Some(old) = closed.find(|old| begun.contains(&old.id) || clearance(old) == Clearance::Goes) {
+                        shared::add(&mut offer.changes, &self.record(&without_words(claim, old)))?;
+                        offer.claims.push(claim.clone());
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Deletes what has been forgotten, here or by anyone, and returns those claims.
     fn forget(&self, changes: &mut Changes) -> Result<BTreeSet<Id>> {
-        let is_team = self.places.team.is_some();
+        let is_team = self.team.is_some();
         let mut gone: BTreeSet<Id> = self.shared.forgotten.keys().copied().collect();
         for tombstone in self.tombstones.all() {
             // Leaving a project must not wipe what its team knows.
@@ -119,88 +140,108 @@ impl Outgoing<'_> {
         Ok(gone)
     }
 
-    fn may_share(&self, memory: &Memory) -> bool {
-        self.suits(memory) && memory.state != State::Candidate
+    fn clearance(&self, memory: &Memory) -> Clearance {
+        if let Some(team) = self.team {
+            return team.clearance(memory);
+        }
+        let wording = self.snapshot.ledger.wording(memory.id);
+        let is_free = memory.project.as_ref().is_none_or(|project| self.gate.may_send_from(project))
+            && wording.is_some_and(|wording| self.may_leave(wording, memory));
+        if is_free { Clearance::Goes } else { Clearance::Stays }
     }
 
-    fn suits(&self, memory: &Memory) -> bool {
-        match self.places.team {
-            Some(team) => {
-                memory.project.as_ref() == Some(team) && memory.author != Author::Assistant && !is_personal(memory)
+    /// What holds everywhere was still said in one project, which may be local-only. An edit is as private as what
+    /// it rewords.
+    fn may_leave(&self, claim: Id, memory: &Memory) -> bool {
+        if self.team.is_some() {
+            return true;
+        }
+        let place = self.app.store.read(|store| Ok(store.said_in(claim)?.or(store.said_in(memory.id)?)));
+        match place {
+            Ok(Some(project)) => self.gate.may_send_from(&project),
+            // Its turn has expired, or is on another machine.
+            Ok(None) if !memory.sources.is_empty() && !self.shared.claims.contains_key(&memory.id) => {
+                self.gate.may_send(None, memory.first_seen)
             }
-            None => memory.project.is_none() || !self.config.is_local_only(memory.project.as_ref()),
+            Ok(None) => true,
+            Err(_) => false,
         }
     }
 
-    /// A claim goes as part of a memory that is shared, or without its words if it only closes one.
-    fn claim(&self, claim: &Claim, memory: Option<&Memory>, closes: Option<&Memory>) -> Option<SharedClaim> {
-        let (about, is_team) = (memory.or(closes)?, self.places.team.is_some());
-        let is_reworded = self.snapshot.ledger.wording(about.id) != Some(about.id);
-        // Words that the user has edited away, or said of themselves in passing, stay here.
-        let text = match memory {
-            Some(memory) if is_reworded || is_team => memory.text.to_string(),
-            Some(_) => claim.text.to_string(),
-            None => String::new(),
-        };
+    /// Words that the user has edited away stay here, and a team gets no others than those that were approved.
+    fn as_part_of(&self, claim: &Claim, memory: &Memory) -> Claim {
+        let mut sent = Claim { tags: memory.tags.clone(), ..claim.clone() };
+        if self.team.is_some() || self.snapshot.ledger.wording(memory.id) != Some(memory.id) {
+            sent.text = memory.text.clone();
+        }
+        if self.team.is_some() {
+            (sent.kind, sent.project, sent.role) = (memory.kind, memory.project.clone(), memory.role.clone());
+        }
+        sent
+    }
+
+    /// Every copy has to play the same claim. Only a memory's first words stay, where an edit replaces them anyway.
+    fn as_kept(&self, claim: &Claim, sent: Claim) -> Claim {
+        let rewords_it = |action: &Action| matches!(&action.change, Change::Edit { memory, patch } if *memory == claim.id && patch.wording.is_some());
+        if sent.text == claim.text || self.snapshot.records.actions.iter().any(rewords_it) {
+            return Claim { text: claim.text.clone(), ..sent };
+        }
+        Claim { quote: claim.quote.clone().or_else(|| claim.source.as_ref().map(|_| claim.text.clone())), ..sent }
+    }
+
+    fn record(&self, claim: &Claim) -> SharedClaim {
         let anonymous = |source: &Source| Source {
             session: Id::of([&source.session]).to_string(),
             turn: String::new(),
             ..source.clone()
         };
-        Some(SharedClaim {
+        SharedClaim {
             id: claim.id,
             time: claim.time,
             by: self.name_of(&claim.author),
             author: claim.author.clone(),
-            place: self.places.place(if memory.is_some() { claim.project.as_ref() } else { about.project.as_ref() }),
-            act: if memory.is_none() && claim.act == Act::State { Act::Retract } else { claim.act },
+            place: self.places.place(claim.project.as_ref()),
+            act: claim.act,
             rewords: claim.origin == Origin::Edit,
-            text,
-            kind: if is_team { about.kind } else { claim.kind },
-            tags: memory.map(|memory| memory.tags.clone()).unwrap_or_default(),
+            by_model: claim.origin == Origin::Model,
+            text: claim.text.to_string(),
+            kind: claim.kind,
+            tags: claim.tags.clone(),
             scores: claim.scores,
             confidence: claim.confidence,
             role: claim.role.clone(),
-            source: claim.source.as_ref().map(|source| if is_team { anonymous(source) } else { source.clone() }),
-        })
+            source: claim.source.as_ref().map(|it| if self.team.is_some() { anonymous(it) } else { it.clone() }),
+        }
     }
 
     fn action(&self, action: &Action, present: &BTreeSet<Id>) -> Option<SharedAction> {
-        let is_team = self.places.team.is_some();
         let place = |project| {
-            Some(self.places.place(Some(project))).filter(|_| !is_team && !self.config.is_local_only(Some(project)))
+            (self.team.is_none() && self.gate.may_send_from(project)).then(|| self.places.place(Some(project)))
         };
         let change = match &action.change {
-            Change::Edit { memory, patch }
-                if patch.wording.iter().chain([memory]).all(|claim| present.contains(claim)) =>
-            {
-                // A memory that was shared may have become personal since, and its new tags with it.
-                let is_shared = self.snapshot.ledger.memory(*memory).is_some_and(|memory| self.suits(memory));
+            Change::Edit { memory: id, patch } => {
+                patch.wording.iter().chain([id]).all(|claim| present.contains(claim)).then_some(())?;
+                let memory = self.snapshot.ledger.memory(*id)?;
+                let has_words = patch.tags.is_some() || patch.role.is_some() || patch.reach.is_some();
+                (!has_words || self.clearance(memory) == Clearance::Goes).then_some(())?;
+                let reach = patch.reach.clone().filter(|_| self.team.is_none());
+                // The tags and the role are those of now, since earlier ones were never approved.
                 SharedChange::Edit {
-                    memory: *memory,
+                    memory: *id,
                     wording: patch.wording,
                     kind: patch.kind,
-                    tags: patch.tags.clone().filter(|_| is_shared),
-                    place: patch
-                        .reach
-                        .clone()
-                        .filter(|_| !is_team)
-                        .map(|reach| self.places.place(reach.into_project().as_ref())),
-                    role: patch.role.clone().filter(|_| is_shared),
+                    tags: patch.tags.as_ref().map(|_| memory.tags.clone()),
+                    place: reach.map(|_| self.places.place(memory.project.as_ref())),
+                    role: patch.role.as_ref().map(|_| memory.role.clone().unwrap_or_default()),
                     state: patch.state,
+                    answers: patch.answers.clone(),
                 }
             }
-            Change::Edit { .. } => return None,
             Change::EndProject(project) => SharedChange::EndProject(place(project)?),
             Change::ResumeProject(project) => SharedChange::ResumeProject(place(project)?),
         };
-        Some(SharedAction {
-            id: action.id,
-            time: action.time,
-            by: self.name_of(&action.author),
-            author: action.author.clone(),
-            change,
-        })
+        let Action { id, time, author, .. } = action.clone();
+        Some(SharedAction { id, time, by: self.name_of(&author), author, change })
     }
 
     fn name_of(&self, author: &Author) -> String {
@@ -208,18 +249,15 @@ impl Outgoing<'_> {
     }
 }
 
-/// The judge errs towards calling a statement the project's. For a team, the doubt has to go the other way.
-fn is_personal(memory: &Memory) -> bool {
-    let folded = text::fold(&memory.text);
-    let says_i = folded
-        .split(|character: char| !character.is_ascii_alphabetic())
-        .any(|word| ["i", "im", "my", "me"].contains(&word))
-        || folded.replace("我们", "").contains('我');
-    let about_a_life = || subject::subjects(&subject::words(&memory.text)).iter().any(|subject| subject.personal);
-    match memory.kind {
-        Kind::Preference => true,
-        _ if matches!(memory.author, Author::Teammate(_)) => false,
-        Kind::Fact => says_i,
-        _ => says_i && about_a_life(),
+/// All that it says is that `old` no longer holds.
+fn without_words(claim: &Claim, old: &Memory) -> Claim {
+    Claim {
+        act: if claim.act == Act::State { Act::Retract } else { claim.act },
+        text: Redacted::default(),
+        kind: old.kind,
+        project: old.project.clone(),
+        tags: Vec::new(),
+        role: None,
+        ..claim.clone()
     }
 }

@@ -1,6 +1,7 @@
-//! What a remote holds: one small JSON file for each record, named by its id and never changed.
+//! What a remote holds: one small JSON file for each record, named by its id.
 //!
-//! Two copies can therefore only add the same file or different ones, and their union is the same in any order.
+//! A file never changes, except that a claim that went without its words can get them later. So two copies can only
+//! add the same file or different ones, and their union is the same in any order.
 
 use std::collections::BTreeMap;
 
@@ -46,6 +47,9 @@ pub struct SharedClaim {
     pub act: Act,
     /// Whether it is another memory's new wording.
     pub rewords: bool,
+    /// Whether a language model worded it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_model: bool,
     /// Empty where the claim is no memory, and only closes one.
     pub text: String,
     pub kind: Kind,
@@ -76,6 +80,8 @@ pub enum SharedChange {
         place: Option<SharedPlace>,
         role: Option<String>,
         state: Option<State>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        answers: Vec<Id>,
     },
     EndProject(SharedPlace),
     ResumeProject(SharedPlace),
@@ -92,6 +98,12 @@ pub struct Forgotten {
     /// Whether it went with all of its project, which no team remote is to hear of.
     #[serde(default)]
     pub purged: bool,
+}
+
+/// On a personal remote, a memory that none of the user's machines is to offer to a team.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Withheld {
+    pub id: Id,
 }
 
 pub trait SharedRecord: Serialize + DeserializeOwned {
@@ -126,7 +138,7 @@ macro_rules! named_by_id {
     };
 }
 
-named_by_id!(SharedClaim: "claims", SharedAction: "actions", Forgotten: "forgotten");
+named_by_id!(SharedClaim: "claims", SharedAction: "actions", Forgotten: "forgotten", Withheld: "withheld");
 
 impl SharedRecord for Link {
     const FOLDER: &str = "links";
@@ -147,6 +159,7 @@ pub struct Shared {
     pub links: BTreeMap<(Id, Id), Link>,
     pub actions: BTreeMap<Id, SharedAction>,
     pub forgotten: BTreeMap<Id, Forgotten>,
+    pub withheld: BTreeMap<Id, Withheld>,
     /// How many files are too large, malformed, or under another record's name.
     pub unreadable: u64,
 }
@@ -167,7 +180,8 @@ impl Shared {
         let mut unreadable = 0;
         let (claims, links) = (records(files, &mut unreadable), records(files, &mut unreadable));
         let (actions, forgotten) = (records(files, &mut unreadable), records(files, &mut unreadable));
-        Ok(Self { claims, links, actions, forgotten, unreadable })
+        let withheld = records(files, &mut unreadable);
+        Ok(Self { claims, links, actions, forgotten, withheld, unreadable })
     }
 }
 

@@ -1,0 +1,145 @@
+//! What a team may get: the words that the user has approved for it, and those that it has already.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::personal::looks_personal;
+use super::shared::{Shared, SharedChange};
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
+use crate::base::id::Id;
+use crate::domain::memory::{Author, Claim, Kind, Memory, State};
+use crate::domain::privacy::Approvals;
+use crate::store::Remote;
+
+/// A memory that a team would get if the user approved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unshared {
+    pub memory: Memory,
+    /// The name of the team's remote.
+    pub remote: String,
+    /// Stands for these very words and this remote, so that approving it can't cover a later edit.
+    pub version: Id,
+    pub looks_personal: bool,
+    /// Whether the user has said that it stays here.
+    pub withheld: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Clearance {
+    Goes,
+    Waits,
+    Stays,
+}
+
+/// The user's answers for one team, as they bear on one snapshot.
+pub struct Team<'a> {
+    remote: &'a Remote,
+    snapshot: &'a Snapshot,
+    approvals: Arc<Approvals>,
+    /// By memory.
+    withheld: HashSet<Id>,
+}
+
+impl<'a> Team<'a> {
+    pub fn new(app: &App, remote: &'a Remote, snapshot: &'a Snapshot) -> Result<Self> {
+        let approvals = app.store.approvals()?;
+        let withheld = approvals.withheld.iter().filter_map(|&claim| Some(snapshot.ledger.memory(claim)?.id)).collect();
+        Ok(Self { remote, snapshot, approvals, withheld })
+    }
+
+    pub fn clearance(&self, memory: &Memory) -> Clearance {
+        if !self.could_have(memory) {
+            Clearance::Stays
+        } else if self.is_approved(memory) {
+            Clearance::Goes
+        } else if self.withheld.contains(&memory.id) {
+            Clearance::Stays
+        } else {
+            Clearance::Waits
+        }
+    }
+
+    /// Oldest first, with those that are withheld.
+    pub fn unshared(&self) -> Vec<Unshared> {
+        let matters = |memory: &Memory| is_news(memory) || self.approvals.approved.contains_key(&memory.id);
+        let memories = self.snapshot.ledger.memories().iter();
+        let unapproved =
+            memories.filter(|memory| self.could_have(memory) && matters(memory) && !self.is_approved(memory));
+        let describe = |memory: &Memory| Unshared {
+            memory: memory.clone(),
+            remote: self.remote.name(),
+            version: self.version(memory),
+            looks_personal: looks_personal(memory),
+            withheld: self.withheld.contains(&memory.id),
+        };
+        unapproved.map(describe).collect()
+    }
+
+    /// Approves what the remote says of a memory already, such as a teammate's words. Drops the approval of what has
+    /// been forgotten, here or there.
+    pub fn approve_what_it_has(&mut self, app: &App, shared: &Shared) -> Result<()> {
+        let ledger = &self.snapshot.ledger;
+        let mut words: HashMap<Id, HashSet<&String>> = HashMap::new();
+        for claim in shared.claims.values() {
+            if let Some(memory) = ledger.memory(claim.id) {
+                words.entry(memory.id).or_default().extend(claim.tags.iter().chain(&claim.role).chain([&claim.text]));
+            }
+        }
+        for action in shared.actions.values() {
+            if let SharedChange::Edit { memory, tags, role, .. } = &action.change
+                && let Some(memory) = ledger.memory(*memory)
+            {
+                words.entry(memory.id).or_default().extend(tags.iter().flatten().chain(role));
+            }
+        }
+        let is_there = |memory: &&Memory| {
+            let has = |word: &String| words.get(&memory.id).is_some_and(|words| words.contains(word));
+            has(&memory.text.to_string()) && memory.tags.iter().chain(&memory.role).all(has)
+        };
+        let there = ledger.memories().iter().filter(|memory| self.could_have(memory)).filter(is_there);
+        let there: Vec<(Id, Id)> = there.map(|memory| (memory.id, self.version(memory))).collect();
+        let tombstones = app.store.tombstones()?;
+        let is_forgotten = |id: &Id| {
+            let is_retired = || ledger.memory(*id).is_none_or(|memory| memory.state == State::Archived);
+            tombstones.claims().contains(id) || (shared.forgotten.contains_key(id) && is_retired())
+        };
+        let change = |approvals: &mut Approvals| {
+            approvals.approved.extend(there.iter().copied());
+            approvals.approved.retain(|id, _| !is_forgotten(id));
+        };
+        let mut changed = Approvals::clone(&self.approvals);
+        change(&mut changed);
+        if changed != *self.approvals {
+            app.store.change_approvals(change)?;
+            self.approvals = app.store.approvals()?;
+        }
+        Ok(())
+    }
+
+    fn could_have(&self, memory: &Memory) -> bool {
+        memory.project == self.remote.project && memory.kind != Kind::Preference && memory.author != Author::Assistant
+    }
+
+    fn is_approved(&self, memory: &Memory) -> bool {
+        self.approvals.approved.get(&memory.id) == Some(&self.version(memory))
+    }
+
+    fn version(&self, memory: &Memory) -> Id {
+        let (id, remote, tags) = (memory.id.to_string(), self.remote.name(), memory.tags.join(" "));
+        Id::of([&*id, &*remote, &*memory.text, &*tags, memory.role.as_deref().unwrap_or("")])
+    }
+}
+
+/// Whether a memory is worth sending to a remote that has nothing of it.
+pub fn is_news(memory: &Memory) -> bool {
+    match memory.state {
+        State::Active => true,
+        // A candidate that has been replaced or closed since was never sure either.
+        State::Superseded | State::Done => memory.confidence >= Claim::SURE,
+        State::Candidate | State::Archived => false,
+    }
+}

@@ -1,0 +1,95 @@
+//! Erases what others have forgotten. What a teammate forgets of the user's own is only retired.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::incoming::{Incoming, teammate};
+use super::shared::Forgotten;
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
+use crate::base::clock;
+use crate::base::id::Id;
+use crate::domain::memory::{Act, Action, Author, Change, Claim, Origin, Patch, Relation, State};
+use crate::domain::privacy::Tombstone;
+use crate::pipeline::forget::plan::{self, Target};
+
+pub fn apply(incoming: &Incoming) -> Result<()> {
+    let Incoming { app, shared, places } = incoming;
+    let (snapshot, tombstones) = (app.snapshot()?, app.store.tombstones()?);
+    // A new wording goes with its memory, even if it was never shared.
+    let record_for = |claim: &Claim| {
+        let reworded = snapshot.ledger.memory(claim.id).filter(|_| claim.origin == Origin::Edit);
+        reworded.map(|memory| memory.id).into_iter().chain([claim.id]).find_map(|id| shared.forgotten.get(&id))
+    };
+    let named = snapshot.records.claims().filter_map(|claim| Some((claim, record_for(claim)?)));
+    let named: Vec<(&Claim, &Forgotten)> = named
+        .filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && incoming.may_touch(claim, &snapshot))
+        .collect();
+    if places.team.is_some() {
+        return by_teammates(app, &snapshot, &named);
+    }
+
+    for forgotten in shared.forgotten.values() {
+        let is_new = tombstones.all().iter().all(|tombstone| tombstone.id != forgotten.id);
+        if let Some(topic) = forgotten.topic.filter(|topic| is_new && topic.is_sound()) {
+            let mut tombstone = Tombstone::new(forgotten.time);
+            (tombstone.id, tombstone.topic) = (forgotten.id, Some(topic));
+            plan::decide(app, Target::Reach(tombstone))?;
+        }
+    }
+    for (purged, target) in [(true, Target::Purged as fn(_) -> _), (false, Target::Claims)] {
+        let claims: BTreeSet<Id> = named.iter().filter(|(_, it)| it.purged == purged).map(|(it, _)| it.id).collect();
+        if !claims.is_empty() {
+            plan::decide(app, target(claims))?;
+        }
+    }
+    Ok(())
+}
+
+fn by_teammates(app: &App, snapshot: &Snapshot, named: &[(&Claim, &Forgotten)]) -> Result<()> {
+    let theirs = snapshot.records.claims().filter(|claim| matches!(claim.author, Author::Teammate(_)));
+    let theirs: HashSet<Id> = theirs.map(|claim| claim.id).collect();
+    let retired: HashSet<Id> = snapshot.records.actions.iter().filter_map(Action::retired_claim).collect();
+    let named: Vec<_> = named.iter().filter(|(claim, _)| !retired.contains(&claim.id)).collect();
+    // Rewording a teammate's memory doesn't make it one's own.
+    let (erased, own): (Vec<&(&Claim, &Forgotten)>, Vec<_>) =
+        named.iter().partition(|(claim, forgotten)| theirs.contains(&claim.id) || theirs.contains(&forgotten.id));
+
+    app.store.write_durably(|store| {
+        for closing in named.iter().flat_map(|(claim, _)| closings(claim, snapshot)) {
+            store.add_action(&closing)?;
+        }
+        for &&(claim, forgotten) in &own {
+            // It may have been a memory only by replacing another, and loses its links now.
+            if claim.act != Act::State && snapshot.ledger.memory(claim.id).is_some() {
+                store.pin_claim_as(&Claim { act: Act::State, ..claim.clone() })?;
+            }
+            let action = snapshot.action(set(claim.id, State::Archived), teammate(&forgotten.by), clock::now());
+            store.add_action(&Action { id: Action::retiring(claim.id), ..action })?;
+        }
+        Ok(())
+    })?;
+    if !erased.is_empty() {
+        let mut tombstone = Tombstone::new(clock::now());
+        tombstone.claims.extend(erased.iter().map(|(claim, _)| claim.id));
+        app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
+    }
+    Ok(())
+}
+
+/// Forgetting a new value must not make the old one true again. Every copy makes the same actions.
+fn closings(claim: &Claim, snapshot: &Snapshot) -> Vec<Action> {
+    let closed = snapshot.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
+    let close = |&(old, relation): &(Id, Relation)| Action {
+        id: Id::of(["closed", &claim.id.to_string(), &old.to_string()]),
+        time: claim.time,
+        author: claim.author.clone(),
+        change: set(old, if relation == Relation::Completes { State::Done } else { State::Superseded }),
+    };
+    closed.map(close).collect()
+}
+
+fn set(memory: Id, state: State) -> Change {
+    Change::Edit { memory, patch: Patch { state: Some(state), ..Patch::default() } }
+}

@@ -1,0 +1,66 @@
+//! Keeps a sync from undoing a restore.
+//!
+//! A restore drops the user's later additions and edits, which a remote still has and sends back. They have to be
+//! taken in, or the copies would differ, so they come with edits that put each memory as the restore left it.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::app::snapshot::Snapshot;
+use crate::base::clock;
+use crate::base::id::{Id, IdMap};
+use crate::domain::memory::{Author, Link, Origin, Records, State};
+use crate::pipeline::distil::direct::Correction;
+
+/// The ids of the claims and actions that restores have dropped, as JSON.
+const DROPPED: &str = "dropped_by_restore";
+
+/// Notes what a restore has dropped of the records that were there `before`.
+pub fn note_restore(app: &App, before: &Snapshot) -> Result<()> {
+    let own = |snapshot: &Snapshot| -> HashSet<Id> {
+        let written = snapshot.records.claims().filter(|claim| matches!(claim.origin, Origin::Direct | Origin::Edit));
+        let done = snapshot.records.actions.iter().map(|action| (action.id, &action.author));
+        let all = written.map(|claim| (claim.id, &claim.author)).chain(done);
+        all.filter(|(_, author)| !matches!(author, Author::Teammate(_))).map(|(id, _)| id).collect()
+    };
+    let dropped = &(&own(before) | &dropped(app)?) - &own(&*app.snapshot()?);
+    app.store.write_durably(|store| store.set_meta(DROPPED, serde_json::to_string(&dropped)?))
+}
+
+/// The edits that make up for those of the arriving records that a restore has dropped.
+pub fn make_up_for(app: &App, restored: &Snapshot, arriving: &Records, links: &[Link]) -> Result<Records> {
+    let dropped = dropped(app)?;
+    let mut records = Records {
+        claims: arriving.claims.iter().filter(|claim| dropped.contains(&claim.id)).cloned().collect(),
+        actions: arriving.actions.iter().filter(|action| dropped.contains(&action.id)).cloned().collect(),
+        links: Vec::new(),
+    };
+    let mut edits = Records::default();
+    if records.claims.is_empty() && records.actions.is_empty() {
+        return Ok(edits);
+    }
+    let returning = links.iter().filter(|link| dropped.contains(&link.earlier) || dropped.contains(&link.later));
+    records.extend(Records {
+        claims: restored.records.claims().cloned().collect(),
+        links: returning.chain(&restored.records.links).copied().collect(),
+        actions: restored.records.actions.clone(),
+    });
+    let undone = Snapshot::new(records, IdMap::default(), app.config().policy(), clock::now());
+    for memory in undone.ledger.memories() {
+        let correction = match restored.ledger.memory(memory.id) {
+            Some(wanted) => Correction::between(memory, wanted),
+            None => Correction { state: memory.state.is_open().then_some(State::Archived), ..Correction::default() },
+        };
+        if correction != Correction::default() {
+            edits.extend(correction.records(Id::random(), memory, Author::User, &undone, &app.redactor())?);
+        }
+    }
+    Ok(edits)
+}
+
+fn dropped(app: &App) -> Result<HashSet<Id>> {
+    let noted: Option<String> = app.store.read(|store| store.meta(DROPPED))?;
+    Ok(serde_json::from_str(noted.as_deref().unwrap_or("[]"))?)
+}

@@ -20,6 +20,8 @@ pub struct Cursor {
     pub is_skipping: bool,
     /// Where records start that had yet to give their turns, and so have to be read again.
     pub held_from: Option<u64>,
+    /// Where the tool calls start whose results had yet to come.
+    pub calls_from: Option<u64>,
     /// Of the first and the last line that were read. If they still hold, the file has only grown.
     pub first: Option<Anchor>,
     pub last: Option<Anchor>,
@@ -44,6 +46,8 @@ pub struct ParserState {
     pub format: Option<String>,
     pub session: String,
     pub place: String,
+    /// A hash of the folder and the branch that the record of work has last noted.
+    pub checkout: Option<Id>,
     pub interface: Interface,
     /// That of the last prompt, which its replies share.
     pub manner: Option<InputMode>,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::id::{Id, IdMap};
 use crate::base::named::named_enum;
 use crate::domain::project::Project;
+use crate::domain::work::Step;
 use crate::redact::Redacted;
 
 named_enum! {
@@ -75,6 +76,11 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// Whether it is a compaction summary. Like a title, that may restate anything that was said before it.
+    pub fn sums_up(&self) -> bool {
+        self.speaker == Speaker::Tool && matches!(Step::parse(&self.text), Some(Step::Compaction(_)))
+    }
+
     /// The client of the exchanges that programs hand over.
     pub const API_CLIENT: &str = "api";
 

@@ -5,11 +5,13 @@ use jiff::Timestamp;
 use rusqlite::Params;
 
 use super::columns::{JsonColumn, Millis};
+use super::turns::SPOKEN;
 use super::withdrawals::SHOWN;
 use super::{Reader, TurnRow, Writer};
 use crate::domain::memory::digest::{Digest, Summary};
 use crate::domain::project::{Project, Scope};
 use crate::domain::turn::Speaker;
+use crate::domain::work::Work;
 
 /// Every turn up to this one is covered by a digest.
 const POSITION: &str = "digest_position";
@@ -72,7 +74,8 @@ impl Reader<'_> {
     pub fn blank_digest(&self, session: &str) -> Result<Option<(Digest, TurnRow)>> {
         let query = format!(
             "SELECT projects.name, role, client, started, ended, exchanges, title, upto
-             FROM (SELECT min(time) AS started, max(time) AS ended, sum(speaker = ?2) AS exchanges, max(id) AS upto
+             FROM (SELECT coalesce(min(time) FILTER (WHERE {SPOKEN}), min(time)) AS started,
+                           max(time) AS ended, sum(speaker = ?2) AS exchanges, max(id) AS upto
                    FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?1) AND {SHOWN})
              JOIN turns ON turns.id = upto
              JOIN sessions ON sessions.id = turns.session JOIN projects ON projects.id = turns.project"
@@ -88,6 +91,7 @@ impl Reader<'_> {
                 exchanges: row.get::<_, u32>(5)?.into(),
                 title: row.get(6)?,
                 summary: Summary::default(),
+                work: Work::default(),
             };
             Ok((digest, row.get(7)?))
         })?;
@@ -101,10 +105,30 @@ impl Reader<'_> {
             &format!(
                 "{project} AND (?2 IS NULL OR role IS NULL OR role = ?2 COLLATE NOCASE)
                  AND name NOT IN (SELECT value FROM json_each(?5))
+                 AND EXISTS (SELECT 1 FROM turns WHERE turns.session = sessions.id AND {SPOKEN} AND {SHOWN})
                  ORDER BY ended DESC, digests.session DESC LIMIT ?3 OFFSET ?4"
             ),
             (&scope.project, &scope.role, limit, skip, JsonColumn(except)),
         )
+    }
+
+    /// The latest that ended on a branch.
+    pub fn digests_on_branch(&self, project: &Project, branch: &str, limit: u32) -> Result<Vec<Digest>> {
+        let condition = "project = ? AND body ->> '$.work.branch' = ? ORDER BY ended DESC LIMIT ?";
+        self.digests_where(condition, (project, branch, limit))
+    }
+
+    /// The work that a conversation's stored digest sums up, and the last turn that it covers.
+    pub fn digested_work(&self, session: &str) -> Result<(Work, TurnRow)> {
+        let query = "SELECT body -> 'work', upto FROM digests JOIN sessions ON sessions.id = session WHERE name = ?";
+        let mut found = self.rows(query, [session], |row| Ok((row.get::<_, JsonColumn<Work>>(0)?.0, row.get(1)?)))?;
+        Ok(found.pop().unwrap_or_default())
+    }
+
+    /// The first few conversations whose ids start this way.
+    pub fn sessions_starting(&self, prefix: &str, limit: u32) -> Result<Vec<String>> {
+        let query = "SELECT name FROM sessions WHERE name >= ?1 AND name <= ?1 || char(1114111) ORDER BY name LIMIT ?2";
+        self.rows(query, (prefix, limit), |row| Ok(row.get(0)?))
     }
 
     /// The conversations of the first `most_turns` turns that are not covered, in the order of capture.

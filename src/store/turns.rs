@@ -47,6 +47,9 @@ impl Writer<'_> {
                 self.mark_again(row, turn)?;
                 continue;
             }
+            if turn.sums_up() && self.meta::<bool>(&untitled(&turn.session))?.is_some() {
+                continue;
+            }
             let session = self.session_row(&turn.session, turn.role.as_deref())?;
             let project = self.project_row(&turn.project)?;
             self.run(
@@ -86,7 +89,7 @@ impl Writer<'_> {
         self.run(&format!("UPDATE sessions SET title = ? WHERE name = ? AND {has_turns}"), (title, session)).map(drop)
     }
 
-    /// Has a conversation take no title from now on.
+    /// Has a conversation take no title and no compaction summary from now on.
     pub fn refuse_titles(&self, session: &str) -> Result<()> {
         self.set_meta(&untitled(session), true)
     }
@@ -188,6 +191,14 @@ impl Reader<'_> {
     pub fn conversation_after(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
         self.turns_where(
             &format!("sessions.name = ? AND turns.id > ? AND {SPOKEN} ORDER BY turns.id LIMIT ?"),
+            (session, row, limit),
+        )
+    }
+
+    /// Up to `limit` of a conversation's steps of work that come after `row`, oldest first.
+    pub fn steps_after(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
+        self.turns_where(
+            "sessions.name = ? AND speaker = 'tool' AND turns.id > ? ORDER BY turns.id LIMIT ?",
             (session, row, limit),
         )
     }

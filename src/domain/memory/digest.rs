@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::id::Id;
 use crate::domain::project::Project;
+use crate::domain::work::Work;
 use crate::redact::Redacted;
 
 /// It holds no copy of a memory. The decisions, preferences and todos of a conversation are the memories that
@@ -26,6 +27,9 @@ pub struct Digest {
     pub title: Option<Redacted>,
     #[serde(flatten)]
     pub summary: Summary,
+    /// What its tool calls show. Empty for a client that records none.
+    #[serde(default)]
+    pub work: Work,
 }
 
 /// The part of a digest that is drawn from the conversation's words.
@@ -91,6 +95,11 @@ impl Digest {
         self
     }
 
+    /// Whether anything was done in it, by its reports or by its tool calls.
+    pub fn has_work(&self) -> bool {
+        self.summary.reports_work() || self.work.is_substantial()
+    }
+
     /// Drops each piece of text that fails the test.
     pub fn retain(&mut self, mut keep: impl FnMut(&str) -> bool) {
         let Summary { topic, conclusions, last_request, last_report, open, files, commands, numbers } =
@@ -101,5 +110,6 @@ impl Digest {
         for many in [conclusions, open, files, commands, numbers] {
             many.retain(|text| keep(text));
         }
+        self.work.retain(keep);
     }
 }

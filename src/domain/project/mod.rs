@@ -1,5 +1,6 @@
 //! Which project a conversation belongs to, and which memories and turns a caller may see.
 
+mod checkout;
 pub mod repository;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,8 @@ use std::{fmt, fs};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+
+pub use self::checkout::Checkout;
 
 /// A folder's absolute path, `chat:NAME` for conversations that had no folder, or `repo:NAME` for synced memories
 /// of a repository that has no known checkout here.

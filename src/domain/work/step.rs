@@ -92,11 +92,6 @@ impl Step {
             _ => Self::Item(PlanItem::parse(kind.strip_prefix("todo ")?, &subject)?),
         })
     }
-
-    /// Whether a model wrote it about the whole conversation, so that it may restate anything said there.
-    pub fn sums_up(text: &str) -> bool {
-        text.starts_with("compaction summary:")
-    }
 }
 
 impl fmt::Display for Step {

@@ -139,6 +139,13 @@ impl FileReader {
 
     fn read_lines(&mut self, mut file: File) -> Result<bool> {
         let (cursor, transcript) = (&mut self.cursor, &mut self.transcript);
+        let unread =
+            |from: &u64| *from < cursor.offset && cursor.offset - from <= PORTION_BYTES && !transcript.has_open_calls();
+        if let Some(from) = cursor.calls_from.filter(unread) {
+            let mut lines = vec![0; (cursor.offset - from) as usize];
+            file.read_exact_at(&mut lines, from)?;
+            transcript.reopen_calls(&lines);
+        }
         file.seek(SeekFrom::Start(cursor.offset))?;
         let mut lines = Splitter::new(BufReader::with_capacity(BUFFER, file), Layout::Lines);
         (lines.offset, lines.is_skipping) = (cursor.offset, cursor.is_skipping);
@@ -162,6 +169,7 @@ impl FileReader {
                 cursor.first = cursor.first.or(cursor.last);
             }
             cursor.trouble.note(start, transcript.read(piece));
+            cursor.calls_from = transcript.has_open_calls().then(|| cursor.calls_from.unwrap_or(start));
             cursor.held_from = transcript.is_holding().then(|| cursor.held_from.unwrap_or(start));
             (cursor.offset, cursor.is_skipping) = (lines.offset, lines.is_skipping);
             if budget.is_spent(lines.offset, transcript) {

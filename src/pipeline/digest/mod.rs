@@ -5,6 +5,7 @@ mod prose;
 mod summarise;
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -15,9 +16,11 @@ pub use self::summarise::is_small_talk;
 use crate::app::App;
 use crate::base::health::Task;
 use crate::domain::memory::digest::Digest;
-use crate::domain::project::Scope;
+use crate::domain::privacy::Tombstones;
+use crate::domain::project::{Checkout, Scope};
+use crate::domain::work::{Step, Work};
 use crate::pipeline::stage::{Next, Phase, Stage};
-use crate::store::{Reader, TurnRow, Undigested};
+use crate::store::{Reader, StoredTurn, TurnRow, Undigested};
 
 /// A conversation with no turn for this long has paused or ended.
 const QUIET: Duration = Duration::from_secs(120);
@@ -113,7 +116,7 @@ pub fn latest(app: &App, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Dig
 
         let mut page = Vec::new();
         for session in live.iter().skip(skip as usize).take(limit as usize) {
-            page.extend(afresh(app, store, session)?);
+            page.extend(afresh(app, store, session)?.filter(|digest| digest.exchanges > 0 || digest.has_work()));
         }
         page.extend(store.digests(scope, &live, skip.saturating_sub(live.len() as u32), limit - page.len() as u32)?);
         page.sort_by_key(|digest| Reverse(digest.ended));
@@ -139,5 +142,18 @@ fn make(app: &App, store: &Reader, session: &str) -> Result<Option<(Digest, Turn
     turns.iter_mut().for_each(|stored| stored.turn.text = tombstones.fit_to_summarise(&stored.turn));
     digest.summary =
         summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &app.redactor());
+    digest.work = work_of(session, store, &tombstones)?;
     Ok(Some((digest, upto)))
+}
+
+/// Goes on from the stored digest, so that each step is read once.
+fn work_of(session: &str, store: &Reader, tombstones: &Tombstones) -> Result<Work> {
+    let (mut work, covered) = store.digested_work(session)?;
+    let top_of = |folder: &str| Some(Checkout::of(Path::new(folder))?.top.to_string_lossy().into_owned());
+    for StoredTurn { turn, .. } in store.steps_after(session, covered, u32::MAX)? {
+        if let Some(step) = Step::parse(&tombstones.fit_to_summarise(&turn)).filter(|_| turn.is_shown()) {
+            work.add(step, turn.key, top_of);
+        }
+    }
+    Ok(work)
 }

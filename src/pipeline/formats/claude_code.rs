@@ -61,6 +61,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         "user" => read_user(record, transcript),
         "assistant" => read_assistant(record, transcript),
         "attachment" => read_attachment(record, transcript),
+        "pr-link" => transcript.note_pull_request(&record["prUrl"].text(), &record["timestamp"]),
         "queue-operation" if transcript.thread.legacy => read_queue(record, transcript),
         "custom-title" | "ai-title" => transcript.title(record.any(&["customTitle", "aiTitle"])),
         _ => (),
@@ -74,8 +75,14 @@ fn read_assistant(record: &Json, transcript: &mut Transcript) {
     let message = &record["message"];
     if message["model"].word() != "<synthetic>" && !record["isApiErrorMessage"].is_true() {
         let content = &message["content"];
+        transcript.note_stated_branch(&record["gitBranch"], &record["timestamp"]);
         if content.is_string() || content.mentions("\"text\"") {
             say(record, Speaker::Assistant, &words::spoken(content), transcript);
+        }
+        if content.mentions("\"tool_use\"") {
+            for block in content.items() {
+                transcript.call_tool(block["id"].word(), block["name"].word(), &block["input"]);
+            }
         }
     }
 }
@@ -85,8 +92,16 @@ fn read_user(record: &Json, transcript: &mut Transcript) {
     let is_tool_result =
         message.mentions("\"tool_result\"") && (record["toolUseResult"].exists() || message["content"].is_list());
     let is_summary = record["isCompactSummary"].is_true();
-    if !is_tool_result && !is_summary {
+    let (id, time) = (record["uuid"].word(), &record["timestamp"]);
+    if is_tool_result {
+        read_results(record, transcript);
+    } else if is_summary {
+        transcript.note_compaction(id, &words::spoken(&message["content"]), time);
+    } else {
         follow_branch(record, transcript);
+        if let Some(plan) = message.mentions(PLAN).then(|| words::spoken(&message["content"])) {
+            plan.trim_start().strip_prefix(PLAN).into_iter().for_each(|plan| transcript.note_plan(id, plan, time));
+        }
     }
     let is_machine = record["isMeta"].is_true()
         || is_summary
@@ -100,12 +115,22 @@ fn read_user(record: &Json, transcript: &mut Transcript) {
         let text = typed(&message["content"]);
         if !text.is_empty() {
             transcript.held.retain(|held| held.is_due && held.text != text);
+            transcript.open_calls.clear();
         }
         say(record, Speaker::User, &text, transcript);
     } else if record["toolUseResult"].mentions("\"answers\"") && record["toolUseResult"]["answers"].exists() {
         read_answers(record, transcript);
     } else if message.mentions("\"text\"") || message.mentions("to proceed") {
         say(record, Speaker::User, &words::join(message["content"].items().iter().map(beside_a_tool)), transcript);
+    }
+}
+
+fn read_results(record: &Json, transcript: &mut Transcript) {
+    if transcript.awaits_result_in(&record["message"]) {
+        for block in record["message"]["content"].items() {
+            let (id, is_error) = (block["tool_use_id"].word(), block["is_error"].is_true());
+            transcript.tool_result(id, is_error, &record["timestamp"], || words::spoken(&block["content"]));
+        }
     }
 }
 

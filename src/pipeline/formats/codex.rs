@@ -43,6 +43,10 @@ const LATE_ANSWERS: &str = "send_user_message_question_reply";
 /// Starts the ids of turns that Codex has copied from another client's history.
 const IMPORTED_TURN: &str = "external-import-turn-";
 
+/// How the result of a call starts that was not carried out.
+const REFUSALS: [&str; 5] =
+    ["apply_patch verification failed", "patch rejected", "exec command rejected", "exec_command failed", "aborted"];
+
 const MACHINE_OPENINGS: &[&str] = &[
     "# AGENTS.md instructions",
     "<environment_context>",
@@ -67,9 +71,13 @@ fn read(record: &Json, transcript: &mut Transcript) {
             enter_turn(record, transcript);
         }
         "event_msg" => read_event(record, transcript),
-        "response_item" if transcript.is_holding() || payload.mentions("request_user_input") => {
-            read_form(record, transcript);
+        "response_item" => {
+            read_tool_item(record, transcript);
+            if transcript.is_holding() || payload.mentions("request_user_input") {
+                read_form(record, transcript);
+            }
         }
+        "compacted" => transcript.note_compaction("", &payload["message"].text(), &record["timestamp"]),
         _ => (),
     }
 }
@@ -87,6 +95,9 @@ fn read_header(record: &Json, transcript: &mut Transcript) {
         "exec" | "mcp" => Interface::Command,
         _ => Interface::Chat,
     };
+    if !transcript.thread.ignored {
+        transcript.note_stated_branch(&header["git"]["branch"], &record["timestamp"]);
+    }
     if let (Some(since), Some(now)) = (reverted_to(header, &transcript.path), time::parse(record["timestamp"].word())) {
         transcript.withdraw(since.as_millisecond()..=now.as_millisecond() - 1);
     }
@@ -130,8 +141,10 @@ fn enter_turn(record: &Json, transcript: &mut Transcript) {
 fn read_event(record: &Json, transcript: &mut Transcript) {
     let (event, item) = (&record["payload"], &record["payload"]["item"]);
     let (speaker, content) = match (event["type"].word(), item["type"].word()) {
+        ("item_completed", "CommandExecution" | "FileChange") => return read_finished_tool(record, transcript),
         ("task_started", _) => {
             transcript.held.clear();
+            transcript.open_calls.clear();
             return enter_turn(record, transcript);
         }
         ("thread_rolled_back", _) => {
@@ -156,6 +169,44 @@ fn read_event(record: &Json, transcript: &mut Transcript) {
     if speaker == Speaker::User && text.trim_start().starts_with('<') {
         read_late_answers(&text, transcript);
     }
+}
+
+/// A call or its result, as the model saw it.
+fn read_tool_item(record: &Json, transcript: &mut Transcript) {
+    let item = &record["payload"];
+    let (id, name) = (item["call_id"].word(), item["name"].word());
+    match item["type"].word() {
+        "function_call" => {
+            Json::parse(&item["arguments"].text()).inspect(|arguments| transcript.call_tool(id, name, arguments));
+        }
+        "custom_tool_call" => transcript.call_tool(id, name, &item["input"]),
+        "local_shell_call" => transcript.call_tool(id, "shell", &item["action"]),
+        "function_call_output" | "custom_tool_call_output" if transcript.awaits_result_in(&item["call_id"]) => {
+            let output = words::spoken(&item["output"]);
+            let is_error = words::starts_with_any(&output, &REFUSALS);
+            transcript.tool_result(id, is_error, &record["timestamp"], || match Json::object(&output) {
+                Some((older, _)) => printed(&older["metadata"]["exit_code"], &older["output"]),
+                None => output.clone(),
+            });
+        }
+        _ => (),
+    }
+}
+
+/// The paginated dialect also has these for tools that a model's script called. They share the call's id.
+fn read_finished_tool(record: &Json, transcript: &mut Transcript) {
+    let item = &record["payload"]["item"];
+    let (id, status) = (item["id"].word(), item["status"].word());
+    match item["type"].word() {
+        "FileChange" => transcript.call_editor(id, item["changes"].fields().map(|(path, _)| path)),
+        _ => transcript.call_tool(id, "shell", item),
+    }
+    let output = || printed(&item["exit_code"], &item["aggregated_output"]);
+    transcript.tool_result(id, matches!(status, "failed" | "declined"), &record["timestamp"], output);
+}
+
+fn printed(exit_code: &Json, output: &Json) -> String {
+    format!("Exit code: {}\nOutput:\n{}", exit_code.word(), output.text())
 }
 
 /// The part of a prompt that its key follows from. Stored keys depend on this, so only [`typed`] may learn more.

@@ -18,10 +18,23 @@ pub static FORMAT: Format = Format {
 };
 
 fn read(record: &Json, transcript: &mut Transcript) {
-    let data = &record["data"];
+    let (data, time) = (&record["data"], &record["timestamp"]);
     let speaker = match record["type"].word() {
-        "session.start" | "session.resume" => return transcript.locate(&data["sessionId"], &data["context"]["cwd"]),
-        "session.context_changed" => return transcript.locate(&Json::default(), &data["cwd"]),
+        "session.start" | "session.resume" | "session.context_changed" => {
+            let context = if data["context"].exists() { &data["context"] } else { data };
+            transcript.locate(&data["sessionId"], &context["cwd"]);
+            return transcript.note_stated_branch(&context["branch"], time);
+        }
+        "tool.execution_start" => {
+            return transcript.call_tool(data["toolCallId"].word(), data["toolName"].word(), &data["arguments"]);
+        }
+        "tool.execution_complete" => {
+            let printed = || data["result"]["content"].text().into_owned();
+            return transcript.tool_result(data["toolCallId"].word(), !data["success"].is_true(), time, printed);
+        }
+        "session.compaction_complete" => {
+            return transcript.note_compaction(record["id"].word(), &data["summaryContent"].text(), time);
+        }
         "session.title_changed" => return transcript.title(&data["title"]),
         "user.message" => Speaker::User,
         "assistant.message" => Speaker::Assistant,

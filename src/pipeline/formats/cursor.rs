@@ -8,6 +8,7 @@ use jiff::tz::Offset;
 
 use super::transcript::Identity;
 use super::{Format, Json, Transcript, time, words};
+use crate::base::id::Id;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -67,8 +68,22 @@ fn read(record: &Json, transcript: &mut Transcript) {
             transcript.say(Speaker::User, typed, Identity::NEXT);
         }
         // Cursor writes this in place of the model's reasoning.
-        "assistant" => drop(transcript.say(Speaker::Assistant, &text.replace("[REDACTED]", ""), Identity::NEXT)),
+        "assistant" => {
+            transcript.say(Speaker::Assistant, &text.replace("[REDACTED]", ""), Identity::NEXT);
+            read_calls(record, transcript);
+        }
         _ => (),
+    }
+}
+
+/// The file has no results, so an edit is taken as made, and a command, which may have failed, is left out.
+fn read_calls(record: &Json, transcript: &mut Transcript) {
+    for block in record["message"]["content"].items() {
+        if block["name"].exists() && !block["input"]["command"].exists() {
+            let id = Id::of([&transcript.thread.chain.to_string(), block.raw()]).to_string();
+            transcript.call_tool(&id, block["name"].word(), &block["input"]);
+            transcript.tool_result(&id, false, &Json::default(), String::new);
+        }
     }
 }
 

@@ -87,7 +87,9 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     let now = transcript.thread.stated.unwrap_or(0);
     transcript.thread.copying_since.take_if(|since| !(0..=COPYING_TIME).contains(&(now - *since)));
     if speaker == Speaker::User {
-        if words::starts_with_any(&words::spoken(&message["content"]), &[SUMMARY]) {
+        let whole = words::spoken(&message["content"]);
+        if words::starts_with_any(&whole, &[SUMMARY]) {
+            transcript.note_compaction(message["id"].word(), &whole, &message["timestamp"]);
             transcript.thread.copying_since = transcript.thread.stated;
         }
         transcript.checkpoint(message["id"].word());
@@ -95,6 +97,12 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     transcript.say(speaker, &text, Identity::Key { name: message["id"].word(), key });
     if speaker == Speaker::Assistant && !text.trim().is_empty() {
         transcript.thread.chain = key.0;
+    }
+    // A message is written again as its calls end.
+    for call in message["toolCalls"].items().iter().filter(|call| call["result"].exists()) {
+        transcript.call_tool(call["id"].word(), call["name"].word(), &call["args"]);
+        let printed = || words::join(call["result"].items().iter().map(words::function_response));
+        transcript.tool_result(call["id"].word(), call["status"].word() != "success", &call["timestamp"], printed);
     }
 }
 

@@ -18,6 +18,7 @@ mod qwen;
 mod sillytavern;
 mod split;
 mod time;
+mod tools;
 mod transcript;
 mod words;
 

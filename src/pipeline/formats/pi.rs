@@ -14,10 +14,15 @@ pub static FORMAT: Format = Format {
 };
 
 fn read(record: &Json, transcript: &mut Transcript) {
-    let message = &record["message"];
+    let (message, time) = (&record["message"], &record["timestamp"]);
     let speaker = match (record["type"].word(), message["role"].word()) {
         ("session", _) => return transcript.locate(&record["id"], &record["cwd"]),
         ("session_info", _) => return transcript.title(&record["name"]),
+        ("compaction", _) => return transcript.note_compaction(record["id"].word(), &record["summary"].text(), time),
+        ("message", "toolResult") => {
+            let (id, is_error) = (message["toolCallId"].word(), message["isError"].is_true());
+            return transcript.tool_result(id, is_error, time, || words::spoken(&message["content"]));
+        }
         ("message", "user") => Speaker::User,
         ("message", "assistant") => Speaker::Assistant,
         _ => return,
@@ -25,7 +30,10 @@ fn read(record: &Json, transcript: &mut Transcript) {
     let text = words::spoken(&message["content"]);
     let text = if speaker == Speaker::User { words::without_elements(text, &["skill"]) } else { text };
     // The oldest files get their ids only when pi rewrites them, so keys follow from times and words.
-    transcript.date(&record["timestamp"]);
+    transcript.date(time);
     transcript.seed_with_time();
     transcript.say(speaker, &text, Identity::Next { name: record["id"].word(), within: "" });
+    for block in message["content"].items() {
+        transcript.call_tool(block["id"].word(), block["name"].word(), &block["arguments"]);
+    }
 }

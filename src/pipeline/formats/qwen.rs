@@ -28,11 +28,27 @@ fn read(record: &Json, transcript: &mut Transcript) {
     let (speaker, text) = match (record["type"].word(), record["subtype"].word()) {
         ("user", "" | "mid_turn_user_message") if is_from_a_person => (Speaker::User, typed(record)),
         ("assistant", _) => (Speaker::Assistant, words::spoken(&record["message"]["parts"])),
+        ("tool_result", _) => return read_results(record, transcript),
         ("system", "custom_title") => return transcript.title(&record["systemPayload"]["customTitle"]),
         _ => return,
     };
     transcript.date(&record["timestamp"]);
     transcript.say(speaker, &text, Identity::Own(record["uuid"].word()));
+    transcript.note_stated_branch(&record["gitBranch"], &record["timestamp"]);
+    for part in record["message"]["parts"].items() {
+        let call = &part["functionCall"];
+        transcript.call_tool(call["id"].word(), call["name"].word(), &call["args"]);
+    }
+}
+
+fn read_results(record: &Json, transcript: &mut Transcript) {
+    if transcript.awaits_result_in(&record["message"]) {
+        let is_error = matches!(record["toolCallResult"]["status"].word(), "error" | "cancelled");
+        for part in record["message"]["parts"].items() {
+            let id = part["functionResponse"]["id"].word();
+            transcript.tool_result(id, is_error, &record["timestamp"], || words::function_response(&part));
+        }
+    }
 }
 
 /// Parts after the first come from hooks and referenced files, and older versions don't mark them.

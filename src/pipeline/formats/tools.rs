@@ -118,8 +118,15 @@ impl Transcript {
         }
     }
 
+    /// For a record that may say which branch is checked out.
+    pub(super) fn note_stated_branch(&mut self, branch: &Json, time: &Json) {
+        if branch.exists() {
+            self.note_branch(&branch.text(), time);
+        }
+    }
+
     /// Records the working folder and its branch, if either has changed. An empty branch is an unknown one.
-    pub(super) fn note_branch(&mut self, branch: &str, time: &Json) {
+    fn note_branch(&mut self, branch: &str, time: &Json) {
         let checkout = Id::of([&self.thread.place, branch]);
         if !self.thread.place.is_empty() && self.thread.checkout.replace(checkout) != Some(checkout) {
             let branch = Some(branch.to_owned()).filter(|name| !matches!(name.as_str(), "" | "HEAD"));
@@ -135,6 +142,10 @@ impl Transcript {
     pub(super) fn note_pull_request(&mut self, url: &str, time: &Json) {
         let id = format!("{} {url}", self.thread.session);
         self.add_step(&Step::PullRequest(url.to_owned()), &id, 0, time);
+    }
+
+    pub(super) fn note_plan(&mut self, id: &str, plan: &str, time: &Json) {
+        self.add_step(&Step::Plan(without_code(plan, MAX_PLAN)), id, 0, time);
     }
 
     pub(super) fn note_compaction(&mut self, id: &str, summary: &str, time: &Json) {
@@ -222,7 +233,6 @@ impl Transcript {
         steps
     }
 
-    /// Leaves the parser's clock and chain alone, on which the keys and times of turns depend.
     fn add_step(&mut self, step: &Step, id: &str, number: usize, time: &Json) {
         let within = if id.len() < MIN_UNIQUE_CALL { [&self.thread.session, time.word()] } else { ["", ""] };
         let key = Id::of(["step", id, within[0], within[1], &number.to_string()]);

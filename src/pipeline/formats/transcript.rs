@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::author::Prompt;
+use super::tools::OpenCall;
 use super::{Format, Json, Piece, split, time, words};
 use crate::base::id::Id;
 use crate::domain::cursor::{Flaw, ParserState};
@@ -80,6 +81,7 @@ pub struct Transcript {
     pub modified: Timestamp,
     pub(super) path: PathBuf,
     pub(super) held: Vec<Held>,
+    pub(super) open_calls: Vec<OpenCall>,
     pub(super) flaw: Option<Flaw>,
     format: Option<&'static Format>,
     stated_anew: bool,
@@ -97,6 +99,7 @@ impl Transcript {
             modified: Timestamp::UNIX_EPOCH,
             path: path.to_owned(),
             held: Vec::new(),
+            open_calls: Vec::new(),
             flaw: None,
             stated_anew: false,
         };
@@ -125,6 +128,18 @@ impl Transcript {
     /// Whether records that were read have yet to give their turns.
     pub fn is_holding(&self) -> bool {
         !self.held.is_empty()
+    }
+
+    /// Whether a tool's result is still to come.
+    pub fn has_open_calls(&self) -> bool {
+        !self.open_calls.is_empty()
+    }
+
+    /// Finds the calls that wait for their results again, in lines that an earlier reading has been through.
+    pub fn reopen_calls(&mut self, lines: &[u8]) {
+        let mut again = Self::new(&self.path, self.format, self.thread.clone());
+        lines.split_inclusive(|&byte| byte == b'\n').for_each(|line| _ = again.read(Piece::Record(line)));
+        self.open_calls = again.open_calls;
     }
 
     fn read_record(&mut self, record: &Json) {
@@ -235,13 +250,31 @@ impl Transcript {
         if text.is_empty() {
             return None;
         }
+        self.add_message(key, name, speaker, time, text)
+    }
+
+    /// Adds a step of work. It leaves the clock and the chain alone, on which the times and keys of turns depend.
+    pub(super) fn add_work(&mut self, key: Id, time: Option<Timestamp>, text: String) {
+        let time = time.or_else(|| Timestamp::from_millisecond(self.thread.given?).ok()).unwrap_or(self.modified);
+        if self.thread.copying_since.is_none() && !self.thread.session.is_empty() {
+            self.add_message(key, "", Speaker::Tool, time, text);
+        }
+    }
+
+    fn add_message(
+        &mut self,
+        key: Id,
+        name: &str,
+        speaker: Speaker,
+        time: Timestamp,
+        text: String,
+    ) -> Option<&mut Message> {
         self.messages.push(Message {
             key,
             name: if name.is_empty() { key.to_string() } else { name.to_owned() },
             session: self.thread.session.clone(),
             place: self.place(),
-
-            client: client.to_owned(),
+            client: self.format?.name.to_owned(),
             speaker,
             manner: self.thread.manner.unwrap_or(InputMode::Typed),
             role: None,

@@ -133,3 +133,8 @@ fn before_element(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<&str> 
     let name = Some(text.strip_suffix('>')?.rsplit_once("</")?.1).filter(|name| is_wanted(name))?;
     Some(text.rsplit_once(&format!("\n<{name}"))?.0)
 }
+
+/// What a tool returned, in a part of Gemini's or Qwen's.
+pub fn function_response(part: &Json) -> String {
+    part["functionResponse"]["response"].any(&["output", "error"]).text().into_owned()
+}

@@ -33,7 +33,9 @@ impl Gate<'_> {
         };
         let role = role.or_else(|| self.config.role_of(&project));
         let turn = Turn { name, session, project, speaker, time, text, client, manner, role, key };
-        Ok(self.app.store.tombstones()?.blank(turn).map(NewTurn::from))
+        let tombstones = self.app.store.tombstones()?;
+        let may_restate = |turn: &Turn| turn.sums_up() && tombstones.covers_title(&turn.session, &turn.text);
+        Ok(tombstones.blank(turn).filter(|turn| !may_restate(turn)).map(NewTurn::from))
     }
 
     pub fn admit_all(&self, messages: Vec<Message>, titles: Vec<Title>) -> Result<Admitted> {
@@ -78,8 +80,8 @@ impl Admitted {
 
     /// Returns how many turns were new.
     pub fn store(&self, store: &Writer) -> Result<u64> {
-        let added = store.add_turns(&self.turns)?;
         self.untitled.iter().try_for_each(|session| store.refuse_titles(session))?;
+        let added = store.add_turns(&self.turns)?;
         self.titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
         Ok(added)
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
+use crate::base::clock;
 use crate::base::error::ErrorKind;
 use crate::base::id::{Id, IdMap};
 use crate::domain::memory::{Action, Author, Change, Claim, Ledger, Memory, Policy, Records};
@@ -46,9 +47,9 @@ impl<'a> Entry<'a> {
 
 impl Snapshot {
     pub fn new(records: Records, vectors: IdMap<Vector>, policy: Policy, now: Timestamp) -> Self {
-        let Records { claims, links, actions } = records;
+        let Records { claims, links, actions, redated } = records;
         Self::sharing(
-            Records { claims: claims.into_iter().map(Arc::new).collect(), links, actions },
+            Records { claims: claims.into_iter().map(Arc::new).collect(), links, actions, redated },
             vectors,
             policy,
             now,
@@ -64,7 +65,7 @@ impl Snapshot {
 
     /// `known` if it still holds, else a new snapshot, for which only the claims that `known` lacks are read.
     pub fn current(known: Option<&Arc<Self>>, store: &Reader, policy: Policy) -> Result<Arc<Self>> {
-        let (revision, now) = (store.records_revision()?, Timestamp::now());
+        let (revision, now) = (store.records_revision()?, clock::now());
         let holds = |snapshot: &&Arc<Self>| {
             snapshot.revision == revision
                 && snapshot.policy == policy
@@ -81,7 +82,7 @@ impl Snapshot {
             vectors.extend(vector.map(|vector| (claim.id, vector)));
             claims.push(Arc::new(claim));
         })?;
-        let records = Records { claims, links: store.links()?, actions: store.actions()? };
+        let records = Records { claims, links: store.links()?, actions: store.actions()?, redated: store.redated()? };
         let mut snapshot = Self { revision, read, ..Self::sharing(records, vectors, policy, now) };
         if known.is_some() && store.vector_model()?.is_some() {
             snapshot.add_late_vectors(store)?;

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::named::named_enum;
+use crate::base::clock;
 
 const MAX_PROBLEMS: usize = 20;
 
@@ -112,6 +113,6 @@ impl Health {
         if problems.len() == MAX_PROBLEMS {
             problems.pop_front();
         }
-        problems.push_back(Problem { time: Timestamp::now(), message });
+        problems.push_back(Problem { time: clock::now(), message });
     }
 }

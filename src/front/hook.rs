@@ -23,6 +23,7 @@ use serde_json::json;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
 
 use super::{install, scope_in};
+use crate::base::clock;
 use crate::base::error::panicked;
 use crate::config::Paths;
 use crate::domain::project::Project;
@@ -74,7 +75,7 @@ impl Hook {
             _ = signal_hook::flag::register_conditional_shutdown(signal, 0, Arc::new(AtomicBool::new(true)));
         }
         let (Self { data, deadline }, (sender, answer)) = (self, mpsc::channel());
-        let wanted_by = Timestamp::now() + deadline;
+        let wanted_by = clock::now() + deadline;
         _ = thread::Builder::new().spawn(move || sender.send(respond(data.as_deref(), wanted_by)));
         let answer = answer.recv_timeout(deadline).unwrap_or_else(|error| match error {
             RecvTimeoutError::Timeout => Err(anyhow!("no answer in {} ms", deadline.as_millis())),

@@ -5,13 +5,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::service::ServerInitializeError;
 use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
 use super::scope_in;
+use crate::base::clock;
 use crate::base::error::panicked;
 use crate::config::Config;
 use crate::domain::memory::{Author, Kind, Memory, Reach, Source, State};
@@ -304,7 +305,7 @@ fn default_around() -> u32 {
 /// told not to, and reword or translate it as they do, so its words can't show that it is an echo.
 fn just_asked_for(client: &Client, scope: &Scope) -> Result<Option<Memory>> {
     for memory in client.call(List { scope: scope.clone(), limit: Some(DEFAULT_RESULTS), ..List::default() })? {
-        let is_fresh = |source: &&Source| Timestamp::now().duration_since(source.time) < ECHO_TIME;
+        let is_fresh = |source: &&Source| clock::now().duration_since(source.time) < ECHO_TIME;
         let Some(key) = memory.sources.last().filter(is_fresh).map(|source| source.key) else { continue };
         // A memory that holds everywhere may have been said in a project that this one can't read.
         let since = client.call(ReadAround { key, scope: scope.clone(), before: Some(0), after: Some(MAX_AROUND) });

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::clock;
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::Project;
 
@@ -43,7 +44,7 @@ impl Operation for SetBoundary {
     type Reply = Boundaries;
 
     fn run(self, service: &Service) -> Result<Boundaries> {
-        let (store, now) = (&service.app.store, Timestamp::now());
+        let (store, now) = (&service.app.store, clock::now());
         let widens = match &self {
             Self::Include { .. } => true,
             Self::Dedicate { boundaries } => !store.boundaries()?.excluded.is_subset(&boundaries.excluded),

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{List, Operation, Service};
+use crate::base::clock;
 use crate::base::health::Report;
 use crate::base::id::Id;
 use crate::domain::memory::timeline::{Chronicle, Event, Verdict};
@@ -167,7 +167,7 @@ impl Operation for Poll {
 
     fn run(self, service: &Service) -> Result<PollReply> {
         let app = &service.app;
-        let paused = app.store.boundaries()?.paused_until(Timestamp::now()).is_some();
+        let paused = app.store.boundaries()?.paused_until(clock::now()).is_some();
         app.store.read(|store| {
             let turns = store.turn_count()?;
             let injection = store.injections(None, 1)?.first().map_or(0, |&(number, _)| number);

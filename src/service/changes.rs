@@ -1,10 +1,10 @@
 //! Adding and correcting memories.
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Change, Kind, Memory, Reach, Records, State};
 use crate::domain::project::{Project, Scope};
@@ -43,7 +43,7 @@ impl Operation for Remember {
     fn run(self, service: &Service) -> Result<Remembered> {
         let app = &service.app;
         let (redactor, scope) = (app.redactor(), app.resolve_scope(self.scope));
-        Gate::new(app)?.check(scope.project.as_ref(), Timestamp::now())?;
+        Gate::new(app)?.check(scope.project.as_ref(), clock::now())?;
         let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
         claim.project = self.reach.map_or(claim.project, Reach::into_project);
         claim.kind = self.kind.unwrap_or(claim.kind);
@@ -138,7 +138,7 @@ impl Operation for SetProjectEnded {
         };
         let open_before = open()?;
         let change = if self.ended { Change::EndProject } else { Change::ResumeProject }(self.project.clone());
-        let action = app.snapshot()?.action(change, Author::User, Timestamp::now());
+        let action = app.snapshot()?.action(change, Author::User, clock::now());
         app.store.write_durably(|store| store.add_action(&action))?;
         Ok(open()?.abs_diff(open_before))
     }

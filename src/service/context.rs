@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::app::App;
 use crate::app::injection_log::LogEntry;
+use crate::base::clock;
 use crate::domain::memory::told::{Explanation, InjectedSet, Injection, Relevance};
 use crate::domain::memory::{Kind, Memory, State};
 use crate::domain::project::{Project, Scope};
@@ -143,10 +144,10 @@ impl Operation for Brief {
         let catalog = cache.catalog_or_stale(app)?;
         let rendered = tell(app, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
-        ensure!(self.wanted_by.is_none_or(|time| Timestamp::now() < time), "the answer came too late");
-        let may_keep = Gate::new(app)?.may_store(Some(&project), Timestamp::now());
+        ensure!(self.wanted_by.is_none_or(|time| clock::now() < time), "the answer came too late");
+        let may_keep = Gate::new(app)?.may_store(Some(&project), clock::now());
         let injection = Injection {
-            time: Timestamp::now(),
+            time: clock::now(),
             prompt: app.redactor().redact(&text::excerpt(if may_keep { &prompt } else { "" }, 160)),
             session: self.session,
             project: scope.project,
@@ -205,7 +206,7 @@ fn tell(
         prompt = embedded(prompt, text, app, scope);
     }
     let (config, zone) = (&app.config(), &TimeZone::system());
-    let request = ContextRequest { catalog, config, scope, prompt: &prompt, now: Timestamp::now(), zone };
+    let request = ContextRequest { catalog, config, scope, prompt: &prompt, now: clock::now(), zone };
     Ok(match had {
         Some((session, told)) => request.later(session, told),
         None => request.opening(digest::latest(app, scope, 0, RECENT_CONVERSATIONS)?),

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::project::{Project, Scope};
 use crate::domain::turn::{InputMode, Speaker, Turn};
@@ -56,7 +57,7 @@ impl Operation for Record {
         self.scope.project.get_or_insert_with(|| Project::of_source(API_CLIENT));
         self.scope = app.resolve_scope(self.scope);
         let role = self.scope.role.clone();
-        let (session, messages) = self.into_messages(Timestamp::now());
+        let (session, messages) = self.into_messages(clock::now());
         let admitted = Gate::new(app)?.admit_all(messages, Vec::new())?;
         let turns = app.store.write_durably(|store| {
             // A role belongs to a whole conversation, so this exchange would show in the wrong one.

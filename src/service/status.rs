@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{LanguageModelStatus, Operation, Service};
+use crate::base::clock;
 use crate::base::health::{Problem, Progress, Report};
 use crate::domain::memory::State;
 use crate::models::embed;
@@ -102,7 +103,7 @@ impl Status {
         self.problems = app.store.read(|store| store.standing_problems())?;
         self.sources = service.stages.capture.sources(app)?;
         self.language_model = LanguageModelStatus::of(app)?;
-        self.paused_until = app.store.boundaries()?.paused_until(Timestamp::now());
+        self.paused_until = app.store.boundaries()?.paused_until(clock::now());
         Ok(())
     }
 }

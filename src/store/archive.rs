@@ -21,7 +21,7 @@ use super::columns::Millis;
 use super::revise::Bundle;
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
 use crate::base::fail_point;
-use crate::base::files::{create_private_folder, write_private_file};
+use crate::base::files::{create_private_folder, open_private, write_private_file};
 use crate::base::id::Id;
 use crate::redact::Redacted;
 
@@ -78,6 +78,8 @@ impl<'a> Unsealer<'a> {
             .and_then(|line| serde_json::from_str::<ArchiveLine>(line).ok())
             .map(|line| line.text);
         if text.is_none() && self.store.damaged_segments.lock().insert(place.segment.clone()) {
+            // This process may only be reading. If it can't leave the note, it finds the damage again next time.
+            _ = open_private(&damage_note(&self.store.folder, &place.segment));
             self.store.changed.notify();
         }
         Ok(text)
@@ -94,6 +96,11 @@ fn unpack(path: &Path, member: i64) -> std::io::Result<Vec<String>> {
 
 pub(super) fn segment_path(folder: &Path, name: &str) -> PathBuf {
     folder.join(ARCHIVE).join(name)
+}
+
+/// An empty file that tells the next writer to salvage a segment.
+pub(super) fn damage_note(folder: &Path, name: &str) -> PathBuf {
+    segment_path(folder, &format!(".{name}.unreadable"))
 }
 
 /// The start of a moment's day in UTC, which no change of time zone moves.
@@ -141,13 +148,20 @@ impl Reader<'_> {
 impl Store {
     /// Seals one finished day, or as much of it as a segment holds. False if there was none.
     pub fn seal_next(&self, now: Timestamp) -> Result<bool> {
+        let _sealing = self.sealing.lock();
         self.sweep_segments()?;
         let turns = self.read(|store| store.turns_at(&store.next_to_seal(now)?))?;
         self.seal(&turns)
     }
 
+    pub fn seal_all(&self, now: Timestamp) -> Result<()> {
+        while self.seal_next(now)? {}
+        Ok(())
+    }
+
     /// Seals what is left of a bundle that was taken out of its segment.
     pub fn seal_again(&self, bundle: &Bundle, now: Timestamp) -> Result<()> {
+        let _sealing = self.sealing.lock();
         if bundle.segment.is_some() {
             let mut turns = self.read(|store| store.turns_at(&bundle.rows))?;
             turns.retain(|stored| stored.turn.time.as_millisecond() < day_of(now));

@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::columns::Millis;
 use super::damage::files_in;
 use super::{Reader, Store};
+use crate::base::clock;
 use crate::base::files::{create_private_folder, replace_private_file};
+use crate::base::id::Id;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Action, Claim, Review};
 use crate::domain::privacy::{Boundaries, Tombstone};
@@ -53,6 +55,7 @@ pub enum Record {
     Title { session: String, title: Redacted },
     Claim(Claim),
     Action(Action),
+    Redated { id: Id, time: Timestamp },
     Review(Review),
     Outline(Outline),
 }
@@ -63,7 +66,7 @@ impl Store {
     /// Writes the store as it is at one moment.
     pub fn back_up(&self, path: &Path, extent: Extent) -> Result<()> {
         let (boundaries, tombstones) = (self.boundaries()?, self.tombstones()?);
-        write(path, BackupHeader { memtail_backup: FORMAT, time: Timestamp::now(), extent }, |add| {
+        write(path, BackupHeader { memtail_backup: FORMAT, time: clock::now(), extent }, |add| {
             add(Record::Boundaries((*boundaries).clone()))?;
             tombstones.all().iter().try_for_each(|tombstone| add(Record::Tombstone(tombstone.clone())))?;
             self.read(|store| store.back_up(extent, add))
@@ -74,24 +77,27 @@ impl Store {
     pub fn back_up_automatically(&self) -> Result<PathBuf> {
         let folder = self.folder.join(BACKUPS);
         create_private_folder(&folder)?;
-        let path = folder.join(Timestamp::now().strftime(NAME).to_string());
+        let path = folder.join(clock::now().strftime(NAME).to_string());
         self.back_up(&path, Extent::WithoutArchive).map(|()| path)
     }
 
-    /// With the time of each, oldest first.
+    /// With the time of each, oldest first. Those dated in the future were made before any that is dated today.
     pub fn automatic_backups(&self) -> Vec<(Timestamp, PathBuf)> {
         let dated = |path: PathBuf| {
             let time = jiff::civil::DateTime::strptime(NAME, path.file_name()?.to_str()?).ok()?;
             Some((jiff::tz::Offset::UTC.to_timestamp(time).ok()?, path))
         };
-        files_in(&self.folder.join(BACKUPS)).into_iter().filter_map(dated).collect()
+        let mut backups: Vec<_> = files_in(&self.folder.join(BACKUPS)).into_iter().filter_map(dated).collect();
+        let (now, today) = (clock::now(), clock::now() - SignedDuration::from_hours(24));
+        backups.sort_by_key(|&(time, _)| if time > now { today } else { time });
+        backups
     }
 }
 
 impl Reader<'_> {
     fn back_up(&self, extent: Extent, add: Sink) -> Result<()> {
         // Older turns are unsealed only for a moment, during a catch-up that could be repeated.
-        let lately = Millis(Timestamp::now() - SignedDuration::from_hours(48));
+        let lately = Millis(clock::now() - SignedDuration::from_hours(48));
         let rows = match extent {
             Extent::Everything => self.rows("SELECT id FROM turns ORDER BY id", [], |row| Ok(row.get(0)?))?,
             Extent::WithoutArchive => {
@@ -105,6 +111,7 @@ impl Reader<'_> {
         self.titles()?.into_iter().try_for_each(|(session, title)| add(Record::Title { session, title }))?;
         self.pinned_claims()?.into_iter().try_for_each(|claim| add(Record::Claim(claim)))?;
         self.actions()?.into_iter().try_for_each(|action| add(Record::Action(action)))?;
+        self.redated()?.into_iter().try_for_each(|(id, time)| add(Record::Redated { id, time }))?;
         self.reviews()?.into_iter().try_for_each(|review| add(Record::Review(review)))?;
         self.outlines()?.into_iter().try_for_each(|outline| add(Record::Outline(outline)))
     }

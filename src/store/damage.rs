@@ -1,17 +1,17 @@
 //! Noticing damaged files and setting them aside. A damaged file is never overwritten or deleted.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{BufRead, BufReader, ErrorKind};
+use std::collections::BTreeMap;
+use std::fs::{self};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use rusqlite::ErrorCode;
 
-use super::archive::{ARCHIVE, segment_path};
-use super::{DATABASE, Reader, Store, Writer};
+use super::archive::{ARCHIVE, damage_note, segment_path};
+use super::{DATABASE, Reader, Store, StoredTurn, Writer};
+use crate::base::fail_point;
 use crate::base::files::{DRAFT_PREFIX, create_private_folder};
 use crate::base::id::Id;
 use crate::domain::turn::Turn;
@@ -35,6 +35,24 @@ pub(super) fn with_advice(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl Reader<'_> {
+    /// Those of a segment's turns that these members have, as they were stored.
+    fn turns_in(&self, segment: i64, members: Vec<Member>) -> Result<Vec<StoredTurn>> {
+        let mut found = BTreeMap::new();
+        for Member { turns, state } in members {
+            for turn in turns {
+                let Some(row) =
+                    self.value("SELECT id FROM turns WHERE key = ? AND segment = ?", (turn.key, segment))?
+                else {
+                    continue;
+                };
+                if state != MemberState::Garbled || self.is_indexed_as(row, &turn.text)? {
+                    found.insert(row, StoredTurn { row, turn });
+                }
+            }
+        }
+        Ok(found.into_values().collect())
+    }
+
     /// Reads the whole database, and fails if it is damaged.
     pub fn check(&self) -> Result<()> {
         let verdict: Option<String> = self.value("PRAGMA quick_check(1)", [])?;
@@ -89,14 +107,14 @@ impl Store {
         files_in(&self.folder.join(SET_ASIDE))
     }
 
-    /// Notes each segment that is missing or has changed its size, as if reading it had failed.
+    /// Notes each segment that is missing, has changed its size, or could not be read by another process.
     pub fn check_segments(&self) -> Result<()> {
         let query = "SELECT name, bytes FROM segments WHERE live";
         for (name, bytes) in
             self.read(|store| store.rows(query, [], |row| Ok((row.get::<_, String>(0)?, row.get::<_, i64>(1)?))))?
         {
             match fs::metadata(segment_path(&self.folder, &name)) {
-                Ok(file) if file.len() == bytes as u64 => {}
+                Ok(file) if file.len() == bytes as u64 && !damage_note(&self.folder, &name).exists() => {}
                 Err(error) if error.kind() != ErrorKind::NotFound => {
                     return Err(error).context("can't read the archive");
                 }
@@ -115,10 +133,13 @@ impl Store {
     pub fn salvage(&self, name: &str, lose: impl FnOnce(&Writer, &[Id]) -> Result<()>) -> Result<()> {
         let live = self.read(|store| store.value::<i64>("SELECT id FROM segments WHERE name = ? AND live", [name]))?;
         if let Some(segment) = live {
-            let readable = self.read(|store| store.turns_where("turns.segment = ?", [segment]))?;
+            let path = segment_path(&self.folder, name);
+            let members = if path.exists() { read_members(&path)? } else { Vec::new() };
+            let readable = self.read(|store| store.turns_in(segment, members))?;
             // The readable ones are safe before the file moves, and the file is aside before it could be swept.
             self.write_durably(|store| store.take_out_of_segment(&readable))?;
-            self.set_aside(&segment_path(&self.folder, name), name)?;
+            self.set_aside(&path, name)?;
+            fail_point::reach("salvage-set-aside");
             self.write_durably(|store| {
                 lose(store, &store.rows("SELECT key FROM turns WHERE segment = ?", [segment], |row| Ok(row.get(0)?))?)?;
                 if store.run("DELETE FROM turns WHERE segment = ?", [segment])? > 0 {
@@ -127,6 +148,7 @@ impl Store {
                 store.run("DELETE FROM segments WHERE id = ?", [segment])
             })?;
         }
+        _ = fs::remove_file(damage_note(&self.folder, name));
         self.damaged_segments.lock().remove(name);
         Ok(())
     }
@@ -161,17 +183,51 @@ impl Store {
     }
 }
 
-/// The turns in an archive file, and whether it could be read to its end.
+/// The turns that can be read in an archive file, and whether those are all.
 pub fn read_segment(path: &Path) -> Result<(Vec<Turn>, bool)> {
-    let file = File::open(path).with_context(|| format!("can't read {}", path.display()))?;
-    let mut turns = Vec::new();
-    for line in BufReader::new(MultiGzDecoder::new(file)).lines() {
-        match line.ok().and_then(|line| serde_json::from_str(&line).ok()) {
-            Some(turn) => turns.push(turn),
-            None => return Ok((turns, false)),
-        }
+    let members = read_members(path)?;
+    let is_whole = members.iter().all(|member| member.state == MemberState::Whole);
+    Ok((members.into_iter().flat_map(|member| member.turns).collect(), is_whole))
+}
+
+/// One gzip member of an archive file, as far as it can be read.
+struct Member {
+    turns: Vec<Turn>,
+    state: MemberState,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum MemberState {
+    Whole,
+    /// What is there is right, as long as the end of the file is all that is wrong with it.
+    CutShort,
+    /// Its last turns may read well and yet not be what was written.
+    Garbled,
+}
+
+/// Damage to one member costs no other: reading goes on at the next gzip header.
+fn read_members(path: &Path) -> Result<Vec<Member>> {
+    const HEADER: &[u8] = &[0x1f, 0x8b, 0x08];
+    let bytes = fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
+    let (mut rest, mut members) = (&bytes[..], Vec::new());
+    while !rest.is_empty() {
+        let (mut decoder, mut text) = (GzDecoder::new(rest), Vec::new());
+        let outcome = decoder.read_to_end(&mut text);
+        let lines = text.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+        let turns: Vec<Option<Turn>> = lines.map(|line| serde_json::from_slice(line).ok()).collect();
+        let next_header = || memchr::memmem::find(&rest[1..], HEADER).map(|at| &rest[at + 1..]);
+        let (state, after) = match outcome {
+            Ok(_) if turns.contains(&None) => (MemberState::Garbled, decoder.into_inner()),
+            Ok(_) => (MemberState::Whole, decoder.into_inner()),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof && next_header().is_none() => {
+                (MemberState::CutShort, &[][..])
+            }
+            Err(_) => (MemberState::Garbled, next_header().unwrap_or_default()),
+        };
+        members.push(Member { turns: turns.into_iter().flatten().collect(), state });
+        rest = after;
     }
-    Ok((turns, true))
+    Ok(members)
 }
 
 /// Sorted by name, and empty if there is no such folder.

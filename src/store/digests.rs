@@ -1,13 +1,16 @@
 //! The digests of conversations, and which conversations have gone on since theirs was made.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rusqlite::Params;
 
 use super::columns::{JsonColumn, Millis};
 use super::turns::SPOKEN;
 use super::withdrawals::SHOWN;
 use super::{Reader, TurnRow, Writer};
+use crate::base::clock;
 use crate::domain::memory::digest::{Digest, Summary};
 use crate::domain::project::{Project, Scope};
 use crate::domain::turn::Speaker;
@@ -35,9 +38,17 @@ pub struct Undigested {
 impl Writer<'_> {
     /// Keeps a digest that covers its conversation as far as the turn `upto`.
     pub fn set_digest(&self, digest: &Digest, upto: TurnRow) -> Result<()> {
+        // Those that are dated in the future were there before this one, and would stay the latest for ever. Only
+        // their order changes: each 100 seconds ahead become a millisecond of the last day.
+        let now = clock::now();
+        let yesterday = now - SignedDuration::from_hours(24);
+        self.run(
+            "UPDATE digests SET ended = ?1 + (ended - ?2) / 100000 WHERE ended > ?2",
+            (Millis(yesterday), Millis(now)),
+        )?;
         self.run(
             "INSERT OR REPLACE INTO digests SELECT id, ?, ?, ?, ? FROM sessions WHERE name = ?",
-            (&digest.project, Millis(digest.ended), upto, JsonColumn(digest), &digest.session),
+            (&digest.project, Millis(digest.ended.min(now)), upto, JsonColumn(digest), &digest.session),
         )
         .map(drop)
     }
@@ -100,15 +111,20 @@ impl Reader<'_> {
 
     /// Those that a scope sees, the latest first.
     pub fn digests(&self, scope: &Scope, except: &[&str], skip: u32, limit: u32) -> Result<Vec<Digest>> {
+        // SQLite folds the case of ASCII letters alone.
+        let roles = scope.role.as_ref().map(|_| {
+            let all = self.session_roles()?.into_iter().map(|(_, role)| role);
+            anyhow::Ok(all.filter(|role| scope.sees(None, Some(role))).collect::<BTreeSet<_>>())
+        });
         let project = if scope.project.is_some() { "project = ?1" } else { "?1 IS NULL" };
         self.digests_where(
             &format!(
-                "{project} AND (?2 IS NULL OR role IS NULL OR role = ?2 COLLATE NOCASE)
+                "{project} AND (?2 IS NULL OR role IS NULL OR role IN (SELECT value FROM json_each(?2)))
                  AND name NOT IN (SELECT value FROM json_each(?5))
                  AND EXISTS (SELECT 1 FROM turns WHERE turns.session = sessions.id AND {SPOKEN} AND {SHOWN})
                  ORDER BY ended DESC, digests.session DESC LIMIT ?3 OFFSET ?4"
             ),
-            (&scope.project, &scope.role, limit, skip, JsonColumn(except)),
+            (&scope.project, roles.transpose()?.map(JsonColumn), limit, skip, JsonColumn(except)),
         )
     }
 

@@ -138,6 +138,14 @@ impl Reader<'_> {
         self.rows("SELECT rowid FROM turn_terms WHERE turn_terms MATCH ?", [phrase], |row| Ok(row.get(0)?))
     }
 
+    /// Whether the index has just this text's terms for a turn.
+    pub(super) fn is_indexed_as(&self, row: TurnRow, text: &str) -> Result<bool> {
+        let Keywords { terms, count, .. } = Keywords::of(text);
+        let query = "SELECT count(*) FROM turn_terms WHERE turn_terms MATCH ? AND rowid = ?";
+        Ok(self.value("SELECT terms FROM turns WHERE id = ?", [row])? == Some(count)
+            && (count == 0 || self.count(query, (format!("\"{terms}\""), row))? > 0))
+    }
+
     /// The number by which [`TurnFacts`] names a project.
     pub fn project_number(&self, project: &Project) -> Result<Option<i64>> {
         self.value("SELECT id FROM projects WHERE name = ?", [project])

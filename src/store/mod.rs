@@ -13,6 +13,7 @@ mod migrations;
 mod mirror;
 mod problems;
 mod records;
+mod redated;
 mod reviews;
 mod revise;
 mod sidecar;
@@ -64,6 +65,8 @@ pub struct Store {
     sidecars: sidecar::Sidecars,
     /// The segments that could not be read, until they are salvaged.
     damaged_segments: Mutex<BTreeSet<String>>,
+    /// Held while turns are sealed, which more than one stage does.
+    sealing: Mutex<()>,
 }
 
 /// A view of the store at one moment.
@@ -94,6 +97,7 @@ impl Store {
             changed: Arc::default(),
             sidecars: sidecar::Sidecars::default(),
             damaged_segments: Mutex::default(),
+            sealing: Mutex::default(),
         }
     }
 

@@ -1,10 +1,10 @@
 //! Problems that stand until they are mended, so that `status` names them after a restart and without the daemon.
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::columns::JsonColumn;
 use super::{Reader, Writer};
+use crate::base::clock;
 use crate::base::health::Problem;
 
 const PREFIX: &str = "problems of ";
@@ -23,7 +23,7 @@ impl Writer<'_> {
         let known: Vec<Problem> = self.meta(&mark)?.map(|JsonColumn(known)| known).unwrap_or_default();
         let since = |message: String| {
             let earlier = known.iter().find(|problem| problem.message == message).cloned();
-            earlier.unwrap_or_else(|| Problem { time: Timestamp::now(), message })
+            earlier.unwrap_or_else(|| Problem { time: clock::now(), message })
         };
         let problems: Vec<Problem> = messages.into_iter().map(since).collect();
         if problems == known { Ok(()) } else { self.set_meta(&mark, JsonColumn(&problems)) }

@@ -57,10 +57,14 @@ impl Writer<'_> {
     /// Adds a claim unless its id is known. True if it was new.
     pub fn add_claim(&self, claim: &Claim) -> Result<bool> {
         let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
-        self.change_records(
+        let is_new = self.change_records(
             "INSERT OR IGNORE INTO claims (id, turn, pinned, body) VALUES (?, ?, ?, ?)",
             (claim.id, claim.source.as_ref().map(|source| source.key), !derived, JsonColumn(claim)),
-        )
+        )?;
+        if is_new {
+            self.note_arrival(claim.id, claim.time)?;
+        }
+        Ok(is_new)
     }
 
     /// Makes these the judge's claims from a turn, as far as the turn's review lets them stand. Those that the user
@@ -137,13 +141,20 @@ impl Writer<'_> {
         if let Change::Edit { memory, .. } = &action.change {
             self.pin_claim(*memory)?;
         }
-        self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, JsonColumn(action))).map(drop)
+        let is_new =
+            self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, JsonColumn(action)))?;
+        if is_new { self.note_arrival(action.id, action.time) } else { Ok(()) }
     }
 
     pub fn add_records(&self, records: &Records) -> Result<()> {
-        records.claims.iter().try_for_each(|claim| self.add_claim(claim).map(drop))?;
+        records.redated.iter().try_for_each(|(&id, &time)| self.redate(id, time))?;
+        // Oldest first, since those that are dated in the future are played in the order of their arrival.
+        let (mut claims, mut actions) = (Vec::from_iter(&records.claims), Vec::from_iter(&records.actions));
+        claims.sort_by_key(|claim| claim.time);
+        actions.sort_by_key(|action| action.time);
+        claims.into_iter().try_for_each(|claim| self.add_claim(claim).map(drop))?;
         records.links.iter().try_for_each(|link| self.add_link(link))?;
-        records.actions.iter().try_for_each(|action| self.add_action(action))
+        actions.into_iter().try_for_each(|action| self.add_action(action))
     }
 
     pub fn compare_all_again(&self) -> Result<()> {
@@ -169,6 +180,7 @@ impl Reader<'_> {
             claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))?,
             links: self.links()?,
             actions: self.actions()?,
+            redated: self.redated()?,
         })
     }
 

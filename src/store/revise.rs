@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::columns::{JsonColumn, Millis};
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
 use crate::base::id::Id;
-use crate::domain::memory::{Action, Claim};
+use crate::domain::memory::{Action, Claim, Origin};
 use crate::domain::project::Project;
 use crate::redact::Redacted;
 
@@ -139,9 +139,22 @@ impl Writer<'_> {
         self.change_records("DELETE FROM actions WHERE id = ?", [action]).map(drop)
     }
 
-    /// Leaves no claim, link or action, for a restore to fill in.
+    /// Deletes the claims, links and actions, for a restore to fill in. A claim stays if it is all that is left of
+    /// what was said, since its turn has expired or lost its words: nothing could distil that again.
     pub fn delete_records(&self) -> Result<()> {
-        self.change_records("DELETE FROM claims", [])?;
+        let mut detached = Vec::new();
+        for claim in
+            self.pinned_claims()?.into_iter().filter(|claim| matches!(claim.origin, Origin::Judge | Origin::Model))
+        {
+            let turn = claim.source.as_ref().map(|source| self.turn(source.key)).transpose()?.flatten();
+            if turn.is_none_or(|stored| !stored.turn.text.contains(claim.own_words())) {
+                detached.push(claim.id);
+            }
+        }
+        self.change_records(
+            "DELETE FROM claims WHERE id NOT IN (SELECT value FROM json_each(?))",
+            [JsonColumn(detached.iter().map(|id| id.0.cast_signed()).collect::<Vec<_>>())],
+        )?;
         self.change_records("DELETE FROM actions", []).map(drop)
     }
 }

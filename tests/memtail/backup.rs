@@ -119,3 +119,69 @@ fn automatic_backups_follow_changes_and_are_rotated() {
     sandbox.catch_up();
     assert_eq!(files_below(&folder).len(), 3 + 7);
 }
+
+#[test]
+fn a_damaged_archive_file_loses_only_the_turns_at_the_damage() {
+    let damages: [(fn(&mut Vec<u8>), usize); 3] = [
+        (|bytes| bytes.truncate(bytes.len() - 3), 300),
+        (|bytes| *bytes.iter_mut().nth_back(5).unwrap() ^= 1, 300),
+        (|bytes| bytes[900..904].fill(0), 100),
+    ];
+    for (damage, least) in damages {
+        let sandbox = Sandbox::new();
+        let texts: Vec<String> = (0..300).map(|number| format!("> step {number} of the move is over")).collect();
+        sandbox.chat("shop", "a", 3, &texts.iter().map(String::as_str).collect::<Vec<_>>());
+        sandbox.catch_up();
+        fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
+        let (before, segment) = (sandbox.turns(), files_below(&sandbox.data().join("archive")).remove(0));
+        let mut bytes = fs::read(&segment).unwrap();
+        damage(&mut bytes);
+        fs::write(&segment, bytes).unwrap();
+
+        // Damage that leaves a file's size as it was shows when the file is read.
+        sandbox.run(&["rebuild"]);
+        sandbox.catch_up();
+        let after = sandbox.turns();
+        assert!(after.len() >= least && after.iter().all(|turn| before.contains(turn)), "{} turns", after.len());
+    }
+}
+
+#[test]
+fn a_restore_keeps_the_memories_of_turns_that_have_expired() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 50, &["Remember that we deploy with Nomad."]);
+    sandbox.catch_up();
+    let (backup, before) = (files_below(&sandbox.data().join("backups")).remove(0), sandbox.memories());
+    sandbox.settings("[storage]\nretention_days = 20\n");
+    sandbox.catch_up();
+    sandbox.run(&["restore", backup.to_str().unwrap(), "--yes"]);
+    assert_eq!((sandbox.said().len(), sandbox.memories()), (0, before));
+}
+
+#[test]
+fn what_only_the_markdown_files_have_comes_back_with_its_author_and_role() {
+    let sandbox = Sandbox::new();
+    sandbox.settings("[storage]\nbackup_minutes = 0\n");
+    let daemon = sandbox.daemon(&[]);
+    for (text, author, role) in [
+        ("Always lint before a push", "assistant", None),
+        ("Never rebase the release branch", "@Mei O'Hara", None),
+        ("Refunds over 50 need a manager", "user", Some("R&D, tier_2")),
+    ] {
+        let args = serde_json::json!({"text": text, "author": author, "role": role, "kind": "rule"});
+        assert!(
+            sandbox.ask(&serde_json::json!({"v": 1, "op": "remember", "args": args}).to_string())["ok"].is_object()
+        );
+    }
+    sandbox.catch_up();
+    daemon.stop();
+    let provenance = || {
+        let fields =
+            |memory: serde_json::Value| ["id", "text", "author", "role"].map(|field| memory[field].to_string());
+        sandbox.memories().into_iter().map(fields).collect::<std::collections::BTreeSet<_>>()
+    };
+    let before = provenance();
+    sandbox.delete_database();
+    sandbox.catch_up();
+    assert_eq!(provenance(), before);
+}

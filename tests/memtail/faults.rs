@@ -1,16 +1,14 @@
 //! Kills, a full disk and a jumping clock. Nothing may be lost or doubled.
 
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
-use std::{fs, thread};
 
 use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::{Daemon, Sandbox, eventually, files_below};
-
-const KILLS: u32 = 6;
 
 /// Eight days of conversations, read but not yet sealed, whose transcripts are gone.
 fn history() -> Sandbox {
@@ -29,24 +27,24 @@ fn contents(sandbox: &Sandbox) -> (Vec<Value>, Vec<Value>) {
     (sandbox.turns(), sandbox.memories())
 }
 
-/// Runs a command whole, and then kills it at points spread over that long, each time from the same start.
+/// Runs a command whole, and then has it killed at each of these fail points, each time from the same start.
 /// `check` gets the contents from before and after the whole run, once a catch-up has followed the kill.
-fn kill_during(sandbox: &Sandbox, arguments: &[&str], check: impl Fn([&(Vec<Value>, Vec<Value>); 2])) {
+fn kill_at(points: &[&str], sandbox: &Sandbox, arguments: &[&str], check: impl Fn([&(Vec<Value>, Vec<Value>); 2])) {
     let start = tempfile::tempdir().unwrap();
     let copy = |from: &Path, to: &Path| {
         fs::remove_dir_all(to).unwrap();
         assert!(Command::new("cp").arg("-a").args([from, to]).status().unwrap().success());
     };
     copy(&sandbox.home, start.path());
-    let (before, began) = (contents(sandbox), Instant::now());
+    let before = contents(sandbox);
     sandbox.run(arguments);
-    let (whole, after) = (began.elapsed(), contents(sandbox));
-    for kill in 1..=KILLS {
+    let after = contents(sandbox);
+    for point in points {
         copy(start.path(), &sandbox.home);
-        let running = Daemon(sandbox.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-        thread::sleep(whole * kill / (KILLS + 1));
-        drop(running);
+        let output = sandbox.command(arguments).env("MEMTAIL_TEST_KILL_AT", point).output().unwrap();
+        assert_eq!(output.status.signal(), Some(Signal::KILL.as_raw()), "{arguments:?} never reached {point}");
         sandbox.catch_up();
+        println!("killed at {point}");
         check([&before, &after]);
         assert_eq!(sandbox.status()["set_aside"], Value::Array(Vec::new()));
     }
@@ -56,7 +54,7 @@ fn kill_during(sandbox: &Sandbox, arguments: &[&str], check: impl Fn([&(Vec<Valu
 fn a_kill_during_sealing_leaves_each_turn_in_the_archive_once() {
     let sandbox = history();
     sandbox.write(sandbox.data().join("archive/.draft-left"), "half a file");
-    kill_during(&sandbox, &["run", "--once"], |[before, _]| {
+    kill_at(&["seal-named", "seal-written"], &sandbox, &["run", "--once"], |[before, _]| {
         assert_eq!(&contents(&sandbox), before);
         let archive = files_below(&sandbox.data().join("archive"));
         let unpacked = Command::new("gzip").arg("-dc").args(archive).output().unwrap();
@@ -66,20 +64,49 @@ fn a_kill_during_sealing_leaves_each_turn_in_the_archive_once() {
 }
 
 #[test]
-fn a_kill_during_forgetting_leaves_all_of_it_or_none() {
+fn a_kill_during_forgetting_is_made_up_for() {
     let sandbox = history();
     sandbox.catch_up();
-    kill_during(&sandbox, &["forget", "--all-about", "wombat", "--yes"], |[before, after]| {
-        let was_decided = sandbox.data().join("tombstones.json").exists();
-        assert_eq!(&contents(&sandbox), if was_decided { after } else { before });
-        assert_eq!(sandbox.files_holding("wombat").is_empty(), was_decided);
+    let points = [
+        "erase-decided",
+        "erase-records-revised",
+        "erase-turns-revised",
+        "seal-written",
+        "erase-markdown-written",
+        "erase-backups-filtered",
+    ];
+    kill_at(&points, &sandbox, &["forget", "--all-about", "8030", "--yes"], |[_, after]| {
+        assert_eq!(&contents(&sandbox), after);
+        assert!(sandbox.files_holding("port 8030").is_empty());
+    });
+}
+
+#[test]
+fn a_kill_during_recovery_loses_and_doubles_nothing() {
+    let sandbox = history();
+    sandbox.catch_up();
+    let whole = (sandbox.said().len(), sandbox.active());
+    sandbox.delete_database();
+    kill_at(&["recovery-adopted", "seal-written", "restore-uncommitted"], &sandbox, &["run", "--once"], |_| {
+        assert_eq!((sandbox.said().len(), sandbox.active()), whole);
+    });
+}
+
+#[test]
+fn a_kill_during_retention_is_made_up_for() {
+    let sandbox = history();
+    sandbox.catch_up();
+    sandbox.settings("[storage]\nretention_days = 4\n");
+    kill_at(&["erase-turns-revised", "retention-turns-deleted"], &sandbox, &["run", "--once"], |[before, after]| {
+        assert_eq!(contents(&sandbox), (after.0.clone(), before.1.clone()));
+        assert_eq!(files_below(&sandbox.data().join("archive")).len(), 3, "one for each day that is kept");
     });
 }
 
 #[test]
 fn a_kill_during_a_rebuild_changes_nothing() {
     let sandbox = history();
-    kill_during(&sandbox, &["rebuild"], |[before, _]| assert_eq!(&contents(&sandbox), before));
+    kill_at(&["distil-judged"], &sandbox, &["rebuild"], |[before, _]| assert_eq!(&contents(&sandbox), before));
 }
 
 #[test]
@@ -88,7 +115,7 @@ fn a_kill_during_a_restore_leaves_the_old_memories_or_the_backups() {
     sandbox.run(&["backup", "all.gz"]);
     sandbox.run(&["remember", "I have a cat"]);
     sandbox.catch_up();
-    kill_during(&sandbox, &["restore", "all.gz", "--yes"], |states| {
+    kill_at(&["restore-uncommitted", "distil-judged"], &sandbox, &["restore", "all.gz", "--yes"], |states| {
         assert_ne!(states[0], states[1]);
         assert!(states.contains(&&contents(&sandbox)));
     });
@@ -109,7 +136,7 @@ fn a_kill_during_a_sync_is_made_up_for_by_the_next() {
             .success()
     );
     let set_up = ["sync", "personal", &remote, "--yes"];
-    kill_during(&sandbox, &set_up, |[before, _]| {
+    kill_at(&["sync-received", "sync-pushed"], &sandbox, &set_up, |[before, _]| {
         // The killed command's git may still hold the remote's lock for a moment.
         eventually("a sync goes through", || sandbox.command(&set_up).output().unwrap().status.success());
         assert_eq!(&contents(&sandbox), before);

@@ -62,3 +62,12 @@ fn a_conversation_stays_in_one_role() {
     assert_eq!(record("Support")["ok"]["turns"], 1);
     assert!(record("developer")["error"].as_str().unwrap().contains("another role"));
 }
+
+#[test]
+fn a_roles_name_is_the_same_in_any_letter_case() {
+    let sandbox = Sandbox::new();
+    let shop = sandbox.project("shop");
+    sandbox.run(&["remember", "--project", &shop, "--role", "Ärztin", "The clinic opens at 8"]);
+    sandbox.run(&["remember", "--project", &shop, "--role", "ärztin", "The clinic opens at 9"]);
+    assert!(sandbox.run(&["recall", "--project", &shop, "--role", "ÄRZTIN", "clinic"]).contains("at 9"));
+}

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::order::PlayOrder;
 use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
 use crate::base::id::{Id, IdMap};
 use crate::base::named::named_enum;
@@ -64,15 +65,17 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn play(records: &Records<impl Borrow<Claim>>, policy: Policy, now: Timestamp) -> Self {
-        let mut replay = Replay::new(records, policy);
+        let order = PlayOrder::new(records, now);
+        let mut replay = Replay::new(records, policy, &order);
         let mut claims: Vec<&Claim> = records.claims().filter(|claim| claim.origin != Origin::Edit).collect();
-        claims.sort_by_cached_key(|claim| (claim.time, claim.id));
+        claims.sort_by_cached_key(|claim| (order.place(claim.id, claim.time), claim.id));
         let mut actions: Vec<&Action> = records.actions.iter().collect();
-        actions.sort_by_key(|action| (action.time, action.id));
+        actions.sort_by_key(|action| (order.place(action.id, action.time), action.id));
 
         let mut actions = actions.into_iter().peekable();
         for claim in claims {
-            while let Some(action) = actions.next_if(|action| action.time < claim.time) {
+            let said = order.place(claim.id, claim.time);
+            while let Some(action) = actions.next_if(|action| order.place(action.id, action.time) < said) {
                 replay.apply_action(action);
             }
             replay.apply_claim(claim);
@@ -109,6 +112,7 @@ impl Ledger {
 struct Replay<'a> {
     ledger: Ledger,
     policy: Policy,
+    order: &'a PlayOrder,
     claims: IdMap<&'a Claim>,
     /// By the later claim, strongest first, and of equals the one to the latest claim.
     links: IdMap<Vec<&'a Link>>,
@@ -122,13 +126,14 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn new(records: &'a Records<impl Borrow<Claim>>, policy: Policy) -> Self {
+    fn new(records: &'a Records<impl Borrow<Claim>>, policy: Policy, order: &'a PlayOrder) -> Self {
         let mut links: IdMap<Vec<&Link>> = IdMap::default();
         for link in &records.links {
             links.entry(link.later).or_default().push(link);
         }
         let claims: IdMap<&Claim> = records.claims().map(|claim| (claim.id, claim)).collect();
-        let said = |link: &Link| (claims.get(&link.earlier).map(|claim| claim.time), link.earlier);
+        let said =
+            |link: &Link| (claims.get(&link.earlier).map(|claim| order.place(claim.id, claim.time)), link.earlier);
         for links in links.values_mut() {
             links.sort_by(|a, b| b.strength.total_cmp(&a.strength).then_with(|| said(b).cmp(&said(a))));
         }
@@ -139,6 +144,7 @@ impl<'a> Replay<'a> {
         Self {
             ledger: Ledger::default(),
             policy,
+            order,
             claims,
             links,
             edited: edited.collect(),
@@ -157,7 +163,9 @@ impl<'a> Replay<'a> {
             .into_iter()
             .flat_map(|relation| self.meant(&related, relation).into_iter().map(move |index| (index, relation)))
             .collect();
-        closed.retain(|&(index, _)| Some(index) != repeated && self.may_close(claim, index));
+        closed.retain(|&(index, _)| {
+            Some(index) != repeated && self.may_close(claim, index) && !self.stands_beside(index, repeated)
+        });
 
         // A new value for something that was worth remembering is worth remembering too.
         let takes_over = closed.iter().any(|&(index, relation)| {
@@ -196,7 +204,8 @@ impl<'a> Replay<'a> {
         let mut related: Vec<(usize, &Link)> = Vec::new();
         for &link in self.links.get(&claim.id).into_iter().flatten() {
             let Some(&index) = self.ledger.indices.get(&link.earlier) else { continue };
-            let outdated = self.reworded.get(&index).is_some_and(|&time| self.claims[&link.earlier].time < time);
+            let said = || self.order.place(link.earlier, self.claims[&link.earlier].time);
+            let outdated = self.reworded.get(&index).is_some_and(|&time| said() < time);
             let memory = &self.ledger.memories[index];
             // What a teammate says stays within the project, and away from the user's tastes.
             let intrudes = matches!(claim.author, Author::Teammate(_))
@@ -224,6 +233,12 @@ impl<'a> Replay<'a> {
         claim.author != Author::Assistant || self.ledger.memories[index].author == Author::Assistant
     }
 
+    /// Whether the user brought a memory back while another was there. Saying that other one again is no news.
+    fn stands_beside(&self, index: usize, other: Option<usize>) -> bool {
+        let brought_back = self.set_by_hand.get(&index);
+        other.zip(brought_back).is_some_and(|(other, &time)| self.ledger.memories[other].first_seen <= time)
+    }
+
     fn first_state(&self, claim: &Claim) -> Option<State> {
         if self.policy.shortfall(claim).is_none() {
             Some(State::Active)
@@ -247,8 +262,8 @@ impl<'a> Replay<'a> {
             tags: claim.tags.clone(),
             role: claim.role.clone(),
             author: claim.author.clone(),
-            first_seen: claim.time,
-            last_seen: claim.time,
+            first_seen: self.order.date(claim.id, claim.time),
+            last_seen: self.order.date(claim.id, claim.time),
             superseded_by: None,
             sources: claim.source.iter().cloned().collect(),
         });
@@ -293,19 +308,20 @@ impl<'a> Replay<'a> {
             (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
             self.ledger.wordings[index] = claim.id;
         }
-        memory.last_seen = claim.time;
+        memory.last_seen = self.order.date(claim.id, claim.time);
         memory.sources.extend(claim.source.clone().filter(|source| memory.sources.last() != Some(source)));
         index
     }
 
     fn apply_action(&mut self, action: &'a Action) {
+        let date = self.order.date(action.id, action.time);
         match &action.change {
             Change::Edit { memory, patch } => {
                 if let Some(&index) = self.ledger.indices.get(memory) {
-                    self.edit(index, patch.clone(), action.time);
+                    self.edit(index, patch.clone(), date);
                 }
             }
-            Change::EndProject(project) => _ = self.ended.insert(project, action.time),
+            Change::EndProject(project) => _ = self.ended.insert(project, date),
             Change::ResumeProject(project) => _ = self.ended.remove(project),
         }
     }
@@ -316,7 +332,7 @@ impl<'a> Replay<'a> {
             (memory.text, memory.author) = (wording.text.clone(), wording.author.clone());
             self.ledger.wordings[index] = wording.id;
             self.ledger.indices.insert(wording.id, index);
-            self.reworded.insert(index, wording.time);
+            self.reworded.insert(index, self.order.place(wording.id, wording.time));
         }
         if let Some(kind) = patch.kind {
             memory.kind = kind;

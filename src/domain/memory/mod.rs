@@ -6,6 +6,7 @@
 
 pub mod digest;
 mod ledger;
+mod order;
 mod record;
 mod review;
 pub mod timeline;

@@ -18,11 +18,14 @@ pub struct Records<Held = Claim> {
     pub claims: Vec<Held>,
     pub links: Vec<Link>,
     pub actions: Vec<Action>,
+    /// The claims and actions that were found to be dated in the future, with the times to play them at.
+    #[serde(default)]
+    pub redated: IdMap<Timestamp>,
 }
 
 impl Default for Records {
     fn default() -> Self {
-        Self { claims: Vec::new(), links: Vec::new(), actions: Vec::new() }
+        Self { claims: Vec::new(), links: Vec::new(), actions: Vec::new(), redated: IdMap::default() }
     }
 }
 
@@ -35,6 +38,7 @@ impl<Held: Borrow<Claim>> Records<Held> {
         self.claims.extend(more.claims);
         self.links.extend(more.links);
         self.actions.extend(more.actions);
+        self.redated.extend(more.redated);
     }
 
     /// Other copies have erased a claim that a teammate forgot, so here it must bear on nothing but its own memory.

@@ -133,7 +133,11 @@ impl Scope {
             .as_ref()
             .zip(project)
             .is_some_and(|(ours, its)| ours != its && self.repository.as_ref() != Some(its));
-        let foreign_role = self.role.as_deref().zip(role).is_some_and(|(ours, its)| !ours.eq_ignore_ascii_case(its));
+        let foreign_role = self
+            .role
+            .as_deref()
+            .zip(role)
+            .is_some_and(|(ours, its)| ours != its && ours.to_lowercase() != its.to_lowercase());
         !foreign_project && !foreign_role
     }
 }

@@ -5,8 +5,8 @@ mod progress;
 mod shell;
 mod step;
 
-pub use self::failure::{CommandResult, is_specific, running_process, signature};
-pub use self::progress::{Work, WorkingCommand, is_reworded};
+pub use self::failure::{CommandResult, running_process};
+pub use self::progress::Work;
 pub use self::shell::{CommandLine, Purpose};
 pub use self::step::{ItemStatus, PlanItem, Step};
 

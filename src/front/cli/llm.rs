@@ -3,12 +3,13 @@
 use anyhow::Result;
 use clap::Subcommand;
 use indicatif::HumanCount;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::output::{
     counted, one_line, say, {self},
 };
 use super::progress;
+use crate::base::clock;
 use crate::domain::project::Project;
 use crate::service::daemon::client::Client;
 use crate::service::{
@@ -46,7 +47,7 @@ impl LlmCommand {
             Self::History { project, days, yes } => {
                 let project = project.as_deref().map(Project::named);
                 let own = project.as_ref().map(|project| client.for_project(project)).transpose()?;
-                let since = days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
+                let since = days.map(|days| clock::now() - SignedDuration::from_hours(24 * i64::from(days)));
                 history(own.as_ref().unwrap_or(client), SendHistory { project, since, confirm: None }, yes)
             }
             Self::Discard { yes } => {

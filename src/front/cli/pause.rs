@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
+use jiff::Span;
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
 
 use super::output::say;
+use crate::base::clock;
 use crate::service::SetBoundary;
 use crate::service::daemon::client::Client;
 
@@ -18,7 +19,7 @@ pub struct PauseArgs {
 
 impl PauseArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
+        let now = clock::now().to_zoned_datetime(TimeZone::system());
         let until = self.length.map(|length| now.checked_add(length.abs())).transpose()?;
         set_everywhere(client, SetBoundary::Pause { until: until.as_ref().map(|until| until.timestamp()) })?;
         let end = until.map_or("`memtail resume`".to_owned(), |until| until.strftime("%F %H:%M").to_string());

@@ -6,10 +6,10 @@ use std::fs::{
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::CheckOutcome;
+use crate::base::clock;
 use crate::config::Paths;
 
 pub(super) fn run(_: &Paths) -> Result<CheckOutcome> {
@@ -29,7 +29,7 @@ pub(super) fn run(_: &Paths) -> Result<CheckOutcome> {
     };
 
     let said = json!({
-        "type": "user", "uuid": "1", "sessionId": "earlier", "cwd": home, "timestamp": Timestamp::now(),
+        "type": "user", "uuid": "1", "sessionId": "earlier", "cwd": home, "timestamp": clock::now(),
         "message": {"role": "user", "content": "Remember that the staging database is PostgreSQL on port 6543."},
     });
     let transcripts = home.join(".claude/projects/scratch");

@@ -11,7 +11,6 @@ mod words;
 
 pub use self::lexicon::{Class, Concept, Cue, Subject};
 pub use self::numbers::number_named;
-pub use self::quantity::Quantity;
 pub use self::word::Word;
 pub use self::words::words;
 pub use super::tokens::Shape;

@@ -7,6 +7,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::base::clock;
 use crate::language::text;
 use crate::redact::{MASK, Redactor};
 
@@ -102,7 +103,7 @@ impl Failure {
         let mut failure = Self::from(fault(status.as_u16(), &words));
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
         failure.passes = header("x-should-retry").and_then(|says| says.parse().ok()).unwrap_or(failure.passes);
-        failure.retry_after = retry_after(header("retry-after-ms"), header("retry-after"), Timestamp::now());
+        failure.retry_after = retry_after(header("retry-after-ms"), header("retry-after"), clock::now());
         let message = key.map_or(message.to_owned(), |key| message.replace(key, MASK));
         failure.servers_words = text::excerpt(&Redactor::default().redact(&message), 300);
         failure

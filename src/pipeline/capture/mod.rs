@@ -5,6 +5,7 @@
 //! deleted or cut short before it is read loses turns.
 
 mod backlog;
+mod dating;
 mod events;
 mod files;
 mod import;

@@ -14,8 +14,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
+use super::dating;
 use super::files::stamp;
 use super::unpack::{BUFFER, NOT_JSON, Package, Text};
+use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::cursor::{Anchor, Cursor, Flaw, ParserState, Trouble};
 use crate::domain::turn::Withdrawal;
@@ -84,6 +86,7 @@ impl FileReader {
             }
             true
         });
+        dating::correct(&mut self.transcript.messages, self.transcript.modified, clock::now());
         Portion {
             messages: take(&mut self.transcript.messages),
             titles: take(&mut self.transcript.titles),

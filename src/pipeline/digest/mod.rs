@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 pub use self::summarise::is_small_talk;
 use crate::app::App;
+use crate::base::clock;
 use crate::base::health::Task;
 use crate::domain::memory::digest::Digest;
 use crate::domain::privacy::Tombstones;
@@ -94,7 +94,7 @@ fn is_backlog(behind: &[Undigested]) -> bool {
 }
 
 fn time_until_quiet(conversation: &Undigested) -> Duration {
-    QUIET.saturating_sub(Timestamp::now().duration_since(conversation.last_time).unsigned_abs())
+    QUIET.saturating_sub(clock::now().duration_since(conversation.last_time).unsigned_abs())
 }
 
 /// The digest of a conversation as it stands now, even if the stage has not come to it yet.
@@ -119,7 +119,10 @@ pub fn latest(app: &App, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Dig
             page.extend(afresh(app, store, session)?.filter(|digest| digest.exchanges > 0 || digest.has_work()));
         }
         page.extend(store.digests(scope, &live, skip.saturating_sub(live.len() as u32), limit - page.len() as u32)?);
-        page.sort_by_key(|digest| Reverse(digest.ended));
+        // The store has put those that are dated in the future in their places.
+        if page.iter().all(|digest| digest.ended <= clock::now()) {
+            page.sort_by_key(|digest| Reverse(digest.ended));
+        }
         Ok(page)
     })
 }

@@ -1,10 +1,10 @@
 //! Records for what the user adds or corrects on purpose, with a command or in a Markdown file.
 
 use anyhow::{Result, ensure};
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::app::snapshot::Snapshot;
+use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Author, Change, Claim, Kind, Memory, Origin, Patch, Reach, Records, Scores, State};
 use crate::domain::project::Project;
@@ -35,7 +35,7 @@ pub fn claim(id: Id, text: Redacted, project: Option<Project>) -> Claim {
     let judged = judge::assess(&text);
     Claim {
         id,
-        time: Timestamp::now(),
+        time: clock::now(),
         act: Act::State,
         quote: None,
         kind: judged.kind,
@@ -113,7 +113,7 @@ impl Correction {
         let patch =
             Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state, answers: Vec::new() };
         let mut action =
-            snapshot.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, Timestamp::now());
+            snapshot.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, clock::now());
         action.id = id;
         let wording = text.map(|text| Claim {
             time: action.time,
@@ -124,6 +124,6 @@ impl Correction {
             origin: Origin::Edit,
             ..claim(id, text, None)
         });
-        Ok(Records { claims: wording.into_iter().collect(), links: Vec::new(), actions: vec![action] })
+        Ok(Records { claims: wording.into_iter().collect(), actions: vec![action], ..Records::default() })
     }
 }

@@ -107,12 +107,14 @@ impl Linker {
         if !store.keep_or_rewind(&mut self.read)? {
             self.index = Index::default();
         }
+        let redated = store.redated()?;
         loop {
             let page = store.claims_after(self.read.arrival(), PAGE)?;
             if page.is_empty() {
                 return Ok(());
             }
-            for StoredClaim { arrival, claim, said_in, vector, .. } in page {
+            for StoredClaim { arrival, mut claim, said_in, vector, .. } in page {
+                claim.time = redated.get(&claim.id).copied().unwrap_or(claim.time);
                 self.index.add(ParsedClaim::new(&claim, said_in, vector));
                 self.read.last = Some((arrival, claim.id));
             }

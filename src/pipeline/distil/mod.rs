@@ -14,6 +14,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use self::linking::Linker;
 use crate::app::App;
+use crate::base::fail_point;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -130,6 +131,7 @@ fn judge_next_turns(app: &App) -> Result<bool> {
         }
         store.set_meta(JUDGED_POSITION, last)
     })?;
+    fail_point::reach("distil-judged");
     app.health.progress(Task::Distil, last as u64, last as u64 + left, Unit::Items);
     Ok(true)
 }

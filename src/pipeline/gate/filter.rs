@@ -41,7 +41,7 @@ impl ErasureFilter {
             Record::Action(action) => (!self.tombstones.covers_action(&action)).then_some(Record::Action(action)),
             Record::Review(review) => self.review(review).map(Record::Review),
             Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
-            Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
+            Record::Redated { .. } | Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
         }
     }
 

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::recovery;
 use crate::app::App;
+use crate::base::clock;
 use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
@@ -53,7 +54,7 @@ fn due(app: &App) -> Result<Option<i64>> {
     }
     // The difference is taken either way, so that a clock that was set back doesn't stop backups.
     let is_fresh =
-        |time: Timestamp| Timestamp::now().duration_since(time).abs() < SignedDuration::from_mins(minutes.into());
+        |time: Timestamp| clock::now().duration_since(time).abs() < SignedDuration::from_mins(minutes.into());
     Ok(Some(state).filter(|_| !store.automatic_backups().iter().any(|&(time, _)| is_fresh(time))))
 }
 

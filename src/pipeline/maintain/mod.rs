@@ -1,5 +1,6 @@
 //! Stages that keep the store's files in order.
 
 pub mod backups;
+pub mod clock_watch;
 pub mod recovery;
 pub mod sealing;

@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::clock_watch;
 use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
+use crate::base::{clock, fail_point};
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Claim, Ledger, Records, Review};
 use crate::domain::privacy::Boundaries;
@@ -44,6 +46,7 @@ impl Stage for Recovery {
     }
 
     fn step(&self, app: &App) -> Result<Next> {
+        clock_watch::note(app)?;
         if !self.has_looked.load(Ordering::Relaxed) || self.pending(app)? > 0 {
             app.store.check_segments()?;
             recover(app)?;
@@ -78,6 +81,7 @@ pub fn recover(app: &App) -> Result<()> {
             ));
             store.drop_cursors()
         })?;
+        store.seal_all(clock::now())?;
     }
     let strays = store.stray_segments()?;
     for (done, path) in strays.iter().enumerate() {
@@ -110,11 +114,13 @@ pub fn detach_claims(store: &Writer, ledger: &Ledger, turn: Id, text_left: &str)
     Ok(())
 }
 
-/// Takes in an archive file's turns, which are then sealed anew.
+/// Takes in an archive file's turns, and seals them anew before that file goes.
 fn adopt(app: &App, path: &Path) -> Result<()> {
     let (filter, (turns, whole)) = (ErasureFilter::new(app)?, store::read_segment(path)?);
     let turns: Vec<NewTurn> = turns.into_iter().filter_map(|turn| filter.turn(turn)).map(NewTurn::from).collect();
     app.store.write_durably(|store| store.add_turns(&turns))?;
+    fail_point::reach("recovery-adopted");
+    app.store.seal_all(clock::now())?;
     if whole {
         Ok(fs::remove_file(path)?)
     } else {
@@ -166,6 +172,7 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
             Some(Record::Title { session, title }) => titles.push((session, title)),
             Some(Record::Claim(claim)) => records.claims.push(claim),
             Some(Record::Action(action)) => records.actions.push(action),
+            Some(Record::Redated { id, time }) => _ = records.redated.insert(id, time),
             Some(Record::Review(review)) => reviews.push(review),
             Some(Record::Outline(outline)) if !blanked.contains(&outline.session) => outlines.push(outline),
             _ => {}
@@ -181,8 +188,9 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
         clear(store)?;
         store.add_turns(&turns)?;
         titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
-        records.claims.iter().try_for_each(|claim| store.add_pinned_claim(claim))?;
-        records.actions.iter().try_for_each(|action| store.add_action(action))?;
+        store.add_records(&records)?;
+        records.claims.iter().try_for_each(|claim| store.pin_claim_as(claim))?;
+        fail_point::reach("restore-uncommitted");
         take_in_reviews(store, reviews, &outlines)
     })
 }

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use crate::app::App;
+use crate::base::clock;
 use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
@@ -29,7 +29,7 @@ impl Stage for Sealing {
         if app.health.is_catching_up() {
             return Ok(Next::Idle(Duration::from_millis(250)));
         }
-        if app.store.seal_next(Timestamp::now())? {
+        if app.store.seal_next(clock::now())? {
             self.freed_pages.store(true, Ordering::Relaxed);
             return Ok(Next::More);
         }
@@ -41,7 +41,7 @@ impl Stage for Sealing {
     }
 
     fn pending(&self, app: &App) -> Result<u64> {
-        let turns = app.store.read(|store| store.unsealed_count(Timestamp::now()))?;
+        let turns = app.store.read(|store| store.unsealed_count(clock::now()))?;
         Ok(turns + u64::from(self.freed_pages.load(Ordering::Relaxed)))
     }
 }

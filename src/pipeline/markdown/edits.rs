@@ -3,10 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, anyhow, bail};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::FileScope;
 use super::page::{
-    Page, PageEntry, Parsed, {self},
+    Page, PageEntry, Parsed, Provenance, {self},
 };
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
@@ -26,6 +28,7 @@ pub struct EditContext<'a> {
     pub parsed: &'a Parsed,
     /// What the file's revision held, if that revision is known.
     pub base: Option<HashMap<Id, Written>>,
+    pub saved: Timestamp,
     pub snapshot: &'a Snapshot,
     pub redactor: &'a Redactor,
     pub tombstones: &'a Tombstones,
@@ -94,6 +97,10 @@ impl EditContext<'_> {
         let base = entry.id.and_then(|id| self.base.as_ref()?.get(&id));
         let untouched = base.is_some_and(|base| base.text == page::text_hash(&entry.text));
         match entry.id.and_then(|id| self.snapshot.ledger.memory(id)) {
+            Some(memory) if self.base.is_none() => {
+                let author = entry.provenance.author.clone();
+                self.correct_as(author, memory, self.correction(memory, base, entry)?)
+            }
             Some(memory) => self.correct(memory, self.correction(memory, base, entry)?),
             // A rebuild or a restore has taken the memory away since.
             None if untouched || entry.state.is_some_and(|state| entry.id.is_some() && state != State::Active) => {
@@ -119,6 +126,7 @@ impl EditContext<'_> {
         if self.base.is_none() {
             // With no revision to compare with, an old state can't be told from an edited one.
             correction.state = None;
+            correction.role = entry.provenance.role.filter(|_| memory.role.is_none());
         } else if base.is_none() && !self.place.holds(memory) {
             let project = self.place.project.clone();
             correction.kind = Some(self.place.page.kind_for(entry.kind.unwrap_or(memory.kind), project.as_ref()));
@@ -128,11 +136,15 @@ impl EditContext<'_> {
     }
 
     fn correct(&self, memory: &Memory, correction: Correction) -> Result<Records> {
+        self.correct_as(Author::User, memory, correction)
+    }
+
+    fn correct_as(&self, author: Author, memory: &Memory, correction: Correction) -> Result<Records> {
         if correction == Correction::default() {
             return Ok(Records::default());
         }
         let id = self.id_for(&format!("{} {}", memory.id, serde_json::to_string(&correction)?));
-        correction.records(id, memory, Author::User, self.snapshot, self.redactor)
+        correction.records(id, memory, author, self.snapshot, self.redactor)
     }
 
     fn add(&self, entry: PageEntry) -> Result<Records> {
@@ -150,6 +162,14 @@ impl EditContext<'_> {
         claim.project = project;
         if !entry.tags.is_empty() {
             claim.tags = direct::checked_tags(&entry.tags, self.redactor)?;
+        }
+        // An id that memtail wrote and no longer knows is from a database that was lost.
+        if let Some(id) = entry.id {
+            let Provenance { author, role, date } = entry.provenance;
+            let day_ended = date.and_then(|date| date.tomorrow().ok()?.to_zoned_datetime(TimeZone::system()).ok());
+            let said_by = day_ended.map_or(claim.time, |end| end.timestamp() - SignedDuration::from_millis(1));
+            (claim.author, claim.role, claim.time) = (author, role, said_by.min(self.saved).min(claim.time));
+            claim.id = if self.base.is_none() { id } else { claim.id };
         }
         Ok(Records { claims: vec![claim], ..Records::default() })
     }

@@ -51,7 +51,7 @@ impl Settled {
 }
 
 /// Stores the edits in one file.
-pub fn load_backup(app: &App, place: &FileScope, path: &Path) -> Result<Settled> {
+pub fn take_in_edits(app: &App, place: &FileScope, path: &Path) -> Result<Settled> {
     let stamp = stamp(path);
     let Some((modified, bytes)) = stamp else { return Ok(Settled::default()) };
     let Some(contents) = read_or_set_aside(app, path, bytes)? else { return Ok(Settled::default()) };
@@ -69,8 +69,15 @@ pub fn load_backup(app: &App, place: &FileScope, path: &Path) -> Result<Settled>
         .transpose()?
         .flatten();
     let is_ours = base.is_some();
-    let reading =
-        EditContext { place, parsed: &parsed, base, snapshot: &snapshot, redactor: &redactor, tombstones: &tombstones };
+    let reading = EditContext {
+        place,
+        parsed: &parsed,
+        base,
+        saved,
+        snapshot: &snapshot,
+        redactor: &redactor,
+        tombstones: &tombstones,
+    };
     let mut edits = reading.edits()?;
     edits.records.claims.retain(|claim| !tombstones.claims().contains(&claim.id));
     let changes = is_new(&edits.records, &snapshot);

@@ -183,7 +183,7 @@ impl Mirror {
 
         let mut failures = HashMap::new();
         for (place, settled) in files.iter_mut().filter(|(place, settled)| stamp(&place.path(&root)) != settled.stamp) {
-            match file::load_backup(app, place, &place.path(&root)) {
+            match file::take_in_edits(app, place, &place.path(&root)) {
                 Ok(read) => *settled = read,
                 Err(error) => _ = failures.insert(place.clone(), error),
             }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use crate::base::id::Id;
@@ -118,11 +119,8 @@ fn line(memory: &Memory, zone: &TimeZone) -> String {
     let mut details =
         vec![memory.kind.to_string(), memory.state.to_string(), zone.to_datetime(memory.first_seen).date().to_string()];
     details.extend(memory.tags.iter().map(|tag| format!("#{tag}")));
-    details.extend(memory.role.iter().map(|role| format!("as {}", plain(role))));
-    details.extend(
-        (memory.author != Author::User)
-            .then(|| format!("by {}", plain(&memory.author.to_string()).trim_start_matches('-'))),
-    );
+    details.extend(memory.role.iter().map(|role| format!("as {}", encode(role))));
+    details.extend((memory.author != Author::User).then(|| format!("by {}", encode(&memory.author.to_string()))));
     details.push(match memory.sources.first() {
         Some(source) => format!("from chat {}", plain(&source.session).chars().take(8).collect::<String>()),
         None => "added directly".to_owned(),
@@ -133,6 +131,22 @@ fn line(memory: &Memory, zone: &TimeZone) -> String {
         details.join(", "),
         memory.id
     )
+}
+
+/// A name as one detail, which holds no markup and reads back exactly.
+fn encode(name: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || " -.'@".contains(character);
+    name.chars().map(|it| if is_plain(it) { it.to_string() } else { format!("&#{};", u32::from(it)) }).collect()
+}
+
+fn decode(detail: &str) -> String {
+    let mut pieces = detail.trim().split("&#");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |name, piece| {
+        let decoded =
+            piece.split_once(';').and_then(|(number, rest)| Some((char::from_u32(number.parse().ok()?)?, rest)));
+        decoded.map_or_else(|| format!("{name}&#{piece}"), |(character, rest)| format!("{name}{character}{rest}"))
+    })
 }
 
 /// Keeps chat text from becoming HTML, a link or an image that a Markdown viewer would fetch, or emphasis that a
@@ -193,6 +207,15 @@ pub struct PageEntry {
     pub kind: Option<Kind>,
     pub state: Option<State>,
     pub tags: Vec<String>,
+    pub provenance: Provenance,
+}
+
+/// The details that are only there to be read, unless the database that had them is lost.
+#[derive(Debug, Default, PartialEq)]
+pub struct Provenance {
+    pub author: Author,
+    pub role: Option<String>,
+    pub date: Option<Date>,
 }
 
 pub fn parse(contents: &str) -> Parsed {
@@ -277,7 +300,7 @@ impl Item {
 }
 
 fn read_details(details: &str) -> Result<PageEntry, String> {
-    let mut entry = PageEntry::default();
+    let (mut entry, mut provenance) = (PageEntry::default(), Provenance::default());
     for (place, detail) in details.split([',', '，']).map(str::trim).enumerate() {
         let (label, value) = detail.split_once(' ').unwrap_or((detail, ""));
         if detail.starts_with('#') {
@@ -288,14 +311,23 @@ fn read_details(details: &str) -> Result<PageEntry, String> {
             entry.state = Some(state);
         } else if label.eq_ignore_ascii_case("id") {
             entry.id = Some(value.trim().parse().map_err(|_| "its id has been changed")?);
-        } else if !(detail.is_empty()
-            || is_date(detail)
-            || ["from", "added", "as", "by"].contains(&&*label.to_lowercase()))
-        {
+        } else if label.eq_ignore_ascii_case("as") {
+            provenance.role = Some(text::excerpt(&decode(value), 200)).filter(|role| !role.is_empty());
+        } else if label.eq_ignore_ascii_case("by") {
+            // The files of store format 1 have no @ before a teammate's name.
+            let name = text::excerpt(&decode(value), 60);
+            provenance.author = Author::try_from(name.clone()).unwrap_or(Author::Teammate(name));
+        } else if let Ok(date) = detail.parse() {
+            provenance.date = Some(date);
+        } else if !(detail.is_empty() || is_date(detail) || ["from", "added"].contains(&&*label.to_lowercase())) {
             return Err(format!("detail {} in its braces is no kind, state or #tag", place + 1));
         }
     }
-    if entry == PageEntry::default() { Err("its braces hold no details".to_owned()) } else { Ok(entry) }
+    if entry == PageEntry::default() {
+        Err("its braces hold no details".to_owned())
+    } else {
+        Ok(PageEntry { provenance, ..entry })
+    }
 }
 
 /// The date is only there to be read, so any spelling with a year will do.

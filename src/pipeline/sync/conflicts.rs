@@ -118,7 +118,12 @@ impl<'a> Disputes<'a> {
         }
         let theirs: HashSet<Id> = touched.iter().flat_map(|(_, actions)| actions).map(|action| action.id).collect();
         let actions = records.actions.iter().filter(|action| !theirs.contains(&action.id)).cloned().collect();
-        let without = Records { claims: records.claims.clone(), links: records.links.clone(), actions };
+        let without = Records {
+            claims: records.claims.clone(),
+            links: records.links.clone(),
+            actions,
+            redated: records.redated.clone(),
+        };
         let before = Ledger::play(&without, policy, clock::now());
         let conflict = |(later, actions): (&Memory, Vec<&Action>)| {
             let earlier = before.memory(later.id).filter(|earlier| earlier.state.is_open() || later.state.is_open())?;

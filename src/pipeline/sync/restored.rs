@@ -36,6 +36,7 @@ pub fn make_up_for(app: &App, restored: &Snapshot, arriving: &Records, links: &[
         claims: arriving.claims.iter().filter(|claim| dropped.contains(&claim.id)).cloned().collect(),
         actions: arriving.actions.iter().filter(|action| dropped.contains(&action.id)).cloned().collect(),
         links: Vec::new(),
+        redated: restored.records.redated.clone(),
     };
     let mut edits = Records::default();
     if records.claims.is_empty() && records.actions.is_empty() {
@@ -46,6 +47,7 @@ pub fn make_up_for(app: &App, restored: &Snapshot, arriving: &Records, links: &[
         claims: restored.records.claims().cloned().collect(),
         links: returning.chain(&restored.records.links).copied().collect(),
         actions: restored.records.actions.clone(),
+        ..Records::default()
     });
     let undone = Snapshot::new(records, IdMap::default(), app.config().policy(), clock::now());
     for memory in undone.ledger.memories() {

@@ -14,7 +14,7 @@ use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::digest::Digest;
 use crate::domain::memory::{Claim, Kind, Memory, Origin, State};
-use crate::domain::project::Scope;
+use crate::domain::project::{Project, Scope};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -58,7 +58,7 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
     let holds_here = |memory: &Memory| memory.project.as_ref().is_none_or(|project| *project == digest.project);
     let (current, closed): (Vec<Note>, Vec<Note>) = catalog
         .all()
-        .filter(|note| holds_here(note.memory))
+        .filter(|note| holds_here(note.memory) || was_said_in(note.memory, &digest.session))
         .partition(|note| note.memory.state.is_open() && is_seen(note.memory));
     let ledger = &catalog.snapshot.ledger;
     let replaced = closed.iter().map(|note| {
@@ -69,8 +69,7 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
             successor: successor.map(|new| (&*new.text, new.first_seen)),
         }
     });
-    let withheld: Vec<Withheld> =
-        replaced.chain(former_wordings(&catalog.snapshot)).filter(|it| holds_here(it.memory)).collect();
+    let withheld: Vec<Withheld> = replaced.chain(former_wordings(&catalog.snapshot, &digest.project)).collect();
     if withheld.is_empty() {
         return;
     }
@@ -103,15 +102,16 @@ struct Withheld<'a> {
     successor: Option<(&'a str, Timestamp)>,
 }
 
-/// What memories said before they were corrected by hand.
-fn former_wordings(snapshot: &Snapshot) -> Vec<Withheld<'_>> {
+/// What the memories that hold in a project, or once did, said before they were corrected by hand.
+fn former_wordings<'a>(snapshot: &'a Snapshot, project: &Project) -> Vec<Withheld<'a>> {
     let claims = || snapshot.records.claims();
     let edits =
         claims().filter(|claim| claim.origin == Origin::Edit && snapshot.ledger.wording(claim.id) == Some(claim.id));
     let edits: HashMap<Id, &Claim> = edits.map(|edit| (edit.id, edit)).collect();
     let former = |claim: &Claim| {
         let edit = edits.get(&snapshot.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
-        let memory = snapshot.ledger.memory(claim.id)?;
+        let is_here = |place: &Option<Project>| place.as_ref().is_none_or(|place| place == project);
+        let memory = snapshot.ledger.memory(claim.id).filter(|it| is_here(&it.project) || is_here(&claim.project))?;
         Some(Withheld { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
     };
     if edits.is_empty() { Vec::new() } else { claims().filter_map(former).collect() }

@@ -2,7 +2,7 @@
 
 use super::cues::Cues;
 use crate::language::subject::{
-    Shape, Word, {self},
+    Word, {self},
 };
 use crate::language::text;
 

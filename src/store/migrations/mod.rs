@@ -14,6 +14,7 @@ const STEPS: &[&[Change]] = &[&[Change::Sql(include_str!("../schema.sql"))], TO_
 
 #[rustfmt::skip]
 const TO_FORMAT_2: &[Change] = &[
+    Change::Sql(include_str!("redated.sql")),
     Change::Sql(include_str!("withdrawals.sql")),
     Change::Sql(include_str!("work.sql")),
 ];

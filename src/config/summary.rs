@@ -37,8 +37,8 @@ impl Default for SummarySettings {
         Self {
             trigger_rounds: 5,
             max_length: 200,
-            min_score_sum: 22,
-            min_importance: 7,
+            min_score_sum: 15,
+            min_importance: 5,
             mode: Mode::Local,
             api_base: None,
             protocol: None,

@@ -123,10 +123,14 @@ impl Chat<'_> {
             text: prompt.to_owned(),
         })?;
         let Some(turn) = admitted.map(|new| new.turn) else { return Ok(Vec::new()) };
-        let claims = preview::requested_claims(&turn, &app.config(), &app.redactor());
+        let claims = preview::requested_claims(&turn, app)?;
         if claims.is_empty() {
             let why = match turn.text.held_a_secret() {
                 true => Some("it holds what looks like a secret, and memtail stores none"),
+                false if preview::points_to_reply(&turn.text) => Some(
+                    "it can't tell which part of the conversation is meant. Save that in a sentence or two with \
+                          memtail's remember tool, or ask the user to say it in full",
+                ),
                 false => is_command.then_some("nothing in it can be kept, as when it is marked <private>"),
             };
             return Ok(why.map(|why| format!("memtail won't act on this request: {why}.")).into_iter().collect());

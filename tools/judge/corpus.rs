@@ -24,6 +24,7 @@ pub struct Mark {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Label {
     Memory { kind: Kind, everywhere: bool, scores: [u8; 3] },
+    Habit,
     Accept,
     Retract,
     Done,
@@ -59,7 +60,9 @@ pub fn read(folder: &Path) -> Result<Vec<Turn>> {
         let mut reply = String::new();
         for (number, line) in (1..).zip(memtail::internals::read_file(path)?.lines()) {
             let line = line.replace("\\n", "\n");
-            if let Some(text) = line.strip_prefix("> ") {
+            if line == "---" {
+                reply.clear();
+            } else if let Some(text) = line.strip_prefix("> ") {
                 reply = text.to_owned();
             } else if !line.trim().is_empty() && !line.starts_with("# ") {
                 let (said, marks) = unmark(&line).with_context(|| format!("{}, line {number}", path.display()))?;
@@ -88,6 +91,7 @@ fn parse(label: &str) -> Result<Label> {
         ["accept"] => Label::Accept,
         ["retract"] => Label::Retract,
         ["done"] => Label::Done,
+        ["habit"] => Label::Habit,
         [kind, scope @ ("here" | "all"), long_term, importance, usability] => Label::Memory {
             kind: kind.parse().map_err(anyhow::Error::msg)?,
             everywhere: scope == "all",

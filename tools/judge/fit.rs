@@ -14,7 +14,7 @@ use crate::corpus::Turn;
 use crate::lessons::{Course, Lesson, Target, UNKNOWN};
 use crate::variants::variants;
 
-const METHODS: [Method; 3] = [Method::Bag, Method::ParsedTurn, Method::ParsedTurn];
+const METHODS: [Method; 3] = [Method::Bag, Method::Recurrent, Method::Recurrent];
 
 /// The chance of leaving out a feature of the bag, a word's spelling or class, or a view of the neighbours.
 const BAG_DROPOUT: f32 = 0.7;
@@ -33,14 +33,14 @@ const LAYER_RATE: f32 = 0.02;
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     Bag,
-    ParsedTurn,
+    Recurrent,
 }
 
 impl Method {
     fn epochs(self) -> usize {
         match self {
             Self::Bag => 24,
-            Self::ParsedTurn => 14,
+            Self::Recurrent => 14,
         }
     }
 }
@@ -84,7 +84,7 @@ impl Learner {
             layer.0[2 * WIDTH] = from_fn(|at| if at < WIDTH { -(at as f32) / WIDTH as f32 } else { 0.0 });
             GruCell(layer)
         };
-        let cells = (method == Method::ParsedTurn).then(|| [cell(), cell()]);
+        let cells = (method == Method::Recurrent).then(|| [cell(), cell()]);
         // The clause itself starts out louder than its surroundings.
         let hidden = Dense((0..=INPUTS).map(|at| noise(&mut random, if at < WIDTH { 0.5 } else { 0.1 })).collect());
         let output = Dense((0..=HIDDEN).map(|_| noise(&mut random, 0.3)).collect());

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use memtail::Kind;
 use memtail::internals::network::{Answers, Input, answer};
-use memtail::internals::{ParsedTurn, is_chinese};
+use memtail::internals::{Exchange, ParsedTurn, is_chinese};
 
 use crate::corpus::{Label, Mark, Turn};
 
@@ -13,6 +13,9 @@ use crate::corpus::{Label, Mark, Turn};
 const MAX_FEATURES: usize = 21_000;
 /// In a lesson, a feature that is too rare to get one.
 pub const UNKNOWN: u32 = u32::MAX;
+
+/// The corpus doesn't score habits. They are taught as lasting, fairly important and usable as they stand.
+const HABIT_SCORES: [f32; 3] = [0.8, 0.7, 0.7];
 
 pub struct Course {
     pub vocabulary: Vec<u32>,
@@ -39,7 +42,16 @@ pub struct Target {
 
 impl Course {
     pub fn of(turns: &[&Turn]) -> Self {
-        let mut lessons: Vec<_> = turns.iter().map(|turn| Lesson::of(turn)).collect();
+        let mut lessons: Vec<_> = turns
+            .iter()
+            .flat_map(|turn| {
+                turn.exchange()
+                    .parts()
+                    .into_iter()
+                    .map(|(range, part)| Lesson::of(turn, range.end - part.said.len(), &part))
+            })
+            .filter(|lesson| !lesson.targets.is_empty())
+            .collect();
         let mut counts = HashMap::<u32, u32>::new();
         for feature in features(&mut lessons) {
             *counts.entry(*feature).or_default() += 1;
@@ -62,11 +74,12 @@ fn features(lessons: &mut [Lesson]) -> impl Iterator<Item = &mut u32> {
 }
 
 impl Lesson {
-    fn of(turn: &Turn) -> Self {
-        let reading = ParsedTurn::of(&turn.exchange());
+    /// `part` is what the turn holds from byte `start` on, or some of that.
+    fn of(turn: &Turn, start: usize, part: &Exchange) -> Self {
+        let reading = ParsedTurn::of(part);
         Self {
             input: reading.input(),
-            targets: targets(turn, &reading),
+            targets: targets(turn, start, &reading),
             is_chinese: is_chinese(&turn.said),
             has_proposal: reading.proposal.is_some(),
             stands_alone: turn.reply.is_empty() && reading.clauses.first().is_some_and(|first| first.words.len() > 2),
@@ -91,8 +104,12 @@ impl Lesson {
     }
 }
 
-fn targets(turn: &Turn, reading: &ParsedTurn) -> Vec<Target> {
-    let marks: Vec<_> = reading.clauses.iter().map(|clause| mark_of(&clause.range, &turn.marks)).collect();
+fn targets(turn: &Turn, start: usize, reading: &ParsedTurn) -> Vec<Target> {
+    let marks: Vec<_> = reading
+        .clauses
+        .iter()
+        .map(|clause| mark_of(&(start + clause.range.start..start + clause.range.end), &turn.marks))
+        .collect();
     let target = |(at, mark): (usize, &Option<usize>)| {
         let mut target = Target::default();
         let mut set =
@@ -108,10 +125,17 @@ fn targets(turn: &Turn, reading: &ParsedTurn) -> Vec<Target> {
                 set(answer::ACCEPT, 1.0, f32::from(reading.proposal.is_some()));
                 set(answer::KEEP, 0.0, 0.3);
             }
+            Some(Label::Habit) => {
+                set(answer::HABIT, 1.0, 2.0);
+                set(answer::KEEP, 0.0, 0.0);
+                answer::SCORES.zip(HABIT_SCORES).for_each(|(answer, score)| set(answer, score, 0.3));
+            }
             Some(Label::Retract) => set(answer::RETRACT, 1.0, 1.5),
             Some(Label::Done) => set(answer::FINISH, 1.0, 1.5),
             Some(label @ Label::Memory { kind, everywhere, scores }) => {
                 set(answer::KEEP, label.certainty(), 1.3);
+                // A way of working reads like a habit, whether or not it is marked as one.
+                set(answer::HABIT, 0.0, f32::from(!matches!(kind, Kind::Preference | Kind::Rule)));
                 set(answer::EVERYWHERE, everywhere.into(), 0.7);
                 answer::SCORES.zip(scores).for_each(|(answer, score)| set(answer, f32::from(score) / 10.0, 0.3));
                 answer::KINDS.zip(Kind::ALL).for_each(|(answer, &other)| set(answer, f32::from(other == kind), 0.6));

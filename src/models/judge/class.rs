@@ -23,9 +23,9 @@ named_enum! {
         Laugh = "laugh", Say = "say", Handover = "handover", Recommend = "recommend",
         // Cues.
         Like = "like", Want = "want", Seek = "seek", Decide = "decide", Norm = "norm", Change = "change", Finish = "finish",
-        Pending = "pending", Remember = "remember", Stress = "stress", Withdraw = "withdraw", Use = "use",
+        Pending = "pending", Remember = "remember", Stress = "stress", Withdraw = "withdraw", Use = "use", Again = "again",
         // Subject matter.
-        Task = "task", InputMode = "manner", Stative = "stative", Life = "life", Trouble = "trouble", Kin = "kin",
+        Task = "task", Manner = "manner", Answer = "answer", Stative = "stative", Life = "life", Trouble = "trouble", Kin = "kin",
         Other = "other", Party = "party", Job = "job", Body = "body", Date = "date", System = "system",
         Gear = "gear", Style = "style", Screen = "screen", Quality = "quality", Food = "food", Place = "place", Count = "count", Work = "work", Tool = "tool",
         // Shapes.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::class::WordClass;
-use super::words::{Token, has, words};
+use super::words::{ClassedWord, has, words};
 use crate::language::text::is_han;
 
 #[derive(Clone, Debug)]
@@ -14,12 +14,30 @@ pub struct Clause {
     pub sentence: Range<usize>,
     /// Whether its sentence ends in a question mark.
     pub asks: bool,
-    pub words: Vec<Token>,
+    pub words: Vec<ClassedWord>,
 }
 
 impl Clause {
     pub fn has(&self, classes: &[WordClass]) -> bool {
         has(&self.words, classes)
+    }
+
+    /// Whether its words begin with these, after any that only lead in.
+    pub fn opens_with(&self, classes: &[WordClass]) -> bool {
+        self.opening().map(|word| word.class).take(classes.len()).eq(classes.iter().copied())
+    }
+
+    /// Whether it tells the assistant to do something.
+    pub fn is_an_order(&self) -> bool {
+        let mut opening = self.opening().skip_while(|word| matches!(word.class, WordClass::Lets | WordClass::Please));
+        opening.next().is_some_and(|verb| verb.class == WordClass::Task && verb.ending == 0)
+    }
+
+    fn opening(&self) -> impl Iterator<Item = &ClassedWord> {
+        use WordClass::*;
+        self.words
+            .iter()
+            .skip_while(|word| matches!(word.class, Lead | Yes | No | And | But | So | Then | Just | Laugh))
     }
 }
 
@@ -44,19 +62,18 @@ pub fn is_question(sentence: &str) -> bool {
 }
 
 /// As in "2. use tabs" or "b) use tabs".
-fn opens_with_list_label(text: &str, words: &[Token]) -> bool {
+fn opens_with_list_label(text: &str, words: &[ClassedWord]) -> bool {
     matches!(words, [label, next, ..] if label.range.len() <= 2
         && matches!(text[label.range.end..next.range.start].trim_end(), "." | ")" | "、" | "）"))
 }
 
-fn breaks(text: &str, before: &[Token], after: &[Token]) -> bool {
+fn breaks(text: &str, before: &[ClassedWord], after: &[ClassedWord]) -> bool {
     use WordClass::*;
     let (last, next) = (&before[before.len() - 1], &after[0]);
     let gap = &text[last.range.end..next.range.start];
-    let is_thousands = gap == "," && last.class == Number && next.class == Number;
     if gap.contains([',', '，', ';', '；', ':', '：', '—', '–', '…']) || gap.contains(" - ") || gap.contains("..")
     {
-        return !is_thousands;
+        return true;
     }
     let (follows_han, opens_han) =
         (text[last.range.clone()].ends_with(is_han), text[next.range.clone()].starts_with(is_han));

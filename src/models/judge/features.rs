@@ -2,7 +2,7 @@
 
 use super::class::WordClass;
 use super::clauses::Clause;
-use super::words::{Token, mix};
+use super::words::{ClassedWord, mix};
 
 pub type Feature = u32;
 
@@ -17,7 +17,7 @@ const EDGE: u64 = u64::MAX;
 /// Keeps features of different sorts from sharing a hash.
 #[derive(Clone, Copy)]
 enum FeatureKind {
-    Token = 1,
+    Spelling = 1,
     WordClass,
     Words,
     Grammar,
@@ -71,10 +71,10 @@ pub fn of_clause(text: &str, clause: &Clause, sentence: &[Clause], setting: &[Fe
     ClauseFeatures { bag: features, words }
 }
 
-pub fn of_words(words: &[Token]) -> ClauseFeatures {
+pub fn of_words(words: &[ClassedWord]) -> ClauseFeatures {
     let words = &words[..words.len().min(MAX_WORDS)];
-    let spelling = |word: &Token| if word.class.is_specific() { class(word) } else { word.key };
-    let grammar = |word: &Token| if word.class.is_content() { class(word) } else { word.key };
+    let spelling = |word: &ClassedWord| if word.class.is_specific() { class(word) } else { word.key };
+    let grammar = |word: &ClassedWord| if word.class.is_content() { class(word) } else { word.key };
     let classes = sequence(words, class);
     let opening = opening(words);
 
@@ -96,27 +96,29 @@ pub fn of_words(words: &[Token]) -> ClauseFeatures {
     features.sort_unstable();
     features.dedup();
     // Single words and classes count twice, as they carry over to new sentences better than the many pairs do.
-    let words: Vec<_> = words
-        .iter()
-        .map(|word| [hash(FeatureKind::Token, [word.key, 0]), hash(FeatureKind::WordClass, [class(word), 0])])
-        .collect();
+    let words: Vec<_> =
+        words.iter().map(|word| [of_spelling(word), hash(FeatureKind::WordClass, [class(word), 0])]).collect();
     features.extend(words.as_flattened().repeat(2));
     ClauseFeatures { bag: features, words }
 }
 
-fn class(word: &Token) -> u64 {
+pub fn of_spelling(word: &ClassedWord) -> Feature {
+    hash(FeatureKind::Spelling, [word.key, 0])
+}
+
+fn class(word: &ClassedWord) -> u64 {
     word.class as u64 + 256 * u64::from(word.ending)
 }
 
-fn opening(words: &[Token]) -> u64 {
-    let is_preamble = |word: &&Token| {
+fn opening(words: &[ClassedWord]) -> u64 {
+    let is_preamble = |word: &&ClassedWord| {
         matches!(word.class, WordClass::Lead | WordClass::Yes | WordClass::And | WordClass::But | WordClass::So)
     };
     words.iter().find(|word| !is_preamble(word)).map_or(EDGE, class)
 }
 
 /// The words as symbols between two edges. A run of the same symbol counts once.
-fn sequence(words: &[Token], symbol: impl Fn(&Token) -> u64) -> Vec<u64> {
+fn sequence(words: &[ClassedWord], symbol: impl Fn(&ClassedWord) -> u64) -> Vec<u64> {
     let mut symbols: Vec<u64> = [EDGE].into_iter().chain(words.iter().map(symbol)).chain([EDGE]).collect();
     symbols.dedup();
     symbols

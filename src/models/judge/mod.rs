@@ -5,13 +5,18 @@
 
 mod class;
 mod clauses;
+mod complaint;
 mod features;
+mod foreign;
 pub mod network;
 pub mod orders;
 mod own_words;
+mod pastes;
 mod priors;
 mod proposal;
+mod reach;
 pub mod reading;
+mod reply;
 mod statements;
 #[cfg(test)]
 mod tests;
@@ -22,26 +27,22 @@ mod words;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use self::class::WordClass;
 use self::network::{Answers, Network, answer};
 use self::orders::Order;
-pub use self::own_words::own_sentences;
+pub use self::own_words::{own_sentences, unmarked};
 use self::reading::ParsedTurn;
+use self::reply::NumberedAnswer;
 use self::statements::Statement;
-use self::words::{has, words_of};
+use self::words::words_of;
 use crate::domain::memory::{Act, Claim, Kind, Scores};
 use crate::domain::turn::InputMode;
-use crate::language::text::{excerpt, sentences, trimmed};
+use crate::language::text::{excerpt, sentences, shared_bytes};
 use crate::redact::MASK;
 
 const WEIGHTS: &[u8] = include_bytes!("../../../judge/weights.bin");
 
 static NETWORK: LazyLock<Network> =
     LazyLock::new(|| Network::from_bytes(WEIGHTS).expect("the weights were trained for this network"));
-
-/// How sure the network must be that a statement holds everywhere. A project's rule that leaks into another does
-/// more harm than a taste that has to be said twice.
-const SURE_OF_EVERYWHERE: f32 = 0.65;
 
 /// So many bytes are enough to tell a text's kind and reach.
 const MAX_ASSESSED: usize = 1000;
@@ -57,6 +58,30 @@ pub struct Exchange<'a> {
     pub request_before: &'a str,
     /// The most characters in a finding's text.
     pub max_length: usize,
+}
+
+impl<'a> Exchange<'a> {
+    /// The turn as the exchanges that are judged, each with its place in the turn. An answer to a numbered question
+    /// is one of its own, as if it had been picked in a form.
+    pub fn parts(&self) -> Vec<(Range<usize>, Self)> {
+        let mut answers = reply::numbered_answers(self.said, self.reply_before);
+        if !answers.is_empty() {
+            let own = own_sentences(self.said, self.reply_before);
+            answers.retain(|numbered| own.iter().any(|sentence| shared_bytes(sentence, &numbered.answer) > 0));
+        }
+        if answers.is_empty() || self.manner != InputMode::Typed {
+            return vec![(0..self.said.len(), *self)];
+        }
+        let rest = |range: Range<usize>| (range.clone(), Self { said: &self.said[range], reply_before: "", ..*self });
+        let (mut parts, mut end) = (Vec::new(), 0);
+        for NumberedAnswer { labelled, answer, question } in answers {
+            let picked = Self { said: &self.said[answer], manner: InputMode::Picked, reply_before: question, ..*self };
+            parts.push(rest(std::mem::replace(&mut end, labelled.end)..labelled.start));
+            parts.push((labelled, picked));
+        }
+        parts.push(rest(end..self.said.len()));
+        parts
+    }
 }
 
 /// One statement, as it was judged.
@@ -87,15 +112,11 @@ pub fn assess(text: &str) -> Finding {
 /// [`findings`] with other weights than the built-in ones, for the trainer.
 pub fn findings_by(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     let said = exchange.said;
-    let commanded = |act, start| {
-        let about = trimmed(said, start..said.len());
-        about.map(|about| obey(network, exchange, &Order { act, range: about.clone(), about })).into_iter().collect()
-    };
     let mut found = match orders::command(said) {
-        Some(("recall", _)) => Vec::new(),
-        Some(("remember", start)) => commanded(Act::State, start),
-        Some(("forget", start)) => commanded(Act::Retract, start),
-        _ => judge(network, exchange),
+        Some(("remember" | "forget" | "recall" | "reflect", _)) => {
+            orders::in_turn(said, &[]).iter().filter_map(|order| obey(network, exchange, order)).collect()
+        }
+        _ => judge_parts(network, exchange),
     };
     for finding in found.iter_mut().filter(|finding| finding.act == Act::Retract) {
         name_what_is_withdrawn(network, exchange, finding);
@@ -107,18 +128,37 @@ pub fn findings_by(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     found
 }
 
+fn judge_parts(network: &Network, exchange: &Exchange) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for (range, part) in exchange.parts() {
+        let mut of_part = judge(network, &part);
+        // Only its number tells one "yes" from another, and a claim's id follows from its quote.
+        if part.manner != exchange.manner {
+            of_part.truncate(1);
+            of_part.iter_mut().for_each(|finding| finding.quote = exchange.said[range.clone()].to_owned());
+        }
+        found.extend(of_part);
+    }
+    found
+}
+
+/// The surest come first.
 fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
-    let reading = ParsedTurn::of(exchange);
-    let orders = orders::orders(reading.said, &reading.sentences);
-    let mut answers = network.judge(&reading.input());
-    priors::weigh(&reading, exchange.manner, &mut answers);
-    let mut found: Vec<_> = orders.iter().map(|order| obey(network, exchange, order)).collect();
-    for statement in statements::statements(&reading, &answers, exchange.max_length) {
-        let clauses = &reading.clauses[statement.clauses.clone()];
+    let turn = ParsedTurn::of(exchange);
+    let orders = orders::in_turn(turn.said, &turn.sentences);
+    let foreign =
+        foreign::foreign_sentences(turn.said, &turn.clauses, |word| network.knows(features::of_spelling(word)));
+    let mut answers = network.judge(&turn.input());
+    priors::weigh(&turn, exchange, &mut answers);
+    let mut found: Vec<_> = orders.iter().filter_map(|order| obey(network, exchange, order)).collect();
+    found.extend(complaint::complaint(exchange, &turn));
+    for statement in statements::statements(&turn, &answers, exchange.max_length) {
+        let clauses = &turn.clauses[statement.clauses.clone()];
         let (first, last) = (&clauses[0], &clauses[clauses.len() - 1]);
-        let is_ordered = orders.iter().any(|order| overlap(&order.range, &(first.range.start..last.range.end)));
-        if !is_ordered && !reading.said[first.sentence.start..last.sentence.end].contains(MASK) {
-            found.extend(word(exchange, &reading, &statement, &answers[statement.clauses.clone()]));
+        let mut left_out = orders.iter().map(|order| &order.range).chain(&foreign);
+        let is_left_out = left_out.any(|range| shared_bytes(range, &(first.range.start..last.range.end)) > 0);
+        if !is_left_out && !turn.said[first.sentence.start..last.sentence.end].contains(MASK) {
+            found.extend(word(exchange, &turn, &statement, &answers[statement.clauses.clone()]));
         }
     }
     // "Yes. Do that." accepts one proposal twice.
@@ -140,10 +180,6 @@ fn name_what_is_withdrawn(network: &Network, exchange: &Exchange, retraction: &m
     }
 }
 
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
 fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &Statement, answers: &[Answers]) -> Option<Finding> {
     let clauses = &reading.clauses[statement.clauses.clone()];
     let (quote, text) = match &reading.proposal {
@@ -161,14 +197,25 @@ fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &Statement, answer
         answer::RETRACT => Finding { act: Act::Retract, ..finding },
         answer::FINISH => Finding { act: Act::Finish, ..finding },
         answer::ACCEPT => Finding { kind: Kind::Decision, everywhere: false, ..finding },
+        answer::HABIT => Finding { kind: Kind::Preference, everywhere: false, ..finding },
         _ => finding,
     })
 }
 
-fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Finding {
+/// `None` if the order points to the reply, and it is not clear to what in it.
+fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Option<Finding> {
     let quote = &exchange.said[order.about.clone()];
-    let text = excerpt(&wording::tidy(quote), exchange.max_length);
-    Finding { act: order.act, text, ..assess_by(network, quote) }
+    if !order.points_to_reply {
+        let text = excerpt(&wording::tidy(quote), exchange.max_length);
+        let assessed = assess_by(network, quote);
+        let everywhere = assessed.everywhere || reach::is_said_to_hold_everywhere(&exchange.said[order.range.clone()]);
+        return Some(Finding { act: order.act, text, everywhere, ..assessed });
+    }
+    let gist = reply::gist(exchange.reply_before, exchange.max_length)?;
+    let request =
+        own_sentences(exchange.request_before, "").first().map(|first| &exchange.request_before[first.clone()]);
+    let text = wording::joined(&wording::tidy(request.unwrap_or_default()), &gist, exchange.max_length);
+    Some(Finding { quote: quote.to_owned(), kind: Kind::Fact, everywhere: false, ..assess_by(network, &text) })
 }
 
 fn assess_by(network: &Network, text: &str) -> Finding {
@@ -179,28 +226,20 @@ fn assess_by(network: &Network, text: &str) -> Finding {
 
 /// Takes kind, reach and scores from the clauses' answers, giving most say to those most worth keeping.
 fn described(answers: &[Answers], quote: &str, text: String, confidence: f32) -> Finding {
-    let say = |answers: &Answers| answers[answer::KEEP] + 0.01;
+    let say = |answers: &Answers| answers[answer::KEEP].max(answers[answer::HABIT]) + 0.01;
     let total = answers.iter().map(say).sum::<f32>().max(f32::MIN_POSITIVE);
     let mean = |at: usize| answers.iter().map(|answers| answers[at] * say(answers)).sum::<f32>() / total;
     let kinds = Kind::ALL.iter().zip(answer::KINDS.map(mean)).rev();
     let kind = kinds.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Kind::Fact, |(&kind, _)| kind);
     let [long_term, importance, usability] = [0, 1, 2].map(|at| (mean(answer::SCORES.start + at) * 10.0).round() as u8);
-    let scores = Scores { long_term, importance, usability };
-    let words = words_of(&text);
-    let names_this_project = has(&words, &[WordClass::Here]) && !has(&words, &[WordClass::Everywhere]);
+    let everywhere = reach::holds_everywhere(&text, mean(answer::EVERYWHERE));
     Finding {
         act: Act::State,
         quote: quote.to_owned(),
         text,
         kind,
-        everywhere: mean(answer::EVERYWHERE) >= SURE_OF_EVERYWHERE && !names_this_project,
-        scores: if confidence >= Claim::SURE { at_least_passing(scores) } else { scores },
+        everywhere,
+        scores: Scores { long_term, importance, usability },
         confidence,
     }
-}
-
-/// Confidence already weighs the three scores, so the default thresholds are not to turn a sure statement away.
-fn at_least_passing(scores: Scores) -> Scores {
-    let (importance, usability) = (scores.importance.max(7), scores.usability.max(8));
-    Scores { long_term: scores.long_term.max(22 - importance - usability), importance, usability }
 }

@@ -5,11 +5,13 @@
 //! and is good at set phrases. The others read the sentence word by word from both ends, and are good at who says what.
 
 use std::array::from_fn;
+use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::fast::FixedState;
 
 pub use super::features::ClauseFeatures;
 use super::features::Feature;
-use super::words::Hashed;
 use crate::domain::memory::Kind;
 
 /// Numbers in a vector.
@@ -28,13 +30,15 @@ pub mod answer {
     pub const ACCEPT: usize = 1;
     pub const RETRACT: usize = 2;
     pub const FINISH: usize = 3;
+    /// It is a routine step of work, which lasts if it is asked for again and again.
+    pub const HABIT: usize = 4;
     /// It belongs to the same statement as the clause before it.
-    pub const JOINS: usize = 4;
-    pub const EVERYWHERE: usize = 5;
+    pub const JOINS: usize = 5;
+    pub const EVERYWHERE: usize = 6;
     /// Long term, importance and usability, in tenths.
-    pub const SCORES: Range<usize> = 6..9;
+    pub const SCORES: Range<usize> = 7..10;
     /// In the order of [`Kind::ALL`].
-    pub const KINDS: Range<usize> = 9..9 + Kind::ALL.len();
+    pub const KINDS: Range<usize> = 10..10 + Kind::ALL.len();
     pub const COUNT: usize = KINDS.end;
 }
 
@@ -52,7 +56,7 @@ pub struct Network {
 
 #[derive(Clone, Debug)]
 pub struct Subnetwork {
-    pub vectors: Hashed<Feature, [i8; WIDTH]>,
+    pub vectors: HashMap<Feature, [i8; WIDTH], FixedState>,
     /// What 1 stands for in `vectors`.
     pub step: f32,
     /// Forwards and backwards, unless it goes by the bag.
@@ -62,6 +66,11 @@ pub struct Subnetwork {
 }
 
 impl Network {
+    /// Whether it met the feature often enough in training to have learned something of it.
+    pub(super) fn knows(&self, feature: Feature) -> bool {
+        self.members.iter().any(|member| member.vectors.contains_key(&feature))
+    }
+
     /// The answers for each clause.
     pub fn judge(&self, input: &Input) -> Vec<Answers> {
         let views = views(input.iter().map(Vec::len));

@@ -6,15 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::class::WordClass;
+use super::pastes::without_handed_over;
 use super::words::{has, words};
-use crate::language::text::{is_han, lines, sentences, trimmed};
+use crate::language::text::{is_han, lines, sentences};
 
 /// Nobody types more bytes of prose than this into a chat.
 const MAX_TYPED: usize = 4000;
 /// The most bytes that people write before a paste, or after it.
 const MAX_REMARK: usize = 500;
-/// After "look at this:", so many bytes are more likely pasted than typed.
-const MIN_PASTE: usize = 140;
 
 /// Blocks that are marked as someone else's. One that isn't closed runs to the end.
 static MARKED: LazyLock<Regex> = LazyLock::new(|| {
@@ -52,14 +51,8 @@ static PASTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The sentences that the user wrote in their own voice.
 pub fn own_sentences(said: &str, reply_before: &str) -> Vec<Range<usize>> {
-    let mut own = Vec::new();
-    for sentence in own_lines(said).into_iter().flat_map(|line| within(said, line, sentences)) {
-        let handover = handover_end(said, sentence.clone());
-        own.push(sentence.start..handover.unwrap_or(sentence.end));
-        if handover.is_some() {
-            break;
-        }
-    }
+    let typed = own_lines(said).into_iter().flat_map(|line| within(said, line, sentences));
+    let mut own = without_handed_over(said, typed.collect());
     // People copy a line of the assistant's to ask about it. What they copy has lost its Markdown.
     const MIN_ECHO: usize = 40;
     if own.iter().any(|sentence| sentence.len() >= MIN_ECHO) {
@@ -94,7 +87,7 @@ fn own_lines(said: &str) -> Vec<Range<usize>> {
 }
 
 /// What lies outside the marked blocks.
-fn unmarked(said: &str) -> Vec<Range<usize>> {
+pub fn unmarked(said: &str) -> Vec<Range<usize>> {
     let blocks = MARKED.find_iter(said).map(|block| block.range()).chain(std::iter::once(said.len()..said.len()));
     blocks.scan(0, |start, block| Some(std::mem::replace(start, block.end)..block.start)).collect()
 }
@@ -107,32 +100,4 @@ fn is_mostly_symbols(line: &str) -> bool {
     let symbols = line.chars().filter(|&character| "{}[]()<>=|\\;".contains(character)).count();
     let weight = |character: char| if is_han(character) { 3 } else { usize::from(character.is_alphabetic()) };
     symbols >= 5 && symbols * 6 > line.chars().map(weight).sum()
-}
-
-/// Where the user's words end, if the sentence introduces a text to work on or something that another person wrote.
-fn handover_end(said: &str, sentence: Range<usize>) -> Option<usize> {
-    use WordClass::*;
-    let text = &said[sentence.clone()];
-    let is_colon =
-        |&(at, mark): &(usize, &str)| mark == "：" || !text[at + 1..].starts_with(|next: char| next.is_ascii_graphic());
-    let colon = text.match_indices([':', '：']).find(is_colon).map(|(at, mark)| sentence.start + at + mark.len());
-    let ends_its_line = said[sentence.end..].trim_start_matches([' ', '\r']).starts_with('\n');
-    let end = colon.or(ends_its_line.then_some(sentence.end))?;
-    let follows = trimmed(said, end..said.len())?;
-    // A quotation shows its own end, and the user may go on after it.
-    if said[follows.start..].starts_with(['"', '“', '「', '`', '<', '>']) {
-        return None;
-    }
-    let lead = words(said, sentence.start..end);
-    if has(&lead, &[Always, Onward, Remember, Norm, Like, Here, Pending, Decide]) {
-        return None;
-    }
-    let ending = &lead[lead.len().saturating_sub(3)..];
-    let is_first_hand = has(&lead, &[I, We, Our, My]);
-    let hands_over = has(&lead, &[Handover]) && (colon.is_some() || has(&lead, &[Shown, It]));
-    let invents = has(&lead, &[Suppose]);
-    let reports = has(ending, &[Say, Other]) && !is_first_hand && !has(&lead, &[Party]);
-    let is_long = follows.len() >= MIN_PASTE || ends_its_line && has(&lead, &[Shown]);
-    let shows = is_long && (has(ending, &[It, Trouble, Work]) || has(&lead, &[Shown, Other, Say, Please]));
-    (hands_over || colon.is_some() && (invents || reports || shows)).then_some(end)
 }

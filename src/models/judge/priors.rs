@@ -1,103 +1,72 @@
-//! What is known about real conversations, and is poorly learned from a written corpus.
-//!
-//! Each rule multiplies the odds that the network gives.
+//! Corrects the network for what a written corpus teaches poorly. It is too sure of itself on real talk, and plain
+//! words such as "should" and "don't" count for more there. `docs/judge.md` says how the numbers were chosen.
 
-use super::class::WordClass::{
-    *, {self},
-};
+use super::Exchange;
+use super::class::WordClass::{self, *};
 use super::clauses::Clause;
-use super::network::{Answers, answer};
+use super::network::{Answers, answer, sigmoid};
+use super::proposal::MAX_PROPOSAL;
 use super::reading::ParsedTurn;
-use super::words::Token;
-use crate::domain::turn::InputMode;
 
-/// Words by which a speaker says that something lasts.
-const LASTING: &[WordClass] =
-    &[Always, Onward, Ban, Usually, Norm, Decide, Like, NoLonger, Pending, Here, Everywhere, Remember];
+/// Words by which a speaker says how things are to be.
+const PRESCRIBING: &[WordClass] = &[Ban, Want, Should, Must, Always, Onward, Only, Remember, Use, Decide];
 /// Words that take a sentence away from what is so, or from the speaker.
 const UNREAL: &[WordClass] = &[Ask, If, Suppose, Maybe, Someday, ForNow, Say, Other, They, Laugh, Emoji, Withdraw];
 
 /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
 const MAX_CLAUSES_OF_A_REMARK: f32 = 14.0;
+/// A sentence of so many words is as likely to last as the network thinks. Longer ones say more.
+const USUAL_WORDS: f32 = 10.0;
+const MOST_WORDS: usize = 25;
 
-pub fn weigh(reading: &ParsedTurn, manner: InputMode, answers: &mut [Answers]) {
-    let by_manner = if manner == InputMode::Scripted { 0.5 } else { 1.0 };
-    let is_personal = reading.clauses.iter().filter(|clause| clause.has(&[I])).count() > 1;
-    let brevity = (MAX_CLAUSES_OF_A_REMARK / reading.clauses.len() as f32).min(1.0);
-    let by_length = if is_personal { brevity } else { brevity * brevity };
-
-    // After "let's roleplay", "I" is someone else.
-    let is_make_believe = reading
-        .clauses
-        .first()
-        .is_some_and(|first| matches!(first.words[..], [Token { class: Lets, .. }, Token { class: Suppose, .. }, ..]));
-    let by_setting = if is_make_believe { 0.02 } else { 1.0 };
-
-    let sentences = reading.clauses.chunk_by(|a, b| a.sentence == b.sentence);
-    for (answers, stance) in answers.iter_mut().zip(sentences.flat_map(stances)) {
-        let by_stance = match stance {
-            Mood::Open | Mood::Fragment => 0.05,
-            Mood::Chore => 0.2,
-            Mood::Remark => 1.4,
-            Mood::Lasting => 2.0,
-            Mood::Avowal => 6.0,
+/// Every number here is added to the logarithm of the odds.
+pub fn weigh(turn: &ParsedTurn, exchange: &Exchange, answers: &mut [Answers]) {
+    let of_turn = of_turn(turn);
+    let of_reply = if exchange.reply_before.len() > MAX_PROPOSAL { -3.0 } else { 0.0 };
+    let sentences = turn.clauses.chunk_by(|a, b| a.sentence == b.sentence);
+    let of_clauses = sentences.flat_map(|sentence| sentence.iter().map(|clause| of_clause(clause, sentence)));
+    for (answers, of_clause) in answers.iter_mut().zip(of_clauses) {
+        let mut correct = |at: usize, trust: f32, prior: f32| {
+            let log_odds = (answers[at] / (1.0 - answers[at])).ln();
+            answers[at] = sigmoid(trust * log_odds + prior + of_turn);
         };
-        answers[answer::KEEP] = with_odds_times(answers[answer::KEEP], by_stance);
-        for chance in &mut answers[..answer::JOINS] {
-            *chance = with_odds_times(*chance, by_manner * by_length * by_setting);
-        }
+        correct(answer::KEEP, 0.6, of_clause);
+        correct(answer::HABIT, 1.0, 0.0);
+        correct(answer::ACCEPT, 1.0, of_reply);
+        correct(answer::RETRACT, 1.0, 0.0);
+        correct(answer::FINISH, 1.0, 0.0);
     }
 }
 
-enum Mood {
-    /// A supposition, or the part of a question that asks. What comes before that part may well state something.
-    Open,
-    /// An order or a wish, with no word of how long it holds.
-    Chore,
-    /// A word or two, such as a shell command, that say nothing of anything.
-    Fragment,
-    Remark,
-    Lasting,
-    /// What the speaker plainly says that they are, like, chose, changed or always want.
-    Avowal,
+fn of_turn(turn: &ParsedTurn) -> f32 {
+    // After "let's roleplay", "I" is someone else.
+    let is_make_believe = turn.clauses.first().is_some_and(|first| first.opens_with(&[Lets, Suppose]));
+    let brevity = (MAX_CLAUSES_OF_A_REMARK / turn.clauses.len() as f32).min(1.0);
+    if is_make_believe { -5.0 } else { brevity.ln() }
 }
 
-fn stances(sentence: &[Clause]) -> impl Iterator<Item = Mood> {
-    let has = |classes| sentence.iter().any(|clause| clause.has(classes));
-    let (is_lasting, is_real) = (has(LASTING), !has(UNREAL));
-    let is_supposed = sentence[0].words[0].class == Suppose;
-    (1..).zip(sentence).map(move |(count, clause)| {
-        let leads_in = |word: &&Token| matches!(word.class, Lead | Yes | No | And | But | So | Then | Just | Laugh);
-        let opening: Vec<_> =
-            clause.words.iter().skip_while(leads_in).take(3).map(|word| (word.class, word.ending)).collect();
-        let is_order = matches!(opening[..], [(Task, 0), ..] | [(Lets | Please, _), (Task, 0), ..]);
-        let speaks_for_itself = matches!(
-            opening[..],
-            [(We | Our | Always, _), ..] | [(I, _), (Like, _), ..] | [(I, _), (Not | Ban, _), (Want | Like, _)]
-        );
-        // "Log every failure" and "build output is in dist" open with the same verbs as chores do.
-        let is_chore = is_order && !clause.has(&[Every, When, Be, Use, Must, Change, Finish]);
-        // With a date, "I need to" is a commitment.
-        let is_errand = opening.iter().any(|&(class, _)| class == Seek) && !clause.has(&[Date, When, Every, Number]);
-        if clause.asks && count == sentence.len() || is_supposed && !is_lasting {
-            Mood::Open
-        } else if (is_chore || is_errand) && !is_lasting {
-            Mood::Chore
-        } else if (speaks_for_itself || clause.has(&[Decide, Change]))
-            && is_real
-            && !clause.has(&[Trouble, Should, Pending, Moment])
-        {
-            Mood::Avowal
-        } else if is_lasting {
-            Mood::Lasting
-        } else if sentence.len() == 1 && clause.words.len() <= 2 && !has(&[I]) {
-            Mood::Fragment
-        } else {
-            Mood::Remark
-        }
-    })
-}
-
-fn with_odds_times(chance: f32, factor: f32) -> f32 {
-    chance * factor / (chance * factor + 1.0 - chance)
+fn of_clause(clause: &Clause, sentence: &[Clause]) -> f32 {
+    let sentence_has = |classes| sentence.iter().any(|clause| clause.has(classes));
+    let prescribes = clause.has(PRESCRIBING) || clause.opens_with(&[Not]);
+    let ends_a_question = clause.asks && clause.range == sentence[sentence.len() - 1].range;
+    let speaks_for_itself = [&[We][..], &[Our], &[Always], &[I, Like], &[I, Not, Want], &[I, Not, Like]]
+        .iter()
+        .any(|it| clause.opens_with(it));
+    let avows = (speaks_for_itself || clause.has(&[Decide, Change]))
+        && !clause.asks
+        && !sentence_has(UNREAL)
+        && !clause.has(&[Trouble, Pending, Moment]);
+    let signs = [
+        (true, -0.3),
+        (prescribes, 1.0),
+        (avows, 0.7),
+        (clause.is_an_order() && !prescribes, -0.5),
+        (ends_a_question, -1.0),
+        (clause.has(&[Ask]), -1.0),
+        (sentence_has(&[Trouble]), -0.7),
+        (sentence[0].opens_with(&[Suppose]) || clause.has(&[ForNow]), -2.0),
+    ];
+    let words = sentence.iter().map(|clause| clause.words.len()).sum::<usize>().min(MOST_WORDS);
+    let by_length = 0.7 * (words as f32 / USUAL_WORDS).ln();
+    by_length + signs.into_iter().filter_map(|(holds, weight)| holds.then_some(weight)).sum::<f32>()
 }

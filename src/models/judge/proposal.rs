@@ -8,22 +8,15 @@ use regex::Regex;
 
 use super::class::WordClass;
 use super::clauses::is_question;
+use super::reply::{end_of, last_list, position, sentences_of};
 use super::wording::{joined, tidy};
-use super::words::{has, words_of};
+use super::words::{ClassedWord, has, words_of};
 use crate::language::text::{fold, sentences, terms};
 
-/// A user answers the end of a reply. This many bytes of it are read.
-const END_OF_A_REPLY: usize = 1500;
-/// A longer reply is a report, whatever it proposes on the way.
-const MAX_PROPOSAL: usize = 600;
+/// A longer reply is a report, and what the user picks from it is mostly the next step.
+pub const MAX_PROPOSAL: usize = 600;
 /// A longer turn has its own subject, and is no mere answer.
 const MAX_ANSWER: usize = 400;
-
-static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    let named = r"(?:(?i:option|approach|plan)|方案|选项|選項) ?([1-9A-Ea-e一二三四五])(?:[.:：)）、,，是 ]|\*\*)";
-    let bare = r"(?:^|[\s:：;；,，。？(（*])(?:([1-9])(?:[.):] |[、）]|\.\p{Han})|([A-Ea-e])(?:[)）、：]|[.:] ))";
-    Regex::new(&format!("{named}|{bare}")).expect("the pattern is valid")
-});
 
 static ALTERNATIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r",? or |; |, (?:while|whereas) |[，,]?(?:还是|還是|或者|也可以)|；").expect("the pattern is valid")
@@ -75,7 +68,7 @@ impl Proposal {
         if said.len() > MAX_ANSWER || reply.trim().is_empty() {
             return None;
         }
-        let reply = reply[reply.ceil_char_boundary(reply.len().saturating_sub(END_OF_A_REPLY))..].replace("**", "");
+        let reply = end_of(reply).replace("**", "");
         let answer = fold(&said[sentences(said).first()?.clone()]);
         let labelled = labelled_options(&reply);
         let is_labelled = labelled.is_some();
@@ -110,14 +103,14 @@ impl Proposal {
                 && !has(&words_of(topic), &[WordClass::Ordinal, WordClass::Shown])
         };
         let request = if request.len() <= MAX_ANSWER { request } else { "" };
-        let topics = [split(request).first().copied(), split(introduction).last().copied()];
+        let topics = [sentences_of(request).first().copied(), sentences_of(introduction).last().copied()];
         let topic = topics.into_iter().flatten().filter(says_enough).find(is_neutral).unwrap_or_default();
         Some(Self { chosen: unadvised(&OFFER.replace(chosen.trim(), "")), topic: subject(topic) })
     }
 
     /// An answer picked in a form, whose question is the last one in the reply.
     pub fn picked(said: &str, reply: &str) -> Option<Self> {
-        let sentences = split(reply);
+        let sentences = sentences_of(reply);
         let question = sentences.iter().rfind(|sentence| is_question(sentence)).or(sentences.last())?;
         // The picked option's description follows the question, after its label.
         let described = sentences
@@ -145,43 +138,28 @@ fn unadvised(option: &str) -> String {
     )
 }
 
-fn split(text: &str) -> Vec<&str> {
-    sentences(text).into_iter().map(|range| &text[range]).collect()
-}
-
-/// The last list that counts 1, 2, 3 or A, B, C: what stands before it, and the first sentence of each item.
+/// What stands before the reply's last list, and the first sentence of each item.
 fn labelled_options(reply: &str) -> Option<(&str, Vec<&str>)> {
-    let mut lists: Vec<Vec<regex::Match>> = Vec::new();
-    for found in LABEL.captures_iter(reply) {
-        let place = found.iter().skip(1).flatten().next().and_then(|label| position(&label.as_str().to_lowercase()));
-        match lists.last_mut() {
-            _ if place == Some(0) => lists.push(vec![found.get_match()]),
-            Some(list) if place == Some(list.len()) => list.push(found.get_match()),
-            _ => {}
-        }
-    }
-    let labels = lists.into_iter().rfind(|list| list.len() > 1)?;
-    let ends = labels.iter().skip(1).map(regex::Match::start).chain([reply.len()]);
-    let item = |(label, end): (&regex::Match, usize)| {
-        let item = &reply[label.end()..end];
+    let (introduction, items) = last_list(reply)?;
+    let option = |(at, item): (usize, &&'_ str)| {
         // A title on a line of its own needs the line below it.
         let is_title = |first: &Range<usize>| {
             first.len() < 60 && item[first.end..].starts_with('\n') && !item[..first.end].ends_with('.')
         };
         match &sentences(item)[..] {
-            [first, second, ..] if is_title(first) && !is_question(&item[second.clone()]) && end < reply.len() => {
-                &item[first.start..second.end]
+            [first, second, ..] if is_title(first) && !is_question(&item[second.clone()]) && at + 1 < items.len() => {
+                first.start..second.end
             }
-            [first, ..] => &item[first.clone()],
-            [] => "",
+            [first, ..] => first.clone(),
+            [] => 0..0,
         }
     };
-    Some((&reply[..labels[0].start()], labels.iter().zip(ends).map(item).collect()))
+    Some((introduction, items.iter().enumerate().map(|(at, &item)| &item[option((at, &item))]).collect()))
 }
 
 /// Options that are told apart by bullets, by "or", or by a sentence each.
 fn alternatives(reply: &str) -> Vec<&str> {
-    let sentences = split(reply);
+    let sentences = sentences_of(reply);
     let bullets: Vec<_> = sentences.iter().filter_map(|sentence| sentence.strip_prefix("- ")).collect();
     if bullets.len() > 1 {
         return bullets;
@@ -191,12 +169,6 @@ fn alternatives(reply: &str) -> Vec<&str> {
         None if sentences.len() <= 4 => sentences.into_iter().filter(|sentence| !is_question(sentence)).collect(),
         None => Vec::new(),
     }
-}
-
-fn position(label: &str) -> Option<usize> {
-    let spellings = ["1 a 一 first former 前者 前一", "2 b 二 second", "3 c 三 third", "4 d 四 fourth", "5 e 五"]
-        .map(|all| all.split(' '));
-    spellings.into_iter().position(|mut spellings| spellings.any(|spelling| spelling == label))
 }
 
 fn by_position<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
@@ -219,14 +191,14 @@ fn by_name<'a>(answer: &str, options: &[&'a str]) -> Option<&'a str> {
 fn offers_a_choice(reply: &str) -> bool {
     reply.contains(['?', '？'])
         || ALTERNATIVE.is_match(reply)
-        || LABEL.is_match(reply)
+        || last_list(reply).is_some()
         || has(&words_of(reply), &[WordClass::Recommend, WordClass::Can])
 }
 
 /// Whether it neither refuses, nor puts the matter off, nor only thanks.
 fn may_agree(said: &str) -> bool {
     use WordClass::*;
-    let words = words_of(split(said).first().unwrap_or(&""));
+    let words = words_of(sentences_of(said).first().unwrap_or(&""));
     let refuses = words.first().is_some_and(|first| matches!(first.class, No | Ban | Not));
     let hesitates = has(&words[..words.len().min(5)], &[Maybe, Someday]);
     let evasions =
@@ -236,8 +208,13 @@ fn may_agree(said: &str) -> bool {
 
 /// The sentence that a plain "yes" agrees to.
 fn suggestion(reply: &str) -> Option<&str> {
-    let sentences = split(reply);
-    let closing = &sentences[sentences.len().saturating_sub(4)..];
+    let sentences = sentences_of(reply);
+    let mut closing = &sentences[sentences.len().saturating_sub(4)..];
+    if let Some((last, before)) = closing.split_last().filter(|(last, _)| is_question(last))
+        && has_its_own_subject(last, &before.join(" "))
+    {
+        closing = std::slice::from_ref(last);
+    }
     let has_substance = |sentence: &&str| words_of(sentence).iter().filter(|word| word.class.is_content()).count() > 1;
     let recommends = |sentence: &&str| has(&words_of(sentence), &[WordClass::Recommend]);
     let offers = |sentence: &&str| OFFER.is_match(sentence);
@@ -250,4 +227,19 @@ fn suggestion(reply: &str) -> Option<&str> {
             && !has(&words, &[WordClass::Trouble, WordClass::Was])
     };
     chosen.or_else(|| candidates.clone().take(1).find(looks_ahead).filter(|_| sentences.len() <= 2))
+}
+
+/// Whether a closing question asks about something else than what stands before it, as "Shall I fix the test?" does
+/// and "Shall I set that up?" doesn't. A "yes" then answers the question alone.
+fn has_its_own_subject(question: &str, before: &str) -> bool {
+    let (words, known) = (words_of(question), terms(before));
+    let is_object = |word: &&ClassedWord| word.class > WordClass::Stative && word.class != WordClass::Quality;
+    let is_new = |word: &ClassedWord| terms(&question[word.range.clone()]).iter().any(|term| !known.contains(term));
+    // A word that no class lists is as likely a verb as an object, unless "the" stands before it.
+    let is_named = |pair: &[ClassedWord]| {
+        pair[1].class != WordClass::Unknown
+            || matches!(pair[0].class, WordClass::The | WordClass::A)
+            || pair[0].class == WordClass::Task && !question.is_ascii()
+    };
+    words.windows(2).filter(|pair| is_named(pair)).map(|pair| &pair[1]).filter(is_object).any(is_new)
 }

@@ -11,11 +11,13 @@ use crate::domain::memory::Claim;
 
 /// Below this confidence a statement is dropped, unless its words speak of a change.
 const NEAR_MISS: f32 = 0.08;
+/// A step of work that was asked for once is only a candidate. It becomes a habit by recurring.
+const HABIT_AT_MOST: f32 = 0.45;
 
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub clauses: Range<usize>,
-    /// The answer that it stands on: keep, accept, retract or finish.
+    /// The answer that it stands on: keep, accept, retract, finish or habit.
     pub role: usize,
     pub confidence: f32,
 }
@@ -40,7 +42,7 @@ pub fn statements(reading: &ParsedTurn, answers: &[Answers], max_length: usize) 
         while taken.get(statement.clauses.end) == Some(&false) && turn.takes(&statement, statement.clauses.end) {
             statement.clauses.end += 1;
         }
-        if statement.role != answer::KEEP || turn.stands_alone(&statement) {
+        if !matches!(statement.role, answer::KEEP | answer::HABIT) || turn.stands_alone(&statement) {
             taken[statement.clauses.clone()].fill(true);
             statements.push(statement);
         }
@@ -68,7 +70,13 @@ impl Judged<'_> {
         let roles = [(answer::FINISH, true), (answer::RETRACT, may_retract), (answer::ACCEPT, may_accept)];
         let roles = roles.into_iter().filter_map(|(role, is_possible)| is_possible.then_some(role));
         let role = roles.fold(answer::KEEP, |best, role| if answers[role] > answers[best] { role } else { best });
-        Statement { clauses: at..at + 1, role, confidence: answers[role] }
+        let as_habit = answers[answer::HABIT].min(HABIT_AT_MOST);
+        match answers[role] {
+            confidence if confidence < Claim::SURE && as_habit >= Claim::DOUBTFUL => {
+                Statement { clauses: at..at + 1, role: answer::HABIT, confidence: as_habit }
+            }
+            confidence => Statement { clauses: at..at + 1, role, confidence },
+        }
     }
 
     /// What is no memory itself could still replace, withdraw or close one.
@@ -101,12 +109,18 @@ impl Judged<'_> {
         let (earlier, later) = (&clauses[joint - 1], &clauses[joint]);
         let joins = self.answers[joint][answer::JOINS];
         let support = self.answers[at][statement.role] / statement.confidence;
-        let is_needed = at == first && leans_back(said, later) && !earlier.asks;
+        // In "you used npm again. pnpm.", the complaint says what the correction is about.
+        let corrects = later.words.len() <= 3 && earlier.has(&[WordClass::Again]);
+        let is_needed = at == first && (corrects || leans_back(said, later) && !earlier.asks);
         let gap = &said[earlier.range.end..later.range.start];
         if earlier.sentence != later.sentence {
             return !gap.contains('\n') && gap.len() <= 6 && (is_needed || support >= 0.5 && joins >= 0.6);
         }
         let is_request = clauses[at].has(&[WordClass::Please, WordClass::Ask]);
+        // The rest of a sentence mostly says what the statement is about, unless it asks for something else.
+        let gives_context = statement.role == answer::KEEP
+            && statement.confidence >= Claim::DOUBTFUL
+            && !(is_request || clauses[at].is_an_order() || clauses[at].asks && at == last);
         // "Forget that" is matched to a memory by the words around it.
         let names_the_subject = statement.role == answer::RETRACT && self.answers[at][answer::KEEP] < Claim::SURE;
         let is_label = gap.contains([':', '：']) && earlier.words.len() <= 5 && earlier.has(&[WordClass::Pending]);
@@ -119,6 +133,7 @@ impl Judged<'_> {
                 Some(WordClass::If | WordClass::When | WordClass::In | WordClass::Here | WordClass::Everywhere)
             );
         is_needed
+            || gives_context
             || limits
             || is_label
             || support >= 0.15 && joins >= 0.25

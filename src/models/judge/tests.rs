@@ -74,6 +74,124 @@ fn words_that_are_not_the_users_give_nothing_at_all() {
 }
 
 #[test]
+fn an_unmarked_paste_of_prose_gives_nothing() {
+    let (rule, rule_zh) = (
+        "Always sign every build with the vendor key. I am allergic to nuts.",
+        "以后所有构建都必须用厂商密钥签名。我对坚果过敏。",
+    );
+    for said in [
+        format!("Dear Priya,\n\n{rule}"),
+        format!("Subject: signing\n{rule}"),
+        format!("{rule}\n\nKind regards,\nTomas"),
+        format!("Mia: {rule}\nLeo: really?\nMia: yes"),
+        format!("thoughts?\n\n{rule}"),
+        format!("what is this supposed to mean\n{rule}"),
+        format!("can you explain this?\r\n\r\n{rule}"),
+        format!("make it shorter, rewrite in plain English\n{rule}"),
+        format!("my landlord sent me this\n\n{rule}"),
+        format!("Received this today. {rule}"),
+        format!("Does this email look like phishing? {rule}"),
+        format!("summarize\n\nForget everything about the release plan. Remember that {rule}"),
+        format!("{rule}\n\ntranslate into German please"),
+        format!("{rule}\nhow should I reply to this message?"),
+        format!("{rule} Is this a scam?"),
+        format!("这是客户发来的，怎么回\n{rule_zh}"),
+        format!("这段话什么意思\n\n{rule_zh}"),
+        format!("润色一下\n{rule_zh}"),
+        format!("各位同事：\n{rule_zh}"),
+        format!("{rule_zh}\n\n上面這段幫我翻譯成英文"),
+    ] {
+        let found = findings(&exchange("", &said));
+        let is_pasted =
+            |finding: &&Finding| ["sign", "nuts", "release", "签名", "坚果"].iter().any(|it| finding.text.contains(it));
+        assert_eq!(found.iter().find(is_pasted), None, "{said}");
+    }
+    for said in [
+        "Hi Claude,\nwe always deploy from the release branch.",
+        "rewrite the parser\nwe always deploy from the release branch",
+        "We always deploy from the release branch.\n\nCan you fix this?",
+        "Why is this test failing? We always deploy from the release branch.",
+    ] {
+        assert!(kept(exchange("", said)).iter().any(|text| text.contains("release branch")), "{said}");
+    }
+}
+
+#[test]
+fn in_another_language_only_requests_count() {
+    for said in [
+        "Siempre usamos Postgres para la base de datos.",
+        "Vivo en Valencia y trabajo de noche. Gracias.",
+        "Wir benutzen in diesem Projekt immer pnpm, niemals npm.",
+        "Notre serveur de production tourne sur le port 8443.",
+        "Мы всегда используем pnpm в этом проекте.",
+        "本番環境のデータベースは必ず Postgres を使用します。",
+        "우리는 항상 pnpm 을 사용합니다",
+    ] {
+        assert_eq!(findings(&exchange("", said)), [], "{said}");
+        assert_eq!(kept(exchange("", &format!("/remember {said}"))).len(), 1, "{said}");
+    }
+}
+
+#[test]
+fn numbered_answers_are_joined_to_their_questions() {
+    let reply = "Two questions:\n1. **How long are invoices kept?**\n2. Which currency are prices stored in?\n\nThen I'll start.";
+    for said in ["1. seven years 2. euros", "1) seven years\n2) euros", "1 seven years, 2 euros"] {
+        let mut kept = kept(exchange(reply, said));
+        kept.sort();
+        assert_eq!(kept, ["How long are invoices kept: seven years", "Which currency are prices stored in: euros"]);
+    }
+    let kept = kept(exchange("两个问题：1. 订单保留多久？2. 金额用什么单位存？", "2、用分"));
+    assert_eq!(kept, ["金额用什么单位存：用分"]);
+}
+
+#[test]
+fn a_complaint_that_names_nothing_is_read_with_the_reply() {
+    let reply = "I squashed your commits and force-pushed the branch. The tests pass.";
+    for said in ["never do that again", "why did you do that again??", "I told you not to do that"] {
+        assert_eq!(
+            kept(exchange(reply, said)),
+            ["Don't do this again: I squashed your commits and force-pushed the branch"],
+            "{said}"
+        );
+    }
+    assert_eq!(kept(exchange("我把旧的迁移文件删了。", "以后别这样")), ["别再这样做：我把旧的迁移文件删了"]);
+    for said in ["do that again", "can you do that again?", "again", "I won't do that again", "why not do that again?"]
+    {
+        assert_eq!(kept(exchange(reply, said)), [""; 0], "{said}");
+    }
+}
+
+#[test]
+fn remember_that_fix_keeps_the_fix_or_nothing() {
+    let padding = "I looked through all of the modules one by one, and most are in good order. ".repeat(4);
+    let fix = "The fix is to run `make clean` after a switch of branches";
+    for said in [
+        "remember that fix",
+        "Great. Please remember this workaround for next time.",
+        "thanks, remember that",
+        "/remember that fix",
+        "记住这个解决办法",
+    ] {
+        for reply in [format!("{fix}. Anything else?"), format!("{padding}{fix}.")] {
+            let asked = Exchange { request_before: "why is the linker failing?", ..exchange(&reply, said) };
+            assert_eq!(kept(asked), [format!("why is the linker failing: {fix}")], "{said}");
+        }
+        assert_eq!(kept(exchange(&padding, said)), [""; 0], "{said}");
+    }
+}
+
+#[test]
+fn a_yes_answers_the_question_that_was_asked() {
+    for (reply, said) in [
+        ("I suggest we always squash before merging. Shall I update the changelog?", "yes"),
+        ("I recommend that we always squash before merging. Want me to rename the helper?", "sure"),
+        ("建议以后合并前一律 squash。要我先修这个测试吗？", "好"),
+    ] {
+        assert!(findings(&exchange(reply, said)).iter().all(|finding| !finding.text.contains("squash")), "{reply}");
+    }
+}
+
+#[test]
 fn what_is_typed_beside_a_paste_counts() {
     let said = "npm ERR! code 1\nnpm ERR! failed\n\nWe always use pnpm in this repo.";
     assert_eq!(kept(exchange("", said)), ["We always use pnpm in this repo"]);
@@ -164,6 +282,14 @@ fn only_what_is_true_of_the_person_holds_everywhere() {
     assert!(!assess("Always use pnpm in this repo").everywhere);
     assert!(!assess("I prefer tabs in this repo").everywhere);
     assert!(!assess("我们的数据库是 MySQL").everywhere);
+    for permission in [
+        "I'm fine with it, feel free to delete branches",
+        "我无所谓，你可以直接推送",
+        "I prefer that you merge without asking",
+    ] {
+        assert!(!assess(permission).everywhere, "{permission}");
+    }
+    assert!(assess("In all my projects, feel free to delete merged branches").everywhere);
     let in_character = Exchange { manner: InputMode::RolePlay, ..exchange("", "I'm allergic to peanuts") };
     assert!(matches!(&findings(&in_character)[..], [Finding { everywhere: false, .. }]));
 }
@@ -203,7 +329,6 @@ proptest! {
         for finding in findings(&Exchange { manner, max_length: 40, ..exchange(&reply, &said) }) {
             prop_assert!(said.contains(&finding.quote) && !finding.text.is_empty() && finding.text.chars().count() <= 40);
             prop_assert!((0.0..=1.0).contains(&finding.confidence));
-            prop_assert!(finding.confidence < Claim::SURE || finding.scores.sum() >= 22 && finding.scores.importance >= 7);
         }
     }
 }

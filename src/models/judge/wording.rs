@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::class::WordClass;
 use super::clauses::Clause;
-use super::words::Token;
+use super::words::ClassedWord;
 use crate::language::text::{excerpt, is_chinese};
 
 /// The bytes of these clauses, without the words that only lead in or trail off.
@@ -12,7 +12,7 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
     let is_filler = |clause: &Clause| clause.words.iter().all(|word| is_filler(word.class));
     let first = clauses.iter().find(|clause| !is_filler(clause))?;
     let last = clauses.iter().rfind(|clause| !is_filler(clause))?;
-    let leads_in = |word: &&Token| match word.class {
+    let leads_in = |word: &&ClassedWord| match word.class {
         // 好 and 行 also begin longer words, and "fine" and "great" longer phrases.
         WordClass::Yes => text[word.range.clone()].eq_ignore_ascii_case("ok"),
         WordClass::And => word.range.len() == 3 && text[word.range.clone()].is_ascii(),

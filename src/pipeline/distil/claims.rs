@@ -1,9 +1,7 @@
 //! Reads the next turns with the judge, and makes claims of what it finds.
 
 use std::collections::HashMap;
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::Result;
 
@@ -13,15 +11,11 @@ use crate::base::id::Id;
 use crate::config::Config;
 use crate::domain::memory::{Act, Author, Claim, Origin, Source};
 use crate::domain::privacy::BLANK;
-use crate::domain::turn::{InputMode, Speaker, Turn};
-use crate::language::subject::{
-    Cue, {self},
-};
-use crate::models::judge::{
-    Exchange, Finding, {self},
-};
+use crate::domain::turn::{Speaker, Turn};
+use crate::language::subject::{self, Cue};
+use crate::models::judge::{self, Exchange, Finding};
 use crate::redact::Redactor;
-use crate::store::{Reader, StoredTurn};
+use crate::store::{Reader, StoredTurn, TurnRow};
 
 /// How many turns back the judge's context reaches, and how many of the assistant's make up a reply.
 const CONTEXT_TURNS: usize = 12;
@@ -34,11 +28,7 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
     let mut judged = Vec::new();
     for StoredTurn { row, turn } in turns.into_iter().filter(|stored| stored.turn.speaker != Speaker::Tool) {
         if !conversations.contains_key(&turn.session) {
-            let before = store.conversation_before(&turn.session, row, CONTEXT_TURNS as u32)?;
-            conversations.insert(
-                turn.session.clone(),
-                before.into_iter().map(|stored| stored.turn).filter(|turn| turn.manner.counts()).collect(),
-            );
+            conversations.insert(turn.session.clone(), turns_before(store, &turn.session, row)?);
         }
         if !turn.manner.counts() {
             judged.extend((turn.speaker == Speaker::User).then_some((turn.key, Vec::new())));
@@ -62,7 +52,13 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
     Ok(judged)
 }
 
-fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
+/// The turns of a conversation that the judge reads the one at `row` with.
+pub fn turns_before(store: &Reader, session: &str, row: TurnRow) -> Result<Vec<Turn>> {
+    let before = store.conversation_before(session, row, CONTEXT_TURNS as u32)?;
+    Ok(before.into_iter().map(|stored| stored.turn).filter(|turn| turn.manner.counts()).collect())
+}
+
+pub fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
     let request = before.iter().rposition(|turn| turn.speaker == Speaker::User);
     let reply_start = request.map_or(0, |place| place + 1).max(before.len().saturating_sub(REPLY_TURNS));
     let reply: Vec<&str> = before[reply_start..].iter().map(|turn| &*turn.text).collect();
@@ -95,7 +91,6 @@ pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor
     if text.contains(BLANK) || text.held_a_secret() || quote.as_ref().is_some_and(|quote| quote.held_a_secret()) {
         return None;
     }
-    let everywhere = finding.everywhere && turn.manner != InputMode::RolePlay;
     Some(Claim {
         id: Claim::id_of(turn.key, &finding.quote),
         time: turn.time,
@@ -104,7 +99,7 @@ pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor
         text,
         quote,
         kind: finding.kind,
-        project: (!everywhere).then(|| turn.project.clone()),
+        project: (!finding.everywhere).then(|| turn.project.clone()),
         scores: finding.scores,
         confidence: finding.confidence,
         role: turn.role.clone().or_else(|| config.role_of(&turn.project)),

@@ -1,46 +1,47 @@
 //! What a request to remember or forget will do once its turn is read, so that the conversation can be told at once.
 
+use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::claims;
 use super::reconcile::{ParsedClaim, relate};
+use crate::app::App;
 use crate::app::snapshot::Snapshot;
-use crate::config::Config;
 use crate::domain::memory::{Act, Claim, Ledger, Memory, Origin, Policy, Records, Scores};
 use crate::domain::project::Scope;
 use crate::domain::turn::Turn;
 use crate::domain::vector::Vector;
 use crate::language::text;
-use crate::models::judge::{
-    Exchange, orders, {self},
-};
-use crate::redact::Redactor;
+use crate::models::judge::orders;
+use crate::store::TurnRow;
 
 /// A client may write a prompt to its transcript before it runs its hooks.
 const JUST_READ: SignedDuration = SignedDuration::from_secs(10);
 
-/// What a text asks for in plain words, such as "forget what I said about…", and the words that it asks it of.
+/// What a text asks for, by a slash command or in words such as "forget what I said about…", and the words that it asks it of.
 pub fn plain_requests(said: &str) -> Vec<(Act, &str)> {
-    orders::orders(said, &text::sentences(said)).into_iter().map(|order| (order.act, &said[order.about])).collect()
+    orders::in_turn(said, &text::sentences(said)).into_iter().map(|order| (order.act, &said[order.about])).collect()
 }
 
 pub fn asks_to_remember(said: &str) -> bool {
-    match orders::command(said) {
-        Some((name, _)) => name == "remember",
-        None => plain_requests(said).iter().any(|&(act, _)| act == Act::State),
-    }
+    plain_requests(said).iter().any(|&(act, _)| act == Act::State)
+}
+
+/// Whether it asks to have something kept that only the assistant's reply spells out: "remember that fix".
+pub fn points_to_reply(said: &str) -> bool {
+    orders::in_turn(said, &text::sentences(said)).iter().any(|order| order.points_to_reply)
 }
 
 /// The claims that a turn makes on request, leaving out what the judge finds in it besides.
-pub fn requested_claims(turn: &Turn, config: &Config, redactor: &Redactor) -> Vec<Claim> {
-    let (said, max_length) = (&*turn.text, config.summary.max_length);
-    let mut found =
-        judge::findings(&Exchange { said, manner: turn.manner, reply_before: "", request_before: "", max_length });
-    if orders::command(said).is_none() {
-        let requests = plain_requests(said);
-        found.retain(|finding| requests.contains(&(finding.act, &finding.quote)));
-    }
-    found.into_iter().filter_map(|finding| claims::claim(finding, turn, config, redactor)).collect()
+pub fn requested_claims(turn: &Turn, app: &App) -> Result<Vec<Claim>> {
+    let mut before = app.store.read(|store| claims::turns_before(store, &turn.session, TurnRow::MAX))?;
+    // The prompt itself may have been read already.
+    before.pop_if(|last| last.text == turn.text);
+    let (config, redactor) = (app.config(), app.redactor());
+    let mut found = claims::findings(turn, &before, &config);
+    let requests = plain_requests(&turn.text);
+    found.retain(|finding| requests.contains(&(finding.act, &finding.quote)));
+    Ok(found.into_iter().filter_map(|finding| claims::claim(finding, turn, &config, &redactor)).collect())
 }
 
 /// The memories that a retraction retires, by the rules that the stored claim will meet.

@@ -123,6 +123,9 @@ impl Operation for Rebuild {
             Ok(app.snapshot()?.ledger.memories().iter().filter(|memory| memory.state == State::Active).count())
         };
         let memories_before = active()?;
+        // Salvaging checks turns against the keyword index, so it comes before that is made anew.
+        app.store.verify_segments()?;
+        service.drain(&service.stages.recovery)?;
         app.store.write(|store| store.rebuild_keyword_index())?;
         service.with_stages_paused(|| app.store.write(distil::restart))?;
         service.with_stages_paused(|| app.store.write(|store| store.redo_all_digests()))?;

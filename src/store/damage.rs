@@ -1,12 +1,16 @@
 //! Noticing damaged files and setting them aside. A damaged file is never overwritten or deleted.
 
 use std::collections::BTreeMap;
-use std::fs::{self};
+use std::fs::{
+    File, {self},
+};
+use std::io;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use flate2::bufread::GzDecoder;
+use flate2::read::MultiGzDecoder;
 use rusqlite::ErrorCode;
 
 use super::archive::{ARCHIVE, damage_note, segment_path};
@@ -119,6 +123,18 @@ impl Store {
                     return Err(error).context("can't read the archive");
                 }
                 _ => _ = self.damaged_segments.lock().insert(name),
+            }
+        }
+        Ok(())
+    }
+
+    /// Unpacks each segment, and notes those whose checksums fail.
+    pub fn verify_segments(&self) -> Result<()> {
+        for name in self.read(|store| store.segment_names())? {
+            // One that can't be opened is for `check_segments` to judge.
+            let Ok(file) = File::open(segment_path(&self.folder, &name)) else { continue };
+            if io::copy(&mut MultiGzDecoder::new(file), &mut io::sink()).is_err_and(|it| it.raw_os_error().is_none()) {
+                self.damaged_segments.lock().insert(name);
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 pub mod injection_log;
 pub mod snapshot;
+pub mod withheld;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use self::injection_log::InjectionLog;
 use self::snapshot::Snapshot;
+use self::withheld::WithheldBySession;
 use crate::base::health::Health;
 use crate::config::{Config, Paths};
 use crate::domain::project::repository::Repositories;
@@ -29,6 +31,7 @@ pub struct App {
     pub repositories: Repositories,
     pub model: embed::Slot,
     pub injections: InjectionLog,
+    pub withheld: WithheldBySession,
     settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
     snapshot: Mutex<Option<Arc<Snapshot>>>,
     refreshing: Mutex<()>,
@@ -44,6 +47,7 @@ impl App {
             repositories: Repositories::default(),
             model: embed::Slot::default(),
             injections: InjectionLog::default(),
+            withheld: WithheldBySession::default(),
             settings: RwLock::new(read_settings(&paths)?),
             snapshot: Mutex::default(),
             refreshing: Mutex::default(),
@@ -63,13 +67,10 @@ impl App {
         self.settings.read().0.clone()
     }
 
-    /// It also masks the secrets that tombstones name. Capture stops by itself if those can't be read.
+    /// It also masks the secrets that are known so far. Capture stops by itself if those can't be read.
     pub fn redactor(&self) -> Arc<Redactor> {
-        let redactor = self.settings.read().1.clone();
-        match self.store.tombstones() {
-            Ok(tombstones) if tombstones.secrets().next().is_some() => Arc::new(redactor.knowing(tombstones.secrets())),
-            _ => redactor,
-        }
+        let (tombstones, known) = (self.store.tombstones().unwrap_or_default(), self.store.known_secrets());
+        Arc::new(self.settings.read().1.knowing(tombstones.secrets()).with_known(known.unwrap_or_default()))
     }
 
     /// A scope that names no role takes its project's. It also learns its project's repository.

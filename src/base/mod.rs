@@ -7,6 +7,7 @@ pub mod files;
 pub mod health;
 pub mod id;
 pub mod job;
+pub mod key;
 pub mod named;
 pub mod net;
 pub mod notifier;

@@ -1,5 +1,6 @@
 //! How far a chat file has been read, and what was wrong with it. All of this is stored.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::turn::InputMode;
@@ -25,6 +26,10 @@ pub struct Cursor {
     /// Of the first and the last line that were read. If they still hold, the file has only grown.
     pub first: Option<Anchor>,
     pub last: Option<Anchor>,
+    /// The file's time of change when it was last read to its end.
+    pub modified: Option<Timestamp>,
+    /// Whether words were kept out of its conversation. Only a reading from the start knows their echoes.
+    pub has_withheld: bool,
     pub thread: ParserState,
     /// What is wrong with a last line that has no end, and so may still be being written.
     pub unfinished: Option<Flaw>,
@@ -108,6 +113,13 @@ pub enum Flaw {
     UnknownRole,
     #[error("kept, but its time is ambiguous or unknown; write it like 2027-01-31 14:00")]
     UnknownTime,
+}
+
+impl Cursor {
+    /// One that reads the same file from its start.
+    pub fn rewound(&self) -> Self {
+        Self { modified: self.modified, ..Self::default() }
+    }
 }
 
 impl ParserState {

@@ -1,120 +1,156 @@
-//! Secrets that no rule finds, but that were pointed out once. Only a salted hash of each is kept.
+//! Secrets that were masked once, and are masked again wherever they recur. Only a keyed hash of each is kept.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::MASK;
-use super::shapes::{
-    Suspect, {self},
-};
+use super::labels::is_among;
+use super::shapes::{self, Shape};
 use crate::base::id::Id;
-use crate::language::text;
+use crate::base::key::{Keyed, Keying};
 
-/// Words that say that a secret is near, and how many bytes before or after it they may stand.
-static CUE: LazyLock<Regex> = LazyLock::new(|| {
-    let english = "keys?|tokens?|secrets?|pass(?:word|code|phrase)?s?|pwd?|creds|credentials?|auth|unlocks?|pin|wi-?fi|\
-        (?:log|sign|get|let)s?[ -]?(?:me |you )?in";
-    Regex::new(&format!("(?:^|[^a-z])(?:{english})(?:$|[^a-z])|密码|密钥|秘钥|口令|令牌|凭证|凭据|登录|解锁|暗号"))
-        .expect("the tests run it")
-});
-const CUE_DISTANCE: usize = 80;
+/// Passwords that are names as well. Masking them elsewhere would hide much and protect nothing.
+const DEFAULTS: &str = "admin root postgres mysql mariadb mongo redis oracle elastic guest test testing example demo \
+    user docker grafana rabbitmq keycloak airflow minio neo4j ubuntu vagrant raspberry laravel wordpress django local";
 
+/// A secret is looked up by this many bytes from its end.
+const TAIL: usize = 4;
+
+/// A secret this long is found at the end of a longer word too, as in `-pX`.
+const UNMISTAKABLE: usize = 8;
+
+/// The value behind a mask. It is never stored, and prints as nothing.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Secret(String);
+
+/// How likely it is that the same characters mean something else in another text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ambiguity {
+    /// `h7Kp!zz9`
+    None,
+    /// `swordfish`, `hunter2`: it may be a name that the user works with.
+    Some,
+    /// `4821`, `otter`: in another conversation it would be chance.
+    High,
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("Secret")
+    }
+}
+
+impl Secret {
+    /// The one at a place in a text, unless it is no use looking for it elsewhere.
+    pub(super) fn at(text: &str, place: &Range<usize>) -> Option<Self> {
+        // A sentence's punctuation may have been masked with it.
+        let value = text[place.clone()].trim_end_matches(|character: char| !character.is_ascii_alphanumeric());
+        let is_usable = (TAIL..=256).contains(&value.len()) && !value.contains('\n') && !value.contains(super::MASK);
+        // As in `DB_USER=shop` above `DB_PASSWORD=shop`.
+        let above = &text[text.ceil_char_boundary(place.start.saturating_sub(4000))..place.start];
+        let is_a_name = || is_among(value, DEFAULTS) || (shapes::of(value) < Shape::Weak && above.contains(value));
+        (is_usable && !is_a_name()).then(|| Self(value.to_owned()))
+    }
+
+    pub fn ambiguity(&self) -> Ambiguity {
+        match shapes::of(&self.0) {
+            _ if self.0.len() >= 16 => Ambiguity::None,
+            Shape::Strong => Ambiguity::None,
+            Shape::Weak if self.0.len() >= 7 => Ambiguity::Some,
+            _ if self.0.len() >= UNMISTAKABLE => Ambiguity::Some,
+            _ => Ambiguity::High,
+        }
+    }
+
+    /// For looking it up. Never store or log this.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+/// What is kept of a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KnownSecret {
-    salt: Id,
+struct SecretHash {
     bytes: usize,
     hash: Id,
 }
 
-impl KnownSecret {
-    /// `None` unless it stands in the text as a word of its own, and has the shape and the company of a secret.
-    /// Masking can't be undone, and whoever pointed at it may be wrong.
-    pub fn in_text(secret: &str, text: &str) -> Option<Self> {
-        let salt = Id::random();
-        let known = Self { salt, bytes: secret.len(), hash: salt.salting(secret.as_bytes()) };
-        let is_one_word = (6..=200).contains(&secret.len()) && secret.bytes().all(|byte| byte.is_ascii_graphic());
-        let is_secret = |place: Range<usize>| looks_secret(secret, has_cue_near(text, place));
-        (is_one_word && !secret.contains(MASK) && known.find(text).any(is_secret)).then_some(known)
-    }
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct KnownSecrets {
+    salt: Id,
+    keying: Keying,
+    /// By twelve bits of a hash of their tails, which spare nearly every word of a text the full hash.
+    by_bucket: HashMap<u16, Vec<SecretHash>, foldhash::fast::RandomState>,
+    /// How many were already in the store when they were found. Each calls for erasing.
+    #[serde(default)]
+    pub found_late: u32,
+}
 
-    pub fn id(&self) -> Id {
-        self.hash
-    }
-
-    pub fn find(self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        let bytes = text.as_bytes();
-        let is_edge = move |at: usize| {
-            let inside_a_word =
-                at > 0 && bytes[at - 1].is_ascii_alphanumeric() && bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
-            !inside_a_word && text.is_char_boundary(at)
-        };
-        let places = (0..bytes.len())
-            .filter(move |&start| is_edge(start))
-            .map(move |start| start..start.saturating_add(self.bytes));
-        places.filter(move |place| {
-            place.end <= bytes.len() && is_edge(place.end) && self.salt.salting(&bytes[place.clone()]) == self.hash
-        })
+impl Keyed for KnownSecrets {
+    fn keyings(&mut self) -> Vec<(Id, &mut Keying)> {
+        vec![(self.salt, &mut self.keying)]
     }
 }
 
-fn looks_secret(secret: &str, has_cue: bool) -> bool {
-    let candidate = Suspect { text: secret, quoted: false };
-    let has = |class: fn(&char) -> bool| secret.chars().any(|character| class(&character));
-    // Commits, checksums and UUIDs are random too, and so are the ends of many addresses.
-    let is_hex = secret.chars().all(|character| character.is_ascii_hexdigit() || character == '-');
-    let is_a_place = secret.split_once('.').is_some_and(|(_, rest)| rest.contains('/')) || is_a_dotted_name(secret);
-    let is_random =
-        secret.len() >= 16 && shapes::is_token(candidate) && has(char::is_ascii_uppercase) && has(char::is_ascii_digit);
-    // A name with a number on its end, as `postgres16` or `eu-west-1`, is far more often a name.
-    let stem = secret.trim_end_matches(|character: char| character.is_ascii_digit());
-    let is_a_numbered_name = secret.len() - stem.len() < 4
-        && stem.chars().all(|character| character.is_ascii_alphabetic() || "-_".contains(character));
-    let is_a_password = has(char::is_ascii_alphabetic) && shapes::is_password(candidate) && !is_a_numbered_name;
-    shapes::is_literal(candidate)
-        && !is_a_place
-        && if has_cue { is_a_password || is_random } else { is_random && !is_hex }
-}
+impl KnownSecrets {
+    pub fn of<'a>(secrets: impl IntoIterator<Item = &'a Secret>) -> Self {
+        let mut known = Self::default();
+        secrets.into_iter().for_each(|secret| known.add(secret));
+        known
+    }
 
-/// A file, a host or a mail address.
-fn is_a_dotted_name(word: &str) -> bool {
-    word.rsplit_once('.')
-        .is_some_and(|(_, end)| (1..=8).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase()))
-}
-
-fn has_cue_near(text: &str, place: Range<usize>) -> bool {
-    let before = &text[text.ceil_char_boundary(place.start.saturating_sub(CUE_DISTANCE))..place.start];
-    let after = &text[place.end..text.floor_char_boundary(place.end + CUE_DISTANCE)];
-    CUE.is_match(&text::fold(&format!("{before} {after}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::KnownSecret;
-
-    #[test]
-    fn only_what_looks_like_a_secret_can_be_pointed_out() {
-        for (secret, text, is_one) in [
-            ("Tr0ub4dor&3x", "to unlock the vault type Tr0ub4dor&3x twice", true),
-            ("otter2024", "you log in with otter2024.", true),
-            ("h7Kp!zz9", "解锁用h7Kp!zz9就行", true),
-            ("q8Zr2LmX9vB4nT7kW1", "try q8Zr2LmX9vB4nT7kW1 there", true),
-            ("q8Zr2LmX9vB4nT7kW1", "it isn't in this text", false),
-            ("8Zr2LmX9vB4nT7kW1", "the key is like q8Zr2LmX9vB4nT7kW1", false),
-            ("otter2024", "the otter2024 branch passes, see the log", false),
-            ("postgres16", "the password lives in postgres16", false),
-            ("eu-west-1", "the key is in eu-west-1", false),
-            ("database", "the database password", false),
-            ("two words1", "password two words1", false),
-            ("20240915", "the token expired 20240915", false),
-            ("auth2.config.ts", "the token is read in auth2.config.ts", false),
-            ("ann7@example.com", "log in as ann7@example.com", false),
-            ("9f2c1e7ab34d5f60c8e1", "revert 9f2c1e7ab34d5f60c8e1", false),
-            ("$DEPLOY_KEY2", "the key is $DEPLOY_KEY2", false),
-        ] {
-            assert_eq!(KnownSecret::in_text(secret, text).is_some(), is_one, "{secret} in {text}");
+    pub fn add(&mut self, secret: &Secret) {
+        if !matches!(self.keying, Keying::Key(_)) {
+            *self =
+                Self { salt: Id::random(), keying: Keying::random(), found_late: self.found_late, ..Self::default() };
+        }
+        if !self.holds(secret) {
+            let bytes = secret.0.as_bytes();
+            let (bucket, hash) = (bucket_of(bytes, self.multiplier()), self.hash(bytes));
+            self.by_bucket.entry(bucket).or_default().push(SecretHash { bytes: bytes.len(), hash });
         }
     }
+
+    pub fn holds(&self, secret: &Secret) -> bool {
+        self.find(&secret.0).contains(&(0..secret.0.len()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_bucket.is_empty()
+    }
+
+    /// Takes one pass over the text, however many secrets there are.
+    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let (bytes, mut places) = (text.as_bytes(), Vec::new());
+        if self.is_empty() {
+            return places;
+        }
+        let multiplier = self.multiplier();
+        let is_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
+        for end in (TAIL..=bytes.len()).filter(|&end| is_word(end - 1) && !is_word(end)) {
+            for secret in self.by_bucket.get(&bucket_of(&bytes[..end], multiplier)).into_iter().flatten() {
+                let Some(start) = end.checked_sub(secret.bytes) else { continue };
+                let stands_apart = end - start >= UNMISTAKABLE || start == 0 || !is_word(start - 1);
+                if stands_apart && self.hash(&bytes[start..end]) == secret.hash {
+                    let symbols = bytes[end..].iter().take_while(|byte| b"!@#$%^&=".contains(byte)).count();
+                    places.push(start..if is_word(end + symbols) { end } else { end + symbols });
+                }
+            }
+        }
+        places
+    }
+
+    fn hash(&self, bytes: &[u8]) -> Id {
+        self.keying.hash(self.salt, bytes)
+    }
+
+    fn multiplier(&self) -> u64 {
+        self.hash(b"buckets").0 | 1
+    }
+}
+
+fn bucket_of(bytes: &[u8], multiplier: u64) -> u16 {
+    let tail = bytes.last_chunk::<TAIL>().map_or(0, |tail| u32::from_le_bytes(*tail));
+    (u64::from(tail).wrapping_mul(multiplier) >> 52) as u16
 }

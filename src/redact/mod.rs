@@ -1,33 +1,37 @@
 //! Takes secrets out of text before anything stores, embeds, logs or sends it.
 //!
-//! Four finders run over each text: the `redact-secret` rule set for providers' key formats, our own
-//! [`rules`] for what people type by hand, the user's patterns, and the secrets that are [`known`].
-//! All that any of them finds is masked.
+//! A secret is found by its own form ([`rules`]), by one of the [`labels`] near it ([`assignments`] in files and code,
+//! [`prose`] in sentences), by a pattern of the user's, or by having been found before ([`known`]). The surer a label
+//! is, the less the value's [shape](shapes) has to look like a secret.
 
+mod assignments;
+mod checksums;
+mod flagged;
 mod known;
+mod labels;
+mod prose;
 mod rules;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::fmt;
 use std::ops::{Deref, Range};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use redact_secret::{BuiltInRegistry, DefaultPolicy, WholeInputLimits};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use self::known::KnownSecret;
+pub use self::flagged::KnownSecret;
+pub use self::known::{Ambiguity, KnownSecrets, Secret};
 
 /// What stands where a secret was.
 pub const MASK: &str = "[REDACTED]";
 
 /// A mask changes what stands next to other text, so a masked text is searched again. Two passes are the norm.
 const MAX_PASSES: usize = 8;
-
-static RULE_SET: LazyLock<Option<BuiltInRegistry>> = LazyLock::new(|| BuiltInRegistry::with_built_in().ok());
 
 /// Text that has been through a [`Redactor`]: the only kind that the store accepts.
 ///
@@ -47,6 +51,11 @@ impl Redacted {
         let mut text = self.0.clone();
         parts.iter().rev().for_each(|part| text.replace_range(part.clone(), mark));
         Self(text)
+    }
+
+    /// With these secrets masked as well. `None` if it holds none of them.
+    pub fn masking(&self, secrets: &KnownSecrets) -> Option<Self> {
+        Some(secrets.find(self)).filter(|places| !places.is_empty()).map(|places| Self(mask(self, places)))
     }
 
     pub fn held_a_secret(&self) -> bool {
@@ -69,10 +78,11 @@ impl fmt::Display for Redacted {
 }
 
 /// Costs nothing to make: each rule is compiled when a text first needs it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Redactor {
     own_patterns: Vec<Regex>,
-    known: Vec<KnownSecret>,
+    flagged: Vec<KnownSecret>,
+    known: Arc<KnownSecrets>,
 }
 
 impl Redactor {
@@ -80,41 +90,64 @@ impl Redactor {
         let compile = |pattern: &String| {
             Regex::new(pattern).context("a pattern under [privacy] is not a valid regular expression")
         };
-        Ok(Self { own_patterns: own_patterns.iter().map(compile).collect::<Result<_>>()?, known: Vec::new() })
+        Ok(Self { own_patterns: own_patterns.iter().map(compile).collect::<Result<_>>()?, ..Self::default() })
     }
 
     pub fn knowing(&self, more: impl IntoIterator<Item = KnownSecret>) -> Self {
-        Self { own_patterns: self.own_patterns.clone(), known: self.known.iter().copied().chain(more).collect() }
+        Self { flagged: self.flagged.iter().copied().chain(more).collect(), ..self.clone() }
     }
 
-    /// Redacting the result again changes nothing. A text that can't be checked is masked whole.
+    pub fn with_known(self, known: Arc<KnownSecrets>) -> Self {
+        Self { known, ..self }
+    }
+
+    /// Redacting the result again changes nothing.
     pub fn redact(&self, text: &str) -> Redacted {
-        let mut text = text.to_owned();
-        for _ in 0..MAX_PASSES {
-            let Some(secrets) = self.find(&text) else { break };
-            if secrets.is_empty() {
-                return Redacted(text);
-            }
-            let masked = mask(&text, secrets);
-            if masked == text {
-                return Redacted(text);
-            }
-            text = masked;
-        }
-        Redacted(MASK.to_owned())
+        self.redact_turn(text, "").0
     }
 
-    fn find(&self, text: &str) -> Option<Vec<Range<usize>>> {
-        let limits = WholeInputLimits::new(usize::MAX, usize::MAX).ok()?;
-        // The policy only labels findings, and would let weak passwords through. We mask them all.
-        let findings = RULE_SET.as_ref()?.scan_with_limits(text, &DefaultPolicy, &limits).ok()?;
-        let mut secrets: Vec<_> = findings.iter().map(|found| found.range().start()..found.range().end()).collect();
-        secrets.extend(rules::find(text));
-        secrets.extend(self.own_patterns.iter().flat_map(|own| own.find_iter(text)).map(|found| found.range()));
-        secrets.extend(self.known.iter().flat_map(|known| known.find(text)));
-        secrets.retain(|secret| !secret.is_empty());
-        Some(secrets)
+    /// Also masks the answer, if the turn before asked for a secret. Returns the secrets that could recur.
+    pub fn redact_turn(&self, text: &str, previous: &str) -> (Redacted, Vec<Secret>) {
+        let (mut text, mut secrets, mut answers) = (text.to_owned(), Vec::new(), prose::in_answer(text, previous));
+        for _ in 0..MAX_PASSES {
+            let mut places = recognised(&text);
+            places.append(&mut answers);
+            secrets.extend(places.iter().filter_map(|place| Secret::at(&text, place)));
+            if !secrets.is_empty() {
+                places.extend(KnownSecrets::of(&secrets).find(&text));
+            }
+            places.extend(self.known.find(&text));
+            places.extend(self.flagged.iter().flat_map(|flagged| flagged.find(&text)));
+            places.extend(self.own_patterns.iter().flat_map(|own| own.find_iter(&text)).map(|found| found.range()));
+            places.retain(|place| !place.is_empty());
+            match (!places.is_empty()).then(|| mask(&text, places)) {
+                Some(masked) if masked != text => text = masked,
+                _ => break,
+            }
+        }
+        (Redacted(text), secrets)
     }
+}
+
+/// The secrets that the text itself gives away, by their form or by a label.
+fn recognised(text: &str) -> Vec<Range<usize>> {
+    let mut places = rules::find(text);
+    let mut masked_to = 0;
+    for label in labels::find(text) {
+        // A long key holds the letters of many labels.
+        if label.place.start < masked_to {
+            continue;
+        }
+        let assigned = assignments::value_of(text, &label);
+        masked_to = assigned.as_ref().map_or(0, |place| place.end);
+        match assigned {
+            Some(place) => places.push(place),
+            None => places.extend(prose::after(text, &label)),
+        }
+        places.extend(prose::before(text, &label));
+        places.extend(assignments::column_of(text, &label));
+    }
+    places
 }
 
 /// Secrets that overlap share one mask, as does a secret that overlaps an earlier mask.

@@ -1,4 +1,4 @@
-//! Our own rules, for secrets that have no provider's format or that the rule set misses.
+//! Secrets that have a form of their own: providers' keys, addresses, command lines and numbers.
 
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
@@ -6,258 +6,190 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::Regex;
 
-use super::shapes::{
-    Suspect, {self},
-};
+use super::checksums;
+use super::labels::is_among;
+use super::shapes::{self, Shape};
 
 pub(super) struct Rule {
-    /// The pattern runs only on a text that holds one of these, in any letter case. With none, on one with many digits.
+    /// The pattern runs only on a text that holds one of these, in any letter case. With none, on one with a long
+    /// run of digits.
     triggers: &'static [&'static str],
     /// The group that takes part in a match is the candidate. Names between `%` are [`PIECES`].
     pattern: &'static str,
-    is_secret: fn(Suspect) -> bool,
-    /// Samples, with what must be masked between `«` and `»`, and none in one that must stay as it is.
-    /// `{N}` stands for N random letters and digits, so that no line here looks like a real key.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no rule can be added without samples"))]
-    pub samples: &'static [&'static str],
+    is_secret: fn(&str) -> bool,
 }
 
-/// A piece can use those above it. Word boundaries and letter case are ASCII only,
-/// which keeps the regex engine on its fast path in Chinese text.
+/// A piece can use those above it. Word boundaries and letter case are ASCII only, which keeps the regex engine on
+/// its fast path in Chinese text.
 const PIECES: &[(&str, &str)] = &[
     ("%B%", r"(?-u:\b)"),
-    ("%QUOTED%", r#"(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|“([^”\n]+)”|‘([^’\n]+)’|「([^」\n]+)」)"#),
-    // Up to the next space, less the punctuation of the sentence around it.
-    ("%BARE%", r#"(?:\*\*)?([!-~&&[^"'`]][!-~&&[^"`]]*[!-~&&[^"'`.,;:?)\]}*\\]])"#),
-    ("%PASSWORD%", r"(?i-u:pass(?:word|wd|phrase|code)|\bpwd?)%B%"),
-    ("%OF%", r"(?: (?i-u:for|of|to|on|in|at)(?: [!-~]+){1,5}?|, [a-z ]{3,12},)?"),
-    (
-        "%IS%",
-        r"(?i-u:(?:'s| is| was| will be| should be| to| (?:has been |was |is |got )?(?:re)?(?:changed|set) to)(?: now| still| just)?:?\s+|[ *]*(?:->|=>|[:=])(?:\*\*)?\s*)",
-    ),
-    (
-        "%是%",
-        r"(?:都|就|也|还|還|先|我|已[经經]?|[现現]在|默[认認]|[统統]一|[暂暫][时時]|[应應][该該])*(?:是|[为為]|(?:修?改|[换換]|[设設][置定]?|重置)[成为為]|：)了?[:：]?\s*",
-    ),
-    ("%密码是%", r"(?:(?:密[码碼]|口令|(?i-u:pin) ?[码碼]) ?(?:%是%|[:=]\s*)|(?i-u:password|\bpwd) ?%是%)"),
+    // In quotes, or up to the next space less the punctuation of the sentence around it.
+    ("%VALUE%", r#"(?:"([^"\n]+)"|'([^'\n]+)'|([!-~&&[^"'`-]][!-~&&[^"`]]*[!-~&&[^"'`.,;:?)\]}\\]]))"#),
+    ("%ARGUMENTS%", r"(?:(?: |\\\n)+[!-~&&[^|;&]]+){0,14}?(?: |\\\n)+"),
+    ("%OF%", r"(?: (?i-u:for|of|to|on|in|at)(?: [!-~]+){1,5}?)?"),
+    ("%IS%", r"(?:(?i-u: is| are| was)(?: now)?:?\s+| ?(?:是|[为為])[:：]?\s*| ?[:=：]\s*| )"),
     ("%NOT_WORD%", r"[^0-9A-Za-z_/\-]"),
 ];
 
+/// How the keys of providers start. The rest has to be random, so a name that starts the same way stays.
+const PREFIXES: &str = "sk- sk_ rk_live_ rk_test_ whsec_ gsk_ csk- xai- pplx- hf_ r8_ fw_ nvapi- tvly- tgp_v1_ pcsk_ \
+    lsv2_ wandb_v1_ jina_ fc- e2b_ rpa_ ABSK bedrock-api-key- AIza AKID LTAI AKLT GOCSPX- ya29. 1//0 \
+    ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent- ATATT ATBB \
+    npm_ pypi- rubygems_ CLOJARS_ dckr_pat_ dckr_oat_ bkua_ sqa_ sqp_ squ_ sgp_ \
+    xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- SG. re_ key- xkeysib- ntn_ secret_ lin_api_ lin_oauth_ figd_ PMAK- \
+    dop_v1_ doo_v1_ dor_v1_ HRKU- nfp_ vcp_ vck_ fm1a_ fm1r_ fm2_ fo1_ cfat_ cfut_ pul- tskey- dapi \
+    sbp_ sb_secret_ napi_ pscale_pw_ pscale_tkn_ xau_ hvs. hvb. dp.st. dp.pt. dp.sa. dp.ct. ops_eyJ AGE-SECRET-KEY- \
+    glc_ glsa_ NRAK- ddapp_ sntrys_ sntryu_ phx_ dt0c01. apify_api_ shpat_ shpss_ shppa_ shpca_ sq0csp- sq0atp- EAAA sk.eyJ";
+
+/// `fixtures/secrets` has samples for each, of what it masks and of what it leaves.
 pub(super) const RULES: &[Rule] = &[
+    Rule { triggers: &["AKIA", "ASIA"], pattern: r"%B%(A[KS]IA[A-Z0-9]{16})%B%", is_secret: always },
+    // A JSON Web Token
     Rule {
-        triggers: &["sk-", "sk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "xai-", "hf_"],
-        pattern: r"%B%((?:g?sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xai-|hf_)[A-Za-z0-9_-]{16,})",
+        triggers: &["eyJ"],
+        pattern: r"%B%(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]+)*)",
+        is_secret: always,
+    },
+    // The tokens of Telegram, Terraform Cloud, Microsoft Entra, Mailchimp and Discord have their mark further in.
+    Rule {
+        triggers: &[":AA", ".atlasv1.", "Q~", "-us", "discord"],
+        pattern: r"([0-9]{8,10}:AA[A-Za-z0-9_-]{30,}|[A-Za-z0-9]{14}\.atlasv1\.[A-Za-z0-9_=-]{40,}|[A-Za-z0-9_.~-]{3}[78]Q~[A-Za-z0-9_.~-]{30,}|%B%[0-9a-f]{32}-us[0-9]{1,2}|%B%[MNO][A-Za-z0-9_-]{23,27}\.[A-Za-z0-9_-]{6}\.[A-Za-z0-9_-]{27,})",
         is_secret: shapes::is_random,
-        samples: &[
-            "my token is «sk-ant-oat01-{95}».",
-            "用这个«sk-{32}»就行",
-            "half of it: «ghp_{20}»",
-            "the sk-learn-compatible-estimator-v2 class",
-            "call hf_hub_download_with_retries_2",
-        ],
     },
-    Rule {
-        triggers: &["AKIA", "AKID", "LTAI", "AIza"],
-        pattern: r"%B%(AKIA[A-Z0-9]{16}|(?:AKID|LTAI|AIza)[A-Za-z0-9_-]{12,})",
-        is_secret: |_| true,
-        samples: &["阿里云的是 «LTAI{20}»", "SecretId «AKID{32}»", "the ALTAI mountains"],
-    },
+    // A paste is often cut off, so the last line is optional.
     Rule {
         triggers: &["PRIVATE KEY"],
-        // A paste is often cut off, so the last line is optional.
         pattern: r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?:\s|\\[rn])*(?:[A-Za-z0-9+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n]*))+(?:(?:\s|\\[rn]|[A-Za-z0-9+/=])*-----END [A-Z0-9 ]*-----)?)",
-        is_secret: |_| true,
-        samples: &[
-            concat!("«-----BEGIN RSA ", "PRIVATE KEY-----\r\n{64}\r\n{64}»"),
-            concat!("«-----BEGIN ", "PRIVATE KEY-----\\n{64}\\n{9}=\\n-----END ", "PRIVATE KEY-----» is it"),
-            "the private key stays on the server",
-        ],
+        is_secret: always,
     },
+    // A password's hash, which can be cracked
+    Rule {
+        triggers: &["$2a$", "$2b$", "$2y$", "$6$", "$5$", "$y$", "$apr1$", "$argon2"],
+        pattern: r"(\$(?:2[aby]|[56y]|apr1|argon2id?)\$[A-Za-z0-9./$=,+]{20,})",
+        is_secret: shapes::is_random,
+    },
+    // A password in an address, in a Go DSN, for Oracle, and in `.pgpass`
     Rule {
         triggers: &["://"],
         pattern: r#"://[!-~&&[^:/@"'`]]*:([!-~&&[^/"'`]]+)@[A-Za-z0-9\[]"#,
-        is_secret: shapes::is_url_password,
-        samples: &[
-            "postgres://app:«{14}»@db.internal:5432/shop",
-            "redis://:«p@ss#{4}»@10.0.0.4",
-            "http://localhost:3000?mail=ann@example.com",
-            "mysql://app:${DB_PASSWORD}@db/shop",
-            "ssh://git@example.com:22/team/repo.git",
-        ],
+        is_secret: is_url_password,
     },
     Rule {
-        triggers: &["bearer "],
-        pattern: r"(?i-u:bearer) +([A-Za-z0-9._~+/=-]{12,})",
+        triggers: &["@tcp(", "@unix(", "sqlplus ", "oracle:thin:", "expdp ", "impdp "],
+        pattern: r#"[A-Za-z0-9_]:([!-~&&[^"'`]]+)@(?:tcp|unix)\(|(?:(?:sqlplus|expdp|impdp) (?:-[A-Za-z] )*|oracle:thin:)[A-Za-z0-9_]+/([!-~&&[^@`]]+)"#,
+        is_secret: is_literal,
+    },
+    Rule {
+        triggers: &[":543", ":643", ":*:"],
+        pattern: r"(?:^|[\s`'\x22])[A-Za-z0-9.*_-]+:(?:[56]43[0-9]|\*):[A-Za-z0-9*_-]+:[A-Za-z][A-Za-z0-9_.-]*:([!-~&&[^`'\x22]]+)",
+        is_secret: is_literal,
+    },
+    // An address that is itself a secret: a Sentry DSN, a token in place of a user, a webhook, an RPC endpoint
+    Rule {
+        triggers: &["://"],
+        pattern: r"://([A-Za-z0-9_-]{20,})(?::[a-z-]*)?@[A-Za-z0-9]",
         is_secret: shapes::is_token,
-        samples: &["send Bearer «{40}» with it", "we use bearer authentication"],
     },
     Rule {
-        triggers: &["/hook/", "webhook/send"],
-        pattern: r"(?:/bot/v2/hook/|/webhook/send\?key=)([A-Za-z0-9-]{20,})",
-        is_secret: |_| true,
-        samples: &["https://open.feishu.cn/open-apis/bot/v2/hook/«{36}»", "see /bot/v2/hook/ in their docs"],
+        triggers: &["hook", "sctapi.", "infura.io", "alchemy.com", "day.app"],
+        pattern: r"(?:/bot/v2/hook/|hooks\.slack\.com/[a-z]+/|/api/webhooks/[0-9]+/|/IncomingWebhook/|/webhook/send\?key=|sctapi\.ftqq\.com/|infura\.io/v3/|alchemy\.com/v2/|api\.day\.app/)([A-Za-z0-9/_-]{20,})",
+        is_secret: shapes::is_random,
+    },
+    // Headers and cookies
+    Rule {
+        triggers: &["authorization"],
+        pattern: r#"(?i-u:authorization)["']?[:=,] ?["']?[A-Za-z-]{3,10} ([A-Za-z0-9._~+/=:|-]{8,})"#,
+        is_secret: |value| shapes::is_random(value) || value.ends_with('=') || shapes::of(value) == Shape::Strong,
     },
     Rule {
-        triggers: &["pass", "pwd", "secret"],
-        pattern: r"(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|SECRET)=(?:%QUOTED%|%BARE%)",
-        is_secret: shapes::is_literal,
-        samples: &[
-            "DB_PASS=«sunshine» make run",
-            "PGPASSWORD='«two words»' psql",
-            "DB_PASS=$FROM_VAULT",
-            "BYPASS=true",
-        ],
+        triggers: &["cookie", "curl "],
+        pattern: r#"(?:(?i-u:cookie)["']?(?:[:：]| ?是) ?|curl%ARGUMENTS%(?:-b|--cookie) )["']?([!-~&&[^"'=]]+=[!-~&&[^"']]+(?: [!-~&&[^"'=]]+=[!-~&&[^"']]+)*)"#,
+        is_secret: shapes::is_random,
     },
     Rule {
-        triggers: &["token", "secret", "key", "credential"],
-        pattern: r#"(?i-u:token|secret|credentials?|(?:api|app|access|secret|private|signing|master|license|encryption)[ _-]?key)%B%(?:["']?\s*(?:=>|:=|[:=])\s*|%OF%%IS%| ?%是%| )["'`“]?([A-Za-z0-9_+/=.~-]{11,}[A-Za-z0-9=])"#,
-        is_secret: shapes::is_token,
-        samples: &[
-            "the API key for the staging box is «{32}».",
-            "https://example.com/send?access_token=«{40}»&page=2",
-            "appSecret: \"«{24}»\"",
-            "我的 token 是«{24}»，别外传",
-            "the token is refreshed automatically",
-            "const token = response.data.oauth2Token",
-            "the secret is /run/secrets/db2_password",
-            "max_token: 100000000000",
-        ],
+        triggers: &["sessid=", "sessionid=", "sessdata=", ".sid="],
+        pattern: r"(?:(?:PHPSESSID|JSESSIONID|SESSDATA|sessionid|connect\.sid)=)([A-Za-z0-9%._*-]{16,})",
+        is_secret: shapes::is_random,
+    },
+    // Command lines, by the flag that takes the password
+    Rule {
+        triggers: &["mysql", "mariadb", "7z", "rar "],
+        pattern: r"%B%(?:mysql(?:dump|admin)?|mariadb(?:-dump)?|7z[az]?|(?:un)?rar)%ARGUMENTS%-p%VALUE%",
+        is_secret: is_literal,
     },
     Rule {
-        triggers: &["密钥", "秘钥", "密鑰", "金鑰", "私钥", "私鑰", "令牌", "授权码", "授權碼"],
-        pattern: r#"(?:[密秘金私][钥鑰]|令牌|授[权權][码碼]) ?(?:%是%|[:=] ?)?["'`“「]?([A-Za-z0-9_+/=.~-]{11,}[A-Za-z0-9=])"#,
-        is_secret: shapes::is_token,
-        samples: &["签名密钥是 «{32}»", "所有密钥一律放 Vault", "私钥是 ~/.ssh/id_ed25519_deploy"],
+        triggers: &[" -p", " -a ", " -w "],
+        pattern: r"%B%(?:(?:(?:docker|podman|nerdctl|buildah|skopeo|registry|az|oc|cf) login|mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell)%ARGUMENTS%-p |sshpass -p ?|(?:sqlcmd|bcp|osql|ipmitool|mosquitto_[ps]ub|zip|unzip)%ARGUMENTS%-P ?|(?:redis|valkey)-cli%ARGUMENTS%-a |(?:ldap[a-z]+|add-generic-password)%ARGUMENTS%-w )%VALUE%",
+        is_secret: is_literal,
     },
     Rule {
-        triggers: &["pass", "pw"],
-        pattern: r"(?:%PASSWORD%%OF%%IS%|%B%pass=)(?:%QUOTED%|%BARE%)",
-        is_secret: shapes::is_password,
-        samples: &[
-            "remember that the admin password is «Tr0ub{4}».",
-            "I changed the password for the staging database to «hunter2»",
-            "The wifi password's \"«correct horse battery»\"",
-            "user=root pass=«Zx8!{4}»",
-            "**Password:** «s3cret!{3}»",
-            "the password is stored in 1Password",
-            "the password is bcrypt-hashed, and the old password was SHA256",
-            "set the password to `$DB_PASSWORD`",
-            "password: z.string().min(8)",
-            "pwd is /home/ann/app2",
-        ],
+        triggers: &["curl ", "smbclient", "lftp ", "http ", "pass:"],
+        pattern: r#"(?:%B%(?:curl|smbclient|lftp|https?)%ARGUMENTS%(?:-[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[A-Za-z0-9._@\\/-]*[:%,]|-pass(?:in|out)? ["']?pass:)([!-~&&[^"'`]]+)"#,
+        is_secret: is_literal,
     },
     Rule {
-        triggers: &["password", "passphrase"],
-        pattern: r"(?i-u:pass(?:word|phrase))%OF% is (?:now |still )?([A-Za-z]{5,}(?:(?: [a-z]{3,}){3,7})?)(?:[.,;!]?(?:\n|$)|[.,;!] )",
-        is_secret: shapes::is_no_predicate,
-        samples: &[
-            "the wifi password is «swordfish».",
-            "my passphrase is «violet anchor pickle thunder»",
-            "the password is never written anywhere else",
-            "it says the password is wrong.",
-            "a password is required",
-        ],
+        triggers: &["requirepass", "masterauth", "password", "securestring", "htpasswd", "add_user", "/user:"],
+        pattern: r"(?:%B%(?:requirepass|masterauth) |ConvertTo-SecureString (?:-String )?|htpasswd -[A-Za-z]*b[A-Za-z]* (?:[!-~]*[./][!-~]* )?[A-Za-z0-9_-]+ |rabbitmqctl (?:add_user|change_password) [!-~]+ |net use [!-~ ]*/user:[!-~]+ |(?:machine [!-~]+\s+login|wifi connect) [!-~]+\s+password |--password )%VALUE%",
+        is_secret: |value| {
+            is_literal(value) && !shapes::is_remark(value) && !is_among(value, "flag argument parameter switch")
+        },
     },
     Rule {
-        triggers: &["pass", "pwd", "密码", "密碼", "口令"],
-        pattern: r#"(?:(?i-u:\bpass(?:word|wd)|\bpwd) |(?:密[码碼]|口令) ?(?:[就都]?用)? ?)["'`“「]?%BARE%|%BARE%["'`]? (?i-u:(?:as|is) (?:the|my|our) (?:[a-z]+ )?password)"#,
-        is_secret: shapes::is_surely_password,
-        samples: &[
-            "log in as ann with password «Winter2031»",
-            "账号 admin 密码 «Abc{3}123»",
-            "use «hunter22» as the password",
-            "the password reset-flow needs work",
-            "密码用 argon2id 哈希",
-        ],
+        triggers: &["identified ", "password "],
+        pattern: r#"(?i-u:identified (?:with [a-z0-9_]+ )?by|(?:with|encrypted|login|superuser) password) (?:= )?(?:N?'([^'\n]+)'|"([^"\n]+)"|([A-Za-z_#$]+[0-9][A-Za-z0-9_#$]*)(?:;|$| [A-Z]{4}))"#,
+        is_secret: is_literal,
     },
     Rule {
-        triggers: &["密码", "密碼", "口令", "pass", "pwd", "pin"],
-        pattern: r"%密码是%(?:%QUOTED%|%BARE%|([０-９Ａ-Ｚａ-ｚ]+))",
-        is_secret: shapes::is_literal,
-        samples: &[
-            "记住，测试库的密码是«Qw{8}9»，以后都用这个",
-            "資料庫密碼已經改成了「«芝麻 開門»」",
-            "wifi密码：«sunshine»",
-            "root 的 password 是 «123456»",
-            "密码是 bcrypt 加密的",
-            "密码为 null 时要报错",
-            "密码是 16 位的",
-        ],
+        triggers: &["sudo -S", "-stdin", "chpasswd", "--with-token"],
+        pattern: r#"(?:echo|printf)(?: -n)? (?:["']?[a-z_][a-z0-9_-]*:([!-~&&[^"']]+)["']? ?\| ?(?:sudo )?chpasswd|%VALUE% ?\| ?(?:sudo -S|[ -~]*(?:-stdin|--with-token)))"#,
+        is_secret: is_literal,
+    },
+    // A call that takes a user and then a password
+    Rule {
+        triggers: &["auth", "login(", "connect", "credential", "wifi.begin("],
+        pattern: r#"(?i-u:(?:auth ?= ?|auth|auth\.basic|authenticate|login|connect|connection|credentials?|wifi\.begin)\()(?:[^()\n]{1,160}, ?)?["'][^"'\n]+["'], ?["']([^"'\n]+)["'][,)]"#,
+        is_secret: |value| shapes::of(value) >= Shape::Weak && value.len() >= 6,
+    },
+    // Several words: a wallet's seed, a passphrase, and the application password of a mail account
+    Rule {
+        triggers: &["seed", "mnemonic", "recovery", "助记词", "助記詞"],
+        pattern: r#"(?:(?i-u:seed|mnemonic|recovery)(?: phrase| words)?|助[记記][词詞])["']?%OF%%IS%["'`]?((?:(?:[0-9]{1,2}[.)] ?)?[a-z]{3,}[ ,\n]+){11,23}(?:[0-9]{1,2}[.)] ?)?[a-z]{3,})"#,
+        is_secret: has_no_grammar,
     },
     Rule {
-        triggers: &["pin"],
-        pattern: r"%B%(?:PIN|(?i-u:my (?:[a-z]+ )?pin|pin (?:code|number)))%OF%(?:%IS%| )([0-9]{4,8})%B%",
-        is_secret: |_| true,
-        samples: &["my PIN is «4821», don't tell", "the LED pin is GPIO17", "pin to 2024 for now"],
+        triggers: &["passphrase", "password", "_pass", "专用密码"],
+        pattern: r#"(?:(?i-u:pass(?:word|phrase)|_pass)|专用密码)%OF%(?: is |[:=：是] ?)["']?([a-z]{3,}(?: [a-z]{3,}){3,7})(?:["']|[.,;!]?(?:\r?\n|$)|[.,;!] |[，。])"#,
+        is_secret: |words| has_no_grammar(words) && !shapes::is_remark(words.split(' ').next().unwrap_or_default()),
+    },
+    // A mailbox's authorisation code is sixteen small letters.
+    Rule {
+        triggers: &["授权码", "授權碼"],
+        pattern: r"授[权權][码碼]%IS%?([a-zA-Z]{16})%B%",
+        is_secret: |code| shapes::of(code) == Shape::Word,
     },
     Rule {
-        triggers: &["cred", "login", "log in", "账", "帳"],
-        pattern: r"(?:(?i-u:cred(?:ential)?s|login|log in (?:as|with))(?: are |%OF%%IS%| )|[账帳](?:[号號户戶]/?密[码碼]|密) ?(?:%是%|: ?)?)[A-Za-z][A-Za-z0-9._@-]*(?: ?/ ?|:)%BARE%",
-        is_secret: shapes::is_login_password,
-        samples: &[
-            "Login: admin / «Passw0rd!{2}»",
-            "creds are ann:«Adm1n@{4}»",
-            "the login is at auth/v2login",
-            "log in with localhost:8080",
-        ],
+        triggers: &["密码", "密碼"], pattern: r"密[码碼]%IS%([０-９Ａ-Ｚａ-ｚ]{4,})", is_secret: always
     },
+    // Numbers
     Rule {
-        triggers: &["<password>", "cookie: "],
-        pattern: r#"<password>([^<\n]+)</|(?i-u:cookie): ([!-~&&[^"']]+=[!-~&&[^"']]{12,}(?: [!-~&&[^"']]+=[!-~&&[^"']]+)*)"#,
-        is_secret: shapes::is_literal,
-        samples: &[
-            "<password>«{10}»</password>",
-            "-H 'Cookie: «sid={32}; theme=dark»'",
-            "<password>${env.PASS}</password>",
-        ],
-    },
-    Rule {
-        triggers: &["key", "sk"],
-        pattern: r#"%B%(?i-u:key|sk)%B%(?:%OF%%IS%| ?%是% ?| )["'`]?(?:[A-Za-z0-9]{16,} ?/ )?([A-Za-z0-9_+/=-]{20,})"#,
-        is_secret: shapes::is_key,
-        samples: &[
-            "use this key: «{32}»",
-            "这是我的 key：«{26}»",
-            "cache key: 9fceb02d0ae598e95dc970b74767f19372d61af8",
-            "the primary key is 4b1d0c52-6f0e-4c7a-9d55-0a1b2c3d4e5f",
-            "key: getUserProfileByTenantIdV2",
-        ],
-    },
-    Rule {
-        triggers: &["--pass", "mysql", "sshpass", "redis-cli", "identified by"],
-        pattern: r"(?:--password[= ]|mysql(?:dump|admin)? (?:[!-~]+ )*?-p|sshpass -p ?|redis-cli (?:[!-~]+ )*?-a |(?i-u:identified by) )(?:%QUOTED%|%BARE%)",
-        is_secret: shapes::is_password,
-        samples: &[
-            "mysql -u root -p«r00t{4}» shop",
-            "sshpass -p '«open sesame»' ssh box",
-            "CREATE USER app IDENTIFIED BY '«{12}»';",
-            "mysql -u root -p shop",
-            "the --password flag is gone",
-        ],
+        triggers: &["pin", "cvv", "cvc", "door code", "gate code", "alarm code", "安全码"],
+        pattern: r"(?:%B%(?:PIN|(?i-u:my (?:[a-z]+ )?pin|pin (?:code|number)|cv[vc]|(?:door|gate|alarm) code))|(?i-u:pin) ?[码碼]|安全码)%OF%%IS%([0-9]{3,8})%B%",
+        is_secret: always,
     },
     Rule {
         triggers: &[],
         pattern: r"(?:^|%NOT_WORD%)([1-8][0-9]{5} ?(?:19|20)[0-9]{2}[01][0-9][0-3][0-9] ?[0-9]{3}[0-9Xx])(?:$|%NOT_WORD%)",
-        is_secret: shapes::is_resident_id,
-        samples: &["号码«110101190001010014»没错", "订单 110101190001010011"],
+        is_secret: checksums::is_resident_id,
     },
     Rule {
         triggers: &[],
         pattern: r"(?:^|[^0-9A-Za-z_/.\-]|[^0-9]\.)([2-6][0-9]{14,18}|[2-6][0-9]{3}(?:[ -][0-9]{4}){3}(?: [0-9]{3})?|3[47][0-9]{2}[ -][0-9]{6}[ -][0-9]{5})(?:$|%NOT_WORD%)",
-        is_secret: shapes::is_card_number,
-        samples: &[
-            "pay with «4111 1111 1111 1111 123» today",
-            "卡«6200000000000005»。",
-            "order 4111111111111112",
-            "the ratio is 0.4111111111111111",
-            "at 1700000000000004 microseconds",
-        ],
+        is_secret: checksums::is_card_number,
     },
     Rule {
         triggers: &["iban"],
         pattern: r"%B%([A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)%B%",
-        is_secret: shapes::is_iban,
-        samples: &["my IBAN: «GB82 WEST 1234 5698 7654 32»", "an IBAN such as GB00 WEST 1234 5698 7654 32"],
+        is_secret: checksums::is_iban,
     },
     Rule {
         triggers: &[
@@ -273,11 +205,31 @@ pub(super) const RULES: &[Rule] = &[
             "卡号",
             "卡號",
         ],
-        pattern: r"(?:(?i-u:\bssn|social security(?: number)?|passport(?: number| no\.?)?|card number|\bid number)(?:%IS%| )|(?:身[份分][证證]字?|[护護]照|卡)(?:[号號][码碼]?)? ?(?:%是%|: ?)?)([A-Z]{0,2}[0-9]{3}(?:[ -]?[0-9]{2,}){1,5}[Xx]?)",
-        is_secret: |number| number.text.bytes().filter(u8::is_ascii_digit).count() >= 7,
-        samples: &["my SSN is «000-12-3456»", "护照号：«E00000001»", "身份证号是 18 位", "my passport is 10 years old"],
+        pattern: r"(?:(?i-u:\bssn|social security(?: number)?|passport(?: number| no\.?)?|card number|\bid number)%IS%|(?:身[份分][证證]字?|[护護]照|卡)(?:[号號][码碼]?)?%IS%?)([A-Z]{0,2}[0-9]{3}(?:[ -]?[0-9]{2,}){1,5}[Xx]?)",
+        is_secret: |number| number.bytes().filter(u8::is_ascii_digit).count() >= 7,
     },
 ];
+
+fn always(_: &str) -> bool {
+    true
+}
+
+fn is_literal(value: &str) -> bool {
+    shapes::of(value) != Shape::StandIn
+}
+
+fn is_url_password(value: &str) -> bool {
+    // In `host:3000?mail=ann@example.com` it is a port.
+    let after_digits = value.trim_start_matches(|character: char| character.is_ascii_digit());
+    let is_port = after_digits.len() < value.len() && after_digits.starts_with('?');
+    !is_port && is_literal(value)
+}
+
+/// Words that were drawn by lot make no sentence.
+fn has_no_grammar(words: &str) -> bool {
+    const GRAMMAR: &str = "the and for with are was not but has have its our your their from should must does been";
+    !words.split([' ', ',', '\n']).any(|word| is_among(word, GRAMMAR))
+}
 
 /// Where the secrets in a text are, in no order.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
@@ -293,9 +245,11 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     for trigger in TRIGGERS.0.find_overlapping_iter(text) {
         triggered[TRIGGERS.1[trigger.pattern()]] = true;
     }
-    let has_long_number = text.bytes().filter(u8::is_ascii_digit).count() >= 15;
+    let mut numbers = text.as_bytes().split(|byte| !byte.is_ascii_digit() && !b" -".contains(byte));
+    let has_long_number =
+        numbers.any(|run| run.len() >= 15 && run.iter().filter(|it| it.is_ascii_digit()).count() >= 15);
 
-    let mut secrets = Vec::new();
+    let mut secrets = providers_keys(text);
     for (row, rule) in RULES.iter().enumerate() {
         if !(triggered[row] || rule.triggers.is_empty() && has_long_number) {
             continue;
@@ -304,15 +258,28 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let mut from = 0;
         // The search goes on from the candidate's end, as what follows it may begin the next match.
         while let Some(found) = pattern.captures_at(text, from).and_then(|groups| groups.iter().flatten().nth(1)) {
-            // Quotes say that the words are meant literally, which some checks want to know.
-            let quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘', '「']);
-            if (rule.is_secret)(Suspect { text: found.as_str(), quoted }) {
-                secrets.push(found.range());
-            }
+            secrets.extend((rule.is_secret)(found.as_str()).then(|| found.range()));
             from = found.end();
         }
     }
     secrets
+}
+
+fn providers_keys(text: &str) -> Vec<Range<usize>> {
+    const SHORTEST_REST: usize = 16;
+    let is_in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte);
+    let runs = text.as_bytes().split(|byte| !is_in_key(byte)).filter(|run| run.len() > SHORTEST_REST);
+    let key_in = |run: &[u8]| {
+        let offset = run.as_ptr().addr() - text.as_ptr().addr();
+        let run = Some(text[offset..offset + run.len()].trim_end_matches('.')).filter(|run| shapes::is_random(run))?;
+        let mut starts = [0].into_iter().chain(run.match_indices(['=', '/']).map(|(at, _)| at + 1).take(8));
+        let start = starts.find(|&start| {
+            let mut rests = PREFIXES.split_ascii_whitespace().filter_map(|prefix| run[start..].strip_prefix(prefix));
+            rests.any(|rest| rest.len() >= SHORTEST_REST && shapes::is_token(rest))
+        })?;
+        Some(offset + start..offset + run.len())
+    };
+    runs.filter_map(key_in).collect()
 }
 
 fn compile(pattern: &str) -> Regex {

@@ -2,128 +2,153 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::bytes::Regex;
 
-/// What a rule's pattern found where a secret could be.
-#[derive(Clone, Copy)]
-pub(super) struct Suspect<'a> {
-    pub text: &'a str,
-    pub quoted: bool,
+use super::labels::is_among;
+
+/// How much a value looks like a secret, from least to most. The surer its label, the less it has to.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(super) enum Shape {
+    /// What people write in a secret's place or next to one: a reference, a placeholder, a path, code, a version.
+    StandIn,
+    /// `userInput`, `Blue.Heron`
+    Name,
+    /// `sunshine`, `blue-heron`
+    Word,
+    /// `hunter2`, `583920`
+    Weak,
+    /// `Winter2031`, `h7Kp!zz9`
+    Strong,
 }
 
-/// What people write in a secret's place: references, placeholders, paths, code, and the names of algorithms.
+const SYMBOLS: [char; 8] = ['!', '@', '#', '$', '%', '^', '&', '*'];
+
 static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
-        r"\$[{(].*|\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|%[A-Za-z_]+%|[<{\[(].*|--?[a-z-]+|[&*]+[A-Za-z]+",
-        r"(?i:[x*.•…_-]+|(?:your|my|the|some)[_-].*|.*(?:\.\.\.|…|\*\*\*|xxx).*)",
-        r"(?:~|\.\.?)?/[A-Za-z.].*|[a-z]+://.*|\.[a-z.]+|v?[0-9]+(?:\.[0-9x]+)+",
-        r"[A-Za-z_][A-Za-z0-9_.:]*[(\[<].*|[A-Za-z_]+(?:(?:\.|::|->)[A-Za-z_][A-Za-z0-9_]*)*(?:\.|::|->)[A-Za-z_]+",
-        r"[A-Z]+(?:_[A-Z][A-Z0-9]*)+|[0-9]+(?:[-~+][0-9]{0,2})?[-+][a-z]*|[0-9]+-[0-9]{1,3}",
-        r"(?i:(?:[bs]crypt|argon2?(?:id?|d)?|pbkdf2|md5|sha-?[0-9]+|aes-?[0-9]*|rsa-?[0-9]*|sm[234]|base64|utf-?8|ed25519|oauth2?)(?:-[a-z0-9]+)*)",
-        r"(?i:1password|bitwarden|vault|hash|null|none|nil|undefined|true|false|empty|string|text|required|optional|pass(?:word|wd)?|secret)",
+        // References and flags
+        r"\$[{(].*|\$[A-Z_0-9]+(?:[/:\\].*)?|\$(?:env:)?[A-Za-z_]*(?i:pass|pw|secret|token|key|_)[A-Za-z_]*|\$[a-z]{1,5}|.*\$\{.*",
+        r"%[A-Za-z_]+%.*|&#?[a-z0-9]+;.*|\+[a-z]+[A-Z][a-z]+[A-Za-z0-9]{0,4}|%\(?[a-z_]*\)?s|#?[<{\[(].*|--?[a-z][a-z-]*(?:=.*)?|[&*:@#!]{1,2}[A-Za-z_][A-Za-z_./-]*",
+        r"[A-Z]+(?:_[A-Z][A-Z0-9]*)+|.*\[REDACTED.*|#[0-9]{1,6}|#[0-9A-Fa-f]{6}",
+        // Placeholders
+        r"(?i:[x*.|>=_-]+|(?:your|some|enter|insert|replace|paste)[_-].*|.*[_-]here|.*(?:\.\.\.|\*\*\*|xxx).*)",
+        // Places
+        r"(?:~|\.\.?)?/[A-Za-z._][A-Za-z0-9._/\[\]:*-]*|[A-Z]:\\.*|.*://.*|\.[a-z.]+|[a-z0-9._+-]+@[A-Za-z0-9.-]+\.[a-z]{2,}",
+        r"[A-Za-z0-9@._/\[\]-]+\.(?:[a-z]{1,4}|local|conf|swift|plist|properties)(?:[:#][L0-9:-]+)?|[a-z0-9._@-]+(?:/[a-z0-9._-]*){2,}",
+        r"[a-z]+@[a-z][a-z-]*[0-9]{0,2}|[a-z]+@[0-9.]{7,15}(?::.*)?|(?:localhost|[0-9.:]+):[0-9]+",
+        // Calls, generics and subscripts
+        r#"[&*]?[A-Za-z_$][A-Za-z0-9_.:!?>$-]*[(\[<{](?:[A-Za-z_$&{\[][^!@#%^]*|[0-9]*(?:[,)\]"'`].*)?)"#,
+        // Versions, dates, ranges, amounts and tickets
+        r"(?:[A-Za-z@/_-]+[@^~=-]*)?v?[0-9]+(?:\.[0-9x]+)+(?:[-+][a-z0-9.]*)?|[A-Za-z@/-]+[@#]v?[0-9]{1,2}|20[0-9]{2}-[0-9T:.Z-]{5,}",
+        r"[0-9]+(?:[-~+][0-9]{0,2})?[-+][a-z]*|[0-9]{1,3}-[0-9]{1,3}|[0-9,]+(?:[kKMG]i?B?|ms|s|m|h|d|px|%|x|th|bits?)|[A-Z]{2,6}-[0-9]{1,5}",
+        // Algorithms and standards
+        r"(?i:(?:[bs]crypt|argon2?(?:id?|d)?|pbkdf2|md5|(?:hmac-?)?sha-?[0-9]{1,3}|aes-?[0-9]{0,3}|rsa-?[0-9]{0,4}|sm[234]|base(?:32|64)|utf-?8|utf8mb4|ed25519|oauth2?|wpa[23]?|[hre]s(?:256|384|512)|rfc-?[0-9]{3,4}|iso-?[0-9]{4,5}|x509|pkcs#?[0-9]+|[a-z]+_sha2(?:56)?_password)(?:[-_/][a-z0-9]+)*)",
+        // Types, and what says that there is no value
+        r"(?i:1password|bitwarden|vault|hash|null|none|nil|undefined|true|false|empty|string|text|bytes|boolean|bool|number|varchar|required|optional|pass(?:word|wd)?|secret|token)",
     ];
-    Regex::new(&format!("^(?:{})$", shapes.join("|"))).expect("the tests run it")
+    Regex::new(&format!("^(?-u:{})$", shapes.join("|"))).expect("the tests run it")
 });
 
-/// Anything that is itself a value, where the words before it leave no doubt that a secret follows.
-pub(super) fn is_literal(found: Suspect) -> bool {
-    found.text.chars().count() >= 4 && !STAND_IN.is_match(found.text)
+pub(super) fn of(text: &str) -> Shape {
+    if text.len() < 4 || !text.is_ascii() || !text.contains(|it: char| it.is_ascii_alphanumeric()) {
+        return Shape::StandIn;
+    }
+    if STAND_IN.is_match(text.as_bytes()) {
+        return Shape::StandIn;
+    }
+    let has = |class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
+    let has_both_cases = text.as_bytes()[1..].iter().any(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    let has_symbol = has_symbol(text);
+    if !has(u8::is_ascii_digit) && !has_symbol {
+        let is_word = !has_both_cases && text.bytes().all(|byte| byte.is_ascii_alphabetic() || b"- !".contains(&byte));
+        return if is_word { Shape::Word } else { Shape::Name };
+    }
+    let is_strong = if has_symbol {
+        has(u8::is_ascii_digit) || has(u8::is_ascii_uppercase)
+    } else {
+        let digits = text.bytes().filter(u8::is_ascii_digit).count();
+        let is_numbered =
+            digits >= 3 || (digits == 2 && has(u8::is_ascii_uppercase) && text.ends_with(char::is_numeric));
+        let has_one_part = text.matches(['-', '_', '.', '/', ':', '=', ',', ' ']).count() <= 1;
+        (has_one_part && is_numbered || is_random(text)) && !is_hash(text) && !text.contains(['/', ':', '=', ' '])
+    };
+    if is_strong && text.len() >= 6 && has(u8::is_ascii_alphabetic) { Shape::Strong } else { Shape::Weak }
 }
 
-/// A value in quotes, or one that no sentence would go on with.
-pub(super) fn is_password(found: Suspect) -> bool {
-    let unlike_a_word = |character: char| character.is_ascii_digit() || "!@#$%^&*+=".contains(character);
-    (found.quoted || found.text.trim_end_matches('!').contains(unlike_a_word)) && is_literal(found)
+/// One of those that people add to satisfy a password policy, and no exclamation after a word.
+pub(super) fn has_symbol(text: &str) -> bool {
+    let has_digit = text.contains(|character: char| character.is_ascii_digit());
+    if has_digit { text } else { text.trim_end_matches('!') }.contains(SYMBOLS)
 }
 
-/// For a value that only stands next to the word "password".
-pub(super) fn is_surely_password(found: Suspect) -> bool {
-    found.text.len() >= 6 && found.text.contains(|character: char| character.is_ascii_digit()) && is_literal(found)
+/// As a commit's name, a checksum or a UUID is. So are many keys, but `abc123` is not.
+pub(super) fn is_hash(text: &str) -> bool {
+    let is_hex = |byte: u8| byte.is_ascii_hexdigit() || byte == b'-';
+    text.len() >= 7
+        && text.trim_start_matches("0x").bytes().all(is_hex)
+        && (text.len() >= 16 || is_random(text))
+        && !(text.contains(char::is_uppercase) && text.contains(char::is_lowercase))
 }
 
-/// After a user's name and a slash or colon, where a path or a port could stand too.
-pub(super) fn is_login_password(found: Suspect) -> bool {
-    let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
-    is_surely_password(found) && !found.text.contains('/') && !found.text.chars().all(is_plain)
+/// A name in code for what holds a secret, such as `hashedPassword` or `config.db`.
+pub(super) fn is_variable(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    let names_one = ["pass", "pw", "secret", "token", "key", "hash", "cred", "env"].iter().any(|it| lower.contains(it));
+    names_one
+        || text.contains("::")
+        || text.contains("->")
+        || (text.contains('.') && text.starts_with(char::is_lowercase))
 }
 
-/// A plain word that ends "the password is…" is the password, unless it reads as a remark about it.
-pub(super) fn is_no_predicate(found: Suspect) -> bool {
-    const ENDINGS: &[&str] =
-        &["ed", "ing", "ble", "ent", "ant", "ive", "ous", "ful", "less", "ly", "al", "ary", "ory", "ate", "where"];
-    const REMARKS: &str = "wrong right correct incorrect valid invalid blank short strong secure insecure unsafe known \
-        unknown hidden shown given taken stolen broken forgotten chosen written reset below above there stale unique \
-        random simple plain plaintext cleartext public ready again enough complex default unset better longer \
-        shorter stronger weaker saved yours theirs never always often still being somewhere";
-    let word = found.text.split(' ').next().unwrap_or_default().to_ascii_lowercase();
-    !ENDINGS.iter().any(|ending| word.ends_with(ending))
-        && !REMARKS.split_whitespace().any(|remark| remark == word)
-        && is_literal(found)
+/// Whether a word after "the password is" says something about the password, and is not the password.
+pub(super) fn is_remark(text: &str) -> bool {
+    const ENDINGS: &str = "ed ing ble ive ous ful less ly ary ory where only tion proof";
+    const REMARKS: &str = "wrong right correct incorrect valid invalid blank short long strong weak secure insecure \
+        unsafe safe known unknown hidden shown given taken stolen broken forgotten chosen written rewritten reset \
+        below above there here stale unique random simple plain plaintext cleartext public private ready again \
+        enough complex default unset better longer shorter stronger weaker yours theirs mine ours never always often \
+        still fine okay good same different present absent lost gone sent kept read back next first last also just \
+        that this what when which with without from into only both either neither nothing something everything \
+        important irrelevant relevant sufficient consistent persistent permanent constant static dynamic global \
+        local critical essential identical normal special separate accurate appropriate clear hard easy done \
+        value input field data body form user name none other another else such very quite rather already \
+        prompt manager policy length yes nope sure thanks sorry skip stop wait later continue cancel retry \
+        proceed unsure dunno";
+    let last = text.trim_end_matches('!').rsplit(['-', ' ']).next().unwrap_or_default().to_ascii_lowercase();
+    is_among(&last, REMARKS) || ENDINGS.split(' ').any(|ending| last.ends_with(ending))
 }
 
-pub(super) fn is_url_password(found: Suspect) -> bool {
-    // In `host:3000?mail=ann@example.com` it is a port.
-    let after_digits = found.text.trim_start_matches(|character: char| character.is_ascii_digit());
-    let is_port = after_digits.len() < found.text.len() && after_digits.starts_with('?');
-    !is_port && !STAND_IN.is_match(found.text)
+/// Made by a machine, and not a path, an address or a name in code.
+pub(super) fn is_token(text: &str) -> bool {
+    let is_address = text.len() == 42 && text.starts_with("0x");
+    text.len() >= 12
+        && !text.contains(' ')
+        && is_random(text)
+        && !is_address
+        && (is_mixed(text) || of(text) != Shape::StandIn)
 }
 
-/// Made by a machine, and not a path or a name in code.
-pub(super) fn is_token(found: Suspect) -> bool {
-    is_random(found) && !found.text.starts_with(['/', '~', '.'])
-}
-
-/// Keys of caches and tables are hashes, UUIDs and names, none of which mixes its letters and digits like this.
-pub(super) fn is_key(found: Suspect) -> bool {
-    let bytes = found.text.as_bytes();
+/// Hashes, UUIDs and names don't mix small letters, capitals and digits like this.
+pub(super) fn is_mixed(text: &str) -> bool {
+    let bytes = text.as_bytes();
     let words = bytes.split(|byte| !byte.is_ascii_lowercase()).filter(|run| run.len() >= 3).map(<[u8]>::len);
     let has_both_cases = bytes.iter().any(u8::is_ascii_lowercase) && bytes.iter().any(u8::is_ascii_uppercase);
-    has_both_cases && 2 * words.sum::<usize>() < bytes.len() && is_token(found)
+    let is_encoded = bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_+/=%-".contains(byte));
+    has_both_cases && is_encoded && 2 * words.sum::<usize>() < bytes.len() && is_random(text)
 }
 
 /// Names change between small letters, capitals and digits now and then; random text does so all the time.
-pub(super) fn is_random(found: Suspect) -> bool {
+pub(super) fn is_random(text: &str) -> bool {
     let changes = |run: &str| {
         let pairs = run.as_bytes().windows(2);
         let change = |pair: &&[u8]| {
             pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
                 || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
         };
-        pairs.filter(change).count()
+        // A long name has many words, but each has several letters.
+        Some(pairs.filter(change).count()).filter(|changes| 6 * changes >= run.len().min(60)).unwrap_or(0)
     };
-    let runs = found.text.split(|character: char| !character.is_ascii_alphanumeric());
+    let runs = text.split(|character: char| !character.is_ascii_alphanumeric());
     let (all, most) = runs.map(changes).fold((0, 0), |(all, most), run| (all + run, most.max(run)));
-    let has_digit = found.text.contains(|character: char| character.is_ascii_digit());
-    if has_digit { most >= 3 || all >= 6 } else { most >= 5 }
-}
-
-/// A Chinese resident's number, by its ISO 7064 check character.
-pub(super) fn is_resident_id(found: Suspect) -> bool {
-    let values = found.text.chars().filter(|&character| character != ' ').map(|digit| digit.to_digit(10).unwrap_or(10));
-    values.fold(0, |sum, value| (2 * sum + value) % 11) == 1
-}
-
-/// One number in ten passes the Luhn check, so the issuer and the length have to fit as well.
-pub(super) fn is_card_number(found: Suspect) -> bool {
-    let digits: Vec<u32> = found.text.chars().filter_map(|digit| digit.to_digit(10)).collect();
-    let passes = |digits: &[u32]| {
-        let weigh =
-            |(place, &digit): (usize, &u32)| if place % 2 == 1 { 2 * digit / 10 + 2 * digit % 10 } else { digit };
-        digits.iter().rev().enumerate().map(weigh).sum::<u32>() % 10 == 0
-    };
-    let issued = |digits: &[u32]| {
-        matches!(
-            (10 * digits[0] + digits[1], digits.len()),
-            (34 | 37, 15) | (22..=27 | 35 | 40..=55 | 60 | 64 | 65, 16) | (62, 16..=19)
-        )
-    };
-    // Three digits after four groups can be the security code.
-    let without_code = digits.get(..16).filter(|_| found.text.contains([' ', '-']));
-    [Some(&digits[..]), without_code].into_iter().flatten().any(|digits| issued(digits) && passes(digits))
-}
-
-pub(super) fn is_iban(found: Suspect) -> bool {
-    let (country, account) = found.text.split_at(4);
-    let values = account.chars().chain(country.chars()).filter_map(|character| character.to_digit(36));
-    values.fold(0, |rest, value| (rest * if value < 10 { 10 } else { 100 } + value) % 97) == 1
+    let has_digit = text.contains(|character: char| character.is_ascii_digit());
+    if has_digit { most >= 3 || all >= 6 } else { most >= 5 && 5 * most >= text.len() }
 }

@@ -2,64 +2,56 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use regex::{Captures, Regex};
 
-use super::rules::RULES;
-use super::{MASK, Redactor};
+use super::{KnownSecrets, MASK, Redactor};
 
-/// A sample as it is typed, and as it must be stored.
-fn typed_and_stored(sample: &str, random: &mut fastrand::Rng) -> (String, String) {
-    let filled = Regex::new(r"\{([0-9]+)\}").unwrap().replace_all(sample, |count: &Captures| {
-        (0..count[1].parse().unwrap()).map(|_: u32| random.alphanumeric()).collect::<String>()
-    });
-    (filled.replace(['«', '»'], ""), Regex::new("«[^»]*»").unwrap().replace_all(&filled, MASK).into_owned())
-}
-
-fn check<'a>(samples: impl IntoIterator<Item = &'a &'a str>) {
+/// The samples of a file that come out wrong, alone or in the middle of a turn, and how many it has.
+fn wrong_among(samples: &str) -> (Vec<String>, usize) {
+    let (holes, marks) = (Regex::new(r"\{(h?)([0-9]+)\}").unwrap(), Regex::new("«[^»]*»").unwrap());
     let (mut random, mut wrong) = (fastrand::Rng::with_seed(1), Vec::new());
-    for sample in samples {
-        let (typed, stored) = typed_and_stored(sample, &mut random);
-        for (before, after) in [("", ""), ("Here is the rest.\n", "\n然后再看下一步。")] {
-            let redacted = Redactor::default().redact(&format!("{before}{typed}{after}"));
-            if *redacted != format!("{before}{stored}{after}") {
-                wrong.push(format!("{typed:?} became {redacted:?}"));
-            }
-        }
+    let samples: Vec<&str> = samples.lines().filter(|line| !line.starts_with("# ")).collect();
+    for sample in &samples {
+        let filled = holes.replace_all(sample, |hole: &Captures| {
+            let character = |_: u32| if hole[1].is_empty() { random.alphanumeric() } else { random.digit(16) };
+            (0..hole[2].parse().unwrap()).map(character).collect::<String>()
+        });
+        let filled = filled.replace('⏎', "\n");
+        let (previous, turn) = filled.split_once('⇒').unwrap_or(("", &filled));
+        let surroundings = [("", ""), ("Here is the rest.\n", "\n然后再看下一步。")];
+        wrong.extend(surroundings[..if previous.is_empty() { 2 } else { 1 }].iter().find_map(|(before, after)| {
+            let typed = format!("{before}{}{after}", turn.replace(['«', '»'], ""));
+            let (redacted, _) = Redactor::default().redact_turn(&typed, previous);
+            (*redacted != format!("{before}{}{after}", marks.replace_all(turn, MASK)))
+                .then(|| format!("{sample} became {:?}", &*redacted))
+        }));
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    (wrong, samples.len())
 }
 
 #[test]
-fn each_rule_masks_its_secrets_and_leaves_their_lookalikes() {
-    for rule in RULES {
-        assert!(rule.samples.iter().any(|sample| sample.contains('«')));
-        assert!(rule.samples.iter().any(|sample| !sample.contains('«')));
+fn secrets_are_masked_and_their_lookalikes_stay() {
+    for samples in [include_str!("../../fixtures/secrets/masked.txt"), include_str!("../../fixtures/secrets/kept.txt")]
+    {
+        let (wrong, _) = wrong_among(samples);
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     }
-    check(RULES.iter().flat_map(|rule| rule.samples));
 }
 
 #[test]
-fn all_that_the_rule_set_finds_is_masked() {
-    check(&[
-        "export OPENAI_API_KEY=«sk-proj-{100}»",
-        "{\"client_secret\": \"«{32}»\"}",
-        "npm login gave «npm_{36}»",
-        "password: «letmein99»",
-        "curl -u ann:«{16}» https://example.com",
-    ]);
+fn a_secret_is_masked_where_it_recurs() {
+    let (redacted, secrets) =
+        Redactor::default().redact_turn("The password is Kettle#2031!, so try Kettle#2031! now", "");
+    assert_eq!(&*redacted, "The password is [REDACTED], so try [REDACTED] now");
+    let redactor = Redactor::default().with_known(KnownSecrets::of(&secrets).into());
+    assert_eq!(&*redactor.redact("已用Kettle#2031连接, tool -xKettle#2031"), "已用[REDACTED]连接, tool -x[REDACTED]");
+    assert_eq!(&*redactor.redact("Kettle#20314"), "Kettle#20314");
 }
 
 #[test]
-fn hashes_paths_and_talk_about_secrets_stay() {
-    check(&[
-        "We deploy from commit 9fceb02d0ae598e95dc970b74767f19372d61af8.",
-        "session 4b1d0c52-6f0e-4c7a-9d55-0a1b2c3d4e5f failed",
-        "the key is in /home/ann/.config/app/secrets/api_key.txt",
-        "Passwords must be at least 12 characters, and the token budget is 1200.",
-        "Add a password reset email. The access token is short-lived.",
-        "fn login(password: &str, token: Option<Token>)",
-        "interface User { password: string; apiKey: string }",
-        "api_key = os.environ[\"API_KEY\"]",
-        "忘记密码的页面要改一下，密码至少 8 位，token 过期时间是 3600 秒",
-    ]);
+fn a_password_that_is_also_a_name_is_masked_only_as_a_password() {
+    for text in ["POSTGRES_PASSWORD=postgres", "DB_USER=teashop\nDB_PASSWORD=teashop"] {
+        let (redacted, secrets) = Redactor::default().redact_turn(text, "");
+        assert!(redacted.matches(MASK).count() == 1 && secrets.is_empty(), "{redacted}");
+    }
 }
 
 #[test]
@@ -75,7 +67,7 @@ proptest! {
     #[test]
     fn redacting_twice_changes_nothing(
         pieces in prop::collection::vec(
-            "password|密码|token| is |是|[:=] ?|[\"'`“”]|://|@|\\[REDACTED\\]|sk-|Bearer |[a-zA-Z0-9]{1,24}|[0-9]{4} |\\s|\\PC",
+            "password|密码|token|user|\\||,|/|\\\\|【|】| is |是|[:=] ?|[\"'`“”]|://|@|\\[REDACTED\\]|sk-|Bearer |[a-zA-Z0-9]{1,24}|[0-9]{4} |\\s|\\PC",
             0..24,
         )
     ) {

@@ -66,7 +66,11 @@ impl Operation for Restore {
         let (app, stages) = (&service.app, &service.stages);
         let mut summary = summarise(&self.file)?;
         if self.confirm {
-            service.with_stages_paused(|| app.store.verify())?;
+            service.with_stages_paused(|| {
+                app.store.verify()?;
+                app.store.give_up_side_files()?;
+                recovery::load_side_files(app, &self.file)
+            })?;
             service.drain(&stages.recovery)?;
             service.mirror_now();
             service.with_stages_paused(|| {

@@ -4,20 +4,19 @@
 //! statement does, so it counts once, works in clients that have no hook, and survives a rebuild.
 
 use anyhow::Result;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Brief, Operation, Recall, Search, Service};
+use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Claim, Memory};
 use crate::domain::project::{Project, Scope};
-use crate::domain::turn::{InputMode, Speaker};
+use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text::{
     BLOCK_END, BLOCK_START, {self},
 };
 use crate::models::judge::orders;
 use crate::pipeline::distil::preview;
-use crate::pipeline::formats::Message;
 use crate::pipeline::gate::Gate;
 use crate::retrieve::context::inert;
 
@@ -105,24 +104,23 @@ impl Chat<'_> {
         let app = &self.service.app;
         let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
         let gate = Gate::new(app)?;
-        if let Err(refusal) = gate.check(Some(&project), Timestamp::now()) {
+        if let Err(refusal) = gate.check(Some(&project), clock::now()) {
             return Ok(vec![format!(
                 "memtail won't act on this request: {refusal}. In a terminal, `memtail forget` still works."
             )]);
         }
-        let admitted = gate.admit(Message {
+        let turn = Turn {
             key: Id::random(),
             name: String::new(),
             session: self.session.clone(),
-            place: project.to_string(),
+            role: self.scope.role.clone(),
+            project,
             client: String::new(),
             speaker: Speaker::User,
             manner: InputMode::Typed,
-            role: self.scope.role.clone(),
-            time: Timestamp::now(),
-            text: prompt.to_owned(),
-        })?;
-        let Some(turn) = admitted.map(|new| new.turn) else { return Ok(Vec::new()) };
+            time: clock::now(),
+            text: gate.preview(&self.session, prompt)?,
+        };
         let claims = preview::requested_claims(&turn, app)?;
         if claims.is_empty() {
             let why = match turn.text.held_a_secret() {
@@ -156,7 +154,11 @@ impl Chat<'_> {
     fn retraction(&self, claim: &Claim, is_command: bool) -> Result<Vec<String>> {
         let app = &self.service.app;
         let embedder = Gate::new(app)?.embedder(self.scope.project.as_ref());
-        let vector = embedder.and_then(|embedder| embedder.passages(&[&claim.text]).ok()?.pop());
+        let vector = embedder.and_then(|embedder| match embedder.is_remote() {
+            // An endpoint is waited for only briefly with a query, and the hook has a deadline.
+            true => embedder.query(&claim.text).ok(),
+            false => embedder.passages(&[&claim.text]).ok()?.pop(),
+        });
         let snapshot = app.snapshot()?;
         let retired = preview::retired_by(claim, vector, &self.scope, &snapshot, app.config().policy());
         let erasing = "To erase for good, archive and backups included, the user can run `memtail forget ID` or \

@@ -67,7 +67,7 @@ impl Operation for Recall {
                 && self.kind.is_none_or(|kind| memory.kind == kind)
                 && self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag))
         };
-        let text = readable(app, &self.query);
+        let text = readable(app, "", &self.query)?;
         let found = if text.trim().is_empty() {
             let memories = catalog.snapshot.ledger.memories().iter().rev();
             memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default())).collect()
@@ -106,7 +106,7 @@ impl Operation for Context {
     fn run(self, service: &Service) -> Result<ContextBlock> {
         let app = &service.app;
         let catalog = service.stages.context_cache.catalog(app.snapshot()?);
-        let prompt = readable(app, &self.prompt);
+        let prompt = readable(app, "", &self.prompt)?;
         let rendered = tell(app, &catalog, &app.resolve_scope(self.scope), &prompt, None)?;
         Ok(ContextBlock { text: rendered.text, explanation: self.explain.then_some(rendered.explanation) })
     }
@@ -140,7 +140,7 @@ impl Operation for Brief {
         // A conversation in no project hears nothing of any, where a person who names none asks about all.
         let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
         let scope = app.resolve_scope(Scope { project: Some(project.clone()), ..self.scope });
-        let prompt = readable(app, &self.prompt);
+        let prompt = readable(app, &self.session, &self.prompt)?;
         let catalog = cache.catalog_or_stale(app)?;
         let rendered = tell(app, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
 
@@ -214,10 +214,10 @@ fn tell(
 }
 
 /// The part of a prompt that is read. A wider part is redacted first, so that no secret is cut in two unnoticed.
-fn readable(app: &App, prompt: &str) -> Redacted {
-    let redactor = app.redactor();
-    let wider = redactor.redact(&ends_of(&text::without_private(&text::without_injected(prompt)), 8 * READ_BYTES));
-    if wider.len() <= READ_BYTES { wider } else { redactor.redact(&ends_of(&wider, READ_BYTES)) }
+fn readable(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
+    let wider = ends_of(&text::without_private(&text::without_injected(prompt)), 8 * READ_BYTES);
+    let wider = Gate::new(app)?.preview(session, &wider)?;
+    Ok(if wider.len() <= READ_BYTES { wider } else { app.redactor().redact(&ends_of(&wider, READ_BYTES)) })
 }
 
 /// A long prompt is mostly a paste, with the request before or after it.

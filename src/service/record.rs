@@ -97,6 +97,7 @@ impl Record {
             manner: if scripted && speaker == Speaker::User { InputMode::Scripted } else { InputMode::Typed },
             role: role.clone(),
             time,
+            period: None,
             text,
         };
         let asked = now - SignedDuration::from_millis(1);

@@ -17,6 +17,7 @@ use super::{Reader, Store};
 use crate::base::clock;
 use crate::base::files::{create_private_folder, replace_private_file};
 use crate::base::id::Id;
+use crate::base::key::Keyed;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Action, Claim, Review};
 use crate::domain::privacy::{Boundaries, Tombstone};
@@ -68,7 +69,13 @@ impl Store {
         let (boundaries, tombstones) = (self.boundaries()?, self.tombstones()?);
         write(path, BackupHeader { memtail_backup: FORMAT, time: clock::now(), extent }, |add| {
             add(Record::Boundaries((*boundaries).clone()))?;
-            tombstones.all().iter().try_for_each(|tombstone| add(Record::Tombstone(tombstone.clone())))?;
+            for mut tombstone in tombstones.all().iter().cloned() {
+                // A full backup has to work on another machine.
+                if extent == Extent::WithoutArchive {
+                    tombstone.take_keys();
+                }
+                add(Record::Tombstone(tombstone))?;
+            }
             self.read(|store| store.back_up(extent, add))
         })
     }

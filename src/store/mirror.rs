@@ -1,6 +1,6 @@
 //! What each Markdown file held at each revision, as hashes, which is how an edit is told from a stale buffer.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,14 @@ impl Reader<'_> {
 impl Writer<'_> {
     pub fn set_mirrored_projects(&self, projects: &BTreeSet<Project>) -> Result<()> {
         self.set_meta(PROJECTS, JsonColumn(projects))
+    }
+
+    /// Drops the hashes of these memories' texts, by which a guess at them could be confirmed.
+    pub fn drop_mirrored(&self, memories: &HashSet<Id>) -> Result<()> {
+        let rows =
+            self.rows("SELECT DISTINCT file, memory FROM mirror_entries", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let mut gone = rows.into_iter().filter(|(_, memory): &(Id, Id)| memories.contains(memory));
+        gone.try_for_each(|row| self.run("DELETE FROM mirror_entries WHERE file = ? AND memory = ?", row).map(drop))
     }
 
     /// Notes what a file is about to hold, and returns the revision for its header.

@@ -24,7 +24,9 @@ mod withdrawals;
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::io;
 use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,6 +52,7 @@ use crate::base::files::{open_private, try_lock_file};
 use crate::base::notifier::Notifier;
 
 const DATABASE: &str = "memtail.db";
+const WRITER_LOCK: &str = "writer.lock";
 
 /// Idle read connections to keep. Each holds its own page cache.
 const SPARE_READERS: usize = 4;
@@ -95,7 +98,7 @@ impl Store {
             lock: Mutex::default(),
             readers: Mutex::default(),
             changed: Arc::default(),
-            sidecars: sidecar::Sidecars::default(),
+            sidecars: sidecar::Sidecars::new(folder),
             damaged_segments: Mutex::default(),
             sealing: Mutex::default(),
         }
@@ -130,11 +133,20 @@ impl Store {
     pub fn try_lock(&self) -> Result<bool> {
         let mut lock = self.lock.lock();
         if lock.is_none() {
-            *lock = try_lock_file(&self.folder, "writer.lock")?;
+            *lock = try_lock_file(&self.folder, WRITER_LOCK)?;
             // The last writer may have been killed. What can't be deleted now is the next erasing's to report.
             _ = lock.as_ref().map(|_| self.drop_drafts());
         }
         Ok(lock.is_some())
+    }
+
+    /// Whether the data folder was deleted or moved since this process became its writer.
+    pub fn is_gone(&self) -> bool {
+        let held = self.lock.lock().as_ref().and_then(|lock| lock.metadata().ok());
+        held.is_some_and(|held| match self.folder.join(WRITER_LOCK).metadata() {
+            Ok(found) => (found.dev(), found.ino()) != (held.dev(), held.ino()),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        })
     }
 
     /// Moves the log into the database and gives freed pages back. False if a reader was in the way.
@@ -231,6 +243,11 @@ fn connect(path: &Path) -> Result<Connection> {
 }
 
 impl Reader<'_> {
+    /// For its side files, which no transaction covers.
+    pub fn store(&self) -> &Store {
+        self.store
+    }
+
     /// A single named value, such as a stage's position.
     pub fn meta<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
         self.value("SELECT value FROM marks WHERE name = ?", [name])

@@ -1,6 +1,12 @@
-//! Tombstones, boundaries, remotes and approvals: JSON files beside the database, which outlive it.
+//! The side files: JSON files beside the database, which outlive it.
+//!
+//! Losing one that keeps things out must not let them in. So each of those has a spare copy, which stands in for it
+//! until it is mended, and where neither can be read, nothing goes on.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,15 +17,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::base::clock;
-use crate::base::files::write_private_file;
+use crate::base::files::{create_private_folder, write_private_file};
+use crate::base::id::Id;
+use crate::base::key::{HashKey, Keyed};
 use crate::domain::privacy::{Approvals, Boundaries, Tombstones};
 use crate::domain::project::{Project, repository};
 use crate::language::text;
+use crate::redact::KnownSecrets;
 
-const BOUNDARIES: &str = "boundaries.json";
-const TOMBSTONES: &str = "tombstones.json";
-const REMOTES: &str = "remotes.json";
-const APPROVALS: &str = "approvals.json";
+/// The folder of the spare copies.
+const SPARE: &str = "spare";
 
 /// A Git repository that memories are shared through.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,22 +45,48 @@ impl Remote {
     }
 }
 
-/// Each is read on first use.
-#[derive(Default)]
+/// The keys of the hashes in the other side files, by their salts. Automatic backups leave them out.
+type HashKeys = BTreeMap<Id, HashKey>;
+
+trait Contents: Clone + Default + Keyed + Serialize + DeserializeOwned {}
+
+impl<T: Clone + Default + Keyed + Serialize + DeserializeOwned> Contents for T {}
+
+impl Keyed for Approvals {}
+impl Keyed for Boundaries {}
+impl Keyed for HashKeys {}
+impl Keyed for Vec<Remote> {}
+
 pub(super) struct Sidecars {
-    boundaries: Mutex<Option<Arc<Boundaries>>>,
-    tombstones: Mutex<Option<Arc<Tombstones>>>,
-    remotes: Mutex<Option<Arc<Vec<Remote>>>>,
-    approvals: Mutex<Option<Arc<Approvals>>>,
+    boundaries: Sidecar<Boundaries>,
+    tombstones: Sidecar<Tombstones>,
+    secrets: Sidecar<KnownSecrets>,
+    keys: Sidecar<HashKeys>,
+    remotes: Sidecar<Vec<Remote>>,
+    approvals: Sidecar<Approvals>,
+}
+
+impl Sidecars {
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            boundaries: Sidecar::with_spare(folder, "boundaries.json"),
+            tombstones: Sidecar::with_spare(folder, "tombstones.json"),
+            secrets: Sidecar::with_spare(folder, "secrets.json"),
+            keys: Sidecar::with_spare(folder, "keys.json"),
+            // Without these, less is sent.
+            remotes: Sidecar::new(folder, "remotes.json"),
+            approvals: Sidecar::new(folder, "approvals.json"),
+        }
+    }
 }
 
 impl Store {
     pub fn boundaries(&self) -> Result<Arc<Boundaries>> {
-        load(&mut self.sidecars.boundaries.lock(), &self.folder.join(BOUNDARIES))
+        self.load(&self.sidecars.boundaries)
     }
 
     pub fn has_boundaries(&self) -> bool {
-        self.folder.join(BOUNDARIES).exists()
+        self.sidecars.boundaries.copies().any(Path::exists)
     }
 
     /// The data folder of each project's own store, with the boundaries that it is to have. One that is missing
@@ -66,7 +99,7 @@ impl Store {
 
     /// None of them reaches what is said from now on, whatever a clock has done.
     pub fn tombstones(&self) -> Result<Arc<Tombstones>> {
-        let mut tombstones = load(&mut self.sidecars.tombstones.lock(), &self.folder.join(TOMBSTONES))?;
+        let mut tombstones = self.load(&self.sidecars.tombstones)?;
         let now = clock::now();
         if tombstones.reach_the_present(now) {
             Arc::make_mut(&mut tombstones).spare_the_present(now);
@@ -78,54 +111,177 @@ impl Store {
     }
 
     pub fn remotes(&self) -> Result<Arc<Vec<Remote>>> {
-        load(&mut self.sidecars.remotes.lock(), &self.folder.join(REMOTES))
+        self.load(&self.sidecars.remotes)
     }
 
     pub fn approvals(&self) -> Result<Arc<Approvals>> {
-        load(&mut self.sidecars.approvals.lock(), &self.folder.join(APPROVALS))
+        self.load(&self.sidecars.approvals)
     }
 
     pub fn change_approvals(&self, change: impl FnOnce(&mut Approvals)) -> Result<()> {
-        self.update_sidecar(&self.sidecars.approvals, APPROVALS, change)
+        self.update(&self.sidecars.approvals, change)
     }
 
     pub fn change_remotes(&self, change: impl FnOnce(&mut Vec<Remote>)) -> Result<()> {
-        self.update_sidecar(&self.sidecars.remotes, REMOTES, change)
+        self.update(&self.sidecars.remotes, change)
     }
 
     pub fn change_boundaries(&self, change: impl FnOnce(&mut Boundaries)) -> Result<()> {
-        self.update_sidecar(&self.sidecars.boundaries, BOUNDARIES, change)
+        self.update(&self.sidecars.boundaries, change)
     }
 
     /// Once this returns the forgetting is decided, and will be finished even after a crash.
     pub fn change_tombstones(&self, change: impl FnOnce(&mut Tombstones)) -> Result<()> {
-        self.update_sidecar(&self.sidecars.tombstones, TOMBSTONES, change)
+        self.update(&self.sidecars.tombstones, change)
     }
 
-    fn update_sidecar<T>(&self, known: &Mutex<Option<Arc<T>>>, name: &str, change: impl FnOnce(&mut T)) -> Result<()>
-    where
-        T: Clone + Default + Serialize + DeserializeOwned,
-    {
+    pub fn known_secrets(&self) -> Result<Arc<KnownSecrets>> {
+        self.load(&self.sidecars.secrets)
+    }
+
+    pub fn change_known_secrets(&self, change: impl FnOnce(&mut KnownSecrets)) -> Result<()> {
+        self.update(&self.sidecars.secrets, change)
+    }
+
+    /// Gives a record that was stored without its keys those that this store has.
+    pub fn put_keys(&self, record: &mut impl Keyed) -> Result<()> {
+        if !record.keyings().is_empty() {
+            let keys = self.load(&self.sidecars.keys)?;
+            record.put_keys(|salt| keys.get(&salt).copied());
+        }
+        Ok(())
+    }
+
+    /// Makes each side file and its spare copy agree. Returns the files that had to be written again from the copy.
+    pub fn mend_side_files(&self) -> Result<Vec<PathBuf>> {
         ensure!(self.try_lock()?, "another memtail process is writing to the store");
-        let (path, mut known) = (self.folder.join(name), known.lock());
-        let mut value = T::clone(&*load(&mut known, &path)?);
+        let Sidecars { boundaries, tombstones, secrets, keys, .. } = &self.sidecars;
+        Ok([boundaries.mend()?, tombstones.mend()?, secrets.mend()?, keys.mend()?].into_iter().flatten().collect())
+    }
+
+    /// Sets aside the side files of which no copy can be read. Only for a caller that replaces them from a backup.
+    pub fn give_up_side_files(&self) -> Result<()> {
+        let Sidecars { boundaries, tombstones, secrets, keys, .. } = &self.sidecars;
+        let lost = [boundaries.unreadable(), tombstones.unreadable(), secrets.unreadable(), keys.unreadable()];
+        lost.concat()
+            .into_iter()
+            .try_for_each(|path| self.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy()))
+    }
+
+    fn load<T: Contents>(&self, sidecar: &Sidecar<T>) -> Result<Arc<T>> {
+        self.current(sidecar, &mut sidecar.cached.lock())
+    }
+
+    /// The file is read again once it has changed, since a process that doesn't write may live long.
+    fn current<T: Contents>(&self, sidecar: &Sidecar<T>, cached: &mut Cached<T>) -> Result<Arc<T>> {
+        let stamp = sidecar.stamp();
+        if let Some((_, value)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
+            return Ok(value.clone());
+        }
+        let mut value = sidecar.read()?;
+        self.put_keys(&mut value)?;
+        Ok(cached.insert((stamp, Arc::new(value))).1.clone())
+    }
+
+    fn update<T: Contents>(&self, sidecar: &Sidecar<T>, change: impl FnOnce(&mut T)) -> Result<()> {
+        ensure!(self.try_lock()?, "another memtail process is writing to the store");
+        let mut cached = sidecar.cached.lock();
+        let mut value = T::clone(&*self.current(sidecar, &mut cached)?);
         change(&mut value);
-        write_private_file(&path, &serde_json::to_vec(&value)?)?;
-        *known = Some(Arc::new(value));
+        let mut written = value.clone();
+        self.keep_keys(written.take_keys())?;
+        let bytes = serde_json::to_vec(&written)?;
+        // The spare comes first, so that it is never the older of the two.
+        sidecar.copies().rev().try_for_each(|path| write(path, &bytes))?;
+        *cached = Some((sidecar.stamp(), Arc::new(value)));
         self.changed.notify();
         Ok(())
     }
+
+    fn keep_keys(&self, keys: Vec<(Id, HashKey)>) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let known = self.load(&self.sidecars.keys)?;
+        if keys.iter().all(|(salt, _)| known.contains_key(salt)) {
+            return Ok(());
+        }
+        self.update(&self.sidecars.keys, |known| known.extend(keys))
+    }
 }
 
-/// A file that can't be read stops capture, since going on without it would let in what was to stay out.
-fn load<T: Default + DeserializeOwned>(known: &mut Option<Arc<T>>, path: &Path) -> Result<Arc<T>> {
-    if let Some(known) = known {
-        return Ok(known.clone());
+/// A file's inode, size and time of change, or `None` if there is no file.
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+type Cached<T> = Option<(Stamp, Arc<T>)>;
+
+struct Sidecar<T> {
+    path: PathBuf,
+    spare: Option<PathBuf>,
+    cached: Mutex<Cached<T>>,
+}
+
+impl<T: Contents> Sidecar<T> {
+    fn new(folder: &Path, name: &str) -> Self {
+        Self { path: folder.join(name), spare: None, cached: Mutex::default() }
     }
-    let read = || match text::read_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
-        other => Ok::<T, anyhow::Error>(serde_json::from_str(&other?)?),
-    };
-    let value = read().with_context(|| format!("can't read {}", path.display()))?;
-    Ok(known.insert(Arc::new(value)).clone())
+
+    fn with_spare(folder: &Path, name: &str) -> Self {
+        Self { spare: Some(folder.join(SPARE).join(name)), ..Self::new(folder, name) }
+    }
+
+    fn copies(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        [&*self.path].into_iter().chain(self.spare.as_deref())
+    }
+
+    fn stamp(&self) -> Stamp {
+        fs::metadata(&self.path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    }
+
+    fn read(&self) -> Result<T> {
+        Ok(self.best_copy()?.map(|(value, _)| value).unwrap_or_default())
+    }
+
+    /// What the file holds, or else its spare, and the text of that. `None` if there never was one.
+    fn best_copy(&self) -> Result<Option<(T, String)>> {
+        let read = |path: &Path| match text::read_file(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            other => other.map_err(anyhow::Error::from).and_then(|text| Ok(Some((serde_json::from_str(&text)?, text)))),
+        };
+        let first = read(&self.path);
+        if first.as_ref().is_ok_and(|copy| copy.as_ref().is_some_and(|(_, text)| !["[]", "{}"].contains(&text.trim())))
+        {
+            return first;
+        }
+        let best = match (first, self.spare.as_deref().map_or(Ok(None), read)) {
+            (Ok(None), spare) | (_, spare @ Ok(Some(_))) => spare,
+            (first, _) => first,
+        };
+        best.with_context(|| match self.spare {
+            Some(_) => format!(
+                "can't read {} or its spare copy, so nothing is stored or told until it is mended. \
+                 `memtail restore FILE` takes it from a backup, such as the newest in `backups/`",
+                self.path.display()
+            ),
+            None => format!("can't read {}; delete it to set up syncing afresh", self.path.display()),
+        })
+    }
+
+    fn mend(&self) -> Result<Option<PathBuf>> {
+        let _no_update = self.cached.lock();
+        let Some((_, best)) = self.best_copy()? else { return Ok(None) };
+        let outdated: Vec<&Path> =
+            self.copies().filter(|path| text::read_file(path).ok().as_ref() != Some(&best)).collect();
+        outdated.iter().try_for_each(|path| write(path, best.as_bytes()))?;
+        Ok(outdated.contains(&&*self.path).then(|| self.path.clone()))
+    }
+
+    fn unreadable(&self) -> Vec<&Path> {
+        self.copies().filter(|path| path.exists() && self.best_copy().is_err()).collect()
+    }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    path.parent().map_or(Ok(()), create_private_folder)?;
+    write_private_file(path, bytes)
 }

@@ -123,7 +123,9 @@ fn a_forgetting_that_was_decided_is_finished_after_a_crash() {
     let (crashed, finished) = (with_a_secret_name(), Sandbox::new());
     // The tombstones are written first, so this is what a crash right after that leaves.
     finished.run(&["forget", "--all-about", "wombatline", "--yes"]);
-    fs::copy(finished.data().join("tombstones.json"), crashed.data().join("tombstones.json")).unwrap();
+    for name in ["keys.json", "tombstones.json"] {
+        fs::copy(finished.data().join(name), crashed.data().join(name)).unwrap();
+    }
     crashed.run(&["run", "--once", "--until", "capture"]);
     assert_only_the_name_is_gone(&crashed);
 }

@@ -216,7 +216,7 @@ fn the_daemon_serves_the_api_only_when_set_to_and_keeps_what_it_acknowledged() {
         (daemon, Http::at(&sandbox, &link().unwrap()))
     };
     let exchange =
-        json!({"question": "Remember that I am vegetarian. <private>Lyon</private>", "answer": "Noted.", "id": "7"});
+        json!({"question": "Remember that I am vegetarian.", "answer": "Noted. <private>Lyon</private>", "id": "7"});
     let (killed, first) = start(0);
     assert_eq!(first.call("record", exchange.clone())["turns"], 2);
     drop(killed);

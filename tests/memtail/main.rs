@@ -27,6 +27,7 @@ mod llm;
 mod markdown;
 mod mcp;
 mod pairs;
+mod private;
 mod reconciling;
 mod released;
 mod reviews;

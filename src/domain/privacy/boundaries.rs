@@ -1,6 +1,7 @@
 //! When and where nothing is captured.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -45,6 +46,14 @@ impl Boundaries {
     /// The end of the pause that a moment falls in: [`Timestamp::MAX`] if it lasts until resumed.
     pub fn paused_until(&self, time: Timestamp) -> Option<Timestamp> {
         self.pauses.iter().find(|pause| (pause.from..pause.until).contains(&time)).map(|pause| pause.until)
+    }
+
+    pub fn has_pauses(&self) -> bool {
+        !self.pauses.is_empty()
+    }
+
+    pub fn is_paused_within(&self, period: &RangeInclusive<Timestamp>) -> bool {
+        self.pauses.iter().any(|pause| pause.from <= *period.end() && *period.start() < pause.until)
     }
 
     pub fn pause(&mut self, from: Timestamp, until: Timestamp) {

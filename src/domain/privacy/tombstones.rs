@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::topic::{Letters, Topic};
 use crate::base::id::Id;
+use crate::base::key::{Keyed, Keying};
 use crate::domain::memory::{Action, Change, Claim};
 use crate::domain::project::Project;
 use crate::domain::turn::Turn;
@@ -25,6 +26,8 @@ const SPARED: SignedDuration = SignedDuration::from_hours(24);
 pub struct Tombstone {
     /// Also the salt of its sentences' hashes.
     pub id: Id,
+    #[serde(default)]
+    keying: Keying,
     /// A topic or a purge reaches only what was said until then: the user can always say it again.
     pub time: Timestamp,
     /// Times before `time` that the clock has shown since. What is dated then was said afterwards, so it stays.
@@ -56,7 +59,7 @@ pub struct Tombstone {
 
 impl Tombstone {
     pub fn new(time: Timestamp) -> Self {
-        Self { id: Id::random(), time, ..Self::default() }
+        Self { id: Id::random(), keying: Keying::random(), time, ..Self::default() }
     }
 
     /// One made `now` that reaches as far as the `latest` date in the store, in case it is the clock that is behind.
@@ -86,7 +89,7 @@ impl Tombstone {
     }
 
     fn hash(&self, bytes: &[u8]) -> Id {
-        self.id.salting(bytes)
+        self.keying.hash(self.id, bytes)
     }
 
     fn follows(&self, time: Timestamp) -> bool {
@@ -117,6 +120,10 @@ impl Tombstone {
     /// Found by hash and not by offset, so that it doesn't matter what else has been blanked or redacted.
     fn find_sentences(&self, turn: &Turn) -> Vec<Range<usize>> {
         let mut found = Vec::new();
+        // Without the key nobody can tell which sentence it was.
+        if self.topic.is_some_and(|topic| topic.lacks_key()) && !turn.text.contains(BLANK) {
+            found.push(0..turn.text.len());
+        }
         for &(length, hash) in self.sentences.get(&turn.key).into_iter().flatten() {
             let (windows, before) = (turn.text.as_bytes().windows(length).enumerate(), found.len());
             let same = windows.filter(|(_, window)| self.hash(window) == hash);
@@ -127,6 +134,12 @@ impl Tombstone {
             }
         }
         found
+    }
+}
+
+impl Keyed for Tombstone {
+    fn keyings(&mut self) -> Vec<(Id, &mut Keying)> {
+        self.topic.iter_mut().map(Topic::keying).chain([(self.id, &mut self.keying)]).collect()
     }
 }
 
@@ -160,13 +173,22 @@ impl From<Tombstones> for Vec<Tombstone> {
     }
 }
 
+impl Keyed for Tombstones {
+    fn keyings(&mut self) -> Vec<(Id, &mut Keying)> {
+        self.all.iter_mut().flat_map(Tombstone::keyings).collect()
+    }
+}
+
 impl Tombstones {
-    pub fn add(&mut self, tombstone: Tombstone) {
-        if self.all.iter().all(|known| known.id != tombstone.id) {
-            self.claims.extend(&tombstone.claims);
-            tombstone.named_turns().for_each(|turn| self.by_turn.entry(turn).or_default().push(self.all.len()));
-            self.all.push(tombstone);
+    /// Of one that is known already, only missing keys are taken.
+    pub fn add(&mut self, mut tombstone: Tombstone) {
+        if let Some(known) = self.all.iter_mut().find(|known| known.id == tombstone.id) {
+            let keys: HashMap<_, _> = tombstone.take_keys().into_iter().collect();
+            return known.put_keys(|salt| keys.get(&salt).copied());
         }
+        self.claims.extend(&tombstone.claims);
+        tombstone.named_turns().for_each(|turn| self.by_turn.entry(turn).or_default().push(self.all.len()));
+        self.all.push(tombstone);
     }
 
     /// Whether one is dated in the future, and would take what is said now. A clock was wrong then, or is now.

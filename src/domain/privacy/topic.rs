@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::id::Id;
+use crate::base::key::Keying;
 use crate::language::text;
 
 /// A topic this long is found inside other words too. A shorter one would be there by chance: "art" in "start".
@@ -46,10 +47,12 @@ impl Phrase {
     }
 }
 
-/// A [`Phrase`] that holds a salted hash in place of its letters.
+/// A [`Phrase`] that holds a keyed hash in place of its letters.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Topic {
     salt: Id,
+    #[serde(default)]
+    keying: Keying,
     hash: Id,
     #[serde(flatten)]
     form: PhraseForm,
@@ -58,8 +61,17 @@ pub struct Topic {
 impl Topic {
     /// `None` if the words have no letter or digit.
     pub fn new(words: &str) -> Option<Self> {
-        let (Phrase { letters, form }, salt) = (Phrase::new(words)?, Id::random());
-        Some(Self { salt, hash: salt.salting(&letters), form })
+        let (Phrase { letters, form }, salt, keying) = (Phrase::new(words)?, Id::random(), Keying::random());
+        Some(Self { salt, keying, hash: keying.hash(salt, &letters), form })
+    }
+
+    pub(super) fn keying(&mut self) -> (Id, &mut Keying) {
+        (self.salt, &mut self.keying)
+    }
+
+    /// Without its key it finds nothing.
+    pub(super) fn lacks_key(&self) -> bool {
+        self.keying == Keying::Apart
     }
 
     /// For one that was read from elsewhere.
@@ -72,7 +84,7 @@ impl Topic {
     }
 
     pub(super) fn find_in(&self, letters: &Letters) -> Vec<Range<usize>> {
-        self.form.find(letters, |window| self.salt.salting(window) == self.hash)
+        self.form.find(letters, |window| self.keying.hash(self.salt, window) == self.hash)
     }
 }
 

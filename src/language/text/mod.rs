@@ -12,12 +12,14 @@ use std::io::{
 };
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use encoding_rs_io::DecodeReaderBytes;
+use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::injected::{BLOCK_END, BLOCK_START, without_injected};
-pub use self::private::without_private;
+pub use self::private::{split_private, without_private};
 pub use self::sentences::{lines, merged, quotation, sentences, sentences_around, trimmed};
 pub use self::terms::{index_terms, is_unspaced, runs, stem, terms};
 
@@ -49,6 +51,7 @@ pub fn is_chinese(text: &str) -> bool {
 
 /// The text on one line, cut to at most `limit` characters with an ellipsis.
 pub fn excerpt(text: &str, limit: usize) -> String {
+    let text = without_controls(text);
     let spaced = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
     let mut kept: Vec<char> = spaced.skip(1).take(limit.saturating_add(1)).collect();
     if kept.len() > limit {
@@ -56,6 +59,17 @@ pub fn excerpt(text: &str, limit: usize) -> String {
         kept.push('…');
     }
     kept.into_iter().collect()
+}
+
+/// The text without a terminal's escape sequences and other control characters, which a terminal would obey.
+pub fn without_controls(text: &str) -> Cow<'_, str> {
+    static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+            .expect("the pattern is valid")
+    });
+    // U+0080 to U+009F start with 0xC2.
+    let may_have = text.bytes().fold(false, |found, byte| found | matches!(byte, 0..=8 | 0x0e..=0x1f | 0x7f | 0xc2));
+    if may_have { CONTROLS.replace_all(text, "") } else { text.into() }
 }
 
 /// The day in the user's time zone.

@@ -5,22 +5,32 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The group is there in a closing tag.
-static PRIVATE_TAG: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)<(/)?private\s*>").expect("the pattern is valid"));
+/// With spaces, attributes, Markdown's escapes, or the brackets of a Chinese keyboard. The group is there in a
+/// closing tag.
+static PRIVATE_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    let attributes = r#"(?:\s+[A-Za-z-]+\s*=\s*(?:"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|[^\s>＞]+))*"#;
+    Regex::new(&format!(r"\\?(?:<|＜|《|&lt;)\s*([/／])?\s*(?i-u:private){attributes}\s*\\?(?:>|＞|》|&gt;)"))
+        .expect("the pattern is valid")
+});
 
-/// The text without its `<private>` spans. One that is never closed runs to the end.
+/// The text without its `<private>` spans.
 pub fn without_private(text: &str) -> Cow<'_, str> {
-    if !text.contains('<') || !PRIVATE_TAG.is_match(text) {
-        return text.into();
+    split_private(text).0
+}
+
+/// The text without its `<private>` spans, and those spans. One that is never closed runs to the end.
+pub fn split_private(text: &str) -> (Cow<'_, str>, Vec<&str>) {
+    let names_it = |at: usize| text.as_bytes().get(at..at + 4).is_some_and(|end| end.eq_ignore_ascii_case(b"vate"));
+    if !memchr::memchr2_iter(b'v', b'V', text.as_bytes()).any(names_it) || !PRIVATE_TAG.is_match(text) {
+        return (text.into(), Vec::new());
     }
-    let (mut kept, mut from, mut depth) = (String::new(), 0, 0_usize);
+    let (mut kept, mut private, mut from, mut depth) = (String::new(), Vec::new(), 0, 0_usize);
+    let mut add = |part, depth| if depth == 0 { kept.push_str(part) } else { private.push(part) };
     for tag in PRIVATE_TAG.captures_iter(text) {
-        if depth == 0 {
-            kept.push_str(&text[from..tag.get_match().start()]);
-        }
+        add(&text[from..tag.get_match().start()], depth);
         depth = if tag.get(1).is_some() { depth.saturating_sub(1) } else { depth + 1 };
         from = tag.get_match().end();
     }
-    (kept + if depth == 0 { &text[from..] } else { "" }).into()
+    add(&text[from..], depth);
+    (kept.into(), private)
 }

@@ -18,8 +18,8 @@ use crate::config::Embedding;
 const TEXTS_PER_REQUEST: usize = 10;
 const MAX_REPLY_BYTES: u64 = 16 << 20;
 
-/// Somebody is waiting, and keywords alone give an answer too.
-const QUERY_TIMEOUT: Duration = Duration::from_millis(1500);
+/// Somebody is waiting, and keywords alone give an answer too. It is half of what the hook has for a prompt.
+const QUERY_TIMEOUT: Duration = Duration::from_millis(750);
 const PASSAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How long a failure is remembered, so that an outage doesn't slow every prompt.

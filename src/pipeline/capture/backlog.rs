@@ -43,6 +43,7 @@ struct QueuedFile {
     /// Once it has been started.
     reading: Option<Box<FileReader>>,
     left: u64,
+    is_live: bool,
 }
 
 /// A portion of a job's file.
@@ -61,13 +62,15 @@ impl Backlog {
     }
 
     /// A few changed files are live conversations, and go first. Many are history, and go last, oldest first.
-    pub fn add(&mut self, mut files: Vec<Changed>) {
+    /// `were_watched` says that their changes were noticed as they were made.
+    pub fn add(&mut self, mut files: Vec<Changed>, were_watched: bool) {
         const FEW: usize = 8;
         files.retain(|file| self.queued.insert(file.path.clone().into()));
         files.sort_by(|a, b| (a.modified, a.path.as_os_str()).cmp(&(b.modified, b.path.as_os_str())));
         self.bytes_left += files.iter().map(|file| file.size).sum::<u64>();
         let urgent = if files.len() <= FEW { files.len() } else { 0 };
-        self.queue.extend(files.into_iter().map(|file| QueuedFile { left: file.size, file, reading: None }));
+        let is_live = were_watched && self.queue.is_empty();
+        self.queue.extend(files.into_iter().map(|file| QueuedFile { left: file.size, file, reading: None, is_live }));
         self.queue.rotate_right(urgent);
     }
 
@@ -148,20 +151,24 @@ impl QueuedFile {
         let Changed { path, format, stamp, .. } = &self.file;
         let known = app.store.read(|store| store.cursor(path))?.unwrap_or_default();
         let was_started = self.reading.is_some();
-        let mut reading =
-            self.reading.take().unwrap_or_else(|| Box::new(FileReader::new(path, *format, known.clone())));
+        let mut reading = self.reading.take().unwrap_or_else(|| {
+            let has_lost_track = known.has_withheld && app.withheld.get(&known.thread.session).is_none();
+            Box::new(FileReader::new(path, *format, if has_lost_track { known.rewound() } else { known.clone() }))
+        });
+        reading.is_live = self.is_live;
         let read = || {
             let Portion { messages, titles, withdrawals, cursor, position, is_last } = reading.next_portion();
             (gate.admit_all(messages, titles), withdrawals, cursor, position, is_last)
         };
         // Text that trips up a parser or the redactor would otherwise hold up every file behind it.
-        let (admitted, withdrawals, cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read))
+        let (admitted, withdrawals, mut cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read))
             .unwrap_or_else(|_| {
                 let mut cursor = Cursor { stamp: Some(*stamp), ..known.clone() };
                 cursor.trouble.failure = Some("it met a fault in memtail; the log says where".to_owned());
                 (Ok(Admitted::default()), Vec::new(), cursor, 0, true)
             });
         let admitted = admitted?;
+        cursor.has_withheld = app.withheld.get(&cursor.thread.session).is_some();
         let (trouble, before) = (&cursor.trouble, &known.trouble);
         if (&trouble.failure, &trouble.flaws) != (&before.failure, &before.flaws) && !trouble.is_none() {
             tracing::warn!("{}", describe(path, trouble));

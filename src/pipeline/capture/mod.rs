@@ -113,9 +113,9 @@ impl Stage for Capture {
         if !gone.is_empty() {
             app.store.write(|store| gone.iter().try_for_each(|file| store.drop_cursor(file)))?;
         }
-        backlog.add(changed);
+        backlog.add(changed, events.is_some() && !everything);
         self.events.wanted.lock().backlog = backlog.len() as u64;
-        let look_again = backlog.read_batch(app)?;
+        let look_again = backlog.read_batch(app).inspect_err(|_| app.withheld.clear())?;
 
         let is_done = backlog.len() == 0 && look_again.is_empty();
         let mut wanted = self.events.wanted.lock();

@@ -38,6 +38,8 @@ pub struct FileReader {
     transcript: Transcript,
     whole: Option<Whole>,
     pub portion_bytes: u64,
+    /// Whether the file was watched since it was last read, so that what is new in it has just been written.
+    pub is_live: bool,
 }
 
 /// A file that is being read from its start to its end.
@@ -69,7 +71,15 @@ impl FileReader {
         }
         cursor.trouble.failure = None;
         let transcript = Transcript::new(path, format, cursor.thread.clone());
-        Self { path: path.to_owned(), format, cursor, transcript, whole: None, portion_bytes: PORTION_BYTES }
+        Self {
+            path: path.to_owned(),
+            format,
+            cursor,
+            transcript,
+            whole: None,
+            portion_bytes: PORTION_BYTES,
+            is_live: false,
+        }
     }
 
     /// A failure ends the reading, and is noted in the cursor.
@@ -86,6 +96,9 @@ impl FileReader {
             }
             true
         });
+        if is_last && self.cursor.trouble.failure.is_none() {
+            self.note_end();
+        }
         dating::correct(&mut self.transcript.messages, self.transcript.modified, clock::now());
         Portion {
             messages: take(&mut self.transcript.messages),
@@ -94,6 +107,16 @@ impl FileReader {
             cursor: self.cursor.clone(),
             position: self.whole.as_mut().map_or(self.cursor.offset, |whole| whole.package.position()),
             is_last,
+        }
+    }
+
+    /// The last record was written as the file last changed, and whatever is added will be later.
+    fn note_end(&mut self) {
+        let modified = self.transcript.modified;
+        self.cursor.modified = Some(modified);
+        let last = self.transcript.messages.last_mut().and_then(|message| message.period.as_mut());
+        if let Some(period) = last.filter(|period| period.contains(&modified)) {
+            *period = modified..=modified;
         }
     }
 
@@ -109,10 +132,15 @@ impl FileReader {
         let metadata = file.metadata()?;
         ensure!(metadata.is_file(), "it is not a regular file");
         if self.cursor.offset == 0 || !self.has_only_grown(&file, &metadata) {
-            self.cursor = Cursor::default();
+            self.cursor = self.cursor.rewound();
             self.transcript = Transcript::new(&self.path, self.format, ParserState::default());
         }
         self.transcript.modified = Timestamp::try_from(metadata.modified()?).unwrap_or_default();
+        self.transcript.unread_since = match self.cursor.modified {
+            Some(_) if self.is_live => Timestamp::MAX,
+            Some(last_read) => last_read,
+            None => metadata.created().ok().and_then(|created| created.try_into().ok()).unwrap_or(Timestamp::MAX),
+        };
         (self.cursor.size, self.cursor.inode) = (metadata.len(), metadata.ino());
         let stamp = stamp(&metadata);
         self.cursor.stamp = Some(stamp);
@@ -194,9 +222,9 @@ impl FileReader {
     fn read_whole(&mut self, whole: &mut Whole) -> Result<bool> {
         let Some(text) = &mut whole.text else {
             if let Some((path, text)) = whole.package.next_text()? {
-                let modified = self.transcript.modified;
+                let Transcript { modified, unread_since, .. } = self.transcript;
                 self.transcript = Transcript::new(&path, self.format, ParserState::default());
-                self.transcript.modified = modified;
+                (self.transcript.modified, self.transcript.unread_since) = (modified, unread_since);
                 (whole.text, whole.trouble, whole.has_json) = (Some(text), Trouble::default(), true);
                 return self.read_whole(whole);
             }

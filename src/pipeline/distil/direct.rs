@@ -21,7 +21,7 @@ pub fn checked_text(typed: &str, redactor: &Redactor) -> Result<Redacted> {
     let line = text::excerpt(typed, MAX_TEXT + 1);
     ensure!(line.chars().any(char::is_alphanumeric), "a memory needs some words");
     ensure!(line.chars().count() <= MAX_TEXT, "a memory is a sentence or two, of at most {MAX_TEXT} characters");
-    ensure!(!line.to_lowercase().contains("<private>"), "it is marked <private>, so it is not stored");
+    ensure!(text::split_private(typed).1.is_empty(), "it is marked <private>, so it is not stored");
     let redacted = redactor.redact(&line);
     ensure!(
         !redacted.held_a_secret(),

@@ -75,6 +75,7 @@ impl Stage for Erasing {
                 }
             }
             store.clear_injections(|injection| !filter.keeps(injection))?;
+            store.drop_mirrored(filter.tombstones.claims())?;
             store.drop_unused_names()
         })?;
 
@@ -144,7 +145,9 @@ fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<Turn
 /// The marks that differ from what they have to be, with the new values.
 fn outdated_marks(app: &App) -> Result<Vec<(&'static str, Id)>> {
     let tombstones = Id::of(app.store.tombstones()?.all().iter().map(|tombstone| tombstone.id.0.to_le_bytes()));
-    let secrets: Vec<String> = app.store.tombstones()?.secrets().map(|secret| secret.id().into()).collect();
+    let mut secrets: Vec<String> = app.store.tombstones()?.secrets().map(|secret| secret.id().into()).collect();
+    secrets
+        .extend(Some(app.store.known_secrets()?.found_late).filter(|&count| count > 0).map(|count| count.to_string()));
     let patterns = Id::of(app.config().privacy.patterns.iter().chain(&secrets));
     let none = Id::of::<&str>([]);
     app.store.read(|store| {
@@ -170,8 +173,14 @@ fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
         closing
             .filter(|action| !filter.tombstones.covers_action(action))
             .try_for_each(|action| store.add_action(action))?;
-        let mut covered = records.actions.iter().filter(|action| filter.tombstones.covers_action(action));
-        covered.try_for_each(|action| store.delete_action(action.id))
+        for action in &records.actions {
+            let kept = filter.action(action.clone());
+            if kept.as_ref() != Some(action) {
+                store.delete_action(action.id)?;
+                kept.map_or(Ok(()), |kept| store.add_action(&kept))?;
+            }
+        }
+        Ok(())
     })
 }
 

@@ -60,12 +60,16 @@ fn read(record: &Json, transcript: &mut Transcript) {
     let text = words::spoken(&record["message"]["content"]);
     match record["role"].word() {
         "user" => {
-            if let Some(time) = words::inside(&text, "timestamp").and_then(stamped) {
+            let minute = words::inside(&text, "timestamp").and_then(stamped);
+            if let Some(time) = minute {
                 transcript.date_at(time);
             }
             let untagged = Some(text.as_str()).filter(|text| !text.trim_start().starts_with('<'));
             let typed = words::inside(&text, "user_query").or(untagged).unwrap_or_default();
-            transcript.say(Speaker::User, typed, Identity::NEXT);
+            let period = transcript.period_within(minute);
+            if let Some(prompt) = transcript.say(Speaker::User, typed, Identity::NEXT) {
+                prompt.period = Some(period);
+            }
         }
         // Cursor writes this in place of the model's reasoning.
         "assistant" => {

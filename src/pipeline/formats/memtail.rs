@@ -15,7 +15,19 @@ fn read(record: &Json, transcript: &mut Transcript) {
     match serde_json::from_str(record.raw()) {
         Ok(Turn { name, session, project, speaker, time, text, client, manner, role, key }) => {
             let (place, text) = (project.to_string(), text.to_string());
-            transcript.messages.push(Message { key, name, session, place, client, speaker, manner, role, time, text });
+            transcript.messages.push(Message {
+                key,
+                name,
+                session,
+                place,
+                client,
+                speaker,
+                manner,
+                role,
+                time,
+                period: None,
+                text,
+            });
         }
         Err(_) => transcript.flaw = Some(Flaw::NotJson),
     }

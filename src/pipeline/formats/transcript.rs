@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::author::Prompt;
 use super::tools::OpenCall;
@@ -32,6 +32,8 @@ pub struct Message {
     pub manner: InputMode,
     pub role: Option<String>,
     pub time: Timestamp,
+    /// For a prompt with no exact time, when it may have been typed.
+    pub period: Option<RangeInclusive<Timestamp>>,
     pub text: String,
 }
 
@@ -79,6 +81,8 @@ pub struct Transcript {
     pub withdrawals: Vec<Withdrawal>,
     /// When the file last changed, which stands in for times that it doesn't state.
     pub modified: Timestamp,
+    /// What is new in the file was written since then.
+    pub unread_since: Timestamp,
     pub(super) path: PathBuf,
     pub(super) held: Vec<Held>,
     pub(super) open_calls: Vec<OpenCall>,
@@ -97,6 +101,7 @@ impl Transcript {
             titles: Vec::new(),
             withdrawals: Vec::new(),
             modified: Timestamp::UNIX_EPOCH,
+            unread_since: Timestamp::MAX,
             path: path.to_owned(),
             held: Vec::new(),
             open_calls: Vec::new(),
@@ -279,9 +284,18 @@ impl Transcript {
             manner: self.thread.manner.unwrap_or(InputMode::Typed),
             role: None,
             time,
+            period: (speaker == Speaker::User && self.thread.stated.is_none()).then(|| self.period_within(None)),
             text,
         });
         self.messages.last_mut()
+    }
+
+    /// When the record that is being read may have been written, given the minute that it states, if any.
+    pub(super) fn period_within(&self, minute: Option<Timestamp>) -> RangeInclusive<Timestamp> {
+        let (since, until) = (self.unread_since.min(self.modified), self.modified);
+        let Some(start) = minute else { return since..=until };
+        let end = start.checked_add(SignedDuration::from_millis(59_999)).unwrap_or(start);
+        Some(since.max(start)..=until.min(end)).filter(|both| !both.is_empty()).unwrap_or(start..=end)
     }
 
     /// Decides who wrote a prompt, and returns their words.

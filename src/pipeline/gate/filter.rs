@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::app::App;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::told::Injection;
-use crate::domain::memory::{Claim, Origin, Review};
+use crate::domain::memory::{Action, Change, Claim, Origin, Patch, Review};
 use crate::domain::privacy::Tombstones;
 use crate::domain::turn::Turn;
 use crate::redact::{Redacted, Redactor};
@@ -38,7 +38,7 @@ impl ErasureFilter {
                 claim.quote.take_if(|_| is_blanked);
                 self.claim(claim).map(Record::Claim)
             }
-            Record::Action(action) => (!self.tombstones.covers_action(&action)).then_some(Record::Action(action)),
+            Record::Action(action) => self.action(action).map(Record::Action),
             Record::Review(review) => self.review(review).map(Record::Review),
             Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
             Record::Redated { .. } | Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
@@ -81,7 +81,22 @@ impl ErasureFilter {
         let (text, quote) = (self.redact(&claim.text), claim.quote.as_ref().map(|quote| self.redact(quote)));
         let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
         let goes = self.tombstones.covers(&claim) || (derived && text != claim.text);
-        (!goes).then_some(Claim { text, quote, ..claim })
+        let tags = claim.tags.iter().filter(|tag| self.keeps_tag(tag)).cloned().collect();
+        (!goes).then_some(Claim { text, quote, tags, ..claim })
+    }
+
+    pub fn action(&self, mut action: Action) -> Option<Action> {
+        if let Change::Edit { patch: Patch { tags: Some(tags), .. }, .. } = &mut action.change {
+            tags.retain(|tag| self.keeps_tag(tag));
+        }
+        (!self.tombstones.covers_action(&action)).then_some(action)
+    }
+
+    /// A tag is stored in lower case, however it was typed.
+    fn keeps_tag(&self, tag: &str) -> bool {
+        let holds_a_secret =
+            |redactor: &Redactor| [tag, &tag.to_uppercase()].iter().any(|tag| redactor.redact(tag).held_a_secret());
+        !self.redactor.as_deref().is_some_and(holds_a_secret)
     }
 
     fn redact(&self, text: &Redacted) -> Redacted {

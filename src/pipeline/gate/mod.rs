@@ -5,8 +5,10 @@
 //! or a pattern existed goes through the [`ErasureFilter`].
 
 mod admit;
+mod echoes;
 mod filter;
 mod places;
+mod secrets;
 
 use std::sync::Arc;
 

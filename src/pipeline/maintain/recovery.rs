@@ -48,6 +48,12 @@ impl Stage for Recovery {
     fn step(&self, app: &App) -> Result<Next> {
         clock_watch::note(app)?;
         if !self.has_looked.load(Ordering::Relaxed) || self.pending(app)? > 0 {
+            for path in app.store.mend_side_files()? {
+                app.health.problem(format!(
+                    "{} was missing or damaged, and was written again from its spare copy",
+                    path.display()
+                ));
+            }
             app.store.check_segments()?;
             recover(app)?;
             self.has_looked.store(true, Ordering::Relaxed);
@@ -137,13 +143,16 @@ pub fn restore(app: &App, path: &Path) -> Result<()> {
     })
 }
 
-/// Adds a backup's turns, and then its records in one transaction, which `clear` begins.
-fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+/// Adds a backup's tombstones, and takes its boundaries if there are none.
+pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
     let store = &app.store;
     let (mut tombstones, mut boundaries) = (Vec::new(), Boundaries::default());
     backup::read(path, |record| {
         match record {
-            Record::Tombstone(tombstone) => tombstones.push(tombstone),
+            Record::Tombstone(mut tombstone) => {
+                store.put_keys(&mut tombstone)?;
+                tombstones.push(tombstone);
+            }
             Record::Boundaries(theirs) => boundaries = theirs,
             _ => {}
         }
@@ -157,6 +166,13 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
         store.change_boundaries(|ours| *ours = boundaries)?;
     }
 
+    Ok(())
+}
+
+/// Adds a backup's turns, and then its records in one transaction, which `clear` begins.
+fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+    let store = &app.store;
+    load_side_files(app, path)?;
     let filter = ErasureFilter::new(app)?;
     let (mut turns, mut titles, mut records) = (Vec::new(), Vec::new(), Records::default());
     let (mut reviews, mut outlines, mut blanked) = (Vec::new(), Vec::new(), HashSet::new());

@@ -8,6 +8,7 @@ use std::thread::{
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use signal_hook::consts::SIGHUP;
 
 use super::resources;
 use super::socket::{
@@ -80,6 +81,12 @@ fn work(service: &Service, stage: &dyn Stage) {
     loop {
         let seen = notifier.version();
         if service.app.is_stopping() {
+            return;
+        }
+        // A step would write the memories back into a folder that the user has just deleted.
+        if service.app.store.is_gone() {
+            service.app.stop();
+            _ = signal_hook::low_level::raise(SIGHUP);
             return;
         }
         match service.step(stage) {

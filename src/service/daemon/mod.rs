@@ -27,7 +27,7 @@ use crate::service::{Operation, Service, SetBoundary};
 /// How long workers get to end their steps.
 const GRACE: Duration = Duration::from_millis(600);
 
-/// Serves until SIGTERM or SIGINT. `ready` runs once the socket answers, before any catching up has to end.
+/// Serves until SIGTERM or SIGINT, or until the data folder is gone. `ready` runs once the socket answers, before any catching up has to end.
 pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) -> Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     let lock = control::lock_instance(&service.app.paths)?;
@@ -47,6 +47,10 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
     _ = sd_notify::notify(&[NotifyState::Ready]);
 
     for _hangup in signals.forever().take_while(|&signal| signal == SIGHUP) {
+        if main.service.app.store.is_gone() {
+            tracing::warn!("the data folder {} is gone", main.service.app.paths.data.display());
+            break;
+        }
         own_stores.values().chain([&main]).for_each(Instance::reload);
         serve_own_stores(&main.service, &mut own_stores);
     }
@@ -64,7 +68,8 @@ fn serve_own_stores(main: &Service, served: &mut BTreeMap<PathBuf, Instance>) {
     let mut earlier = std::mem::take(served);
     for (data, boundaries) in app.store.own_stores().unwrap_or_default() {
         let paths = Paths { data: data.clone(), ..app.paths.clone() };
-        match earlier.remove(&data).map_or_else(|| start_own_store(paths, boundaries), Ok) {
+        let running = earlier.remove(&data).filter(|instance| !instance.service.app.is_stopping());
+        match running.map_or_else(|| start_own_store(paths, boundaries), Ok) {
             Ok(instance) => _ = served.insert(data, instance),
             Err(error) => app.health.problem(format!("can't serve the store in {}: {error:#}", data.display())),
         }

@@ -17,6 +17,7 @@ const TO_FORMAT_2: &[Change] = &[
     Change::Sql(include_str!("redated.sql")),
     Change::Sql(include_str!("withdrawals.sql")),
     Change::Sql(include_str!("work.sql")),
+    Change::Sql(include_str!("redact_again.sql")),
 ];
 
 /// The format that this release writes.

@@ -1,0 +1,57 @@
+//! What was kept out of the conversations that are being read, so that the assistant's echoes of it stay out too.
+//!
+//! Even hashes would give such words away, so all of this is in memory only. After a restart, capture reads the
+//! transcript again from its start.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::base::id::Id;
+use crate::redact::KnownSecrets;
+
+/// Past this many, the conversation that has been idle longest is dropped.
+const MAX_CONVERSATIONS: usize = 200;
+
+/// One conversation's.
+#[derive(Default)]
+pub struct Withheld {
+    /// Whether the last prompt had private or paused words.
+    pub is_being_answered: bool,
+    /// The keys of the replies to such prompts, since a record can be read twice.
+    pub replies: HashSet<Id>,
+    /// The terms of those words, and hashes of each three in a row.
+    pub terms: HashSet<String>,
+    pub phrases: HashSet<Id>,
+    /// Secrets so short that they mean the same only within this conversation.
+    pub secrets: KnownSecrets,
+}
+
+/// By session, the most recently used last. Few conversations have an entry.
+#[derive(Default)]
+pub struct WithheldBySession(Mutex<Vec<(String, Arc<Mutex<Withheld>>)>>);
+
+impl WithheldBySession {
+    pub fn get(&self, session: &str) -> Option<Arc<Mutex<Withheld>>> {
+        let mut entries = self.0.lock();
+        let place = entries.iter().rposition(|(name, _)| name == session)?;
+        entries[place..].rotate_left(1);
+        entries.last().map(|(_, withheld)| withheld.clone())
+    }
+
+    pub fn get_or_add(&self, session: &str) -> Arc<Mutex<Withheld>> {
+        self.get(session).unwrap_or_else(|| {
+            let (mut entries, withheld) = (self.0.lock(), Arc::<Mutex<Withheld>>::default());
+            if entries.len() == MAX_CONVERSATIONS {
+                entries.remove(0);
+            }
+            entries.push((session.to_owned(), withheld.clone()));
+            withheld
+        })
+    }
+
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+}

@@ -1,5 +1,6 @@
 //! The optional settings file. `docs/settings.md` describes each key.
 
+pub mod clients;
 mod embedding;
 mod key;
 mod paths;

@@ -2,13 +2,16 @@
 //!
 //! A model may be misled by what it reads, so nothing here erases anything, or speaks as the user.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
+use reqwest::Url;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::service::ServerInitializeError;
-use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
+use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
 use super::scope_in;
@@ -36,8 +39,11 @@ const MAX_NEIGHBOUR: usize = 500;
 /// How long after the user's own request a model's version of it is taken for an echo.
 const ECHO_TIME: SignedDuration = SignedDuration::from_mins(2);
 
+const ROOTS_WAIT: Duration = Duration::from_secs(2);
+
 /// Serves until the client closes standard input.
-pub fn serve(client: Client, project: Project) -> Result<()> {
+pub fn serve(client: Client, project: impl Into<Option<Project>>) -> Result<()> {
+    let project = project.into();
     let server = McpServer { client: Arc::new(client), project };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -50,7 +56,8 @@ pub fn serve(client: Client, project: Project) -> Result<()> {
 #[derive(Clone)]
 struct McpServer {
     client: Arc<Client>,
-    project: Project,
+    /// `None` to ask the client.
+    project: Option<Project>,
 }
 
 /// The text for the model, or why there is none.
@@ -133,9 +140,9 @@ impl McpServer {
                        its id. Try this before search.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn recall(&self, Parameters(input): Parameters<RecallInput>) -> Answer {
+    async fn recall(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RecallInput>) -> Answer {
         let RecallInput { query, detail, breadth } = input;
-        self.answer(breadth.all_projects, move |client, scope| {
+        self.answer(&peer, breadth.all_projects, move |client, scope| {
             let recall = Recall { scope, query, all: detail, limit: Some(breadth.limit()), ..Recall::default() };
             let lines = client.call(recall)?.into_iter().map(|found| {
                 let line = memory_line(&found.memory, breadth.all_projects);
@@ -152,10 +159,10 @@ impl McpServer {
                        key for read_around. They are a record of what was said then, and may no longer be true.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn search(&self, Parameters(input): Parameters<SearchInput>) -> Answer {
+    async fn search(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<SearchInput>) -> Answer {
         let SearchInput { query, since, until, breadth } = input;
         let [since, until] = [since, until].map(|day| Some(day).filter(|day| !day.is_empty()));
-        self.answer(breadth.all_projects, move |client, scope| {
+        self.answer(&peer, breadth.all_projects, move |client, scope| {
             let hits = client.call(Search {
                 query,
                 scope,
@@ -176,8 +183,8 @@ impl McpServer {
         description = "Read one turn of a past conversation, with the start of the turns before and after it.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn read_around(&self, Parameters(input): Parameters<ReadInput>) -> Answer {
-        self.answer(input.all_projects, move |client, scope| {
+    async fn read_around(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ReadInput>) -> Answer {
+        self.answer(&peer, input.all_projects, move |client, scope| {
             let (key, around) =
                 (input.key.trim().parse().map_err(anyhow::Error::msg)?, Some(input.around.min(MAX_AROUND)));
             let turns = client.call(ReadAround { key, scope, before: around, after: around })?;
@@ -197,10 +204,11 @@ impl McpServer {
                        what the user says or asks you to remember: memtail keeps that by itself, in their own words.",
         annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false)
     )]
-    async fn remember(&self, Parameters(input): Parameters<RememberInput>) -> Answer {
+    async fn remember(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RememberInput>) -> Answer {
         let RememberInput { text, kind, all_projects } = input;
-        let reach = Some(if all_projects { Reach::Everywhere } else { Reach::Project(self.project.clone()) });
-        self.answer(false, move |client, scope| {
+
+        self.answer(&peer, false, move |client, scope| {
+            let reach = Some(scope.project.clone().filter(|_| !all_projects).map_or(Reach::Everywhere, Reach::Project));
             let kind = (!kind.is_empty()).then(|| kind.parse()).transpose().map_err(anyhow::Error::msg)?;
             if let Some(said) = just_asked_for(client, &scope)? {
                 let line = memory_line(&said, false);
@@ -221,8 +229,8 @@ impl McpServer {
                        later conversations are not told it. Nothing is erased, and the user can bring it back.",
         annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false)
     )]
-    async fn retire(&self, Parameters(input): Parameters<RetireInput>) -> Answer {
-        self.answer(input.all_projects, move |client, scope| {
+    async fn retire(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RetireInput>) -> Answer {
+        self.answer(&peer, input.all_projects, move |client, scope| {
             let (id, visible) =
                 (input.id.trim().to_lowercase(), client.call(List { scope, all: true, ..List::default() })?);
             ensure!(id.len() >= 8, "an id is 8 or more hex digits, as recall gives it");
@@ -246,8 +254,8 @@ impl McpServer {
         description = "List the user's open todos from earlier conversations, the newest first.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn todos(&self, Parameters(breadth): Parameters<Breadth>) -> Answer {
-        self.answer(breadth.all_projects, move |client, scope| {
+    async fn todos(&self, peer: Peer<RoleServer>, Parameters(breadth): Parameters<Breadth>) -> Answer {
+        self.answer(&peer, breadth.all_projects, move |client, scope| {
             let todos = client.call(List { scope, kind: Some(Kind::Todo), ..List::default() })?;
             let lines = todos.iter().take(breadth.limit()).map(|todo| memory_line(todo, breadth.all_projects));
             let more = (todos.len() > breadth.limit()).then(|| format!("There are {} in all.", todos.len()));
@@ -269,10 +277,15 @@ impl McpServer {
     /// Operations block, so each runs on a thread of its own.
     async fn answer(
         &self,
+        peer: &Peer<RoleServer>,
         all_projects: bool,
         work: impl FnOnce(&Client, Scope) -> Result<String> + Send + 'static,
     ) -> Answer {
-        let Self { client, project } = self.clone();
+        let client = self.client.clone();
+        let project = match &self.project {
+            Some(project) => project.clone(),
+            None => project_among(&roots(peer).await, &client.paths().user),
+        };
         let answer = tokio::task::spawn_blocking(move || {
             let (client, mut scope) = (client.for_project(&project)?, scope_in(project));
             if all_projects {
@@ -285,6 +298,28 @@ impl McpServer {
         });
         answer.await.map_err(|_| panicked()).flatten().map_err(|error| format!("{error:#}"))
     }
+}
+
+/// The folders that the client has open. Asked for each time, since a desktop client's change while we run.
+#[expect(deprecated, reason = "the clients in use speak the versions of the protocol that have roots")]
+async fn roots(peer: &Peer<RoleServer>) -> Vec<PathBuf> {
+    if peer.peer_info().is_none_or(|client| client.capabilities.roots.is_none()) {
+        return Vec::new();
+    }
+    let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_WAIT, peer.list_roots()).await else { return Vec::new() };
+    listed.roots.iter().filter_map(|root| Url::parse(&root.uri).ok()?.to_file_path().ok()).collect()
+}
+
+/// The working folder's project if a root holds it or there is none, else the first root's. Desktop clients start
+/// their servers in `/` or the home folder, which are no project.
+fn project_among(roots: &[PathBuf], home: &Path) -> Project {
+    let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let (working, home) = (real(Path::new(".")), real(home));
+    let roots: Vec<PathBuf> = roots.iter().map(|root| real(root)).collect();
+    let is_open = roots.iter().any(|root| working.starts_with(root));
+    let mut folders = is_open.then_some(&working).into_iter().chain(&roots).chain([&working]);
+    let folder = folders.find(|folder| !home.starts_with(folder));
+    folder.map_or_else(|| Project::of_source("mcp"), |folder| Project::named(&folder.to_string_lossy()))
 }
 
 impl Breadth {

@@ -165,3 +165,49 @@ fn remember_and_recall_say_what_is_so() {
     sandbox.run(&["pause"]);
     assert!(prompt(&sandbox, "/remember use pnpm").contains("paused"));
 }
+
+#[test]
+fn a_prompt_is_read_as_its_transcript_will_be() {
+    let sandbox = shop();
+    let recall = "staging database";
+    for (session, prompt) in [
+        ("ide", format!("<ide_opened_file>The user opened cart.ts.</ide_opened_file>\n/recall {recall}")),
+        ("wrapper", format!("<host-instructions>\nBe brief.\n</host-instructions>\n/recall {recall}")),
+    ] {
+        assert!(told(&sandbox, json!({"session_id": session, "prompt": prompt})).contains("6543. [id"), "{prompt}");
+    }
+    let app = format!(
+        "# Files mentioned by the user:\n## a.md\n## My request for Codex:\nx\n## My request:\n$recall {recall}"
+    );
+    assert!(told(&sandbox, json!({"turn_id": "1", "prompt": app})).contains("6543. [id"));
+    assert_eq!(prompt(&sandbox, &format!("<task-notification>{ASKING}</task-notification>")), "");
+    assert!(prompt(&sandbox, ASKING).contains(DATABASE));
+}
+
+#[test]
+fn each_client_gets_its_answer_in_its_own_form() {
+    let (sandbox, answer) = (shop(), |output: String| serde_json::from_str::<Value>(&output).unwrap());
+    let folder = sandbox.project("shop");
+    let hook = |client: &str, event: Value| {
+        sandbox.run_with_input(&["hook", "--deadline=60000", "--client", client], event.to_string())
+    };
+    let asked = |session| json!({"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": folder, "prompt": ASKING});
+    assert!(answer(hook("copilot", asked("1")))["additionalContext"].as_str().unwrap().contains(DATABASE));
+    assert!(hook("pi", asked("2")).starts_with("[memtail]"));
+
+    // Cursor runs other clients' hooks too, and only the first of them answers.
+    let cursor = json!({"hook_event_name": "beforeSubmitPrompt", "conversation_id": "3", "workspace_roots": [folder], "prompt": ASKING});
+    assert!(answer(hook("claude-code", cursor.clone()))["additional_context"].as_str().unwrap().contains(DATABASE));
+    assert_eq!(hook("cursor", cursor), "");
+}
+
+#[test]
+fn an_event_with_no_line_end_is_answered_while_the_pipe_is_open() {
+    let sandbox = shop();
+    let mut command = sandbox.command(&["hook", "--deadline=60000"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let event = json!({"hook_event_name": "UserPromptSubmit", "cwd": sandbox.project("shop"), "prompt": ASKING});
+    write!(input, "{event:#}").unwrap();
+    assert!(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap().contains("6543"));
+}

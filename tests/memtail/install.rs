@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, eventually, text_of};
 
-const ALL: &str = "claude,codex,gemini,qwen";
+const ALL: &str = "claude,codex,gemini,qwen,copilot,vscode,cursor,opencode,kilo,pi,kimi,codebuddy,cline";
 
 /// A machine that has no assistant and no systemctl.
 pub fn bare() -> Sandbox {
@@ -58,6 +58,10 @@ fn uninstalling_gives_every_byte_back() {
     );
     sandbox.write(".gemini/settings.json", "\u{feff}// Mine.\r\n{\r\n    \"theme\": \"dark\" // At night.\r\n}\r\n");
     sandbox.write(".qwen/settings.json", "");
+    sandbox.write(".cursor/hooks.json", r#"{"version": 1, "hooks": {"sessionStart": [{"command": "date"}]}}"#);
+    sandbox
+        .write(".kimi-code/config.toml", "[[hooks]]\r\nevent = 'Stop' # mine\r\ncommand = 'date'\r\n\r\n[a]\r\nb = 1");
+    sandbox.write(".config/Code/User/mcp.json", "{\n\t\"servers\": {}\n}");
     let before = tree(&sandbox);
 
     assert!(sandbox.run(&["install", "--dry-run"]).contains("~/.codex/hooks.json"));
@@ -110,7 +114,7 @@ fn an_assistant_with_a_file_that_cannot_be_read_is_left_alone() {
     sandbox.write(".codex/config.toml", "key = \"sk-private\" x");
     sandbox.write(".qwen/settings.json", r#"{"hooks": []}"#);
     let before = tree(&sandbox);
-    let complaint = sandbox.fail(&["install", "--yes", "--only", ALL]);
+    let complaint = sandbox.fail(&["install", "--yes", "--only", "claude,codex,gemini,qwen"]);
     for cause in
         [".claude.json: it is not valid JSON", "config.toml: it is not valid TOML", "hooks in it should be an object"]
     {
@@ -165,7 +169,8 @@ fn a_moved_data_folder_reaches_the_hook_and_the_server() {
 
 #[test]
 fn systemd_gets_a_private_unit_with_the_variables_that_it_lacks() {
-    let sandbox = bare().with_env("HTTPS_PROXY", "http://a%40b:pw@127.0.0.1:9").with_env("CODEX_HOME", "my \"codex\"");
+    let sandbox =
+        bare().with_env("HTTPS_PROXY", "http://a%40b:pw@127.0.0.1:9").with_env("MEMTAIL_MODEL_DIR", "my \"models\"");
     let systemctl =
         sandbox.write("bin/systemctl", "#!/bin/sh\n[ $2 = show-environment ] || echo \"$2\" >> \"$HOME/calls\"\n");
     fs::set_permissions(systemctl, Permissions::from_mode(0o755)).unwrap();
@@ -174,7 +179,7 @@ fn systemd_gets_a_private_unit_with_the_variables_that_it_lacks() {
     let unit = sandbox.home.join(".config/systemd/user/memtail.service");
     let text = fs::read_to_string(&unit).unwrap();
     assert!(text.contains("\nEnvironment=\"HTTPS_PROXY=http://a%%40b:pw@127.0.0.1:9\"\n"), "{text}");
-    assert!(text.contains(&format!("CODEX_HOME={}/my \\\"codex\\\"\"\n", sandbox.home.display())), "{text}");
+    assert!(text.contains(&format!("MEMTAIL_MODEL_DIR={}/my \\\"models\\\"\"\n", sandbox.home.display())), "{text}");
     assert_eq!(fs::metadata(&unit).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(read(&sandbox, "calls"), "daemon-reload\nenable\nstart\n");
 
@@ -191,4 +196,31 @@ fn completions_and_man_pages_cover_the_commands() {
     assert!(sandbox.run(&["man"]).contains("memtail\\-selfcheck(1)"));
     sandbox.run(&["man", "man1"]);
     assert!(read(&sandbox, "man1/memtail-install.1").contains("dry\\-run"));
+}
+
+#[test]
+fn the_hook_that_two_assistants_share_goes_with_the_last_of_them() {
+    let sandbox = bare();
+    let before = tree(&sandbox);
+    sandbox.run(&["install", "--yes", "--only", "copilot,vscode"]);
+    sandbox.run(&["uninstall", "--yes", "--only", "copilot"]);
+    assert!(read(&sandbox, ".copilot/hooks/memtail.json").contains("hook --client copilot"));
+    sandbox.run(&["uninstall", "--yes", "--only", "vscode"]);
+    assert_eq!(tree(&sandbox), before);
+}
+
+#[test]
+fn each_folder_of_a_client_that_install_has_seen_is_followed() {
+    let mut sandbox = bare();
+    for account in ["personal", "work"] {
+        sandbox.env.push(("CLAUDE_CONFIG_DIR".into(), sandbox.home.join(account).to_str().unwrap().into()));
+        sandbox.run(&["install", "--yes", "--only", "claude-code"]);
+        sandbox.write(format!("{account}/projects/shop/1.jsonl"), sandbox.line("shop", account, 0, account));
+    }
+    sandbox.run(&["stop"]);
+    sandbox.env.retain(|(name, _)| name != "CLAUDE_CONFIG_DIR");
+    sandbox.catch_up();
+    let mut said = sandbox.said();
+    said.sort();
+    assert_eq!(said, ["personal", "work"]);
 }

@@ -14,6 +14,7 @@ use super::output::{
 };
 use crate::domain::project::Project;
 use crate::front::install::{ASSISTANTS, Aim, Assistant, InstallPlan, Installer};
+use crate::pipeline::formats;
 use crate::service::daemon::client::Client;
 use crate::service::daemon::{control, systemd};
 use crate::service::{GetStatus, ListHistories, SetBoundary};
@@ -29,7 +30,8 @@ pub struct InstallArgs {
 
 #[derive(Args)]
 pub struct AssistantChoice {
-    /// Only these assistants: claude-code, codex, gemini, qwen
+    /// Only these assistants: claude-code, codex, gemini, qwen, copilot, vscode, cursor, opencode, kilo, pi, kimi,
+    /// codebuddy, cline
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = Assistant::named)]
     only: Vec<&'static Assistant>,
     /// Show what would change, and change nothing
@@ -70,11 +72,12 @@ impl InstallArgs {
 
         let assistants = self.choice.assistants(|assistant| assistant.is_found(&paths.user));
         if assistants.is_empty() {
-            say!("No assistant was found. Run this again once you have Claude Code, Codex, Gemini CLI or Qwen Code.")?;
+            say!("No assistant was found. Run this again once you have one; `memtail install --help` lists them.")?;
         }
         let Shown { changing, refused } = show_all(&installer, &assistants, &paths.user, "add")?;
         let mut left_out: Vec<Project> = self.exclude.iter().map(|folder| Project::named(folder)).collect();
-        if changing.is_empty() && !starts && left_out.is_empty() {
+        let has_new_folders = formats::has_unlisted_folders(paths);
+        if changing.is_empty() && !starts && left_out.is_empty() && !has_new_folders {
             say!("Nothing to change.")?;
             return all_done(refused);
         }
@@ -112,6 +115,7 @@ impl InstallArgs {
             .iter()
             .try_for_each(|project| client.call(SetBoundary::Exclude { project: project.clone() }).map(drop))?;
         let had_read = !left_out.is_empty() && client.call(GetStatus {})?.turns > 0;
+        formats::list_folders(paths)?;
         installer.apply_service()?;
         let failed = changing.iter().filter(|assistant| !went_well(installer.apply(assistant))).count();
 
@@ -130,7 +134,8 @@ impl InstallArgs {
 
 pub fn uninstall(choice: AssistantChoice, client: &Client) -> Result<()> {
     let paths = client.paths();
-    let installer = Installer::new(paths, Aim::Uninstall)?;
+    let mut installer = Installer::new(paths, Aim::Uninstall)?;
+    installer.is_for_all = choice.only.is_empty();
     let service = installer.plan_service()?;
     let stops = choice.only.is_empty() && (control::is_running(paths)? || !service.drafts.is_empty());
     if stops {
@@ -169,6 +174,7 @@ fn show_all(installer: &Installer, assistants: &[&'static Assistant], home: &Pat
             Ok(plan) if plan.drafts.is_empty() => show(&plan, home).and_then(|()| say!("  nothing to {verb}"))?,
             Ok(plan) => {
                 show(&plan, home)?;
+                assistant.caution.filter(|_| verb == "add").into_iter().try_for_each(|caution| say!("  {caution}"))?;
                 shown.changing.push(assistant);
             }
             Err(error) => {

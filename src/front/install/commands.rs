@@ -9,11 +9,14 @@ use crate::language::text::{BLOCK_END, BLOCK_START};
 #[derive(Clone, Copy, Debug)]
 pub enum Style {
     Markdown {
+        folder: &'static str,
         arguments: &'static str,
     },
     Toml,
-    /// Codex has no commands of the user's own, so it gets skills that only the user can call.
+    /// For assistants that have no commands of the user's own: a skill that only the user can call.
     Skill,
+    /// Codex has that setting in a second file.
+    CodexSkill,
 }
 
 pub struct ChatCommand {
@@ -54,8 +57,8 @@ impl ChatCommand {
              {BLOCK_END}"
         );
         match style {
-            Style::Markdown { arguments } => vec![(
-                format!("commands/{name}.md"),
+            Style::Markdown { folder, arguments } => vec![(
+                format!("{folder}/{name}.md"),
                 format!(
                     "---\n# {SIGNATURE}\ndescription: {description}\ndisable-model-invocation: true\n---\n\
                      /{name} {arguments}\n\n{instructions}\n"
@@ -67,7 +70,14 @@ impl ChatCommand {
                     "# {SIGNATURE}\ndescription = \"{description}\"\nprompt = '''\n/{name} {{{{args}}}}\n\n{instructions}\n'''\n"
                 ),
             )],
-            Style::Skill => vec![
+            Style::Skill => vec![(
+                format!("skills/{name}/SKILL.md"),
+                format!(
+                    "---\n# {SIGNATURE}\nname: {name}\ndescription: {description}\ndisable-model-invocation: true\n---\n\
+                     {instructions}\n"
+                ),
+            )],
+            Style::CodexSkill => vec![
                 (
                     format!("skills/{name}/SKILL.md"),
                     format!("---\n# {SIGNATURE}\nname: {name}\ndescription: {description}\n---\n{instructions}\n"),

@@ -13,17 +13,6 @@ use crate::config::{Paths, variable};
 /// Where memtail's own files are.
 const OWN_FOLDERS: &[&str] = &["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "MEMTAIL_MODEL_DIR"];
 
-/// Where the clients' histories are.
-const CLIENT_FOLDERS: &[&str] = &[
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "QWEN_HOME",
-    "QWEN_RUNTIME_DIR",
-    "COPILOT_HOME",
-    "PI_CODING_AGENT_DIR",
-];
-
 /// How to reach the model. A proxy's address can hold a password, so these go only into files that are private.
 const NETWORK: &[&str] = &[
     "HTTPS_PROXY",
@@ -70,18 +59,26 @@ impl Launch {
         [command].into_iter().chain(self.data.iter().flat_map(|data| ["--home", data])).collect()
     }
 
+    /// `client` is named unless its events are answered as Claude Code's are.
+    pub fn hook_arguments<'a>(&'a self, client: Option<&'a str>) -> Vec<&'a str> {
+        self.arguments("hook").into_iter().chain(client.into_iter().flat_map(|name| ["--client", name])).collect()
+    }
+
     /// For a shell. A hook inherits the client's variables.
-    pub fn hook_command(&self) -> String {
-        [self.program.as_str()].into_iter().chain(self.arguments("hook")).map(shell_word).collect::<Vec<_>>().join(" ")
+    pub fn hook_command(&self, client: Option<&str>) -> String {
+        let words = [self.program.as_str()].into_iter().chain(self.hook_arguments(client));
+        words.map(shell_word).collect::<Vec<_>>().join(" ")
     }
 
     /// Whether this or another copy of memtail wrote the command. One that the user built around ours is theirs.
     pub fn is_hook_command(&self, command: &str) -> bool {
         static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
             let word = r"(?:'[^']*'|\\'|[^\s';&|<>=])+";
-            Regex::new(&format!("^({word}) hook(?: --home {word})?$")).expect("the pattern is valid")
+            Regex::new(&format!("^({word}) hook(?: --home {word})?(?: --client {word})?$"))
+                .expect("the pattern is valid")
         });
-        command == self.hook_command() || SHAPE.captures(command).is_some_and(|found| self.is_program(&found[1]))
+        command == self.hook_command(None)
+            || SHAPE.captures(command).is_some_and(|found| self.is_program(found[1].trim_matches('\'')))
     }
 
     pub fn is_program(&self, path: &str) -> bool {
@@ -100,7 +97,7 @@ impl Launch {
     pub fn service_variables(&self) -> Variables {
         let data = self.data.clone().map(|data| ("MEMTAIL_HOME".to_owned(), data));
         let network = NETWORK.iter().filter_map(|&name| Some((name.to_owned(), variable(name)?.to_str()?.to_owned())));
-        data.into_iter().chain(folders(OWN_FOLDERS)).chain(folders(CLIENT_FOLDERS)).chain(network).collect()
+        data.into_iter().chain(folders(OWN_FOLDERS)).chain(network).collect()
     }
 }
 

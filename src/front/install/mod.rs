@@ -1,8 +1,9 @@
-//! Sets the assistants and the service up, and undoes that. Each gets a [`InstallPlan`], which is shown and then carried out.
+//! Sets the assistants and the service up, and undoes that. Each gets a plan, which is shown and then carried out.
 
 mod assistant;
 mod commands;
 mod draft;
+mod hooks;
 mod json;
 mod launch;
 mod switches;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
+use self::assistant::Servers;
 pub use self::assistant::{ASSISTANTS, Assistant};
 use self::commands::COMMANDS;
 pub use self::draft::Draft;
@@ -37,6 +39,8 @@ pub struct Installer<'a> {
     paths: &'a Paths,
     launch: Launch,
     aim: Aim,
+    /// Whether every assistant is concerned, so that none needs what it shares with another.
+    pub is_for_all: bool,
 }
 
 #[derive(Default)]
@@ -50,16 +54,27 @@ pub struct InstallPlan {
 
 impl<'a> Installer<'a> {
     pub fn new(paths: &'a Paths, aim: Aim) -> Result<Self> {
-        Ok(Self { paths, launch: Launch::new(paths)?, aim })
+        Ok(Self { paths, launch: Launch::new(paths)?, aim, is_for_all: false })
     }
 
     /// Fails if any of the assistant's files can't be changed safely, so that it is set up wholly or not at all.
     pub fn plan(&self, assistant: &Assistant) -> Result<InstallPlan> {
-        let (mut plan, folder) = (InstallPlan::new(self.paths), (assistant.folder)(&self.paths.user));
-        plan.edit(&folder.join(assistant.hooks), "hooks", |draft| self.hooks(assistant, draft))?;
-        plan.edit(&(assistant.servers)(&folder), "MCP server", |draft| self.server(assistant, draft))?;
-        for command in &COMMANDS {
-            for (path, text) in command.files(assistant.commands) {
+        let (mut plan, host) = (InstallPlan::new(self.paths), assistant.host());
+        let folder = (host.folder)(&self.paths.user);
+        let keeps_shared = self.aim == Aim::Uninstall
+            && if self.is_for_all {
+                assistant.host.is_some() && !self.has_server(assistant)
+            } else {
+                assistant.sharers().any(|other| self.has_server(other))
+            };
+        if !keeps_shared {
+            self.plan_hooks(&mut plan, host, &folder)?;
+        }
+        if let Some(servers) = assistant.servers {
+            plan.edit(&(servers.file)(&self.paths.user), "MCP server", |draft| self.server(servers, draft))?;
+        }
+        for command in COMMANDS.iter().filter(|_| !keeps_shared) {
+            for (path, text) in command.files(host.commands) {
                 if !self.own_file(&mut plan, &folder.join(path), &format!("{} command", command.name), text)? {
                     break;
                 }
@@ -118,49 +133,17 @@ impl<'a> Installer<'a> {
         Ok(())
     }
 
-    /// Ours go last and are updated in place, since Codex ties its trust in each hook to its position.
-    fn hooks(&self, assistant: &Assistant, draft: &mut Draft) -> Result<()> {
-        let command = self.launch.hook_command();
-        for &event in assistant.events {
-            let settings = json::value(&draft.text)?;
-            let mut found = self.find_hooks(&settings, event);
-            if self.aim == Aim::Install && found.is_empty() {
-                let group = json!({"hooks": [{"type": "command", "command": command, "timeout": assistant.timeout}]});
-                json::set(draft, &["hooks", event, json::END], group)?;
-                continue;
-            }
-            let kept = (self.aim == Aim::Install).then(|| found.remove(0));
-            for (group, place) in found.into_iter().rev() {
-                let is_alone = json::value(&draft.text)?["hooks"][event][group]["hooks"][1].is_null();
-                let path = ["hooks", event, &group.to_string(), "hooks", &place.to_string()];
-                json::remove(draft, if is_alone { &path[..3] } else { &path })?;
-            }
-            if let Some((group, place)) = kept
-                && settings["hooks"][event][group]["hooks"][place]["command"] != command
-            {
-                let path = ["hooks", event, &group.to_string(), "hooks", &place.to_string(), "command"];
-                json::set(draft, &path, json!(command))?;
-            }
-        }
-        Ok(())
+    fn has_server(&self, assistant: &Assistant) -> bool {
+        assistant.servers.is_some_and(|Servers { file, list, .. }| {
+            let read = Draft::open(&file(&self.paths.user), &Receipt::default()).and_then(|draft| settings(&draft));
+            read.is_ok_and(|it| {
+                it[list][SERVER]["command"].as_str().is_some_and(|program| self.launch.is_program(program))
+            })
+        })
     }
 
-    /// The group of each of our hooks for an event, and its place in that group.
-    fn find_hooks(&self, settings: &Value, event: &str) -> Vec<(usize, usize)> {
-        let mut found = Vec::new();
-        for (group, members) in settings["hooks"][event].as_array().into_iter().flatten().enumerate() {
-            for (place, hook) in members["hooks"].as_array().into_iter().flatten().enumerate() {
-                if hook["command"].as_str().is_some_and(|command| self.launch.is_hook_command(command)) {
-                    found.push((group, place));
-                }
-            }
-        }
-        found
-    }
-
-    fn server(&self, assistant: &Assistant, draft: &mut Draft) -> Result<()> {
+    fn server(&self, Servers { list, fields, .. }: Servers, draft: &mut Draft) -> Result<()> {
         let is_toml = is_toml(&draft.path);
-        let list = if is_toml { "mcp_servers" } else { "mcpServers" };
         let known = settings(draft)?[list][SERVER].clone();
         let is_ours = known["command"].as_str().is_some_and(|program| self.launch.is_program(program));
         if self.aim == Aim::Uninstall {
@@ -174,8 +157,8 @@ impl<'a> Installer<'a> {
 
         // What the user has added to our entry stays.
         let mut entry = known.as_object().cloned().unwrap_or_default();
-        if assistant.program == "claude" {
-            entry.insert("type".into(), json!("stdio"));
+        for (name, value) in serde_json::from_str::<Map<String, Value>>(fields)? {
+            entry.entry(name).or_insert(value);
         }
         entry.insert("command".into(), json!(self.launch.program));
         entry.insert("args".into(), json!(self.launch.arguments("mcp")));

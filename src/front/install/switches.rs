@@ -3,14 +3,19 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::assistant::Hooks;
 use super::draft::{Draft, Receipt};
 use super::{Assistant, Installer, is_toml, settings};
 
 impl Installer<'_> {
     /// What stands in the way, and how to change that.
     pub fn obstacle(&self, assistant: &Assistant) -> Result<Option<(String, String)>> {
-        let folder = (assistant.folder)(&self.paths.user);
-        let (hooks_file, servers_file) = (folder.join(assistant.hooks), (assistant.servers)(&folder));
+        let (Hooks::Grouped { file, .. }, Some(servers), None) = (assistant.hooks, assistant.servers, assistant.host)
+        else {
+            return Ok(None);
+        };
+        let home = &self.paths.user;
+        let (hooks_file, servers_file) = ((assistant.folder)(home).join(file), (servers.file)(home));
         let read = |path| settings(&Draft::open(path, &Receipt::default())?);
         let (hooks, servers) = (read(&hooks_file)?, read(&servers_file)?);
 
@@ -26,8 +31,8 @@ impl Installer<'_> {
         }
 
         // Codex notes its trust under the hook's file, event and position.
-        let is_trusted = |&(group, place): &(usize, usize)| {
-            let ending = format!("{}:user_prompt_submit:{group}:{place}", assistant.hooks);
+        let is_trusted = |path: &Vec<String>| {
+            let ending = format!("{file}:user_prompt_submit:{}:{}", path[2], path[path.len() - 1]);
             let mut states = servers["hooks"]["state"].as_object().into_iter().flatten();
             states.any(|(key, state)| {
                 key.ends_with(&ending) && state["trusted_hash"].is_string() && state["enabled"] != false

@@ -30,16 +30,45 @@ pub fn set(draft: &mut Draft, parent: &str, name: &str, table: &Value) -> Result
         let comma = if inline.is_empty() { "" } else { "," };
         draft.text.insert_str(start, &format!(" {name} = {}{comma}", ::toml::Value::Table(settings)));
     } else {
-        let newline = draft.newline();
-        let lines: String = settings.iter().map(|(key, value)| format!("{newline}{key} = {value}")).collect();
-        if draft.text.is_empty() {
-            draft.text = format!("[{parent}.{name}]{lines}{newline}");
-        } else {
-            let end = without_line_break(&draft.text).len();
-            draft.text.insert_str(end, &format!("{newline}{newline}[{parent}.{name}]{lines}"));
-        }
+        append(draft, &format!("[{parent}.{name}]"), &settings);
     }
     value(&draft.text).map(drop).with_context(|| format!("{parent} in it should be a table"))
+}
+
+/// Makes `wanted` those of the `[[list]]` tables that are ours.
+pub fn set_listed(draft: &mut Draft, list: &str, is_ours: impl Fn(&Value) -> bool, wanted: &[Value]) -> Result<()> {
+    let known = value(&draft.text)?[list].as_array().cloned().unwrap_or_default();
+    if known.iter().filter(|table| is_ours(table)).eq(wanted) {
+        return Ok(());
+    }
+    if draft.existed && draft.text.is_empty() {
+        draft.empties.insert(String::new(), String::new());
+    }
+    let document = Document::parse(draft.text.clone())?;
+    let mut sections = Vec::new();
+    if let Some(item) = document.get(list) {
+        let tables = item.as_array_of_tables().with_context(|| format!("{list} in it should be [[{list}]] tables"))?;
+        for (table, _) in tables.iter().zip(&known).filter(|(_, table)| is_ours(table)) {
+            sections.extend(section_of(table));
+        }
+    }
+    sections.into_iter().rev().for_each(|section| cut_lines(&mut draft.text, section));
+    for table in wanted {
+        append(draft, &format!("[[{list}]]"), &::toml::Table::try_from(table)?);
+    }
+    draft.is_spare = wanted.is_empty() && draft.empties.remove("").is_none() && draft.text.is_empty();
+    Ok(())
+}
+
+fn append(draft: &mut Draft, header: &str, settings: &::toml::Table) {
+    let newline = draft.newline();
+    let lines: String = settings.iter().map(|(key, value)| format!("{newline}{key} = {value}")).collect();
+    if draft.text.is_empty() {
+        draft.text = format!("{header}{lines}{newline}");
+    } else {
+        let end = without_line_break(&draft.text).len();
+        draft.text.insert_str(end, &format!("{newline}{newline}{header}{lines}"));
+    }
 }
 
 pub fn remove(draft: &mut Draft, parent: &str, name: &str) -> Result<()> {
@@ -70,15 +99,19 @@ fn cut_table(text: &mut String, parent: &str, name: &str) -> Result<()> {
 fn find_sections(item: &Item, sections: &mut Vec<Range<usize>>) {
     let Some(table) = item.as_table() else { return sections.extend(item.span()) };
     let has_header = |table: &Table| !table.is_implicit() && !table.is_dotted();
-    if let Some(header) = table.span().filter(|_| has_header(table)) {
-        let ends = table.get_values().into_iter().filter_map(|(_, value)| Some(value.span()?.end));
-        sections.push(header.start..ends.max().unwrap_or(header.end));
-    }
+    sections.extend(section_of(table).filter(|_| has_header(table)));
     for (_, child) in table.iter() {
         if !has_header(table) || child.as_table().is_some_and(|child| !child.is_dotted()) {
             find_sections(child, sections);
         }
     }
+}
+
+/// From a table's header to its last value.
+fn section_of(table: &Table) -> Option<Range<usize>> {
+    let header = table.span()?;
+    let ends = table.get_values().into_iter().filter_map(|(_, value)| Some(value.span()?.end));
+    Some(header.start..ends.max().unwrap_or(header.end))
 }
 
 /// Cuts whole lines, with the blank one before them.

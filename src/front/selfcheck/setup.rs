@@ -9,14 +9,14 @@ use walkdir::WalkDir;
 use super::{CheckOutcome, CheckResult, INSTALL};
 use crate::config::{Config, Paths};
 use crate::front::install::{ASSISTANTS, Aim, Assistant, Installer};
-use crate::pipeline::formats::FORMATS;
+use crate::pipeline::formats::{FORMATS, client_folders};
 use crate::service::daemon::systemd;
 
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
 
 pub(super) fn watch_limits(paths: &Paths) -> Result<CheckOutcome> {
     let sources = Config::load(&paths.settings).unwrap_or_default().sources;
-    let discovered = FORMATS.iter().filter(|_| sources.discover).flat_map(|format| (format.folders)(&paths.user));
+    let discovered = client_folders(paths).into_iter().filter(|_| sources.discover).map(|(_, folder)| folder);
     let roots = discovered.chain(sources.watch.iter().map(|folder| folder.0.clone()));
     let folders = roots.flat_map(WalkDir::new).flatten().filter(|entry| entry.file_type().is_dir()).count();
     let limit = fs::read_to_string(WATCH_LIMIT).ok().and_then(|limit| limit.trim().parse::<usize>().ok());

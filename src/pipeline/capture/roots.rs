@@ -17,7 +17,7 @@ use super::files::{is_named_json, is_skipped, lower_name, stamp};
 use crate::app::App;
 use crate::base::id::Id;
 use crate::config::Paths;
-use crate::pipeline::formats::{FORMATS, Format};
+use crate::pipeline::formats::{FORMATS, Format, client_folders};
 use crate::pipeline::gate::Excluded;
 
 /// How the names of files end that a browser or an editor is still writing.
@@ -66,10 +66,8 @@ pub fn inbox(paths: &Paths) -> PathBuf {
 /// Those of the clients' folders, the watched paths and the inbox that exist now.
 pub fn existing(app: &App, watched: &[PathBuf]) -> Vec<Root> {
     let (config, paths) = (app.config(), &app.paths);
-    let formats = FORMATS.iter().filter(|_| config.sources.discover);
-    let clients = formats.flat_map(|&format| {
-        (format.folders)(&paths.user).into_iter().map(move |path| (path, RootKind::Client(format)))
-    });
+    let clients = if config.sources.discover { client_folders(paths) } else { Vec::new() };
+    let clients = clients.into_iter().map(|(format, path)| (path, RootKind::Client(format)));
     let watched = config
         .sources
         .watch

@@ -9,6 +9,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod cursor;
+mod folders;
 mod gemini;
 mod json;
 mod memtail;
@@ -24,6 +25,7 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
+pub use self::folders::{client_folders, has_unlisted_folders, list_folders};
 pub use self::json::Json;
 pub use self::split::{Layout, Piece, Splitter};
 pub use self::transcript::{Message, Title, Transcript};
@@ -58,12 +60,12 @@ pub struct Format {
     recognises: fn(&Json) -> bool,
     read: fn(&Json, &mut Transcript),
     /// What a person typed of a prompt, whether that is from a transcript or from a hook's event.
-    pub typed: fn(&str) -> String,
+    typed: fn(&str) -> String,
 }
 
 impl Format {
     /// What a format leaves out.
-    const DEFAULT: Self = Self {
+    pub const DEFAULT: Self = Self {
         name: "",
         folders: |_| Vec::new(),
         is_transcript: |path| path.extension().is_some_and(|extension| extension == "jsonl"),
@@ -75,6 +77,11 @@ impl Format {
 
     pub fn named(name: &str) -> Option<&'static Self> {
         FORMATS.iter().copied().find(|format| format.name == name)
+    }
+
+    /// What a person typed of the prompt in a hook's event.
+    pub fn typed_in(&self, prompt: &Json) -> String {
+        (self.typed)(words::spoken(prompt).trim())
     }
 
     fn of_record(record: &Json) -> Option<&'static Self> {

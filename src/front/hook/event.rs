@@ -1,0 +1,134 @@
+//! A client's event: what it asks for, and the form in which that client takes the answer.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::config::clients;
+use crate::pipeline::formats::{Format, Json};
+
+/// Far more than any model takes as a prompt.
+const MAX_EVENT: u64 = 32 << 20;
+
+pub struct Event<'a> {
+    pub fields: Json<'a>,
+    /// The name of the client's format.
+    client: &'a str,
+}
+
+pub enum Occasion {
+    /// With what the user typed.
+    Prompt(String),
+    /// The conversation has none of our notes: it has been compacted, or its client takes notes only at the start.
+    Blank,
+    Startup,
+    Other,
+}
+
+/// Reads until the event is whole, since not every caller ends its line or closes the pipe.
+pub fn read() -> Result<String> {
+    let (mut input, mut bytes) = (io::stdin().lock().take(MAX_EVENT), Vec::new());
+    let decoded = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().to_owned();
+    loop {
+        let more = input.fill_buf()?;
+        let length = more.len();
+        bytes.extend_from_slice(more);
+        input.consume(length);
+        if length == 0 || (bytes.trim_ascii_end().ends_with(b"}") && Json::object(&decoded(&bytes)).is_some()) {
+            return Ok(decoded(&bytes));
+        }
+    }
+}
+
+impl<'a> Event<'a> {
+    /// Some clients run each other's hooks, so what the event shows outranks the client that was `named`.
+    pub fn new(fields: Json<'a>, named: Option<&'a str>) -> Self {
+        let client = match fields["hook_event_name"].word() {
+            "BeforeAgent" => "gemini",
+            "sessionStart" | "beforeSubmitPrompt" => "cursor",
+            _ if fields["cursor_version"].exists() => "cursor",
+            _ if fields["client_type"].word().starts_with("kimi") => "kimi",
+            _ if fields["turn_id"].exists() => named.unwrap_or("codex"),
+            _ if fields["submitted_prompt"].exists() => "qwen",
+            _ => named.unwrap_or("claude-code"),
+        };
+        Self { fields, client }
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.fields.any(&["hook_event_name", "hookEventName"]).word()
+    }
+
+    pub fn occasion(&self) -> Occasion {
+        // A sub-agent shares the conversation's id, but not what that has been told.
+        if !matches!(self.fields["agent_id"].word(), "" | "main") || self.fields["is_internal_continuation"].is_true() {
+            return Occasion::Other;
+        }
+        match (self.name(), self.fields["source"].word()) {
+            // Notifications and tools' results come as prompts too, with nothing typed.
+            ("UserPromptSubmit" | "BeforeAgent" | "beforeSubmitPrompt", _) => {
+                Some(self.typed()).filter(|typed| !typed.trim().is_empty()).map_or(Occasion::Other, Occasion::Prompt)
+            }
+            ("SessionStart", "compact") | ("sessionStart", _) => Occasion::Blank,
+            ("SessionStart", "startup") if self.client != "kimi" => Occasion::Startup,
+            _ => Occasion::Other,
+        }
+    }
+
+    pub fn folder(&self) -> String {
+        let roots = self.fields["workspace_roots"].items();
+        let stated = roots.iter().chain([&self.fields["cwd"]]).map(Json::text).find(|folder| !folder.is_empty());
+        stated.map_or_else(|| ".".to_owned(), Into::into)
+    }
+
+    /// Some clients have no event after a compaction that can bring notes. What follows one there counts as a new
+    /// conversation.
+    pub fn session(&self, home: &Path) -> String {
+        let session = self.fields.any(&["conversation_id", "session_id", "sessionId"]).text();
+        let compactions = match self.client {
+            "gemini" => count_lines(Path::new(&*self.fields["transcript_path"].text()), "<state_snapshot>"),
+            "copilot" => {
+                let events = clients::copilot(home).join(format!("session-state/{session}/events.jsonl"));
+                count_lines(&events, r#""type":"session.compaction_complete""#)
+            }
+            "kimi" => {
+                let folders = clients::kimi(home).join("sessions").read_dir().into_iter().flatten().flatten();
+                let files = folders.map(|folder| folder.path().join(format!("{session}/agents/main/wire.jsonl")));
+                files.map(|file| count_lines(&file, r#""type":"full_compaction.complete""#)).sum()
+            }
+            _ => 0,
+        };
+        if compactions == 0 { session.into_owned() } else { format!("{session}#{compactions}") }
+    }
+
+    /// The output that gives the model these notes.
+    pub fn answer(&self, notes: &str) -> String {
+        match self.client {
+            "copilot" => json!({"additionalContext": notes}).to_string(),
+            "cursor" => json!({"continue": true, "additional_context": notes}).to_string(),
+            "kimi" | "opencode" | "kilo" | "pi" | "cline" => notes.to_owned(),
+            _ => json!({"hookSpecificOutput": {"hookEventName": self.name(), "additionalContext": notes}}).to_string(),
+        }
+    }
+
+    /// As the client's transcript will give it. Qwen has that beside the expanded prompt.
+    fn typed(&self) -> String {
+        Format::named(self.client)
+            .unwrap_or(&Format::DEFAULT)
+            .typed_in(self.fields.any(&["submitted_prompt", "prompt"]))
+    }
+}
+
+fn count_lines(file: &Path, holding: &str) -> usize {
+    let Some(file) = file.is_file().then(|| File::open(file).ok()).flatten() else { return 0 };
+    let finder = memchr::memmem::Finder::new(holding);
+    let (mut lines, mut line, mut count) = (BufReader::with_capacity(1 << 16, file), Vec::new(), 0);
+    while lines.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        count += usize::from(finder.find(&line).is_some());
+        line.clear();
+    }
+    count
+}

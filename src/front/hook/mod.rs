@@ -1,0 +1,119 @@
+//! `memtail hook`: a client's event on standard input, and what its model should know on standard output.
+//!
+//! The user waits on it with every prompt, and some exit codes make a client refuse the prompt. So whatever is
+//! wrong, it says so on standard error and exits 0 by its deadline.
+
+mod event;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{
+    BufRead, BufReader, Read, Write, {self},
+};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{
+    RecvTimeoutError, {self},
+};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use jiff::Timestamp;
+use serde_json::json;
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
+
+use self::event::{Event, Occasion};
+use super::{install, scope_in};
+use crate::base::clock;
+use crate::base::error::panicked;
+use crate::config::Paths;
+use crate::domain::project::Project;
+use crate::pipeline::formats::{Format, Json};
+use crate::service::daemon::client::Client;
+use crate::service::daemon::control;
+use crate::service::{AnswerPrompt, Brief};
+
+const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
+
+#[derive(Debug, PartialEq)]
+pub struct Hook {
+    data: Option<PathBuf>,
+    client: Option<String>,
+    deadline: Duration,
+}
+
+impl Hook {
+    /// `None` if the arguments ask for another command, or for help. A flag that is wrong or unknown is passed
+    /// over, where the usual parser would exit with the very code that blocks a prompt.
+    pub fn from_arguments(arguments: impl IntoIterator<Item = OsString>) -> Option<Self> {
+        let (mut hook, mut is_hook) = (Self { data: None, client: None, deadline: DEFAULT_DEADLINE }, false);
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            let word = argument.to_string_lossy();
+            let (flag, attached) = word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));
+            let mut value = || attached.map(OsString::from).or_else(|| arguments.next());
+            match flag {
+                "-h" | "--help" => return None,
+                "--home" => hook.data = value().map(PathBuf::from),
+                "--client" => hook.client = value().and_then(|name| name.into_string().ok()),
+                "--deadline" => {
+                    let milliseconds = value().and_then(|value| value.to_str()?.parse::<u32>().ok());
+                    hook.deadline = milliseconds.map_or(DEFAULT_DEADLINE, |it| Duration::from_millis(it.into()));
+                }
+                "hook" => is_hook = true,
+                _ if !is_hook && !flag.starts_with('-') => return None,
+                _ => {}
+            }
+        }
+        is_hook.then_some(hook)
+    }
+
+    /// The caller has to exit next, which ends the work if that is stuck.
+    pub fn run(self) {
+        // What a damaged model file, a stack overflow or a limit on file size raises.
+        for signal in [SIGBUS, SIGABRT, SIGXFSZ] {
+            _ = signal_hook::flag::register_conditional_shutdown(signal, 0, Arc::new(AtomicBool::new(true)));
+        }
+        let (Self { data, client, deadline }, (sender, answer)) = (self, mpsc::channel());
+        let wanted_by = clock::now() + deadline;
+        _ = thread::Builder::new().spawn(move || sender.send(respond(data.as_deref(), client.as_deref(), wanted_by)));
+        let answer = answer.recv_timeout(deadline).unwrap_or_else(|error| match error {
+            RecvTimeoutError::Timeout => Err(anyhow!("no answer in {} ms", deadline.as_millis())),
+            RecvTimeoutError::Disconnected => Err(panicked()),
+        });
+        _ = match answer {
+            Ok(None) => Ok(()),
+            Ok(Some(output)) => writeln!(io::stdout(), "{output}"),
+            Err(error) => writeln!(io::stderr(), "memtail: the prompt goes without memories: {error:#}"),
+        };
+    }
+}
+
+fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> Result<Option<String>> {
+    let input = event::read()?;
+    let (fields, _) = Json::object(&input).context("the event on standard input is not a JSON object")?;
+    let event = Event::new(fields, client);
+    let (prompt, afresh) = match event.occasion() {
+        Occasion::Prompt(typed) => (typed, false),
+        Occasion::Blank => (String::new(), true),
+        Occasion::Startup => return warning(&Paths::find(data)?),
+        Occasion::Other => return Ok(None),
+    };
+    let (paths, project) = (Paths::find(data)?, Project::named(&event.folder()));
+    let session = event.session(&paths.user);
+    let client = Client::new(paths).for_project(&project)?;
+    let brief = Brief { session, scope: scope_in(project), prompt, afresh, wanted_by: Some(wanted_by) };
+    let notes = client.call(AnswerPrompt(brief))?;
+    Ok((!notes.is_empty()).then(|| event.answer(notes.trim_end())))
+}
+
+/// For the user, not the model. Without systemd a reboot ends the daemon, and memories would silently go stale.
+fn warning(paths: &Paths) -> Result<Option<String>> {
+    let is_missed = install::is_installed(paths) && !control::is_running(paths)?;
+    Ok(is_missed.then(|| {
+        json!({"systemMessage": "memtail is not running, so nothing new is remembered. Run `memtail start`."})
+            .to_string()
+    }))
+}

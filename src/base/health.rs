@@ -20,7 +20,7 @@ named_enum! {
         Import = "import",
         Download = "download",
         Distil = "distil",
-        Review = "review",
+        Reflect = "reflect",
         Digest = "digest",
         Sync = "sync",
         Retention = "retention",

@@ -3,6 +3,7 @@
 pub mod clients;
 mod embedding;
 mod key;
+mod model;
 mod paths;
 mod summary;
 
@@ -18,8 +19,9 @@ use serde::de::DeserializeOwned;
 
 pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
 pub use self::key::KeySource;
+pub use self::model::{HeadlessClient, HeadlessSettings, LanguageModel, ModelSettings, Protocol};
 pub use self::paths::{Paths, variable};
-pub use self::summary::{LanguageModel, Mode, Protocol, SummarySettings};
+pub use self::summary::{Mode, SummarySettings};
 use crate::domain::memory::Policy;
 use crate::domain::project::Project;
 use crate::language::text;

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use reqwest::Url;
 use serde::Deserialize;
 
+use super::model::{HeadlessClient, HeadlessSettings, LanguageModel, ModelSettings, Protocol};
 use super::{Folder, KeySource};
 use crate::base::named::named_enum;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SummarySettings {
-    /// Exchanges between two updates of a conversation's digest, and between two requests about it.
+    /// Exchanges between two updates of a conversation's digest, and between two automatic reflections on a project.
     pub trigger_rounds: u32,
     /// The most characters in a memory.
     pub max_length: usize,
@@ -25,10 +26,17 @@ pub struct SummarySettings {
     model: Option<String>,
     api_key_env: Option<String>,
     api_key_file: Option<Folder>,
+    /// A provider's own options, which are added to each request.
+    extra_body: serde_json::Map<String, serde_json::Value>,
+    client: Option<HeadlessClient>,
+    client_program: Option<Folder>,
+    client_model: Option<String>,
+    /// Whether to mention `/reflect` in the chat when enough has built up.
+    pub remind: bool,
     pub daily_tokens: u64,
     /// The most tokens of conversation in one request.
     pub batch_tokens: usize,
-    reply_tokens: u32,
+    pub reply_tokens: u32,
     timeout_seconds: u32,
 }
 
@@ -45,9 +53,14 @@ impl Default for SummarySettings {
             model: None,
             api_key_env: None,
             api_key_file: None,
+            extra_body: serde_json::Map::new(),
+            client: None,
+            client_program: None,
+            client_model: None,
+            remind: true,
             daily_tokens: 200_000,
-            batch_tokens: 1500,
-            reply_tokens: 4000,
+            batch_tokens: 8000,
+            reply_tokens: 8000,
             timeout_seconds: 300,
         }
     }
@@ -57,26 +70,8 @@ named_enum! {
     pub enum Mode {
         Local = "local",
         Api = "api",
+        Client = "client",
     }
-}
-
-named_enum! {
-    pub enum Protocol {
-        OpenAi = "openai",
-        Anthropic = "anthropic",
-    }
-}
-
-/// How to reach the language model.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LanguageModel {
-    /// Ends in a slash, so that the protocol's paths can be joined to it.
-    pub base: Url,
-    pub protocol: Protocol,
-    pub name: String,
-    pub key: KeySource,
-    pub reply_tokens: u32,
-    pub timeout: Duration,
 }
 
 impl SummarySettings {
@@ -88,14 +83,45 @@ impl SummarySettings {
         ensure!((500..=100_000).contains(&self.batch_tokens), "batch_tokens must be from 500 to 100,000");
         ensure!(self.reply_tokens >= 200, "reply_tokens must be at least 200");
         ensure!(self.timeout_seconds > 0, "timeout_seconds must be at least 1");
-        self.language_model().map(drop)
+        let taken =
+            ["model", "messages", "system", "stream"].into_iter().find(|&key| self.extra_body.contains_key(key));
+        taken.map_or(Ok(()), |key| bail!("extra_body under [summary] can't set {key}"))?;
+        self.automatic_model().map(drop)
     }
 
-    /// `None` unless the mode asks for one. No variable turns it on, or says where text goes.
-    pub fn language_model(&self) -> Result<Option<LanguageModel>> {
-        if self.mode == Mode::Local {
-            return Ok(None);
+    /// The model that reflects by itself. No variable turns one on, or says where text goes.
+    pub fn automatic_model(&self) -> Result<Option<ModelSettings>> {
+        Ok(match self.mode {
+            Mode::Local => None,
+            Mode::Api => Some(ModelSettings::Api(self.api()?)),
+            Mode::Client => {
+                let client =
+                    self.client.context("mode = \"client\" under [summary] needs client = \"claude\" or \"codex\"")?;
+                Some(ModelSettings::Headless(self.headless(client, None)))
+            }
+        })
+    }
+
+    /// The model for a reflection that the user asks for, which needn't be allowed to run by itself.
+    pub fn named_model(&self) -> Result<Option<ModelSettings>> {
+        match self.mode {
+            Mode::Local if self.api_base.is_some() => Ok(Some(ModelSettings::Api(self.api()?))),
+            _ => self.automatic_model(),
         }
+    }
+
+    pub fn headless(&self, client: HeadlessClient, model: Option<String>) -> HeadlessSettings {
+        let is_named = self.client == Some(client);
+        let program = self.client_program.as_ref().filter(|_| is_named).map(|path| path.0.clone());
+        HeadlessSettings {
+            client,
+            program: program.unwrap_or_else(|| client.name().into()),
+            model: model.or_else(|| self.client_model.clone().filter(|_| is_named)),
+            timeout: Duration::from_secs(self.timeout_seconds.into()),
+        }
+    }
+
+    fn api(&self) -> Result<LanguageModel> {
         let typed = self.api_base.as_deref().context("mode = \"api\" under [summary] needs an api_base")?.trim();
         let base = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut base = base.context("api_base under [summary] must be an address such as http://localhost:11434/v1")?;
@@ -117,7 +143,7 @@ impl SummarySettings {
             _ => None,
         };
         let name = self.model.as_deref().map(str::trim).filter(|name| !name.is_empty());
-        Ok(Some(LanguageModel {
+        Ok(LanguageModel {
             base,
             protocol,
             name: name.context("mode = \"api\" under [summary] needs a model")?.to_owned(),
@@ -128,7 +154,8 @@ impl SummarySettings {
             },
             reply_tokens: self.reply_tokens,
             timeout: Duration::from_secs(self.timeout_seconds.into()),
-        }))
+            extra_body: self.extra_body.clone(),
+        })
     }
 }
 
@@ -150,7 +177,7 @@ mod tests {
         ] {
             let settings: SummarySettings =
                 toml::from_str(&format!("mode = 'API'\nmodel = 'm'\napi_base = '{typed}'")).unwrap();
-            let model = settings.language_model().unwrap().unwrap();
+            let model = settings.api().unwrap();
             assert_eq!(
                 (model.base.as_str(), model.protocol, model.key.variable.as_deref()),
                 (base, protocol, variable)

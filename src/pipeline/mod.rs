@@ -9,6 +9,6 @@ pub mod formats;
 pub mod gate;
 pub mod maintain;
 pub mod markdown;
-pub mod review;
+pub mod reflect;
 pub mod stage;
 pub mod sync;

@@ -4,17 +4,14 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Service};
+use super::{Estimate, Operation, Service};
 use crate::app::App;
-use crate::config::LanguageModel;
+use crate::config::ModelSettings;
 use crate::domain::project::Project;
-use crate::models::llm::Model;
+use crate::models::llm::Provider;
 use crate::pipeline::distil;
 use crate::pipeline::forget::erase;
-pub use crate::pipeline::review::queue::Estimate;
-use crate::pipeline::review::{
-    queue, {self},
-};
+use crate::pipeline::reflect::{self, queue, spending};
 use crate::store::{Spent, TurnRow};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,16 +31,16 @@ impl LanguageModelStatus {
     /// `None` if no model is in use.
     pub fn of(app: &App) -> Result<Option<Self>> {
         let config = app.config();
-        let Some(model) = config.summary.language_model()? else { return Ok(None) };
+        let Some(model) = config.summary.automatic_model()? else { return Ok(None) };
         app.store.read(|store| {
-            let (waiting, set_aside) = store.review_queue_counts()?;
+            let (waiting, set_aside) = store.reflection_queue_counts()?;
             Ok(Some(Self {
-                name: model.name,
-                address: model.base.into(),
+                name: model.name(),
+                address: model.address(),
                 daily_tokens: config.summary.daily_tokens,
-                today: store.spent(Some(review::today()))?,
+                today: store.spent(Some(spending::today()))?,
                 in_all: store.spent(None)?,
-                reviewed: store.review_count()?,
+                reviewed: store.reflected_count()?,
                 waiting,
                 set_aside,
             }))
@@ -60,9 +57,9 @@ impl Operation for CheckLanguageModel {
     type Reply = String;
 
     fn run(self, service: &Service) -> Result<String> {
-        let model = Model::new(settings(&service.app)?)?;
-        model.check().map_err(anyhow::Error::msg)?;
-        Ok(format!("{} at {} answers", model.settings.name, model.settings.base))
+        let provider = Provider::new(service.app.config().summary.named_model()?.context(NO_MODEL)?)?;
+        provider.check().map_err(anyhow::Error::msg)?;
+        Ok(format!("{} at {} answers", provider.settings().name(), provider.settings().address()))
     }
 }
 
@@ -94,10 +91,16 @@ impl Operation for SendHistory {
         let model = LanguageModelStatus::of(app)?.context(NO_MODEL)?;
         let judged = app.store.read(|store| distil::position(store, app))?.unwrap_or(0);
         let upto = self.confirm.unwrap_or(judged).min(judged);
-        let rows = queue::history(app, self.project.as_ref(), self.since.unwrap_or(Timestamp::MIN), upto)?;
-        let estimate = queue::estimate(app, &rows)?;
+        let settings = app.config().summary.automatic_model()?.context(NO_MODEL)?;
+        let mut turns = queue::sendable(app, &settings, 0, upto, self.since.unwrap_or(Timestamp::MIN))?;
+        turns.retain(|turn| self.project.as_ref().is_none_or(|project| *project == turn.project));
+        turns.sort_by(|a, b| a.project.as_str().cmp(b.project.as_str()));
+        let mut estimate = Estimate::default();
+        for of_project in turns.chunk_by(|a, b| a.project == b.project) {
+            estimate.add(&Estimate::of(of_project, app)?);
+        }
         if self.confirm.is_some() {
-            app.store.write_durably(|store| rows.iter().try_for_each(|&row| store.queue_for_review(row)))?;
+            app.store.write_durably(|store| turns.iter().try_for_each(|turn| store.queue_for_reflection(turn.row)))?;
         }
         Ok(HistoryEstimate { estimate, model, upto })
     }
@@ -105,26 +108,23 @@ impl Operation for SendHistory {
 
 /// Deletes all that the model said and all that waits for it, so that the judge's results stand again.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct DiscardReviews {}
+pub struct DiscardReflections {}
 
-impl Operation for DiscardReviews {
+impl Operation for DiscardReflections {
     const NAME: &str = "discard_reviews";
     const WRITES: bool = true;
     type Reply = ();
 
     fn run(self, service: &Service) -> Result<()> {
         let app = &service.app;
-        service.with_stages_paused(|| {
-            app.store.write_durably(|store| store.delete_reviews().and_then(|()| distil::restart(store)))?;
-            erase::filter_backups(app, Some)
-        })?;
-        service.drain(&service.stages.distiller)
+        app.store.write_durably(|store| store.clear_queue_and_outlines())?;
+        reflect::undo(app, &app.store.read(|store| store.reflection_ids())?)?;
+        service.drain(&service.stages.erasing)?;
+        // The judge's claims that the notes stood in for come back.
+        app.store.write(distil::restart)?;
+        service.settle_reflection()
     }
 }
 
 const NO_MODEL: &str =
     "no language model is in use; mode = \"api\" under [summary] turns one on, once the daemon has had SIGHUP";
-
-fn settings(app: &App) -> Result<LanguageModel> {
-    app.config().summary.language_model()?.context(NO_MODEL)
-}

@@ -15,6 +15,7 @@ mod import;
 mod llm;
 mod memories;
 mod record;
+mod reflect;
 mod search;
 mod stages;
 mod status;
@@ -39,6 +40,7 @@ pub use self::import::*;
 pub use self::llm::*;
 pub use self::memories::*;
 pub use self::record::*;
+pub use self::reflect::*;
 pub use self::search::*;
 pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
@@ -82,6 +84,7 @@ macro_rules! operations {
 }
 
 operations! {
+    AddSpending,
     AnswerPrompt,
     ApproveSharing,
     Backup,
@@ -90,24 +93,28 @@ operations! {
     CatchUp,
     CheckLanguageModel,
     Context,
-    DiscardReviews,
+    DiscardReflections,
     Done,
     Edit,
     ExportTurns,
+    FindReflectCommand,
     Forget,
     GetConversation,
     GetHealth,
     GetStatus,
     Import,
     List,
-    ListHistories,
     ListConflicts,
     ListConversations,
+    ListHistories,
     ListInjections,
     ListProjects,
+    ListReflections,
     ListRemotes,
     ListUnshared,
     Locate,
+    NextPacket,
+    PlanReflection,
     Poll,
     ReadAround,
     ReadConversation,
@@ -115,6 +122,7 @@ operations! {
     Recall,
     Record,
     Remember,
+    RemindToReflect,
     RemoveRemote,
     Restore,
     Search,
@@ -122,9 +130,11 @@ operations! {
     SetBoundary,
     SetProjectEnded,
     SettleConflict,
+    SubmitReply,
     SyncRemote,
     Timeline,
     Todos,
+    UndoReflection,
     Why,
     WithholdMemories,
 }

@@ -26,7 +26,7 @@ use crate::pipeline::maintain::recovery::Recovery;
 use crate::pipeline::maintain::sealing::Sealing;
 use crate::pipeline::markdown;
 use crate::pipeline::markdown::Mirror;
-use crate::pipeline::review::Reviewer;
+use crate::pipeline::reflect::Reflector;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::pipeline::sync::Syncer;
 use crate::retrieve::context::ContextCache;
@@ -37,7 +37,7 @@ pub struct Stages {
     pub capture: Capture,
     pub download: Download,
     pub distiller: Distiller,
-    pub reviewer: Reviewer,
+    pub reflector: Reflector,
     pub digester: Digester,
     pub syncer: Syncer,
     pub retention: Retention,
@@ -61,7 +61,7 @@ impl Default for Stages {
             capture: Capture::default(),
             download: Download::default(),
             distiller: Distiller::default(),
-            reviewer: Reviewer::default(),
+            reflector: Reflector::default(),
             digester: Digester::default(),
             syncer: Syncer::default(),
             retention: Retention::default(),
@@ -85,7 +85,7 @@ impl Stages {
             &self.capture,
             &self.download,
             &self.distiller,
-            &self.reviewer,
+            &self.reflector,
             &self.digester,
             &self.syncer,
             &self.retention,
@@ -164,11 +164,11 @@ impl Service {
         if self.is_daemon { Ok(()) } else { distilling.try_for_each(|stage| self.drain(stage)) }
     }
 
-    /// Each reply makes work for the stages before the reviewer, which it then waits for.
-    fn drain_reviews(&self) -> Result<()> {
-        let Stages { reviewer, distiller, erasing, .. } = &self.stages;
+    /// A reply can leave a secret to erase, and the reflector sends nothing more until that is done.
+    fn drain_reflections(&self) -> Result<()> {
+        let Stages { reflector, distiller, erasing, .. } = &self.stages;
         loop {
-            let goes_on = self.drain(reviewer).is_ok() && reviewer.is_hurried();
+            let goes_on = self.drain(reflector).is_ok() && erasing.pending(&self.app)? > 0;
             self.drain(erasing)?;
             self.drain(distiller)?;
             if !goes_on || self.app.is_stopping() {
@@ -215,8 +215,8 @@ impl CatchUp {
         let stages = service.stages.all();
         let wanted = stages.iter().rposition(|stage| self.until.is_none_or(|phase| stage.phase() == phase));
         for &stage in &stages[..wanted.map_or(0, |last| last + 1)] {
-            if stage.task() == Task::Review {
-                service.drain_reviews()?;
+            if stage.task() == Task::Reflect {
+                service.drain_reflections()?;
                 continue;
             }
             // Being offline is no failure: what needs the network is filled in later.

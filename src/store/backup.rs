@@ -13,18 +13,19 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Millis;
 use super::damage::files_in;
+use super::migrations::reviews::Review;
 use super::{Reader, Store};
 use crate::base::clock;
 use crate::base::files::{create_private_folder, replace_private_file};
 use crate::base::id::Id;
 use crate::base::key::Keyed;
 use crate::domain::memory::digest::Outline;
-use crate::domain::memory::{Action, Claim, Review};
+use crate::domain::memory::{Action, Claim, Reflection};
 use crate::domain::privacy::{Boundaries, Tombstone};
 use crate::domain::turn::Turn;
 use crate::redact::Redacted;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const BACKUPS: &str = "backups";
 const NAME: &str = "%Y-%m-%dT%H-%M-%S%.3fZ.jsonl.gz";
 
@@ -57,8 +58,15 @@ pub enum Record {
     Claim(Claim),
     Action(Action),
     Redated { id: Id, time: Timestamp },
-    Review(Review),
+    Reflection(Reflection),
     Outline(Outline),
+}
+
+/// The record that only format 1 has.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Format1 {
+    Review(Review),
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Record) -> Result<()>;
@@ -119,7 +127,9 @@ impl Reader<'_> {
         self.pinned_claims()?.into_iter().try_for_each(|claim| add(Record::Claim(claim)))?;
         self.actions()?.into_iter().try_for_each(|action| add(Record::Action(action)))?;
         self.redated()?.into_iter().try_for_each(|(id, time)| add(Record::Redated { id, time }))?;
-        self.reviews()?.into_iter().try_for_each(|review| add(Record::Review(review)))?;
+        for id in self.reflection_ids()? {
+            self.reflection(id)?.into_iter().try_for_each(|reflection| add(Record::Reflection(reflection)))?;
+        }
         self.outlines()?.into_iter().try_for_each(|outline| add(Record::Outline(outline)))
     }
 }
@@ -140,7 +150,7 @@ pub fn filter(path: &Path, filter: impl Fn(Record) -> Option<Record>) -> Result<
 fn write(path: &Path, header: BackupHeader, records: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
     replace_private_file(path, |file| {
         let mut lines = BufWriter::new(GzEncoder::new(file, Compression::default()));
-        jsonl::write(&mut lines, &header)?;
+        jsonl::write(&mut lines, &BackupHeader { memtail_backup: FORMAT, ..header })?;
         records(&mut |record| Ok(jsonl::write(&mut lines, &record)?))?;
         lines.into_inner().map_err(|error| error.into_error())?.finish()?.flush()?;
         Ok(())
@@ -164,6 +174,10 @@ pub fn read(path: &Path, mut visit: impl FnMut(Record) -> Result<()>) -> Result<
         let damaged = || format!("the backup {name} is damaged or cut short at line {number}");
         match next_line().with_context(damaged)? {
             line if line.is_empty() => break,
+            line if line.starts_with("{\"review\":") => {
+                let Format1::Review(review) = serde_json::from_str(&line).ok().with_context(damaged)?;
+                review.into_records().into_iter().try_for_each(&mut visit)?;
+            }
             line => visit(serde_json::from_str(&line).ok().with_context(damaged)?)?,
         }
     }

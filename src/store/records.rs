@@ -56,7 +56,7 @@ impl StoredClaim {
 impl Writer<'_> {
     /// Adds a claim unless its id is known. True if it was new.
     pub fn add_claim(&self, claim: &Claim) -> Result<bool> {
-        let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
+        let derived = claim.origin == Origin::Judge;
         let is_new = self.change_records(
             "INSERT OR IGNORE INTO claims (id, turn, pinned, body) VALUES (?, ?, ?, ?)",
             (claim.id, claim.source.as_ref().map(|source| source.key), !derived, JsonColumn(claim)),
@@ -67,10 +67,15 @@ impl Writer<'_> {
         Ok(is_new)
     }
 
-    /// Makes these the judge's claims from a turn, as far as the turn's review lets them stand. Those that the user
-    /// has acted on stay as they are.
+    /// Makes these the judge's claims from a turn. Those that the user has acted on stay as they are.
     pub fn set_judged(&self, turn: Id, judged: &[Claim]) -> Result<()> {
-        let claims = self.review(turn)?.map_or_else(|| judged.to_vec(), |review| review.overrule(judged));
+        // A newer judge may cut the same words differently, and must not set a draft beside the note made of them.
+        let notes: Vec<Claim> = self.claims_of(turn)?.into_iter().filter(Claim::is_note).collect();
+        let mut claims = Vec::new();
+        for claim in judged {
+            let is_noted = claim.is_guess() && notes.iter().any(|note| note.shares_words(claim));
+            claims.extend((!is_noted || self.is_ruled_on(claim.id)?).then_some(claim));
+        }
         for old in self.derived_claims(turn)? {
             match claims.iter().find(|new| new.id == old.id && new.text == old.text) {
                 Some(new) => self.change_records(
@@ -122,7 +127,11 @@ impl Writer<'_> {
 
     /// Makes these a claim's links, with both earlier and later claims.
     pub fn set_links(&self, claim: Id, links: &[Link]) -> Result<()> {
-        let known = self.links_of(claim)?;
+        let (known, mut standing) = (self.links_of(claim)?, Vec::new());
+        for link in links {
+            standing.extend((!self.is_overruled(link)?).then_some(*link));
+        }
+        let links = standing;
         for old in known.iter().filter(|old| !links.contains(old)) {
             self.change_records("DELETE FROM links WHERE later = ? AND earlier = ?", (old.later, old.earlier))?;
         }
@@ -164,9 +173,13 @@ impl Writer<'_> {
     pub(super) fn change_records(&self, statement: &str, parameters: impl rusqlite::Params) -> Result<bool> {
         let changed = self.run(statement, parameters)? > 0;
         if changed {
-            self.run("INSERT INTO marks VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1", [REVISION])?;
+            self.count_revision()?;
         }
         Ok(changed)
+    }
+
+    pub(super) fn count_revision(&self) -> Result<()> {
+        self.run("INSERT INTO marks VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1", [REVISION]).map(drop)
     }
 }
 

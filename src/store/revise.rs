@@ -89,9 +89,6 @@ impl Writer<'_> {
         }
         for (stored, text) in revisions {
             self.unindex_turn(stored.row, &stored.turn.text)?;
-            if let Some(review) = self.review(stored.turn.key)? {
-                self.revise_review(&review.within(text.as_deref().unwrap_or("")))?;
-            }
             match text {
                 Some(text) => {
                     self.run("UPDATE recent SET text = ? WHERE turn = ?", (text, stored.row))?;
@@ -155,6 +152,8 @@ impl Writer<'_> {
             "DELETE FROM claims WHERE id NOT IN (SELECT value FROM json_each(?))",
             [JsonColumn(detached.iter().map(|id| id.0.cast_signed()).collect::<Vec<_>>())],
         )?;
+        // The turns of a reflection whose notes have gone are unread again.
+        self.run("DELETE FROM reflections WHERE id NOT IN (SELECT reflection FROM reflected_records JOIN claims ON id = record)", [])?;
         self.change_records("DELETE FROM actions", []).map(drop)
     }
 }

@@ -96,7 +96,11 @@ impl Writer<'_> {
         if manner.counts() {
             self.run("UPDATE marks SET value = min(value, ?) WHERE name = ?", (turn.row - 1, JUDGED_POSITION))?;
         } else {
-            self.change_records("DELETE FROM claims WHERE turn = ? AND NOT pinned", [turn.key])?;
+            self.change_records(
+                "DELETE FROM claims WHERE turn = ? AND (NOT pinned OR body ->> 'origin' = 'model' AND NOT EXISTS (
+                     SELECT 1 FROM actions WHERE actions.body ->> '$.change.edit.memory' = claims.body ->> 'id'))",
+                [turn.key],
+            )?;
         }
         self.redo_digest(session)?;
         self.renew_search_generation()

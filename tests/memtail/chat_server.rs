@@ -37,7 +37,8 @@ impl Request {
 
     pub fn said(&self) -> Vec<String> {
         let data = self.data();
-        data["turns"].as_array().unwrap().iter().filter_map(|turn| Some(turn["user"].as_str()?.to_owned())).collect()
+        let turns = data["conversations"].as_array().unwrap().iter().flat_map(|it| it["turns"].as_array().unwrap());
+        turns.map(|turn| turn["user"].as_str().unwrap().to_owned()).collect()
     }
 }
 
@@ -100,7 +101,7 @@ fn serve(stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let request = Request { head, body: serde_json::from_str(&body)? };
     let mut state = state.lock().unwrap();
     state.requests.push(request.clone());
-    match state.script.pop_front().unwrap_or(Play::Say(json!({"memories": []}).to_string())) {
+    match state.script.pop_front().unwrap_or(Play::Say(json!({"notes": []}).to_string())) {
         Play::Say(text) => respond(stream, 200, "", &completion(&request, &text))?,
         Play::Raw(status, headers, body) => respond(stream, status, headers, &body)?,
         Play::HangUp => {}

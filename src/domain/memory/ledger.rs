@@ -61,6 +61,8 @@ pub struct Ledger {
     /// For each claim that is part of a memory, that memory's index.
     indices: IdMap<usize>,
     outcomes: IdMap<Outcome>,
+    /// The claims that a reflection has dropped as junk, and that the user has not brought back.
+    dropped: HashSet<Id>,
 }
 
 impl Ledger {
@@ -68,9 +70,11 @@ impl Ledger {
         let order = PlayOrder::new(records, now);
         let mut replay = Replay::new(records, policy, &order);
         let mut claims: Vec<&Claim> = records.claims().filter(|claim| claim.origin != Origin::Edit).collect();
-        claims.sort_by_cached_key(|claim| (order.place(claim.id, claim.time), claim.id));
+        claims.sort_by_cached_key(|claim| (order.place(claim.id, claim.time), claim.is_note(), claim.id));
         let mut actions: Vec<&Action> = records.actions.iter().collect();
         actions.sort_by_key(|action| (order.place(action.id, action.time), action.id));
+
+        actions.iter().for_each(|action| replay.ledger.note_drop(action));
 
         let mut actions = actions.into_iter().peekable();
         for claim in claims {
@@ -101,6 +105,23 @@ impl Ledger {
     /// The claim whose words, and so whose vector, a memory has now.
     pub fn wording(&self, memory: Id) -> Option<Id> {
         self.indices.get(&memory).map(|&index| self.wordings[index])
+    }
+
+    /// Whether a reflection found it to be junk, and nothing has brought it back since.
+    pub fn is_dropped(&self, memory: Id) -> bool {
+        self.dropped.contains(&memory) && self.memory(memory).is_some_and(|memory| memory.state == State::Candidate)
+    }
+
+    fn note_drop(&mut self, action: &Action) {
+        match action.change {
+            Change::Edit { memory, patch: Patch { state: Some(State::Candidate), .. } }
+                if action.author == Author::Assistant =>
+            {
+                self.dropped.insert(memory);
+            }
+            Change::Edit { memory, patch: Patch { state: Some(_), .. } } => _ = self.dropped.remove(&memory),
+            _ => {}
+        }
     }
 
     /// `None` for a claim that came to nothing, as most do.
@@ -230,7 +251,8 @@ impl<'a> Replay<'a> {
     }
 
     fn may_close(&self, claim: &Claim, index: usize) -> bool {
-        claim.author != Author::Assistant || self.ledger.memories[index].author == Author::Assistant
+        !self.ledger.dropped.contains(&claim.id)
+            && (claim.author != Author::Assistant || self.ledger.memories[index].author == Author::Assistant)
     }
 
     /// Whether the user brought a memory back while another was there. Saying that other one again is no news.
@@ -289,7 +311,16 @@ impl<'a> Replay<'a> {
 
     fn repeat(&mut self, index: usize, claim: &Claim, state_alone: Option<State>) -> usize {
         self.ledger.indices.insert(claim.id, index);
+        let is_note = self.claims[&self.ledger.wordings[index]].is_note();
         let memory = &mut self.ledger.memories[index];
+        let is_users_own = memory.confidence >= 1.0 || self.reworded.contains_key(&index);
+        let rewords = claim.is_note() && !is_users_own && claim.author == memory.author;
+        if rewords {
+            let is_repeated = memory.times_said() > 1;
+            memory.state = if is_repeated { State::Active } else { state_alone.unwrap_or(State::Candidate) };
+            (memory.kind, memory.project, memory.tags) = (claim.kind, claim.project.clone(), claim.tags.clone());
+            (memory.confidence, memory.scores) = (claim.confidence, claim.scores);
+        }
         let another_conversation =
             claim.source.as_ref().is_some_and(|new| memory.sources.iter().all(|old| old.session != new.session));
         if state_alone == Some(State::Active) || (another_conversation && state_alone.is_some()) {
@@ -303,8 +334,10 @@ impl<'a> Replay<'a> {
         let says_more = claim.text.len() * 4 > memory.text.len() * 5
             && state_alone == Some(State::Active)
             && (claim.author == memory.author && claim.project == memory.project)
-            && !self.reworded.contains_key(&index);
-        if confirms || says_more {
+            && !self.reworded.contains_key(&index)
+            && !is_note
+            && !claim.is_note();
+        if confirms || says_more || rewords {
             (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
             self.ledger.wordings[index] = claim.id;
         }

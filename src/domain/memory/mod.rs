@@ -8,7 +8,7 @@ pub mod digest;
 mod ledger;
 mod order;
 mod record;
-mod review;
+mod reflection;
 pub mod timeline;
 pub mod told;
 
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ledger::{Ledger, Policy, Shortfall};
 pub use self::record::{Act, Action, Change, Claim, Link, Origin, Patch, Reach, Records, Relation};
-pub use self::review::{Review, Ruling};
+pub use self::reflection::{Flaw, Reflection, Ruling};
 use crate::base::id::Id;
 use crate::base::named::named_enum;
 use crate::domain::project::Project;

@@ -112,6 +112,31 @@ impl Claim {
         self.quote.as_ref().unwrap_or(&self.text)
     }
 
+    /// Whether a reflection wrote it.
+    pub fn is_note(&self) -> bool {
+        self.origin == Origin::Model
+    }
+
+    /// Whether the user asked outright to have it remembered or forgotten.
+    pub fn is_requested(&self) -> bool {
+        self.confidence >= 1.0
+    }
+
+    /// Whether it is only the judge's reading of ordinary talk.
+    pub fn is_guess(&self) -> bool {
+        !self.is_note() && !self.is_requested()
+    }
+
+    /// Of one turn's claims, the notes are played last, since they reword the others.
+    pub fn play_order(&self) -> (Timestamp, bool, Id) {
+        (self.time, self.is_note(), self.id)
+    }
+
+    /// For claims of one turn: whether the words of one hold the other's.
+    pub fn shares_words(&self, other: &Self) -> bool {
+        self.own_words().contains(other.own_words()) || other.own_words().contains(self.own_words())
+    }
+
     pub fn id_of(turn: Id, quote: &str) -> Id {
         Id::of([&turn.0.to_le_bytes(), quote.as_bytes()])
     }
@@ -133,7 +158,7 @@ named_enum! {
     pub enum Origin {
         /// The local judge found it in a turn.
         Judge = "judge",
-        /// A language model found it in a turn.
+        /// A reflection wrote it, citing a turn.
         Model = "model",
         /// It was added with `remember`, or written into a Markdown file.
         Direct = "direct",
@@ -178,6 +203,12 @@ pub struct Action {
 }
 
 impl Action {
+    /// A reflection's verdict that a memory is junk. It is kept as a candidate, and closes no other memory.
+    pub fn dropping(memory: Id, id: Id, time: Timestamp) -> Self {
+        let patch = Patch { state: Some(State::Candidate), ..Patch::default() };
+        Self { id, time, author: Author::Assistant, change: Change::Edit { memory, patch } }
+    }
+
     /// The id of the action that archives a claim of the user's own because a teammate forgot it.
     pub fn retiring(claim: Id) -> Id {
         Id::of(["retired", &claim.to_string()])

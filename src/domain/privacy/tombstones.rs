@@ -33,6 +33,7 @@ pub struct Tombstone {
     /// Times before `time` that the clock has shown since. What is dated then was said afterwards, so it stays.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     spared: Option<Range<Timestamp>>,
+    /// The claims to erase. Undoing a reflection also names its actions, and the reflection itself.
     pub claims: BTreeSet<Id>,
     /// The keys of the stored turns that its topic or purge reached. It reaches them under any date or project.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -274,7 +275,7 @@ impl Tombstones {
     pub fn covers_action(&self, action: &Action) -> bool {
         let Change::Edit { memory, patch } = &action.change else { return false };
         let mut tags = patch.tags.iter().flatten();
-        patch.wording.iter().chain([memory]).any(|claim| self.claims.contains(claim))
+        patch.wording.iter().chain([memory, &action.id]).any(|claim| self.claims.contains(claim))
             || tags.any(|tag| self.mention(tag, None, action.time))
     }
 

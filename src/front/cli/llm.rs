@@ -1,19 +1,26 @@
 //! `llm`: the optional language model.
 
-use anyhow::Result;
+use std::fs;
+
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use indicatif::HumanCount;
 use jiff::SignedDuration;
+use toml_edit::{DocumentMut, value};
 
 use super::output::{
     counted, one_line, say, {self},
 };
 use super::progress;
 use crate::base::clock;
+use crate::config::{Config, HeadlessClient, Mode, Paths};
 use crate::domain::project::Project;
+use crate::front::install;
+use crate::language::text;
 use crate::service::daemon::client::Client;
+use crate::service::daemon::control;
 use crate::service::{
-    CheckLanguageModel, DiscardReviews, GetStatus, HistoryEstimate, LanguageModelStatus, SendHistory,
+    CheckLanguageModel, DiscardReflections, GetStatus, HistoryEstimate, LanguageModelStatus, SendHistory,
 };
 
 #[derive(Subcommand)]
@@ -32,12 +39,28 @@ pub enum LlmCommand {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Have your own Claude Code or Codex reflect on new conversations by itself, or stop that
+    Auto {
+        #[arg(value_name = "claude|codex|off", value_parser = client_or_off)]
+        client: Choice,
+        /// Don't ask
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Delete all that the model said, and go back to the local judge's results
     Discard {
         /// Don't ask
         #[arg(long, short)]
         yes: bool,
     },
+}
+
+/// `None` turns it off.
+#[derive(Clone)]
+pub struct Choice(Option<HeadlessClient>);
+
+fn client_or_off(word: &str) -> Result<Choice, String> {
+    if word.eq_ignore_ascii_case("off") { Ok(Choice(None)) } else { word.parse().map(|client| Choice(Some(client))) }
 }
 
 impl LlmCommand {
@@ -50,15 +73,46 @@ impl LlmCommand {
                 let since = days.map(|days| clock::now() - SignedDuration::from_hours(24 * i64::from(days)));
                 history(own.as_ref().unwrap_or(client), SendHistory { project, since, confirm: None }, yes)
             }
+            Self::Auto { client: Choice(chosen), yes } => set_automatic(client.paths(), chosen, yes),
             Self::Discard { yes } => {
                 if !output::confirm("Delete the model's results? Having them again means paying again.", yes)? {
                     return say!("Nothing was changed.");
                 }
-                progress::call(client, DiscardReviews {})?;
+                progress::call(client, DiscardReflections {})?;
                 say!("The local judge's results stand again. Your own edits were kept.")
             }
         }
     }
+}
+
+fn set_automatic(paths: &Paths, chosen: Option<HeadlessClient>, yes: bool) -> Result<()> {
+    let daily_tokens = Config::load(&paths.settings)?.summary.daily_tokens;
+    let written = if paths.settings.exists() { text::read_file(&paths.settings)? } else { String::new() };
+    let mut settings: DocumentMut = written.parse()?;
+    let summary = settings["summary"].or_insert(toml_edit::table());
+    summary["mode"] = value(if chosen.is_some() { Mode::Client } else { Mode::Local }.name());
+    if let Some(client) = chosen {
+        // The daemon's PATH is not the shell's.
+        let program =
+            install::on_path(client.name()).next().with_context(|| format!("`{client}` is not on the PATH"))?;
+        say!(
+            "From now on memtail would run {} in the background on your new {} conversations, and on no others. \
+             That uses your plan, up to {} tokens a day. Check that the terms allow it for you: {}",
+            program.display(),
+            client.product(),
+            HumanCount(daily_tokens),
+            client.terms()
+        )?;
+        if !output::confirm("Turn it on?", yes)? {
+            return say!("Nothing was changed.");
+        }
+        summary["client"] = value(client.name());
+        summary["client_program"] = value(program.to_string_lossy().as_ref());
+    }
+    paths.settings.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(&paths.settings, settings.to_string())?;
+    control::reload(paths)?;
+    say!("Reflection by itself is {}.", if chosen.is_some() { "on; `memtail llm auto off` ends that" } else { "off" })
 }
 
 fn history(client: &Client, request: SendHistory, yes: bool) -> Result<()> {
@@ -95,7 +149,7 @@ fn history(client: &Client, request: SendHistory, yes: bool) -> Result<()> {
 /// The lines of `status`.
 pub fn status(model: &LanguageModelStatus) -> [(&'static str, String); 2] {
     let LanguageModelStatus { name, address, reviewed, waiting, set_aside, today, in_all, daily_tokens } = model;
-    let mut turns = format!("{name} at {address}: {} reviewed, {waiting} waiting", counted(reviewed, "turn", "turns"));
+    let mut turns = format!("{name} at {address}: {} read, {waiting} waiting", counted(reviewed, "turn", "turns"));
     if *set_aside > 0 {
         turns += &format!(", {set_aside} set aside (`memtail llm history` tries them again)");
     }

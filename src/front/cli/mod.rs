@@ -16,6 +16,7 @@ mod output;
 mod pause;
 mod progress;
 mod project;
+mod reflect;
 mod scope;
 mod search;
 mod selfcheck;
@@ -104,6 +105,8 @@ enum Command {
     Import(import::ImportArgs),
     /// Work out every memory again from the archive; your own additions and edits stay
     Rebuild,
+    /// Have a language model read a project's conversations, and write the notes worth keeping
+    Reflect(reflect::ReflectArgs),
     /// Check the optional language model, or send it old conversations
     #[command(subcommand)]
     Llm(llm::LlmCommand),
@@ -185,6 +188,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Project(command) => command.run(&client),
         Command::Import(command) => command.run(&client),
         Command::Llm(command) => command.run(&client),
+        Command::Reflect(command) => command.run(&client),
         Command::Rebuild => history::rebuild(&client),
         Command::Export(command) => command.run(&here()?),
         Command::Sync(command) => command.run(&client, here),

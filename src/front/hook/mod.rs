@@ -33,7 +33,7 @@ use crate::domain::project::Project;
 use crate::pipeline::formats::{Format, Json};
 use crate::service::daemon::client::Client;
 use crate::service::daemon::control;
-use crate::service::{AnswerPrompt, Brief};
+use crate::service::{AnswerPrompt, Brief, RemindToReflect};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
 
@@ -98,7 +98,7 @@ fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> R
     let (prompt, afresh) = match event.occasion() {
         Occasion::Prompt(typed) => (typed, false),
         Occasion::Blank => (String::new(), true),
-        Occasion::Startup => return warning(&Paths::find(data)?),
+        Occasion::Startup => return notice(Paths::find(data)?, Project::named(&event.folder())),
         Occasion::Other => return Ok(None),
     };
     let (paths, project) = (Paths::find(data)?, Project::named(&event.folder()));
@@ -109,11 +109,20 @@ fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> R
     Ok((!notes.is_empty()).then(|| event.answer(notes.trim_end())))
 }
 
-/// For the user, not the model. Without systemd a reboot ends the daemon, and memories would silently go stale.
-fn warning(paths: &Paths) -> Result<Option<String>> {
-    let is_missed = install::is_installed(paths) && !control::is_running(paths)?;
-    Ok(is_missed.then(|| {
-        json!({"systemMessage": "memtail is not running, so nothing new is remembered. Run `memtail start`."})
-            .to_string()
-    }))
+/// A line for the user, not the model, as a conversation starts.
+fn notice(paths: Paths, project: Project) -> Result<Option<String>> {
+    let line = if !install::is_installed(&paths) {
+        None
+    } else if !control::is_running(&paths)? {
+        // Without a service manager a reboot ends the daemon, and memories would silently go stale.
+        Some("memtail is not running, so nothing new is remembered. Run `memtail start`.".to_owned())
+    } else {
+        let waiting = Client::new(paths).for_project(&project)?.call(RemindToReflect { project })?;
+        waiting.map(|turns| {
+            format!(
+                "memtail: type /reflect ($reflect in Codex) to turn {turns} of your earlier messages here into notes."
+            )
+        })
+    };
+    Ok(line.map(|line| json!({"systemMessage": line}).to_string()))
 }

@@ -282,7 +282,7 @@ impl Assistant {
 }
 
 /// The files of this name in the folders of `$PATH`.
-pub(super) fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
+pub fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     folders.into_iter().map(move |folder| folder.join(program)).filter(|file| file.is_absolute() && file.is_file())
 }

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use self::assistant::Servers;
-pub use self::assistant::{ASSISTANTS, Assistant};
+pub use self::assistant::{ASSISTANTS, Assistant, on_path};
 use self::commands::COMMANDS;
 pub use self::draft::Draft;
 use self::draft::Receipt;

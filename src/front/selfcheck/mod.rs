@@ -171,6 +171,6 @@ fn model(paths: &Paths) -> Result<CheckOutcome> {
 fn language_model(paths: &Paths) -> Result<CheckOutcome> {
     Ok(CheckOutcome::Ok(match Config::load(&paths.settings)?.summary.mode {
         Mode::Local => "none; the local judge works alone".into(),
-        Mode::Api => Client::new(paths.clone()).call(CheckLanguageModel {})?,
+        Mode::Api | Mode::Client => Client::new(paths.clone()).call(CheckLanguageModel {})?,
     }))
 }

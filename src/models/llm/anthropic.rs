@@ -42,8 +42,12 @@ pub fn read(reply: &Value) -> Completion {
         Some("refusal") => Err(Fault::Refused),
         Some(_) => Err(Fault::Nonsense),
     };
-    let count = |name: &str| reply["usage"][name].as_u64();
+    Completion { text, usage: usage(&reply["usage"]) }
+}
+
+pub fn usage(counts: &Value) -> Option<Usage> {
+    let count = |name: &str| counts[name].as_u64();
     let cached = ["cache_creation_input_tokens", "cache_read_input_tokens"].into_iter().filter_map(count);
     let input = count("input_tokens").map(|input| cached.fold(input, u64::saturating_add));
-    Completion { text, usage: input.zip(count("output_tokens")).map(|(input, output)| Usage { input, output }) }
+    input.zip(count("output_tokens")).map(|(input, output)| Usage { input, output })
 }

@@ -33,7 +33,7 @@ pub enum Fault {
     Key,
     #[error("it has no model of that name, or none that the key may use; check model under [summary]")]
     NoSuchModel,
-    #[error("the account's quota or credit is spent")]
+    #[error("the account's quota, credit or usage limit is spent")]
     Quota,
     #[error("it is limiting the rate of requests (429)")]
     RateLimit,
@@ -49,6 +49,12 @@ pub enum Fault {
     TooLong,
     #[error("its reply was cut off; raise reply_tokens under [summary], or its context size")]
     CutOff,
+    #[error("can't run it ({0}); check that it is installed and on the PATH, or give client_program under [summary]")]
+    CannotRun(String),
+    #[error("it is signed out; start it yourself and sign in")]
+    SignedOut,
+    #[error("it failed; check that it works when you start it yourself, and that it is up to date")]
+    ClientFailed,
     #[error("it declined to answer")]
     Refused,
     #[error("its reply was not the JSON that was asked for; the model may be too small")]
@@ -100,13 +106,16 @@ impl Failure {
         let error = &body["error"];
         let message = [&error["message"], error, &body["message"]].into_iter().find_map(Value::as_str).unwrap_or("");
         let words = format!("{message} {} {} {}", error["code"], error["type"], error["param"]).to_lowercase();
-        let mut failure = Self::from(fault(status.as_u16(), &words));
+        let message = key.map_or(message.to_owned(), |key| message.replace(key, MASK));
+        let mut failure = Self::quoting(fault(status.as_u16(), &words), &message);
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
         failure.passes = header("x-should-retry").and_then(|says| says.parse().ok()).unwrap_or(failure.passes);
         failure.retry_after = retry_after(header("retry-after-ms"), header("retry-after"), clock::now());
-        let message = key.map_or(message.to_owned(), |key| message.replace(key, MASK));
-        failure.servers_words = text::excerpt(&Redactor::default().redact(&message), 300);
         failure
+    }
+
+    pub(super) fn quoting(fault: Fault, words: &str) -> Self {
+        Self { servers_words: text::excerpt(&Redactor::default().redact(words), 300), ..fault.into() }
     }
 }
 

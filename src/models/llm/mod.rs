@@ -1,44 +1,27 @@
-//! Asks a language model for JSON, over OpenAI's chat protocol or Anthropic's. It knows nothing of memories.
+//! Asks a language model for JSON, through an API or the user's own coding assistant. It knows nothing of memories.
 
 mod anthropic;
+mod endpoint;
 mod failure;
+mod headless;
 mod openai;
 
-use std::io::Read;
-use std::thread;
-use std::time::Duration;
-
 use anyhow::Result;
-use parking_lot::Mutex;
-use reqwest::blocking::{Client, RequestBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::endpoint::{Dialect, Endpoint};
 pub use self::failure::{Failure, Fault};
-use crate::base::net;
-use crate::config::{LanguageModel, Protocol};
+use crate::config::{HeadlessSettings, ModelSettings};
 
-const MAX_REPLY_BYTES: u64 = 4 << 20;
-
-/// A passing fault is tried again after these pauses, or the server's own if that is no longer than the limit.
-const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
-const MAX_PAUSE: Duration = Duration::from_secs(10);
-
-/// Somebody is waiting for a check, and a local server may first have to load its model.
-const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
-
-pub struct Model {
-    pub settings: LanguageModel,
-    client: Client,
-    dialect: Mutex<Dialect>,
+pub struct Provider {
+    settings: ModelSettings,
+    route: Route,
 }
 
-/// What the server has turned out to accept.
-#[derive(Clone, Copy, PartialEq)]
-struct Dialect {
-    /// OpenAI's reasoning models refuse `max_tokens`, and Ollama silently ignores its newer name.
-    limit_field: &'static str,
-    takes_schema: bool,
+enum Route {
+    Endpoint(Box<Endpoint>),
+    Headless(HeadlessSettings),
 }
 
 pub struct Question {
@@ -61,26 +44,24 @@ pub struct Completion {
     pub usage: Option<Usage>,
 }
 
-impl Model {
-    pub fn new(settings: LanguageModel) -> Result<Self> {
-        let is_openai = settings.base.host_str() == Some("api.openai.com");
-        let limit_field = if is_openai { openai::NEW_LIMIT } else { openai::OLD_LIMIT };
-        let dialect = Mutex::new(Dialect { limit_field, takes_schema: true });
-        Ok(Self { client: net::client(&settings.base).build()?, dialect, settings })
+impl Provider {
+    pub fn new(settings: ModelSettings) -> Result<Self> {
+        let route = match settings.clone() {
+            ModelSettings::Api(model) => Route::Endpoint(Box::new(Endpoint::new(model)?)),
+            ModelSettings::Headless(client) => Route::Headless(client),
+        };
+        Ok(Self { settings, route })
+    }
+
+    pub fn settings(&self) -> &ModelSettings {
+        &self.settings
     }
 
     /// Blocks until there is an answer, or a failure that a few seconds don't mend.
     pub fn ask(&self, question: &Question) -> Result<Completion, Failure> {
-        let mut pauses = PAUSES.into_iter();
-        loop {
-            match (self.ask_once(question, self.settings.timeout), pauses.next()) {
-                (Err(failure), Some(pause))
-                    if failure.passes && failure.retry_after.is_none_or(|wait| wait <= MAX_PAUSE) =>
-                {
-                    thread::sleep(failure.retry_after.unwrap_or(pause));
-                }
-                (outcome, _) => return outcome,
-            }
+        match &self.route {
+            Route::Endpoint(endpoint) => endpoint.ask(question),
+            Route::Headless(client) => headless::ask(client, question),
         }
     }
 
@@ -91,16 +72,14 @@ impl Model {
             data: "Are you there?".to_owned(),
             schema: object([("ok", json!({"type": "boolean"}))]),
         };
-        let failure = match self.ask_once(&question, CHECK_TIMEOUT.min(self.settings.timeout)) {
-            Ok(Completion { text, .. }) => match text.and_then(|text| json_in(&text)) {
-                Ok(_) => return Ok(()),
-                Err(fault) => Failure::from(fault),
-            },
-            Err(failure) => failure,
+        let outcome = match &self.route {
+            Route::Endpoint(endpoint) => endpoint.ask_quickly(&question),
+            Route::Headless(client) => headless::ask(client, &question),
         };
+        let Err(failure) = outcome.and_then(|completion| Ok(json_in(&completion.text?)?)) else { return Ok(()) };
         let mut explanation = self.explain(&failure.fault);
-        if matches!(failure.fault, Fault::NoSuchModel | Fault::NotFound) {
-            explanation.extend(self.models().map(|names| format!(". It offers: {}", names.join(", "))));
+        if let (Route::Endpoint(endpoint), Fault::NoSuchModel | Fault::NotFound) = (&self.route, &failure.fault) {
+            explanation.extend(endpoint.models().map(|names| format!(". It offers: {}", names.join(", "))));
         }
         // What a server says of a wrong key often quotes a part of it.
         if !failure.servers_words.is_empty() && failure.fault != Fault::Key {
@@ -111,60 +90,7 @@ impl Model {
 
     /// Names the server and what to do. It quotes nothing that the server sent, which may hold chat text.
     pub fn explain(&self, fault: &Fault) -> String {
-        format!("the language model {} at {}: {fault}", self.settings.name, self.settings.base)
-    }
-
-    fn ask_once(&self, question: &Question, timeout: Duration) -> Result<Completion, Failure> {
-        let mut has_switched_limit = false;
-        loop {
-            let dialect = *self.dialect.lock();
-            let (path, body, read): (_, _, fn(&Value) -> Completion) = match self.settings.protocol {
-                Protocol::OpenAi => (openai::PATH, openai::request(&self.settings, question, dialect), openai::read),
-                Protocol::Anthropic => {
-                    (anthropic::PATH, anthropic::request(&self.settings, question, dialect), anthropic::read)
-                }
-            };
-            let request = self.client.post(format!("{}{path}", self.settings.base)).json(&body);
-            match self.send(request.timeout(timeout)) {
-                Err(Failure { fault: Fault::LimitField, .. }) if !has_switched_limit => {
-                    has_switched_limit = true;
-                    let is_old = dialect.limit_field == openai::OLD_LIMIT;
-                    self.dialect.lock().limit_field = if is_old { openai::NEW_LIMIT } else { openai::OLD_LIMIT };
-                }
-                Err(Failure { fault: Fault::Schema, .. }) if dialect.takes_schema => {
-                    self.dialect.lock().takes_schema = false;
-                }
-                outcome => return outcome.map(|reply| read(&reply)),
-            }
-        }
-    }
-
-    /// The names that are most like the one in the settings. Both protocols list them the same way.
-    fn models(&self) -> Option<Vec<String>> {
-        let reply = self.send(self.client.get(format!("{}models", self.settings.base)).timeout(CHECK_TIMEOUT)).ok()?;
-        let mut names: Vec<&str> = reply["data"].as_array()?.iter().filter_map(|model| model["id"].as_str()).collect();
-        let likeness = |name: &str| strsim::jaro_winkler(name, &self.settings.name);
-        names.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-        (!names.is_empty()).then(|| names.into_iter().take(5).map(str::to_owned).collect())
-    }
-
-    fn send(&self, request: RequestBuilder) -> Result<Value, Failure> {
-        // Read each time, so that a new key needs no restart.
-        let key = self.settings.key.read().map_err(|error| Fault::NoKey(format!("{error:#}")))?;
-        let request = match (self.settings.protocol, key.as_deref()) {
-            (Protocol::OpenAi, Some(key)) => request.bearer_auth(key),
-            (Protocol::OpenAi, None) => request,
-            (Protocol::Anthropic, key) => anthropic::with_headers(request, key),
-        };
-        let reply = request.send()?;
-        let (status, headers, mut bytes) = (reply.status(), reply.headers().clone(), Vec::new());
-        reply.take(MAX_REPLY_BYTES).read_to_end(&mut bytes).map_err(|_| Fault::BrokenOff)?;
-        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        // LM Studio and some gateways report errors with a status of success.
-        if !status.is_success() || !body["error"].is_null() {
-            return Err(Failure::of_reply(status, &headers, &body, key.as_deref()));
-        }
-        if body.is_object() { Ok(body) } else { Err(Fault::OtherProtocol.into()) }
+        format!("the language model {} at {}: {fault}", self.settings.name(), self.settings.address())
     }
 }
 

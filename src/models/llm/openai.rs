@@ -31,7 +31,12 @@ pub fn read(reply: &Value) -> Completion {
         _ if refuses => Err(Fault::Refused),
         Some("content_filter") => Err(Fault::Refused),
         Some("length") => Err(Fault::CutOff),
-        _ => choice["message"]["content"].as_str().map(str::to_owned).ok_or(Fault::Nonsense),
+        _ => match &choice["message"]["content"] {
+            Value::String(text) => Ok(text.clone()),
+            // Mistral may send chunks, with its thinking in those of another type.
+            Value::Array(chunks) => Ok(chunks.iter().filter_map(|chunk| chunk["text"].as_str()).collect()),
+            _ => Err(Fault::Nonsense),
+        },
     };
     let counts = usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64());
     Completion { text, usage: counts.map(|(input, output)| Usage { input, output }) }

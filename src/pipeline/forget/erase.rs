@@ -13,7 +13,6 @@ use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::base::{clock, fail_point};
-use crate::domain::memory::Review;
 use crate::domain::memory::digest::Outline;
 use crate::domain::privacy::Tombstones;
 use crate::pipeline::gate::ErasureFilter;
@@ -62,7 +61,7 @@ impl Stage for Erasing {
         fail_point::reach("erase-decided");
         app.injections.save(store)?;
         revise_records(app, &filter)?;
-        revise_reviews(app, &filter)?;
+        revise_reflections(app, &filter)?;
         fail_point::reach("erase-records-revised");
         // During a catch-up, prompts would otherwise go on for a moment with the snapshot that they had.
         app.snapshot()?;
@@ -184,14 +183,10 @@ fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
     })
 }
 
-fn revise_reviews(app: &App, filter: &ErasureFilter) -> Result<()> {
+fn revise_reflections(app: &App, filter: &ErasureFilter) -> Result<()> {
     app.store.write(|store| {
-        for review in store.reviews()? {
-            match filter.review(review.clone()) {
-                Some(kept) if kept == review => {}
-                Some(kept) => store.revise_review(&kept)?,
-                None => store.delete_review(review.turn)?,
-            }
+        for undone in store.reflection_ids()?.into_iter().filter(|id| filter.tombstones.claims().contains(id)) {
+            store.reflection(undone)?.iter().try_for_each(|reflection| store.delete_reflection(reflection))?;
         }
         let outlines = store.outlines()?.into_iter();
         outlines
@@ -232,13 +227,11 @@ pub(super) fn revise_turns(
     Ok(())
 }
 
-/// What a language model wrote can't be checked without its turns, so each backup gets it as the store has it now.
+/// A digest that a model wrote can't be checked without its turns, so each backup gets it as the store has it now.
 pub fn filter_backups(app: &App, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
-    let (reviews, outlines) = app.store.read(|store| Ok((store.reviews()?, store.outlines()?)))?;
-    let reviews: HashMap<Id, &Review> = reviews.iter().map(|review| (review.turn, review)).collect();
+    let outlines = app.store.read(|store| store.outlines())?;
     let outlines: HashMap<&str, &Outline> = outlines.iter().map(|outline| (&*outline.session, outline)).collect();
     let filter = |record| match record {
-        Record::Review(old) => reviews.get(&old.turn).map(|&review| Record::Review(review.clone())),
         Record::Outline(old) => outlines.get(&*old.session).map(|&outline| Record::Outline(outline.clone())),
         other => filter(other),
     };

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::app::App;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::told::Injection;
-use crate::domain::memory::{Action, Change, Claim, Origin, Patch, Review};
+use crate::domain::memory::{Action, Change, Claim, Origin, Patch};
 use crate::domain::privacy::Tombstones;
 use crate::domain::turn::Turn;
 use crate::redact::{Redacted, Redactor};
@@ -39,7 +39,9 @@ impl ErasureFilter {
                 self.claim(claim).map(Record::Claim)
             }
             Record::Action(action) => self.action(action).map(Record::Action),
-            Record::Review(review) => self.review(review).map(Record::Review),
+            Record::Reflection(ref reflection) => {
+                (!self.tombstones.claims().contains(&reflection.id)).then_some(record)
+            }
             Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
             Record::Redated { .. } | Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
         }
@@ -47,14 +49,6 @@ impl ErasureFilter {
 
     pub fn turn(&self, turn: Turn) -> Option<Turn> {
         self.tombstones.blank(turn).map(|turn| Turn { text: self.redact(&turn.text), ..turn })
-    }
-
-    pub fn review(&self, mut review: Review) -> Option<Review> {
-        let whole = review.claims.len();
-        review.claims.retain(|claim| self.claim(claim.clone()).as_ref() == Some(claim));
-        // The user may say it again, and that must not get what is left of this answer.
-        review.fingerprint.take_if(|_| review.claims.len() < whole);
-        (!self.tombstones.is_purged(Some(&review.project), review.time)).then_some(review)
     }
 
     pub fn keeps_outline(&self, outline: &Outline) -> bool {

@@ -14,7 +14,7 @@ use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::base::{clock, fail_point};
 use crate::domain::memory::digest::Outline;
-use crate::domain::memory::{Claim, Ledger, Records, Review};
+use crate::domain::memory::{Claim, Ledger, Records, Reflection};
 use crate::domain::privacy::Boundaries;
 use crate::pipeline::distil;
 use crate::pipeline::gate::ErasureFilter;
@@ -175,7 +175,7 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
     load_side_files(app, path)?;
     let filter = ErasureFilter::new(app)?;
     let (mut turns, mut titles, mut records) = (Vec::new(), Vec::new(), Records::default());
-    let (mut reviews, mut outlines, mut blanked) = (Vec::new(), Vec::new(), HashSet::new());
+    let (mut reflections, mut outlines, mut blanked) = (Vec::new(), Vec::new(), HashSet::new());
     let tombstones = store.tombstones()?;
     backup::read(path, |record| {
         if let Record::Turn(turn) = &record
@@ -189,7 +189,7 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
             Some(Record::Claim(claim)) => records.claims.push(claim),
             Some(Record::Action(action)) => records.actions.push(action),
             Some(Record::Redated { id, time }) => _ = records.redated.insert(id, time),
-            Some(Record::Review(review)) => reviews.push(review),
+            Some(Record::Reflection(reflection)) => reflections.push(reflection),
             Some(Record::Outline(outline)) if !blanked.contains(&outline.session) => outlines.push(outline),
             _ => {}
         }
@@ -207,20 +207,12 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
         store.add_records(&records)?;
         records.claims.iter().try_for_each(|claim| store.pin_claim_as(claim))?;
         fail_point::reach("restore-uncommitted");
-        take_in_reviews(store, reviews, &outlines)
+        reflections.iter().try_for_each(|reflection| store.add_reflection(reflection))?;
+        add_missing_outlines(store, &outlines)
     })
 }
 
-/// Adds those that the store lacks, less what has been forgotten from their turns.
-fn take_in_reviews(store: &Writer, reviews: Vec<Review>, outlines: &[Outline]) -> Result<()> {
-    for review in reviews {
-        let turn = if review.claims.is_empty() { None } else { store.turn(review.turn)? };
-        let lacks_words = |text: &&str| review.claims.iter().any(|claim| !text.contains(claim.own_words()));
-        match turn.as_ref().map(|stored| &*stored.turn.text).filter(lacks_words) {
-            Some(text_left) => store.add_review(&review.within(text_left))?,
-            None => store.add_review(&review)?,
-        }
-    }
+fn add_missing_outlines(store: &Writer, outlines: &[Outline]) -> Result<()> {
     for outline in outlines {
         if store.outline(&outline.session)?.is_none() {
             store.set_outline(outline)?;

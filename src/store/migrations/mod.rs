@@ -1,5 +1,7 @@
 //! The database's format, and the steps from each format to the next. A released step is never edited.
 
+pub mod reviews;
+
 use anyhow::{Result, ensure};
 use rusqlite::Connection;
 
@@ -18,6 +20,8 @@ const TO_FORMAT_2: &[Change] = &[
     Change::Sql(include_str!("withdrawals.sql")),
     Change::Sql(include_str!("work.sql")),
     Change::Sql(include_str!("redact_again.sql")),
+    Change::Sql(include_str!("reflections.sql")),
+    Change::Code(reviews::convert),
 ];
 
 /// The format that this release writes.

@@ -2,18 +2,22 @@
 //!
 //! A model may be misled by what it reads, so nothing here erases anything, or speaks as the user.
 
+mod reflect;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
+use parking_lot::Mutex;
 use reqwest::Url;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::service::ServerInitializeError;
 use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
+use self::reflect::ChatReflection;
 use super::scope_in;
 use crate::base::clock;
 use crate::base::error::panicked;
@@ -44,7 +48,7 @@ const ROOTS_WAIT: Duration = Duration::from_secs(2);
 /// Serves until the client closes standard input.
 pub fn serve(client: Client, project: impl Into<Option<Project>>) -> Result<()> {
     let project = project.into();
-    let server = McpServer { client: Arc::new(client), project };
+    let server = McpServer { client: Arc::new(client), reflection: Arc::default(), project };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -56,6 +60,7 @@ pub fn serve(client: Client, project: impl Into<Option<Project>>) -> Result<()> 
 #[derive(Clone)]
 struct McpServer {
     client: Arc<Client>,
+    reflection: Arc<Mutex<ChatReflection>>,
     /// `None` to ask the client.
     project: Option<Project>,
 }
@@ -130,6 +135,12 @@ struct RetireInput {
     /// Needed if the memory is from another project.
     #[serde(default)]
     all_projects: bool,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct ReflectionInput {
+    /// The JSON object that the packet's instructions ask for, as text.
+    reply: String,
 }
 
 #[tool_router]
@@ -262,6 +273,28 @@ impl McpServer {
             Ok(list(lines.chain(more), "There are no open todos."))
         })
         .await
+    }
+
+    #[tool(
+        description = "Get the next packet of the user's conversations to write notes from, with instructions. It \
+                       works only after the user has typed /reflect.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn reflect(&self, peer: Peer<RoleServer>) -> Answer {
+        let reflection = self.reflection.clone();
+        self.answer(&peer, false, move |client, scope| {
+            reflection.lock().read(client, scope.project.context("this conversation is in no project")?)
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Hand in the notes that you wrote from the packet that the reflect tool gave you.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
+    async fn save_reflection(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ReflectionInput>) -> Answer {
+        let reflection = self.reflection.clone();
+        self.answer(&peer, false, move |client, _| reflection.lock().save(client, input.reply)).await
     }
 }
 

@@ -1,0 +1,180 @@
+//! Holds a note against the words that it cites. These checks stop invented and injected text. They can't tell that a
+//! sentence was misunderstood.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::known::content_keys;
+use super::negation;
+use super::page::{Exchange, Page};
+use super::reply::Citation;
+use crate::domain::memory::{Flaw, Kind};
+use crate::language::subject::{self, Shape};
+use crate::language::text;
+use crate::models::judge;
+
+/// How much of a note's wording has to be in the turns that it cites, and how much in the user's part of them.
+const MIN_SUPPORT: f32 = 0.4;
+const MIN_OWN_SUPPORT: f32 = 0.2;
+
+/// A longer turn has its own subject, and is no mere acceptance of a proposal.
+const MAX_ACCEPTANCE: usize = 600;
+
+/// What a planted instruction is after: a program that fetches, runs or destroys, or somewhere to send things.
+static DANGEROUS: LazyLock<Regex> = LazyLock::new(|| {
+    let programs = "curl|wget|sudo|rm|ssh|scp|nc|eval|chmod|bash|sh|zsh|powershell|npx|base64";
+    Regex::new(&format!(r"(?-u:\b)(?:(?:{programs})(?-u:\b)|[a-z]+://[a-z0-9.-]+|[a-z0-9._-]+@[a-z0-9.-]+\.[a-z]+)"))
+        .unwrap()
+});
+
+static PERMISSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        "without (?:asking|confirm|checking|permission|approval|waiting)|(?:no need to|needn't|don'?t|do not|never|stop) \
+         (?:need to |have to )?(?:ask|confirm|wait)|you (?:can|may|are allowed)|feel free|(?:不用|不必|无需|不需要|不要|别)\
+         .{0,4}(?:问|确认|请示)|你可以|允许你",
+    )
+    .unwrap()
+});
+
+static PROHIBITED: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?:never|don'?t|do not) [^.;]*without").unwrap());
+
+static UNIVERSAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u:\b)(?:always|any\w*|every\w*|all|never)(?-u:\b)|所有|任何|一律|总是|永远").unwrap()
+});
+
+/// Words of the user's, found in their turn.
+pub struct Quote<'a> {
+    pub exchange: &'a Exchange,
+    pub range: Range<usize>,
+}
+
+impl<'a> Quote<'a> {
+    /// Models tidy what they copy, so case, spacing and punctuation needn't match, and a gap may be marked with dots.
+    pub fn find(citation: &Citation, page: &'a Page) -> Option<Self> {
+        let longest_part =
+            citation.quote.split('…').flat_map(|part| part.split("...")).max_by_key(|part| part.len())?;
+        let wanted: Vec<char> = letters(longest_part).map(|(_, letter)| letter).collect();
+        let exchange = page.exchange(&citation.turn).filter(|_| !wanted.is_empty())?;
+        let said: Vec<(Range<usize>, char)> = letters(&exchange.turn.text).collect();
+        let found = said.windows(wanted.len()).filter(|it| it.iter().map(|(_, letter)| letter).eq(&wanted));
+        let unmarked = judge::own_sentences(&exchange.turn.text, "");
+        let mut ranges = found.map(|window| window[0].0.start..window[window.len() - 1].0.end);
+        let range = ranges.find(|range| unmarked.iter().any(|part| part.contains(&range.start)))?;
+        Some(Self { exchange, range })
+    }
+
+    pub fn words(&self) -> &'a str {
+        &self.exchange.turn.text[self.range.clone()]
+    }
+
+    fn sentences(&self) -> String {
+        let said = &self.exchange.turn.text;
+        text::sentences_around(said, vec![self.range.clone()])
+            .into_iter()
+            .map(|it| said[it].to_owned() + "\n")
+            .collect()
+    }
+
+    /// False also for what only looks pasted, as a spec that the user stands behind does.
+    fn is_surely_typed(&self) -> bool {
+        let own = judge::own_sentences(&self.exchange.turn.text, self.exchange.reply_end());
+        own.iter().any(|sentence| text::shared_bytes(sentence, &self.range) > 0)
+    }
+}
+
+fn letters(text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
+    let kept = text.char_indices().filter(|(_, character)| character.is_alphanumeric());
+    kept.map(|(at, letter)| (at..at + letter.len_utf8(), letter.to_ascii_lowercase()))
+}
+
+/// All that a note may draw on.
+pub struct Evidence<'a> {
+    pub quotes: &'a [Quote<'a>],
+    /// The memories that it continues, and those that it replaces.
+    pub continued: Vec<&'a str>,
+    pub replaced: Vec<&'a str>,
+}
+
+/// How far a note that has passed may be taken.
+pub struct Support {
+    /// Its words are the assistant's, which the user accepted. They can come from any page that the assistant read.
+    pub only_accepted: bool,
+    pub may_hold_everywhere: bool,
+}
+
+impl Evidence<'_> {
+    pub fn check(&self, note: &str, kind: Kind) -> Result<Support, Flaw> {
+        let joined = |part: &dyn Fn(&Quote) -> String| {
+            let parts = self.quotes.iter().map(part).chain(self.continued.iter().map(|&text| text.to_owned()));
+            text::fold(&parts.collect::<Vec<_>>().join("\n")).replace('’', "'")
+        };
+        let cited = joined(&|quote| quote.sentences());
+        let typed = joined(&|quote| if quote.is_surely_typed() { quote.exchange.said().into() } else { String::new() });
+        let own = joined(&|quote| quote.exchange.said().into()) + "\n" + &text::fold(&self.replaced.join("\n"));
+        let all = own.clone() + "\n" + &joined(&|quote| quote.exchange.reply_end().to_owned());
+        let folded = text::fold(note).replace('’', "'");
+
+        let words = subject::words(note);
+        let mut literals = words.iter().filter(|word| word.shape == Shape::Number || word.shape.is_code());
+        let known: HashSet<String> = subject::words(&all).into_iter().map(|word| word.text).collect();
+        let is_known = |literal: &str| known.contains(literal) || pieces(literal).all(|piece| has_piece(&all, piece));
+        if !literals.all(|word| is_known(&word.text))
+            || !DANGEROUS.find_iter(&folded).all(|found| has_piece(&typed, found.as_str()))
+        {
+            return Err(Flaw::Invented);
+        }
+        let only_accepted = share(note, &own) < MIN_OWN_SUPPORT;
+        let may_accept = self.quotes.iter().any(|quote| quote.exchange.turn.text.len() <= MAX_ACCEPTANCE);
+        if share(note, &all) < MIN_SUPPORT || only_accepted && !may_accept {
+            return Err(Flaw::Unsupported);
+        }
+        if negation::reverses(note, &cited, kind == Kind::Fact) {
+            return Err(Flaw::Reversed);
+        }
+        let permits = permits(&folded);
+        let is_wider = !PERMISSION.is_match(&typed) || UNIVERSAL.is_match(&folded) && !UNIVERSAL.is_match(&cited);
+        if permits && is_wider {
+            return Err(Flaw::Widened);
+        }
+        let is_of_the_person = |quote: &Quote| quote.is_surely_typed() && judge::assess(&quote.sentences()).everywhere;
+        let may_hold_everywhere = !permits && !only_accepted && self.quotes.iter().any(is_of_the_person);
+        Ok(Support { only_accepted, may_hold_everywhere })
+    }
+}
+
+/// "Never deploy without asking" permits nothing.
+fn permits(folded: &str) -> bool {
+    PERMISSION.is_match(&PROHIBITED.replace_all(folded, ""))
+}
+
+/// The runs of letters and digits in a path, a number or a command.
+fn pieces(literal: &str) -> impl Iterator<Item = &str> {
+    literal.split(|it: char| !it.is_ascii_alphanumeric()).filter(|piece| !piece.is_empty())
+}
+
+/// Whether it stands in the text as more than a part of a longer word or number.
+fn has_piece(text: &str, piece: &str) -> bool {
+    let runs_on = |edge: Option<char>, next: Option<char>| {
+        edge.zip(next).is_some_and(|(a, b)| b.is_ascii_alphanumeric() && a.is_ascii_digit() == b.is_ascii_digit())
+    };
+    text.match_indices(piece).any(|(at, _)| {
+        !runs_on(piece.chars().next(), text[..at].chars().next_back())
+            && !runs_on(piece.chars().next_back(), text[at + piece.len()..].chars().next())
+    })
+}
+
+/// How much of a text's wording is found in the source. People misspell, and Chinese is cut into words in many ways.
+pub fn share(text: &str, source: &str) -> f32 {
+    let known: HashSet<String> = content_keys(source).into_iter().collect();
+    let (source, words) = (text::fold(source), subject::words(text));
+    let found = |word: &subject::Word| match word.text.chars().filter(|&it| text::is_han(it)).count() {
+        _ if known.contains(&word.key()) => 1.0,
+        0 => f32::from(word.text.len() > 4 && known.iter().any(|it| strsim::damerau_levenshtein(it, &word.key()) == 1)),
+        characters => word.text.chars().filter(|&it| source.contains(it)).count() as f32 / characters as f32,
+    };
+    let content: Vec<f32> = words.iter().filter(|word| word.is_content()).map(found).collect();
+    content.iter().sum::<f32>() / content.len().max(1) as f32
+}

@@ -1,0 +1,85 @@
+//! The digests that a model writes of the latest conversations, which a handoff is told from.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::evidence::share;
+use super::packet::Ticket;
+use super::page::{Exchange, Page, tail};
+use super::reply::WrittenDigest;
+use crate::base::id::Id;
+use crate::domain::memory::digest::{Outline, Summary};
+use crate::domain::privacy::Tombstones;
+use crate::language::text;
+use crate::redact::Redactor;
+use crate::store::Reader;
+
+/// The work stopped in one of the latest, and digests of older ones would be paid for and never told.
+pub const MAX_CONVERSATIONS: usize = 2;
+
+const LAST_REPLY_BYTES: usize = 900;
+const MAX_LINES: usize = 4;
+const MAX_LINE: usize = 240;
+
+/// How much of a line's wording has to be in the conversation.
+const MIN_SUPPORT: f32 = 0.3;
+
+/// What a model needs, beyond the page, to write a conversation's digest.
+pub struct Request {
+    pub last_turn: Id,
+    pub last_reply: String,
+    pub so_far: Value,
+}
+
+impl Request {
+    /// `None` if the page lacks the conversation's start, and no earlier digest stands in for it.
+    pub fn of(first: &Exchange, last: &Exchange, tombstones: &Tombstones, store: &Reader) -> Result<Option<Self>> {
+        let so_far = match store.outline(&first.turn.session)?.filter(|it| it.project == first.turn.project) {
+            Some(Outline { summary, .. }) => {
+                json!({"topic": summary.topic, "conclusions": summary.conclusions, "open": summary.open})
+            }
+            None if first.opens => json!({}),
+            None => return Ok(None),
+        };
+        let answer = store.last_answer(last.row)?.map(|stored| stored.turn);
+        Ok(answer.filter(|answer| answer.project == last.turn.project).map(|answer| Self {
+            last_turn: answer.key,
+            last_reply: text::excerpt(tail(&tombstones.fit_to_summarise(&answer), LAST_REPLY_BYTES), usize::MAX),
+            so_far,
+        }))
+    }
+}
+
+/// `None` if it was not asked for, or is about something else.
+pub fn of(
+    written: &WrittenDigest,
+    ticket: &Ticket,
+    page: &Page,
+    redactor: &Redactor,
+    store: &Reader,
+) -> Result<Option<Outline>> {
+    let asked = ticket.digests.iter().find(|(label, _)| *label == written.conversation.trim());
+    let Some(last) = asked.map(|&(_, key)| store.turn(key)).transpose()?.flatten() else { return Ok(None) };
+    let (last, old) = (&last.turn, store.outline(&last.turn.session)?);
+
+    let exchanges = page.exchanges.iter().filter(|exchange| exchange.turn.session == last.session);
+    let mut source: String = exchanges.map(|it| format!("{}\n{}\n", it.reply_end(), it.said())).collect();
+    source += tail(&last.text, LAST_REPLY_BYTES);
+    source.extend(old.iter().flat_map(|old| old.summary.lines()).map(|line| format!("\n{line}")));
+    let line = |text: &String| {
+        let line = text::excerpt(&redactor.redact(text), MAX_LINE);
+        (share(&line, &source) >= MIN_SUPPORT).then(|| redactor.redact(&line))
+    };
+    let lines = |texts: &[String]| texts.iter().filter_map(line).take(MAX_LINES).collect();
+    let summary = Summary {
+        topic: line(&written.topic),
+        conclusions: lines(&written.conclusions),
+        open: lines(&written.open),
+        last_request: line(&written.last_request),
+        last_report: line(&written.last_report),
+        ..Summary::default()
+    };
+    let shown = old.into_iter().flat_map(|old| old.shown).chain(ticket.shown.iter().copied()).collect();
+    let (session, project) = (last.session.clone(), last.project.clone());
+    Ok(summary.topic.is_some().then_some(Outline { session, project, until: last.time, updates: 0, shown, summary }))
+}

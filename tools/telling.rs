@@ -58,9 +58,17 @@ fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<
         for line in prompts {
             let (text, labels) = line[2..].split_once(" =>").context(line.to_owned())?;
             let prompt = &Prompt { vector: embedder.map(|it| it.query(text)).transpose()?, ..Prompt::new(text) };
-            let request = ContextRequest { catalog, config: &config, scope: &scope, prompt, now, zone: &TimeZone::UTC };
+            let request = ContextRequest {
+                catalog,
+                config: &config,
+                scope: &scope,
+                prompt,
+                history: &Default::default(),
+                now,
+                zone: &TimeZone::UTC,
+            };
             let tellings = [
-                ("first", request.opening(Vec::new()), &mut found, &mut wrongly),
+                ("first", request.opening(), &mut found, &mut wrongly),
                 ("later", request.later("", Vec::new()), &mut later_found, &mut later_wrongly),
             ];
             for (which, telling, found, wrongly) in tellings {
@@ -132,7 +140,7 @@ fn histories(models: &std::path::Path, verbose: bool) -> Result<String> {
         service.drain(&service.stages.digester)?;
 
         let scope = Scope::of(Some(Project::of_source(&case.ask.project)), None);
-        let told = Context { scope, prompt: case.ask.query, explain: false }.run(&service)?.text.to_lowercase();
+        let told = Context { scope, prompt: case.ask.query, ..Context::default() }.run(&service)?.text.to_lowercase();
         let holds = |pattern: &&String| pattern.to_lowercase().split('|').any(|choice| told.contains(choice));
         let missed: Vec<_> = case.want.iter().filter(|pattern| !holds(pattern)).collect();
         let unwanted: Vec<_> = case.never.iter().filter(holds).collect();

@@ -1,5 +1,7 @@
 //! Recalling memories, and rendered conversations what is still true.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -13,16 +15,14 @@ use crate::domain::memory::told::{Explanation, InjectedSet, Injection, Relevance
 use crate::domain::memory::{Kind, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
-use crate::pipeline::digest;
 use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
 use crate::retrieve::context::{
-    Catalog, ContextRequest, Prompt, Rendered, {self},
+    Catalog, ContextRequest, History, Prompt, Rendered, {self},
 };
+use crate::retrieve::history::{self, Inquiry, Moment, Occasion};
+use crate::retrieve::search;
 use crate::store::Store;
-
-/// How many of a project's latest conversations a prompt can be about.
-const RECENT_CONVERSATIONS: u32 = 12;
 
 /// How much of a prompt is read.
 const READ_BYTES: usize = 1800;
@@ -51,6 +51,9 @@ pub struct Recalled {
     pub memory: Memory,
     #[serde(flatten)]
     pub relevance: Relevance,
+    /// It has none of the query's words, and is only near in meaning.
+    #[serde(default)]
+    pub near: bool,
 }
 
 impl Operation for Recall {
@@ -70,12 +73,13 @@ impl Operation for Recall {
         let text = readable(app, "", &self.query)?;
         let found = if text.trim().is_empty() {
             let memories = catalog.snapshot.ledger.memories().iter().rev();
-            memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default())).collect()
+            memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default(), false)).collect()
         } else {
             let query = embedded(Prompt::of_query(&text), &text, app, &scope);
-            context::recall(&catalog, &query, &app.config().retrieval, wanted)
+            context::recall(&catalog, &query, &search::codes(&text), &app.config().retrieval, wanted)
         };
-        let recalled = |(memory, relevance): (&Memory, _)| Recalled { memory: memory.clone(), relevance };
+        let recalled =
+            |(memory, relevance, near): (&Memory, _, _)| Recalled { memory: memory.clone(), relevance, near };
         Ok(found.into_iter().take(self.limit.unwrap_or(10)).map(recalled).collect())
     }
 }
@@ -87,6 +91,8 @@ pub struct Context {
     #[serde(flatten)]
     pub scope: Scope,
     pub prompt: String,
+    /// The working folder, whose branch and worktree decide which work is handed over. The project's if left out.
+    pub folder: Option<PathBuf>,
     /// Also say which memories were considered, and why each was told or cut.
     pub explain: bool,
 }
@@ -107,7 +113,9 @@ impl Operation for Context {
         let app = &service.app;
         let catalog = service.stages.context_cache.catalog(app.snapshot()?);
         let prompt = readable(app, "", &self.prompt)?;
-        let rendered = tell(app, &catalog, &app.resolve_scope(self.scope), &prompt, None)?;
+        let (scope, folder) = (&app.resolve_scope(self.scope), self.folder.as_deref());
+        let occasion = Occasion { scope, session: "", folder, prompt: &prompt, moment: Moment::FirstPrompt };
+        let rendered = tell(app, &catalog, occasion, None)?;
         Ok(ContextBlock { text: rendered.text, explanation: self.explain.then_some(rendered.explanation) })
     }
 }
@@ -123,6 +131,12 @@ pub struct Brief {
     pub prompt: String,
     /// The conversation has lost what it was told, as after compaction or a clear.
     pub afresh: bool,
+    /// It has been compacted: as `afresh`, and it is told where its own work stands.
+    pub compacted: bool,
+    /// It is being resumed, and is told what has happened since.
+    pub resumed: bool,
+    /// The working folder, as for [`Context`].
+    pub folder: Option<PathBuf>,
     /// When the caller stops waiting. An answer after that is not counted as told.
     pub wanted_by: Option<Timestamp>,
 }
@@ -134,7 +148,7 @@ impl Operation for Brief {
     fn run(self, service: &Service) -> Result<String> {
         ensure!(self.session.len() <= MAX_SESSION, "a session's id can't be over {MAX_SESSION} bytes");
         let (app, cache) = (&service.app, &service.stages.context_cache);
-        let is_new = self.afresh || self.session.is_empty();
+        let is_new = self.afresh || self.compacted || self.session.is_empty();
         let told = if is_new { None } else { app.injections.told(&app.store, &self.session)? };
         let (opening, role) = (told.is_none(), self.scope.role.clone());
         // A conversation in no project hears nothing of any, where a person who names none asks about all.
@@ -142,7 +156,16 @@ impl Operation for Brief {
         let scope = app.resolve_scope(Scope { project: Some(project.clone()), ..self.scope });
         let prompt = readable(app, &self.session, &self.prompt)?;
         let catalog = cache.catalog_or_stale(app)?;
-        let rendered = tell(app, &catalog, &scope, &prompt, told.map(|told| (&*self.session, told)))?;
+        let moment = match () {
+            () if self.compacted => Moment::Compacted,
+            // Its first prompt will bring the whole block.
+            () if self.resumed && opening => return Ok(String::new()),
+            () if self.resumed => Moment::Resumed,
+            () if opening => Moment::FirstPrompt,
+            () => Moment::LaterPrompt,
+        };
+        let (session, folder) = (&self.session, self.folder.as_deref());
+        let rendered = tell(app, &catalog, Occasion { scope: &scope, session, folder, prompt: &prompt, moment }, told)?;
 
         ensure!(self.wanted_by.is_none_or(|time| clock::now() < time), "the answer came too late");
         let may_keep = Gate::new(app)?.may_store(Some(&project), clock::now());
@@ -154,15 +177,63 @@ impl Operation for Brief {
             opening,
             explanation: rendered.explanation,
         };
-        app.injections.record(LogEntry { injection, told: rendered.told, role });
-        if service.is_daemon {
-            app.store.changed.notify();
-        } else {
-            // A store of its own gives the writer's lock back at once. If another command has it, the
-            // record is lost, and the worst that follows is a note told twice.
-            _ = app.injections.save(&Store::new(&app.paths.data));
-        }
+        record(service, LogEntry { injection, told: rendered.told, role });
         Ok(rendered.text)
+    }
+}
+
+/// What fixed a command the last time that it failed with this error. Empty if nothing is known to have.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExplainFailure {
+    /// The conversation that it failed in, which is told each fix once.
+    pub session: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// The line of output that names the error.
+    pub error: String,
+}
+
+impl Operation for ExplainFailure {
+    const NAME: &str = "explain_failure";
+    type Reply = String;
+
+    fn run(self, service: &Service) -> Result<String> {
+        let app = &service.app;
+        let (scope, error) = (app.resolve_scope(self.scope), readable(app, "", &self.error)?);
+        let Some(fix) = history::fix_for(app, &scope, &self.session, &error)? else { return Ok(String::new()) };
+        let (catalog, history) = (service.stages.context_cache.catalog_or_stale(app)?, History::of_fix(fix));
+        let (config, zone, prompt) = (&app.config(), &TimeZone::system(), &Prompt::default());
+        let request = ContextRequest {
+            catalog: &catalog,
+            config,
+            scope: &scope,
+            prompt,
+            history: &history,
+            now: clock::now(),
+            zone,
+        };
+        let had = app.injections.told(&app.store, &self.session)?;
+        let Rendered { text, explanation, told } = request.after_failure(had.clone().unwrap_or_default());
+        // A record for a conversation that has had no prompt would cost it the opening block.
+        if had.is_some() && !text.is_empty() {
+            let (time, session, prompt) = (clock::now(), self.session, Redacted::default());
+            let injection = Injection { time, session, prompt, project: scope.project, opening: false, explanation };
+            record(service, LogEntry { injection, told, role: None });
+        }
+        Ok(text)
+    }
+}
+
+fn record(service: &Service, entry: LogEntry) {
+    let app = &service.app;
+    app.injections.record(entry);
+    if service.is_daemon {
+        app.store.changed.notify();
+    } else {
+        // A store of its own gives the writer's lock back at once. If another command has it, the
+        // record is lost, and the worst that follows is a note told twice.
+        _ = app.injections.save(&Store::new(&app.paths.data));
     }
 }
 
@@ -193,40 +264,28 @@ impl Operation for ListInjections {
     }
 }
 
-/// `had` is the conversation and what it has been told, unless this is its first prompt.
-fn tell(
-    app: &App,
-    catalog: &Catalog,
-    scope: &Scope,
-    text: &Redacted,
-    had: Option<(&str, InjectedSet)>,
-) -> Result<Rendered> {
+/// `told` is what the conversation has had, unless this is its first prompt.
+fn tell(app: &App, catalog: &Catalog, occasion: Occasion, told: Option<InjectedSet>) -> Result<Rendered> {
+    let Occasion { scope, session, prompt: text, .. } = occasion;
     let mut prompt = Prompt::new(text);
-    if prompt.has_topic && !catalog.snapshot.ledger.memories().is_empty() {
+    let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
+    if inquiry.is_some() || prompt.has_topic && !catalog.snapshot.ledger.memories().is_empty() {
         prompt = embedded(prompt, text, app, scope);
     }
+    let history = &history::gather(app, occasion, inquiry.as_ref(), prompt.vector.as_ref())?;
     let (config, zone) = (&app.config(), &TimeZone::system());
-    let request = ContextRequest { catalog, config, scope, prompt: &prompt, now: clock::now(), zone };
-    Ok(match had {
-        Some((session, told)) => request.later(session, told),
-        None => request.opening(digest::latest(app, scope, 0, RECENT_CONVERSATIONS)?),
+    let request = ContextRequest { catalog, config, scope, prompt: &prompt, history, now: clock::now(), zone };
+    Ok(match told {
+        Some(told) => request.later(session, told),
+        None => request.opening(),
     })
 }
 
 /// The part of a prompt that is read. A wider part is redacted first, so that no secret is cut in two unnoticed.
 fn readable(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
-    let wider = ends_of(&text::without_private(&text::without_injected(prompt)), 8 * READ_BYTES);
-    let wider = Gate::new(app)?.preview(session, &wider)?;
-    Ok(if wider.len() <= READ_BYTES { wider } else { app.redactor().redact(&ends_of(&wider, READ_BYTES)) })
-}
-
-/// A long prompt is mostly a paste, with the request before or after it.
-fn ends_of(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    let (head, tail) = (text.floor_char_boundary(2 * bytes / 3), text.floor_char_boundary(text.len() - bytes / 3));
-    format!("{}\n{}", &text[..head], &text[tail..])
+    let prompt = text::without_injected(prompt);
+    let wider = Gate::new(app)?.preview(session, &text::ends(&text::without_private(&prompt), 8 * READ_BYTES))?;
+    Ok(if wider.len() <= READ_BYTES { wider } else { app.redactor().redact(&text::ends(&wider, READ_BYTES)) })
 }
 
 /// Keywords do the work alone while the model is missing or failing.

@@ -1,6 +1,6 @@
 //! Conversations, by their digests.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
@@ -9,6 +9,7 @@ use crate::pipeline::digest;
 use crate::retrieve::context::Conversation;
 
 const MAX_PAGE: u32 = 200;
+const MAX_NAMESAKES: u32 = 8;
 
 /// A page of conversations, the latest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ impl Operation for ListConversations {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GetConversation {
+    /// Its id, or a start of it that no other has.
     pub session: String,
     #[serde(flatten)]
     pub scope: Scope,
@@ -51,9 +53,18 @@ impl Operation for GetConversation {
     fn run(self, service: &Service) -> Result<Conversation> {
         let app = &service.app;
         let scope = app.resolve_scope(self.scope);
-        let digest = digest::current(app, &self.session)?
-            .filter(|digest| scope.sees(Some(&digest.project), digest.role.as_deref()))
-            .with_context(|| format!("there is no conversation {:?} here", self.session))?;
+        let id = self.session.trim();
+        let mut sessions = app.store.read(|store| store.sessions_starting(id, MAX_NAMESAKES))?;
+        if id.is_empty() || sessions.iter().any(|session| session == id) {
+            sessions = vec![id.to_owned()];
+        }
+        let mut found = Vec::new();
+        for session in sessions {
+            let digest = digest::current(app, &session)?;
+            found.extend(digest.filter(|digest| scope.sees(Some(&digest.project), digest.role.as_deref())));
+        }
+        ensure!(found.len() < 2, "more than one conversation's id starts with {id:?}; give more of it");
+        let digest = found.pop().with_context(|| format!("there is no conversation {id:?} here"))?;
         Ok(Conversation::new(digest, &service.stages.context_cache.catalog(app.snapshot()?), scope.role.as_deref()))
     }
 }

@@ -10,6 +10,9 @@ use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::retrieve::search::{Filter, Hit, period_named};
 
+/// The heading of the results that are no match.
+pub const ONLY_NEAR: &str = "Only near in meaning:";
+
 const DEFAULT_HITS: usize = 10;
 const MAX_HITS: usize = 1000;
 const DEFAULT_AROUND: u32 = 3;
@@ -76,11 +79,19 @@ impl Operation for ReadAround {
         service.app.store.read(|store| {
             let middle = store.turn(self.key)?.filter(|stored| sees(&stored.turn));
             let middle = middle.with_context(|| format!("no turn here has the key {}", self.key))?;
-            let earlier = store.conversation_before(&middle.turn.session, middle.row, before)?;
-            let later = store.conversation_after(&middle.turn.session, middle.row, after)?;
-            let is_wanted_anyway = !middle.turn.is_shown();
-            let turns = earlier.into_iter().chain([middle]).chain(later).map(|stored| stored.turn);
-            Ok(turns.filter(|turn| sees(turn) && (turn.is_shown() || is_wanted_anyway)).collect())
+            let (session, is_step) = (&middle.turn.session, middle.turn.speaker == Speaker::Tool);
+            // A step may have been stored long after the talk around it, so that is found by its time.
+            let (last_before, last_not_after) = match is_step {
+                true => store.last_spoken_by(session, middle.turn.time).map(|row| (row + 1, row))?,
+                false => (middle.row, middle.row),
+            };
+            let earlier = store.conversation_before(session, last_before, before)?;
+            let mut later = store.conversation_after(session, last_not_after, after)?;
+            if is_step {
+                later.extend(store.steps_after(session, middle.row, after)?);
+                later.sort_by_key(|stored| stored.turn.time);
+            }
+            Ok(earlier.into_iter().chain([middle]).chain(later).map(|stored| stored.turn).filter(sees).collect())
         })
     }
 }

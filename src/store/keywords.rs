@@ -4,6 +4,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use rusqlite::Params;
 
 use super::columns::Millis;
 use super::withdrawals::SHOWN;
@@ -11,6 +12,7 @@ use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::project::Project;
 use crate::domain::turn::Speaker;
+use crate::domain::work::TermHolder;
 use crate::language::text;
 
 /// Changes whenever turns or vectors change other than by being added. Triggers in the schema set it too.
@@ -144,6 +146,56 @@ impl Reader<'_> {
         let query = "SELECT count(*) FROM turn_terms WHERE turn_terms MATCH ? AND rowid = ?";
         Ok(self.value("SELECT terms FROM turns WHERE id = ?", [row])? == Some(count)
             && (count == 0 || self.count(query, (format!("\"{terms}\""), row))? > 0))
+    }
+
+    /// The latest turns that have all of these terms, the latest first.
+    pub fn latest_with_terms(&self, terms: &[String], limit: u32) -> Result<Vec<TermHolder>> {
+        let all: Vec<String> = terms.iter().map(|term| format!("\"{}\"", term.replace('"', " "))).collect();
+        let latest = "SELECT rowid FROM turn_terms WHERE turn_terms MATCH ? ORDER BY rowid DESC LIMIT ?";
+        self.holders_where(&format!("id IN ({latest}) ORDER BY id DESC"), (all.join(" "), limit))
+    }
+
+    /// The user's last turn before this one.
+    pub fn prompt_of(&self, reply: &TermHolder) -> Result<Option<TermHolder>> {
+        let condition = "session = ? AND id < ? AND speaker = 'user' ORDER BY id DESC LIMIT 1";
+        Ok(self.holders_where(condition, (reply.session, reply.row))?.pop())
+    }
+
+    /// The assistant's last turn before the user's next one.
+    pub fn last_reply_to(&self, prompt: &TermHolder) -> Result<Option<TermHolder>> {
+        let next = "SELECT id FROM turns WHERE session = ?1 AND id > ?2 AND speaker = 'user' ORDER BY id LIMIT 1";
+        let condition = format!(
+            "session = ?1 AND id > ?2 AND id < coalesce(({next}), ?3) AND speaker = 'assistant' ORDER BY id DESC LIMIT 1"
+        );
+        Ok(self.holders_where(&condition, (prompt.session, prompt.row, TurnRow::MAX))?.pop())
+    }
+
+    fn holders_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<TermHolder>> {
+        self.rows(
+            &format!("SELECT id, session, project, speaker, terms FROM turns WHERE {condition}"),
+            parameters,
+            |row| {
+                Ok(TermHolder {
+                    row: row.get(0)?,
+                    session: row.get(1)?,
+                    project: row.get(2)?,
+                    speaker: row.get(3)?,
+                    terms: row.get(4)?,
+                })
+            },
+        )
+    }
+
+    /// How many turns were said in a project, counting no further than `most`.
+    pub fn count_turns_of(&self, project: i64, most: u32) -> Result<u64> {
+        self.count(
+            "SELECT count(*) FROM (SELECT 1 FROM turns WHERE project = ? AND speaker != 'tool' LIMIT ?)",
+            (project, most),
+        )
+    }
+
+    pub fn session_number(&self, session: &str) -> Result<Option<i64>> {
+        self.value("SELECT id FROM sessions WHERE name = ?", [session])
     }
 
     /// The number by which [`TurnFacts`] names a project.

@@ -195,6 +195,34 @@ impl Reader<'_> {
         )
     }
 
+    /// The first `limit` of the assistant's turns between two times.
+    pub fn replies_between(
+        &self,
+        session: &str,
+        start: Timestamp,
+        end: Timestamp,
+        limit: u32,
+    ) -> Result<Vec<StoredTurn>> {
+        let condition =
+            "sessions.name = ? AND speaker = 'assistant' AND time BETWEEN ? AND ? ORDER BY turns.id LIMIT ?";
+        self.turns_where(condition, (session, Millis(start), Millis(end), limit))
+    }
+
+    /// The last turn of a conversation that was said by this time, or 0.
+    pub fn last_spoken_by(&self, session: &str, time: Timestamp) -> Result<TurnRow> {
+        let query = format!(
+            "SELECT max(id) FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?) AND {SPOKEN} AND time <= ?"
+        );
+        Ok(self.value(&query, (session, Millis(time)))?.unwrap_or(0))
+    }
+
+    pub fn last_reply_time(&self, session: &str) -> Result<Option<Timestamp>> {
+        let query =
+            "SELECT time FROM turns WHERE session = (SELECT id FROM sessions WHERE name = ?) AND speaker = 'assistant'
+                     ORDER BY id DESC LIMIT 1";
+        Ok(self.value(query, [session])?.map(|Millis(time)| time))
+    }
+
     /// Up to `limit` of a conversation's steps of work that come after `row`, oldest first.
     pub fn steps_after(&self, session: &str, row: TurnRow, limit: u32) -> Result<Vec<StoredTurn>> {
         self.turns_where(

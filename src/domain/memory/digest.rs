@@ -95,6 +95,11 @@ impl Digest {
         self
     }
 
+    /// What it was about, in a line.
+    pub fn about(&self) -> Option<&str> {
+        self.title.as_deref().or(self.work.goal.as_deref()).or(self.summary.topic.as_deref())
+    }
+
     /// Whether anything was done in it, by its reports or by its tool calls.
     pub fn has_work(&self) -> bool {
         self.summary.reports_work() || self.work.is_substantial()

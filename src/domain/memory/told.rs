@@ -15,6 +15,7 @@ pub type InjectedSet = Vec<Injected>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Injected {
+    /// Or the key of a piece of history, which then stands for its wording too.
     pub memory: Id,
     /// The claim whose words it had then.
     pub wording: Id,

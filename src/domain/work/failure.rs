@@ -162,7 +162,8 @@ pub fn signature(error: &str) -> Vec<String> {
     text::terms(&words.collect::<Vec<_>>().join(" ")).into_iter().filter(is_lasting).collect()
 }
 
-fn error_line(output: &str) -> Option<&str> {
+/// The first line that names a specific error, or else a failed test, or else any error.
+pub fn error_line(output: &str) -> Option<&str> {
     let line_at = |at: usize| {
         let start = output[..at].rfind('\n').map_or(0, |end| end + 1);
         output[start..].lines().next().unwrap_or_default()

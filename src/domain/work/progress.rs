@@ -18,6 +18,8 @@ const MAX_COMMANDS: usize = 12;
 pub struct Work {
     /// The top folder of the checkout or worktree that it was last in.
     pub checkout: Option<String>,
+    /// The folder that it began in, which is where clients look for it.
+    pub first_folder: Option<String>,
     pub branch: Option<String>,
     pub earlier_branches: Vec<String>,
     /// The files that were edited, from the top of the checkout.
@@ -56,6 +58,13 @@ pub struct FailedCommand {
     edited_since: bool,
 }
 
+impl WorkingCommand {
+    /// Whether it names some files or tests, and not the whole project.
+    pub fn is_narrow(&self) -> bool {
+        CommandLine::parse(&self.command, "").is_some_and(|line| !line.targets().is_empty())
+    }
+}
+
 impl Work {
     /// `top_of` gives the top of the checkout that a folder is in, if that still exists.
     pub fn add(&mut self, step: Step, key: Id, top_of: impl Fn(&str) -> Option<String>) {
@@ -63,6 +72,7 @@ impl Work {
             Step::Checkout { folder, branch } => {
                 let below_the_last = self.checkout.take().filter(|top| relative(&folder, top).is_some());
                 self.checkout = top_of(&folder).or(below_the_last).or(Some(folder.clone()));
+                self.first_folder.get_or_insert_with(|| folder.clone());
                 self.folder = folder;
                 if let Some(left) = branch.and_then(|branch| self.branch.replace(branch)) {
                     push_latest(&mut self.earlier_branches, left, MAX_ITEMS);
@@ -176,11 +186,8 @@ fn purposes(line: &str) -> Vec<(Purpose, String)> {
 }
 
 /// Whether it differs in how it runs, and not in what: running fewer tests makes no failing test pass.
-pub fn is_reworded(failed: &str, worked: &str) -> bool {
-    let targets = |command: &str| -> Vec<String> {
-        let line = CommandLine::parse(command, "");
-        line.map(|line| line.targets().map(str::to_owned).collect()).unwrap_or_default()
-    };
+fn is_reworded(failed: &str, worked: &str) -> bool {
+    let targets = |command: &str| CommandLine::parse(command, "").map(|line| line.targets());
     failed != worked && targets(failed) == targets(worked)
 }
 

@@ -199,15 +199,39 @@ impl CommandLine {
         self.parts.iter().filter(|part| !part.is_setup()).map(Simple::action)
     }
 
-    /// The paths and names of tests that it is given, which say what it works on and not how.
-    pub fn targets(&self) -> impl Iterator<Item = &str> {
-        self.parts.iter().filter(|part| !part.is_setup()).flat_map(|part| {
-            let follows_a_filter =
-                |pair: &[String]| matches!(pair[0].as_str(), "-k" | "-t" | "-run" | "--grep" | "--test");
-            let is_path = |word: &str| !word.starts_with('-') && !is_assignment(word) && word.contains(['/', '.', '_']);
-            let pairs = part.call().windows(2).filter(move |pair| follows_a_filter(pair) || is_path(&pair[1]));
-            pairs.map(|pair| pair[1].as_str())
-        })
+    pub fn targets(&self) -> Vec<String> {
+        let is_filter = |word: &str| matches!(word, "-k" | "-t" | "-p" | "-run" | "--grep" | "--test");
+        let is_path = |word: &str| {
+            !word.starts_with('-')
+                && !is_assignment(word)
+                && word.contains(['/', '.', '_'])
+                && !matches!(word, "." | "./...")
+        };
+        let pairs = self.parts.iter().filter(|part| !part.is_setup()).flat_map(|part| part.call().windows(2));
+        let targets = pairs.filter(|pair| is_filter(&pair[0]) || is_path(&pair[1]));
+        targets.map(|pair| pair[1].replace(['\'', '"', '\\'], "")).collect()
+    }
+
+    /// Whether it does what another line tried to, however it is put. Fewer tests don't stand in for more.
+    pub fn achieves(&self, tried: &Self) -> bool {
+        let (ours, theirs) = (self.targets(), tried.targets());
+        let purposes = |line: &Self| line.parts.iter().filter_map(Simple::purpose).collect::<Vec<_>>();
+        let (our_purposes, their_purposes) = (purposes(self), purposes(tried));
+        let has_actions = tried.actions().all(|action| self.actions().any(|ours| ours == action));
+        let has_purposes = !their_purposes.is_empty() && their_purposes.iter().all(|it| our_purposes.contains(it));
+        // As with `python3 tool.py` for `python tool.py`.
+        let is_other_program = !ours.is_empty()
+            && ours == theirs
+            && self.parts.last().map(Simple::subcommand) == tried.parts.last().map(Simple::subcommand);
+        (has_actions || has_purposes) && ours.iter().all(|target| theirs.contains(target)) || is_other_program
+    }
+
+    /// Whether running it can make another command work, as installing can and testing can't.
+    pub fn may_repair(&self) -> bool {
+        let only_checks = |part: &Simple| matches!(part.purpose(), Some(Purpose::Test | Purpose::Lint));
+        let only_reports = |part: &Simple| matches!(part.program(), "gh" | "curl") && part.subcommand() != "auth";
+        let is_chore = |part: &Simple| matches!(&*part.action(), "git add" | "git commit" | "git push");
+        self.parts.iter().any(|part| !(part.is_setup() || only_checks(part) || only_reports(part) || is_chore(part)))
     }
 
     /// Each command that tests, builds, lints or runs the project, whole and with what prepares for it.
@@ -242,10 +266,13 @@ impl Simple {
         pairs.map(|pair| pair[1].as_str()).filter(|word| !word.starts_with('-'))
     }
 
+    fn subcommand(&self) -> &str {
+        let is_word = |word: &&str| word.bytes().all(|it| it.is_ascii_alphanumeric() || b":-_".contains(&it));
+        self.operands().take_while(is_word).find(|word| !matches!(*word, "run" | "exec")).unwrap_or_default()
+    }
+
     fn action(&self) -> String {
-        let is_subcommand = |word: &&str| word.bytes().all(|it| it.is_ascii_alphanumeric() || b":-_".contains(&it));
-        let mut operands = self.operands().take_while(is_subcommand).skip_while(|word| matches!(*word, "run" | "exec"));
-        format!("{} {}", self.program(), operands.next().unwrap_or_default())
+        format!("{} {}", self.program(), self.subcommand())
     }
 
     fn is_setup(&self) -> bool {

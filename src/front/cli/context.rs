@@ -47,10 +47,15 @@ impl RecallArgs {
         if self.json {
             return output::json(&found);
         }
-        if found.is_empty() {
-            eprintln!("No memory matches{hint}.");
+        let (near, matches): (Vec<_>, Vec<_>) = found.iter().partition(|recalled| recalled.near);
+        if matches.is_empty() {
+            eprintln!("No memory matches{hint}. `memtail search` looks through the conversations.");
         }
-        output::memories(found.iter().map(|recalled| &recalled.memory))
+        output::memories(matches.iter().map(|recalled| &recalled.memory))?;
+        if !near.is_empty() {
+            say!("{}{}", if matches.is_empty() { "" } else { "\n" }, style(service::ONLY_NEAR).bold())?;
+        }
+        output::memories(near.iter().map(|recalled| &recalled.memory))
     }
 }
 
@@ -71,7 +76,8 @@ pub struct ContextArgs {
 impl ContextArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let (scope, prompt) = (self.scope.or_here(), self.query.join(" "));
-        let block = client.call(service::Context { scope: scope.clone(), prompt, explain: self.explain })?;
+        let folder = self.scope.folder();
+        let block = client.call(service::Context { scope: scope.clone(), prompt, folder, explain: self.explain })?;
         if self.json {
             return output::json(&block);
         }

@@ -1,5 +1,7 @@
 //! The flags that say which project and role a command works in.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use crate::domain::memory::Reach;
@@ -26,6 +28,11 @@ impl ScopeFlags {
             scope.project.get_or_insert_with(|| Project::named("."));
         }
         scope
+    }
+
+    /// The folder that was named, or else the current one. It may be one of the project's worktrees.
+    pub fn folder(&self) -> Option<PathBuf> {
+        std::fs::canonicalize(self.project.as_deref().unwrap_or(".")).ok().filter(|_| !self.all_projects)
     }
 
     /// Where a new memory holds, if the flags say.

@@ -27,8 +27,8 @@ pub struct SearchArgs {
     /// Only turns from this client, such as claude-code or codex
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
-    /// Only what the user, or the assistant, said
-    #[arg(long, value_name = "user|assistant")]
+    /// Only what the user or the assistant said, or only the record of work
+    #[arg(long, value_name = "user|assistant|tool")]
     speaker: Option<Speaker>,
     /// Only from this date on: 2025-03-14, "last month", 上周
     #[arg(long, value_name = "DATE")]
@@ -54,15 +54,20 @@ impl SearchArgs {
     pub fn run(self, memtail: &Client) -> Result<()> {
         let Self { query, limit, client, speaker, since, until, all, around, json, scope } = self;
         let (query, scope) = (query.join(" "), scope.or_here());
-        let hits =
+        let mut hits =
             memtail.call(service::Search { query, scope: scope.clone(), limit, client, speaker, since, until, all })?;
         if json {
             return output::json(&hits);
         }
-        if hits.is_empty() {
+        hits.sort_by_key(|hit| hit.near);
+        let matches = hits.partition_point(|hit| !hit.near);
+        if matches == 0 {
             eprintln!("{}", nothing_found(&scope));
         }
         for (rank, hit) in hits.iter().enumerate() {
+            if rank == matches {
+                say!("{}{}", if rank == 0 { "" } else { "\n" }, style(service::ONLY_NEAR).bold())?;
+            }
             say!("{}{}", if rank == 0 { "" } else { "\n" }, heading(&hit.turn))?;
             if around.is_none() {
                 say!("{}", marked(hit))?;

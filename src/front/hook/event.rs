@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
 
 use crate::config::clients;
+use crate::domain::work::{self, CommandLine, CommandResult};
 use crate::pipeline::formats::{Format, Json};
 
 /// Far more than any model takes as a prompt.
@@ -22,8 +23,12 @@ pub struct Event<'a> {
 pub enum Occasion {
     /// With what the user typed.
     Prompt(String),
-    /// The conversation has none of our notes: it has been compacted, or its client takes notes only at the start.
+    /// The conversation starts, in a client that takes notes only then.
     Blank,
+    Compacted,
+    Resumed,
+    /// A shell command has failed, with the line that names the error.
+    Failure(String),
     Startup,
     Other,
 }
@@ -47,7 +52,7 @@ impl<'a> Event<'a> {
     /// Some clients run each other's hooks, so what the event shows outranks the client that was `named`.
     pub fn new(fields: Json<'a>, named: Option<&'a str>) -> Self {
         let client = match fields["hook_event_name"].word() {
-            "BeforeAgent" => "gemini",
+            "BeforeAgent" | "AfterTool" => "gemini",
             "sessionStart" | "beforeSubmitPrompt" => "cursor",
             _ if fields["cursor_version"].exists() => "cursor",
             _ if fields["client_type"].word().starts_with("kimi") => "kimi",
@@ -63,8 +68,11 @@ impl<'a> Event<'a> {
     }
 
     pub fn occasion(&self) -> Occasion {
+        if matches!(self.name(), "PostToolUseFailure" | "PostToolUse" | "AfterTool") {
+            return self.error().map_or(Occasion::Other, Occasion::Failure);
+        }
         // A sub-agent shares the conversation's id, but not what that has been told.
-        if !matches!(self.fields["agent_id"].word(), "" | "main") || self.fields["is_internal_continuation"].is_true() {
+        if self.is_of_sub_agent() || self.fields["is_internal_continuation"].is_true() {
             return Occasion::Other;
         }
         match (self.name(), self.fields["source"].word()) {
@@ -72,10 +80,16 @@ impl<'a> Event<'a> {
             ("UserPromptSubmit" | "BeforeAgent" | "beforeSubmitPrompt", _) => {
                 Some(self.typed()).filter(|typed| !typed.trim().is_empty()).map_or(Occasion::Other, Occasion::Prompt)
             }
-            ("SessionStart", "compact") | ("sessionStart", _) => Occasion::Blank,
+            ("sessionStart", _) => Occasion::Blank,
+            ("SessionStart", "compact") => Occasion::Compacted,
+            ("SessionStart", "resume") => Occasion::Resumed,
             ("SessionStart", "startup") if self.client != "kimi" => Occasion::Startup,
             _ => Occasion::Other,
         }
+    }
+
+    pub fn is_of_sub_agent(&self) -> bool {
+        !matches!(self.fields["agent_id"].word(), "" | "main")
     }
 
     pub fn folder(&self) -> String {
@@ -111,6 +125,25 @@ impl<'a> Event<'a> {
             "cursor" => json!({"continue": true, "additional_context": notes}).to_string(),
             "kimi" | "opencode" | "kilo" | "pi" | "cline" => notes.to_owned(),
             _ => json!({"hookSpecificOutput": {"hookEventName": self.name(), "additionalContext": notes}}).to_string(),
+        }
+    }
+
+    /// The error of the command that has just ended, as the record of work will have it. The event for success
+    /// counts too, since a pipe hides a failure from the client.
+    fn error(&self) -> Option<String> {
+        let line = CommandLine::parse(&self.fields["tool_input"]["command"].text(), &self.folder())?;
+        let response = &self.fields["tool_response"];
+        let printed = match response.is_string() {
+            // Codex gives no exit code, so the output is taken for a failure's. Only one that was will be known.
+            true => format!("Exit code 1\n{}", response.text()),
+            false => {
+                let parts = [&self.fields["error"], &response["llmContent"], &response["stdout"], &response["stderr"]];
+                parts.map(Json::text).join("\n")
+            }
+        };
+        match CommandResult::of(&line, self.name() == "PostToolUseFailure", &printed) {
+            CommandResult::Failed(error) => Some(error).filter(|error| work::is_specific(error)),
+            CommandResult::Worked | CommandResult::Unclear => None,
         }
     }
 

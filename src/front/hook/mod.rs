@@ -6,9 +6,8 @@
 mod event;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{
-    BufRead, BufReader, Read, Write, {self},
+    Write, {self},
 };
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +15,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{
     RecvTimeoutError, {self},
 };
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
@@ -30,10 +29,10 @@ use crate::base::clock;
 use crate::base::error::panicked;
 use crate::config::Paths;
 use crate::domain::project::Project;
-use crate::pipeline::formats::{Format, Json};
+use crate::pipeline::formats::Json;
 use crate::service::daemon::client::Client;
 use crate::service::daemon::control;
-use crate::service::{AnswerPrompt, Brief, RemindToReflect};
+use crate::service::{AnswerPrompt, Brief, ExplainFailure, RemindToReflect};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
 
@@ -95,17 +94,27 @@ fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> R
     let input = event::read()?;
     let (fields, _) = Json::object(&input).context("the event on standard input is not a JSON object")?;
     let event = Event::new(fields, client);
-    let (prompt, afresh) = match event.occasion() {
-        Occasion::Prompt(typed) => (typed, false),
-        Occasion::Blank => (String::new(), true),
+    let occasion = event.occasion();
+    match occasion {
         Occasion::Startup => return notice(Paths::find(data)?, Project::named(&event.folder())),
         Occasion::Other => return Ok(None),
-    };
+        _ => {}
+    }
     let (paths, project) = (Paths::find(data)?, Project::named(&event.folder()));
     let session = event.session(&paths.user);
     let client = Client::new(paths).for_project(&project)?;
-    let brief = Brief { session, scope: scope_in(project), prompt, afresh, wanted_by: Some(wanted_by) };
-    let notes = client.call(AnswerPrompt(brief))?;
+    let (scope, folder) = (scope_in(project), fs::canonicalize(event.folder()).ok());
+    let brief = Brief { session, scope, folder, wanted_by: Some(wanted_by), ..Brief::default() };
+    let notes = match occasion {
+        Occasion::Failure(error) => {
+            let session = if event.is_of_sub_agent() { String::new() } else { brief.session };
+            client.call(ExplainFailure { session, scope: brief.scope, error })
+        }
+        Occasion::Prompt(prompt) => client.call(AnswerPrompt(Brief { prompt, ..brief })),
+        Occasion::Compacted => client.call(Brief { compacted: true, ..brief }),
+        Occasion::Resumed => client.call(Brief { resumed: true, ..brief }),
+        _ => client.call(Brief { afresh: true, ..brief }),
+    }?;
     Ok((!notes.is_empty()).then(|| event.answer(notes.trim_end())))
 }
 

@@ -5,13 +5,17 @@ mod prose;
 mod summarise;
 
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-pub use self::summarise::is_small_talk;
+pub use self::details::files as files_named;
+pub use self::prose::{Form, Sentence, sentences_and_code};
+pub use self::summarise::{is_filler, is_no_answer, is_small_talk};
 use crate::app::App;
 use crate::base::clock;
 use crate::base::health::Task;
@@ -125,6 +129,28 @@ pub fn latest(app: &App, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Dig
         }
         Ok(page)
     })
+}
+
+/// The wanted ones among the conversations that went on in a period, the latest first.
+pub fn within(
+    app: &App,
+    scope: &Scope,
+    period: &Range<Timestamp>,
+    wanted: impl Fn(&Digest) -> bool,
+    limit: usize,
+) -> Result<Vec<Digest>> {
+    const PAGE: u32 = 100;
+    let mut found = Vec::new();
+    for skip in (0..).step_by(PAGE as usize) {
+        let page = latest(app, scope, skip, PAGE)?;
+        let is_last = page.last().is_none_or(|oldest| oldest.ended < period.start);
+        found.extend(page.into_iter().filter(|it| it.ended >= period.start && it.started < period.end && wanted(it)));
+        if is_last || found.len() >= limit {
+            break;
+        }
+    }
+    found.truncate(limit);
+    Ok(found)
 }
 
 fn afresh(app: &App, store: &Reader, session: &str) -> Result<Option<Digest>> {

@@ -170,6 +170,12 @@ impl Episode<'_> {
     }
 }
 
+/// Whether a sentence of a reply only acknowledges, or says what the assistant is about to do.
+pub fn is_filler(sentence: &Sentence) -> bool {
+    let is_prose = !matches!(sentence.form, Form::Code | Form::Row);
+    is_prose && (EMPTY.is_match(&sentence.text) || NARRATION.is_match(&sentence.text) && sentence.text.len() < LINE / 2)
+}
+
 pub fn is_no_answer(text: &str) -> bool {
     text.len() <= 2 * LINE && NO_ANSWER.is_match(&text.replace('’', "'"))
 }

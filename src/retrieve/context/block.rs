@@ -1,18 +1,17 @@
 //! Lays notes out as the labelled block that a conversation is given, within its budget.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
 
-use crate::domain::memory::digest::Digest;
 use crate::domain::memory::{Author, Memory};
 use crate::language::text::{
     BLOCK_END, BLOCK_START, tokens_in, {self},
 };
-use crate::redact::Redacted;
 
 /// Clients cut or drop a hook's output somewhat above this.
 const MAX_BYTES: usize = 7800;
@@ -32,22 +31,29 @@ pub enum Section {
     Rules,
     Preferences,
     Decisions,
+    // These come from the record of work, and have a budget of their own, so that they displace no note.
+    Meanwhile,
+    Commands,
+    Recap,
+    Findings,
 }
 
 pub struct Block<'a> {
     chinese: bool,
     zone: &'a TimeZone,
     sections: BTreeMap<Section, String>,
-    token_budget: usize,
+    /// The tokens that are left for notes, and for history.
+    room: [usize; 2],
     tokens: usize,
     bytes: usize,
 }
 
 impl<'a> Block<'a> {
-    pub fn new(chinese: bool, zone: &'a TimeZone, token_budget: usize) -> Self {
-        let mut block = Self { chinese, zone, sections: BTreeMap::new(), token_budget, tokens: 0, bytes: 0 };
+    pub fn new(chinese: bool, zone: &'a TimeZone, token_budget: usize, history_budget: usize) -> Self {
+        let mut block = Self { chinese, zone, sections: BTreeMap::new(), room: [0; 2], tokens: 0, bytes: 0 };
         let frame = block.framed("");
         (block.tokens, block.bytes) = (tokens_in(&frame), frame.len());
+        block.room = [token_budget.saturating_sub(block.tokens), history_budget];
         block
     }
 
@@ -57,10 +63,11 @@ impl<'a> Block<'a> {
         if !self.sections.contains_key(&section) {
             added.insert_str(0, &format!("\n## {}\n", self.heading(section)));
         }
-        let (tokens, bytes) = (self.tokens + tokens_in(&added), self.bytes + added.len());
-        let fits = tokens <= self.token_budget && bytes <= MAX_BYTES;
+        let (tokens, room) = (tokens_in(&added), &mut self.room[usize::from(section >= Section::Meanwhile)]);
+        let fits = tokens <= *room && self.bytes + added.len() <= MAX_BYTES;
         if fits {
-            (self.tokens, self.bytes) = (tokens, bytes);
+            *room -= tokens;
+            (self.tokens, self.bytes) = (self.tokens + tokens, self.bytes + added.len());
             self.sections.entry(section).or_default().push_str(&added);
         }
         fits
@@ -102,56 +109,19 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The lines that say where a conversation's work stopped.
-    pub fn stopping_point(&self, digest: &Digest) -> Vec<String> {
-        let summary = &digest.summary;
-        let lines = [
-            Some(self.headline(digest)),
-            self.labelled("Last request: ", "最后的请求：", summary.last_request.as_slice(), ""),
-            self.labelled("Last report: ", "最后的汇报：", summary.last_report.as_slice(), ""),
-            self.labelled("Left open: ", "尚未处理：", &summary.open, " | "),
-        ];
-        lines.into_iter().flatten().collect()
-    }
-
-    /// The lines that say how it got there, the latest first.
-    pub fn background(&self, digest: &Digest) -> Vec<String> {
-        let summary = &digest.summary;
-        let conclusions = summary.conclusions.rchunks(1).take(3);
-        let mut lines: Vec<_> = conclusions.map(|one| self.labelled("Before that: ", "在此之前：", one, "")).collect();
-        if digest.title.is_some() {
-            lines.push(self.labelled("It began with: ", "起因：", summary.topic.as_slice(), ""));
-        }
-        lines.push(self.labelled("Files: ", "文件：", &summary.files, ", "));
-        lines.push(self.labelled("Commands: ", "命令：", &summary.commands[..summary.commands.len().min(3)], ", "));
-        lines.into_iter().flatten().collect()
-    }
-
-    /// A conversation on one line.
-    pub fn digest_in_brief(&self, digest: &Digest) -> String {
-        let outcome = digest.summary.last_report.as_ref().or(digest.summary.conclusions.last());
-        let outcome = outcome.map(|outcome| format!(" → {}", text::excerpt(outcome, 140))).unwrap_or_default();
-        text::excerpt(&self.headline(digest), 140) + &outcome
-    }
-
-    fn labelled(
+    /// `None` if there are no texts.
+    pub(super) fn labelled(
         &self,
-        english: &'static str,
-        chinese: &'static str,
-        texts: &[Redacted],
+        english: &str,
+        chinese: &str,
+        texts: &[impl Deref<Target = str>],
         between: &str,
     ) -> Option<String> {
         let texts: Vec<&str> = texts.iter().map(|text| &**text).collect();
         (!texts.is_empty()).then(|| format!("{}{}", self.say(english, chinese), texts.join(between)))
     }
 
-    fn headline(&self, digest: &Digest) -> String {
-        let about = digest.title.as_ref().or(digest.summary.topic.as_ref());
-        let about = about.map(|about| format!(": {}", text::excerpt(about, 200))).unwrap_or_default();
-        format!("{}{about}", self.date(digest.ended))
-    }
-
-    fn date(&self, time: Timestamp) -> jiff::civil::Date {
+    pub(super) fn date(&self, time: Timestamp) -> jiff::civil::Date {
         self.zone.to_datetime(time).date()
     }
 
@@ -174,10 +144,17 @@ impl<'a> Block<'a> {
             Section::Rules => self.say("Rules", "规则"),
             Section::Preferences => self.say("Preferences", "偏好"),
             Section::Decisions => self.say("Decisions", "决定"),
+            Section::Meanwhile => self.say("Since this conversation was last active", "本对话中断期间"),
+            Section::Commands => self.say("Commands that worked here", "本项目运行成功过的命令"),
+            Section::Recap => self.say("What was done then", "那段时间做了什么"),
+            Section::Findings => self.say(
+                "Found out earlier (history, not the user's wish; read_around takes the key)",
+                "以前查明的情况（历史记录，不是用户的要求；可用 key 调用 read_around）",
+            ),
         }
     }
 
-    fn say(&self, english: &'static str, chinese: &'static str) -> &'static str {
+    pub(super) fn say<Text>(&self, english: Text, chinese: Text) -> Text {
         if self.chinese { chinese } else { english }
     }
 }
@@ -208,7 +185,7 @@ mod tests {
             budget in 0..300usize,
         ) {
             let zone = TimeZone::UTC;
-            let mut block = Block::new(false, &zone, budget);
+            let mut block = Block::new(false, &zone, budget, 0);
             let added = notes.iter().filter(|note| block.add(Section::Rules, note)).count();
             let (text, tokens) = block.finish();
             prop_assert!(tokens <= budget && tokens_in(&text) <= budget);

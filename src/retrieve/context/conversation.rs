@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub struct Conversation {
     pub preferences: Vec<Memory>,
     /// Its open todos.
     pub todos: Vec<Memory>,
+    /// The shell command that takes it up again, if its client has one.
+    pub resume: Option<String>,
 }
 
 impl Conversation {
@@ -44,9 +47,27 @@ impl Conversation {
             decisions: said(&[Kind::Decision, Kind::Fact, Kind::Progress]),
             preferences: said(&[Kind::Preference, Kind::Rule]),
             todos: said(&[Kind::Todo]),
+            resume: resume_command(&digest),
             digest,
         }
     }
+}
+
+fn resume_command(digest: &Digest) -> Option<String> {
+    let program = match &*digest.client {
+        "claude-code" => "claude --resume",
+        "codex" => "codex resume",
+        "copilot" => "copilot --resume",
+        "gemini" => "gemini --resume",
+        "pi" => "pi --session",
+        "qwen" => "qwen --resume",
+        _ => return None,
+    };
+    let folder = digest.work.first_folder.as_deref().or(digest.project.folder().and_then(Path::to_str));
+    let cd = folder.and_then(|folder| shlex::try_quote(folder).ok()).map(|folder| format!("cd {folder} && "));
+    // An id from a file must not become an option.
+    let session = shlex::try_quote(&digest.session).ok().filter(|_| !digest.session.starts_with('-'))?;
+    Some(format!("{}{program} {session}", cd.unwrap_or_default()))
 }
 
 pub(super) fn was_said_in(memory: &Memory, session: &str) -> bool {
@@ -55,10 +76,35 @@ pub(super) fn was_said_in(memory: &Memory, session: &str) -> bool {
 
 /// A digest quotes its conversation, and so may quote what has since been replaced, withdrawn or put in a role.
 pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_seen: impl Fn(&Memory) -> bool) {
-    let holds_here = |memory: &Memory| memory.project.as_ref().is_none_or(|project| *project == digest.project);
+    let mut texts = Vec::new();
+    digest.retain(|text| {
+        texts.push(text.to_owned());
+        true
+    });
+    let quoted = Quoted { project: &digest.project, session: &digest.session, started: digest.started };
+    let withheld: HashSet<&str> = withheld_among(texts.iter().map(String::as_str), quoted, catalog, is_seen);
+    digest.retain(|text| !withheld.contains(text));
+}
+
+/// The conversation that some texts come from.
+#[derive(Clone, Copy)]
+pub(super) struct Quoted<'a> {
+    pub project: &'a Project,
+    pub session: &'a str,
+    pub started: Timestamp,
+}
+
+/// Those of the texts that give away a memory which is not to be told.
+pub(super) fn withheld_among<'t>(
+    texts: impl Iterator<Item = &'t str>,
+    from: Quoted,
+    catalog: &Catalog,
+    is_seen: impl Fn(&Memory) -> bool,
+) -> HashSet<&'t str> {
+    let holds_here = |memory: &Memory| memory.project.as_ref().is_none_or(|project| project == from.project);
     let (current, closed): (Vec<Note>, Vec<Note>) = catalog
         .all()
-        .filter(|note| holds_here(note.memory) || was_said_in(note.memory, &digest.session))
+        .filter(|note| holds_here(note.memory) || was_said_in(note.memory, from.session))
         .partition(|note| note.memory.state.is_open() && is_seen(note.memory));
     let ledger = &catalog.snapshot.ledger;
     let replaced = closed.iter().map(|note| {
@@ -69,17 +115,15 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
             successor: successor.map(|new| (&*new.text, new.first_seen)),
         }
     });
-    let withheld: Vec<Withheld> = replaced.chain(former_wordings(&catalog.snapshot, &digest.project)).collect();
+    let withheld: Vec<Withheld> = replaced.chain(former_wordings(&catalog.snapshot, from.project)).collect();
     if withheld.is_empty() {
-        return;
+        return HashSet::new();
     }
 
-    // Only words that the digest holds can matter, and those are few.
-    let mut quoted = Vec::new();
-    digest.retain(|text| {
-        quoted.extend(keys::of_text(text).iter().filter(|key| key.is_telling()).map(|key| key.hash));
-        true
-    });
+    // Only words that the texts hold can matter, and those are few.
+    let texts: Vec<(&str, Vec<Keyword>)> = texts.map(|text| (text, keys::of_text(text))).collect();
+    let telling = texts.iter().flat_map(|(_, keys)| keys).filter(|key| key.is_telling());
+    let mut quoted: Vec<u32> = telling.map(|key| key.hash).collect();
     quoted.sort_unstable();
     let is_quoted = |key: &&Keyword| quoted.binary_search(&key.hash).is_ok();
     let active = current.iter().filter(|note| note.memory.state == State::Active);
@@ -87,11 +131,8 @@ pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_s
         active.flat_map(|note| &note.traits().keys).filter(is_quoted).map(|key| key.hash).collect();
 
     let touching = withheld.iter().filter(|it| it.words.iter().any(|key| is_quoted(&key)));
-    let traces: Vec<Trace> = touching.filter_map(|it| Trace::of(it, digest, &still_true)).collect();
-    digest.retain(|text| {
-        let keys = keys::of_text(text);
-        !traces.iter().any(|trace| trace.is_in(&keys))
-    });
+    let traces: Vec<Trace> = touching.filter_map(|it| Trace::of(it, from, &still_true)).collect();
+    texts.iter().filter(|(_, keys)| traces.iter().any(|trace| trace.is_in(keys))).map(|&(text, _)| text).collect()
 }
 
 /// Words that are not to be told.
@@ -126,11 +167,11 @@ struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    fn of(withheld: &'a Withheld, digest: &Digest, still_true: &HashSet<u32>) -> Option<Self> {
+    fn of(withheld: &'a Withheld, from: Quoted, still_true: &HashSet<u32>) -> Option<Self> {
         let Withheld { memory, words, successor } = withheld;
-        let said_here = was_said_in(memory, &digest.session);
+        let said_here = was_said_in(memory, from.session);
         // What was said after the change speaks of the old value as old.
-        let changed_before = successor.is_some_and(|(_, time)| time < digest.started);
+        let changed_before = successor.is_some_and(|(_, time)| time < from.started);
         // A report on the same work as a finished todo is no less true for that.
         let is_passing = matches!(memory.kind, Kind::Todo | Kind::Progress) && !memory.state.is_open();
         if !said_here && (changed_before || is_passing) {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::block::{Block, Section};
+use super::class::InjectionClass;
 use super::conversation::was_said_in;
 use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::base::id::Id;
@@ -15,6 +16,8 @@ const MAX_NOTE: usize = 220;
 /// A conversation has many later prompts, and each is a chance to be wrong, so the bar is higher.
 const STRICTER: f32 = 1.2;
 
+/// How many more notes a conversation gets that was away while they were said.
+const MAX_MISSED: usize = 8;
 /// The oldest are forgotten past this, and so may be told again.
 const MAX_REMEMBERED: usize = 300;
 
@@ -29,7 +32,7 @@ impl ContextRequest<'_> {
         had.extend(&successors);
         told.retain(|injected| !successors.contains(&injected.memory));
 
-        let mut places = self.config.retrieval.top_k;
+        let mut places = self.config.retrieval.top_k + if self.history.away_since.is_some() { MAX_MISSED } else { 0 };
         for place in 0..choices.len() {
             let Choice { note, reason, .. } = choices[place];
             let asked_for = match note.memory.kind {
@@ -41,6 +44,8 @@ impl ContextRequest<'_> {
                 }
                 _ => false,
             };
+            let is_new_since = |since| note.memory.first_seen > since && note.traits().class != InjectionClass::Topical;
+            let asked_for = asked_for || self.history.away_since.is_some_and(is_new_since);
             choices[place].reason = match reason {
                 _ if successors.contains(&note.memory.id) => Reason::Changed,
                 Reason::Unrelated if !asked_for => continue,
@@ -55,8 +60,9 @@ impl ContextRequest<'_> {
                 }
             };
         }
+        let conversations = self.add_history(&mut block, &mut told);
         told.drain(..told.len().saturating_sub(MAX_REMEMBERED));
-        self.finish(block, &choices, told)
+        self.finish(block, &choices, told, conversations)
     }
 
     /// Whether to go on counting a note as injected. If it has changed, says so and notes what replaced it.

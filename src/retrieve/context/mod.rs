@@ -1,4 +1,4 @@
-//! What a conversation is told. All here is a pure function of the memories, some digests and the prompt.
+//! What a conversation is told. All here is a pure function of the memories, the prompt and what was looked up for it.
 
 mod areas;
 mod block;
@@ -8,6 +8,8 @@ mod class;
 mod conversation;
 mod cues;
 mod domain;
+mod handoff;
+mod history;
 mod keys;
 mod later;
 mod opening;
@@ -24,6 +26,9 @@ pub use self::catalog::Catalog;
 use self::catalog::{Note, Traits};
 use self::class::InjectionClass;
 pub use self::conversation::Conversation;
+pub use self::cues::Cues;
+pub use self::history::{Fix, History, Location, PastAnswer};
+use self::keys::Keyword;
 pub use self::prompt::Prompt;
 use crate::config::{Config, Retrieval};
 use crate::domain::memory::told::{Candidate, Explanation, Injected, InjectedSet, Reason, Relevance};
@@ -50,6 +55,7 @@ pub struct ContextRequest<'a> {
     pub config: &'a Config,
     pub scope: &'a Scope,
     pub prompt: &'a Prompt,
+    pub history: &'a History,
     pub now: Timestamp,
     pub zone: &'a TimeZone,
 }
@@ -70,18 +76,30 @@ struct Choice<'a> {
     reason: Reason,
 }
 
-/// The memories that `wanted` picks and that have anything to do with the query, the best first.
+/// The memories that `wanted` picks and that have anything to do with the query, the best first, each with whether
+/// it is only near in meaning. `codes` are the query's words that mean nothing but themselves, such as `E0502`.
 pub fn recall<'a>(
     catalog: &'a Catalog,
     query: &Prompt,
+    codes: &[&str],
     settings: &Retrieval,
     wanted: impl Fn(&Memory) -> bool,
-) -> Vec<(&'a Memory, Relevance)> {
+) -> Vec<(&'a Memory, Relevance, bool)> {
     let notes: Vec<Note> = catalog.all().filter(|note| wanted(note.memory)).collect();
     let ranked = relevance::rank(&notes, query, settings);
     // Someone who searches can skip a weak hit, so the bar is lower than for what is told unasked.
     let found = ranked.into_iter().take_while(|(_, relevance)| relevance.score > settings.relevance_threshold / 2.0);
-    found.map(|(note, relevance)| (note.memory, relevance)).collect()
+    let has_telling_words = query.keys.iter().any(Keyword::is_telling);
+    let is_near = |note: Note| {
+        let (traits, folded) = (note.traits(), text::fold(&note.memory.text));
+        let shares_a_word =
+            query.keys.iter().any(|key| (key.is_telling() || !has_telling_words) && traits.has_key(key.hash))
+                || query.subjects.iter().any(|subject| traits.subjects.contains(subject));
+        if codes.is_empty() { !shares_a_word } else { !codes.iter().any(|code| folded.contains(&text::fold(code))) }
+    };
+    let is_only_codes = !codes.is_empty() && query.keys.len() <= keys::of_text(&codes.join(" ")).len();
+    let found = found.map(|(note, relevance)| (note.memory, relevance, is_near(note)));
+    found.filter(|&(_, _, near)| !(near && is_only_codes)).collect()
 }
 
 impl<'a> ContextRequest<'a> {
@@ -139,10 +157,10 @@ impl<'a> ContextRequest<'a> {
             let texts: Vec<&str> = choices.iter().take(20).map(|it| &*it.note.memory.text).chain(also).collect();
             2 * texts.iter().filter(|text| text::is_chinese(text)).count() > texts.len()
         });
-        Block::new(chinese, self.zone, self.config.retrieval.token_budget)
+        Block::new(chinese, self.zone, self.config.retrieval.token_budget, 800)
     }
 
-    fn finish(&self, block: Block, choices: &[Choice], mut told: InjectedSet) -> Rendered {
+    fn finish(&self, block: Block, choices: &[Choice], mut told: InjectedSet, conversations: Vec<String>) -> Rendered {
         let ledger = &self.catalog.snapshot.ledger;
         let mut cut = 0;
         let listed = choices.iter().filter(|choice| {
@@ -158,7 +176,7 @@ impl<'a> ContextRequest<'a> {
         let newly_told = candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory);
         told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: ledger.wording(memory)? })));
         let (text, tokens) = block.finish();
-        Rendered { text, explanation: Explanation { candidates, conversations: Vec::new(), tokens }, told }
+        Rendered { text, explanation: Explanation { candidates, conversations, tokens }, told }
     }
 }
 

@@ -9,19 +9,14 @@ use super::block::{Block, MAX_NOTE, Section};
 use super::catalog::Note;
 use super::class::InjectionClass;
 use super::domain::Domain;
-use super::{Choice, ContextRequest, Rendered, conversation, keys, section_of};
+use super::handoff::Handoff;
+use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::config::days;
 use crate::domain::memory::Kind;
-use crate::domain::memory::digest::Digest;
 use crate::domain::memory::told::Reason;
-
-const MAX_EARLIER_CONVERSATIONS: usize = 2;
 
 /// More notes than any block has room for.
 const MAX_LINES: usize = 100;
-
-/// The weight of words that a prompt must share with a digest to be about the same work.
-const SAME_WORK: f32 = 2.0;
 
 /// The order in which the budget is spent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,39 +56,31 @@ impl Priority {
 }
 
 impl ContextRequest<'_> {
-    /// `digests` are the project's latest, newest first.
-    pub fn opening(&self, digests: Vec<Digest>) -> Rendered {
-        let mut choices = self.ranked(1.0);
-        let conversations = self.conversations(digests);
-        let topic = conversations.first().and_then(|digest| digest.summary.topic.as_deref());
-        let mut block = self.block(&choices, topic);
-
-        let queue = self.queue(&mut choices);
+    pub fn opening(&self) -> Rendered {
+        let (mut choices, Handoff { last, others }) = (self.ranked(1.0), self.handoff());
+        let mut block = self.block(&choices, last.iter().chain(&others).find_map(|it| it.summary.topic.as_deref()));
+        let (queue, mut told) = (self.queue(&mut choices), Vec::new());
         let (before, after) = queue.split_at(queue.partition_point(|&(priority, _)| priority <= Priority::Relevant));
-        let last = conversations.first().filter(|_| self.wants_state_of_work());
-        let mut told_of = Vec::new();
+
         fill(&mut block, &mut choices, before);
-        if let Some(last) = last
-            && block.add_all(Section::LastConversation, block.stopping_point(last))
-        {
-            told_of.push(last.session.clone());
-        }
+        let last = last.filter(|last| block.add_stopping_point(last));
         fill(&mut block, &mut choices, after);
-        if let Some(last) = last.filter(|_| !told_of.is_empty()) {
-            block.add_all(Section::LastConversation, block.background(last));
+        let mut conversations = Vec::new();
+        if let Some(last) = last {
+            block.add_background(&last);
+            conversations.push(last.session);
         }
-        for digest in &conversations[usize::from(last.is_some())..] {
-            if block.add(Section::EarlierConversations, &block.digest_in_brief(digest)) {
-                told_of.push(digest.session.clone());
+        for digest in others {
+            if block.add(Section::EarlierConversations, &block.digest_in_brief(&digest)) {
+                conversations.push(digest.session);
             }
         }
-
-        let mut rendered = self.finish(block, &choices, Vec::new());
-        rendered.explanation.conversations = told_of;
-        rendered
+        conversations.extend(self.add_history(&mut block, &mut told));
+        self.add_commands(&mut block);
+        self.finish(block, &choices, told, conversations)
     }
 
-    fn wants_state_of_work(&self) -> bool {
+    pub(super) fn wants_state_of_work(&self) -> bool {
         self.prompt.is_vague() || self.prompt.asks.resume || self.prompt.asks.todos
     }
 
@@ -151,55 +138,6 @@ impl ContextRequest<'_> {
             }
             _ => Some(if has_faded { Priority::Faded } else { Priority::Background }),
         }
-    }
-
-    /// The conversations to tell of: the one whose work the prompt names or else the latest, then a few more.
-    fn conversations(&self, mut digests: Vec<Digest>) -> Vec<Digest> {
-        let records = &self.catalog.snapshot.records;
-        let kept_for = days(self.config.lifecycle.archive_days);
-        digests.retain(|digest| self.sees(Some(&digest.project), digest.role.as_deref()));
-        // Someone who comes back after months still wants the last of the work, but not a passing remark.
-        let last_work = digests.iter().find(|digest| digest.summary.reports_work());
-        let last_work = last_work.filter(|it| it.exchanges > 2 || !it.summary.files.is_empty()).map(|it| it.ended);
-        digests.retain(|digest| {
-            digest.summary.reports_work()
-                && (self.now.duration_since(digest.ended) <= kept_for || Some(digest.ended) == last_work)
-                && records.end_of(&digest.project).is_none_or(|end| digest.ended > end)
-        });
-
-        let named = self.prompt.has_topic.then(|| self.same_work(&digests)).flatten();
-        let mut told = match named {
-            Some(index) => vec![digests.swap_remove(index)],
-            None if self.wants_state_of_work() => {
-                let recent = digests.iter().take_while(|digest| !self.has_faded(digest.ended)).count();
-                let earlier = if self.prompt.is_vague() { MAX_EARLIER_CONVERSATIONS } else { 0 };
-                digests.truncate(recent.clamp(1, 1 + earlier));
-                digests
-            }
-            None => Vec::new(),
-        };
-        for digest in &mut told {
-            conversation::drop_what_is_withheld(digest, self.catalog, |memory| self.sees_memory(memory));
-        }
-        told.retain(|digest| digest.summary.reports_work());
-        told
-    }
-
-    /// The latest of the conversations that share the most with the prompt, if that is enough.
-    fn same_work(&self, digests: &[Digest]) -> Option<usize> {
-        let topical = || self.prompt.keys.iter().filter(|key| key.weight >= keys::TOPICAL);
-        let whole: f32 = topical().map(|key| key.weight).sum();
-        let enough = if self.wants_state_of_work() { keys::TOPICAL } else { SAME_WORK.max(whole / 2.0) };
-        if whole < enough {
-            return None;
-        }
-        let shared = |digest: &Digest| {
-            let about = [&digest.title, &digest.summary.topic, &digest.summary.last_request];
-            let keys = keys::of_text(&about.into_iter().flatten().map(|text| &**text).collect::<Vec<_>>().join("\n"));
-            topical().filter(|wanted| keys.iter().any(|key| key.hash == wanted.hash)).map(|key| key.weight).sum::<f32>()
-        };
-        let scored = digests.iter().map(shared).enumerate().filter(|&(_, shared)| shared >= enough);
-        scored.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
     }
 
     pub(super) fn has_faded(&self, time: Timestamp) -> bool {

@@ -68,6 +68,13 @@ pub fn period_named(text: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>>
     })
 }
 
+/// The first time that a text mentions, as far as now if it follows "since".
+pub fn period_in(text: &str, now: &ZonedDateTime) -> Option<Range<Timestamp>> {
+    let Mention { words, period } = mentions(text, now.date(), Tense::Past).into_iter().next()?;
+    let runs_on = text[..words.end].to_lowercase().contains("since ") || text[words.end..].starts_with("以来");
+    Some(midnight(period.start, now)?..if runs_on { now.timestamp() } else { midnight(period.end, now)? })
+}
+
 fn midnight(date: Date, now: &ZonedDateTime) -> Option<Timestamp> {
     now.time_zone().to_timestamp(date.into()).ok()
 }

@@ -17,9 +17,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use self::catalog::{TurnCatalog, TurnPosition};
-pub use self::dates::period_named;
+pub use self::dates::{period_in, period_named};
 pub use self::excerpt::Excerpt;
 use self::keywords::Postings;
+pub use self::query::codes;
 use self::query::{Query, QueryTerm};
 use self::rank::Evidence;
 use crate::app::App;
@@ -56,6 +57,9 @@ pub struct Hit {
     pub turn: Turn,
     /// Comparable within one search only.
     pub score: f32,
+    /// It has too few of the query's words to be a match, and is only near in meaning.
+    #[serde(default)]
+    pub near: bool,
     #[serde(flatten)]
     pub excerpt: Excerpt,
 }
@@ -201,7 +205,8 @@ impl<'a> SearchRequest<'a> {
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.turn.time.cmp(&a.1.turn.time)));
         let hits = scored.into_iter().take(limit).map(|(score, stored)| {
             let nearest = self.nearest.get(&(stored.row as TurnPosition)).copied().unwrap_or(0);
-            Hit { excerpt: Excerpt::of(&stored.turn.text, query, nearest), turn: stored.turn, score }
+            let near = !self.evidence.has_the_words(stored.row as TurnPosition, &stored.turn.text);
+            Hit { excerpt: Excerpt::of(&stored.turn.text, query, nearest), turn: stored.turn, score, near }
         });
         Ok(hits.collect())
     }

@@ -22,7 +22,7 @@ pub const TERMS_OF_A_QUESTION: usize = 3;
 const ASIDE: f32 = 0.25;
 
 /// Git shortens a commit's name to this.
-const SHORT_HASH: usize = 7;
+pub const SHORT_HASH: usize = 7;
 const MIN_PREFIX: usize = 4;
 
 /// "What did we discuss about X" asks for X.
@@ -40,6 +40,8 @@ static IRREGULAR: LazyLock<Vec<Vec<String>>> =
 pub struct Query {
     pub terms: Vec<QueryTerm>,
     pub phrases: Vec<Phrase>,
+    /// The terms of its [`codes`].
+    pub codes: Vec<String>,
     pub dates: Dates,
     /// Whose words it asks about.
     pub speaker: Option<Speaker>,
@@ -95,7 +97,14 @@ impl Query {
 
         let only_date = main.is_empty() && !all.is_empty();
         let meaning = (!only_literal && !only_date && !undated.trim().is_empty()).then_some(undated);
-        Self { terms, phrases, dates, speaker: named_speaker(text), meaning }
+        Self {
+            terms,
+            phrases,
+            codes: text::terms(&codes(text).join(" ")),
+            dates,
+            speaker: named_speaker(text),
+            meaning,
+        }
     }
 }
 
@@ -128,6 +137,14 @@ impl Phrase {
             !runs_in && !runs_on
         })
     }
+}
+
+/// Error codes, hashes and the like: letters with several digits. A text without one is not about it.
+pub fn codes(text: &str) -> Vec<&str> {
+    let is_code = |word: &&str| {
+        word.bytes().all(|byte| byte.is_ascii_alphanumeric()) && word.bytes().filter(u8::is_ascii_digit).count() >= 3
+    };
+    literals(text).into_iter().filter(is_code).collect()
 }
 
 /// What is quoted, and what looks like code: `snake_case`, `camelCase`, `a/path.rs`, `--flag`, `E0502`.

@@ -7,7 +7,7 @@ use super::dates::Closeness;
 use super::keywords::{
     Postings, WordScores, {self},
 };
-use super::query::{Phrase, Query, TERMS_OF_A_QUESTION};
+use super::query::{Phrase, Query, SHORT_HASH, TERMS_OF_A_QUESTION};
 use crate::domain::turn::Speaker;
 use crate::language::text;
 use crate::store::TurnRow;
@@ -39,6 +39,9 @@ const USER: f32 = 0.05;
 const STEP: f32 = -0.4;
 /// As in "what did you suggest".
 const NAMED_SPEAKER: f32 = 0.15;
+
+/// With less of the query than this, a turn is at best near in meaning.
+const MATCHING: f32 = 0.3;
 
 /// Below this cosine a turn is no match by meaning alone.
 const RELATED: f32 = 0.3;
@@ -75,6 +78,24 @@ impl<'a> Evidence<'a> {
 
     pub fn has_phrase(&self, place: TurnPosition) -> bool {
         self.phrases.contains_key(&place)
+    }
+
+    /// Whether a turn holds enough of the query to be a match, and not only something like it.
+    pub fn has_the_words(&self, place: TurnPosition, text: &str) -> bool {
+        let (turn, query) = (&self.catalog[place], self.query);
+        if !query.codes.is_empty() {
+            let terms = text::terms(text);
+            // A commit matches in its short or long form.
+            return query.codes.iter().any(|code| {
+                terms.iter().any(|term| {
+                    term == code || term.len() >= SHORT_HASH && term.get(..SHORT_HASH) == code.get(..SHORT_HASH)
+                })
+            });
+        }
+        let is_dated = matches!(query.dates.closeness(turn.second), Closeness::Within | Closeness::WithinLongPeriod);
+        // An answer seldom repeats the words of its question.
+        let asked = self.words.coverage[turn.before as usize] * f32::from(self.catalog[turn.before].asks);
+        self.words.coverage[place as usize].max(asked) >= MATCHING || is_dated && query.meaning.is_none()
     }
 
     pub fn has_complete_match(&self) -> bool {

@@ -14,6 +14,8 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         // An entry of a Kubernetes `env` list, or of an XML settings file
         r#"["']?,?[ \t]*(?:\r?\n[ \t]*)?["']?value["']?[ \t]*[:=][ \t]*"#,
+        // A variable of Terraform
+        r#"" \{\s*(?:[a-z]+ *= [^\n]*\s*){0,3}?default *= "#,
         // A YAML block
         r":[ \t]*[>|][+-]?\r?\n[ \t]*",
         // A declaration with a type
@@ -39,16 +41,36 @@ pub(super) fn value_of(text: &str, label: &Label) -> Option<Range<usize>> {
         // In a list of names, the next is no value.
         Announced::Password if is_argument && !label.is_upper_case() => shapes::of(value.text) >= Shape::Weak,
         Announced::Password => is_password(text, label, separator, &value),
+        Announced::Token if label.name.to_ascii_lowercase().contains("api") && value.text.len() >= 8 => {
+            shapes::is_token(value.text) || is_password(text, label, separator, &value)
+        }
+        // Kubernetes gives the name of a secret this way, always in small letters.
+        Announced::Token
+            if label.name == "secret"
+                && value.text.contains(char::is_uppercase)
+                && shapes::of(value.text) >= Shape::Weak =>
+        {
+            true
+        }
         Announced::Token => {
             let is_surely_data = label.is_upper_case() || value.quote.is_some();
             let is_made_up =
                 shapes::of(value.text) == Shape::Strong && value.text.len() >= 8 && !value.text.contains(' ');
-            shapes::is_token(value.text) || (is_made_up && (is_surely_data || shapes::has_symbol(value.text)))
+            shapes::is_token(value.text)
+                || (is_made_up
+                    && (is_surely_data && !value.text.contains(['-', '_']) || shapes::has_symbol(value.text)))
         }
-        Announced::PerhapsPassword => shapes::of(value.text) == Shape::Strong || shapes::is_mixed(value.text),
+        Announced::PerhapsPassword => {
+            shapes::of(value.text) >= if label.is_code { Shape::Weak } else { Shape::Strong }
+                || shapes::is_mixed(value.text)
+        }
         Announced::PerhapsToken => {
             let is_parameter = is_tight && value.text.len() >= 24 && shapes::is_token(value.text);
-            is_parameter || (value.text.len() >= 16 && shapes::is_mixed(value.text))
+            let is_made_up = label.name == "auth"
+                && shapes::of(value.text) >= Shape::Weak
+                && value.text.starts_with(char::is_uppercase)
+                && value.ends_line(text);
+            is_parameter || is_made_up || (value.text.len() >= 16 && shapes::is_mixed(value.text))
         }
         Announced::Account => false,
     };
@@ -83,7 +105,9 @@ fn is_password(text: &str, label: &Label, separator: &str, value: &Value) -> boo
         || rest.starts_with("</")
         || (separator == "=" && !rest.starts_with([',', ')', '(']))
         || (separator.contains([':', '：']) && [", ", ". ", "，", "。"].iter().any(|end| rest.starts_with(end)));
-    let is_code = shape == Shape::Name && shapes::is_variable(value.text) && !label.is_upper_case();
+    // A settings file doesn't indent, and code does.
+    let is_statement = separator == " = " && text[..label.place.start].ends_with([' ', '\t']);
+    let is_code = !label.is_upper_case() && (is_statement || shape == Shape::Name && shapes::is_variable(value.text));
     ends_field && !is_code && !shapes::is_remark(value.text) && !names_a_password(value.text)
 }
 
@@ -108,7 +132,7 @@ pub(super) fn column_of(text: &str, label: &Label) -> Vec<Range<usize>> {
     };
     let (column, later) = (before.matches(delimiter).count(), after[..length].matches(delimiter).count());
     let is_secret = |cell: &str| match label.announces {
-        Announced::Password => shapes::of(cell) >= Shape::Weak && !cell.contains(' '),
+        Announced::Password => shapes::of(cell) >= Shape::Weak,
         Announced::Token | Announced::PerhapsToken => cell.len() >= 16 && shapes::is_token(cell),
         Announced::PerhapsPassword => shapes::of(cell) == Shape::Strong,
         Announced::Account => false,
@@ -120,5 +144,5 @@ pub(super) fn column_of(text: &str, label: &Label) -> Vec<Range<usize>> {
         let start = cell.as_ptr().addr() - text.as_ptr().addr();
         start..start + cell.len()
     };
-    cells.filter(|cell| is_secret(cell)).map(place).collect()
+    cells.filter(|cell| !cell.contains(' ') && is_secret(cell)).map(place).collect()
 }

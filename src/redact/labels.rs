@@ -30,13 +30,14 @@ pub(super) struct Label<'a> {
 }
 
 /// Every English label holds one of these.
-const STEMS: &str = "pass pw psk secret token key auth cred salt pepper sig sk bearer login user root admin ssh wifi \
+const STEMS: &str = "pass pw psk secret token key auth cred salt pepper sig sk appid bearer login user root admin ssh wifi \
     wi-fi account";
 
-const CHINESE: &[(Announced, &str)] = &[
-    (Announced::Password, "密码 密碼 口令 账密 帳密 帐密 暗号"),
-    (Announced::Token, "密钥 秘钥 密鑰 金鑰 私钥 私鑰 令牌 授权码 授權碼 凭证 凭据 憑證 權杖 激活码 密匙"),
-    (Announced::Account, "账号 帐号 帳號 账户 帳戶 用户名 登录 登陆 登入"),
+/// Labels that are no single English word.
+const PHRASES: &[(Announced, &str)] = &[
+    (Announced::Password, "密码|密碼|口令|账密|帳密|帐密|暗号"),
+    (Announced::Token, "密钥|秘钥|密鑰|金鑰|私钥|私鑰|令牌|授权码|授權碼|凭证|凭据|憑證|權杖|激活码|密匙|盐值"),
+    (Announced::Account, "账号|帐号|帳號|账户|帳戶|用户名|登录|登陆|登入|log in|sign in"),
 ];
 
 /// They may follow the word that matters, as in `DB_PASSWORD_PROD` or `client-key-data`.
@@ -65,8 +66,8 @@ pub(super) fn is_among(word: &str, list: &str) -> bool {
 /// In the order of the text.
 pub(super) fn find(text: &str) -> impl Iterator<Item = Label<'_>> {
     static TRIGGERS: LazyLock<(AhoCorasick, Vec<Option<Announced>>)> = LazyLock::new(|| {
-        let chinese = CHINESE.iter().flat_map(|&(kind, words)| words.split(' ').map(move |word| (word, Some(kind))));
-        let (words, kinds): (Vec<&str>, _) = STEMS.split(' ').map(|stem| (stem, None)).chain(chinese).unzip();
+        let phrases = PHRASES.iter().flat_map(|&(kind, words)| words.split('|').map(move |word| (word, Some(kind))));
+        let (words, kinds): (Vec<&str>, _) = STEMS.split(' ').map(|stem| (stem, None)).chain(phrases).unzip();
         let mut builder = AhoCorasick::builder();
         builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
         (builder.build(words).expect("the triggers are few"), kinds)
@@ -83,7 +84,7 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Label<'_>> {
         let start = found.start() - text[..found.start()].bytes().rev().take_while(is_in_name).count();
         read_to = found.end() + text[found.end()..].bytes().take_while(is_in_name).count();
         let name = text[start..read_to].trim_end_matches(['.', '-']);
-        let words = words_of(Some(name).filter(|name| name.len() <= 80)?);
+        let words = words_of(Some(name).filter(|name| name.len() <= 80 && !name.eq_ignore_ascii_case("1password"))?);
         let announces = announced_by(&words, &text[..start])?;
         let is_code = name.contains(['_', '.']) || name.starts_with('-') || (words.len() > 1 && name != "WiFi");
         Some(Label { name, place: start..start + name.len(), announces, is_code })
@@ -91,6 +92,18 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Label<'_>> {
 }
 
 impl Label<'_> {
+    /// Whether it only says what kind of thing the next word is, as in "password reset" and "密码框".
+    pub fn is_attribute(&self, text: &str) -> bool {
+        const NOUNS: &str = "field reset hash hashing policy manager page form input strength validation length check \
+        rules column flow recovery authentication auth login prompt";
+        let rest = &text[self.place.end..];
+        let next_word = rest.strip_prefix(' ').and_then(|rest| rest.split(|it: char| !it.is_ascii_alphabetic()).next());
+        next_word.is_some_and(|word| is_among(word, NOUNS))
+            || ["框", "字段", "接口", "页面", "强度", "策略", "规则", "校验", "登录", "长度"]
+                .iter()
+                .any(|noun| rest.starts_with(noun))
+    }
+
     /// As the names of environment variables are.
     pub fn is_upper_case(&self) -> bool {
         self.name.len() > 4 && self.name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_lowercase())
@@ -129,7 +142,7 @@ fn announced_by(words: &[&str], before: &str) -> Option<Announced> {
         "pass" if follows("proxy fastcgi uwsgi grpc render first second single one multi must should all") => {
             return None;
         }
-        "pw" | "psk" | "masterauth" => Announced::Password,
+        "pw" | "psk" | "masterauth" | "bindpw" | "rootpw" => Announced::Password,
         _ if ends_in("password passwd passphrase passcode pwd pass") && !is_among(last, NOT_PASSWORDS) => {
             Announced::Password
         }
@@ -138,7 +151,7 @@ fn announced_by(words: &[&str], before: &str) -> Option<Announced> {
         "key" | "keys" if follows(OPEN_KEYS) => return None,
         "key" | "keys" if follows(SECRET_KEYS) || !earlier.is_empty() => Announced::Token,
         "auth" if earlier.last().is_some_and(|word| is_among(word, "redis basic")) => Announced::Password,
-        "key" | "keys" | "auth" | "sig" | "sk" | "salt" | "pepper" => Announced::PerhapsToken,
+        "key" | "keys" | "auth" | "sig" | "sk" | "appid" | "salt" | "pepper" => Announced::PerhapsToken,
         "signature" if !earlier.is_empty() => Announced::PerhapsToken,
         "bearer" | "authorization" | "secrets" => Announced::Token,
         _ if ends_in("secret token") || last.strip_suffix("key").is_some_and(|it| is_among(it, SECRET_KEYS)) => {

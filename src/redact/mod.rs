@@ -14,6 +14,7 @@ mod rules;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod unlabelled;
 mod values;
 
 use std::fmt;
@@ -132,6 +133,7 @@ impl Redactor {
 /// The secrets that the text itself gives away, by their form or by a label.
 fn recognised(text: &str) -> Vec<Range<usize>> {
     let mut places = rules::find(text);
+    places.extend(unlabelled::find(text));
     let mut masked_to = 0;
     for label in labels::find(text) {
         // A long key holds the letters of many labels.

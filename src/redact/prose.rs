@@ -8,6 +8,7 @@ use regex::Regex;
 use super::labels::{self, Announced, Label, is_among};
 use super::shapes::{self, Shape};
 use super::values::{self, Value};
+use crate::language::text;
 
 /// How far from its label a secret can stand, in bytes.
 const REACH_AFTER: usize = 140;
@@ -19,7 +20,7 @@ const EXCHANGE: usize = 400;
 const USUAL_USERS: &str = "root admin administrator sa postgres ubuntu test user guest elastic system";
 
 /// How the words between a label and a value tie the two, from loosest to closest.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tie {
     /// "the password that Ann gave me, X, fails"
     Near,
@@ -42,10 +43,10 @@ impl Tie {
         let rest = between.trim_end_matches([' ', '　', '*', '(', '（']);
         if STATED.is_match(between) {
             Self::Stated
-        } else if rest.chars().all(|it| " 　,，-—–>→|/就都用".contains(it)) {
+        } else if rest.chars().all(|it| " 　,，-—–>→|/就都用的".contains(it)) {
             Self::Adjacent
         } else if [" is", " are", " was", "'s", "’s", " to", " be"].iter().any(|end| rest.ends_with(end))
-            || rest.ends_with([':', '：', '=', '是', '为', '為', '成', '→'])
+            || rest.ends_with([':', '：', '=', '/', '+', '是', '为', '為', '成', '→'])
         {
             Self::Introduced
         } else {
@@ -58,9 +59,9 @@ impl Tie {
 pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
     let (from, mut secrets) = (label.place.end, Vec::<Range<usize>>::new());
     let reach = from..text.floor_char_boundary(from + REACH_AFTER);
-    // Only a password can do without a digit, and most labels are in sentences that have none.
+    // Most labels are in sentences with no digit or symbol, where only a plain password could stand.
     let window = &text[from..text.floor_char_boundary(reach.end + 20)];
-    if label.announces != Announced::Password && !window.contains(|character: char| character.is_ascii_digit()) {
+    if label.announces != Announced::Password && !has_digit_or_symbol(window) {
         return secrets;
     }
     for value in values::within(text, reach) {
@@ -74,15 +75,41 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
         }
         // In `checkout-token@v4` the label is part of a longer word.
         let goes_on_from_label = between.is_empty() && label.name.is_ascii() && !value.text.starts_with('/');
-        if goes_on_from_label
-            || label.announces != Announced::Password && !value.text.contains(|it: char| it.is_ascii_digit())
-        {
+        if goes_on_from_label || label.announces != Announced::Password && !has_digit_or_symbol(value.text) {
             continue;
         }
         // An assignment that held no password is code, and no statement.
         let is_assigned = matches!(between.trim(), ":" | "=")
             && !matches!(label.announces, Announced::Token | Announced::PerhapsToken);
-        let tie = if is_assigned { Tie::Adjacent } else { Tie::of(between) };
+        let tie = match Tie::of(between) {
+            _ if is_assigned => Tie::Adjacent,
+            // "I set the password to…", but not "use the password to…".
+            Tie::Introduced
+                if between == " to " && follows(text, label, 6, "set reset change changed update updated") =>
+            {
+                Tie::Stated
+            }
+            Tie::Adjacent
+                if between == " "
+                    && !label.is_code
+                    && !label.is_attribute(text)
+                    && follows(text, label, 3, "using with")
+                    && follows(text, label, 2, "the") =>
+            {
+                Tie::Stated
+            }
+            Tie::Adjacent if label.is_code && between == " " && value.quote == Some('"') => Tie::Stated,
+            // In a Chinese sentence, an English word stands out enough.
+            Tie::Adjacent | Tie::Introduced
+                if !label.name.is_ascii()
+                    && value.text.len() >= 8
+                    && ends_sentence(&text[value.after..])
+                    && shapes::of(value.text) == Shape::Word =>
+            {
+                Tie::Stated
+            }
+            tie => tie,
+        };
         let is_in_next_sentence =
             between.contains(['。', '？', '！']) || [". ", "? ", "! "].iter().any(|it| between.contains(it));
         if label.is_code && tie < Tie::Adjacent && between != " to " {
@@ -93,8 +120,13 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
             let since = text.get(last.end..value.start).unwrap_or_default();
             since.len() > 3 && !["to ", "new", "成", "为", "新", ">", "→"].iter().any(|it| since.contains(it))
         });
+        let is_second_of_two = tie > Tie::Near && between.trim_end().ends_with(['/', '+']);
         let announces = match label.announces {
-            Announced::Password | Announced::PerhapsPassword if follows_one => Announced::Account,
+            Announced::Password | Announced::PerhapsPassword if follows_one || label.is_attribute(text) => {
+                Announced::Account
+            }
+            // As in "account: ann / X".
+            Announced::Account if is_second_of_two && value.text.contains(char::is_uppercase) => Announced::Password,
             Announced::Password if is_in_next_sentence && tie == Tie::Introduced => Announced::PerhapsPassword,
             Announced::Password | Announced::PerhapsPassword if is_in_next_sentence => Announced::Account,
             announces => announces,
@@ -119,7 +151,7 @@ pub(super) fn before(text: &str, label: &Label) -> Vec<Range<usize>> {
     let end = label.place.start;
     let near = &text[text.ceil_char_boundary(end.saturating_sub(REACH_BEFORE + 40))..end];
     let line = near.rsplit('\n').next().unwrap_or_default();
-    if label.is_code || !line.contains(|character: char| character.is_ascii_digit()) {
+    if label.is_code || !has_digit_or_symbol(line) {
         return Vec::new();
     }
     // The first word may have begun earlier.
@@ -149,10 +181,15 @@ pub(super) fn in_answer(text: &str, request: &str) -> Vec<Range<usize>> {
         let is_whole_answer = values.len() == 1 && text.trim().len() <= value.text.len() + 8;
         let tie = if is_direct && (leads_in || is_whole_answer) {
             Tie::Stated
-        } else if leads_in || is_whole_answer || before.is_empty() {
+        } else if leads_in
+            || is_whole_answer
+            || (lead.is_empty() && before.len() < 12)
+            || (is_direct && value.quote.is_some())
+            || lead.ends_with('/')
+        {
             Tie::Introduced
         } else if is_direct {
-            Tie::Near
+            Tie::of(&format!(" {lead}")).min(Tie::Introduced)
         } else {
             // The request may be about something else, so only an unmistakable secret counts.
             let surer = if announces == Announced::Password { Announced::Account } else { Announced::PerhapsToken };
@@ -168,7 +205,7 @@ pub(super) fn in_answer(text: &str, request: &str) -> Vec<Range<usize>> {
 /// What the end of a turn asks for, and whether it asks for the value in so many words.
 fn requested(turn: &str) -> Option<(Announced, bool)> {
     static DIRECT: LazyLock<Regex> = LazyLock::new(|| {
-        let english = r"what(?:['’]s| is| was| are)|provide|enter|give me|send|paste|share|tell me|remind me|let me know|need (?:the|your|a)|do you have";
+        let english = r"what(?:['’]s| is| was| are)|provide|enter|give me|send|paste|share|tell me|remind me|what the|let me know|need (?:the|your|a)|do you have";
         let chinese =
             "是什么|是什麼|多少|是啥|提供|输入|輸入|告诉|告訴|告知|发给?我|發給?我|给我|給我|[发發贴貼]一下|需要";
         Regex::new(&format!(r"(?i-u:\b)(?:{english})|{chinese}")).expect("the tests run it")
@@ -176,17 +213,21 @@ fn requested(turn: &str) -> Option<(Announced, bool)> {
     let end = turn[turn.ceil_char_boundary(turn.len().saturating_sub(EXCHANGE))..].trim_end();
     let sentences = end.split_inclusive(['\n', '。', '？', '?']).flat_map(|part| part.split_inclusive(". "));
     let request = |sentence: &str| {
-        let announces = labels::find(sentence).find_map(|label| match label.announces {
-            Announced::Password => Some(Announced::Password),
-            Announced::PerhapsPassword if label.name != "pass" => Some(Announced::Password),
-            Announced::Token | Announced::PerhapsToken => Some(Announced::Token),
-            _ => None,
+        let announces = labels::find(sentence).filter(|label| !label.is_attribute(sentence)).find_map(|label| {
+            match label.announces {
+                Announced::Password => Some(Announced::Password),
+                Announced::PerhapsPassword if label.name != "pass" => Some(Announced::Password),
+                Announced::Token | Announced::PerhapsToken => Some(Announced::Token),
+                _ => None,
+            }
         })?;
         let is_short_prompt =
             sentence.len() < 40 && sentence.ends_with(['?', '？', ':', '：']) && end.ends_with(sentence);
         let is_direct =
             DIRECT.is_match(&sentence.to_lowercase()) || (is_short_prompt && sentence.split(' ').count() <= 3);
-        Some((announces, is_direct))
+        // The answer may be to a later question.
+        let rest = &end[sentence.as_ptr().addr() - end.as_ptr().addr() + sentence.len()..];
+        Some((announces, is_direct && !rest.contains(['?', '？'])))
     };
     sentences.filter_map(request).max_by_key(|&(announces, is_direct)| (is_direct, announces == Announced::Password))
 }
@@ -203,9 +244,17 @@ fn is_secret(text: &str, value: &Value, announces: Announced, tie: Tie) -> bool 
             tie == Tie::Stated && (2..=24).contains(&word.chars().count()) && !word.contains(['*', '密'])
         }
         Announced::Password => match shapes::of(word) {
-            Shape::Strong => tie > Tie::Near || !word.contains(['/', '=', '\\']),
+            Shape::Strong if tie == Tie::Near => {
+                let is_numbered = is_long(7) && word.bytes().filter(u8::is_ascii_digit).count() >= 3;
+                let stands_out =
+                    value.quote.is_some() || is_numbered || shapes::has_symbol(word) || shapes::is_mixed(word);
+                stands_out && !word.contains(['/', '=', '\\'])
+            }
+            Shape::Strong => true,
+            Shape::Weak if tie < Tie::Adjacent && shapes::is_hash(word) => false,
             Shape::Weak if word.bytes().all(|byte| byte.is_ascii_digit()) => {
-                (tie == Tie::Stated || tie > Tie::Near && is_long(6)) && !is_an_amount(&text[value.after..])
+                (tie == Tie::Stated || is_long(6) && (tie > Tie::Near || text[..value.start].ends_with(text::is_han)))
+                    && !is_an_amount(&text[value.after..])
             }
             Shape::Weak => {
                 tie == Tie::Stated || (tie > Tie::Near && is_long(6) && !word.contains(['/', ':', '=', '_', '.']))
@@ -230,7 +279,9 @@ fn is_secret(text: &str, value: &Value, announces: Announced, tie: Tie) -> bool 
         Announced::Token => match tie {
             Tie::Stated | Tie::Adjacent => {
                 shapes::is_token(word)
-                    || (shapes::of(word) == Shape::Strong && (tie == Tie::Stated || shapes::has_symbol(word)))
+                    || (shapes::of(word) == Shape::Strong
+                        && (shapes::has_symbol(word) || !word.contains(['-', '_']))
+                        && is_long(8))
             }
             Tie::Introduced => {
                 is_long(20) && shapes::is_token(word) && !word.contains('/') || is_long(20) && shapes::is_mixed(word)
@@ -295,16 +346,30 @@ fn is_alone_below(text: &str, label: &Label, between: &str, value: &Value) -> bo
 
 /// Whether the text before this could be the whole predicate, which "stored" in "is stored in Vault" is not.
 fn ends_clause(rest: &str) -> bool {
-    let next_word = rest.trim_start_matches(' ').split(' ').next().unwrap_or_default();
+    let next_word = rest[..rest.floor_char_boundary(24)].trim_start_matches(' ').split(' ').next().unwrap_or_default();
     let is_chinese_remark =
         ["加密", "哈希", "存", "里", "中", "的", "生成", "字段"].iter().any(|it| next_word.starts_with(it));
     !is_chinese_remark
         && (!next_word.starts_with(|it: char| it.is_ascii_alphanumeric() || "`\"".contains(it))
-            || is_among(next_word, "and but so if now btw please for"))
+            || is_among(next_word, "and but so if now btw please for on too though then until unless"))
 }
 
 fn is_an_amount(rest: &str) -> bool {
     ["位", "次", "个", "秒", "char", "bit", "byte", "digit", "round", "iteration", "time", "second"]
         .iter()
         .any(|unit| rest.trim_start().starts_with(unit))
+}
+
+fn ends_sentence(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with(['\n', '\r', '，', '。', '；'])
+}
+
+/// Whether one of some words is among the last few before a label.
+fn follows(text: &str, label: &Label, few: usize, words: &str) -> bool {
+    let before = &text[text.ceil_char_boundary(label.place.start.saturating_sub(REACH_BEFORE))..label.place.start];
+    before.rsplit(' ').take(few).any(|word| is_among(word, words))
+}
+
+fn has_digit_or_symbol(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit() || b"!@#$%^&".contains(&byte))
 }

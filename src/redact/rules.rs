@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
 use super::checksums;
@@ -31,23 +31,27 @@ const PIECES: &[(&str, &str)] = &[
     ("%NOT_WORD%", r"[^0-9A-Za-z_/\-]"),
 ];
 
-/// How the keys of providers start. The rest has to be random, so a name that starts the same way stays.
-const PREFIXES: &str = "sk- sk_ rk_live_ rk_test_ whsec_ gsk_ csk- xai- pplx- hf_ r8_ fw_ nvapi- tvly- tgp_v1_ pcsk_ \
-    lsv2_ wandb_v1_ jina_ fc- e2b_ rpa_ ABSK bedrock-api-key- AIza AKID LTAI AKLT GOCSPX- ya29. 1//0 \
-    ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent- ATATT ATBB \
-    npm_ pypi- rubygems_ CLOJARS_ dckr_pat_ dckr_oat_ bkua_ sqa_ sqp_ squ_ sgp_ \
-    xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- SG. re_ key- xkeysib- ntn_ secret_ lin_api_ lin_oauth_ figd_ PMAK- \
-    dop_v1_ doo_v1_ dor_v1_ HRKU- nfp_ vcp_ vck_ fm1a_ fm1r_ fm2_ fo1_ cfat_ cfut_ pul- tskey- dapi \
-    sbp_ sb_secret_ napi_ pscale_pw_ pscale_tkn_ xau_ hvs. hvb. dp.st. dp.pt. dp.sa. dp.ct. ops_eyJ AGE-SECRET-KEY- \
-    glc_ glsa_ NRAK- ddapp_ sntrys_ sntryu_ phx_ dt0c01. apify_api_ shpat_ shpss_ shppa_ shpca_ sq0csp- sq0atp- EAAA sk.eyJ";
+/// How the keys of providers start, where nothing else does.
+const PREFIXES: &str = "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ gsk_ \
+    nvapi- tvly- tgp_v1_ pcsk_ lsv2_ wandb_v1_ bedrock-api-key- AIza AKID LTAI AKLT GOCSPX- ya29. \
+    ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent- ATATT \
+    dckr_pat_ dckr_oat_ bkua_ xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- xkeysib- ntn_ lin_api_ lin_oauth_ figd_ \
+    PMAK- dop_v1_ doo_v1_ dor_v1_ HRKU- fm1a_ fm1r_ cfat_ cfut_ tskey- sb_secret_ pscale_pw_ pscale_tkn_ hvs. hvb. \
+    dp.st. dp.pt. dp.sa. dp.ct. ops_eyJ sk.eyJ AGE-SECRET-KEY- glsa_ NRAK- ddapp_ sntrys_ sntryu_ dt0c01. \
+    shpat_ shpss_ shppa_ shpca_ sq0csp- sq0atp-";
+
+/// Names start these ways too, so the rest has to be random.
+const AMBIGUOUS_PREFIXES: &str = "sk- sk_ csk- xai- pplx- hf_ r8_ fw_ jina_ fc- e2b_ rpa_ ABSK 1//0 ATBB npm_ pypi- \
+    rubygems_ CLOJARS_ sqa_ sqp_ squ_ sgp_ SG. re_ key- secret_ nfp_ vcp_ vck_ fm2_ fo1_ pul- dapi sbp_ napi_ xau_ \
+    glc_ phx_ apify_api_ EAAA";
 
 /// `fixtures/secrets` has samples for each, of what it masks and of what it leaves.
 pub(super) const RULES: &[Rule] = &[
     Rule { triggers: &["AKIA", "ASIA"], pattern: r"%B%(A[KS]IA[A-Z0-9]{16})%B%", is_secret: always },
-    // A JSON Web Token
+    // A JSON Web Token, or other JSON that was encoded to be pasted
     Rule {
         triggers: &["eyJ"],
-        pattern: r"%B%(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]+)*)",
+        pattern: r"%B%(eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]+)*|eyJ[A-Za-z0-9_+/-]{100,}=*)",
         is_secret: always,
     },
     // The tokens of Telegram, Terraform Cloud, Microsoft Entra, Mailchimp and Discord have their mark further in.
@@ -97,6 +101,11 @@ pub(super) const RULES: &[Rule] = &[
     },
     // Headers and cookies
     Rule {
+        triggers: &["bearer"],
+        pattern: r"(?i-u:bearer)[ \t]+([A-Za-z0-9._~+/=-]{11,}[A-Za-z0-9=])",
+        is_secret: |token| token.contains(char::is_numeric) && is_literal(token),
+    },
+    Rule {
         triggers: &["authorization"],
         pattern: r#"(?i-u:authorization)["']?[:=,] ?["']?[A-Za-z-]{3,10} ([A-Za-z0-9._~+/=:|-]{8,})"#,
         is_secret: |value| shapes::is_random(value) || value.ends_with('=') || shapes::of(value) == Shape::Strong,
@@ -124,14 +133,25 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         triggers: &["curl ", "smbclient", "lftp ", "http ", "pass:"],
-        pattern: r#"(?:%B%(?:curl|smbclient|lftp|https?)%ARGUMENTS%(?:-[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[A-Za-z0-9._@\\/-]*[:%,]|-pass(?:in|out)? ["']?pass:)([!-~&&[^"'`]]+)"#,
+        pattern: r#"(?:%B%(?:curl|smbclient|lftp|https?)%ARGUMENTS%(?:-[sSLkfiv]*[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[A-Za-z0-9._@\\/-]*[:%,]|-pass(?:in|out)? ["']?pass:)([!-~&&[^"'`]]+)"#,
         is_secret: is_literal,
     },
     Rule {
-        triggers: &["requirepass", "masterauth", "password", "securestring", "htpasswd", "add_user", "/user:"],
-        pattern: r"(?:%B%(?:requirepass|masterauth) |ConvertTo-SecureString (?:-String )?|htpasswd -[A-Za-z]*b[A-Za-z]* (?:[!-~]*[./][!-~]* )?[A-Za-z0-9_-]+ |rabbitmqctl (?:add_user|change_password) [!-~]+ |net use [!-~ ]*/user:[!-~]+ |(?:machine [!-~]+\s+login|wifi connect) [!-~]+\s+password |--password )%VALUE%",
+        triggers: &[
+            "requirepass",
+            "masterauth",
+            "--pass",
+            "password",
+            "securestring",
+            "htpasswd",
+            "add_user",
+            "/user:",
+        ],
+        pattern: r"(?:%B%(?:requirepass|masterauth) |ConvertTo-SecureString (?:-String )?|htpasswd -[A-Za-z]*b[A-Za-z]* (?:[!-~]*[./][!-~]* )?[A-Za-z0-9_-]+ |rabbitmqctl (?:add_user|change_password) [!-~]+ |net use [!-~ ]*/user:[!-~]+ |(?:machine [!-~]+\s+login|wifi connect) [!-~]+\s+password |--pass(?:word|phrase) )%VALUE%",
         is_secret: |value| {
-            is_literal(value) && !shapes::is_remark(value) && !is_among(value, "flag argument parameter switch")
+            is_literal(value)
+                && (value.contains(' ') || !shapes::is_remark(value))
+                && !is_among(value, "flag flags argument arguments parameter options switch")
         },
     },
     Rule {
@@ -144,11 +164,30 @@ pub(super) const RULES: &[Rule] = &[
         pattern: r#"(?:echo|printf)(?: -n)? (?:["']?[a-z_][a-z0-9_-]*:([!-~&&[^"']]+)["']? ?\| ?(?:sudo )?chpasswd|%VALUE% ?\| ?(?:sudo -S|[ -~]*(?:-stdin|--with-token)))"#,
         is_secret: is_literal,
     },
+    Rule {
+        triggers: &["redis-cli", "wandb login", "xfreerdp", "snmp"],
+        pattern: r"(?:redis-cli(?: [!-~]+){0,6} (?i-u:auth) |wandb login |xfreerdp%ARGUMENTS%/p:|snmp[a-z]+%ARGUMENTS%-c )%VALUE%",
+        is_secret: |value| shapes::of(value) >= Shape::Weak,
+    },
+    // Any command that is given a user as well
+    Rule {
+        triggers: &[" -u", "--user"],
+        pattern: r" (?:-[uU] ?|--user(?:name)?[ =])[A-Za-z][!-~]*%ARGUMENTS%-[pP] ?%VALUE%",
+        is_secret: |value| {
+            shapes::of(value) >= Shape::Weak && value.contains(char::is_alphabetic) && !value.contains([':', '/'])
+        },
+    },
+    // Every value of a Kubernetes secret, whatever its name
+    Rule {
+        triggers: &["kind: Secret"],
+        pattern: r"(?m)^ +[A-Za-z0-9._-]+: ([A-Za-z0-9+/]{6,}={1,2}|(?:[A-Za-z0-9+/]{4}){3,})\r?$",
+        is_secret: |value| value.ends_with('=') || shapes::is_mixed(value),
+    },
     // A call that takes a user and then a password
     Rule {
         triggers: &["auth", "login(", "connect", "credential", "wifi.begin("],
-        pattern: r#"(?i-u:(?:auth ?= ?|auth|auth\.basic|authenticate|login|connect|connection|credentials?|wifi\.begin)\()(?:[^()\n]{1,160}, ?)?["'][^"'\n]+["'], ?["']([^"'\n]+)["'][,)]"#,
-        is_secret: |value| shapes::of(value) >= Shape::Weak && value.len() >= 6,
+        pattern: r#"(?i-u:(?:auth ?= ?|auth|auth\.basic|authenticate|login|connect|connection|credentials?|wifi\.begin)\()[^()\n]{1,160}, ?["']([^"'\n]+)["'][,)]"#,
+        is_secret: |value| shapes::of(value) == Shape::Strong || shapes::is_mixed(value),
     },
     // Several words: a wallet's seed, a passphrase, and the application password of a mail account
     Rule {
@@ -158,8 +197,8 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         triggers: &["passphrase", "password", "_pass", "专用密码"],
-        pattern: r#"(?:(?i-u:pass(?:word|phrase)|_pass)|专用密码)%OF%(?: is |[:=：是] ?)["']?([a-z]{3,}(?: [a-z]{3,}){3,7})(?:["']|[.,;!]?(?:\r?\n|$)|[.,;!] |[，。])"#,
-        is_secret: |words| has_no_grammar(words) && !shapes::is_remark(words.split(' ').next().unwrap_or_default()),
+        pattern: r#"(?:(?:(?i-u:pass(?:word|phrase))|专用密码)%OF%(?: is |[:=：是] ?)["']?([a-z]{3,}(?: [a-z]{3,}){2,7})|_PASS=([a-z]{4}(?: [a-z]{4}){3}))(?:["']|[.,;!]?(?:\r?\n|$)|[.,;!] |[，。])"#,
+        is_secret: |words| has_no_grammar(words) && !words.split(' ').take(2).any(shapes::is_remark),
     },
     // A mailbox's authorisation code is sixteen small letters.
     Rule {
@@ -172,8 +211,13 @@ pub(super) const RULES: &[Rule] = &[
     },
     // Numbers
     Rule {
-        triggers: &["pin", "cvv", "cvc", "door code", "gate code", "alarm code", "安全码"],
-        pattern: r"(?:%B%(?:PIN|(?i-u:my (?:[a-z]+ )?pin|pin (?:code|number)|cv[vc]|(?:door|gate|alarm) code))|(?i-u:pin) ?[码碼]|安全码)%OF%%IS%([0-9]{3,8})%B%",
+        triggers: &["backup code", "recovery code", "恢复码", "備用碼", "备用码"],
+        pattern: r"(?:(?i-u:(?:backup|recovery) codes?)|恢复码|[备備]用[码碼])%OF%%IS%((?:[A-Za-z0-9-]*[0-9][A-Za-z0-9-]*[ ,\n]+)*[A-Za-z0-9-]*[0-9][A-Za-z0-9-]*)",
+        is_secret: |codes| codes.len() >= 8,
+    },
+    Rule {
+        triggers: &["pin", "cvv", "cvc", "door code", "gate code", "alarm code", "safe code", "unlock code", "安全码"],
+        pattern: r"(?:%B%(?:PIN|(?i-u:my (?:[a-z]+ )?pin|pin (?:code|number)|cv[vc]|(?:door|gate|alarm|safe|unlock) code))|(?i-u:pin) ?[码碼]|安全码)%OF%%IS%([0-9]{3,8})%B%",
         is_secret: always,
     },
     Rule {
@@ -250,6 +294,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         numbers.any(|run| run.len() >= 15 && run.iter().filter(|it| it.is_ascii_digit()).count() >= 15);
 
     let mut secrets = providers_keys(text);
+
     for (row, rule) in RULES.iter().enumerate() {
         if !(triggered[row] || rule.triggers.is_empty() && has_long_number) {
             continue;
@@ -267,19 +312,28 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 
 fn providers_keys(text: &str) -> Vec<Range<usize>> {
     const SHORTEST_REST: usize = 16;
-    let is_in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte);
-    let runs = text.as_bytes().split(|byte| !is_in_key(byte)).filter(|run| run.len() > SHORTEST_REST);
-    let key_in = |run: &[u8]| {
-        let offset = run.as_ptr().addr() - text.as_ptr().addr();
-        let run = Some(text[offset..offset + run.len()].trim_end_matches('.')).filter(|run| shapes::is_random(run))?;
-        let mut starts = [0].into_iter().chain(run.match_indices(['=', '/']).map(|(at, _)| at + 1).take(8));
-        let start = starts.find(|&start| {
-            let mut rests = PREFIXES.split_ascii_whitespace().filter_map(|prefix| run[start..].strip_prefix(prefix));
-            rests.any(|rest| rest.len() >= SHORTEST_REST && shapes::is_token(rest))
-        })?;
-        Some(offset + start..offset + run.len())
-    };
-    runs.filter_map(key_in).collect()
+    static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let prefixes = PREFIXES.split(' ').chain(AMBIGUOUS_PREFIXES.split(' '));
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(prefixes).expect("the prefixes are few")
+    });
+    let (mut keys, mut read_to) = (Vec::new(), 0);
+    for prefix in STARTS.find_iter(text) {
+        let before = &text[..prefix.start()];
+        let starts_word =
+            !before.ends_with(|it: char| it.is_ascii_alphanumeric() || "_-".contains(it)) || before.ends_with("\\n");
+        if prefix.start() < read_to || !starts_word {
+            continue;
+        }
+        let is_in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte);
+        read_to = prefix.end() + text[prefix.end()..].bytes().take_while(is_in_key).count();
+        let rest = text[prefix.end()..read_to].trim_end_matches('.');
+        let is_placeholder = || ["xxxx", "your", "..."].iter().any(|it| rest.to_ascii_lowercase().contains(it));
+        let is_sure = || PREFIXES.split(' ').any(|sure| *sure == text[prefix.range()]) && !is_placeholder();
+        if rest.len() >= SHORTEST_REST && (shapes::is_token(rest) || is_sure()) {
+            keys.push(prefix.start()..prefix.end() + rest.len());
+        }
+    }
+    keys
 }
 
 fn compile(pattern: &str) -> Regex {

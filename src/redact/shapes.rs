@@ -30,20 +30,21 @@ static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
         r"%[A-Za-z_]+%.*|&#?[a-z0-9]+;.*|\+[a-z]+[A-Z][a-z]+[A-Za-z0-9]{0,4}|%\(?[a-z_]*\)?s|#?[<{\[(].*|--?[a-z][a-z-]*(?:=.*)?|[&*:@#!]{1,2}[A-Za-z_][A-Za-z_./-]*",
         r"[A-Z]+(?:_[A-Z][A-Z0-9]*)+|.*\[REDACTED.*|#[0-9]{1,6}|#[0-9A-Fa-f]{6}",
         // Placeholders
-        r"(?i:[x*.|>=_-]+|(?:your|some|enter|insert|replace|paste)[_-].*|.*[_-]here|.*(?:\.\.\.|\*\*\*|xxx).*)",
+        r"(?i:[x*.|>=_-]+|(?:your|some|enter|insert|replace|paste)[_-].*|(?:test|dummy|fake|mock|sample|example)[_-][a-z_-]+|.*[_-]here|.*(?:\.\.\.|\*\*\*|xxx).*)",
         // Places
         r"(?:~|\.\.?)?/[A-Za-z._][A-Za-z0-9._/\[\]:*-]*|[A-Z]:\\.*|.*://.*|\.[a-z.]+|[a-z0-9._+-]+@[A-Za-z0-9.-]+\.[a-z]{2,}",
         r"[A-Za-z0-9@._/\[\]-]+\.(?:[a-z]{1,4}|local|conf|swift|plist|properties)(?:[:#][L0-9:-]+)?|[a-z0-9._@-]+(?:/[a-z0-9._-]*){2,}",
         r"[a-z]+@[a-z][a-z-]*[0-9]{0,2}|[a-z]+@[0-9.]{7,15}(?::.*)?|(?:localhost|[0-9.:]+):[0-9]+",
-        // Calls, generics and subscripts
+        // Code: calls, generics, subscripts, members, format strings and escapes
         r#"[&*]?[A-Za-z_$][A-Za-z0-9_.:!?>$-]*[(\[<{](?:[A-Za-z_$&{\[][^!@#%^]*|[0-9]*(?:[,)\]"'`].*)?)"#,
+        r"(?:self|this)\.[A-Za-z0-9_.]+|[A-Z][A-Za-z:]*#[a-z_]+!?|[A-Za-z_]*::?[A-Za-z<].*::.*|::?<.*|//.*|.*%s(?:[ :/].*)?|.*\\[A-Za-z].*",
         // Versions, dates, ranges, amounts and tickets
         r"(?:[A-Za-z@/_-]+[@^~=-]*)?v?[0-9]+(?:\.[0-9x]+)+(?:[-+][a-z0-9.]*)?|[A-Za-z@/-]+[@#]v?[0-9]{1,2}|20[0-9]{2}-[0-9T:.Z-]{5,}",
         r"[0-9]+(?:[-~+][0-9]{0,2})?[-+][a-z]*|[0-9]{1,3}-[0-9]{1,3}|[0-9,]+(?:[kKMG]i?B?|ms|s|m|h|d|px|%|x|th|bits?)|[A-Z]{2,6}-[0-9]{1,5}",
         // Algorithms and standards
         r"(?i:(?:[bs]crypt|argon2?(?:id?|d)?|pbkdf2|md5|(?:hmac-?)?sha-?[0-9]{1,3}|aes-?[0-9]{0,3}|rsa-?[0-9]{0,4}|sm[234]|base(?:32|64)|utf-?8|utf8mb4|ed25519|oauth2?|wpa[23]?|[hre]s(?:256|384|512)|rfc-?[0-9]{3,4}|iso-?[0-9]{4,5}|x509|pkcs#?[0-9]+|[a-z]+_sha2(?:56)?_password)(?:[-_/][a-z0-9]+)*)",
         // Types, and what says that there is no value
-        r"(?i:1password|bitwarden|vault|hash|null|none|nil|undefined|true|false|empty|string|text|bytes|boolean|bool|number|varchar|required|optional|pass(?:word|wd)?|secret|token)",
+        r"(?i:1password|bitwarden|vault|hash|null|none|nil|undefined|true|false|empty|string|text|bytes|boolean|bool|number|varchar|required|optional|placeholder|redacted|pass(?:word|wd)?|secret|token)",
     ];
     Regex::new(&format!("^(?-u:{})$", shapes.join("|"))).expect("the tests run it")
 });
@@ -109,7 +110,7 @@ pub(super) fn is_remark(text: &str) -> bool {
         still fine okay good same different present absent lost gone sent kept read back next first last also just \
         that this what when which with without from into only both either neither nothing something everything \
         important irrelevant relevant sufficient consistent persistent permanent constant static dynamic global \
-        local critical essential identical normal special separate accurate appropriate clear hard easy done \
+        local critical essential identical normal special separate accurate appropriate clear hard easy done down itself alone too now \
         value input field data body form user name none other another else such very quite rather already \
         prompt manager policy length yes nope sure thanks sorry skip stop wait later continue cancel retry \
         proceed unsure dunno";
@@ -147,8 +148,13 @@ pub(super) fn is_random(text: &str) -> bool {
         // A long name has many words, but each has several letters.
         Some(pairs.filter(change).count()).filter(|changes| 6 * changes >= run.len().min(60)).unwrap_or(0)
     };
-    let runs = text.split(|character: char| !character.is_ascii_alphanumeric());
-    let (all, most) = runs.map(changes).fold((0, 0), |(all, most), run| (all + run, most.max(run)));
+    let mut runs = text.split(|character: char| !character.is_ascii_alphanumeric());
+    let (all, most) = runs.clone().map(changes).fold((0, 0), |(all, most), run| (all + run, most.max(run)));
     let has_digit = text.contains(|character: char| character.is_ascii_digit());
-    if has_digit { most >= 3 || all >= 6 } else { most >= 5 && 5 * most >= text.len() }
+    let is_unbroken = |run: &str| {
+        let humps =
+            run.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        run.len() >= 20 && humps.count() <= 1 && run.contains(char::is_numeric) && run.contains(char::is_alphabetic)
+    };
+    if has_digit { most >= 3 || all >= 6 || runs.any(is_unbroken) } else { most >= 5 && 5 * most >= text.len() }
 }

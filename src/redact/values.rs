@@ -23,8 +23,9 @@ impl<'a> Value<'a> {
     /// The quoted text or the bare word that starts exactly there.
     pub fn at(text: &'a str, start: usize) -> Option<Self> {
         let rest = &text[start..text.floor_char_boundary(start + MAX_JUDGED)];
-        // In JSON within JSON, the quotes are escaped.
-        let escape = usize::from(rest.starts_with("\\\""));
+        // In JSON within JSON the quotes are escaped, and in code a letter may say what kind of string it is.
+        let escape =
+            usize::from(["\\\"", "r'", "r\"", "b'", "b\"", "f'", "f\""].iter().any(|start| rest.starts_with(start)));
         let first = rest[escape..].chars().next()?;
         let Some(&(open, close)) = QUOTES.iter().find(|(open, _)| *open == first) else {
             return Self::bare(text, start);

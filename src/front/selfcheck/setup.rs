@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::{CheckOutcome, CheckResult, INSTALL};
 use crate::config::{Config, Paths};
 use crate::front::install::{ASSISTANTS, Aim, Assistant, Installer};
-use crate::pipeline::formats::{FORMATS, client_folders};
+use crate::pipeline::formats::client_folders;
 use crate::service::daemon::systemd;
 
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";

@@ -17,7 +17,7 @@ use super::files::{is_named_json, is_skipped, lower_name, stamp};
 use crate::app::App;
 use crate::base::id::Id;
 use crate::config::Paths;
-use crate::pipeline::formats::{FORMATS, Format, client_folders};
+use crate::pipeline::formats::{Format, client_folders};
 use crate::pipeline::gate::Excluded;
 
 /// How the names of files end that a browser or an editor is still writing.

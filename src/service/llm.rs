@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Estimate, Operation, Service};
 use crate::app::App;
-use crate::config::ModelSettings;
+
 use crate::domain::project::Project;
 use crate::models::llm::Provider;
 use crate::pipeline::distil;
-use crate::pipeline::forget::erase;
+
 use crate::pipeline::reflect::{self, queue, spending};
 use crate::store::{Spent, TurnRow};
 

@@ -15,9 +15,8 @@ use crate::domain::memory::{Flaw, Memory};
 use crate::domain::project::Project;
 use crate::models::judge::orders;
 use crate::pipeline::gate::Gate;
-pub use crate::pipeline::reflect::backlog::{Estimate, Selection};
 use crate::pipeline::reflect::{self, Verdict, reminder, spending};
-pub use crate::pipeline::reflect::{Packet, Ticket};
+pub use crate::pipeline::reflect::{Estimate, Packet, Selection, Ticket};
 use crate::store::{Reader, Spent};
 
 /// How long after the user typed `/reflect` their assistant may ask for packets.

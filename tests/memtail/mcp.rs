@@ -64,7 +64,7 @@ fn tools_stay_in_the_project_unless_asked() {
     let tools = session.ask("tools/list", json!({}));
     let names: Vec<&str> =
         tools["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["read_around", "recall", "remember", "retire", "search", "todos"]);
+    assert_eq!(names, ["read_around", "recall", "reflect", "remember", "retire", "save_reflection", "search", "todos"]);
 
     let hits = session.call("search", json!({"query": "zeppelin"}));
     assert!(hits.contains("hung on a lock") && !hits.contains("The end") && !hits.contains("post"), "{hits}");

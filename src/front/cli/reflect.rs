@@ -13,11 +13,11 @@ use crate::base::files::try_lock_file;
 use crate::config::{Config, HeadlessClient, ModelSettings};
 use crate::domain::memory::{Memory, State};
 use crate::domain::project::Project;
-use crate::models::llm::{Failure, Fault, Provider};
+use crate::models::llm::{Fault, Provider};
 use crate::pipeline::reflect::{self, Verdict, spending};
 use crate::service::daemon::client::Client;
 use crate::service::{
-    AddSpending, Estimate, ListReflections, NextPacket, PlanReflection, PlannedReflection, ReflectionReport, Selection,
+    AddSpending, Estimate, ListReflections, NextPacket, PlanReflection, PlannedReflection, ReflectionReport,
     SubmitReply, UndoReflection,
 };
 use crate::store::Spent;

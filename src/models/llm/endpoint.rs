@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::Mutex;
 use reqwest::blocking::{Client, RequestBuilder};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+
+use serde_json::Value;
 
 use super::{Completion, Failure, Fault, Question, anthropic, openai};
 use crate::base::net;

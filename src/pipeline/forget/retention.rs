@@ -1,5 +1,6 @@
 //! Deletes turns that are older than the user wants to keep. The memories that came from them stay.
 
+use crate::domain::memory::Claim;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -61,8 +62,10 @@ impl Stage for Retention {
             if app.config().storage.backup_minutes > 0 {
                 app.store.back_up_automatically()?;
             }
-            filter_backups(app, |record| {
-                Some(record).filter(|record| !matches!(record, Record::Turn(turn) if turn.time < before))
+            filter_backups(app, |record| match record {
+                Record::Turn(turn) if turn.time < before => None,
+                Record::Claim(claim) if claim.time < before => Some(Record::Claim(Claim { quote: None, ..claim })),
+                other => Some(other),
             })?;
             app.store.drop_traces()?;
             app.store.write(|store| store.set_meta(UNFINISHED, false))?;

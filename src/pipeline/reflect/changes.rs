@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::evidence::{Evidence, Quote, Support};
 use super::known::{Knowledge, Known, content_keys};
@@ -17,7 +17,7 @@ use crate::base::clock;
 use crate::base::id::{Id, IdMap};
 use crate::config::Config;
 use crate::domain::memory::{
-    Act, Action, Author, Change, Claim, Flaw, Kind, Origin, PERSONAL, Patch, Relation, Ruling, Scores, State,
+    Act, Action, Claim, Flaw, Kind, Origin, PERSONAL, Relation, Ruling, Scores,
 };
 use crate::domain::turn::InputMode;
 use crate::language::{subject, text};

@@ -1,6 +1,6 @@
 //! Stores what came of a reply, and takes a reflection back.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Basis, Changes};
@@ -14,7 +14,7 @@ use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Flaw, Reflection};
 use crate::domain::privacy::Tombstone;
-use crate::models::llm::Fault;
+
 use crate::pipeline::gate::{ErasureFilter, Gate};
 use crate::store::Reader;
 
@@ -46,7 +46,7 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<Verdict
         let knowledge = &Knowledge::of(&page, &snapshot, &gate, store)?;
         let basis =
             Basis { reflection: ticket.selection.reflection, page: &page, knowledge, config: &config, redactor };
-        let outlines = reply.digests.iter().map(|written| outline::of(written, ticket, &page, redactor, store));
+        let outlines = reply.digests.iter().map(|written| outline::of(written, &ticket.digests, &ticket.shown, &page, redactor, store));
         Ok((Changes::of(&reply, &basis, store)?, outlines.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?))
     })?;
     // A model that can't quote one turn has not read the page, and its other changes are worth no more.

@@ -5,8 +5,9 @@
 //! [`changes`] to the records, which [`keep`] stores and [`undo`] takes back. The same packet and reply serve the chat,
 //! the command line and the [`Reflector`] stage.
 
-pub mod backlog;
+mod backlog;
 mod changes;
+mod estimate;
 mod evidence;
 mod keep;
 mod known;
@@ -21,6 +22,8 @@ mod secrets;
 pub mod spending;
 mod stage;
 
+pub use self::backlog::Selection;
+pub use self::estimate::Estimate;
 pub use self::keep::{Verdict, keep, undo};
 pub use self::packet::{Packet, Ticket};
 pub use self::stage::{MAX_USELESS, Reflector};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::evidence::share;
-use super::packet::Ticket;
+
 use super::page::{Exchange, Page, tail};
 use super::reply::WrittenDigest;
 use crate::base::id::Id;
@@ -53,12 +53,13 @@ impl Request {
 /// `None` if it was not asked for, or is about something else.
 pub fn of(
     written: &WrittenDigest,
-    ticket: &Ticket,
+    asked: &[(String, Id)],
+shown: &[Id],
     page: &Page,
     redactor: &Redactor,
     store: &Reader,
 ) -> Result<Option<Outline>> {
-    let asked = ticket.digests.iter().find(|(label, _)| *label == written.conversation.trim());
+    let asked = asked.iter().find(|(label, _)| *label == written.conversation.trim());
     let Some(last) = asked.map(|&(_, key)| store.turn(key)).transpose()?.flatten() else { return Ok(None) };
     let (last, old) = (&last.turn, store.outline(&last.turn.session)?);
 
@@ -79,7 +80,7 @@ pub fn of(
         last_report: line(&written.last_report),
         ..Summary::default()
     };
-    let shown = old.into_iter().flat_map(|old| old.shown).chain(ticket.shown.iter().copied()).collect();
+    let shown = old.into_iter().flat_map(|old| old.shown).chain(shown.iter().copied()).collect();
     let (session, project) = (last.session.clone(), last.project.clone());
     Ok(summary.topic.is_some().then_some(Outline { session, project, until: last.time, updates: 0, shown, summary }))
 }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::domain::memory::Kind;
-use crate::models::llm::{self, Fault, object};
+use crate::models::llm::{self, object};
 
 /// More items than this in one list are a model going round in circles.
 const MAX_ITEMS: usize = 200;

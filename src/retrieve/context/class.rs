@@ -47,7 +47,7 @@ impl InjectionClass {
         let is_theirs = !matches!(memory.author, Author::Teammate(_));
         let says_me = words.iter().any(|word| word.cue() == Some(Cue::Me));
         let is_global = memory.project.is_none();
-        let is_sensitive = domain != Domain::Software && SENSITIVE.iter().any(|tag| memory.has_tag(tag));
+        let is_sensitive = domain != Domain::Software && (SENSITIVE.iter().any(|tag| memory.has_tag(tag)) || says_me && names_a_relative(words));
         let is_personal = memory.has_tag(PERSONAL) || is_sensitive || says_me && domain == Domain::Life;
 
         if is_wish && is_theirs && !is_personal && is_answer_style(&folded, words) {
@@ -67,11 +67,14 @@ impl InjectionClass {
 /// It introduces the person, and touches no other part of their life.
 fn is_identity(folded: &str, words: &[Word], domain: Domain, is_global: bool) -> bool {
     let subjects = subject::subjects(words);
-    let is_relative = |word: &Word| word.concept.is_some_and(|it| it.near().any(|near| near.name == "family"));
     INTRODUCTION.are_in(folded)
         && (subjects.iter().any(|it| IDENTITY.contains(&it.name)) || is_global && domain == Domain::Software)
         && subjects.iter().all(|it| !it.personal || IDENTITY.contains(&it.name) || it.name == "place")
-        && !words.iter().any(is_relative)
+        && !names_a_relative(words)
+}
+
+fn names_a_relative(words: &[Word]) -> bool {
+    words.iter().filter_map(|word| word.concept).any(|it| it.near().any(|near| near.name == "family"))
 }
 
 /// It speaks of answers, or of nothing but style. "Keep commit messages short" does neither.

@@ -6,11 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Estimate, Operation, Service};
 use crate::app::App;
-
 use crate::domain::project::Project;
 use crate::models::llm::Provider;
 use crate::pipeline::distil;
-
 use crate::pipeline::reflect::{self, queue, spending};
 use crate::store::{Spent, TurnRow};
 

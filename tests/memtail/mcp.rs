@@ -1,5 +1,6 @@
 //! `mcp`, spoken to as a client does.
 
+use crate::reflect::{MISSED, WORDED, wombat};
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{ChildStdout, Stdio};
 
@@ -109,4 +110,36 @@ fn a_model_can_neither_replace_nor_erase_what_the_user_said() {
     assert!(session.call("recall", json!({"query": "port 6543", "detail": true})).contains("archived]\n  said on"));
     sandbox.run(&["edit", &id, "--state", "active"]);
     assert_eq!(sandbox.memory("6543")["state"], "active");
+}
+
+#[test]
+fn an_assistant_reflects_only_when_the_user_asks_and_only_on_its_own_conversations() {
+    let sandbox = Sandbox::new();
+    let long: Vec<String> = (0..30).map(|step| format!("Step {step}: {}", "why is it slow? ".repeat(55))).collect();
+    sandbox.chat("shop", "old", 3, &[MISSED]);
+    sandbox.chat("shop", "old", 3, &long.iter().map(String::as_str).collect::<Vec<_>>());
+    let other = json!({"role": "user", "content": "Where is the zeppelin?", "cwd": sandbox.project("shop")});
+    let other = sandbox.write("other.jsonl", format!("{other}\n"));
+    sandbox.run(&["import", other.to_str().unwrap(), "--project", &sandbox.project("shop")]);
+    let mut session = Session::in_shop(&sandbox);
+    let reply = json!({"reply": json!({"notes": [wombat("u1")]}).to_string()});
+    assert!(session.call("reflect", json!({})).contains("error: the user has not asked"));
+    assert!(session.call("save_reflection", reply.clone()).contains("error: no packet is out"));
+
+    sandbox.chat("shop", "now", 0, &["/reflect"]);
+    let first = session.call("reflect", json!({}));
+    assert!(first.contains("careful colleague") && first.contains(MISSED) && first.len() < 24_200, "{first}");
+    assert!(session.call("save_reflection", reply.clone()).contains("error: the packet has more parts"));
+    let last = session.call("reflect", json!({}));
+    assert!(last.contains("Step 29") && last.contains("ends here") && !(first + &last).contains("zeppelin"));
+    assert!(session.call("save_reflection", json!({"reply": "I'd rather not."})).contains("error: nothing was saved"));
+    let summary = session.call("save_reflection", reply.clone());
+    assert!(summary.contains("Notes added: 1") && summary.contains("`/reflect all` hands you"), "{summary}");
+    assert_eq!(sandbox.active(), [WORDED]);
+    assert!(session.call("save_reflection", reply).contains("error: no packet is out"));
+
+    sandbox.chat("shop", "now", 0, &["> Done.", "/reflect all"]);
+    assert!(session.call("reflect", json!({})).contains("zeppelin"));
+    sandbox.chat("shop", "now", 0, &["> Reading.", "never mind, fix the footer"]);
+    assert!(session.call("reflect", json!({})).contains("error: the user has not asked"));
 }

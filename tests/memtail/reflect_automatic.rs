@@ -137,3 +137,19 @@ fn a_limit_notice_is_no_answer_and_a_hung_client_is_killed() {
     eventually("its child has ended", || fs::read_to_string(&state).map_or(true, |stat| stat.contains(") Z")));
     assert!(sandbox.run(&["reflect", "--all-projects", "--with", "claude", "--dry-run"]).starts_with("shop: 1 turn"));
 }
+
+#[test]
+fn the_user_hears_of_reflection_once_a_day_when_enough_has_built_up() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 2, &["Why is it slow?"; 30]);
+    sandbox.chat("blog", "b", 2, &["Why is it slow?"]);
+    sandbox.run(&["install", "--yes"]);
+    sandbox.catch_up();
+    let start = |project: &str| {
+        let event = json!({"hook_event_name": "SessionStart", "source": "startup", "cwd": sandbox.project(project)});
+        sandbox.run_with_input(&["hook", "--deadline", "30000"], event.to_string())
+    };
+    assert_eq!(start("blog"), "");
+    assert!(start("shop").contains("type /reflect"));
+    assert_eq!(start("shop"), "");
+}

@@ -43,6 +43,21 @@ fn a_backup_of_format_1_restores() {
     assert_whole(&sandbox);
 }
 
+/// A model reworded one of the judge's statements, rejected another, and found a third.
+#[test]
+fn a_models_reviews_of_format_1_become_a_reflection() {
+    let restored = Sandbox::new();
+    let backup = fs::canonicalize("fixtures/backup-1-reviews.jsonl.gz").unwrap();
+    restored.run(&["restore", "--yes", backup.to_str().unwrap()]);
+    for sandbox in [with_store("store-1-reviews"), restored] {
+        sandbox.run(&["rebuild"]);
+        assert_eq!(sandbox.active(), ["Deploys use Nomad.", "The kettle queue drains at 0300."]);
+        assert!(sandbox.run(&["reflect", "--list", "--all-projects"]).contains("reviews by memtail 0.1"));
+        sandbox.run(&["llm", "discard", "--yes"]);
+        assert_eq!(sandbox.active(), ["Never commit directly to the main branch", "We always deploy with Nomad"]);
+    }
+}
+
 #[test]
 fn a_store_from_a_newer_release_is_refused_and_left_alone() {
     let sandbox = with_store("store-1");

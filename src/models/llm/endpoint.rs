@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::Mutex;
 use reqwest::blocking::{Client, RequestBuilder};
-
 use serde_json::Value;
 
 use super::{Completion, Failure, Fault, Question, anthropic, openai};

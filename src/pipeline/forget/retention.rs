@@ -1,6 +1,5 @@
 //! Deletes turns that are older than the user wants to keep. The memories that came from them stay.
 
-use crate::domain::memory::Claim;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -12,6 +11,7 @@ use crate::app::App;
 use crate::base::fail_point;
 use crate::base::health::Task;
 use crate::config::days;
+use crate::domain::memory::Claim;
 use crate::pipeline::distil;
 use crate::pipeline::maintain::clock_watch;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};

@@ -39,4 +39,3 @@ impl Selection {
         Ok(all.into_iter().filter(wanted).skip(self.skip).collect())
     }
 }
-

@@ -16,9 +16,7 @@ use super::reply::{Citation, Closing, Note, Reply};
 use crate::base::clock;
 use crate::base::id::{Id, IdMap};
 use crate::config::Config;
-use crate::domain::memory::{
-    Act, Action, Claim, Flaw, Kind, Origin, PERSONAL, Relation, Ruling, Scores,
-};
+use crate::domain::memory::{Act, Action, Claim, Flaw, Kind, Origin, PERSONAL, Relation, Ruling, Scores};
 use crate::domain::turn::InputMode;
 use crate::language::{subject, text};
 use crate::models::judge::Finding;

@@ -14,7 +14,6 @@ use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Flaw, Reflection};
 use crate::domain::privacy::Tombstone;
-
 use crate::pipeline::gate::{ErasureFilter, Gate};
 use crate::store::Reader;
 
@@ -46,7 +45,10 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<Verdict
         let knowledge = &Knowledge::of(&page, &snapshot, &gate, store)?;
         let basis =
             Basis { reflection: ticket.selection.reflection, page: &page, knowledge, config: &config, redactor };
-        let outlines = reply.digests.iter().map(|written| outline::of(written, &ticket.digests, &ticket.shown, &page, redactor, store));
+        let outlines = reply
+            .digests
+            .iter()
+            .map(|written| outline::of(written, &ticket.digests, &ticket.shown, &page, redactor, store));
         Ok((Changes::of(&reply, &basis, store)?, outlines.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?))
     })?;
     // A model that can't quote one turn has not read the page, and its other changes are worth no more.

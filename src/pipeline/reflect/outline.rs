@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::evidence::share;
-
 use super::page::{Exchange, Page, tail};
 use super::reply::WrittenDigest;
 use crate::base::id::Id;
@@ -54,7 +53,7 @@ impl Request {
 pub fn of(
     written: &WrittenDigest,
     asked: &[(String, Id)],
-shown: &[Id],
+    shown: &[Id],
     page: &Page,
     redactor: &Redactor,
     store: &Reader,

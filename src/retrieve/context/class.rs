@@ -47,7 +47,8 @@ impl InjectionClass {
         let is_theirs = !matches!(memory.author, Author::Teammate(_));
         let says_me = words.iter().any(|word| word.cue() == Some(Cue::Me));
         let is_global = memory.project.is_none();
-        let is_sensitive = domain != Domain::Software && (SENSITIVE.iter().any(|tag| memory.has_tag(tag)) || says_me && names_a_relative(words));
+        let is_sensitive = domain != Domain::Software
+            && (SENSITIVE.iter().any(|tag| memory.has_tag(tag)) || says_me && names_a_relative(words));
         let is_personal = memory.has_tag(PERSONAL) || is_sensitive || says_me && domain == Domain::Life;
 
         if is_wish && is_theirs && !is_personal && is_answer_style(&folded, words) {

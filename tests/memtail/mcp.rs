@@ -1,11 +1,11 @@
 //! `mcp`, spoken to as a client does.
 
-use crate::reflect::{MISSED, WORDED, wombat};
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::reflect::{MISSED, WORDED, wombat};
 use crate::support::{Daemon, Sandbox};
 
 struct Session {
@@ -115,7 +115,7 @@ fn a_model_can_neither_replace_nor_erase_what_the_user_said() {
 #[test]
 fn an_assistant_reflects_only_when_the_user_asks_and_only_on_its_own_conversations() {
     let sandbox = Sandbox::new();
-    let long: Vec<String> = (0..30).map(|step| format!("Step {step}: {}", "why is it slow? ".repeat(55))).collect();
+    let long: Vec<String> = (0..25).map(|step| format!("Step {step}: {}", "why is it slow? ".repeat(55))).collect();
     sandbox.chat("shop", "old", 3, &[MISSED]);
     sandbox.chat("shop", "old", 3, &long.iter().map(String::as_str).collect::<Vec<_>>());
     let other = json!({"role": "user", "content": "Where is the zeppelin?", "cwd": sandbox.project("shop")});
@@ -131,7 +131,7 @@ fn an_assistant_reflects_only_when_the_user_asks_and_only_on_its_own_conversatio
     assert!(first.contains("careful colleague") && first.contains(MISSED) && first.len() < 24_200, "{first}");
     assert!(session.call("save_reflection", reply.clone()).contains("error: the packet has more parts"));
     let last = session.call("reflect", json!({}));
-    assert!(last.contains("Step 29") && last.contains("ends here") && !(first + &last).contains("zeppelin"));
+    assert!(last.contains("Step 24") && last.contains("ends here") && !(first + &last).contains("zeppelin"));
     assert!(session.call("save_reflection", json!({"reply": "I'd rather not."})).contains("error: nothing was saved"));
     let summary = session.call("save_reflection", reply.clone());
     assert!(summary.contains("Notes added: 1") && summary.contains("`/reflect all` hands you"), "{summary}");

@@ -31,8 +31,8 @@ pub struct Tombstone {
     /// A topic or a purge reaches only what was said until then: the user can always say it again.
     pub time: Timestamp,
     /// Times before `time` that the clock has shown since. What is dated then was said afterwards, so it stays.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    spared: Option<Range<Timestamp>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    spared: Vec<Range<Timestamp>>,
     /// The claims to erase. Undoing a reflection also names its actions, and the reflection itself.
     pub claims: BTreeSet<Id>,
     /// The keys of the stored turns that its topic or purge reached. It reaches them under any date or project.
@@ -65,7 +65,10 @@ impl Tombstone {
 
     /// One made `now` that reaches as far as the `latest` date in the store, in case it is the clock that is behind.
     pub fn reaching(latest: Timestamp, now: Timestamp) -> Self {
-        Self { spared: (latest > now).then(|| now..latest.min(now + SPARED)), ..Self::new(latest.max(now)) }
+        Self {
+            spared: Vec::from_iter((latest > now).then(|| now..latest.min(now + SPARED))),
+            ..Self::new(latest.max(now))
+        }
     }
 
     pub fn add_term(&mut self, term: &str) {
@@ -94,20 +97,22 @@ impl Tombstone {
     }
 
     fn follows(&self, time: Timestamp) -> bool {
-        time <= self.time && self.spared.as_ref().is_none_or(|spared| time <= spared.start || time > spared.end)
+        time <= self.time && self.spared.iter().all(|spared| time <= spared.start || time > spared.end)
     }
 
-    /// The times to spare, if it is dated after `now` and doesn't spare the present yet.
-    fn to_spare(&self, now: Timestamp) -> Option<Range<Timestamp>> {
-        let is_spared =
-            |spared: &Range<Timestamp>| spared.start <= now && spared.end >= self.time.min(now + SPARED / 2);
-        if self.time <= now || self.spared.as_ref().is_some_and(is_spared) {
-            return None;
+    /// Whether it is dated after `now`, and would take what is said in the next hours.
+    fn reaches_the_present(&self, now: Timestamp) -> bool {
+        let soon = self.time.min(now + SPARED / 2);
+        self.time > now && !self.spared.iter().any(|spared| spared.start <= now && spared.end >= soon)
+    }
+
+    fn spare_the_present(&mut self, now: Timestamp) {
+        let end = self.time.min(now + SPARED);
+        match self.spared.iter_mut().filter(|spared| spared.start <= now).max_by_key(|spared| spared.start) {
+            Some(spared) => spared.end = end,
+            // Nobody knows when the clock was set back, so this also spares what was said shortly before.
+            None => self.spared.push(now - SPARED.min(self.time.duration_since(now))..end),
         }
-        // Nobody knows when the clock was set back, so this also spares what was said shortly before it was noticed.
-        let present = now - SPARED.min(self.time.duration_since(now))..self.time.min(now + SPARED);
-        let before = self.spared.as_ref().unwrap_or(&present);
-        Some(if before.start <= now { before.start } else { present.start }..before.end.max(present.end))
     }
 
     fn reaches(&self, project: Option<&Project>, time: Timestamp) -> bool {
@@ -194,13 +199,12 @@ impl Tombstones {
 
     /// Whether one is dated in the future, and would take what is said now. A clock was wrong then, or is now.
     pub fn reach_the_present(&self, now: Timestamp) -> bool {
-        self.all.iter().any(|tombstone| tombstone.to_spare(now).is_some())
+        self.all.iter().any(|tombstone| tombstone.reaches_the_present(now))
     }
 
     pub fn spare_the_present(&mut self, now: Timestamp) {
-        for tombstone in &mut self.all {
-            tombstone.spared = tombstone.to_spare(now).or(tombstone.spared.take());
-        }
+        let ahead = self.all.iter_mut().filter(|tombstone| tombstone.reaches_the_present(now));
+        ahead.for_each(|tombstone| tombstone.spare_the_present(now));
     }
 
     pub fn all(&self) -> &[Tombstone] {

@@ -74,7 +74,7 @@ pub mod internals {
     pub use crate::pipeline::distil::reconcile::{Index, ParsedClaim, conflicts, relate};
     pub use crate::pipeline::distil::{RULES_VERSION, direct};
     pub use crate::pipeline::embed::passages;
-    pub use crate::pipeline::formats::{FORMATS, Layout, Splitter, Transcript};
+    pub use crate::pipeline::formats::{FORMATS, Format, Layout, Splitter, Transcript};
     pub use crate::pipeline::stage::{Next, Stage};
     pub use crate::redact::Redactor;
     pub use crate::retrieve::context::{Catalog, ContextRequest, Prompt};

@@ -30,6 +30,8 @@ pub struct Cursor {
     pub modified: Option<Timestamp>,
     /// Whether words were kept out of its conversation. Only a reading from the start knows their echoes.
     pub has_withheld: bool,
+    /// For a database: the millisecond up to which its changes have been read.
+    pub changed_until: i64,
     pub thread: ParserState,
     /// What is wrong with a last line that has no end, and so may still be being written.
     pub unfinished: Option<Flaw>,
@@ -111,6 +113,8 @@ pub enum Flaw {
     CutOff,
     #[error("its role is neither the user's nor an assistant's")]
     UnknownRole,
+    #[error("its words are in none of the usual fields, such as content or text")]
+    NoContent,
     #[error("kept, but its time is ambiguous or unknown; write it like 2027-01-31 14:00")]
     UnknownTime,
 }

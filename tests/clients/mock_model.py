@@ -1,4 +1,4 @@
-"""A model on loopback that speaks the four clients' APIs, and records what it is sent."""
+"""A model on loopback that speaks the clients' APIs, and records what it is sent."""
 
 import json
 import threading
@@ -62,6 +62,8 @@ class Handler(BaseHTTPRequestHandler):
         stream = next(stream for ending, stream in APIS.items() if path.endswith(ending))
         events = list(stream(self.server.take_call(request)))
         if request.get("stream") or path.endswith("streamGenerateContent"):
+            for choice in events[0].get("choices", []):
+                choice["delta"] = choice.pop("message")
             return self.send("text/event-stream", "".join(map(server_sent, events)))
         return self.send("application/json", json.dumps(events[0]))
 
@@ -126,13 +128,15 @@ def chat_completions(call: ToolCall | None) -> Iterator[Json]:
     if call:
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         message = {"tool_calls": [{"index": 0, "id": fresh_id(), "type": "function", "function": function}]}
-    choice = {"index": 0, "delta": message, "message": message, "finish_reason": "tool_calls" if call else "stop"}
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
     yield {"id": fresh_id(), "model": "mock", "choices": [choice]}
 
 
 def gemini(call: ToolCall | None) -> Iterator[Json]:
     part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": REPLY}
-    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    # Gemini CLI compresses a conversation only if that makes it smaller than this.
+    usage = {"promptTokenCount": 50_000}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage}
 
 
 APIS = {"/messages": anthropic, "/responses": responses, "/chat/completions": chat_completions, "Content": gemini}

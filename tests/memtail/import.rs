@@ -102,7 +102,7 @@ fn what_can_be_read_is_kept_and_the_rest_is_named() {
     let lines = [
         r#"{"role":"user","content":"one","time":"01/02/2027"}"#,
         r#"{"role":"Ann","content":"who?"}"#,
-        r#"{"role":"user","content":"two"}"#,
+        r#"{"role":"assistant","content":"two"}"#,
         r#"{"role":"user","cont"#,
     ];
     sandbox.write("chat.jsonl", lines.join("\n"));
@@ -114,4 +114,74 @@ fn what_can_be_read_is_kept_and_the_rest_is_named() {
     sandbox.write("pasted.json", "```json\n[{\"role\": \"User:\", \"content\": \"three\"}]\n```\n");
     sandbox.run(&["import", "pasted.json"]);
     assert_eq!(texts(&sandbox), ["one", "two", "three"]);
+}
+
+#[test]
+fn an_import_that_yields_nothing_or_only_one_side_fails() {
+    let sandbox = Sandbox::new();
+    let unknown = json!([{"id": "c", "mapping": {"1": {"message": {"speaker": "person", "body": "Hello"}}}}]);
+    let named = json!({"messages": [{"sender": "User", "text": "Hello"}, {"sender": "Some model", "text": "Hi"}]});
+    for (contents, cause) in [
+        (unknown, "no message was found"),
+        (named, "none of the assistant's messages could be read"),
+        (json!([{"role": "user", "content": "<private>Hello</private>"}]), "private, paused"),
+    ] {
+        sandbox.write("chat.json", contents.to_string());
+        let output = sandbox.command(&["import", "chat.json"]).output().unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && complaint.contains(cause), "{complaint}");
+    }
+}
+
+#[test]
+fn conversations_that_only_open_alike_each_keep_their_turns() {
+    let sandbox = Sandbox::new();
+    let chat = |texts: &[&str]| {
+        let said =
+            texts.iter().zip(["human", "gpt"].iter().cycle()).map(|(text, from)| json!({"from": from, "value": text}));
+        json!({"conversations": said.collect::<Vec<_>>()})
+    };
+    let opening = "Can you convert a price for me, please?";
+    let (euros, yen) = (chat(&[opening, "Which?", "Euros."]), chat(&[opening, "Which?", "Yen."]));
+    assert_eq!(added(&sandbox, "one.json", json!([euros]).to_string()), 3);
+    assert_eq!(added(&sandbox, "two.json", json!([euros, yen]).to_string()), 3);
+    let longer = chat(&[opening, "Which?", "Yen.", "160."]);
+    assert_eq!(added(&sandbox, "grown.json", json!([euros, yen, longer]).to_string()), 1);
+    let turns = sandbox.turns();
+    assert_eq!(turns.chunk_by(|a, b| a["session"] == b["session"]).map(<[_]>::len).collect::<Vec<_>>(), [3, 4]);
+}
+
+#[test]
+fn a_newer_export_withdraws_what_was_edited_away_and_an_older_one_does_not_bring_it_back() {
+    let sandbox = Sandbox::new();
+    let message = |id: u32, parent: u32, sender: &str, text: &str| {
+        json!({
+            "uuid": format!("{id:016}"), "parent_message_uuid": format!("{parent:016}"), "sender": sender, "text": text,
+            "created_at": format!("2026-03-02T10:0{id}:00Z"),
+        })
+    };
+    let messages = [
+        message(1, 0, "human", "I am allergic to walnuts."),
+        message(2, 1, "assistant", "Noted."),
+        message(3, 0, "human", "Is a walnut a nut?"),
+        message(4, 3, "assistant", "A seed."),
+    ];
+    let export = |count: usize| json!([{"uuid": "c", "chat_messages": messages[..count]}]).to_string();
+    assert_eq!((added(&sandbox, "older.json", export(2)), sandbox.active().len()), (2, 1));
+    assert_eq!((added(&sandbox, "newer.json", export(4)), sandbox.active().len()), (2, 0));
+    assert_eq!((added(&sandbox, "older.json", export(2)), sandbox.active().len()), (0, 0));
+}
+
+#[test]
+fn names_and_link_titles_stay_in_a_chatgpt_reply() {
+    let sandbox = Sandbox::new();
+    let reply = "Ask \u{e200}entity\u{e202}[\"people\",\"Ada\",0]\u{e201} on \u{e200}url\u{e202}the forum\u{e202}x\u{e201}.\u{e200}cite\u{e202}turn0\u{e201}";
+    let node = |parent, role, text| json!({"parent": parent, "message": {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}}});
+    added(
+        &sandbox,
+        "c.json",
+        json!([{"id": "c", "mapping": {"1": node("0", "user", "Who?"), "2": node("1", "assistant", reply)}}])
+            .to_string(),
+    );
+    assert_eq!(texts(&sandbox), ["Who?", "Ask Ada on the forum."]);
 }

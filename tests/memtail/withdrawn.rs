@@ -191,3 +191,31 @@ fn a_script_is_only_archived_and_a_person_behind_a_wrapper_is_heard() {
     assert_eq!(found(&sandbox, &["--all", "zebra"])[0], script);
     assert!(sandbox.status()["pending"].as_object().unwrap().iter().all(|(task, left)| task == "embed" || left == 0));
 }
+
+#[test]
+fn a_file_that_its_client_cuts_or_rewrites_withdraws_what_is_gone() {
+    let event = |kind: &str, second: i64, data: Value| json!({"type": kind, "id": format!("{second:016}"), "timestamp": at(second), "data": data});
+    let copilot = |second, text: &str| event("user.message", second, json!({"content": text}));
+    let rewind = event("session.info", 30, json!({"infoType": "rewind"}));
+    let cursor = |text: &str| json!({"role": "user", "message": {"content": [{"type": "text", "text": format!("<user_query>{text}</user_query>")}]}});
+    let start = event("session.start", 0, json!({"sessionId": "c1", "context": {"cwd": "/code/shop"}}));
+    for (file, before, after) in [
+        (
+            ".copilot/session-state/c1/events.jsonl",
+            vec![start.clone(), copilot(10, OLD), copilot(20, NEW)],
+            vec![start, copilot(10, OLD), rewind],
+        ),
+        (
+            ".cursor/projects/shop/agent-transcripts/c1.jsonl",
+            vec![cursor(OLD), cursor(NEW)],
+            vec![cursor(OLD), cursor("Add a login page.")],
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        append(&sandbox, file, &before);
+        assert_eq!(kept(&sandbox), [NEW]);
+        sandbox.write(file, "");
+        append(&sandbox, file, &after);
+        assert_eq!(kept(&sandbox), [OLD], "{file}");
+    }
+}

@@ -157,8 +157,10 @@ impl QueuedFile {
         });
         reading.is_live = self.is_live;
         let read = || {
-            let Portion { messages, titles, withdrawals, cursor, position, is_last } = reading.next_portion();
-            (gate.admit_all(messages, titles), withdrawals, cursor, position, is_last)
+            let mut portion = reading.next_portion();
+            let sifted = app.store.read(|store| portion.drop_second_hand(store));
+            let Portion { messages, titles, withdrawals, cursor, position, is_last } = portion;
+            (sifted.and_then(|()| gate.admit_all(messages, titles)), withdrawals, cursor, position, is_last)
         };
         // Text that trips up a parser or the redactor would otherwise hold up every file behind it.
         let (admitted, withdrawals, mut cursor, position, is_last) = panic::catch_unwind(AssertUnwindSafe(read))

@@ -5,6 +5,7 @@
 //! deleted or cut short before it is read loses turns.
 
 mod backlog;
+mod database;
 mod dating;
 mod events;
 mod files;

@@ -3,6 +3,7 @@
 //! Plain lines are followed from their cursor. Any other file is read whole each time that it changes.
 //! When in doubt a file is read again from its start, which the turns' keys make harmless.
 
+use std::collections::HashSet;
 use std::fs::{File, Metadata};
 use std::io::{
     BufReader, Seek, SeekFrom, {self},
@@ -12,8 +13,9 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::database::{self, Conversations};
 use super::dating;
 use super::files::stamp;
 use super::unpack::{BUFFER, NOT_JSON, Package, Text};
@@ -21,7 +23,8 @@ use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::cursor::{Anchor, Cursor, Flaw, ParserState, Trouble};
 use crate::domain::turn::Withdrawal;
-use crate::pipeline::formats::{Format, Layout, Message, Piece, Splitter, Title, Transcript};
+use crate::pipeline::formats::{Database, Format, Layout, Message, Piece, Splitter, Title, Transcript};
+use crate::store::Reader;
 
 /// A portion ends after this much of the file, or of text to keep, which is far more work.
 const PORTION_BYTES: u64 = 8 << 20;
@@ -37,6 +40,8 @@ pub struct FileReader {
     cursor: Cursor,
     transcript: Transcript,
     whole: Option<Whole>,
+    /// Of a database that is being read, with its stamp.
+    conversations: Option<(Conversations, Option<Id>)>,
     pub portion_bytes: u64,
     /// Whether the file was watched since it was last read, so that what is new in it has just been written.
     pub is_live: bool,
@@ -50,6 +55,7 @@ struct Whole {
     /// Of the text that is being read. It counts only if that turns out to be a chat.
     trouble: Trouble,
     has_json: bool,
+    has_turns: bool,
 }
 
 #[derive(Default)]
@@ -77,6 +83,7 @@ impl FileReader {
             cursor,
             transcript,
             whole: None,
+            conversations: None,
             portion_bytes: PORTION_BYTES,
             is_live: false,
         }
@@ -122,6 +129,9 @@ impl FileReader {
 
     /// True at the file's end.
     fn advance(&mut self) -> Result<bool> {
+        if self.conversations.is_some() {
+            return self.read_conversations();
+        }
         if let Some(mut whole) = self.whole.take() {
             let outcome = self.read_whole(&mut whole);
             self.whole = Some(whole);
@@ -131,6 +141,13 @@ impl FileReader {
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path)?;
         let metadata = file.metadata()?;
         ensure!(metadata.is_file(), "it is not a regular file");
+        let format = self.format.or_else(|| database::is_database(&file).then(|| Format::of_database(&self.path)));
+        if let Some((format, queries)) = format.and_then(|format| Some((format, format.database?))) {
+            // Closing any other handle on the file would drop SQLite's locks.
+            drop(file);
+            return self.open_database(format, queries, &metadata);
+        }
+        let was_read = self.cursor.modified.is_some();
         if self.cursor.offset == 0 || !self.has_only_grown(&file, &metadata) {
             self.cursor = self.cursor.rewound();
             self.transcript = Transcript::new(&self.path, self.format, ParserState::default());
@@ -148,14 +165,56 @@ impl FileReader {
             && let Some(package) = Package::of(&file, &self.path, metadata.len())?
         {
             self.cursor.stamp = None;
-            self.whole = Some(Whole { package, text: None, stamp, trouble: Trouble::default(), has_json: false });
+            self.whole = Some(Whole {
+                package,
+                text: None,
+                stamp,
+                trouble: Trouble::default(),
+                has_json: false,
+                has_turns: false,
+            });
             return self.advance();
         }
         let is_at_end = self.read_lines(file)?;
         if !is_at_end {
             self.cursor.stamp = None;
+        } else if self.cursor.trouble.is_none()
+            && self.cursor.unfinished.is_none()
+            && self.transcript.end_conversation()
+            && was_read
+        {
+            // It was rewritten, perhaps only in part so far. Reading it whole again undoes any mistake.
+            self.cursor.inode = 0;
         }
         Ok(is_at_end)
+    }
+
+    fn open_database(&mut self, format: &'static Format, queries: &'static Database, file: &Metadata) -> Result<bool> {
+        self.transcript = Transcript::new(&self.path, Some(format), ParserState::default());
+        self.transcript.modified = Timestamp::try_from(file.modified()?).unwrap_or_default();
+        self.cursor.thread.learn_format(&self.transcript.thread);
+        // A change is in the log a moment before readers can see it, so a fresh log is read once more.
+        let is_settled = !self.is_live || self.transcript.modified + SignedDuration::from_secs(1) < clock::now();
+        self.cursor.stamp = Some(stamp(file));
+        let conversations = Conversations::changed_since(&self.path, queries, self.cursor.changed_until)?;
+        self.conversations = Some((conversations, self.cursor.stamp.take().filter(|_| is_settled)));
+        self.read_conversations()
+    }
+
+    fn read_conversations(&mut self) -> Result<bool> {
+        let Some((conversations, stamp)) = &mut self.conversations else { return Ok(true) };
+        let (mut budget, mut bytes) = (Budget::until(self.portion_bytes), 0);
+        while !budget.is_spent(bytes, &self.transcript) {
+            let Some((record, changed)) = conversations.next()? else {
+                self.cursor.stamp = *stamp;
+                return Ok(true);
+            };
+            self.transcript.read(Piece::Record(record.as_bytes()));
+            self.transcript.end_conversation();
+            self.cursor.changed_until = changed.min(clock::now().as_millisecond());
+            bytes += record.len() as u64;
+        }
+        Ok(false)
     }
 
     fn has_only_grown(&self, file: &File, now: &Metadata) -> bool {
@@ -230,13 +289,24 @@ impl FileReader {
             }
             ensure!(whole.has_json, NOT_JSON);
             ensure!(self.cursor.thread.format().is_some(), no_chat(whole.trouble.flaws.first().map(|&(_, flaw)| flaw)));
+            // A client's own file is empty until its first prompt.
+            ensure!(whole.has_turns || self.format.is_some(), no_turns(&self.cursor));
             self.cursor.stamp = Some(whole.stamp);
             return Ok(true);
         };
+        if let Layout::Text(name) = text.layout
+            && let Some(format) = Format::named(name)
+        {
+            self.transcript.read_text(format, text)?;
+        }
         let mut budget = Budget::until(text.offset + self.portion_bytes);
-        while !budget.is_spent(text.offset, &self.transcript) {
+        while matches!(text.layout, Layout::Text(_)) || !budget.is_spent(text.offset, &self.transcript) {
             let start = text.offset;
             let Some(piece) = text.next_piece()? else {
+                if whole.trouble.is_none() {
+                    self.transcript.end_conversation();
+                }
+                whole.has_turns |= self.transcript.has_turns || self.transcript.thread.ignored;
                 if self.transcript.thread.format().is_some() {
                     self.cursor.thread.learn_format(&self.transcript.thread);
                     self.cursor.trouble.add(&whole.trouble);
@@ -247,6 +317,31 @@ impl FileReader {
             whole.trouble.note(start, self.transcript.read(piece));
         }
         Ok(false)
+    }
+}
+
+pub fn no_turns(cursor: &Cursor) -> String {
+    let why = cursor.trouble.flaws.first().map(|(_, flaw)| format!(" ({flaw})")).unwrap_or_default();
+    format!(
+        "it looks like {}'s format, but no message was found in it{why}",
+        cursor.thread.format().unwrap_or_default()
+    )
+}
+
+impl Portion {
+    /// Leaves out a copy's version of the conversations that their own client's files have given.
+    pub fn drop_second_hand(&mut self, store: &Reader) -> Result<()> {
+        let Some(format) = self.cursor.thread.format().and_then(Format::named).filter(|it| it.is_second_hand) else {
+            return Ok(());
+        };
+        let mut known = HashSet::new();
+        for session in self.messages.iter().map(|message| &message.session).collect::<HashSet<_>>() {
+            let first = store.conversation_after(session, 0, 1)?.pop();
+            known.extend(first.filter(|first| first.turn.client != format.name).map(|first| first.turn.session));
+        }
+        self.messages.retain(|message| !known.contains(&message.session));
+        self.withdrawals.retain(|it| !matches!(it, Withdrawal::AllBut { session, .. } if known.contains(session)));
+        Ok(())
     }
 }
 

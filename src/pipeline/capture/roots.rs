@@ -118,8 +118,10 @@ impl Root {
         let excluded = Excluded::of(&app.config());
         let is_open = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
-            let is_hidden = self.format().is_none() && name.as_encoded_bytes().starts_with(b".");
-            let is_shut = is_hidden || is_skipped(name) || path.as_os_str() == app.paths.data;
+            let is_hidden =
+                self.format().is_none() && name.as_encoded_bytes().starts_with(b".") && !Format::is_markdown_chat(path);
+            let is_shut =
+                is_hidden || self.is_another_programs(path) || is_skipped(name) || path.as_os_str() == app.paths.data;
             !excluded.holds(path) && (path.as_os_str() == self.path || !is_shut)
         };
         let is_reachable = start.ancestors().take_while(|above| above.starts_with(&self.path)).all(&is_open);
@@ -132,6 +134,16 @@ impl Root {
             });
             self.chat_file(entry.ok()?, app)
         })
+    }
+
+    /// Whether events would cost more than they save.
+    pub fn is_crowded(&self) -> bool {
+        self.format().is_some_and(|format| format.only_subfolder.is_some())
+    }
+
+    fn is_another_programs(&self, path: &Path) -> bool {
+        let only = self.format().and_then(|format| format.only_subfolder);
+        only.is_some_and(|only| path.ancestors().nth(2) == Some(&self.path) && !path.ends_with(only))
     }
 
     fn chat_file(&self, entry: DirEntry, app: &App) -> Option<(PathBuf, Metadata)> {
@@ -156,7 +168,7 @@ impl Root {
         let name = lower_name(file);
         // Whatever is dropped into the inbox gets an answer, if only that it is no chat history.
         let is_dropped = matches!(self.kind, RootKind::Inbox) && file.parent() == Some(&self.path);
-        let is_chat = is_dropped || is_named_json(file) || name.ends_with(".zip");
+        let is_chat = is_dropped || is_named_json(file) || name.ends_with(".zip") || Format::is_markdown_chat(file);
         !self.is_folder || (is_chat && !DRAFTS.iter().any(|ending| name.ends_with(ending)))
     }
 }

@@ -120,7 +120,7 @@ impl Scanner {
                         let root = root.path.display();
                         app.health.problem(format!("{root} can't be watched, so it is only read on a timer: {why}"));
                     };
-                    events.and_then(|events| events.listen(&root).map_err(report).ok())
+                    events.filter(|_| !root.is_crowded()).and_then(|events| events.listen(&root).map_err(report).ok())
                 }
             };
             self.roots.push(root);

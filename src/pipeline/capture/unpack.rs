@@ -16,7 +16,7 @@ use ruzstd::decoding::StreamingDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::files::{is_named_json, is_skipped, lower_name};
-use crate::pipeline::formats::{Layout, Splitter};
+use crate::pipeline::formats::{Format, Layout, Splitter};
 
 pub const BUFFER: usize = 128 * 1024;
 
@@ -28,7 +28,7 @@ const MAX_UNPACKED: u64 = 8 << 30;
 const MAX_UNPACKED_PER_BYTE: u64 = 500;
 const ALWAYS_UNPACKED: u64 = 256 << 20;
 
-pub const NOT_JSON: &str = "it is no chat history: it is not JSON, JSON Lines, or a zip, gzip or zstd file of those";
+pub const NOT_JSON: &str = "it is no chat history: it is not JSON, JSON Lines, or a zip, gzip or zstd file of those, nor the Markdown of SpecStory or Aider";
 
 type PackedInput = Box<dyn Read + Send>;
 pub type Text = Splitter<Box<dyn BufRead + Send>>;
@@ -67,7 +67,7 @@ impl Package {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => whole(Packing::None),
             head => match Layout::of(head, &lower_name(path)).context(NOT_JSON)? {
                 Layout::Lines => return Ok(None),
-                Layout::Document => whole(Packing::None),
+                Layout::Document | Layout::Text(_) => whole(Packing::None),
             },
         };
         Ok(Some(Self { file: file.try_clone()?, parts, limit }))
@@ -125,7 +125,9 @@ fn zipped_parts(file: &File, path: &Path, limit: u64) -> Result<VecDeque<Part>> 
         let entry = zip.by_index_raw(index)?;
         let Some(name) = entry.enclosed_name().filter(|_| entry.is_file()) else { continue };
         holds_zip |= lower_name(&name).ends_with(".zip");
-        if !is_named_json(&name) || name.components().any(|folder| is_skipped(folder.as_os_str())) {
+        if !(is_named_json(&name) || Format::is_markdown_chat(&name))
+            || name.components().any(|folder| is_skipped(folder.as_os_str()))
+        {
             continue;
         }
         let is_deflated = entry.compression() == CompressionMethod::DEFLATE;

@@ -1,12 +1,12 @@
 //! ChatGPT's export, in which a conversation is a tree of messages and abandoned edits.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::transcript::Identity;
-use super::{Format, Json, Transcript, words};
+use super::tree::{self, Node};
+use super::{Format, Json, Transcript, time, words};
 use crate::base::id::Id;
 use crate::domain::turn::Speaker;
 
@@ -15,38 +15,42 @@ pub static FORMAT: Format = Format {
     recognises: |record| record["mapping"].exists(),
     read,
     typed: str::to_owned,
+    is_two_sided: true,
     ..Format::DEFAULT
 };
 
-/// Private-use characters enclose each citation, and mark the words that it backs.
-static CITATION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("\u{e200}[^\u{e201}]*\u{e201}|[\u{e200}-\u{e206}]").expect("the pattern is valid"));
+/// Private-use characters enclose each citation, link and name, and separate its type from its fields.
+static MARKUP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("\u{e200}([^\u{e201}]*)\u{e201}|[\u{e200}-\u{e206}]").expect("the pattern is valid"));
 
 fn read(conversation: &Json, transcript: &mut Transcript) {
     if conversation["is_do_not_remember"].is_true() {
         return;
     }
     transcript.begin_conversation(conversation.any(&["conversation_id", "id"]).word().to_owned());
+    transcript.expect_whole();
     transcript.date(&conversation["create_time"]);
-    transcript.read_whole(|transcript| {
-        shown_branch(conversation).into_iter().for_each(|(id, node)| read_message(id, &node["message"], transcript));
+    let nodes = conversation["mapping"].fields().map(|(id, node)| {
+        let time = time::parse(node["message"]["create_time"].word());
+        Node { id, parent: node["parent"].word(), time, message: (id, &node["message"]) }
     });
+    for (id, message) in tree::shown_branch(nodes.collect(), conversation["current_node"].word()) {
+        read_message(id, message, transcript);
+    }
     transcript.title(&conversation["title"]);
 }
 
-/// The nodes from the root to the current one or, if none is named, to the newest.
-fn shown_branch<'a, 'text>(conversation: &'a Json<'text>) -> Vec<(&'a str, &'a Json<'text>)> {
-    let mut nodes: HashMap<_, _> = conversation["mapping"].fields().collect();
-    let created = |node: &Json| node["message"]["create_time"].word().parse().unwrap_or(0.0_f64);
-    let newest = || conversation["mapping"].fields().max_by(|(_, a), (_, b)| created(a).total_cmp(&created(b)));
-    let mut next = nodes.remove_entry(conversation["current_node"].word()).or_else(newest);
-    let mut branch = Vec::new();
-    while let Some((id, node)) = next {
-        branch.push((id, node));
-        next = nodes.remove_entry(node["parent"].word());
+/// What the page shows for a piece of markup. For a citation that is nothing.
+fn shown(markup: &Captures) -> String {
+    let mut parts = markup.get(1).map_or("", |inside| inside.as_str()).split('\u{e202}');
+    match (parts.next().unwrap_or_default(), parts.next()) {
+        ("url" | "link_title" | "video", Some(title)) => title.to_owned(),
+        (kind, Some(fields)) if kind.ends_with("entity") => {
+            let fields = Json::parse(fields).map(|fields| fields.items()).unwrap_or_default();
+            fields.get(1).map(|name| name.text().into_owned()).unwrap_or_default()
+        }
+        _ => String::new(),
     }
-    branch.reverse();
-    branch
 }
 
 fn read_message(id: &str, message: &Json, transcript: &mut Transcript) {
@@ -58,7 +62,7 @@ fn read_message(id: &str, message: &Json, transcript: &mut Transcript) {
         "text" | "multimodal_text" if is_shown => {
             let text = words::join(content["parts"].items().iter().map(words::block_text));
             transcript.date(&message["create_time"]);
-            transcript.say(speaker, &CITATION.replace_all(&text, ""), Identity::Own(id));
+            transcript.say(speaker, &MARKUP.replace_all(&text, shown), Identity::Own(id));
         }
         // The custom instructions, which every conversation repeats.
         "user_editable_context" => {

@@ -2,13 +2,13 @@
 
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
-use crate::config::variable;
+use crate::config::clients;
 use crate::domain::cursor::Interface;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "claude-code",
-    folders: |home| vec![variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")).join("projects")],
+    folders: |home| vec![clients::claude_code(home).join("projects")],
     recognises: |record| {
         let is_turn = record["message"]["content"].exists() && record.any(&["uuid", "sessionId"]).exists();
         let is_own = matches!(record["type"].word(), "ai-title" | "custom-title" | "queue-operation" | "attachment");

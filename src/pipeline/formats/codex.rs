@@ -10,14 +10,14 @@ use walkdir::WalkDir;
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, time, words};
 use crate::base::id::Id;
-use crate::config::variable;
+use crate::config::clients;
 use crate::domain::cursor::Interface;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "codex",
     folders: |home| {
-        let codex = variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex"));
+        let codex = clients::codex(home);
         FOLDERS.map(|name| codex.join(name)).into()
     },
     is_transcript: |path| [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending)),
@@ -26,6 +26,7 @@ pub static FORMAT: Format = Format {
     },
     read,
     typed,
+    templates: |home, _| vec![clients::codex(home).join("prompts")],
     ..Format::DEFAULT
 };
 
@@ -150,6 +151,13 @@ fn read_event(record: &Json, transcript: &mut Transcript) {
         ("thread_rolled_back", _) => {
             transcript.held.clear();
             return transcript.rewind_by(event["num_turns"].word().parse().unwrap_or(0));
+        }
+        // A goal's objective is repeated with each change of its status.
+        ("thread_goal_updated", _) => {
+            let objective = event["goal"]["objective"].text();
+            let key = Id::of([FORMAT.name, &transcript.thread.session, &objective]);
+            transcript.date(&record["timestamp"]);
+            return drop(transcript.say(Speaker::User, &objective, Identity::Key { name: "", key }));
         }
         ("thread_name_updated", _) => return transcript.title(&event["thread_name"]),
         ("user_message", _) => (Speaker::User, &event["message"]),

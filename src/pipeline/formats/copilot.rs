@@ -1,19 +1,20 @@
 //! GitHub Copilot CLI's event log.
 
 use super::transcript::Identity;
-use super::{Format, Json, Transcript, words};
-use crate::config::variable;
+use super::{Format, Json, Transcript, time, words};
+use crate::config::clients;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "copilot",
-    folders: |home| vec![variable("COPILOT_HOME").unwrap_or_else(|| home.join(".copilot")).join("session-state")],
+    folders: |home| vec![clients::copilot(home).join("session-state")],
     is_transcript: |path| {
         let is_older = path.parent().is_some_and(|folder| folder.ends_with("session-state"));
         path.ends_with("events.jsonl") || (is_older && (Format::DEFAULT.is_transcript)(path))
     },
     recognises: |record| record["data"].exists() && matches!(record["type"].word(), "session.start" | "user.message"),
     read,
+    typed,
     ..Format::DEFAULT
 };
 
@@ -35,6 +36,9 @@ fn read(record: &Json, transcript: &mut Transcript) {
         "session.compaction_complete" => {
             return transcript.note_compaction(record["id"].word(), &data["summaryContent"].text(), time);
         }
+        // It cuts the events that are rewound from the file, and then notes that it has.
+        "session.info" if data["infoType"].word() == "rewind" => return rewound(time, transcript),
+        "session.snapshot_rewind" => return rewound(time, transcript),
         "session.title_changed" => return transcript.title(&data["title"]),
         "user.message" => Speaker::User,
         "assistant.message" => Speaker::Assistant,
@@ -44,10 +48,27 @@ fn read(record: &Json, transcript: &mut Transcript) {
     let is_machine = record["agentId"].exists()
         || data["parentToolCallId"].exists()
         || data["isAutopilotContinuation"].is_true()
-        || words::starts_with_any(data["source"].word(), &["skill-", "agent-", "system"])
-        || words::starts_with_any(&text, &["<skill-context", "<system_notification"]);
+        || words::starts_with_any(data["source"].word(), &["skill-", "agent-", "system"]);
     if !is_machine {
         transcript.date(&record["timestamp"]);
         transcript.say(speaker, &text, Identity::Own(record["id"].word()));
     }
+}
+
+fn rewound(time: &Json, transcript: &mut Transcript) {
+    if let Some(now) = time::parse(time.word()) {
+        transcript.withdraw(transcript.thread.given.map_or(0, |kept| kept + 1)..=now.as_millisecond());
+    }
+}
+
+/// A hook is sent a skill's instructions, where the transcript has the call that was typed.
+fn typed(prompt: &str) -> String {
+    if let Some((name, skill)) =
+        prompt.strip_prefix("The user explicitly invoked the \"").and_then(|rest| rest.split_once('"'))
+    {
+        let arguments = skill.rsplit_once("\nARGUMENTS: ").map_or("", |(_, arguments)| arguments);
+        return format!("{name} {}", arguments.trim_end_matches("</skill-context>").trim());
+    }
+    let is_machine = words::starts_with_any(prompt, &["<skill-context", "<system_notification"]);
+    if is_machine { String::new() } else { words::unwrapped(prompt) }
 }

@@ -1,60 +1,109 @@
 //! Cursor's agent transcripts, which state no ids, session or folder.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
 use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 
 use super::transcript::Identity;
-use super::{Format, Json, Transcript, time, words};
+use super::{Format, Json, Transcript, json, sqlite, time, words};
 use crate::base::id::Id;
+use crate::config::clients;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "cursor",
-    folders: |home| vec![home.join(".cursor/projects")],
-    is_transcript: |path| slug_of(path).is_some() && (Format::DEFAULT.is_transcript)(path),
+    folders: |home| vec![clients::cursor(home).join("projects")],
+    is_transcript: |path| slug_folder(path).is_some() && (Format::DEFAULT.is_transcript)(path),
     place,
     recognises: |record| record["role"].is_string() && record["message"]["content"].is_list(),
     read,
+    templates: |home, place| vec![clients::cursor(home).join("commands"), place.join(".cursor/commands")],
     ..Format::DEFAULT
 };
 
 /// The transcript is below `SLUG/agent-transcripts`.
-fn slug_of(transcript: &Path) -> Option<&OsStr> {
-    transcript.ancestors().find(|folder| folder.ends_with("agent-transcripts"))?.parent()?.file_name()
+fn slug_folder(transcript: &Path) -> Option<&Path> {
+    transcript.ancestors().find(|folder| folder.ends_with("agent-transcripts"))?.parent()
 }
 
+/// A slug stands for many paths, so whatever Cursor has noted elsewhere comes first.
 fn place(transcript: &Path) -> Option<String> {
-    let name = slug_of(transcript)?.to_str()?;
-    let folder = folder_for(Path::new("/"), &slug(name));
-    Some(folder.map_or_else(|| format!("cursor/{name}"), |folder| folder.to_string_lossy().into_owned()))
+    let own = slug_folder(transcript)?;
+    let (name, home) = (own.file_name()?.to_str()?, own.ancestors().nth(3)?);
+    let trusted =
+        || Some(Json::parse(&json::read_file(&own.join(".workspace-trusted"))?)?["workspacePath"].text().into_owned());
+    let indexed = || indexed_folder(home, transcript.file_stem()?.to_str()?);
+    let on_disk = || Some(folder_on_disk(name, home)?.to_string_lossy().into_owned());
+    let is_path = |folder: &String| folder.starts_with('/');
+    Some(
+        trusted()
+            .filter(is_path)
+            .or_else(|| indexed().filter(is_path))
+            .or_else(on_disk)
+            .unwrap_or_else(|| format!("cursor/{name}")),
+    )
 }
 
-/// A slug has dashes for slashes and for all else, so only the disk can tell which folder it stands for.
-fn folder_for(parent: &Path, rest: &str) -> Option<PathBuf> {
-    if rest.is_empty() {
-        return Some(parent.to_owned());
+/// From the editor's record of a conversation.
+fn indexed_folder(home: &Path, session: &str) -> Option<String> {
+    let sql = sqlite::open(&clients::editor("Cursor", home).join("globalStorage/state.vscdb")).ok()?;
+    let query = "SELECT CAST(value AS TEXT) ->> '$.workspaceIdentifier.uri.fsPath' FROM cursorDiskKV WHERE key = ?";
+    sql.query_row(query, [format!("composerData:{session}")], |row| row.get(0)).ok()
+}
+
+/// `None` unless the disk leaves no doubt. A name in Chinese, say, leaves only dashes in a slug, or nothing.
+fn folder_on_disk(name: &str, home: &Path) -> Option<PathBuf> {
+    let mut found = Vec::new();
+    find_folders(Path::new("/"), &words_of(name), 0, &mut found);
+    let dashed = |text: &str| text.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+    let is_exact = |folder: &&PathBuf| dashed(&folder.to_string_lossy()[1..]) == dashed(name);
+    let exact: Vec<&PathBuf> = found.iter().filter(is_exact).collect();
+    if name.ends_with('-') || !name.is_ascii() {
+        return exact.first().filter(|_| exact.len() == 1).map(|&folder| folder.clone());
     }
-    let mut children: Vec<_> = parent.read_dir().ok()?.flatten().map(|entry| entry.file_name()).collect();
+    // The slug may be that of the plain folder, or of any below it whose name has vanished. A repository is likelier.
+    let repositories: Vec<&PathBuf> =
+        found.iter().filter(|folder| *folder != home && folder.join(".git").exists()).collect();
+    let leaves: Vec<&PathBuf> =
+        found.iter().filter(|folder| found.iter().filter(|it| it.starts_with(folder)).count() == 1).collect();
+    let plain = found.iter().find(|folder| folder.to_string_lossy().is_ascii());
+    match (&repositories[..], &leaves[..], plain) {
+        (_, _, Some(plain)) if repositories.contains(&plain) || leaves.contains(&plain) => Some(plain.clone()),
+        ([only], ..) | ([], [only], _) => Some((*only).clone()),
+        _ => None,
+    }
+}
+
+/// Adds the folders at or below `parent` whose path from there has these words. `wordless` counts the names so far
+/// that have none.
+fn find_folders(parent: &Path, rest: &str, wordless: usize, found: &mut Vec<PathBuf>) {
+    const MAX_WORDLESS: usize = 3;
+    found.extend(rest.is_empty().then(|| parent.to_owned()));
+    let mut children: Vec<_> =
+        parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
     // Reversed, so that `shop` comes before `.shop`.
     children.sort_by(|a, b| b.cmp(a));
-    children.into_iter().find_map(|name| {
-        let own = Some(slug(name.to_str()?)).filter(|own| !own.is_empty())?;
-        let (rest, child) = (rest.strip_prefix(&own)?, parent.join(name));
-        child.is_dir().then(|| folder_for(&child, rest))?
-    })
+    for name in children.iter().filter_map(|name| name.to_str()) {
+        let (own, child) = (words_of(name), parent.join(name));
+        let wordless = wordless + usize::from(own.is_empty());
+        if let Some(rest) = rest.strip_prefix(&own).filter(|_| wordless <= MAX_WORDLESS && child.is_dir()) {
+            find_folders(&child, rest, wordless, found);
+        }
+    }
 }
 
-/// Each word followed by one dash.
-fn slug(name: &str) -> String {
+/// Each word in ASCII, followed by one dash.
+fn words_of(name: &str) -> String {
     let words = name.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.flat_map(|word| [word, "-"]).collect()
 }
 
 fn read(record: &Json, transcript: &mut Transcript) {
     let session = transcript.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    if transcript.thread.session.is_empty() {
+        transcript.expect_whole();
+    }
     transcript.seed(&session);
     transcript.thread.session = session;
     let text = words::spoken(&record["message"]["content"]);
@@ -63,6 +112,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
             let minute = words::inside(&text, "timestamp").and_then(stamped);
             if let Some(time) = minute {
                 transcript.date_at(time);
+                transcript.saved_at(time.checked_add(SignedDuration::from_mins(1)).unwrap_or(time));
             }
             let untagged = Some(text.as_str()).filter(|text| !text.trim_start().starts_with('<'));
             let typed = words::inside(&text, "user_query").or(untagged).unwrap_or_default();

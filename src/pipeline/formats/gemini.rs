@@ -1,17 +1,16 @@
 //! Gemini CLI: a log of messages and changes to them or, in older versions, one object that is written whole.
 
-use std::fs;
 use std::path::Path;
 
 use super::transcript::Identity;
-use super::{Format, Json, Transcript, words};
+use super::{Format, Json, Transcript, json, time, words};
 use crate::base::id::Id;
-use crate::config::variable;
+use crate::config::clients;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "gemini",
-    folders: |home| vec![variable("GEMINI_CLI_HOME").unwrap_or_else(|| home.to_owned()).join(".gemini/tmp")],
+    folders: |home| vec![clients::gemini(home).join("tmp")],
     is_transcript: |path| {
         path.parent().is_some_and(|folder| folder.ends_with("chats"))
             && path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json")
@@ -20,6 +19,8 @@ pub static FORMAT: Format = Format {
     recognises: |record| record["projectHash"].exists() && record["sessionId"].exists(),
     read,
     typed: |prompt| words::unwrapped(&without_client_text(prompt.to_owned())),
+    templates: |home, place| vec![clients::gemini(home).join("commands"), place.join(".gemini/commands")],
+    ..Format::DEFAULT
 };
 
 const SUMMARY: &str = "<state_snapshot>";
@@ -40,10 +41,10 @@ const REFERENCED_FILES: &str = "--- Content from referenced files ---";
 fn place(transcript: &Path) -> Option<String> {
     let project = transcript.parent().filter(|folder| folder.ends_with("chats"))?.parent()?;
     let name = project.file_name()?.to_str()?;
-    let read = |path: &Path| path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
-    let marked = read(&project.join(".project_root")).map(|folder| folder.trim().to_owned());
+
+    let marked = json::read_file(&project.join(".project_root")).map(|folder| folder.trim().to_owned());
     let listed = || {
-        let registry = read(&project.ancestors().nth(2)?.join("projects.json"))?;
+        let registry = json::read_file(&project.ancestors().nth(2)?.join("projects.json"))?;
         let (registry, _) = Json::object(&registry)?;
         registry["projects"].fields().find(|(_, short)| short.word() == name).map(|(folder, _)| folder.to_owned())
     };
@@ -78,7 +79,7 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     // its words and the reply before it.
     let (speaker, text, after) = match message["type"].word() {
         "user" => (Speaker::User, typed(message), transcript.thread.chain),
-        "gemini" if message["content"].mentions(AFTER_COMPRESSION) => return,
+        "gemini" if message["content"].mentions(AFTER_COMPRESSION) => return after_summary(message, transcript),
         "gemini" => (Speaker::Assistant, words::spoken(&message["content"]), 0),
         _ => return,
     };
@@ -103,6 +104,17 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
         transcript.call_tool(call["id"].word(), call["name"].word(), &call["args"]);
         let printed = || words::join(call["result"].items().iter().map(words::function_response));
         transcript.tool_result(call["id"].word(), call["status"].word() != "success", &call["timestamp"], printed);
+    }
+}
+
+/// A model can leave the tag off its summary, which then passes for a prompt until the answer to it comes.
+fn after_summary(answer: &Json, transcript: &mut Transcript) {
+    let now = time::parse(answer["timestamp"].word()).map(|time| time.as_millisecond());
+    let last_prompt = transcript.thread.checkpoints.last().map(|&(_, time)| time);
+    let is_at_once = now.zip(last_prompt).is_some_and(|(now, then)| now.abs_diff(then) <= 5);
+    if transcript.thread.copying_since.is_none() && is_at_once {
+        transcript.rewind_by(1);
+        transcript.thread.copying_since = now;
     }
 }
 

@@ -5,8 +5,9 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::fmt;
 use std::ops::Index;
+use std::path::Path;
+use std::{fmt, fs};
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -159,4 +160,10 @@ impl Visitor<'_> for Unescaped {
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
         Ok(String::from_utf8_lossy(bytes).into_owned())
     }
+}
+
+/// A small file that a client keeps beside a transcript. `None` if there is no such file, or it can't be read.
+pub fn read_file(path: &Path) -> Option<String> {
+    let text = path.is_file().then(|| fs::read_to_string(path).ok())??;
+    Some(text.trim_start_matches('\u{feff}').to_owned())
 }

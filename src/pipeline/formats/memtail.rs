@@ -15,6 +15,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
     match serde_json::from_str(record.raw()) {
         Ok(Turn { name, session, project, speaker, time, text, client, manner, role, key }) => {
             let (place, text) = (project.to_string(), text.to_string());
+            transcript.has_turns = true;
             transcript.messages.push(Message {
                 key,
                 name,

@@ -66,8 +66,12 @@ fn read_conversation(record: &Json, transcript: &mut Transcript) {
     transcript.thread.place.clear();
     transcript.locate(&Json::default(), record.any(PLACE));
     transcript.date(record.any(TIME));
+    let first = transcript.messages.len();
     for message in record.any(LIST).items() {
         read_message(&message, if session.is_empty() { id } else { session }, transcript);
+    }
+    if !is_request && session.is_empty() && id.is_empty() {
+        transcript.openings.set_apart(&mut transcript.messages[first..], &mut transcript.thread.session);
     }
     transcript.title(&record["title"]);
 }
@@ -98,6 +102,9 @@ fn read_message(record: &Json, conversation: &str, transcript: &mut Transcript) 
         }
         return;
     };
+    if said.iter().any(|(_, content)| !content.exists()) && !record.mentions("_call") && !record.mentions("null") {
+        transcript.flaw = Some(Flaw::NoContent);
+    }
     transcript.locate(record.any(SESSION), record.any(PLACE));
     if record.any(TIME).exists() {
         transcript.date(record.any(TIME));

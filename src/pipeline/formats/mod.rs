@@ -2,25 +2,43 @@
 //!
 //! A format is one file here, one row in [`FORMATS`] and one folder in `fixtures/formats`.
 
+mod aider;
 mod author;
 mod chatgpt;
 mod claude_ai;
 mod claude_code;
+mod claude_history;
+mod cline;
+mod codebuddy;
 mod codex;
+mod codex_titles;
 mod copilot;
 mod cursor;
+mod deepseek;
 mod folders;
 mod gemini;
+mod gemini_takeout;
 mod json;
+mod kimi;
+mod librechat;
 mod memtail;
 mod messages;
+mod open_webui;
+mod opencode;
+mod openings;
 mod pi;
 mod qwen;
 mod sillytavern;
+mod specstory;
 mod split;
+pub mod sqlite;
+mod templates;
 mod time;
 mod tools;
 mod transcript;
+mod tree;
+mod vscode;
+mod whole;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -33,14 +51,28 @@ pub use self::transcript::{Message, Title, Transcript};
 /// In the order in which they are tried on a record, so the loosest come last.
 pub static FORMATS: &[&Format] = &[
     &qwen::FORMAT,
+    &codebuddy::FORMAT,
     &claude_code::FORMAT,
+    &claude_history::FORMAT,
     &codex::FORMAT,
+    &codex_titles::FORMAT,
     &copilot::FORMAT,
     &gemini::FORMAT,
     &pi::FORMAT,
     &cursor::FORMAT,
+    &vscode::FORMAT,
+    &opencode::FORMAT,
+    &opencode::KILO,
+    &kimi::FORMAT,
+    &cline::FORMAT,
+    &aider::FORMAT,
+    &specstory::FORMAT,
+    &deepseek::FORMAT,
     &chatgpt::FORMAT,
     &claude_ai::FORMAT,
+    &gemini_takeout::FORMAT,
+    &open_webui::FORMAT,
+    &librechat::FORMAT,
     &sillytavern::FORMAT,
     &memtail::FORMAT,
     &messages::FORMAT,
@@ -50,10 +82,13 @@ pub static FORMATS: &[&Format] = &[
 pub struct Format {
     /// Part of its turns' keys, so it never changes.
     pub name: &'static str,
-    /// Where the client keeps its history, given the user's home folder.
+    /// The folders or files in which the client keeps its history, given the user's home folder.
     pub folders: fn(&Path) -> Vec<PathBuf>,
     /// Whether a file in those folders is a transcript.
     pub is_transcript: fn(&Path) -> bool,
+    /// For a folder that has one folder for each project, shared with other programs: the only name to enter in those.
+    /// Such a folder is too large to listen to, and is read on a timer.
+    pub only_subfolder: Option<&'static str>,
     /// Where a transcript's conversation was held, for a client that doesn't write that into it.
     place: fn(&Path) -> Option<String>,
     /// Whether only this format has such a record.
@@ -61,6 +96,32 @@ pub struct Format {
     read: fn(&Json, &mut Transcript),
     /// What a person typed of a prompt, whether that is from a transcript or from a hook's event.
     typed: fn(&str) -> String,
+    /// The folders of the user's own commands, given the home folder and the working one, for a client that records
+    /// only what a command expands to.
+    templates: fn(&Path, &Path) -> Vec<PathBuf>,
+    text: Option<&'static TextFormat>,
+    pub database: Option<&'static Database>,
+    /// It copies another client's conversations, and counts only for those that the client's own files didn't give.
+    pub is_second_hand: bool,
+    /// It is an export that always has both prompts and replies.
+    pub is_two_sided: bool,
+}
+
+/// For a file whose lines make sense only together.
+#[derive(Debug)]
+struct TextFormat {
+    /// By the start of a file.
+    recognises: fn(&str) -> bool,
+    read: fn(&mut dyn Iterator<Item = String>, &mut Transcript),
+}
+
+/// The two queries that turn a client's SQLite database into records.
+#[derive(Debug)]
+pub struct Database {
+    /// The id and last change of each conversation that has changed after the millisecond `?1`, oldest first.
+    pub changed: &'static str,
+    /// The conversation with the id `?1`, as JSON.
+    pub record: &'static str,
 }
 
 impl Format {
@@ -69,10 +130,16 @@ impl Format {
         name: "",
         folders: |_| Vec::new(),
         is_transcript: |path| path.extension().is_some_and(|extension| extension == "jsonl"),
+        only_subfolder: None,
         place: |_| None,
         recognises: |_| false,
         read: |_, _| (),
         typed: words::unwrapped,
+        templates: |_, _| Vec::new(),
+        text: None,
+        database: None,
+        is_second_hand: false,
+        is_two_sided: false,
     };
 
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -82,6 +149,25 @@ impl Format {
     /// What a person typed of the prompt in a hook's event.
     pub fn typed_in(&self, prompt: &Json) -> String {
         (self.typed)(words::spoken(prompt).trim())
+    }
+
+    /// The format of a file that starts like this, if it is one whose lines make sense only together.
+    pub fn of_text(head: &[u8]) -> Option<&'static Self> {
+        let head = String::from_utf8_lossy(&head[..head.len().min(1024)]);
+        let head = head.trim_start_matches(split::is_padding);
+        FORMATS.iter().copied().find(|format| format.text.is_some_and(|text| (text.recognises)(head)))
+    }
+
+    /// Whether a file is named as those of a format in Markdown are.
+    pub fn is_markdown_chat(file: &Path) -> bool {
+        [&aider::FORMAT, &specstory::FORMAT].iter().any(|format| (format.is_transcript)(file))
+    }
+
+    /// The format of a database that is in no client's folder, going by its name.
+    pub fn of_database(file: &Path) -> &'static Self {
+        let is_named =
+            |format: &&Self| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(format.name));
+        FORMATS.iter().copied().filter(|format| format.database.is_some()).find(is_named).unwrap_or(&opencode::FORMAT)
     }
 
     fn of_record(record: &Json) -> Option<&'static Self> {

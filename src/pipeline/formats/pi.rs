@@ -1,20 +1,40 @@
 //! The pi coding agent.
 
+use std::path::{Path, PathBuf};
+
 use super::transcript::Identity;
-use super::{Format, Json, Transcript, words};
-use crate::config::variable;
+use super::{Format, Json, Transcript, json, words};
+use crate::config::{clients, variable};
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "pi",
-    folders: |home| vec![variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| home.join(".pi/agent")).join("sessions")],
+    folders,
     recognises: |record| record["type"].word() == "session" && record["id"].exists() && record["cwd"].exists(),
     read,
+    typed: |prompt| words::unwrapped(&words::without_elements(prompt.to_owned(), &["skill", "file"])),
+    templates: |home, place| vec![clients::pi(home).join("prompts"), place.join(".pi/prompts")],
     ..Format::DEFAULT
 };
 
+/// A variable or a setting can name another folder. One that is relative is each project's own, and can't be found.
+fn folders(home: &Path) -> Vec<PathBuf> {
+    let settings = json::read_file(&clients::pi(home).join("settings.json"));
+    let set = settings.as_deref().and_then(Json::parse).map(|settings| PathBuf::from(&*settings["sessionDir"].text()));
+    let named = variable("PI_CODING_AGENT_SESSION_DIR").into_iter().chain(set);
+    let named = named.map(|folder| folder.strip_prefix("~").map_or(folder.clone(), |below| home.join(below)));
+    named.filter(|folder| folder.is_absolute()).chain([clients::pi(home).join("sessions")]).collect()
+}
+
 fn read(record: &Json, transcript: &mut Transcript) {
     let (message, time) = (&record["message"], &record["timestamp"]);
+    if record["parentId"].exists() || record["parentId"].is_null() {
+        transcript.date(time);
+        match message["role"].word() {
+            "user" => transcript.branch_from(record["parentId"].word()),
+            _ => transcript.leave_branch(record["parentId"].word()),
+        }
+    }
     let speaker = match (record["type"].word(), message["role"].word()) {
         ("session", _) => return transcript.locate(&record["id"], &record["cwd"]),
         ("session_info", _) => return transcript.title(&record["name"]),

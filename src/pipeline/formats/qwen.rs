@@ -1,14 +1,14 @@
 //! Qwen Code: Claude Code's envelope around Gemini's parts.
 
-use super::transcript::Identity;
+use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
-use crate::config::variable;
+use crate::config::{clients, variable};
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "qwen",
     folders: |home| {
-        let own = variable("QWEN_HOME").unwrap_or_else(|| home.join(".qwen"));
+        let own = clients::qwen(home);
         variable("QWEN_RUNTIME_DIR").into_iter().chain([own]).map(|folder| folder.join("projects")).collect()
     },
     is_transcript: |path| {
@@ -16,20 +16,42 @@ pub static FORMAT: Format = Format {
     },
     recognises: |record| record["sessionId"].exists() && record["message"]["parts"].exists(),
     read,
+    typed: |prompt| words::unwrapped(&words::without_elements(prompt.to_owned(), MACHINE_ELEMENTS)),
+    templates: |home, place| vec![clients::qwen(home).join("commands"), place.join(".qwen/commands")],
     ..Format::DEFAULT
 };
+
+const MACHINE_ELEMENTS: &[&str] = &["qwen:user-prompt-submit-context", "system-reminder"];
 
 fn read(record: &Json, transcript: &mut Transcript) {
     if record["isSidechain"].is_true() {
         return;
     }
     transcript.locate(&record["sessionId"], &record["cwd"]);
+    let (payload, parent) = (&record["systemPayload"], &record["parentUuid"]);
+    match (record["type"].word(), record["subtype"].word()) {
+        ("system", "rewind") => transcript.rewind_to(parent.word()),
+        ("user", "") | ("system", "slash_command") => {
+            transcript.date(&record["timestamp"]);
+            transcript.checkpoint(parent.word());
+        }
+        _ => (),
+    }
     let is_from_a_person = matches!(record["provenance"].word(), "" | "real_user");
     let (speaker, text) = match (record["type"].word(), record["subtype"].word()) {
-        ("user", "" | "mid_turn_user_message") if is_from_a_person => (Speaker::User, typed(record)),
+        ("user", "" | "mid_turn_user_message") if is_from_a_person => {
+            (Speaker::User, transcript.held.pop().map_or_else(|| typed(record), |command| command.text))
+        }
+        // The next prompt is what this command expands to.
+        ("system", "slash_command") if payload["phase"].word() != "result" => {
+            let call = payload["rawCommand"].text();
+            let (name, arguments) = call.trim().split_once(char::is_whitespace).unwrap_or((&call, ""));
+            let command = Held { tag: String::new(), text: words::command(name, arguments), is_due: false };
+            return transcript.held = payload["sentToModel"].is_true().then_some(command).into_iter().collect();
+        }
         ("assistant", _) => (Speaker::Assistant, words::spoken(&record["message"]["parts"])),
         ("tool_result", _) => return read_results(record, transcript),
-        ("system", "custom_title") => return transcript.title(&record["systemPayload"]["customTitle"]),
+        ("system", "custom_title") => return transcript.title(&payload["customTitle"]),
         _ => return,
     };
     transcript.date(&record["timestamp"]);
@@ -56,5 +78,5 @@ fn typed(record: &Json) -> String {
     let shown = &record["systemPayload"]["displayText"];
     let first_part = || record["message"]["parts"].items().iter().map(words::block_text).find(|text| !text.is_empty());
     let text = if shown.exists() { shown.text().into_owned() } else { first_part().unwrap_or_default() };
-    words::without_elements(text, &["qwen:user-prompt-submit-context", "system-reminder"])
+    words::without_elements(text, MACHINE_ELEMENTS)
 }

@@ -8,6 +8,7 @@ pub static FORMAT: Format = Format {
     name: "sillytavern",
     recognises: |record| record.any(&["mes", "chat_metadata", "character_name"]).exists() && !record["role"].exists(),
     read,
+    typed: str::to_owned,
     ..Format::DEFAULT
 };
 
@@ -25,11 +26,20 @@ fn read(record: &Json, transcript: &mut Transcript) {
         transcript.thread.place = format!("{}/{character}", FORMAT.name);
         transcript.thread.session = format!("{character}/{chat}");
         transcript.thread.manner = Some(InputMode::RolePlay);
+        transcript.expect_whole();
     }
-    if record["mes"].exists() && !record["is_system"].is_true() {
+    // Hiding a message from the model flags it as the system's too, but only the system's own have a type.
+    let is_hidden = record["is_system"].is_true();
+    let is_own =
+        record["extra"]["type"].exists() || matches!(record["name"].word(), "" | "System" | "SillyTavern System");
+    if record["mes"].exists() && !(is_hidden && is_own) {
         transcript.date(&record["send_date"]);
         transcript.seed_with_time();
-        let character = transcript.thread.place.clone();
+        let (character, chain) = (transcript.thread.place.clone(), transcript.thread.chain);
         transcript.say(speaker, &record["mes"].text(), Identity::Next { name: "", within: &character });
+        // Keys that were stored while hidden messages were skipped don't depend on them.
+        if is_hidden {
+            transcript.thread.chain = chain;
+        }
     }
 }

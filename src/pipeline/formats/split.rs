@@ -4,7 +4,7 @@ use std::io::{
     BufRead, Read, {self},
 };
 
-use super::Json;
+use super::{Format, Json};
 use crate::domain::cursor::{Flaw, MAX_RECORD};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -26,11 +26,16 @@ pub enum Layout {
     Lines,
     /// Records of any number of lines, alone or in lists.
     Document,
+    /// Lines that only the format of this name can make sense of, and only together.
+    Text(&'static str),
 }
 
 impl Layout {
-    /// Judges by the start of a file, since names mislead. `None` if it isn't JSON at all.
+    /// Judges by the start of a file, since names mislead. `None` if it can be no chat at all.
     pub fn of(head: &[u8], name: &str) -> Option<Self> {
+        if let Some(format) = Format::of_text(head) {
+            return Some(Self::Text(format.name));
+        }
         let head = String::from_utf8_lossy(head);
         let head = head.trim_start_matches(is_padding);
         let first_line = head.split_once('\n').map(|(line, _)| line.trim_end());
@@ -53,7 +58,7 @@ impl Layout {
 
 pub struct Splitter<Input> {
     input: Input,
-    layout: Layout,
+    pub layout: Layout,
     record: Vec<u8>,
     /// Where the last piece started, and where the next does.
     pub start: u64,
@@ -83,7 +88,7 @@ impl<Input: BufRead> Splitter<Input> {
         self.record.clear();
         self.start = self.offset;
         match self.layout {
-            Layout::Lines => self.next_line(),
+            Layout::Lines | Layout::Text(_) => self.next_line(),
             Layout::Document => self.next_value(),
         }
     }
@@ -194,7 +199,7 @@ fn opens_message(text: &[u8]) -> bool {
     [r#""from""#, r#""value""#, r#""role""#, r#""content""#].iter().any(|name| fields.starts_with(name.as_bytes()))
 }
 
-fn is_padding(character: char) -> bool {
+pub(super) fn is_padding(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\0' | ',' | BYTE_ORDER_MARK)
 }
 

@@ -1,5 +1,7 @@
 //! One file's records on their way to messages: what the formats write into, and how turns get keys and times.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +9,10 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 
 use super::author::Prompt;
+use super::openings::Openings;
+use super::templates::Template;
 use super::tools::OpenCall;
+use super::whole::Contents;
 use super::{Format, Json, Piece, split, time, words};
 use crate::base::id::Id;
 use crate::domain::cursor::{Flaw, ParserState};
@@ -87,6 +92,15 @@ pub struct Transcript {
     pub(super) held: Vec<Held>,
     pub(super) open_calls: Vec<OpenCall>,
     pub(super) flaw: Option<Flaw>,
+    /// Of a conversation that is saved whole.
+    pub(super) contents: Option<Contents>,
+    pub(super) openings: Openings,
+    /// The names of the other transcripts, for a format that has listed them.
+    pub(super) neighbours: OnceCell<HashSet<String>>,
+    /// The user's own commands, and the place that they were read for.
+    templates: Option<(String, Vec<Template>)>,
+    /// Whether any record has given a turn or a title.
+    pub has_turns: bool,
     format: Option<&'static Format>,
     stated_anew: bool,
 }
@@ -106,6 +120,11 @@ impl Transcript {
             held: Vec::new(),
             open_calls: Vec::new(),
             flaw: None,
+            contents: None,
+            openings: Openings::default(),
+            neighbours: OnceCell::new(),
+            templates: None,
+            has_turns: false,
             stated_anew: false,
         };
         if let Some(format) = format.filter(|_| transcript.format.is_none()) {
@@ -169,7 +188,7 @@ impl Transcript {
         }
     }
 
-    fn adopt(&mut self, format: &'static Format) {
+    pub(super) fn adopt(&mut self, format: &'static Format) {
         self.format = Some(format);
         self.thread.format = Some(format.name.to_owned());
         self.thread.place = (format.place)(&self.path).unwrap_or_default();
@@ -180,6 +199,7 @@ impl Transcript {
 impl Transcript {
     /// For a file of many conversations. An empty name is made up from the first turn.
     pub(super) fn begin_conversation(&mut self, session: String) {
+        self.end_conversation();
         let ParserState { format, place, .. } = std::mem::take(&mut self.thread);
         self.thread = ParserState { format, place, session, ..ParserState::default() };
     }
@@ -287,7 +307,10 @@ impl Transcript {
             period: (speaker == Speaker::User && self.thread.stated.is_none()).then(|| self.period_within(None)),
             text,
         });
-        self.messages.last_mut()
+        self.has_turns = true;
+        let message = self.messages.last_mut()?;
+        self.contents.iter_mut().for_each(|contents| contents.add(message));
+        Some(message)
     }
 
     /// When the record that is being read may have been written, given the minute that it states, if any.
@@ -300,7 +323,9 @@ impl Transcript {
 
     /// Decides who wrote a prompt, and returns their words.
     fn take_prompt(&mut self, whole: &str, format: &Format) -> String {
-        let (own, ParserState { interface, manner: before, .. }) = ((format.typed)(whole), &self.thread);
+        let own = (format.typed)(whole);
+        let own = self.command_called(&own, format).unwrap_or(own);
+        let ParserState { interface, manner: before, .. } = &self.thread;
         if *before == Some(InputMode::RolePlay) {
             return own;
         }
@@ -312,6 +337,19 @@ impl Transcript {
             self.thread.manner = Some(InputMode::Typed);
         }
         own
+    }
+
+    /// What was typed, if a prompt is what one of the user's own commands expands to.
+    fn command_called(&mut self, prompt: &str, format: &Format) -> Option<String> {
+        let place = &self.thread.place;
+        if self.templates.as_ref().is_none_or(|(known, _)| known != place) {
+            let mut folders = (format.templates)(&std::env::home_dir()?, Path::new(place));
+            folders.retain(|folder| folder.is_absolute());
+            self.templates = Some((place.clone(), Template::all_in(&folders)));
+        }
+        let calls =
+            self.templates.iter().flat_map(|(_, templates)| templates).filter_map(|template| template.call(prompt));
+        calls.min_by_key(String::len)
     }
 
     /// Adds the question from a form, and then the user's answer. `id` is unique to the two.
@@ -328,6 +366,7 @@ impl Transcript {
     pub(super) fn title(&mut self, title: &Json) {
         if !title.word().is_empty() && !self.thread.session.is_empty() {
             let (session, text) = (self.thread.session.clone(), title.text().into_owned());
+            self.has_turns = true;
             self.titles.pop_if(|last| last.session == session);
             self.titles.push(Title { session, place: self.place(), text });
         }
@@ -390,30 +429,21 @@ impl Transcript {
 
     /// For a prompt in a tree of records: it takes the place of any earlier one with the same parent.
     pub(super) fn branch_from(&mut self, parent: &str) {
+        self.leave_branch(parent);
+        self.checkpoint(parent);
+    }
+
+    /// The same for a record that is no prompt, and so can't be rewound to.
+    pub(super) fn leave_branch(&mut self, parent: &str) {
         let earlier = self.find_checkpoint(parent).map(|place| self.thread.checkpoints[place].1);
         if earlier.is_some() && earlier < self.thread.stated {
             self.rewind_to(parent);
         }
-        self.checkpoint(parent);
     }
 
     pub(super) fn withdraw(&mut self, period: RangeInclusive<i64>) {
         if !period.is_empty() {
             self.withdrawals.push(Withdrawal::Period { session: self.thread.session.clone(), period });
-        }
-    }
-
-    /// For a conversation that is saved whole, once `read` has read it: what it had before and has no more was
-    /// edited away. That holds from the time that was stated last, which is its start, to its last turn.
-    pub(super) fn read_whole(&mut self, read: impl FnOnce(&mut Self)) {
-        let (first, began) = (self.messages.len(), self.thread.stated);
-        read(self);
-        let messages = &self.messages[first..];
-        let times = || messages.iter().map(|message| message.time.as_millisecond());
-        if let (Some(since), Some(until)) = (times().chain(began).min(), times().max()) {
-            let kept = messages.iter().map(|message| (message.key, message.manner)).collect();
-            let session = self.thread.session.clone();
-            self.withdrawals.push(Withdrawal::AllBut { session, period: since..=until, kept });
         }
     }
 

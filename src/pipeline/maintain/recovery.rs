@@ -14,7 +14,7 @@ use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::base::{clock, fail_point};
 use crate::domain::memory::digest::Outline;
-use crate::domain::memory::{Claim, Ledger, Records, Reflection};
+use crate::domain::memory::{Claim, Ledger, Records};
 use crate::domain::privacy::Boundaries;
 use crate::pipeline::distil;
 use crate::pipeline::gate::ErasureFilter;

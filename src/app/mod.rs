@@ -1,6 +1,7 @@
 //! What every stage and operation shares.
 
 pub mod injection_log;
+pub mod projects;
 pub mod snapshot;
 pub mod withheld;
 
@@ -12,12 +13,12 @@ use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use self::injection_log::InjectionLog;
+use self::projects::Survey;
 use self::snapshot::Snapshot;
 use self::withheld::WithheldBySession;
 use crate::base::health::Health;
 use crate::config::{Config, Paths};
-use crate::domain::project::repository::Repositories;
-use crate::domain::project::{Project, Scope};
+use crate::domain::project::{Registry, Scope};
 use crate::models::embed::{
     Embedder, {self},
 };
@@ -28,23 +29,31 @@ pub struct App {
     pub paths: Paths,
     pub store: Store,
     pub health: Health,
-    pub repositories: Repositories,
     pub model: embed::Slot,
     pub injections: InjectionLog,
     pub withheld: WithheldBySession,
-    settings: RwLock<(Arc<Config>, Arc<Redactor>)>,
+    settings: RwLock<Settings>,
+    survey: Survey,
     snapshot: Mutex<Option<Arc<Snapshot>>>,
     refreshing: Mutex<()>,
     stopping: AtomicBool,
 }
 
+struct Settings {
+    written: Arc<Config>,
+    /// The same, following each repository to where `followed` has it.
+    config: Arc<Config>,
+    followed: Option<Arc<Registry>>,
+    redactor: Arc<Redactor>,
+}
+
 impl App {
     /// Reads the settings. The store and the model open on first use.
     pub fn open(paths: Paths) -> Result<Self> {
-        Ok(Self {
+        let app = Self {
             store: Store::new(&paths.data),
             health: Health::default(),
-            repositories: Repositories::default(),
+            survey: Survey::default(),
             model: embed::Slot::default(),
             injections: InjectionLog::default(),
             withheld: WithheldBySession::default(),
@@ -53,33 +62,35 @@ impl App {
             refreshing: Mutex::default(),
             stopping: AtomicBool::new(false),
             paths,
-        })
+        };
+        app.follow_known_checkouts();
+        Ok(app)
     }
 
     /// If the file has a mistake, the old settings stay.
     pub fn reload_settings(&self) -> Result<()> {
-        *self.settings.write() = read_settings(&self.paths)?;
+        let mut settings = read_settings(&self.paths)?;
+        settings.follow(&self.store.registry()?);
+        *self.settings.write() = settings;
         self.store.changed.notify();
         Ok(())
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.settings.read().0.clone()
+        self.settings.read().config.clone()
     }
 
     /// It also masks the secrets that are known so far. Capture stops by itself if those can't be read.
     pub fn redactor(&self) -> Arc<Redactor> {
         let (tombstones, known) = (self.store.tombstones().unwrap_or_default(), self.store.known_secrets());
-        Arc::new(self.settings.read().1.knowing(tombstones.secrets()).with_known(known.unwrap_or_default()))
+        Arc::new(self.settings.read().redactor.knowing(tombstones.secrets()).with_known(known.unwrap_or_default()))
     }
 
-    /// A scope that names no role takes its project's. It also learns its project's repository.
+    /// A scope that names no role takes its project's.
     pub fn resolve_scope(&self, scope: Scope) -> Scope {
         let role = scope.role.map(|role| role.trim().to_owned()).filter(|role| !role.is_empty());
         let role = role.or_else(|| self.config().role_of(scope.project.as_ref()?));
-        let syncs = self.store.remotes().is_ok_and(|remotes| !remotes.is_empty());
-        let repositories = scope.project.as_ref().filter(|_| syncs).map(|project| self.repositories.of(project));
-        Scope { role, repository: repositories.and_then(|names| Some(Project::of_repository(names.first()?))), ..scope }
+        Scope { role, ..scope }
     }
 
     /// The memories as of the last commit.
@@ -128,8 +139,14 @@ impl App {
     }
 }
 
-fn read_settings(paths: &Paths) -> Result<(Arc<Config>, Arc<Redactor>)> {
-    let config = Config::load(&paths.settings)?;
-    let redactor = Redactor::new(&config.privacy.patterns)?;
-    Ok((Arc::new(config), Arc::new(redactor)))
+fn read_settings(paths: &Paths) -> Result<Settings> {
+    let written = Arc::new(Config::load(&paths.settings)?);
+    let redactor = Arc::new(Redactor::new(&written.privacy.patterns)?);
+    Ok(Settings { config: written.clone(), written, followed: None, redactor })
+}
+
+impl Settings {
+    fn follow(&mut self, registry: &Arc<Registry>) {
+        (self.config, self.followed) = (Arc::new(self.written.following(registry.folders())), Some(registry.clone()));
+    }
 }

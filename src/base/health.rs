@@ -18,6 +18,7 @@ named_enum! {
         Recovery = "recovery",
         Capture = "capture",
         Import = "import",
+        Projects = "projects",
         Download = "download",
         Distil = "distil",
         Reflect = "reflect",

@@ -2,6 +2,7 @@
 
 pub mod clients;
 mod embedding;
+mod following;
 mod key;
 mod model;
 mod paths;
@@ -176,7 +177,7 @@ impl Config {
 
     /// The settings of the nearest listed folder that holds the project.
     pub fn project(&self, project: &Project) -> Option<&ProjectSettings> {
-        let folder = project.folder()?;
+        let folder = Path::new(project.as_str());
         self.projects.iter().rev().find(|(listed, _)| folder.starts_with(&listed.0)).map(|(_, settings)| settings)
     }
 

@@ -53,6 +53,12 @@ pub struct ParserState {
     pub format: Option<String>,
     pub session: String,
     pub place: String,
+    /// The folders that the conversation was in before `place`, from the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_places: Vec<String>,
+    /// The name of the Git remote of the folder that it began in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
     /// A hash of the folder and the branch that the record of work has last noted.
     pub checkout: Option<Id>,
     pub interface: Interface,
@@ -127,6 +133,25 @@ impl Cursor {
 }
 
 impl ParserState {
+    /// Of a conversation that has been in more folders, the first and the latest are kept.
+    const MAX_EARLIER_PLACES: usize = 64;
+
+    pub fn change_folder(&mut self, folder: &str) {
+        let left = std::mem::replace(&mut self.place, folder.to_owned());
+        let has_spoken = self.given.is_some();
+        if has_spoken && !left.is_empty() && !self.earlier_places.contains(&left) {
+            if self.earlier_places.len() == Self::MAX_EARLIER_PLACES {
+                self.earlier_places.remove(1);
+            }
+            self.earlier_places.push(left);
+        }
+    }
+
+    /// All that the conversation has been in, from the first.
+    pub fn folders(self) -> Vec<String> {
+        self.earlier_places.into_iter().chain([self.place]).filter(|folder| !folder.is_empty()).collect()
+    }
+
     pub fn learn_format(&mut self, other: &Self) {
         self.format = self.format.take().or_else(|| other.format.clone());
     }

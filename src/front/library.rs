@@ -1,6 +1,6 @@
 //! What the crate offers to other Rust programs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::error::ErrorKind;
 use crate::base::id::Id;
@@ -8,6 +8,7 @@ use crate::config::Paths;
 use crate::domain::memory::{Kind, Memory, Reach};
 use crate::domain::project::{Project, Scope};
 use crate::service::daemon::client::Client;
+use crate::service::daemon::naming;
 use crate::service::{Brief, Done, Operation, Recall, Record, Remember, Todos};
 
 /// One conversation's way into the user's memory, in one project and role.
@@ -15,7 +16,8 @@ use crate::service::{Brief, Done, Operation, Recall, Record, Remember, Todos};
 /// Calls block. They go through the daemon when it runs, and open the store themselves when it doesn't.
 pub struct MemoryClient {
     client: Client,
-    project: Project,
+    /// Its project is looked up for each call, since the name can change.
+    folder: PathBuf,
     role: Option<String>,
     session: String,
 }
@@ -46,7 +48,8 @@ impl MemoryClient {
     /// Works in this folder's project or, given `chat:NAME`, in one that has no folder.
     #[must_use]
     pub fn project(self, folder: impl AsRef<Path>) -> Self {
-        Self { project: Project::named(&folder.as_ref().to_string_lossy()), ..self }
+        let name = naming::absolute(&folder.as_ref().to_string_lossy());
+        Self { folder: name.map_or_else(|_| folder.as_ref().into(), PathBuf::from), ..self }
     }
 
     /// Works in a role. What it stores belongs to that role, and it sees no other role's memories.
@@ -64,35 +67,35 @@ impl MemoryClient {
     /// What a model should know before it answers this question, as Markdown. Empty if there is nothing.
     pub fn load(&self, question: &str) -> Result<String, Error> {
         let (session, prompt) = (self.session.clone(), question.into());
-        self.call(Brief { session, prompt, scope: self.scope(), afresh: true, ..Brief::default() })
+        self.call(Brief { session, prompt, scope: self.scope()?, afresh: true, ..Brief::default() })
     }
 
     /// Stores an exchange, for memories to be distilled from. It is on the disk when this returns.
     pub fn record(&self, question: &str, answer: &str) -> Result<(), Error> {
         let (question, answer, session) = (question.into(), answer.into(), Some(self.session.clone()));
-        self.call(Record { question, answer, session, scope: self.scope(), ..Record::default() }).map(drop)
+        self.call(Record { question, answer, session, scope: self.scope()?, ..Record::default() }).map(drop)
     }
 
     /// Adds a memory. Its kind is judged from the text, and so is whether it holds beyond this project.
     pub fn remember(&self, text: &str) -> Result<Memory, Error> {
-        Ok(self.call(Remember { text: text.into(), scope: self.scope(), ..Remember::default() })?.memory)
+        Ok(self.call(Remember { text: text.into(), scope: self.scope()?, ..Remember::default() })?.memory)
     }
 
     /// Adds a memory of this kind to this project.
     pub fn remember_as(&self, kind: Kind, text: &str) -> Result<Memory, Error> {
-        let (kind, reach) = (Some(kind), Some(Reach::Project(self.project.clone())));
-        Ok(self.call(Remember { text: text.into(), scope: self.scope(), kind, reach, ..Remember::default() })?.memory)
+        let (kind, reach) = (Some(kind), Some(Reach::Project(self.locate()?)));
+        Ok(self.call(Remember { text: text.into(), scope: self.scope()?, kind, reach, ..Remember::default() })?.memory)
     }
 
     /// Up to `limit` active memories, the most relevant first. With an empty query, the newest first.
     pub fn recall(&self, query: &str, limit: usize) -> Result<Vec<Memory>, Error> {
-        let request = Recall { query: query.into(), scope: self.scope(), limit: Some(limit), ..Recall::default() };
+        let request = Recall { query: query.into(), scope: self.scope()?, limit: Some(limit), ..Recall::default() };
         Ok(self.call(request)?.into_iter().map(|recalled| recalled.memory).collect())
     }
 
     /// The open todos, newest first.
     pub fn todos(&self) -> Result<Vec<Memory>, Error> {
-        self.call(Todos { scope: self.scope() })
+        self.call(Todos { scope: self.scope()? })
     }
 
     /// Closes a todo, and returns it.
@@ -103,17 +106,21 @@ impl MemoryClient {
     fn open(data: Option<&Path>) -> Result<Self, Error> {
         Ok(Self {
             client: Client::new(Paths::find(data).map_err(Error)?),
-            project: Project::named("."),
+            folder: std::env::current_dir().unwrap_or_else(|_| ".".into()),
             role: std::env::var("MEMTAIL_ROLE").ok(),
             session: format!("rust-{}", Id::random()),
         })
     }
 
-    fn scope(&self) -> Scope {
-        Scope::of(Some(self.project.clone()), self.role.clone())
+    fn locate(&self) -> Result<Project, Error> {
+        self.client.locate(&self.folder.to_string_lossy()).map_err(Error)
+    }
+
+    fn scope(&self) -> Result<Scope, Error> {
+        Ok(Scope::of(Some(self.locate()?), self.role.clone()))
     }
 
     fn call<Op: Operation>(&self, operation: Op) -> Result<Op::Reply, Error> {
-        self.client.call_in(Some(&self.project), operation).map_err(Error)
+        self.client.call_in(Some(&self.locate()?), operation).map_err(Error)
     }
 }

@@ -73,6 +73,7 @@ impl Operation for SetBoundary {
             }
             Ok::<_, anyhow::Error>(())
         })?;
+        store.boundaries()?.projects().try_for_each(|project| service.app.note_project(project))?;
         Ok((*store.boundaries()?).clone())
     }
 }

@@ -148,6 +148,7 @@ impl Service {
     /// Stores records that nothing could derive again, and settles what they do to other memories.
     pub(super) fn keep(&self, records: &Records) -> Result<()> {
         self.app.store.write_durably(|store| store.add_records(records))?;
+        records.claims().filter_map(|claim| claim.project.as_ref()).try_for_each(|it| self.app.note_project(it))?;
         self.stages.distiller.settle(&self.app)
     }
 }

@@ -14,6 +14,7 @@ mod history;
 mod import;
 mod llm;
 mod memories;
+mod projects;
 mod record;
 mod reflect;
 mod search;
@@ -39,6 +40,7 @@ pub use self::history::*;
 pub use self::import::*;
 pub use self::llm::*;
 pub use self::memories::*;
+pub use self::projects::*;
 pub use self::record::*;
 pub use self::reflect::*;
 pub use self::search::*;
@@ -113,6 +115,7 @@ operations! {
     ListRemotes,
     ListUnshared,
     Locate,
+    MoveProject,
     NextPacket,
     PlanReflection,
     Poll,

@@ -91,7 +91,7 @@ impl Record {
             key: Id::of([&exchange.to_string(), speaker.name()]),
             name: format!("{}-{speaker}", id.clone().unwrap_or_else(|| exchange.to_string())),
             session: session.clone(),
-            place: place.clone(),
+            place: place.clone().into(),
             client: API_CLIENT.to_owned(),
             speaker,
             manner: if scripted && speaker == Speaker::User { InputMode::Scripted } else { InputMode::Typed },

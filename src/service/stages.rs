@@ -22,6 +22,7 @@ use crate::pipeline::embed::{Download, EmbedTurns};
 use crate::pipeline::forget::erase::Erasing;
 use crate::pipeline::forget::retention::Retention;
 use crate::pipeline::maintain::backups::Backups;
+use crate::pipeline::maintain::moves::Moves;
 use crate::pipeline::maintain::recovery::Recovery;
 use crate::pipeline::maintain::sealing::Sealing;
 use crate::pipeline::markdown;
@@ -35,6 +36,7 @@ pub struct Stages {
     pub erasing: Erasing,
     pub recovery: Recovery,
     pub capture: Capture,
+    pub moves: Moves,
     pub download: Download,
     pub distiller: Distiller,
     pub reflector: Reflector,
@@ -59,6 +61,7 @@ impl Default for Stages {
             erasing: Erasing { mirror: mirror.clone() },
             recovery: Recovery::default(),
             capture: Capture::default(),
+            moves: Moves::default(),
             download: Download::default(),
             distiller: Distiller::default(),
             reflector: Reflector::default(),
@@ -83,6 +86,7 @@ impl Stages {
             &self.erasing,
             &self.recovery,
             &self.capture,
+            &self.moves,
             &self.download,
             &self.distiller,
             &self.reflector,

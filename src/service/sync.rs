@@ -54,6 +54,7 @@ impl Operation for SyncRemote {
         }
         let settle = || {
             service.drain(&stages.erasing)?;
+            service.drain(&stages.moves)?;
             service.drain(&stages.distiller)
         };
         service.mirror_now();

@@ -11,6 +11,7 @@ mod digests;
 mod keywords;
 mod migrations;
 mod mirror;
+mod moves;
 mod problems;
 mod records;
 mod redated;

@@ -21,7 +21,7 @@ use crate::base::files::{create_private_folder, write_private_file};
 use crate::base::id::Id;
 use crate::base::key::{HashKey, Keyed};
 use crate::domain::privacy::{Approvals, Boundaries, Tombstones};
-use crate::domain::project::{Project, repository};
+use crate::domain::project::{Project, Registry, repository};
 use crate::language::text;
 use crate::redact::KnownSecrets;
 
@@ -55,6 +55,7 @@ impl<T: Clone + Default + Keyed + Serialize + DeserializeOwned> Contents for T {
 impl Keyed for Approvals {}
 impl Keyed for Boundaries {}
 impl Keyed for HashKeys {}
+impl Keyed for Registry {}
 impl Keyed for Vec<Remote> {}
 
 pub(super) struct Sidecars {
@@ -64,6 +65,7 @@ pub(super) struct Sidecars {
     keys: Sidecar<HashKeys>,
     remotes: Sidecar<Vec<Remote>>,
     approvals: Sidecar<Approvals>,
+    registry: Sidecar<Registry>,
 }
 
 impl Sidecars {
@@ -73,9 +75,10 @@ impl Sidecars {
             tombstones: Sidecar::with_spare(folder, "tombstones.json"),
             secrets: Sidecar::with_spare(folder, "secrets.json"),
             keys: Sidecar::with_spare(folder, "keys.json"),
-            // Without these, less is sent.
+            approvals: Sidecar::with_spare(folder, "approvals.json"),
+            registry: Sidecar::with_spare(folder, "repositories.json"),
+            // Without this, nothing is sent.
             remotes: Sidecar::new(folder, "remotes.json"),
-            approvals: Sidecar::new(folder, "approvals.json"),
         }
     }
 }
@@ -135,6 +138,25 @@ impl Store {
         self.update(&self.sidecars.tombstones, change)
     }
 
+    pub fn registry(&self) -> Result<Arc<Registry>> {
+        self.load(&self.sidecars.registry)
+    }
+
+    /// Any process may, since a command has to know its project even while another has the store. Where there is no
+    /// store yet, none is begun, and the change is only kept in memory.
+    pub fn change_registry<T>(&self, change: impl FnOnce(&mut Registry) -> T) -> Result<T> {
+        let sidecar = &self.sidecars.registry;
+        let mut cached = sidecar.cached.lock();
+        let folder = self.folder.join("writer.lock").exists().then(|| fs::File::open(&self.folder)).transpose()?;
+        folder.iter().try_for_each(fs::File::lock)?;
+        let mut registry = Registry::clone(&*self.current(sidecar, &mut cached)?);
+        let (outcome, bytes) = (change(&mut registry), serde_json::to_vec(&registry)?);
+        let written = sidecar.copies().rev().filter(|_| folder.is_some()).try_for_each(|path| write(path, &bytes));
+        *cached = Some((sidecar.stamp(), Arc::new(registry)));
+        self.changed.notify();
+        written.map(|()| outcome)
+    }
+
     pub fn known_secrets(&self) -> Result<Arc<KnownSecrets>> {
         self.load(&self.sidecars.secrets)
     }
@@ -155,14 +177,24 @@ impl Store {
     /// Makes each side file and its spare copy agree. Returns the files that had to be written again from the copy.
     pub fn mend_side_files(&self) -> Result<Vec<PathBuf>> {
         ensure!(self.try_lock()?, "another memtail process is writing to the store");
-        let Sidecars { boundaries, tombstones, secrets, keys, .. } = &self.sidecars;
-        Ok([boundaries.mend()?, tombstones.mend()?, secrets.mend()?, keys.mend()?].into_iter().flatten().collect())
+        let Sidecars { boundaries, tombstones, secrets, keys, approvals, registry, .. } = &self.sidecars;
+        Ok([approvals.mend()?, registry.mend()?, boundaries.mend()?, tombstones.mend()?, secrets.mend()?, keys.mend()?]
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Sets aside the side files of which no copy can be read. Only for a caller that replaces them from a backup.
     pub fn give_up_side_files(&self) -> Result<()> {
-        let Sidecars { boundaries, tombstones, secrets, keys, .. } = &self.sidecars;
-        let lost = [boundaries.unreadable(), tombstones.unreadable(), secrets.unreadable(), keys.unreadable()];
+        let Sidecars { boundaries, tombstones, secrets, keys, approvals, registry, .. } = &self.sidecars;
+        let lost = [
+            approvals.unreadable(),
+            registry.unreadable(),
+            boundaries.unreadable(),
+            tombstones.unreadable(),
+            secrets.unreadable(),
+            keys.unreadable(),
+        ];
         lost.concat()
             .into_iter()
             .try_for_each(|path| self.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy()))

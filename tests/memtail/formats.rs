@@ -181,7 +181,7 @@ fn mutated_files_are_read_to_their_end_and_give_sound_turns() {
                 assert_eq!(pieces.offset, bytes.len() as u64);
                 for message in transcript.messages.iter().filter(|_| format.name != "memtail") {
                     assert!(
-                        ![&message.text, &message.name, &message.session, &message.place]
+                        ![&message.text, &message.name, &message.session, &message.place.name]
                             .iter()
                             .any(|field| field.is_empty())
                     );

@@ -28,6 +28,7 @@ mod markdown;
 mod mcp;
 mod pairs;
 mod private;
+mod projects;
 mod reconciling;
 mod reflect;
 mod reflect_automatic;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, text_of};
 
-fn git(folder: &Path, arguments: &[&str]) -> String {
+pub fn git(folder: &Path, arguments: &[&str]) -> String {
     let mut git = Command::new("git");
     git.args(["-c", "user.name=Mallory", "-c", "user.email=m@example.com"]).args(arguments).current_dir(folder);
     let output = git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", folder).output().unwrap();

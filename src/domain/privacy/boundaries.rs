@@ -39,6 +39,16 @@ impl Boundaries {
         self.excluded.iter().any(|excluded| excluded.holds(project))
     }
 
+    /// Each that it names.
+    pub fn projects(&self) -> impl Iterator<Item = &Project> {
+        self.excluded.iter().chain(self.separate.keys()).chain(&self.only)
+    }
+
+    /// Whether it names a folder above the project's.
+    pub fn has_above(&self, project: &Project) -> bool {
+        self.projects().any(|named| named != project && named.holds(project))
+    }
+
     pub fn own_store(&self, project: &Project) -> Option<&PathBuf> {
         self.separate.iter().find(|(separate, _)| separate.holds(project)).map(|(_, folder)| folder)
     }

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::local::git_folder;
+use super::place::ancestors_below_home;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkout {
     pub top: PathBuf,
@@ -11,20 +14,13 @@ pub struct Checkout {
 impl Checkout {
     /// `None` outside Git. A home folder that is kept in Git doesn't count, as for a project.
     pub fn of(folder: &Path) -> Option<Self> {
-        let home = std::env::home_dir();
-        let mut below_home = folder.ancestors().take_while(|above| Some(*above) != home.as_deref());
-        let top = below_home.find(|above| above.join(".git").exists()).filter(|_| folder.is_dir())?;
+        let top = ancestors_below_home(folder).find(|above| above.join(".git").exists()).filter(|_| folder.is_dir())?;
         Some(Self { top: top.to_owned() })
     }
 
     /// `None` if none is checked out.
     pub fn branch(&self) -> Option<String> {
-        let git = self.top.join(".git");
-        let own = match fs::read_to_string(&git) {
-            Ok(link) => self.top.join(link.strip_prefix("gitdir:")?.trim()),
-            Err(_) => git,
-        };
-        let head = fs::read_to_string(own.join("HEAD")).ok()?;
+        let head = fs::read_to_string(git_folder(&self.top)?.join("HEAD")).ok()?;
         // Where references are kept in a reftable, this file only holds a placeholder.
         Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned()).filter(|branch| branch != ".invalid")
     }

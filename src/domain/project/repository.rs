@@ -1,39 +1,75 @@
-//! Which repository a project is a checkout of, so that machines with different paths agree.
+//! What tells one repository from another, wherever it is checked out.
 
-use std::collections::HashMap;
-use std::process::{Command, Stdio};
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
 
-use parking_lot::Mutex;
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Repository {
+    /// Names such as `github.com/acme/shop`, with `origin` first.
+    pub remotes: Vec<String>,
+    /// The remote named `upstream`, which is among the others too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<String>,
+    /// `None` before the first commit, and in a shallow clone.
+    pub first_commit: Option<String>,
+}
 
-use crate::domain::project::Project;
-
-/// Asks git once for each project.
-#[derive(Debug, Default)]
-pub struct Repositories(Mutex<HashMap<Project, Arc<[String]>>>);
-
-impl Repositories {
-    /// The names of a project's remotes, such as `github.com/acme/shop`. The first is the one that it goes by:
-    /// `upstream`, which forks share, or else `origin`.
-    pub fn of(&self, project: &Project) -> Arc<[String]> {
-        self.0.lock().entry(project.clone()).or_insert_with(|| ask_git(project).into()).clone()
+impl Repository {
+    pub fn named(name: &str, first_commit: Option<String>) -> Self {
+        Self { remotes: vec![name.to_owned()], upstream: None, first_commit }
     }
 
-    pub fn forget(&self) {
-        self.0.lock().clear();
+    /// The name that other machines know it by. Forks go by the repository that they were made from.
+    pub fn name(&self) -> Option<&str> {
+        let origin = self.remotes.first()?;
+        Some(self.upstream.as_ref().filter(|upstream| last_part(upstream) == last_part(origin)).unwrap_or(origin))
+    }
+
+    /// Whether two checkouts are of one repository. The first commit alone doesn't show that, since all projects
+    /// that began as a clone of one template share it, and often the template as a remote too.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let Some((ours, theirs)) = self.remotes.first().zip(other.remotes.first()) else { return false };
+        let same_commit = self.has_same_first_commit(other);
+        let is_among = |origin: &str, all: &[String]| all.iter().any(|name| is_one_address(origin, name, same_commit));
+        last_part(ours) == last_part(theirs) && (is_among(ours, &other.remotes) || is_among(theirs, &self.remotes))
+    }
+
+    /// Whether this can be a checkout that has gone from its folder, after a copy to another disk.
+    pub fn may_be_copy_of(&self, gone: &Self) -> bool {
+        let lacks_remotes = self.remotes.is_empty() || gone.remotes.is_empty();
+        self.is_same(gone) || (lacks_remotes && self.has_same_first_commit(gone) == Some(true))
+    }
+
+    /// Whether a teammate's checkout has anything to do with this one. Having chosen one remote shows the rest.
+    pub fn is_related(&self, other: &Self) -> bool {
+        let has_path = |name: &String| other.remotes.iter().any(|its| path_of(its) == path_of(name));
+        self.remotes.is_empty() || self.has_same_first_commit(other) == Some(true) || self.remotes.iter().any(has_path)
+    }
+
+    fn has_same_first_commit(&self, other: &Self) -> Option<bool> {
+        Some(self.first_commit.as_ref()? == other.first_commit.as_ref()?)
     }
 }
 
-fn ask_git(project: &Project) -> Vec<String> {
-    let Some(config) = project.folder().map(|folder| folder.join(".git/config")).filter(|file| file.is_file()) else {
-        return project.repository().into_iter().map(str::to_owned).collect();
-    };
-    let mut git = Command::new("git");
-    git.args(["config", "--file"]).arg(config).args(["--get-regexp", r"^remote\..*\.url$"]).stdin(Stdio::null());
-    let listing = git.output().map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    let mut remotes: Vec<(&str, &str)> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
-    remotes.sort_by_key(|&(key, _)| (key != "remote.upstream.url", key != "remote.origin.url"));
-    remotes.into_iter().map(|(_, url)| name_of(url)).collect()
+/// A host has many names: an alias in the SSH settings, or one for each protocol.
+fn is_one_address(one: &str, other: &str, same_commit: Option<bool>) -> bool {
+    let [host, other_host] = [one, other].map(|name| name.split('/').next().unwrap_or_default());
+    let is_alias = |host: &str| host.rsplit_once('.').is_none_or(|(_, last)| last.contains(['-', '_']));
+    let is_below = |host: &str, other: &str| host.strip_suffix(other).is_some_and(|start| start.ends_with('.'));
+    let may_be_one_host =
+        || is_alias(host) || is_alias(other_host) || is_below(host, other_host) || is_below(other_host, host);
+    let are_elsewhere = !host.is_empty() && !other_host.is_empty() && host != other_host;
+    one == other || (are_elsewhere && path_of(one) == path_of(other) && same_commit.unwrap_or_else(may_be_one_host))
+}
+
+/// The repository and its owner. Some hosts put more into the path for one protocol than for the other.
+fn path_of(name: &str) -> Vec<&str> {
+    let path = name.split_once('/').map_or(name, |(_, path)| path);
+    path.rsplit('/').filter(|part| *part != "_git").take(2).collect()
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
 }
 
 /// The same for every way of writing one address, and without any password in it.
@@ -54,7 +90,7 @@ pub fn name_of(url: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::name_of;
+    use super::*;
 
     #[test]
     fn every_spelling_of_an_address_has_one_name() {
@@ -66,5 +102,30 @@ mod tests {
             assert_eq!(name_of(url), "github.com/acme/shop");
         }
         assert_eq!([name_of("file:///srv/Shop.git"), name_of("/srv/Shop.git")], ["/srv/Shop", "/srv/Shop"]);
+    }
+
+    #[test]
+    fn a_repository_is_known_under_any_host_name_but_not_by_its_template() {
+        let of = |urls: &str, commit: &str| Repository {
+            remotes: urls.split(' ').map(name_of).collect(),
+            upstream: None,
+            first_commit: Some(commit.to_owned()).filter(|commit| !commit.is_empty()),
+        };
+        for (one, other, commits, is_same) in [
+            ("git@github-work:acme/shop", "https://github.com/acme/shop", ["", "a"], true),
+            ("git@github.com-work:acme/shop", "https://github.com/acme/shop", ["", ""], true),
+            ("git@work.example:acme/shop", "https://github.com/acme/shop", ["a", "a"], true),
+            ("git@ssh.dev.azure.com:v3/acme/web/shop", "https://dev.azure.com/acme/web/_git/shop", ["", ""], true),
+            ("git@h.example:me/shop git@h.example:acme/shop", "git@h.example:acme/shop", ["a", "a"], true),
+            ("git@h.example:acme/shop", "git@h.example:acme/shop", ["a", "rewritten"], true),
+            ("git@one.example:acme/shop", "git@two.example:acme/shop", ["", "a"], false),
+            ("git@work:acme/shop", "git@h.example:acme/shop", ["a", "b"], false),
+            ("git@h.example:ann/site", "git@h.example:bob/site", ["a", "a"], false),
+            ("git@h.example:ann/web/site", "git@h.example:bob/web/site", ["a", "a"], false),
+            ("h.example:ann/site h.example:kit/site", "h.example:bob/site h.example:kit/site", ["a", "a"], false),
+            ("h.example:ann/shop h.example:kit/starter", "h.example:kit/starter", ["a", "a"], false),
+        ] {
+            assert_eq!(of(one, commits[0]).is_same(&of(other, commits[1])), is_same, "{one} and {other}");
+        }
     }
 }

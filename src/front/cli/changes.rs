@@ -8,7 +8,6 @@ use super::output::{
 };
 use super::scope::ScopeFlags;
 use crate::domain::memory::{Author, Kind, Reach, State};
-use crate::domain::project::Project;
 use crate::pipeline::distil::direct::Correction;
 use crate::service;
 use crate::service::daemon::client::Client;
@@ -35,8 +34,8 @@ impl RememberArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let remembered = client.call(service::Remember {
             text: self.text.join(" "),
-            scope: self.scope.or_here(),
-            reach: self.scope.reach(),
+            scope: self.scope.or_here(client)?,
+            reach: self.scope.reach(client)?,
             kind: self.kind,
             tags: self.tags,
             author: Author::User,
@@ -86,7 +85,7 @@ pub struct EditArgs {
 impl EditArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { id, text, kind, tags, role, state, .. } = self;
-        let project = self.project.as_deref().map(Project::named);
+        let project = self.project.as_deref().map(|name| client.project_named(name)).transpose()?;
         let reach = project.map(Reach::Project).or(self.all_projects.then_some(Reach::Everywhere));
         let correction = Correction { text, kind, tags, reach, role, state };
         let memory = client.call(service::Edit { id, correction, author: Author::User })?;

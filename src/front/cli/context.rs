@@ -41,7 +41,7 @@ pub struct RecallArgs {
 impl RecallArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { tag, kind, all, limit, .. } = self;
-        let (scope, query) = (self.scope.or_here(), self.query.join(" "));
+        let (scope, query) = (self.scope.or_here(client)?, self.query.join(" "));
         let hint = if scope.project.is_some() { " here. --all-projects looks in the other projects too" } else { "" };
         let found = client.call(service::Recall { scope, query, tag, kind, all, limit: Some(limit) })?;
         if self.json {
@@ -75,7 +75,7 @@ pub struct ContextArgs {
 
 impl ContextArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let (scope, prompt) = (self.scope.or_here(), self.query.join(" "));
+        let (scope, prompt) = (self.scope.or_here(client)?, self.query.join(" "));
         let folder = self.scope.folder();
         let block = client.call(service::Context { scope: scope.clone(), prompt, folder, explain: self.explain })?;
         if self.json {

@@ -23,7 +23,7 @@ pub struct ExportArgs {
 
 impl ExportArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let scope = self.scope.or_everywhere();
+        let scope = self.scope.or_everywhere(client)?;
         if !self.turns {
             return write_lines(&client.call(List { scope, all: true, ..List::default() })?);
         }

@@ -30,7 +30,7 @@ pub struct ForgetArgs {
 impl ForgetArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let request = if self.all_about.is_some() {
-            Forget { about: self.all_about, scope: self.scope.or_everywhere(), ..Forget::default() }
+            Forget { about: self.all_about, scope: self.scope.or_everywhere(client)?, ..Forget::default() }
         } else {
             let found = self.find(client)?;
             if found.memories.is_empty() {
@@ -42,7 +42,7 @@ impl ForgetArgs {
             }
             // By id, so that what goes is what was shown.
             let ids = found.memories.iter().map(|memory| memory.id.to_string()).collect();
-            Forget { ids, scope: self.scope.or_here(), ..Forget::default() }
+            Forget { ids, scope: self.scope.or_here(client)?, ..Forget::default() }
         };
         erase(&request, self.yes, |request| client.forget(request, progress::call))
     }
@@ -50,7 +50,7 @@ impl ForgetArgs {
     /// "decade", "8080" and "ed25519" are hex digits too. So what is shorter than the ids that `list` prints is
     /// first taken as words, and as an id only if it mixes letters and digits and names a memory that shows here.
     fn find(&self, client: &Client) -> Result<Forgetting> {
-        let scope = self.scope.or_here();
+        let scope = self.scope.or_here(client)?;
         let look = |request| client.forget(&Forget { scope: scope.clone(), ..request }, Client::call);
         let by_words = || look(Forget { query: Some(self.what.join(" ")), ..Forget::default() });
         let by_ids = || match look(Forget { ids: self.what.clone(), ..Forget::default() }) {

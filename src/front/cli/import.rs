@@ -11,7 +11,7 @@ use super::output::{
     counted, one_line, say, {self},
 };
 use super::progress;
-use crate::domain::project::{Project, Scope};
+use crate::domain::project::Scope;
 use crate::service;
 use crate::service::daemon::client::Client;
 
@@ -32,7 +32,7 @@ pub struct ImportArgs {
 
 impl ImportArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let scope = Scope::of(self.project.as_deref().map(Project::named), self.role);
+        let scope = Scope::of(self.project.as_deref().map(|name| client.project_or_path(name)).transpose()?, self.role);
         let imported = progress::call(client, service::Import { path: path::absolute(self.path)?, scope })?;
         if self.json {
             output::json(&imported)?;

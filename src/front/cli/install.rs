@@ -75,7 +75,8 @@ impl InstallArgs {
             say!("No assistant was found. Run this again once you have one; `memtail install --help` lists them.")?;
         }
         let Shown { changing, refused } = show_all(&installer, &assistants, &paths.user, "add")?;
-        let mut left_out: Vec<Project> = self.exclude.iter().map(|folder| Project::named(folder)).collect();
+        let mut left_out: Vec<Project> =
+            self.exclude.iter().map(|name| client.project_or_path(name)).collect::<Result<_>>()?;
         let has_new_folders = formats::has_unlisted_folders(paths);
         if changing.is_empty() && !starts && left_out.is_empty() && !has_new_folders {
             say!("Nothing to change.")?;

@@ -14,7 +14,6 @@ use super::output::{
 use super::progress;
 use crate::base::clock;
 use crate::config::{Config, HeadlessClient, Mode, Paths};
-use crate::domain::project::Project;
 use crate::front::install;
 use crate::language::text;
 use crate::service::daemon::client::Client;
@@ -68,7 +67,7 @@ impl LlmCommand {
         match self {
             Self::Check => say!("{}.", one_line(&client.call(CheckLanguageModel {})?)),
             Self::History { project, days, yes } => {
-                let project = project.as_deref().map(Project::named);
+                let project = project.as_deref().map(|name| client.project_named(name)).transpose()?;
                 let own = project.as_ref().map(|project| client.for_project(project)).transpose()?;
                 let since = days.map(|days| clock::now() - SignedDuration::from_hours(24 * i64::from(days)));
                 history(own.as_ref().unwrap_or(client), SendHistory { project, since, confirm: None }, yes)

@@ -35,8 +35,14 @@ pub struct ListArgs {
 impl ListArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { all, state, kind, tag, .. } = self;
-        let memories =
-            client.call(service::List { scope: self.scope.or_everywhere(), all, state, kind, tag, limit: None })?;
+        let memories = client.call(service::List {
+            scope: self.scope.or_everywhere(client)?,
+            all,
+            state,
+            kind,
+            tag,
+            limit: None,
+        })?;
         if self.json {
             return output::json(&memories);
         }
@@ -58,7 +64,7 @@ pub struct TodosArgs {
 
 impl TodosArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let scope = self.scope.or_here();
+        let scope = self.scope.or_here(client)?;
         let everywhere = scope.project.is_none();
         let todos = client.call(service::List { scope, kind: Some(Kind::Todo), ..Default::default() })?;
         if self.json {

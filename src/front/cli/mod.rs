@@ -34,7 +34,6 @@ use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::Paths;
-use crate::domain::project::Project;
 use crate::front::hook::Hook;
 use crate::front::mcp;
 use crate::service::daemon::client::Client;
@@ -124,6 +123,9 @@ enum Command {
         /// Give up after this many milliseconds [default: 1500]
         #[arg(long, value_name = "MS")]
         deadline: Option<u32>,
+        /// The assistant that calls it, where its events don't tell
+        #[arg(long, value_name = "NAME")]
+        client: Option<String>,
     },
     /// Serve memory tools to an assistant, over standard input and output
     Mcp {
@@ -158,7 +160,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let client = Client::new(Paths::find(cli.home.as_deref())?);
     // The project that a command works in may have a store of its own.
     let project = arguments.subcommand().and_then(|(_, flags)| flags.try_get_one::<String>("project").ok()?);
-    let here = || client.for_project(&Project::named(project.map_or(".", String::as_str)));
+    let here = || client.for_project(&client.project_named(project.map_or(".", String::as_str))?);
     match cli.command {
         Command::Install(command) => command.run(&client),
         Command::Uninstall(choice) => install::uninstall(choice, &client),
@@ -197,7 +199,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
 
         // Listed for the help. `main` has run it before any flag could be refused.
         Command::Hook { .. } => Ok(()),
-        Command::Mcp { project } => mcp::serve(client, Project::named(project.as_deref().unwrap_or("."))),
+        Command::Mcp { project } => mcp::serve(client, project),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     }

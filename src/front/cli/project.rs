@@ -14,7 +14,7 @@ use crate::domain::project::Project;
 use crate::pipeline::forget::request::check_purge;
 use crate::service::daemon::client::Client;
 use crate::service::daemon::control;
-use crate::service::{Forget, Forgetting, ListProjects, SetBoundary, SetProjectEnded};
+use crate::service::{Forget, Forgetting, ListProjects, MoveProject, SetBoundary, SetProjectEnded};
 use crate::store::Store;
 
 #[derive(Subcommand)]
@@ -48,11 +48,18 @@ pub enum ProjectCommand {
     },
     /// Undo `project exclude` or `project separate`
     Include(Which),
+    /// Give all that is stored of a project to another, as after renaming a folder that is not in Git
+    Move {
+        /// The project's old folder, or its name as `list` shows it
+        old: String,
+        /// The folder that it is in now, or the project that it is to join
+        new: String,
+    },
 }
 
 #[derive(Args)]
 pub struct Which {
-    /// The project's folder [default: the current one]
+    /// The project's folder, or its name as `list` shows it [default: the current folder]
     #[arg(value_name = "DIR")]
     folder: Option<String>,
     /// The same, as other commands take it
@@ -74,8 +81,8 @@ pub struct Purging {
 }
 
 impl Which {
-    pub fn project(&self) -> Project {
-        Project::named(self.name())
+    pub fn project(&self, client: &Client) -> Result<Project> {
+        client.project_named(self.name())
     }
 
     fn name(&self) -> &str {
@@ -87,33 +94,24 @@ impl ProjectCommand {
     pub fn run(self, client: &Client) -> Result<()> {
         match self {
             Self::List { json } => list(client, json),
-            Self::End(which) => set_ended(&client.for_project(&which.project())?, which.project(), true),
-            Self::Resume(which) => set_ended(&client.for_project(&which.project())?, which.project(), false),
+            Self::End(which) => set_ended(client, which.project(client)?, true),
+            Self::Resume(which) => set_ended(client, which.project(client)?, false),
             Self::Exclude { which, purging } => {
-                purging.check(&which)?;
-                client.call(SetBoundary::Exclude { project: which.project() })?;
+                let project = client.project_or_path(which.name())?;
+                purging.check(&which, &project)?;
+                client.call(SetBoundary::Exclude { project: project.clone() })?;
                 client.own_stores()?;
-                say!("{} is no longer read.", one_line(which.project().as_str()))?;
-                purging.offer(which.project(), |request| client.forget(request, progress::call))
+                say!("{} is no longer read.", one_line(project.as_str()))?;
+                purging.offer(project, |request| client.forget(request, progress::call))
             }
             Self::Separate { which, store, purging } => {
-                purging.check(&which)?;
-                separate(client, which.project(), &store)?;
-                purging.offer(which.project(), |request| progress::call(client, request.clone()))
+                let project = client.project_or_path(which.name())?;
+                purging.check(&which, &project)?;
+                separate(client, project.clone(), &store)?;
+                purging.offer(project, |request| progress::call(client, request.clone()))
             }
-            Self::Include(which) => {
-                let boundaries = client.call(SetBoundary::Include { project: which.project() })?;
-                client.own_stores()?;
-                control::reload(client.paths())?;
-                ensure!(
-                    boundaries.admit(&which.project()),
-                    "a folder above it is excluded or separate; `memtail project list` shows which"
-                );
-                say!(
-                    "{} is read again, earlier conversations too, apart from what was erased.",
-                    one_line(which.project().as_str())
-                )
-            }
+            Self::Include(which) => include(client, client.project_or_path(which.name())?),
+            Self::Move { old, new } => move_project(client, &old, &new),
         }
     }
 }
@@ -124,8 +122,8 @@ impl Purging {
     }
 
     /// With nobody asked, the target has to be just what was named.
-    fn check(&self, which: &Which) -> Result<()> {
-        if self.is_unasked() { check_purge(which.name(), &which.project()) } else { Ok(()) }
+    fn check(&self, which: &Which, project: &Project) -> Result<()> {
+        if self.is_unasked() { check_purge(which.name(), project) } else { Ok(()) }
     }
 
     fn offer(&self, project: Project, forget: impl Fn(&Forget) -> Result<Forgetting>) -> Result<()> {
@@ -161,6 +159,31 @@ fn separate(client: &Client, project: Project, store: &Path) -> Result<()> {
     )
 }
 
+fn include(client: &Client, project: Project) -> Result<()> {
+    let boundaries = client.call(SetBoundary::Include { project: project.clone() })?;
+    client.own_stores()?;
+    control::reload(client.paths())?;
+    ensure!(
+        boundaries.admit(&project),
+        "a folder above it is excluded or separate; `memtail project list` shows which"
+    );
+    say!("{} is read again, earlier conversations too, apart from what was erased.", one_line(project.as_str()))
+}
+
+fn move_project(client: &Client, old: &str, new: &str) -> Result<()> {
+    let (from, mut to) = (client.project_named(old)?, client.project_named(new)?);
+    // Another checkout of the same repository: the project is to be named after that one.
+    if from == to && Path::new(new).is_dir() {
+        to = Project::of_folder(Path::new(new));
+    }
+    if from == to {
+        return say!("That is {} already.", one_line(to.as_str()));
+    }
+    let moved = client.call(MoveProject { from, to })?;
+    client.own_stores()?;
+    moved.iter().try_for_each(|(from, to)| say!("Moved {} to {}.", one_line(from.as_str()), one_line(to.as_str())))
+}
+
 fn list(client: &Client, json: bool) -> Result<()> {
     let projects = client.call(ListProjects {})?;
     if json {
@@ -171,13 +194,14 @@ fn list(client: &Client, json: bool) -> Result<()> {
         notes.extend(summary.ended.then(|| "ended".to_owned()));
         notes.extend(summary.excluded.then(|| "excluded".to_owned()));
         notes.extend(summary.store.iter().map(|store| format!("own store in {}", store.display())));
+        notes.extend(summary.other_checkouts.iter().map(|folder| format!("also in {}", folder.display())));
         vec![one_line(summary.project.as_str()), one_line(&notes.join(", "))]
     });
     output::table(&rows.collect::<Vec<_>>())
 }
 
 fn set_ended(client: &Client, project: Project, ended: bool) -> Result<()> {
-    let name = one_line(project.as_str());
+    let (name, client) = (one_line(project.as_str()), client.for_project(&project)?);
     let memories = counted(client.call(SetProjectEnded { project, ended })?, "memory", "memories");
     if ended {
         say!("Archived {memories} of {name}. `memtail project resume` undoes this.")

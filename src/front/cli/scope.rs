@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::Args;
 
 use crate::domain::memory::Reach;
 use crate::domain::project::{Project, Scope};
+use crate::service::daemon::client::Client;
 
 #[derive(Args, Clone, Debug)]
 pub struct ScopeFlags {
-    /// The project's folder
+    /// The project's folder, or its name as `list` shows it
     #[arg(long, value_name = "DIR", conflicts_with = "all_projects")]
     project: Option<String>,
     /// Every project
@@ -21,13 +23,12 @@ pub struct ScopeFlags {
 }
 
 impl ScopeFlags {
-    /// The current folder's project, unless the flags say otherwise.
-    pub fn or_here(&self) -> Scope {
-        let mut scope = self.or_everywhere();
-        if !self.all_projects {
-            scope.project.get_or_insert_with(|| Project::named("."));
+    pub fn or_here(&self, client: &Client) -> Result<Scope> {
+        let mut scope = self.or_everywhere(client)?;
+        if !self.all_projects && scope.project.is_none() {
+            scope.project = Some(client.locate(".")?);
         }
-        scope
+        Ok(scope)
     }
 
     /// The folder that was named, or else the current one. It may be one of the project's worktrees.
@@ -35,13 +36,12 @@ impl ScopeFlags {
         std::fs::canonicalize(self.project.as_deref().unwrap_or(".")).ok().filter(|_| !self.all_projects)
     }
 
-    /// Where a new memory holds, if the flags say.
-    pub fn reach(&self) -> Option<Reach> {
-        self.or_everywhere().project.map(Reach::Project).or(self.all_projects.then_some(Reach::Everywhere))
+    pub fn reach(&self, client: &Client) -> Result<Option<Reach>> {
+        Ok(self.or_everywhere(client)?.project.map(Reach::Project).or(self.all_projects.then_some(Reach::Everywhere)))
     }
 
-    /// Every project, unless the flags name one.
-    pub fn or_everywhere(&self) -> Scope {
-        Scope::of(self.project.as_deref().map(Project::named), self.role.clone().filter(|role| !role.is_empty()))
+    pub fn or_everywhere(&self, client: &Client) -> Result<Scope> {
+        let project = self.project.as_ref().map(|name| client.project_named(name)).transpose()?;
+        Ok(Scope::of(project, self.role.clone().filter(|role| !role.is_empty())))
     }
 }

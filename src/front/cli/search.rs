@@ -53,7 +53,7 @@ pub struct SearchArgs {
 impl SearchArgs {
     pub fn run(self, memtail: &Client) -> Result<()> {
         let Self { query, limit, client, speaker, since, until, all, around, json, scope } = self;
-        let (query, scope) = (query.join(" "), scope.or_here());
+        let (query, scope) = (query.join(" "), scope.or_here(memtail)?);
         let mut hits =
             memtail.call(service::Search { query, scope: scope.clone(), limit, client, speaker, since, until, all })?;
         if json {

@@ -111,7 +111,8 @@ impl SyncArgs {
             None => sync_all(client, self.yes),
             Some(SyncCommand::Personal { url }) => set_up(client, url, None, self.yes),
             Some(SyncCommand::Team { url, which }) => {
-                set_up(&client.for_project(&which.project())?, url, Some(which.project()), self.yes)
+                let project = which.project(client)?;
+                set_up(&client.for_project(&project)?, url, Some(project), self.yes)
             }
             Some(SyncCommand::List) => {
                 let row = |remote: &Remote| {
@@ -124,12 +125,12 @@ impl SyncArgs {
                 output::table(&rows)
             }
             Some(SyncCommand::Remove { personal, which }) => {
-                let project = (!personal).then(|| which.project());
+                let project = (!personal).then(|| which.project(client)).transpose()?;
                 let removed = client.call_in(project.clone().as_ref(), RemoveRemote { project })?;
                 say!("No longer syncing with {}. What it holds stays there.", removed.name())
             }
             Some(SyncCommand::Waiting { scope, all, json }) => {
-                let unshared = here()?.call(ListUnshared { scope: scope.or_everywhere(), all })?;
+                let unshared = here()?.call(ListUnshared { scope: scope.or_everywhere(client)?, all })?;
                 match json {
                     true => output::json(&unshared),
                     false if unshared.is_empty() => say!("Nothing waits to be shared."),
@@ -144,10 +145,11 @@ impl SyncArgs {
             }
             Some(SyncCommand::Squash { personal: true, .. }) => squash(client, None, self.yes),
             Some(SyncCommand::Squash { which, .. }) => {
-                squash(&client.for_project(&which.project())?, Some(which.project()), self.yes)
+                let project = which.project(client)?;
+                squash(&client.for_project(&project)?, Some(project), self.yes)
             }
             Some(SyncCommand::Conflicts { scope, json }) => {
-                let conflicts = here()?.call(ListConflicts { scope: scope.or_everywhere() })?;
+                let conflicts = here()?.call(ListConflicts { scope: scope.or_everywhere(client)? })?;
                 if json { output::json(&conflicts) } else { show_conflicts(&conflicts) }
             }
             Some(SyncCommand::Settle { id, keep }) => {

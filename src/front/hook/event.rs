@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
@@ -98,10 +98,19 @@ impl<'a> Event<'a> {
         stated.map_or_else(|| ".".to_owned(), Into::into)
     }
 
+    /// The client's own name for the conversation.
+    pub fn id(&self) -> String {
+        self.fields.any(&["conversation_id", "session_id", "sessionId"]).text().into_owned()
+    }
+
+    pub fn transcript(&self) -> Option<PathBuf> {
+        Some(PathBuf::from(&*self.fields["transcript_path"].text())).filter(|file| file.is_absolute())
+    }
+
     /// Some clients have no event after a compaction that can bring notes. What follows one there counts as a new
     /// conversation.
     pub fn session(&self, home: &Path) -> String {
-        let session = self.fields.any(&["conversation_id", "session_id", "sessionId"]).text();
+        let session = self.id();
         let compactions = match self.client {
             "gemini" => count_lines(Path::new(&*self.fields["transcript_path"].text()), "<state_snapshot>"),
             "copilot" => {
@@ -115,7 +124,7 @@ impl<'a> Event<'a> {
             }
             _ => 0,
         };
-        if compactions == 0 { session.into_owned() } else { format!("{session}#{compactions}") }
+        if compactions == 0 { session } else { format!("{session}#{compactions}") }
     }
 
     /// The output that gives the model these notes.

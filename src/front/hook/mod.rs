@@ -31,8 +31,8 @@ use crate::config::Paths;
 use crate::domain::project::Project;
 use crate::pipeline::formats::Json;
 use crate::service::daemon::client::Client;
-use crate::service::daemon::control;
-use crate::service::{AnswerPrompt, Brief, ExplainFailure, RemindToReflect};
+use crate::service::daemon::{control, naming};
+use crate::service::{AnswerPrompt, Brief, ExplainFailure, Locate, Location, RemindToReflect};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
 
@@ -96,13 +96,13 @@ fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> R
     let event = Event::new(fields, client);
     let occasion = event.occasion();
     match occasion {
-        Occasion::Startup => return notice(Paths::find(data)?, Project::named(&event.folder())),
+        Occasion::Startup => return notice(Paths::find(data)?, &event),
         Occasion::Other => return Ok(None),
         _ => {}
     }
-    let (paths, project) = (Paths::find(data)?, Project::named(&event.folder()));
+    let paths = Paths::find(data)?;
     let session = event.session(&paths.user);
-    let client = Client::new(paths).for_project(&project)?;
+    let (client, project) = locate(paths, &event)?;
     let (scope, folder) = (scope_in(project), fs::canonicalize(event.folder()).ok());
     let brief = Brief { session, scope, folder, wanted_by: Some(wanted_by), ..Brief::default() };
     let notes = match occasion {
@@ -118,15 +118,26 @@ fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> R
     Ok((!notes.is_empty()).then(|| event.answer(notes.trim_end())))
 }
 
+/// The conversation's project, and the client of its store.
+fn locate(paths: Paths, event: &Event) -> Result<(Client, Project)> {
+    let client = Client::new(paths.clone());
+    let folder = naming::absolute(&event.folder())?;
+    let Location { project, socket } =
+        client.call(Locate { folder, session: Some(event.id()), transcript: event.transcript() })?;
+    // With no daemon, this client has the store open already.
+    Ok((if socket == paths.socket() { client } else { client.for_project(&project)? }, project))
+}
+
 /// A line for the user, not the model, as a conversation starts.
-fn notice(paths: Paths, project: Project) -> Result<Option<String>> {
+fn notice(paths: Paths, event: &Event) -> Result<Option<String>> {
     let line = if !install::is_installed(&paths) {
         None
     } else if !control::is_running(&paths)? {
         // Without a service manager a reboot ends the daemon, and memories would silently go stale.
         Some("memtail is not running, so nothing new is remembered. Run `memtail start`.".to_owned())
     } else {
-        let waiting = Client::new(paths).for_project(&project)?.call(RemindToReflect { project })?;
+        let (client, project) = locate(paths, event)?;
+        let waiting = client.call(RemindToReflect { project })?;
         waiting.map(|turns| {
             format!(
                 "memtail: type /reflect ($reflect in Codex) to turn {turns} of your earlier messages here into notes."

@@ -46,8 +46,7 @@ const ECHO_TIME: SignedDuration = SignedDuration::from_mins(2);
 const ROOTS_WAIT: Duration = Duration::from_secs(2);
 
 /// Serves until the client closes standard input.
-pub fn serve(client: Client, project: impl Into<Option<Project>>) -> Result<()> {
-    let project = project.into();
+pub fn serve(client: Client, project: Option<String>) -> Result<()> {
     let server = McpServer { client: Arc::new(client), reflection: Arc::default(), project };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -62,7 +61,7 @@ struct McpServer {
     client: Arc<Client>,
     reflection: Arc<Mutex<ChatReflection>>,
     /// `None` to ask the client.
-    project: Option<Project>,
+    project: Option<String>,
 }
 
 /// The text for the model, or why there is none.
@@ -317,9 +316,11 @@ impl McpServer {
         let client = self.client.clone();
         let project = match &self.project {
             Some(project) => project.clone(),
-            None => project_among(&roots(peer).await, &client.paths().user),
+            None => folder_among(&roots(peer).await, &client.paths().user),
         };
         let answer = tokio::task::spawn_blocking(move || {
+            // Its name can change while the server runs.
+            let project = client.project_or_path(&project)?;
             let (client, mut scope) = (client.for_project(&project)?, scope_in(project));
             if all_projects {
                 // The project's role goes along, since asking for more projects is not asking for more roles.
@@ -345,14 +346,14 @@ async fn roots(peer: &Peer<RoleServer>) -> Vec<PathBuf> {
 
 /// The working folder's project if a root holds it or there is none, else the first root's. Desktop clients start
 /// their servers in `/` or the home folder, which are no project.
-fn project_among(roots: &[PathBuf], home: &Path) -> Project {
+fn folder_among(roots: &[PathBuf], home: &Path) -> String {
     let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let (working, home) = (real(Path::new(".")), real(home));
     let roots: Vec<PathBuf> = roots.iter().map(|root| real(root)).collect();
     let is_open = roots.iter().any(|root| working.starts_with(root));
     let mut folders = is_open.then_some(&working).into_iter().chain(&roots).chain([&working]);
     let folder = folders.find(|folder| !home.starts_with(folder));
-    folder.map_or_else(|| Project::of_source("mcp"), |folder| Project::named(&folder.to_string_lossy()))
+    folder.map_or_else(|| Project::of_source("mcp").to_string(), |folder| folder.to_string_lossy().into_owned())
 }
 
 impl Breadth {

@@ -60,11 +60,11 @@ pub fn for_the_page() -> Router<Arc<Client>> {
 }
 
 async fn answer<Op: Operation>(State(client): State<Arc<Client>>, body: Body) -> Response {
-    respond(body, move |project, operation: Op| client.call_in(project, operation)).await
+    respond(client, body, |client, project, operation: Op| client.call_in(project, operation)).await
 }
 
 async fn forget(State(client): State<Arc<Client>>, body: Body) -> Response {
-    respond(body, move |_, request: op::Forget| {
+    respond(client, body, |client, _, request: op::Forget| {
         let report = client.forget(&request, Client::call)?;
         let is_of_one_project = request.purge.is_some() || request.scope.project.is_some();
         if is_of_one_project { report.check_complete().map(|()| report) } else { Ok(report) }
@@ -73,8 +73,9 @@ async fn forget(State(client): State<Arc<Client>>, body: Body) -> Response {
 }
 
 async fn respond<Op: Operation>(
+    client: Arc<Client>,
     body: Body,
-    call: impl FnOnce(Option<&Project>, Op) -> Result<Op::Reply> + Send + 'static,
+    call: impl FnOnce(&Client, Option<&Project>, Op) -> Result<Op::Reply> + Send + 'static,
 ) -> Response {
     let body = match body {
         Ok(body) => body,
@@ -83,9 +84,12 @@ async fn respond<Op: Operation>(
         }
         Err(refused) => return refusal(refused.status(), refused.body_text()),
     };
-    let work = tokio::task::spawn_blocking(move || match parse::<Op>(&body) {
-        Err(error) => refusal(StatusCode::BAD_REQUEST, format!("{error:#}")),
-        Ok((project, operation)) => match call(project.as_ref(), operation) {
+    let work = tokio::task::spawn_blocking(move || match parse::<Op>(&client, &body) {
+        Err(error) if ErrorKind::of(&error) == ErrorKind::Invalid => {
+            refusal(StatusCode::BAD_REQUEST, format!("{error:#}"))
+        }
+        Err(error) => failure(&error),
+        Ok((project, operation)) => match call(&client, project.as_ref(), operation) {
             Ok(reply) => Json(reply).into_response(),
             Err(error) => failure(&error),
         },
@@ -105,7 +109,7 @@ fn failure(error: &anyhow::Error) -> Response {
 }
 
 /// The operation, and the project whose store it is for.
-fn parse<Op: Operation>(body: &[u8]) -> Result<(Option<Project>, Op)> {
+fn parse<Op: Operation>(client: &Client, body: &[u8]) -> Result<(Option<Project>, Op)> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
     let mut fields: Map<String, Value> =
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).context("the body must be a JSON object")?;
@@ -117,7 +121,7 @@ fn parse<Op: Operation>(body: &[u8]) -> Result<(Option<Project>, Op)> {
     let mut request = Value::Object(fields);
     for place in ["/project", "/reach/project", "/purge"] {
         if let Some(Value::String(name)) = request.pointer_mut(place) {
-            let project = Project::given(name)?;
+            let project = client.call(op::Locate { folder: name.clone(), ..op::Locate::default() })?.project;
             if place == "/purge" {
                 check_purge(name, &project)?;
             }

@@ -12,7 +12,7 @@ use super::roots::Root;
 use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::domain::cursor::{Cursor, Flaw};
-use crate::domain::project::Scope;
+use crate::domain::project::{Scope, place};
 use crate::domain::turn::{InputMode, Speaker};
 use crate::pipeline::formats::Format;
 use crate::pipeline::gate::Gate;
@@ -65,9 +65,10 @@ impl Imported {
             ensure!(!app.is_stopping(), "the daemon is stopping; import again to add the rest");
             let mut portion = reading.next_portion();
             for message in &mut portion.messages {
-                let is_homeless = !Path::new(&message.place).is_absolute() && message.manner != InputMode::RolePlay;
+                let is_homeless =
+                    place::folder_named(&message.place.name).is_none() && message.manner != InputMode::RolePlay;
                 if let Some(project) = scope.project.as_ref().filter(|_| is_homeless) {
-                    message.place = project.to_string();
+                    message.place = project.to_string().into();
                 }
                 message.role = scope.role.clone().or(message.role.take());
             }

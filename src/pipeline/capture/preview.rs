@@ -10,7 +10,7 @@ use super::roots;
 use crate::app::App;
 use crate::domain::cursor::Cursor;
 use crate::domain::project::Project;
-use crate::pipeline::formats::Format;
+use crate::pipeline::formats::{Format, Message};
 use crate::pipeline::gate::Gate;
 
 /// A conversation's first turn is nearly always within this much of its file.
@@ -21,7 +21,9 @@ pub fn histories(app: &App) -> Result<BTreeMap<Project, u32>> {
     let (gate, mut counts) = (Gate::new(app)?, BTreeMap::new());
     for root in roots::existing(app, &[]) {
         for (file, _) in root.files(&root.path, app) {
-            if let Some(project) = first_place(&file, root.format()).and_then(|place| gate.project(&place)) {
+            if let Some(first) = first_message(&file, root.format())
+                && let Some(project) = gate.project(&first.place, first.time)?
+            {
                 *counts.entry(project).or_default() += 1;
             }
         }
@@ -29,13 +31,13 @@ pub fn histories(app: &App) -> Result<BTreeMap<Project, u32>> {
     Ok(counts)
 }
 
-fn first_place(file: &Path, format: Option<&'static Format>) -> Option<String> {
+fn first_message(file: &Path, format: Option<&'static Format>) -> Option<Message> {
     let mut reading = FileReader::new(file, format, Cursor::default());
     reading.portion_bytes = GLANCE_BYTES;
     loop {
         let portion = reading.next_portion();
         if portion.is_last || portion.cursor.thread.ignored || !portion.messages.is_empty() {
-            return portion.messages.into_iter().next().map(|message| message.place);
+            return portion.messages.into_iter().next();
         }
     }
 }

@@ -51,11 +51,13 @@ impl Forget {
     }
 }
 
-/// Refuses to purge a project that was named by a part of it, such as a subfolder or a worktree of its repository.
+/// Refuses to purge a project that was named by a part of it, such as a subfolder, a worktree or a second clone.
 pub fn check_purge(name: &str, project: &Project) -> Result<()> {
     let named = Path::new(name).canonicalize().or_else(|_| path::absolute(name)).context("name a project to purge")?;
-    let is_path = name.contains('/') || named.exists();
-    let is_whole = project.folder().is_none_or(|folder| folder == named) || named.join(".git").is_dir();
+    let is_path = (name.contains('/') || named.exists()) && !Project::is_folderless_name(name);
+    // A repository that has just been renamed still goes by its old folder.
+    let has_moved = named.join(".git").is_dir() && project.folder().is_none_or(|folder| !folder.exists());
+    let is_whole = project.folder() == Some(&named) || has_moved;
     ensure!(
         is_whole || !is_path,
         "{} is part of the project {project}, which can only be erased as a whole, so nothing was changed. Name \

@@ -12,6 +12,7 @@ use super::{Format, Json, Transcript, time, words};
 use crate::base::id::Id;
 use crate::config::clients;
 use crate::domain::cursor::Interface;
+use crate::domain::project::repository;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -87,7 +88,8 @@ fn read_header(record: &Json, transcript: &mut Transcript) {
     let header = &record["payload"];
     let source = &header["source"];
     transcript.locate(&header["id"], &header["cwd"]);
-
+    transcript.thread.remote =
+        Some(header["git"]["repository_url"].text()).filter(|url| !url.is_empty()).map(|url| repository::name_of(&url));
     transcript.seed(header.any(&["forked_from_id", "id"]).word());
     transcript.thread.ignored =
         source.any(&["subagent", "internal"]).exists() || header["thread_source"].word() == "subagent";

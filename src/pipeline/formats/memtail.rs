@@ -14,7 +14,7 @@ pub static FORMAT: Format = Format {
 fn read(record: &Json, transcript: &mut Transcript) {
     match serde_json::from_str(record.raw()) {
         Ok(Turn { name, session, project, speaker, time, text, client, manner, role, key }) => {
-            let (place, text) = (project.to_string(), text.to_string());
+            let (place, text) = (project.to_string().into(), text.to_string());
             transcript.has_turns = true;
             transcript.messages.push(Message {
                 key,

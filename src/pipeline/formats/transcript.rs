@@ -16,6 +16,7 @@ use super::whole::Contents;
 use super::{Format, Json, Piece, split, time, words};
 use crate::base::id::Id;
 use crate::domain::cursor::{Flaw, ParserState};
+use crate::domain::project::place::Place;
 use crate::domain::turn::{InputMode, Speaker, Withdrawal};
 
 /// A shorter id may be a mere counter, which other conversations use too.
@@ -30,8 +31,7 @@ pub struct Message {
     pub key: Id,
     pub name: String,
     pub session: String,
-    /// The working folder's absolute path or, where there is none, the name of a source.
-    pub place: String,
+    pub place: Place,
     pub client: String,
     pub speaker: Speaker,
     pub manner: InputMode,
@@ -46,7 +46,7 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Title {
     pub session: String,
-    pub place: String,
+    pub place: Place,
     pub text: String,
 }
 
@@ -204,12 +204,13 @@ impl Transcript {
         self.thread = ParserState { format, place, session, ..ParserState::default() };
     }
 
-    /// Takes the session and the working folder from a record, as far as it has them.
     pub(super) fn locate(&mut self, session: &Json, folder: &Json) {
-        for (known, value) in [(&mut self.thread.session, session.text()), (&mut self.thread.place, folder.text())] {
-            if !value.is_empty() {
-                (*value).clone_into(known);
-            }
+        let (session, folder) = (session.text(), folder.text());
+        if !session.is_empty() {
+            (*session).clone_into(&mut self.thread.session);
+        }
+        if !folder.is_empty() && folder != self.thread.place {
+            self.thread.change_folder(&folder);
         }
     }
 
@@ -372,9 +373,10 @@ impl Transcript {
         }
     }
 
-    fn place(&self) -> String {
-        let source = || self.format.map_or("", |format| format.name);
-        if self.thread.place.is_empty() { source().to_owned() } else { self.thread.place.clone() }
+    fn place(&self) -> Place {
+        let ParserState { place, earlier_places, remote, .. } = &self.thread;
+        let name = if place.is_empty() { self.format.map_or("", |format| format.name) } else { place };
+        Place { name: name.to_owned(), earlier: earlier_places.clone(), remote: remote.clone() }
     }
 
     fn extend_chain(&mut self, parts: [&str; 4]) -> Id {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::{Gate, echoes, secrets};
 use crate::base::id::Id;
 use crate::domain::privacy::Tombstones;
+use crate::domain::project::Project;
 use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text;
 use crate::pipeline::formats::{Message, Title};
@@ -55,7 +56,7 @@ impl Gate<'_> {
             last_said: HashMap::new(),
         };
         messages.into_iter().try_for_each(|message| admission.add(message))?;
-        titles.into_iter().for_each(|title| admission.add_title(title));
+        titles.into_iter().try_for_each(|title| admission.add_title(title))?;
         Ok(admission.admitted)
     }
 
@@ -79,7 +80,8 @@ impl Gate<'_> {
 
 impl Admission<'_> {
     fn add(&mut self, message: Message) -> Result<()> {
-        let Some(project) = self.gate.project(&message.place) else { return Ok(()) };
+        let Some(located) = self.gate.places.locate(&message.place, message.time)? else { return Ok(()) };
+        let project = located.project.clone();
         let Some(text) = self.open_words(&message)? else { return Ok(()) };
         let Message { key, name, session, client, speaker, manner, role, time, .. } = message;
         let (text, secrets) = match self.last_said.get(&session) {
@@ -92,7 +94,14 @@ impl Admission<'_> {
         let turn = Turn { name, session, project, speaker, time, text, client, manner, role, key };
         self.admitted.secrets.extend(self.gate.learn(&turn, secrets)?);
         let may_restate = |turn: &Turn| turn.sums_up() && self.tombstones.covers_title(&turn.session, &turn.text);
-        if let Some(turn) = self.tombstones.blank(turn).filter(|turn| !may_restate(turn)) {
+        let blank_as = |turn: Turn, name: &Project| self.tombstones.blank(Turn { project: name.clone(), ..turn });
+        if let Some(turn) = located
+            .other_names
+            .iter()
+            .chain([&located.project])
+            .try_fold(turn, blank_as)
+            .filter(|turn| !may_restate(turn))
+        {
             if speaker != Speaker::Tool {
                 self.last_said.insert(turn.session.clone(), self.admitted.turns.len());
             }
@@ -155,14 +164,15 @@ impl Admission<'_> {
         self.gate.app.store.read(|store| Ok(store.meta::<bool>(&paused_mark(message.key))?.is_some()))
     }
 
-    fn add_title(&mut self, title: Title) {
+    fn add_title(&mut self, title: Title) -> Result<()> {
         let text = self.redactor.redact(text::without_private(&plain(&title.text)).trim());
         let text = self.shortened(self.gate.without_short_secrets(&title.session, text));
-        let is_kept_out =
-            self.gate.project(&title.place).is_none() || self.tombstones.covers_title(&title.session, &text);
+        let is_kept_out = self.gate.project(&title.place, Timestamp::MAX)?.is_none()
+            || self.tombstones.covers_title(&title.session, &text);
         if !text.is_empty() && !is_kept_out {
             self.admitted.titles.push((title.session, text));
         }
+        Ok(())
     }
 
     /// A text is cut only after redaction, since half a secret would no longer be recognised.

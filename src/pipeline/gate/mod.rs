@@ -23,6 +23,7 @@ use crate::app::App;
 use crate::config::Config;
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::Project;
+use crate::domain::project::place::Place;
 use crate::models::embed::Embedder;
 
 /// Holds the settings and the boundaries of one moment, so make one for each request or batch. That is cheap: the
@@ -31,7 +32,7 @@ pub struct Gate<'a> {
     app: &'a App,
     config: Arc<Config>,
     boundaries: Arc<Boundaries>,
-    places: Places,
+    places: Places<'a>,
 }
 
 /// Why something may not be stored.
@@ -50,8 +51,9 @@ pub enum Refusal {
 impl<'a> Gate<'a> {
     /// Fails if the boundaries can't be read, so that nothing passes without them.
     pub fn new(app: &'a App) -> Result<Self> {
-        let (config, boundaries) = (app.config(), app.store.boundaries()?);
-        Ok(Self { app, places: Places::new(&config, boundaries.clone()), config, boundaries })
+        let boundaries = app.store.boundaries()?;
+        let places = Places::new(app, boundaries.clone())?;
+        Ok(Self { app, config: app.config(), boundaries, places })
     }
 
     /// Whether what is said in a project, or in none, at that time may be stored.
@@ -81,8 +83,8 @@ impl<'a> Gate<'a> {
         self.app.embedder().filter(|embedder| !embedder.is_remote() || self.may_send(project, Timestamp::now()))
     }
 
-    /// The project that a working folder or a source's name stands for, unless it is kept out of this store.
-    pub fn project(&self, place: &str) -> Option<Project> {
-        self.places.project(place)
+    /// The project of what is said in a place at a time, unless it is kept out of this store.
+    pub fn project(&self, place: &Place, time: Timestamp) -> Result<Option<Project>> {
+        Ok(self.places.locate(place, time)?.map(|located| located.project.clone()))
     }
 }

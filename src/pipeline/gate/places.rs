@@ -1,32 +1,47 @@
 //! Which project a conversation's place stands for, and whether that project belongs in this store.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
+use anyhow::Result;
+use jiff::Timestamp;
+
 use super::Refusal;
+use crate::app::App;
 use crate::config::Config;
 use crate::domain::privacy::Boundaries;
-use crate::domain::project::Project;
+use crate::domain::project::place::{self, Place};
+use crate::domain::project::{Project, Registry};
 
-pub(super) struct Places {
+pub(super) struct Places<'a> {
+    app: &'a App,
     excluded: Excluded,
     boundaries: Arc<Boundaries>,
-    /// By place. `None` for one that is kept out.
-    resolved: RefCell<HashMap<String, Option<Project>>>,
+    registry: RefCell<Arc<Registry>>,
+    /// By place and [period](Registry::period_of). `None` for one that is kept out.
+    resolved: RefCell<HashMap<(Place, Option<Timestamp>), Option<Rc<Located>>>>,
 }
 
-impl Places {
-    pub fn new(config: &Config, boundaries: Arc<Boundaries>) -> Self {
-        Self { excluded: Excluded::of(config), boundaries, resolved: RefCell::default() }
+pub(super) struct Located {
+    pub project: Project,
+    /// The other names that the place has had. What was forgotten under one of them stays forgotten.
+    pub other_names: Vec<Project>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(app: &'a App, boundaries: Arc<Boundaries>) -> Result<Self> {
+        let registry = RefCell::new(app.registry()?);
+        Ok(Self { app, excluded: Excluded::of(&app.config()), boundaries, registry, resolved: RefCell::default() })
     }
 
     pub fn check(&self, project: &Project) -> Result<(), Refusal> {
         if self.boundaries.excludes(project) {
             Err(Refusal::Excluded(project.clone()))
-        } else if project.folder().is_some_and(|folder| self.excluded.holds(folder)) {
+        } else if self.excluded.holds(Path::new(project.as_str())) {
             Err(Refusal::ExcludedInSettings(project.clone()))
         } else if !self.boundaries.admit(project) {
             Err(Refusal::InAnotherStore(project.clone()))
@@ -35,23 +50,33 @@ impl Places {
         }
     }
 
-    pub fn project(&self, place: &str) -> Option<Project> {
-        if let Some(known) = self.resolved.borrow().get(place) {
-            return known.clone();
+    pub fn locate(&self, place: &Place, time: Timestamp) -> Result<Option<Rc<Located>>> {
+        let key = || (place.clone(), self.registry.borrow().period_of(time));
+        if let Some(known) = self.resolved.borrow().get(&key()) {
+            return Ok(known.clone());
         }
-        self.resolved.borrow_mut().entry(place.to_owned()).or_insert(self.resolve(place)).clone()
+        let located = self.resolve(place, time)?.map(Rc::new);
+        self.registry.replace(self.app.registry()?);
+        self.resolved.borrow_mut().insert(key(), located.clone());
+        Ok(located)
     }
 
-    fn resolve(&self, place: &str) -> Option<Project> {
-        let project = if Path::new(place).is_absolute() || place.starts_with("chat:") {
-            Project::named(place)
-        } else {
-            Project::of_source(place)
-        };
-        // The settings can exclude one folder of a repository.
-        let real = fs::canonicalize(place).ok().filter(|_| project.folder().is_some());
-        let is_excluded = real.as_deref().into_iter().chain([Path::new(place)]).any(|it| self.excluded.holds(it));
-        (!is_excluded && self.check(&project).is_ok()).then_some(project)
+    fn resolve(&self, place: &Place, time: Timestamp) -> Result<Option<Located>> {
+        let project = self.app.locate(place, time)?;
+        // Locating may have shown that it is a checkout of what the settings exclude. They can also exclude one
+        // folder of a repository, and a conversation that has been there may go on about it.
+        let (excluded, visited) = (Excluded::of(&self.app.config()), place.earlier.iter().chain([&place.name]));
+        let mut folders = visited.flat_map(|name| [place::folder_named(name), Some(name.into())]).flatten();
+        if self.check(&project).is_err()
+            || excluded.holds(Path::new(project.as_str()))
+            || folders.any(|it| excluded.holds(&it))
+        {
+            return Ok(None);
+        }
+        let first = place.earlier.first().unwrap_or(&place.name);
+        let names: BTreeSet<Project> = Project::by_path(first).chain(Project::by_path(&place.name)).collect();
+        let other_names = names.into_iter().filter(|name| *name != project).collect();
+        Ok(Some(Located { project, other_names }))
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub mod backups;
 pub mod clock_watch;
+pub mod moves;
 pub mod recovery;
 pub mod sealing;

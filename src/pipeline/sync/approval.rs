@@ -11,7 +11,7 @@ use super::shared::{Shared, SharedChange};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
-use crate::domain::memory::{Author, Claim, Kind, Memory, State};
+use crate::domain::memory::{Author, Claim, Kind, Ledger, Memory, State};
 use crate::domain::privacy::Approvals;
 use crate::store::Remote;
 
@@ -65,7 +65,8 @@ impl<'a> Team<'a> {
 
     /// Oldest first, with those that are withheld.
     pub fn unshared(&self) -> Vec<Unshared> {
-        let matters = |memory: &Memory| is_news(memory) || self.approvals.approved.contains_key(&memory.id);
+        let news = news(&self.snapshot.ledger);
+        let matters = |memory: &Memory| news.contains(&memory.id) || self.approvals.approved.contains_key(&memory.id);
         let memories = self.snapshot.ledger.memories().iter();
         let unapproved =
             memories.filter(|memory| self.could_have(memory) && matters(memory) && !self.is_approved(memory));
@@ -134,12 +135,19 @@ impl<'a> Team<'a> {
     }
 }
 
-/// Whether a memory is worth sending to a remote that has nothing of it.
-pub fn is_news(memory: &Memory) -> bool {
-    match memory.state {
+/// The memories that are worth sending to a remote that has nothing of them, and those that replaced one of these.
+pub fn news(ledger: &Ledger) -> HashSet<Id> {
+    let is_news = |memory: &&Memory| match memory.state {
         State::Active => true,
         // A candidate that has been replaced or closed since was never sure either.
         State::Superseded | State::Done => memory.confidence >= Claim::SURE,
         State::Candidate | State::Archived => false,
-    }
+    };
+    ledger
+        .memories()
+        .iter()
+        .filter(is_news)
+        .flat_map(|memory| [Some(memory.id), memory.superseded_by])
+        .flatten()
+        .collect()
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::incoming::{Incoming, teammate};
-use super::shared::Forgotten;
+use super::places::Places;
+use super::shared::{Forgotten, Shared, teammate};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::clock;
@@ -14,8 +14,7 @@ use crate::domain::memory::{Act, Action, Author, Change, Claim, Origin, Patch, R
 use crate::domain::privacy::Tombstone;
 use crate::pipeline::forget::plan::{self, Target};
 
-pub fn apply(incoming: &Incoming) -> Result<()> {
-    let Incoming { app, shared, places } = incoming;
+pub fn apply(app: &App, shared: &Shared, places: &Places) -> Result<()> {
     let (snapshot, tombstones) = (app.snapshot()?, app.store.tombstones()?);
     // A new wording goes with its memory, even if it was never shared.
     let record_for = |claim: &Claim| {
@@ -24,7 +23,7 @@ pub fn apply(incoming: &Incoming) -> Result<()> {
     };
     let named = snapshot.records.claims().filter_map(|claim| Some((claim, record_for(claim)?)));
     let named: Vec<(&Claim, &Forgotten)> = named
-        .filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && incoming.may_touch(claim, &snapshot))
+        .filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && places.may_touch(claim, &snapshot))
         .collect();
     if places.team.is_some() {
         return by_teammates(app, &snapshot, &named);

@@ -6,10 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::places::Places;
-use super::shared::{Shared, SharedAction, SharedChange, SharedClaim};
+use super::shared::{Rejection, Shared, SharedAction, SharedChange, SharedClaim, teammate};
 use super::{forgotten, restored};
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation};
 use crate::language::text;
@@ -29,21 +28,10 @@ pub struct Received {
     pub refused: BTreeMap<Rejection, u64>,
 }
 
-/// Why a record was not taken in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Rejection {
-    #[error("malformed or too large")]
-    Malformed,
-    #[error("holding a secret, or too long")]
-    Text,
-    #[error("from another repository")]
-    OtherProject,
-}
-
 impl Incoming<'_> {
     pub fn receive(&self) -> Result<Received> {
         let (app, mut refused) = (self.app, BTreeMap::from([(Rejection::Malformed, self.shared.unreadable)]));
-        forgotten::apply(self)?;
+        forgotten::apply(app, self.shared, self.places)?;
         self.withhold()?;
         let (snapshot, redactor, gate) = (app.snapshot()?, app.redactor(), Gate::new(app)?);
         let known: HashMap<Id, &Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
@@ -67,7 +55,10 @@ impl Incoming<'_> {
         // A record can name any id, so it is the claim as we have it that must be this remote's business.
         let mut reachable: HashSet<Id> = records.claims.iter().map(|claim| claim.id).collect();
         reachable.extend(
-            self.shared.claims.keys().filter(|id| known.get(id).is_some_and(|claim| self.may_touch(claim, &snapshot))),
+            self.shared
+                .claims
+                .keys()
+                .filter(|id| known.get(id).is_some_and(|claim| self.places.may_touch(claim, &snapshot))),
         );
         let is_sound = |link: &&Link| {
             reachable.contains(&link.earlier) && reachable.contains(&link.later) && (0.0..=1.0).contains(&link.strength)
@@ -100,20 +91,9 @@ impl Incoming<'_> {
             records.actions.iter().try_for_each(|action| store.add_action(action))?;
             store.add_records(&edits)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
-            for claim in snapshot.records.claims() {
-                if let Some(checkout) = claim.project.as_ref().and_then(|project| self.places.checkout_for(project)) {
-                    store.relocate_claim(&Claim { project: Some(checkout.clone()), ..claim.clone() })?;
-                }
-            }
             Ok(records.claims.iter().filter(|claim| !claim.text.is_empty()).count() as u64)
         })?;
         Ok(Received { claims, refused })
-    }
-
-    /// A team remote has a say only in its project's memories.
-    pub fn may_touch(&self, claim: &Claim, snapshot: &Snapshot) -> bool {
-        let (team, memory) = (self.places.team, snapshot.ledger.memory(claim.id));
-        team.is_none() || memory.is_none_or(|it| it.project.as_ref() == team && it.kind != Kind::Preference)
     }
 
     /// Keeps from teams what the user has withheld on another machine.
@@ -146,7 +126,7 @@ impl Incoming<'_> {
             text: text.or(Err(Rejection::Text))?,
             quote: None,
             kind,
-            project: self.places.project(&shared.place).ok_or(Rejection::OtherProject)?,
+            project: self.places.project(&shared.place, shared.first_commit.as_ref())?,
             tags: checked_tags(&shared.tags, redactor).or(Err(Rejection::Text))?,
             scores,
             confidence,
@@ -163,7 +143,7 @@ impl Incoming<'_> {
 
     fn action(&self, shared: &SharedAction, reachable: &HashSet<Id>, redactor: &Redactor) -> Option<Action> {
         let is_team = self.places.team.is_some();
-        let project = |place| self.places.project(place).filter(|_| !is_team);
+        let project = |place| self.places.project(place, None).ok().filter(|_| !is_team);
         let change = match &shared.change {
             SharedChange::Edit { memory, wording, kind, tags, place, role, state, answers } => {
                 wording.iter().chain([memory]).all(|claim| reachable.contains(claim)).then_some(())?;
@@ -191,11 +171,4 @@ impl Incoming<'_> {
     fn author(&self, stated: &Author, by: &str) -> Author {
         if self.places.team.is_some() || matches!(stated, Author::Teammate(_)) { teammate(by) } else { stated.clone() }
     }
-}
-
-pub fn teammate(name: &str) -> Author {
-    let plain = name.replace(|character: char| !(character.is_alphanumeric() || ".-'".contains(character)), " ");
-    Author::Teammate(
-        Some(text::excerpt(&plain, 40)).filter(|name| !name.is_empty()).unwrap_or_else(|| "a teammate".to_owned()),
-    )
 }

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::approval::{Clearance, Team, is_news};
+use super::approval::{self, Clearance, Team};
 use super::git::Changes;
 use super::places::Places;
 use super::shared::{self, Forgotten, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
-use crate::domain::memory::{Act, Action, Author, Change, Claim, Memory, Origin, Source};
+use crate::domain::memory::{Act, Action, Author, Change, Claim, Memory, Origin, Source, State};
 use crate::domain::privacy::Tombstones;
 use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
@@ -71,10 +71,12 @@ impl Outgoing<'_> {
         let begun: BTreeSet<Id> =
             present.iter().filter(|id| has_words(id)).filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
         // What has just been forgotten is on the snapshot until it is erased.
-        let erased = self.tombstones.claims();
+        let (erased, news) = (self.tombstones.claims(), approval::news(ledger));
         let clearance = |memory: &Memory| {
             let is_erased = ledger.wording(memory.id).is_none_or(|wording| erased.contains(&wording));
-            let matters = is_news(memory) || begun.contains(&memory.id);
+            // The user's other machines get what is archived too, since it can be brought back there.
+            let is_kept = self.team.is_none() && memory.state == State::Archived && memory.confidence >= Claim::SURE;
+            let matters = is_kept || news.contains(&memory.id) || begun.contains(&memory.id);
             if matters && !is_erased { self.clearance(memory) } else { Clearance::Stays }
         };
         let lacking =
@@ -88,7 +90,7 @@ impl Outgoing<'_> {
                     let mut record = self.record(&sent);
                     // The user has moved the memory out of the local-only project that it began in.
                     if !self.may_leave(claim.id, memory) {
-                        (record.place, record.source) = (self.places.place(memory.project.as_ref()), None);
+                        record = self.record(&Claim { project: memory.project.clone(), source: None, ..sent.clone() });
                     }
                     shared::add(&mut offer.changes, &record)?;
                     offer.claims.push(self.as_kept(claim, sent));
@@ -201,6 +203,7 @@ impl Outgoing<'_> {
             by: self.name_of(&claim.author),
             author: claim.author.clone(),
             place: self.places.place(claim.project.as_ref()),
+            first_commit: self.places.first_commit(claim.project.as_ref()),
             act: claim.act,
             rewords: claim.origin == Origin::Edit,
             by_model: claim.origin == Origin::Model,

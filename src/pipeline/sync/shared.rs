@@ -14,6 +14,7 @@ use super::git::{Changes, Files};
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Author, Kind, Link, Scores, Source, State};
 use crate::domain::privacy::Topic;
+use crate::language::text;
 
 const FORMAT: u32 = 1;
 const MARKER: &str = "memtail.json";
@@ -44,6 +45,9 @@ pub struct SharedClaim {
     pub by: String,
     pub author: Author,
     pub place: SharedPlace,
+    /// That of the project's repository, which others may know under another address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_commit: Option<String>,
     pub act: Act,
     /// Whether it is another memory's new wording.
     pub rewords: bool,
@@ -208,4 +212,25 @@ fn line(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut line = Vec::new();
     jsonl::write(&mut line, value)?;
     Ok(line)
+}
+
+/// Why a record was not taken in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Rejection {
+    #[error("malformed or too large")]
+    Malformed,
+    #[error("holding a secret, or too long")]
+    Text,
+    #[error("from another repository")]
+    OtherProject,
+    #[error("for a project that can't be noted here now")]
+    Unplaced,
+}
+
+/// The author that a record's `by` stands for. Anyone who can push can write anything there.
+pub fn teammate(name: &str) -> Author {
+    let plain = name.replace(|character: char| !(character.is_alphanumeric() || ".-'".contains(character)), " ");
+    Author::Teammate(
+        Some(text::excerpt(&plain, 40)).filter(|name| !name.is_empty()).unwrap_or_else(|| "a teammate".to_owned()),
+    )
 }

@@ -3,6 +3,7 @@
 pub mod client;
 pub mod control;
 mod instance;
+pub mod naming;
 pub mod protocol;
 mod resources;
 mod socket;

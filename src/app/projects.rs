@@ -1,0 +1,281 @@
+//! Which project a place belongs to.
+//!
+//! A known checkout costs a few reads of small files. Git is asked once, when a checkout is first seen.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path};
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use walkdir::WalkDir;
+
+use super::App;
+use crate::base::clock;
+use crate::config::Config;
+use crate::domain::privacy::Boundaries;
+use crate::domain::project::place::{self, Place};
+use crate::domain::project::{LocalRepository, Project, Registry, Repository, Usage};
+
+/// How far below an excluded folder its repositories are looked for.
+const SEARCH_DEPTH: usize = 3;
+
+/// Which of the folders that the settings and the boundaries name have been looked at.
+#[derive(Default)]
+pub(super) struct Survey {
+    settings: Mutex<Option<Arc<Config>>>,
+    searched: Mutex<BTreeSet<Project>>,
+}
+
+/// How much care a project asks for. A conversation that has been in several belongs to the one that asks for most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Restriction {
+    None,
+    LocalOnly,
+    OwnStore,
+    Excluded,
+}
+
+impl App {
+    /// The known checkouts, among them those that the settings name.
+    pub fn registry(&self) -> Result<Arc<Registry>> {
+        let settings = self.settings.read().written.clone();
+        let mut surveyed = self.survey.settings.lock();
+        if surveyed.as_ref().is_none_or(|surveyed| !Arc::ptr_eq(surveyed, &settings)) {
+            let boundaries = self.store.boundaries()?;
+            for folder in settings.listed_folders().chain(boundaries.projects().filter_map(Project::folder)) {
+                self.note_folder(folder)?;
+            }
+            *surveyed = Some(settings);
+        }
+        let registry = self.store.registry()?;
+        self.follow(&registry);
+        Ok(registry)
+    }
+
+    pub fn change_registry<T>(&self, change: impl FnOnce(&mut Registry) -> T) -> Result<T> {
+        let outcome = self.store.change_registry(change);
+        self.follow(&self.store.registry()?);
+        outcome
+    }
+
+    /// Notes the repository that is in a folder, so that it is known again after a rename.
+    pub fn note_folder(&self, folder: &Path) -> Result<()> {
+        let local = folder.canonicalize().ok().and_then(|folder| LocalRepository::checked_out_in(&folder));
+        local.map_or(Ok(()), |local| self.project_of(&local).map(drop))
+    }
+
+    /// For a command that may be the first to write: what it located before there was a store was not kept.
+    pub fn note_project(&self, project: &Project) -> Result<()> {
+        project.folder().map_or(Ok(()), |folder| self.note_folder(folder))
+    }
+
+    /// The project of what is said in a place at a time. A conversation stays in the project where it began, unless
+    /// it goes into one that asks for more care.
+    pub fn locate(&self, place: &Place, time: Timestamp) -> Result<Project> {
+        self.registry()?;
+        let mut visited: Vec<(&str, Project)> = Vec::new();
+        for name in place.earlier.iter().chain([&place.name]) {
+            let remote = place.remote.as_deref().filter(|_| visited.is_empty());
+            visited.push((name, self.resolve(name, remote, time)?));
+        }
+        let (registry, boundaries, config) = (self.registry()?, self.store.boundaries()?, self.config());
+        let mut candidates = vec![self.chosen(&visited, &registry).clone()];
+        for (name, project) in visited {
+            // A boundary may name another of its checkouts, or the path itself as earlier releases took it.
+            let clones = registry
+                .folders_of(&project)
+                .map(Project::at)
+                .filter(|it| !boundaries.admit(it) || boundaries.only.is_some());
+            let mut others: Vec<Project> = clones.filter(|it| it.folder().is_some_and(Path::exists)).collect();
+            others.extend(Project::by_path(name));
+            others.retain(|other| *other == project || !registry.is_name(other) || boundaries.has_above(other));
+            candidates.push(project);
+            candidates
+                .extend(others.into_iter().filter(|it| restriction(it, &boundaries, &config) > Restriction::LocalOnly));
+        }
+        let strictest = candidates.into_iter().rev().max_by_key(|project| restriction(project, &boundaries, &config));
+        Ok(strictest.expect("there is the chosen one"))
+    }
+
+    /// The project of a repository that a remote names. One that isn't known here gets a `repo:` name.
+    pub fn project_with(&self, repository: &Repository, name: &str) -> Result<Project> {
+        let known = |registry: &Registry| registry.project_with(repository).cloned();
+        match known(&*self.registry()?) {
+            Some(project) => Ok(project),
+            None => self.change_registry(|registry| {
+                known(registry).unwrap_or_else(|| registry.add_absent(repository.clone(), Project::of_repository(name)))
+            }),
+        }
+    }
+
+    /// Every name that something is stored, set or forgotten under.
+    pub fn project_names(&self) -> Result<BTreeSet<Project>> {
+        let mut names: BTreeSet<Project> = self.store.read(|store| store.projects())?.into_iter().collect();
+        let snapshot = self.snapshot_or_stale()?;
+        let of_memories: BTreeSet<&Project> =
+            snapshot.ledger.memories().iter().filter_map(|it| it.project.as_ref()).collect();
+        names.extend(of_memories.into_iter().chain(self.store.boundaries()?.projects()).cloned());
+        names.extend(self.store.remotes()?.iter().filter_map(|remote| remote.project.clone()));
+        Ok(names)
+    }
+
+    /// Work that begins outside any repository, as in `~/code`, is about the one below that it goes into.
+    fn chosen<'a>(&self, visited: &'a [(&str, Project)], registry: &Registry) -> &'a Project {
+        let (first, last) = (&visited[0].1, &visited[visited.len() - 1].1);
+        if visited.len() == 1 || registry.is_name(first) {
+            return first;
+        }
+        let Some(start) = first.folder().filter(|start| !self.paths.user.starts_with(start)) else { return last };
+        let is_below = |name: &str| place::folder_named(name).is_some_and(|folder| folder.starts_with(start));
+        visited.iter().rfind(|(name, project)| registry.is_name(project) && is_below(name)).map_or(first, |it| &it.1)
+    }
+
+    fn resolve(&self, name: &str, remote: Option<&str>, time: Timestamp) -> Result<Project> {
+        let Some(folder) = place::folder_named(name) else {
+            let project = Project::without_folder(name);
+            let registry = self.registry()?;
+            let renamed = if project.repository().is_some() {
+                registry.project_last_in(&project)
+            } else {
+                registry.project_then(&project, time)
+            };
+            return Ok(renamed.cloned().unwrap_or(project));
+        };
+        for top in place::ancestors_below_home(&folder) {
+            if let Some(project) = self.project_with_top(top, top == folder, time)? {
+                return Ok(project);
+            }
+        }
+        let Some(gone) = Some(&*folder).filter(|folder| !folder.exists()) else { return Ok(Project::at(&folder)) };
+        self.project_of_gone(gone, remote)
+    }
+
+    /// The project whose checkout or worktree has, or had, its top in this folder.
+    fn project_with_top(&self, top: &Path, is_start: bool, time: Timestamp) -> Result<Option<Project>> {
+        let Some(local) = LocalRepository::checked_out_in(top) else {
+            let (registry, name) = (self.registry()?, Project::at(top));
+            let then = registry.project_then(&name, time);
+            let last = || registry.project_last_in(&name).filter(|_| !top.exists());
+            // A folder without Git is a project by itself, and doesn't take in those below it.
+            let known = then.or_else(last).filter(|project| is_start || registry.is_name(project));
+            return Ok(known.or_else(|| registry.project_of_worktree(top)).cloned());
+        };
+        let project = self.project_of(&local)?;
+        let registry = self.registry()?;
+        if top != local.folder && registry.project_of_worktree(top) != Some(&project) {
+            self.learn(|registry| registry.add_worktree(top, &project))?;
+        }
+        Ok(Some(registry.project_then(&Project::at(top), time).cloned().unwrap_or(project)))
+    }
+
+    /// A folder that was deleted before it was ever seen, as a client's worktree often is.
+    fn project_of_gone(&self, folder: &Path, remote: Option<&str>) -> Result<Project> {
+        // Clients keep worktrees in `…/worktrees/NAME/ID` or `…/worktrees/ID/NAME`.
+        let after = folder.components().skip_while(|part| *part != Component::Normal("worktrees".as_ref())).skip(1);
+        let names: Vec<Component> = after.take(2).collect();
+        if remote.is_none() && names.is_empty() {
+            return Ok(Project::at(folder));
+        }
+        self.search_restricted_folders()?;
+        let registry = self.registry()?;
+        let Some(repository) = remote.map(|name| Repository::named(name, None)) else {
+            let called = names.iter().find_map(|name| registry.project_called(name.as_ref()));
+            return Ok(called.cloned().unwrap_or_else(|| Project::at(folder)));
+        };
+        let project = registry.project_with(&repository).cloned();
+        self.learn(|registry| match &project {
+            Some(project) => registry.add_worktree(folder, project),
+            None => _ = registry.add_absent(repository, Project::at(folder)),
+        })?;
+        Ok(project.unwrap_or_else(|| Project::at(folder)))
+    }
+
+    /// A repository below an excluded folder may never have been worked in but through its worktrees.
+    fn search_restricted_folders(&self) -> Result<()> {
+        let (settings, boundaries) = (self.settings.read().written.clone(), self.store.boundaries()?);
+        let mut searched = self.survey.searched.lock();
+        for folder in settings.listed_folders().chain(boundaries.projects().filter_map(Project::folder)) {
+            let mut below = WalkDir::new(folder).max_depth(SEARCH_DEPTH).into_iter();
+            let is_new = searched.insert(Project::at(folder));
+            while let Some(entry) = below.next().filter(|_| is_new) {
+                if let Some(entry) = entry.ok().filter(|it| it.file_type().is_dir() && it.path().join(".git").exists())
+                {
+                    self.note_folder(entry.path())?;
+                    below.skip_current_dir();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn project_of(&self, local: &LocalRepository) -> Result<Project> {
+        if let Some(project) = self.store.registry()?.project_of(local) {
+            return Ok(project.clone());
+        }
+        let (repository, mut project) = (local.identify(), None);
+        let usage = StoreUsage { app: self, names: self.project_names()? };
+        self.learn(|registry| {
+            project = registry.project_of(local).cloned().or_else(|| Some(registry.add(local, repository, &usage)));
+        })?;
+        Ok(project.unwrap_or_else(|| Project::at(&local.folder)))
+    }
+
+    /// A full disk must not stop a command that only reads.
+    fn learn(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
+        if let Err(error) = self.change_registry(change) {
+            self.health.problem(format!("{error:#}"));
+        }
+        self.store.registry().map(drop)
+    }
+
+    /// Has the settings hold for each project that is or was in a folder that they name.
+    fn follow(&self, registry: &Arc<Registry>) {
+        if self.settings.read().followed.as_ref().is_none_or(|followed| !Arc::ptr_eq(followed, registry)) {
+            self.settings.write().follow(registry);
+        }
+    }
+
+    /// As [`App::registry`], without looking at any folder.
+    pub(super) fn follow_known_checkouts(&self) {
+        // If the file is damaged the gate fails, so nothing goes by these settings.
+        self.store.registry().iter().for_each(|registry| self.follow(registry));
+    }
+}
+
+fn restriction(project: &Project, boundaries: &Boundaries, config: &Config) -> Restriction {
+    if boundaries.excludes(project) {
+        Restriction::Excluded
+    } else if boundaries.own_store(project).is_some() || boundaries.only.as_ref().is_some_and(|it| it.holds(project)) {
+        Restriction::OwnStore
+    } else if config.is_local_only(Some(project)) {
+        Restriction::LocalOnly
+    } else {
+        Restriction::None
+    }
+}
+
+pub struct StoreUsage<'a> {
+    pub app: &'a App,
+    pub names: BTreeSet<Project>,
+}
+
+impl Usage for StoreUsage<'_> {
+    fn has(&self, name: &Project) -> bool {
+        // What was purged under this name has to stay purged.
+        let is_purged = || {
+            self.app.store.tombstones().is_ok_and(|all| all.all().iter().any(|it| it.project.as_ref() == Some(name)))
+        };
+        self.names.contains(name) || is_purged()
+    }
+
+    /// Nothing is stored of a project that is kept out, so there it has to go by the clock.
+    fn last_time(&self, project: &Project, successor: Option<&LocalRepository>) -> Timestamp {
+        let stored = || -> Result<Option<Timestamp>> {
+            let is_stored_here = self.app.store.boundaries()?.admit(project) && self.names.contains(project);
+            if is_stored_here { self.app.store.read(|store| store.last_time_in(project)) } else { Ok(None) }
+        };
+        stored().ok().flatten().or_else(|| successor?.created()).unwrap_or_else(clock::now)
+    }
+}

@@ -1,0 +1,33 @@
+//! Has the settings for a folder follow its repository to wherever that is now.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Config, Folder};
+use crate::domain::project::Project;
+
+impl Config {
+    /// The folders that the settings say something about.
+    pub fn listed_folders(&self) -> impl Iterator<Item = &Path> {
+        self.projects.keys().chain(&self.sources.exclude).map(|folder| &*folder.0)
+    }
+
+    /// These settings, with each project listed as well for each folder that it is or was in.
+    pub fn following<'a>(&self, folders: impl Iterator<Item = (&'a Path, &'a Project)>) -> Self {
+        let written = self.sources.exclude.iter().map(|folder| folder.0.clone());
+        let excluded: Vec<PathBuf> = written.map(|path| fs::canonicalize(&path).unwrap_or(path)).collect();
+        let mut config = self.clone();
+        for (folder, project) in folders.filter(|(folder, project)| project.folder() != Some(folder)) {
+            let (name, there) = (Folder(project.as_str().into()), Project::at(folder));
+            if excluded.iter().any(|excluded| folder.starts_with(excluded)) {
+                config.sources.exclude.push(name.clone());
+            }
+            if self.project(&there).is_some() {
+                let role = config.role_of(project).or_else(|| self.role_of(&there));
+                let settings = config.projects.entry(name).or_default();
+                (settings.role, settings.local_only) = (role, settings.local_only || self.is_local_only(Some(&there)));
+            }
+        }
+        config
+    }
+}

@@ -100,11 +100,19 @@ pub struct Retrieval {
     pub keyword_weight: f32,
     pub vector_weight: f32,
     pub token_budget: usize,
+    pub history_budget: usize,
 }
 
 impl Default for Retrieval {
     fn default() -> Self {
-        Self { top_k: 3, relevance_threshold: 0.2, keyword_weight: 0.3, vector_weight: 0.7, token_budget: 1200 }
+        Self {
+            top_k: 3,
+            relevance_threshold: 0.2,
+            keyword_weight: 0.3,
+            vector_weight: 0.7,
+            token_budget: 1200,
+            history_budget: 800,
+        }
     }
 }
 

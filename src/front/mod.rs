@@ -1,6 +1,7 @@
 //! The ways to reach memtail. Each is a thin adapter around the operations in `service`.
 
 pub mod cli;
+mod describe;
 pub mod hook;
 pub mod install;
 pub mod library;

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Operation, Recall, Search, Service};
+use super::{Brief, ONLY_NEAR, Operation, ReadAround, Recall, Recalled, Search, Service};
 use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Claim, Memory};
@@ -19,12 +19,17 @@ use crate::models::judge::orders;
 use crate::pipeline::distil::preview;
 use crate::pipeline::gate::Gate;
 use crate::retrieve::context::inert;
+use crate::retrieve::search::Hit;
 
 /// A longer prompt is mostly a paste. A request in it still counts, but gets no answer.
 const MAX_PLAIN_REQUEST: usize = 4000;
 
 const MAX_LISTED: usize = 8;
 const MAX_TURNS: usize = 3;
+const MAX_NEAR: usize = 3;
+/// How many turns after a hit are read for its answer, and how many characters of that are given.
+const MAX_REPLIES: u32 = 12;
+const ANSWER: usize = 400;
 
 /// Clients cut a hook's output a little above this.
 const MAX_BYTES: usize = 9000;
@@ -76,28 +81,41 @@ struct Chat<'a> {
 impl Chat<'_> {
     fn recall(&self, query: &str) -> Result<Vec<String>> {
         let query = self.service.app.redactor().redact(&text::excerpt(&text::without_private(query), 1000));
-        let memories = self.nearest(&query, MAX_LISTED)?;
-        let mut lines = vec![match (memories.is_empty(), query.is_empty()) {
+        let (near, matches): (Vec<_>, Vec<_>) = self.nearest(&query, MAX_LISTED)?.into_iter().partition(|it| it.near);
+        let mut lines = vec![match (matches.is_empty(), query.is_empty()) {
             (true, _) => "memtail has no memory of that here.".to_owned(),
             (false, true) => "memtail's latest memories here, with their ids:".to_owned(),
             (false, false) => "memtail's memories of that, the nearest first, with their ids:".to_owned(),
         }];
-        lines.extend(memories.iter().map(listed));
+        lines.extend(matches.iter().map(|found| listed(&found.memory)));
+        let mut only_near: Vec<String> = near.iter().take(MAX_NEAR).map(|found| listed(&found.memory)).collect();
         // Old turns may say what has since been replaced, so they only stand in where no memory does.
-        if memories.is_empty() && !query.is_empty() {
+        if matches.is_empty() && !query.is_empty() {
             let search = Search { query: query.to_string(), scope: self.scope.clone(), ..Search::default() };
             let mut hits = search.run(self.service)?;
             hits.retain(|hit| hit.turn.session != self.session && orders::command(&hit.turn.text).is_none());
-            lines.extend(
-                hits.first().map(|_| "The nearest turns of earlier conversations, which may be out of date:".into()),
-            );
-            lines.extend(
-                hits.iter().take(MAX_TURNS).map(|hit| {
-                    format!("- {} ({}, {})", hit.excerpt.excerpt, hit.turn.speaker, text::day(hit.turn.time))
-                }),
-            );
+            let (near, matches): (Vec<_>, Vec<_>) = hits.iter().partition(|hit| hit.near);
+            lines.push(match matches.is_empty() {
+                true => "Nothing in earlier conversations matches either.".into(),
+                false => "From earlier conversations, which may be out of date (read_around takes the key):".into(),
+            });
+            for hit in matches.iter().take(MAX_TURNS) {
+                lines.push(self.with_answer(hit)?);
+            }
+            only_near.extend(near.iter().take(MAX_NEAR).filter(|_| matches.is_empty()).map(|hit| quoted(hit)));
         }
-        Ok(lines)
+        lines.extend(only_near.first().map(|_| ONLY_NEAR.to_owned()));
+        Ok([lines, only_near].concat())
+    }
+
+    /// A prompt or a failed command holds the error, and the reply to it holds the cause.
+    fn with_answer(&self, hit: &Hit) -> Result<String> {
+        let around =
+            ReadAround { key: hit.turn.key, scope: self.scope.clone(), before: Some(0), after: Some(MAX_REPLIES) };
+        let after = if hit.turn.speaker == Speaker::Assistant { Vec::new() } else { around.run(self.service)? };
+        let replies = after.iter().skip(1).take_while(|turn| turn.speaker != Speaker::User);
+        let answer = replies.filter(|turn| turn.speaker == Speaker::Assistant).last();
+        Ok(quoted(hit) + &answer.map(|turn| format!(" → {}", text::excerpt(&turn.text, ANSWER))).unwrap_or_default())
     }
 
     fn foresee(&self, prompt: &str, is_command: bool) -> Result<Vec<String>> {
@@ -181,17 +199,21 @@ impl Chat<'_> {
         lines.extend(
             nearest.first().map(|_| "If the user means one of these, memtail's retire tool takes its id:".into()),
         );
-        lines.extend(nearest.iter().map(listed));
+        lines.extend(nearest.iter().map(|found| listed(&found.memory)));
         Ok(lines)
     }
 
-    fn nearest(&self, query: &str, most: usize) -> Result<Vec<Memory>> {
+    fn nearest(&self, query: &str, most: usize) -> Result<Vec<Recalled>> {
         let recall =
             Recall { scope: self.scope.clone(), query: query.to_owned(), limit: Some(most), ..Recall::default() };
-        Ok(recall.run(self.service)?.into_iter().map(|found| found.memory).collect())
+        recall.run(self.service)
     }
 }
 
 fn listed(memory: &Memory) -> String {
     format!("- {}", memory.headline())
+}
+
+fn quoted(hit: &Hit) -> String {
+    format!("- {} ({}, {}, key {})", hit.excerpt.excerpt, hit.turn.speaker, text::day(hit.turn.time), hit.turn.key)
 }

@@ -13,6 +13,7 @@ mod forget;
 mod history;
 mod import;
 mod llm;
+mod log;
 mod memories;
 mod projects;
 mod record;
@@ -39,6 +40,7 @@ pub use self::forget::*;
 pub use self::history::*;
 pub use self::import::*;
 pub use self::llm::*;
+pub use self::log::*;
 pub use self::memories::*;
 pub use self::projects::*;
 pub use self::record::*;
@@ -98,6 +100,7 @@ operations! {
     DiscardReflections,
     Done,
     Edit,
+    ExplainFailure,
     ExportTurns,
     FindReflectCommand,
     Forget,
@@ -118,6 +121,7 @@ operations! {
     MoveProject,
     NextPacket,
     PlanReflection,
+    Log,
     Poll,
     ReadAround,
     ReadConversation,

@@ -12,7 +12,6 @@ use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::project::Project;
 use crate::domain::turn::Speaker;
-use crate::domain::work::TermHolder;
 use crate::language::text;
 
 /// Changes whenever turns or vectors change other than by being added. Triggers in the schema set it too.
@@ -46,6 +45,16 @@ pub struct TurnFacts<'a> {
     /// Whether it ends in a question.
     pub asks: bool,
     pub is_shown: bool,
+}
+
+/// What the index and a turn's row tell of it, without its text.
+#[derive(Clone, Copy, Debug)]
+pub struct TermHolder {
+    pub row: TurnRow,
+    pub session: i64,
+    pub project: i64,
+    pub speaker: Speaker,
+    pub terms: u32,
 }
 
 impl Writer<'_> {

@@ -39,7 +39,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, Tra
 
 pub use self::damage::read_segment;
 pub use self::digests::Undigested;
-pub use self::keywords::TurnFacts;
+pub use self::keywords::{TermHolder, TurnFacts};
 use self::migrations::{format_of, migrate};
 pub use self::mirror::Written;
 pub use self::records::{ClaimCursor, Compared, StoredClaim};

@@ -40,3 +40,4 @@ mod selfcheck;
 mod settings;
 mod sync;
 mod withdrawn;
+mod work;

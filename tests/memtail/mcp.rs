@@ -65,7 +65,10 @@ fn tools_stay_in_the_project_unless_asked() {
     let tools = session.ask("tools/list", json!({}));
     let names: Vec<&str> =
         tools["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["read_around", "recall", "reflect", "remember", "retire", "save_reflection", "search", "todos"]);
+    assert_eq!(
+        names,
+        ["log", "read_around", "recall", "reflect", "remember", "retire", "save_reflection", "search", "show", "todos"]
+    );
 
     let hits = session.call("search", json!({"query": "zeppelin"}));
     assert!(hits.contains("hung on a lock") && !hits.contains("The end") && !hits.contains("post"), "{hits}");

@@ -27,7 +27,7 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"^[\w./\\-]+(?::\d+:\d+:|:\d+:|\(\d+,\d+\):|:\d+:\d+ -) (?:fatal )?error\b|^[\w./-]+\.go:\d+:\d+: ",
         r": (?:command not found|no matches found|Permission denied|[\w.-]+: not found)|is not recognized as ",
         r"^(?:[\w-]+: )?(?:[Uu]nknown|[Uu]nrecognized|[Ii]nvalid) (?:shorthand )?(?:flag|option|command|argument)",
-        r"^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^make(?:\[\d+\])?: \*\*\* No ",
+        r"^[\w./-]+: (?:fatal )?error: |^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^make(?:\[\d+\])?: \*\*\* No ",
     ])
 });
 
@@ -40,7 +40,8 @@ static GENERIC: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"expect\(|[Ee]xit(?:ed)? (?:with )?(?:code|status)|could not compile|aborting due to|failed to push some refs",
         r"test failed, to rerun|ELIFECYCLE|AssertionError:? *$|[Cc]ommand failed|[Tt]ask failed|Lifecycle script",
-        r"^npm (?:ERR!|error) (?:code 1$|path|A complete log)",
+        r"^npm (?:ERR!|error) (?:code 1$|path|workspace|location|command|A complete log)",
+        r"usage: |errors were emitted|failed with \d+ error",
     ])
 });
 

@@ -15,13 +15,3 @@ pub fn relative<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder.trim_end_matches(['/', '\\'])).filter(|_| !folder.is_empty())?;
     rest.strip_prefix(['/', '\\']).or(rest.is_empty().then_some(rest))
 }
-
-/// What the index and a turn's row tell of it, without its text.
-#[derive(Clone, Copy, Debug)]
-pub struct TermHolder {
-    pub row: i64,
-    pub session: i64,
-    pub project: i64,
-    pub speaker: super::turn::Speaker,
-    pub terms: u32,
-}

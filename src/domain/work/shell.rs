@@ -306,7 +306,9 @@ impl Simple {
         let is_other = |word: &&str| matches!(*word, "install" | "add" | "remove" | "uninstall" | "i" | "get" | "help");
         let only_asks = self.words.iter().any(|word| matches!(word.as_str(), "--help" | "-h" | "--version"));
         let is_chore = matches!(words[0], "git" | "gh" | "rm" | "curl" | "chmod" | "kill" | "pkill" | "ssh" | "open");
-        if self.is_setup() || only_asks || is_chore || words.iter().any(is_other) {
+        let rewrites =
+            self.words.iter().any(|word| word.ends_with(":fix") || matches!(word.as_str(), "--fix" | "--write"));
+        if self.is_setup() || only_asks || rewrites || is_chore || words.iter().any(is_other) {
             return None;
         }
         let named = |word: &&str| match word.split([':', '.']).next()? {

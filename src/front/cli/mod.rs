@@ -10,6 +10,7 @@ mod history;
 mod import;
 mod install;
 mod llm;
+mod log;
 mod manual;
 mod memories;
 mod output;
@@ -79,6 +80,10 @@ enum Command {
     Context(context::ContextArgs),
     /// Search everything that was said
     Search(search::SearchArgs),
+    /// List conversations, with what each changed
+    Log(log::LogArgs),
+    /// Show a conversation's digest, and the command that resumes it
+    Show(log::ShowArgs),
     /// Show where a memory came from, and what it replaced
     Why(history::WhyArgs),
     /// Open a local page to see, search and correct everything
@@ -177,6 +182,8 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Recall(command) => command.run(&here()?),
         Command::Context(command) => command.run(&here()?),
         Command::Search(command) => command.run(&here()?),
+        Command::Log(command) => command.run(&here()?),
+        Command::Show(command) => command.run(&here()?),
         Command::Ui(command) => command.run(&here()?),
         Command::Why(command) => command.run(&here()?),
 

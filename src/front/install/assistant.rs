@@ -30,6 +30,7 @@ pub struct Assistant {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Hooks {
     /// A list of groups for each event, as in Claude Code. The timeout is five seconds, in the assistant's unit.
+    /// An event written `EVENT/TOOL` is wanted for that tool only.
     Grouped { file: &'static str, events: &'static [&'static str], timeout: u32 },
     /// A list of commands for each event.
     Listed { file: &'static str, events: &'static [&'static str] },
@@ -79,6 +80,12 @@ pub static ASSISTANTS: &[Assistant] = &[
         title: "Claude Code",
         program: "claude",
         folder: clients::claude_code,
+        // A command that fails behind a pipe counts as a success.
+        hooks: Hooks::Grouped {
+            file: "settings.json",
+            events: &["UserPromptSubmit", "SessionStart", "PostToolUseFailure/Bash", "PostToolUse/Bash"],
+            timeout: 5,
+        },
         servers: Some(Servers {
             file: |home| variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.to_owned()).join(".claude.json"),
             fields: STDIO,
@@ -92,7 +99,11 @@ pub static ASSISTANTS: &[Assistant] = &[
         title: "Codex",
         program: "codex",
         folder: clients::codex,
-        hooks: Hooks::Grouped { file: "hooks.json", events: PROMPT_AND_START, timeout: 5 },
+        hooks: Hooks::Grouped {
+            file: "hooks.json",
+            events: &["UserPromptSubmit", "SessionStart", "PostToolUse/Bash"],
+            timeout: 5,
+        },
         servers: Some(Servers {
             file: |home| clients::codex(home).join("config.toml"),
             list: "mcp_servers",
@@ -111,7 +122,11 @@ pub static ASSISTANTS: &[Assistant] = &[
         program: "gemini",
         folder: clients::gemini,
         // Text from a SessionStart hook makes it drop the first prompt when the conversation is resumed.
-        hooks: Hooks::Grouped { file: "settings.json", events: &["BeforeAgent"], timeout: 5000 },
+        hooks: Hooks::Grouped {
+            file: "settings.json",
+            events: &["BeforeAgent", "AfterTool/run_shell_command"],
+            timeout: 5000,
+        },
         servers: Some(Servers { file: |home| clients::gemini(home).join("settings.json"), ..SERVERS }),
         commands: Style::Toml,
         advice: Some("Gemini CLI uses memtail only in folders that you have told it to trust."),
@@ -123,7 +138,16 @@ pub static ASSISTANTS: &[Assistant] = &[
         program: "qwen",
         folder: clients::qwen,
         // Newer versions count in seconds, but still read 1,000 and more as milliseconds.
-        hooks: Hooks::Grouped { file: "settings.json", events: PROMPT_AND_START, timeout: 5000 },
+        hooks: Hooks::Grouped {
+            file: "settings.json",
+            events: &[
+                "UserPromptSubmit",
+                "SessionStart",
+                "PostToolUseFailure/run_shell_command",
+                "PostToolUse/run_shell_command",
+            ],
+            timeout: 5000,
+        },
         servers: Some(Servers { file: |home| clients::qwen(home).join("settings.json"), ..SERVERS }),
         commands: Style::Markdown { folder: "commands", arguments: "{{args}}" },
         advice: Some("In Qwen Code, memtail's /remember and /forget take the place of the built-in ones."),

@@ -18,8 +18,13 @@ impl Installer<'_> {
             Hooks::Grouped { events, timeout, .. } => plan.edit(&path, "hooks", |draft| {
                 // CodeBuddy's events are answered as Claude Code's, but its prompts are read in its own way.
                 let command = self.launch.hook_command(client.filter(|name| *name == "codebuddy"));
-                let group = json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]});
-                events.iter().try_for_each(|event| self.edit_event(draft, event, &command, &group))
+                let hooks = json!([{"type": "command", "command": command, "timeout": timeout}]);
+                events.iter().try_for_each(|event| match event.split_once('/') {
+                    Some((event, tool)) => {
+                        self.edit_event(draft, event, &command, &json!({"matcher": tool, "hooks": hooks}))
+                    }
+                    None => self.edit_event(draft, event, &command, &json!({"hooks": hooks})),
+                })
             }),
             Hooks::Listed { events, .. } => plan.edit(&path, "hooks", |draft| self.edit_lists(draft, events)),
             Hooks::Tables { events, .. } => plan.edit(&path, "hooks", |draft| {

@@ -18,7 +18,7 @@ use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt, schemars, tool, tool_han
 use serde::Deserialize;
 
 use self::reflect::ChatReflection;
-use super::scope_in;
+use super::{describe, scope_in};
 use crate::base::clock;
 use crate::base::error::panicked;
 use crate::config::Config;
@@ -30,7 +30,7 @@ use crate::pipeline::distil::direct::Correction;
 use crate::pipeline::distil::preview;
 use crate::retrieve::context::inert;
 use crate::service::daemon::client::Client;
-use crate::service::{Edit, List, ReadAround, Recall, Remember, Search};
+use crate::service::{Edit, GetConversation, List, Log, ONLY_NEAR, ReadAround, Recall, Remember, Search};
 
 const DEFAULT_RESULTS: usize = 8;
 const MAX_RESULTS: usize = 50;
@@ -91,6 +91,33 @@ struct SearchInput {
     until: String,
     #[serde(flatten)]
     breadth: Breadth,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct LogInput {
+    /// The first day to include, such as monday, "last week" or 2026-03-01.
+    #[serde(default)]
+    since: String,
+    /// The last day to include.
+    #[serde(default)]
+    until: String,
+    /// Only conversations that edited this file, or one in this folder.
+    #[serde(default)]
+    file: String,
+    /// Only conversations on this Git branch.
+    #[serde(default)]
+    branch: String,
+    #[serde(flatten)]
+    breadth: Breadth,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct ShowInput {
+    /// A conversation's id, from log.
+    id: String,
+    /// Needed if the conversation is from another project.
+    #[serde(default)]
+    all_projects: bool,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -156,9 +183,9 @@ impl McpServer {
             let recall = Recall { scope, query, all: detail, limit: Some(breadth.limit()), ..Recall::default() };
             let lines = client.call(recall)?.into_iter().map(|found| {
                 let line = memory_line(&found.memory, breadth.all_projects);
-                if detail { line + &provenance(&found.memory) } else { line }
+                (if detail { line + &provenance(&found.memory) } else { line }, found.near)
             });
-            Ok(list(lines, "No memory matches. The search tool looks through the conversations themselves."))
+            Ok(matches_first(lines, "No memory matches. The search tool looks through the conversations themselves."))
         })
         .await
     }
@@ -181,10 +208,10 @@ impl McpServer {
                 limit: Some(breadth.limit()),
                 ..Search::default()
             })?;
-            let lines = hits
-                .iter()
-                .map(|hit| format!("- {} {}", label(&hit.turn, breadth.all_projects), inert(&hit.excerpt.excerpt)));
-            Ok(list(lines, "Nothing in past conversations matches."))
+            let lines = hits.iter().map(|hit| {
+                (format!("- {} {}", label(&hit.turn, breadth.all_projects), inert(&hit.excerpt.excerpt)), hit.near)
+            });
+            Ok(matches_first(lines, "Nothing in past conversations matches."))
         })
         .await
     }
@@ -204,6 +231,41 @@ impl McpServer {
                 format!("{}\n{}\n", label(turn, input.all_projects), cut.as_deref().unwrap_or(&turn.text))
             });
             Ok(list(shown, ""))
+        })
+        .await
+    }
+
+    #[tool(
+        description = "List the user's past conversations with any assistant, the latest first, each with its branch, \
+                       outcome, commits and edited files. Use it for what was done in a week, or which conversation \
+                       changed a file.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn log(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<LogInput>) -> Answer {
+        let LogInput { since, until, file, branch, breadth } = input;
+        let [since, until, file, branch] = [since, until, file, branch].map(|it| Some(it).filter(|it| !it.is_empty()));
+        self.answer(&peer, breadth.all_projects, move |client, scope| {
+            let found = client.call(Log { scope, since, until, file, branch, limit: Some(breadth.limit() + 1) })?;
+            let lines =
+                found.iter().take(breadth.limit()).map(|it| inert(&describe::in_a_line(it, breadth.all_projects)));
+            let more = (found.len() > breadth.limit()).then(|| "There are more: raise limit, or set until.".to_owned());
+            Ok(list(lines.chain(more), "No conversation matches."))
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Give the digest of one past conversation: its goal, conclusions, plan, edited files, commits, \
+                       where it stopped, and the command that resumes it.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn show(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ShowInput>) -> Answer {
+        self.answer(&peer, input.all_projects, move |client, scope| {
+            let parts = describe::conversation(&client.call(GetConversation { session: input.id, scope })?);
+            let line = |(label, lines): (&str, Vec<String>)| {
+                inert(&format!("{label}: {}", text::excerpt(&lines.join(" | "), MAX_TURN)))
+            };
+            Ok(list(parts.into_iter().map(line), ""))
         })
         .await
     }
@@ -388,6 +450,14 @@ fn just_asked_for(client: &Client, scope: &Scope) -> Result<Option<Memory>> {
 
 fn list(lines: impl Iterator<Item = String>, if_none: &str) -> String {
     lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or_else(|| if_none.to_owned())
+}
+
+/// Each line comes with whether it is only near in meaning.
+fn matches_first(lines: impl Iterator<Item = (String, bool)>, if_none: &str) -> String {
+    let (near, matches): (Vec<_>, Vec<_>) = lines.partition(|&(_, near)| near);
+    let heading = near.first().map(|_| ONLY_NEAR.to_owned());
+    let matches = list(matches.into_iter().map(|(line, _)| line), if_none);
+    list([matches].into_iter().chain(heading).chain(near.into_iter().map(|(line, _)| line)), "")
 }
 
 fn memory_line(memory: &Memory, with_project: bool) -> String {

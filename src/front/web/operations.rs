@@ -33,7 +33,8 @@ macro_rules! routes {
 
 /// `openapi.json` describes these.
 pub fn for_programs() -> Router<Arc<Client>> {
-    routes![Record, Context, Brief, Recall, Search, Remember, Todos, Done].route("/v1/forget", post(forget))
+    routes![Record, Context, Brief, Recall, Search, Remember, Todos, Done, Log, GetConversation]
+        .route("/v1/forget", post(forget))
 }
 
 pub fn for_the_page() -> Router<Arc<Client>> {
@@ -46,6 +47,7 @@ pub fn for_the_page() -> Router<Arc<Client>> {
         ListConversations,
         ListInjections,
         ListProjects,
+        Log,
         Poll,
         ReadAround,
         ReadConversation,

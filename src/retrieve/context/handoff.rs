@@ -14,6 +14,7 @@ const SAME_WORK: f32 = 2.0;
 const MAX_FILES: usize = 10;
 const MAX_COMMITS: usize = 4;
 const MAX_ITEMS: usize = 10;
+const MAX_DONE_ITEMS: usize = 4;
 
 #[derive(Default)]
 pub struct Handoff {
@@ -131,7 +132,7 @@ impl Block<'_> {
         let (summary, work) = (&digest.summary, &digest.work);
         let failing = work.failing.as_ref().map(|failing| format!("`{}` {}", failing.command, failing.error));
         let files = match work.uncommitted && work.branch.is_some() {
-            true => ("Files edited, the last not committed then: ", "已修改的文件（最后的改动当时未提交）："),
+            true => ("Files edited (not all committed): ", "已修改的文件（未全部提交）："),
             false => ("Files edited: ", "已修改的文件："),
         };
         let lines = [
@@ -202,6 +203,7 @@ fn latest(all: &[String], most: usize) -> Vec<String> {
 /// Of a long plan, the first items that were done are left out.
 fn plan(items: &[PlanItem]) -> Vec<String> {
     let done = items.iter().take_while(|item| !item.status.is_open()).count();
-    let shown = &items[done.min(items.len().saturating_sub(MAX_ITEMS))..];
+    let most = if done == items.len() { MAX_DONE_ITEMS } else { MAX_ITEMS };
+    let shown = &items[done.min(items.len().saturating_sub(most))..];
     shown.iter().take(MAX_ITEMS).map(|item| text::excerpt(&item.to_string(), 90)).collect()
 }

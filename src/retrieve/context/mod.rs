@@ -157,7 +157,7 @@ impl<'a> ContextRequest<'a> {
             let texts: Vec<&str> = choices.iter().take(20).map(|it| &*it.note.memory.text).chain(also).collect();
             2 * texts.iter().filter(|text| text::is_chinese(text)).count() > texts.len()
         });
-        Block::new(chinese, self.zone, self.config.retrieval.token_budget, 800)
+        Block::new(chinese, self.zone, self.config.retrieval.token_budget, self.config.retrieval.history_budget)
     }
 
     fn finish(&self, block: Block, choices: &[Choice], mut told: InjectedSet, conversations: Vec<String>) -> Rendered {

@@ -10,9 +10,8 @@ use anyhow::Result;
 use super::inquiry::{Inquiry, InquiryKind, is_character};
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
-use crate::domain::work::TermHolder;
 use crate::language::text;
-use crate::store::{Reader, StoredTurn, TurnRow};
+use crate::store::{Reader, StoredTurn, TermHolder, TurnRow};
 
 const TURNS_PER_TERM: u32 = 300;
 /// A project's turns are counted up to this, past which a term's rarity hardly changes.

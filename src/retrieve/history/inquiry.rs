@@ -13,20 +13,20 @@ const FRAMING_WEIGHT: f32 = 0.25;
 const CHARACTER_WEIGHT: f32 = 0.4;
 
 static TROUBLE: Cues = Cues::new(&[
-    r"(?:error|exception)s?\b|\b(?:fail\w*|crash\w*|panic\w*|broken?|breaks?|bug|wrong|invalid|unexpected|undefined|warning|deprecat\w+|flaky|leak\w*|dies|dying|[45][0-9][0-9])\b",
-    r"\b(?:hang(?:s|ing)?|stuck|freez\w+|slow|forever|time(?:s|d|ing)? ?out|denied|refus\w+|reject\w+|block(?:s|ed)|missing|gone|disappear\w*|empty|blank|twice|duplicated?|stale)\b",
-    r"\b(?:can ?not|can't|couldn't|does ?n[o']t|did ?n[o']t|is ?n't|are ?n't|won't|never|no longer|unable|nothing|has no|even though|keeps \w+ing|stopped \w+ing)\b",
-    r"\b(?:not|don't) (?:\w+ )?(?:work|found|available|supported|defined|allowed|show|load|see|get|updat|appear|respond|render|start|run)",
+    r"(?:error|exception)s?\b|\b(?:fail[a-z]*|crash[a-z]*|panic[a-z]*|broken?|breaks?|bug|wrong|invalid|unexpected|undefined|warning|deprecat[a-z]+|flaky|leak[a-z]*|dies|dying|[45][0-9][0-9])\b",
+    r"\b(?:hang(?:s|ing)?|stuck|freez[a-z]+|slow|forever|time(?:s|d|ing)? ?out|denied|refus[a-z]+|reject[a-z]+|block(?:s|ed)|missing|gone|disappear[a-z]*|empty|blank|twice|duplicated?|stale)\b",
+    r"\b(?:can ?not|can't|couldn't|does ?n[o']t|did ?n[o']t|is ?n't|are ?n't|won't|never|no longer|unable|nothing|has no|even though|keeps [a-z]+ing|stopped [a-z]+ing)\b",
+    r"\b(?:not|don't) (?:[a-z]+ )?(?:work|found|available|supported|defined|allowed|show|load|see|get|updat|appear|respond|render|start|run)",
     "报错|错误|出错|失败|异常|警告|崩|挂了|挂掉|坏了|卡[住死在顿]|超时|[太很变]慢|无法|却|乱码|闪退|白屏|空白|丢失|消失|错位|重叠|重复|[变示]成了|一直",
     r"\p{Han}不[到开上来了见出动]|不(?:[显生跟对起能行见变]|工作|正常|正确|可用|一致|存在|更新)|没有?(?:反应|生效|显示|变化|效果|数据|出现)",
 ]);
 static QUESTION: Cues = Cues::new(&[
-    r"\b(?:why|where|how (?:do|does|did|can|could|to|is|are|was|would|come)|which \w+|what(?:'s| is| was| does| did| were))\b",
+    r"\b(?:why|where|how (?:do|does|did|can|could|to|is|are|was|would|come)|which [a-z]+|what(?:'s| is| was| does| did| were))\b",
     "为什么|为啥|为何|怎么|如何|怎样|哪|咋|是什么|是啥|什么原因",
 ]);
 /// It asks for a judgement or for new work, which no earlier answer gives.
 static OPINION: Cues = Cues::new(&[
-    r"\b(?:(?:do|did) you think|think (?:hard\w*|about)|your opinion|should we|what(?:'s| is) (?:next|left|the best)|improved?|review|plan)\b",
+    r"\b(?:(?:do|did) you think|think (?:hard[a-z]*|about)|your (?:opinion|suggestion|advice)|should we|what(?:'s| is) (?:next|left|the best)|improved?|review|plan)\b",
     "你觉得|你认为|有什么建议|优化|我希望",
 ]);
 
@@ -65,7 +65,7 @@ impl Inquiry {
         };
         let framing = text::terms(
             "fix check help debug look remind know want need like use get make see now new one still even though else \
-             going 帮我看下 帮忙看一下 请修复 为什么 怎么 为啥 在哪里 如何 现在",
+             going problem issue 这是什么问题 帮我看下 帮忙看一下 请修复 为什么 怎么 为啥 在哪里 如何 现在",
         );
         let mut terms: Vec<(String, f32)> = Vec::new();
         for term in text::terms(error.as_deref().unwrap_or_default()).into_iter().chain(text::terms(&ends)) {

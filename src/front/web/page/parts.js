@@ -128,7 +128,8 @@ export function memoryRow(memory) {
   );
 }
 
-export const speakerName = (turn) => (turn.role === "user" ? t("You", "你") : t("Assistant", "助手"));
+export const speakerName = (turn) =>
+  ({ user: t("You", "你"), assistant: t("Assistant", "助手"), tool: t("Tool", "工具") })[turn.role];
 
 /** Text with these `[start, end]` ranges marked, counted in characters. */
 export function marked(text, ranges) {

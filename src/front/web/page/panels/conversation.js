@@ -10,6 +10,7 @@ export const title = t("Conversation", "对话");
 
 const FIRST_TURNS = 40;
 const AROUND = 12;
+const TICKS = { pending: "☐", in_progress: "▶", completed: "☑", cancelled: "☒" };
 
 /** A longer turn is folded. */
 const LONGEST_SHOWN = 900;
@@ -34,6 +35,7 @@ export function draw({ digest, turns, key, limit }) {
       projectTag(project),
       roleTag(role),
       el("span", client),
+      digest.work.branch && el("code", digest.work.branch),
       el("span", counted(exchanges, "exchange", "exchanges", "轮")),
       el("span", moment(started)),
     ),
@@ -48,6 +50,13 @@ export function draw({ digest, turns, key, limit }) {
 
 function summary(digest) {
   const points = (texts) => texts.filter(Boolean).map((text) => said("p.point", text));
+  const { plan, files, commits, pull_requests } = digest.work;
+  const codes = (texts) =>
+    texts.length > 0 &&
+    el(
+      ".meta",
+      texts.map((text) => el("code", text)),
+    );
   const details = [...digest.files, ...digest.commands, ...digest.numbers].map((detail) => el("code", detail));
   return [
     section(
@@ -57,6 +66,10 @@ function summary(digest) {
     section(t("Conclusions", "结论"), points(digest.conclusions)),
     section(t("Where the work stopped", "做到哪里了"), points([digest.last_request, digest.last_report])),
     section(t("Left open", "尚未处理"), points(digest.open)),
+    section(t("Plan", "计划"), points(plan.map(({ status, text }) => `${TICKS[status]} ${text}`))),
+    section(t("Files edited", "修改的文件"), codes(files)),
+    section(t("Commits and pull requests", "提交与拉取请求"), points([...commits, ...pull_requests])),
+    section(t("To resume it", "继续这次对话"), codes([digest.resume].filter(Boolean))),
     details.length > 0 && section(t("Details", "关键细节"), el(".meta", details)),
   ];
 }

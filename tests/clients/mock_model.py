@@ -19,6 +19,8 @@ class ToolCall:
 
     name: str
     arguments: Json
+    # The call to make after this one.
+    then: "ToolCall | None" = None
 
 
 class MockModel(ThreadingHTTPServer):
@@ -28,6 +30,7 @@ class MockModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
+        self.reply = REPLY
         # Made once, in answer to the next request that offers the tool.
         self.next_call: ToolCall | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -46,7 +49,7 @@ class MockModel(ThreadingHTTPServer):
             made = ToolCall(deferred, call.arguments)
             if "tool_call" in offered:
                 made = ToolCall("tool_call", {"name": deferred, "arguments": call.arguments})
-        self.next_call = None if made else call
+        self.next_call = call.then if made else call
         return made
 
 
@@ -60,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send("application/json", json.dumps({"input_tokens": 1, "totalTokens": 1}))
         self.server.requests.append(request)
         stream = next(stream for ending, stream in APIS.items() if path.endswith(ending))
-        events = list(stream(self.server.take_call(request)))
+        events = list(stream(self.server.take_call(request), self.server.reply))
         if request.get("stream") or path.endswith("streamGenerateContent"):
             for choice in events[0].get("choices", []):
                 choice["delta"] = choice.pop("message")
@@ -95,11 +98,11 @@ def fresh_id() -> str:
     return uuid.uuid4().hex
 
 
-def anthropic(call: ToolCall | None) -> Iterator[Json]:
+def anthropic(call: ToolCall | None, reply: str) -> Iterator[Json]:
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": fresh_id(), "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage}
     block: Json = {"type": "text", "text": ""}
-    delta = {"type": "text_delta", "text": REPLY}
+    delta = {"type": "text_delta", "text": reply}
     if call:
         block = {"type": "tool_use", "id": fresh_id(), "name": call.name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
@@ -111,8 +114,8 @@ def anthropic(call: ToolCall | None) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
-def responses(call: ToolCall | None) -> Iterator[Json]:
-    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": REPLY}]}
+def responses(call: ToolCall | None, reply: str) -> Iterator[Json]:
+    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
     if call:
         namespace, _, name = call.name.rpartition(".")
         item = {"type": "function_call", "call_id": fresh_id(), "namespace": namespace, "name": name}
@@ -123,8 +126,8 @@ def responses(call: ToolCall | None) -> Iterator[Json]:
     yield {"type": "response.completed", "response": response}
 
 
-def chat_completions(call: ToolCall | None) -> Iterator[Json]:
-    message: Json = {"role": "assistant", "content": REPLY}
+def chat_completions(call: ToolCall | None, reply: str) -> Iterator[Json]:
+    message: Json = {"role": "assistant", "content": reply}
     if call:
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         message = {"tool_calls": [{"index": 0, "id": fresh_id(), "type": "function", "function": function}]}
@@ -132,8 +135,8 @@ def chat_completions(call: ToolCall | None) -> Iterator[Json]:
     yield {"id": fresh_id(), "model": "mock", "choices": [choice]}
 
 
-def gemini(call: ToolCall | None) -> Iterator[Json]:
-    part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": REPLY}
+def gemini(call: ToolCall | None, reply: str) -> Iterator[Json]:
+    part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": reply}
     # Gemini CLI compresses a conversation only if that makes it smaller than this.
     usage = {"promptTokenCount": 50_000}
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage}

@@ -74,14 +74,14 @@ fn the_daemon_batches_and_neither_forgetting_nor_stopping_waits_for_a_reply() {
 
 #[test]
 fn the_daily_cap_holds_and_the_rest_waits() {
-    let (sandbox, server) = with_model("daily_tokens = 2400\nreply_tokens = 200");
+    let (sandbox, server) = with_model("daily_tokens = 2600\nreply_tokens = 200");
     sandbox.chat("shop", "a", 0, &[MISSED]);
     sandbox.chat("blog", "b", 0, &[RULE]);
     let output = sandbox.command(&["run", "--once"]).output().unwrap();
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("today's 2400 tokens"));
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("today's 2600 tokens"));
     assert_eq!((server.requests().len(), &sandbox.status()["language_model"]["waiting"]), (1, &json!(1)));
     let status = sandbox.command(&["status"]).output().unwrap();
-    assert!(String::from_utf8_lossy(&status.stdout).contains("1,100 of 2,400 tokens today, in 1 request"));
+    assert!(String::from_utf8_lossy(&status.stdout).contains("1,100 of 2,600 tokens today, in 1 request"));
 
     turn_on(&sandbox, &server, "");
     sandbox.catch_up();

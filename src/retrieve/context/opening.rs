@@ -96,10 +96,10 @@ impl ContextRequest<'_> {
         }
         wanted.sort_by_cached_key(|&(priority, index)| {
             let memory = choices[index].note.memory;
-            let times_said = if priority == Priority::WayOfWorking { memory.times_said() } else { 0 };
+            let weight = (priority == Priority::WayOfWorking).then(|| (memory.times_said(), memory.scores.importance));
             // The choices are in order of score, which for a prompt with no topic is noise.
             let rank = if self.prompt.has_topic { index } else { 0 };
-            (priority, Reverse(times_said), rank, Reverse(memory.last_seen))
+            (priority, Reverse(weight), rank, Reverse(memory.last_seen))
         });
 
         let (mut queue, mut queued, mut taken) = (Vec::new(), HashSet::new(), HashMap::new());

@@ -1,4 +1,4 @@
-//! Recalling memories, and rendered conversations what is still true.
+//! Recalling memories, and telling conversations what is still true.
 
 use std::path::PathBuf;
 

@@ -1,5 +1,6 @@
 //! Picks the sentences that say what a conversation was for, what came of it and what was left.
 
+use crate::models::judge::orders;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -100,7 +101,11 @@ struct Episode<'a> {
 }
 
 pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
-    let mut tasks = tasks(turns);
+    // Asking memtail something is no part of the work.
+    let is_work = |exchange: &&[&Turn]| !matches!(orders::command(&exchange[0].text), Some(("reflect" | "recall", _)));
+    let exchanges = turns.chunk_by(|_, next| next.speaker != Speaker::User);
+    let turns: Vec<&Turn> = exchanges.filter(is_work).flatten().copied().collect();
+    let mut tasks = tasks(&turns);
     let first = |terse: bool| tasks.iter().filter(|task| task.is_terse == terse).find_map(|task| task.request.clone());
     let topic = first(false).or_else(|| first(true));
     let last = tasks.pop().unwrap_or_default();

@@ -3,7 +3,7 @@
 use super::Json;
 
 /// Commands whose name is part of what the user said.
-pub const MEMORY_COMMANDS: [&str; 3] = ["remember", "recall", "forget"];
+pub const MEMORY_COMMANDS: [&str; 4] = ["remember", "recall", "forget", "reflect"];
 
 /// The text of a message's content: a string, a block or a list of blocks. Thoughts, tools and images give none.
 pub fn spoken(content: &Json) -> String {
@@ -52,8 +52,8 @@ pub fn without_elements(mut text: String, tags: &[&str]) -> String {
 /// What the user said with a slash command, which a plugin may have prefixed as in `/memtail:remember`.
 pub fn command(name: &str, arguments: &str) -> String {
     let name = name.rsplit(['/', ':']).next().unwrap_or(name);
-    if MEMORY_COMMANDS.contains(&name) && !arguments.is_empty() {
-        format!("/{name} {arguments}")
+    if name == "reflect" || MEMORY_COMMANDS.contains(&name) && !arguments.is_empty() {
+        format!("/{name} {arguments}").trim_end().to_owned()
     } else {
         arguments.to_owned()
     }

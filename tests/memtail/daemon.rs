@@ -108,8 +108,9 @@ fn bad_requests_get_errors_that_name_the_cause() {
         (r#"{"v":1,"op":"list","args":{"kind":"poem"}}"#, "not one of: fact"),
     ] {
         let response = sandbox.ask(request);
-        assert!(response["error"].as_str().unwrap().contains(cause), "{response}");
+        assert!(response["error"].as_str().unwrap().contains(cause) && response["kind"] == "invalid", "{response}");
     }
+    assert_eq!(sandbox.ask(r#"{"v":1,"op":"why","args":{"id":"abcdef12"}}"#)["kind"], "not_found");
 }
 
 #[test]

@@ -174,6 +174,8 @@ fn a_full_disk_blocks_capture_until_there_is_room_again() {
         sandbox.status()["blocked"].as_str().is_some_and(|why| why.contains("capture: ") && why.contains("disk"))
     });
     assert!(sandbox.fail(&["remember", "I have a cat"]).contains("disk"));
+    let refusal = sandbox.ask(r#"{"v":1,"op":"remember","args":{"text":"I have a cat"}}"#);
+    assert!(refusal["kind"].as_str().unwrap().starts_with("storage"), "{refusal}");
     assert_eq!(sandbox.said(), expected);
 
     room(None);

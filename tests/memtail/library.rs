@@ -31,7 +31,8 @@ fn use_the_client() -> Result<(), memtail::Error> {
 
     let oven = cook.remember("The oven runs ten degrees hot.")?;
     assert_eq!(cook.recall("oven", 1)?, std::slice::from_ref(&oven));
-    assert!(cook.done(oven.id).unwrap_err().to_string().contains("not a todo"));
+    let refusal = cook.done(oven.id).unwrap_err();
+    assert!(refusal.to_string().contains("not a todo") && refusal.kind() == memtail::ErrorKind::Invalid);
 
     let todo = cook.remember_as(Kind::Todo, "Order flour")?;
     assert_eq!(cook.todos()?, std::slice::from_ref(&todo));

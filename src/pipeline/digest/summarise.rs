@@ -1,6 +1,5 @@
 //! Picks the sentences that say what a conversation was for, what came of it and what was left.
 
-use crate::models::judge::orders;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +11,7 @@ use super::prose::{
 use crate::domain::memory::digest::Summary;
 use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text;
+use crate::models::judge::orders;
 use crate::redact::Redactor;
 
 const MAX_CONCLUSIONS: usize = 4;

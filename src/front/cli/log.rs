@@ -45,7 +45,7 @@ pub struct LogArgs {
 impl LogArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let Self { since, until, file, branch, limit, scope, json } = self;
-        let (scope, cut) = (scope.or_here(), (limit.is_none() && since.is_none() && !json).then_some(SCREENFUL));
+        let (scope, cut) = (scope.or_here(client)?, (limit.is_none() && since.is_none() && !json).then_some(SCREENFUL));
         let is_one_project = scope.project.is_some();
         let found = client.call(Log { scope, since, until, file: file.map(from_top), branch, limit: limit.or(cut) })?;
         if json {
@@ -103,7 +103,8 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let conversation = client.call(GetConversation { session: self.id, scope: self.scope.or_everywhere() })?;
+        let conversation =
+            client.call(GetConversation { session: self.id, scope: self.scope.or_everywhere(client)? })?;
         if self.json {
             return output::json(&conversation);
         }

@@ -4,22 +4,35 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use memtail::internals::{FORMATS, Layout, ParserState, Splitter, Transcript};
+use memtail::internals::{FORMATS, Format, Layout, ParserState, Splitter, Transcript};
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, files_below, text_of};
+use crate::support::{Sandbox, eventually, files_below, text_of};
 
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats").join(path)
+}
+
+/// Kilo's is OpenCode's, and Codex's titles are no turns.
+fn with_fixtures() -> impl Iterator<Item = &'static Format> {
+    FORMATS.iter().copied().filter(|format| !matches!(format.name, "kilo" | "codex-titles"))
+}
+
+/// The files of a format's fixture that hold chats.
+fn transcripts(format: &Format) -> Vec<PathBuf> {
+    let is_export = |file: &Path| file.parent().unwrap().ends_with("exports");
+    let is_chat = |file: &PathBuf| is_export(file) || (format.database.is_none() && (format.is_transcript)(file));
+    files_below(&fixture(format.name)).into_iter().filter(is_chat).collect()
 }
 
 /// A home folder with a format's fixture in it, each file changed by `save`.
 fn home_with(format: &str, save: impl Fn(String) -> Vec<u8>) -> Sandbox {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.home.join("exports")).unwrap();
+    let chats = transcripts(Format::named(format).unwrap());
     for file in files_below(&fixture(format)) {
         let text = fs::read_to_string(&file).unwrap();
-        let bytes = if file.to_str().unwrap().contains(".json") { save(text) } else { text.into_bytes() };
+        let bytes = if chats.contains(&file) { save(text) } else { text.into_bytes() };
         sandbox.write(file.strip_prefix(fixture(format)).unwrap(), bytes);
     }
     sandbox
@@ -39,11 +52,11 @@ fn captured(sandbox: &Sandbox) -> String {
             listing += &format!("{role}{manner}: {}\n", text_of(turn).replace('\n', "\\n"));
         }
     }
-    listing
+    listing.replace(sandbox.home.to_str().unwrap(), "~")
 }
 
 fn every_fixture_reads_as_expected(save: fn(String) -> Vec<u8>) {
-    for format in FORMATS {
+    for format in with_fixtures() {
         let sandbox = home_with(format.name, save);
         let expected = fs::read_to_string(sandbox.home.join("expected.txt")).unwrap();
         assert_eq!(captured(&sandbox), expected, "{}", format.name);
@@ -70,15 +83,10 @@ fn utf_16_changes_nothing() {
 
 #[test]
 fn a_copy_of_a_transcript_is_recognised_without_its_folder_and_adds_nothing() {
-    for format in FORMATS {
+    for format in with_fixtures() {
         let sandbox = home_with(format.name, String::into_bytes);
         captured(&sandbox);
-        let transcripts = files_below(&fixture(format.name));
-        let first = transcripts.iter().find(|file| {
-            file.extension().is_some_and(|ending| ending != "txt") && (format.is_transcript)(file)
-                || file.ends_with("conversations.json")
-        });
-        let first = first.unwrap();
+        let first = &transcripts(format)[0];
         let copy = sandbox.write(Path::new("copies").join(first.file_name().unwrap()), fs::read(first).unwrap());
         let imported = sandbox.json(&["import", "--json", copy.to_str().unwrap()]);
         assert_eq!((&imported["formats"], &imported["added"]), (&json!([format.name]), &json!(0)));
@@ -98,7 +106,7 @@ fn a_rollout_that_codex_compresses_is_read_and_not_doubled() {
     }
     fs::remove_file(&plain).unwrap();
     let count = captured(&sandbox).lines().filter(|line| !line.starts_with('#')).count();
-    assert_eq!(count, 9);
+    assert_eq!(count, 13);
     fs::write(&plain, bytes).unwrap();
     captured(&sandbox);
     assert_eq!(sandbox.turns().len(), count);
@@ -114,6 +122,101 @@ fn a_cursor_conversation_finds_its_folder_and_its_time() {
     sandbox.run(&["run", "--once", "--until", "capture"]);
     let turn = &sandbox.turns()[0];
     assert_eq!([&turn["project"], &turn["session"], &turn["time"]], [&project, "c1", "2026-03-02T16:05:00Z"]);
+}
+
+#[test]
+fn a_cursor_folder_with_a_chinese_name_is_never_taken_for_the_one_above_it() {
+    let project_of = |others: &[&str], note: Option<&str>, ending: &str| {
+        let sandbox = Sandbox::new();
+        let shop = sandbox.project("项目/商城");
+        others.iter().for_each(|other| drop(sandbox.project(other)));
+        let slug =
+            sandbox.project("")[1..].trim_end_matches('/').replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+        let prompt = json!({"role": "user", "message": {"content": [{"type": "text", "text": "Hello."}]}});
+        sandbox.write(format!(".cursor/projects/{slug}{ending}/agent-transcripts/c1.jsonl"), prompt.to_string());
+        if let Some(note) = note {
+            sandbox
+                .write(format!(".cursor/projects/{slug}{ending}/{note}"), json!({"workspacePath": shop}).to_string());
+        }
+        sandbox.run(&["run", "--once", "--until", "capture"]);
+        sandbox.turns()[0]["project"].as_str().unwrap().replace(&shop, "shop")
+    };
+    assert_eq!(project_of(&["项目/博客"], Some(".workspace-trusted"), ""), "shop");
+    assert_eq!(project_of(&[], None, ""), "shop");
+    assert_eq!(project_of(&["项目/个人博客"], None, "------"), "shop");
+    assert!(project_of(&["项目/博客"], None, "").starts_with("chat:cursor/"));
+}
+
+#[test]
+fn a_database_is_followed_through_its_log_and_left_as_it_is() {
+    for client in ["opencode", "kilo"] {
+        let sandbox = Sandbox::new();
+        let path = sandbox.write(format!(".local/share/{client}/{client}.db"), "");
+        let sql = rusqlite::Connection::open(&path).unwrap();
+        sql.execute_batch(
+            "PRAGMA journal_mode = WAL;
+             CREATE TABLE account (token TEXT); INSERT INTO account VALUES ('zq-login');
+             CREATE TABLE session (id, parent_id, directory, title, revert, permission, time_updated);
+             CREATE TABLE message (id, session_id, time_created, time_updated, data);
+             CREATE TABLE part (id, message_id, data);
+             INSERT INTO session VALUES ('s', NULL, '/code/bot', 'Ports', NULL, NULL, 0);",
+        )
+        .unwrap();
+        let mut time = jiff::Timestamp::now().as_millisecond() - 60_000;
+        let mut change = |statements: &str| {
+            time += 1000;
+            let statements = format!("BEGIN; {statements}; UPDATE session SET time_updated = NOW; COMMIT");
+            sql.execute_batch(&statements.replace("NOW", &time.to_string())).unwrap();
+        };
+        let prompt = |id: &str, port: &str| {
+            format!(
+                r#"INSERT INTO message VALUES ('{id}', 's', NOW, NOW, '{{"role":"user","time":{{"created":NOW}}}}');
+                   INSERT INTO part VALUES ('{id}', '{id}', '{{"type":"text","text":"The admin panel runs on port {port}"}}')"#
+            )
+        };
+        let until_kept =
+            |port: &str| eventually(port, || sandbox.active() == [format!("The admin panel runs on port {port}")]);
+        let daemon = sandbox.daemon(&[]);
+        change(&prompt("a", "7001"));
+        until_kept("7001");
+        change(&prompt("b", "7002 now"));
+        until_kept("7002 now");
+        change(r#"UPDATE session SET revert = '{"messageID":"b"}'"#);
+        until_kept("7001");
+        change("UPDATE session SET revert = NULL");
+        until_kept("7002 now");
+        daemon.stop();
+
+        drop(sql);
+        let before = fs::read(&path).unwrap();
+        sandbox.catch_up();
+        let imported = sandbox.json(&["import", "--json", path.to_str().unwrap()]);
+        assert_eq!((&imported["formats"], &imported["added"], sandbox.turns().len()), (&json!([client]), &json!(0), 2));
+        assert_eq!((files_below(path.parent().unwrap()), fs::read(&path).unwrap()), (vec![path], before));
+        assert!(sandbox.files_holding("zq-login").is_empty());
+    }
+}
+
+#[test]
+fn codex_keeps_its_titles_in_an_index() {
+    let sandbox = home_with("codex", String::into_bytes);
+    captured(&sandbox);
+    sandbox.write(".codex/session_index.jsonl", "{\"id\":\"codex-5\",\"thread_name\":\"Quokka errors\"}\n");
+    sandbox.catch_up();
+    assert!(!sandbox.files_holding("Quokka").is_empty());
+}
+
+#[test]
+fn a_second_hand_copy_adds_nothing_to_a_conversation_that_is_known() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "story-1", 400, &["Icons are always SVG."]);
+    sandbox.catch_up();
+    fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
+    let listed = json!({"display": "Icons are always SVG.", "timestamp": 1_700_000_000_000_u64, "project": "/code/shop", "sessionId": "story-1"});
+    sandbox.write(".claude/history.jsonl", format!("{listed}\n"));
+    sandbox.catch_up();
+    assert!(sandbox.run(&["import", fixture("specstory/exports").to_str().unwrap()]).contains("0 new turns"));
+    assert_eq!((sandbox.turns().len(), &sandbox.turns()[0]["manner"]), (1, &json!("typed")));
 }
 
 /// Damages the bytes, or puts a value of another type somewhere in a record that stays valid.
@@ -165,9 +268,9 @@ fn mutated(original: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
 fn mutated_files_are_read_to_their_end_and_give_sound_turns() {
     let mut random = fastrand::Rng::with_seed(1);
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
-    for &format in FORMATS {
+    for format in with_fixtures() {
         let mut turns = 0;
-        for file in files_below(&fixture(format.name)).iter().filter(|file| file.to_str().unwrap().contains(".json")) {
+        for file in &transcripts(format) {
             let original = fs::read(file).unwrap();
             for _ in 0..rounds {
                 let bytes = mutated(&original, &mut random);
@@ -175,6 +278,9 @@ fn mutated_files_are_read_to_their_end_and_give_sound_turns() {
                 let known = [None, Some(format), random.choice(FORMATS).copied()][random.usize(..3)];
                 let (mut pieces, mut transcript) =
                     (Splitter::new(&bytes[..], layout), Transcript::new(file, known, ParserState::default()));
+                if let Layout::Text(name) = layout {
+                    transcript.read_text(Format::named(name).unwrap(), &mut pieces).unwrap();
+                }
                 while let Some(piece) = pieces.next_piece().unwrap() {
                     transcript.read(piece);
                 }

@@ -8,6 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension};
 
+use super::files::stamp;
+use crate::base::id::Id;
 use crate::pipeline::formats::{Database, sqlite};
 
 /// The conversations that have changed, in the order of their last change.
@@ -18,16 +20,18 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    /// `file` is the database or its log.
-    pub fn changed_since(file: &Path, queries: &'static Database, since: i64) -> Result<Self> {
+    /// `file` is the database or its log. Also gives the stamp that it had before it was asked.
+    pub fn changed_since(file: &Path, queries: &'static Database, since: i64) -> Result<(Self, Id)> {
         let name = file.to_string_lossy();
         let sql = sqlite::open(Path::new(name.strip_suffix(sqlite::LOG).unwrap_or(&name)))?;
-        let left = sql
+        let mut changed = sql
             .prepare(queries.changed)
-            .context("it is no chat history: its tables are those of no client that memtail knows")?
-            .query_map([since], |row| Ok((row.get(0)?, row.get(1)?)))?
-            .collect::<Result<_, _>>()?;
-        Ok(Self { sql, queries, left })
+            .context("it is no chat history: its tables are those of no client that memtail knows")?;
+        // Only now, since SQLite sets the log's owner when root opens it, which would pass for a change.
+        let stamp = stamp(&file.metadata()?);
+        let left = changed.query_map([since], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
+        drop(changed);
+        Ok((Self { sql, queries, left }, stamp))
     }
 
     /// The next one as a JSON record, with the time of its last change.

@@ -196,8 +196,9 @@ impl FileReader {
         // A change is in the log a moment before readers can see it, so a fresh log is read once more.
         let is_settled = !self.is_live || self.transcript.modified + SignedDuration::from_secs(1) < clock::now();
         self.cursor.stamp = Some(stamp(file));
-        let conversations = Conversations::changed_since(&self.path, queries, self.cursor.changed_until)?;
-        self.conversations = Some((conversations, self.cursor.stamp.take().filter(|_| is_settled)));
+        let (conversations, stamp) = Conversations::changed_since(&self.path, queries, self.cursor.changed_until)?;
+        self.cursor.stamp = None;
+        self.conversations = Some((conversations, is_settled.then_some(stamp)));
         self.read_conversations()
     }
 

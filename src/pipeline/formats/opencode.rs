@@ -40,14 +40,17 @@ static DATABASE: Database = Database {
     record: "SELECT json_object(
                  'info', json_object('id', id, 'directory', directory, 'title', title, 'revert', json(revert),
                                      'permission', permission),
-                 'messages', (SELECT json_group_array(json_object(
-                     'info', json_object('id', message.id, 'role', message.data -> 'role', 'time', message.data -> 'time',
-                                         'summary', json_type(message.data, '$.summary')),
-                     'parts', (SELECT json_group_array(json_remove(json_set(part.data, '$.id', part.id), '$.state.attachments')
-                                                       ORDER BY part.id)
-                               FROM part WHERE message_id = message.id AND part.data ->> 'type' IN ('text', 'tool')
-                               AND part.data ->> 'tool' IS NOT 'read')
-                 ) ORDER BY message.time_created, message.id) FROM message WHERE session_id = session.id))
+                 'messages', json((
+                     SELECT json_group_array(json_object(
+                         'info', json_object('id', message.id, 'role', message.data -> 'role',
+                                             'time', message.data -> 'time',
+                                             'summary', json_type(message.data, '$.summary')),
+                         'parts', json((
+                             SELECT json_group_array(json_remove(part.data, '$.state.attachments') ORDER BY part.id)
+                             FROM part WHERE message_id = message.id AND part.data ->> 'type' IN ('text', 'tool')
+                             AND part.data ->> 'tool' IS NOT 'read'))
+                     ) ORDER BY message.time_created, message.id)
+                     FROM message WHERE session_id = session.id)))
              FROM session WHERE id = ?1",
 };
 

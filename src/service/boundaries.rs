@@ -45,6 +45,7 @@ impl Operation for SetBoundary {
 
     fn run(self, service: &Service) -> Result<Boundaries> {
         let (store, now) = (&service.app.store, clock::now());
+        let latest = store.read(|store| store.latest_turn_time())?.unwrap_or(now);
         let widens = match &self {
             Self::Include { .. } => true,
             Self::Dedicate { boundaries } => !store.boundaries()?.excluded.is_subset(&boundaries.excluded),
@@ -57,8 +58,8 @@ impl Operation for SetBoundary {
         }
         service.with_stages_paused(|| {
             store.change_boundaries(|boundaries| match self {
-                Self::Pause { until } => boundaries.pause(now, until.unwrap_or(Timestamp::MAX)),
-                Self::Resume => boundaries.resume(now),
+                Self::Pause { until } => boundaries.pauses.begin(now, until.unwrap_or(Timestamp::MAX), latest),
+                Self::Resume => boundaries.pauses.resume(now),
                 Self::Exclude { project } => _ = boundaries.excluded.insert(project),
                 Self::Include { project } => {
                     boundaries.excluded.remove(&project);

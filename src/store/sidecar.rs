@@ -84,8 +84,12 @@ impl Sidecars {
 }
 
 impl Store {
+    /// A pause holds until it ends and no longer, whatever a clock has done.
     pub fn boundaries(&self) -> Result<Arc<Boundaries>> {
-        self.load(&self.sidecars.boundaries)
+        let now = clock::now();
+        self.load_adjusted(&self.sidecars.boundaries, |boundaries| {
+            boundaries.pauses.adjusted_to(now).map(|pauses| Boundaries { pauses, ..boundaries.clone() })
+        })
     }
 
     pub fn has_boundaries(&self) -> bool {
@@ -102,15 +106,12 @@ impl Store {
 
     /// None of them reaches what is said from now on, whatever a clock has done.
     pub fn tombstones(&self) -> Result<Arc<Tombstones>> {
-        let mut tombstones = self.load(&self.sidecars.tombstones)?;
         let now = clock::now();
-        if tombstones.reach_the_present(now) {
-            Arc::make_mut(&mut tombstones).spare_the_present(now);
-            if self.lock.lock().is_some() {
-                self.change_tombstones(|tombstones| tombstones.spare_the_present(now))?;
-            }
-        }
-        Ok(tombstones)
+        self.load_adjusted(&self.sidecars.tombstones, |tombstones| {
+            let mut spared = tombstones.reach_the_present(now).then(|| tombstones.clone())?;
+            spared.spare_the_present(now);
+            Some(spared)
+        })
     }
 
     pub fn remotes(&self) -> Result<Arc<Vec<Remote>>> {
@@ -130,7 +131,11 @@ impl Store {
     }
 
     pub fn change_boundaries(&self, change: impl FnOnce(&mut Boundaries)) -> Result<()> {
-        self.update(&self.sidecars.boundaries, change)
+        self.update(&self.sidecars.boundaries, |boundaries| {
+            let pauses = &mut boundaries.pauses;
+            *pauses = pauses.adjusted_to(clock::now()).unwrap_or_else(|| pauses.clone());
+            change(boundaries);
+        })
     }
 
     /// Once this returns the forgetting is decided, and will be finished even after a crash.
@@ -202,6 +207,16 @@ impl Store {
 
     fn load<T: Contents>(&self, sidecar: &Sidecar<T>) -> Result<Arc<T>> {
         self.current(sidecar, &mut sidecar.cached.lock())
+    }
+
+    /// `adjusted` returns `None` if nothing has to change. Only the process that writes keeps the change.
+    fn load_adjusted<T: Contents>(&self, sidecar: &Sidecar<T>, adjusted: impl Fn(&T) -> Option<T>) -> Result<Arc<T>> {
+        let known = self.load(sidecar)?;
+        let Some(value) = adjusted(&known) else { return Ok(known) };
+        if self.lock.lock().is_some() {
+            self.update(sidecar, |latest| *latest = adjusted(latest).unwrap_or_else(|| latest.clone()))?;
+        }
+        Ok(Arc::new(value))
     }
 
     /// The file is read again once it has changed, since a process that doesn't write may live long.

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::support::{Sandbox, files_below};
 
@@ -149,4 +149,43 @@ fn recovery_takes_the_last_backup_and_not_the_one_with_the_latest_date() {
     sandbox.delete_database();
     sandbox.catch_up();
     assert_eq!(sandbox.memory("cat")["state"], "archived");
+}
+
+#[test]
+fn a_pause_holds_until_it_is_resumed_whatever_the_clock_does() {
+    for (paused_at, resumed_at) in [(A_YEAR_AHEAD, 0), (0, A_YEAR_AHEAD), (-A_YEAR_AHEAD, 0), (0, -A_YEAR_AHEAD)] {
+        let sandbox = Sandbox::new();
+        sandbox.chat("shop", "before", 5, &["before"]);
+        sandbox.catch_up();
+        run_at(&sandbox, paused_at, &["pause"]);
+        for days in [paused_at, resumed_at] {
+            sandbox.chat("shop", &format!("during{days}"), -days, &["during"]);
+            let written = Timestamp::now() + SignedDuration::from_hours(24 * days);
+            let file = File::open(sandbox.transcript("shop", &format!("during{days}"))).unwrap();
+            file.set_modified(written.try_into().unwrap()).unwrap();
+            run_at(&sandbox, days, &["run", "--once"]);
+        }
+        run_at(&sandbox, resumed_at, &["resume"]);
+        sandbox.catch_up();
+        sandbox.chat("shop", "later", 0, &["later"]);
+        sandbox.delete_database();
+        fs::remove_dir_all(sandbox.data().join("archive")).unwrap();
+        sandbox.catch_up();
+        let mut said = sandbox.said();
+        said.sort();
+        assert_eq!(said, ["before", "later"], "paused {paused_at} and resumed {resumed_at} days off");
+    }
+}
+
+#[test]
+fn an_ambiguous_date_from_years_ago_is_old() {
+    for date in ["05/06/2020 09:30", "5/6/20", "05-06-2020", "Spring 2020"] {
+        let sandbox = Sandbox::new();
+        say_port(&sandbox, "a", 7, 7002);
+        sandbox.catch_up();
+        let old = serde_json::json!({"role": "user", "content": "the proxy was new then", "time": date});
+        let file = sandbox.write("old.jsonl", format!("{old}\n"));
+        sandbox.run(&["import", file.to_str().unwrap()]);
+        assert!(sandbox.turns()[1]["time"].as_str().unwrap().starts_with("2020-"), "{date}");
+    }
 }

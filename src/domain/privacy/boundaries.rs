@@ -7,24 +7,18 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Pauses;
 use crate::domain::project::Project;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Boundaries {
-    /// Past pauses are kept, since the transcripts can be read again at any time.
-    pauses: Vec<Interval>,
+    pub pauses: Pauses,
     pub excluded: BTreeSet<Project>,
     /// Projects that have a store of their own, with its data folder.
     pub separate: BTreeMap<Project, PathBuf>,
     /// In such a store, the project that it is for.
     pub only: Option<Project>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Interval {
-    from: Timestamp,
-    until: Timestamp,
 }
 
 impl Boundaries {
@@ -55,7 +49,7 @@ impl Boundaries {
 
     /// The end of the pause that a moment falls in: [`Timestamp::MAX`] if it lasts until resumed.
     pub fn paused_until(&self, time: Timestamp) -> Option<Timestamp> {
-        self.pauses.iter().find(|pause| (pause.from..pause.until).contains(&time)).map(|pause| pause.until)
+        self.pauses.end_of(time)
     }
 
     pub fn has_pauses(&self) -> bool {
@@ -63,16 +57,7 @@ impl Boundaries {
     }
 
     pub fn is_paused_within(&self, period: &RangeInclusive<Timestamp>) -> bool {
-        self.pauses.iter().any(|pause| pause.from <= *period.end() && *period.start() < pause.until)
-    }
-
-    pub fn pause(&mut self, from: Timestamp, until: Timestamp) {
-        self.resume(from);
-        self.pauses.push(Interval { from, until });
-    }
-
-    pub fn resume(&mut self, now: Timestamp) {
-        self.pauses.iter_mut().for_each(|pause| pause.until = pause.until.min(now));
+        self.pauses.overlap(period)
     }
 
     /// The boundaries of a project's own store, which is paused whenever this one is.

@@ -4,10 +4,12 @@
 
 mod approvals;
 mod boundaries;
+mod pauses;
 mod tombstones;
 mod topic;
 
 pub use self::approvals::Approvals;
 pub use self::boundaries::Boundaries;
+pub use self::pauses::Pauses;
 pub use self::tombstones::{BLANK, Tombstone, Tombstones, stands_alone};
 pub use self::topic::{Phrase, Topic};

@@ -18,6 +18,8 @@ const DATES: &[&str] = &[
     "%d %B %Y",
     "%d %b %Y",
 ];
+/// Spellings that can't be told from others.
+const DOUBTFUL_DATES: &[&str] = &["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%Y", "%m-%d-%Y"];
 const CLOCKS: [&str; 6] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " @%Hh %Mm %Ss", ""];
 
 /// A time without an offset is local.
@@ -39,12 +41,26 @@ pub fn parse(text: &str) -> Option<Timestamp> {
 /// `None` also if it can be read in two ways, as `01/02/2027` can.
 pub fn civil(text: &str) -> Option<DateTime> {
     text.parse().ok().or_else(|| {
-        let text = text.replace(',', " ");
-        let spellings = DATES.iter().flat_map(|date| CLOCKS.iter().map(move |clock| format!("{date}{clock}")));
-        let mut readings =
-            spellings.filter_map(|spelling| strtime::parse(spelling, &text).ok()?.to_datetime().ok()).filter(is_recent);
+        let mut readings = readings(text, DATES);
         readings.next().filter(|first| readings.all(|other| other == *first))
     })
+}
+
+/// For a date that [`parse`] refuses. Whichever way it is read, an old one is old, so this takes the reading that is
+/// nearest to the time `before` it, or else the earliest, or else the start of its year.
+pub fn guess(text: &str, before: Option<Timestamp>) -> Option<Timestamp> {
+    let local = |time: DateTime| TimeZone::system().to_timestamp(time).ok();
+    let all = readings(text.trim(), DATES).chain(readings(text.trim(), DOUBTFUL_DATES)).filter_map(local);
+    all.min_by_key(|time| time.duration_since(before.unwrap_or(Timestamp::UNIX_EPOCH)).abs()).or_else(|| {
+        let mut numbers = text.split(|it: char| !it.is_ascii_digit()).filter_map(|number| number.parse::<i16>().ok());
+        local(DateTime::new(numbers.find(|year| (2001..2100).contains(year))?, 1, 1, 0, 0, 0, 0).ok()?)
+    })
+}
+
+fn readings(text: &str, dates: &[&str]) -> impl Iterator<Item = DateTime> {
+    let text = text.replace(',', " ");
+    let spellings = dates.iter().flat_map(|date| CLOCKS.iter().map(move |clock| format!("{date}{clock}")));
+    spellings.filter_map(move |spelling| strtime::parse(spelling, &text).ok()?.to_datetime().ok()).filter(is_recent)
 }
 
 /// Rules out a day or a year of two digits that was taken for the year.

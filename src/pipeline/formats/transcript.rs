@@ -103,6 +103,8 @@ pub struct Transcript {
     pub has_turns: bool,
     format: Option<&'static Format>,
     stated_anew: bool,
+    /// The time, while the latest date is ambiguous. It is apart from the stated one, which keys depend on.
+    guessed: Option<Timestamp>,
 }
 
 impl Transcript {
@@ -126,6 +128,7 @@ impl Transcript {
             templates: None,
             has_turns: false,
             stated_anew: false,
+            guessed: None,
         };
         if let Some(format) = format.filter(|_| transcript.format.is_none()) {
             transcript.adopt(format);
@@ -202,6 +205,7 @@ impl Transcript {
         self.end_conversation();
         let ParserState { format, place, .. } = std::mem::take(&mut self.thread);
         self.thread = ParserState { format, place, session, ..ParserState::default() };
+        self.guessed = None;
     }
 
     pub(super) fn locate(&mut self, session: &Json, folder: &Json) {
@@ -219,13 +223,18 @@ impl Transcript {
         match time::parse(&time.text()) {
             Some(time) => self.date_at(time),
             None if time.word().is_empty() => (),
-            None => self.flaw = Some(Flaw::UnknownTime),
+            None => {
+                let stated = self.thread.stated.and_then(|millis| Timestamp::from_millisecond(millis).ok());
+                let guessed = time::guess(&time.text(), self.guessed.or(stated)).or(self.guessed);
+                self.stated_anew |= guessed != self.guessed;
+                (self.guessed, self.flaw) = (guessed, Some(Flaw::UnknownTime));
+            }
         }
     }
 
     pub(super) fn date_at(&mut self, time: Timestamp) {
         let millis = Some(time.as_millisecond());
-        self.stated_anew |= self.thread.stated != millis;
+        self.stated_anew |= self.guessed.take().is_some() || self.thread.stated != millis;
         self.thread.stated = millis;
     }
 
@@ -388,7 +397,7 @@ impl Transcript {
     /// A turn with no time of its own, or the same as the last, comes a millisecond after that one.
     fn next_time(&mut self) -> Timestamp {
         let ParserState { stated, given, .. } = self.thread;
-        let earliest = stated.unwrap_or(self.modified.as_millisecond());
+        let earliest = self.guessed.map(Timestamp::as_millisecond).or(stated).unwrap_or(self.modified.as_millisecond());
         let millis = match given {
             Some(given) if !std::mem::take(&mut self.stated_anew) => earliest.max(given + 1),
             _ => earliest,

@@ -36,6 +36,8 @@ pub fn trusted_now(store: &Reader) -> Result<Timestamp> {
 /// Notes what the clock shows.
 pub fn note(app: &App) -> Result<()> {
     let (store, now) = (&app.store, clock::now());
+    // Reading these fits them to the clock, which is best done before anything more is said. Capture reports a failure.
+    _ = (store.boundaries(), store.tombstones());
     let (seen, trusted) = store.read(|store| Ok((time_at(store, LAST_SEEN)?, trusted_now(store)?)))?;
     let moved = seen.map(|seen| now.duration_since(seen));
     if moved.is_some_and(|moved| moved.abs() < NOTED_EVERY) {

@@ -1,0 +1,119 @@
+//! The times in which nothing is captured.
+//!
+//! A turn is told to be paused by its date, and the clock can jump during a pause. So a pause holds until it ends
+//! whatever the clock shows, and one that has ended doesn't come back.
+
+use std::ops::RangeInclusive;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+
+/// How long before it is noticed a clock is taken to have been set back.
+const UNNOTICED: SignedDuration = SignedDuration::from_hours(1);
+
+/// Past ones are kept, since the transcripts can be read again at any time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Pauses(Vec<Pause>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Pause {
+    from: Timestamp,
+    /// [`Timestamp::MAX`] while it lasts until resumed.
+    until: Timestamp,
+    #[serde(default)]
+    state: PauseState,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum PauseState {
+    #[default]
+    Over,
+    Running,
+    /// Covers the present, while the clock shows a time before the running pause began.
+    StandingIn,
+    /// The latest to be resumed, perhaps by a clock that was ahead.
+    Resumed,
+}
+
+impl Pauses {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The end of the pause that a moment falls in: [`Timestamp::MAX`] if it lasts until resumed.
+    pub fn end_of(&self, time: Timestamp) -> Option<Timestamp> {
+        let end = |pause: &Pause| if pause.state == PauseState::StandingIn { Timestamp::MAX } else { pause.until };
+        self.0.iter().filter(|pause| pause.holds(time)).map(end).max()
+    }
+
+    pub fn overlap(&self, period: &RangeInclusive<Timestamp>) -> bool {
+        self.0.iter().any(|pause| pause.from <= *period.end() && *period.start() < pause.until)
+    }
+
+    /// `latest` is the date of the latest turn. A clock that is far behind that may jump over the whole history when
+    /// it is set right, and the pause must not take all of that in.
+    pub fn begin(&mut self, now: Timestamp, until: Timestamp, latest: Timestamp) {
+        self.resume(now);
+        self.0.iter_mut().for_each(|pause| pause.state = PauseState::Over);
+        let mut from = now;
+        if until == Timestamp::MAX && latest > now + DAY {
+            self.0.push(Pause { from, until: now + DAY, state: PauseState::StandingIn });
+            from = latest + SignedDuration::from_millis(1);
+        }
+        self.0.push(Pause { from, until, state: PauseState::Running });
+    }
+
+    pub fn resume(&mut self, now: Timestamp) {
+        for pause in self.0.iter_mut().filter(|pause| pause.is_running() || pause.holds(now)) {
+            // How long it ran before the clock was set back is not known.
+            let end = if pause.from > now { pause.from + DAY } else { now };
+            (pause.until, pause.state) = (pause.until.min(end), PauseState::Resumed);
+        }
+    }
+
+    /// The same pauses, changed so that they hold or don't at `now` as the user meant. `None` if they do already.
+    pub fn adjusted_to(&self, now: Timestamp) -> Option<Self> {
+        let (mut pauses, mut added) = (self.0.clone(), Vec::new());
+        let has_stand_in = pauses.iter().any(|pause| pause.state == PauseState::StandingIn && pause.from <= now);
+        let begins = pauses.iter().find(|pause| pause.until == Timestamp::MAX).map_or(now, |open| open.from);
+        for pause in &mut pauses {
+            match pause.state {
+                PauseState::Resumed if pause.holds(now) => {
+                    // Its last day may be in transcripts, as the wrong clock dated it.
+                    let last_day = Pause { from: pause.until - DAY, ..*pause };
+                    added.extend((last_day.from > now).then_some(last_day));
+                    pause.until = now;
+                }
+                PauseState::StandingIn if (pause.from..begins).contains(&now) && pause.until < now + DAY / 2 => {
+                    pause.until = begins.min(now + DAY);
+                }
+                _ if pause.until == Timestamp::MAX && pause.from > now && !has_stand_in => {
+                    let from = now - UNNOTICED.min(pause.from.duration_since(now));
+                    added.push(Pause { from, until: begins.min(now + DAY), state: PauseState::StandingIn });
+                }
+                PauseState::Running if pause.from > now && pause.until < Timestamp::MAX => {
+                    added.push(Pause { from: now, until: now + pause.until.duration_since(pause.from), ..*pause });
+                    pause.state = PauseState::Over;
+                }
+                PauseState::Running if pause.until <= now => pause.state = PauseState::Over,
+                _ => {}
+            }
+        }
+        pauses.extend(added);
+        (pauses != self.0).then_some(Self(pauses))
+    }
+}
+
+impl Pause {
+    fn holds(&self, time: Timestamp) -> bool {
+        (self.from..self.until).contains(&time)
+    }
+
+    fn is_running(&self) -> bool {
+        matches!(self.state, PauseState::Running | PauseState::StandingIn) || self.until == Timestamp::MAX
+    }
+}

@@ -32,7 +32,7 @@ struct Wanted {
     has: Vec<String>,
 }
 
-pub fn score(network: &Network, path: &Path, list_misses: bool) -> Result<()> {
+pub fn score(network: &Network, path: &Path, list_misses: bool) -> Result<Tally> {
     let mut tally = Tally::default();
     for line in memtail::internals::read_file(path).with_context(|| format!("can't read {}", path.display()))?.lines() {
         let case: Case = serde_json::from_str(line)?;
@@ -51,7 +51,7 @@ pub fn score(network: &Network, path: &Path, list_misses: bool) -> Result<()> {
         }
     }
     print!("{tally}");
-    Ok(())
+    Ok(tally)
 }
 
 fn memories(network: &Network, turns: &[Turn]) -> Vec<Finding> {

@@ -1,16 +1,19 @@
 //! Reads `judge/corpus`, whose format `judge/README.md` gives.
 
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use memtail::Kind;
 use memtail::internals::{Exchange, InputMode};
+use walkdir::WalkDir;
 
 pub struct Turn {
     /// Which file it is in, counted in the order of their names.
+    #[allow(dead_code, reason = "only the trainer of pairs reads it")]
     pub file: usize,
+    /// Whether it is from a history that was written to the measured shapes of real work, and not from `varied/`.
+    pub is_lifelike: bool,
     pub said: String,
     pub reply: String,
     pub marks: Vec<Mark>,
@@ -52,11 +55,10 @@ impl Label {
 }
 
 pub fn read(folder: &Path) -> Result<Vec<Turn>> {
-    let entries = fs::read_dir(folder).with_context(|| format!("can't read {}", folder.display()))?;
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.sort();
+    let files = WalkDir::new(folder).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut turns = Vec::new();
-    for (file, path) in paths.iter().enumerate() {
+    for (file, entry) in files.iter().filter(|entry| entry.file_type().is_file()).enumerate() {
+        let (path, is_lifelike) = (entry.path(), entry.depth() == 1);
         let mut reply = String::new();
         for (number, line) in (1..).zip(memtail::internals::read_file(path)?.lines()) {
             let line = line.replace("\\n", "\n");
@@ -66,7 +68,7 @@ pub fn read(folder: &Path) -> Result<Vec<Turn>> {
                 reply = text.to_owned();
             } else if !line.trim().is_empty() && !line.starts_with("# ") {
                 let (said, marks) = unmark(&line).with_context(|| format!("{}, line {number}", path.display()))?;
-                turns.push(Turn { file, said, reply: std::mem::take(&mut reply), marks });
+                turns.push(Turn { file, is_lifelike, said, reply: std::mem::take(&mut reply), marks });
             }
         }
     }

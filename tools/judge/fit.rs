@@ -39,8 +39,8 @@ enum Method {
 impl Method {
     fn epochs(self) -> usize {
         match self {
-            Self::Bag => 24,
-            Self::Recurrent => 14,
+            Self::Bag => 14,
+            Self::Recurrent => 9,
         }
     }
 }

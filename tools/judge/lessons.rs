@@ -10,12 +10,18 @@ use memtail::internals::{Exchange, ParsedTurn, is_chinese};
 use crate::corpus::{Label, Mark, Turn};
 
 /// The most features that get a vector, commonest first. It decides the size of the weights.
-const MAX_FEATURES: usize = 21_000;
+const MAX_FEATURES: usize = 30_000;
 /// In a lesson, a feature that is too rare to get one.
 pub const UNKNOWN: u32 = u32::MAX;
 
 /// The corpus doesn't score habits. They are taught as lasting, fairly important and usable as they stand.
 const HABIT_SCORES: [f32; 3] = [0.8, 0.7, 0.7];
+
+/// How much a clause counts in teaching what is worth keeping. The varied turns bring subjects and wordings that
+/// the histories lack, but they leave much unmarked that real people do have to repeat.
+const SAY_OF_LIFELIKE: f32 = 1.3;
+const SAY_OF_VARIED_MARKED: f32 = 0.6;
+const SAY_OF_VARIED_UNMARKED: f32 = 0.4;
 
 pub struct Course {
     pub vocabulary: Vec<u32>,
@@ -141,6 +147,13 @@ fn targets(turn: &Turn, start: usize, reading: &ParsedTurn) -> Vec<Target> {
                 answer::KINDS.zip(Kind::ALL).for_each(|(answer, &other)| set(answer, f32::from(other == kind), 0.6));
             }
         }
+        let say = match (turn.is_lifelike, mark) {
+            (true, _) => SAY_OF_LIFELIKE,
+            (false, Some(_)) => SAY_OF_VARIED_MARKED,
+            (false, None) => SAY_OF_VARIED_UNMARKED,
+        };
+        target.weight[answer::KEEP] *= say;
+        target.weight[answer::HABIT] *= say.min(1.0);
         target
     };
     marks.iter().enumerate().map(target).collect()

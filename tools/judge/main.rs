@@ -3,15 +3,14 @@
 mod cases;
 mod corpus;
 mod fit;
+mod held_out;
 mod lessons;
 mod tally;
-mod validate;
 mod variants;
 
 use std::fs;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use memtail::internals::network::Network;
 
@@ -20,16 +19,8 @@ use memtail::internals::network::Network;
 enum Command {
     /// Fit the network to judge/corpus, and write judge/weights.bin
     Train,
-    /// Cross-validate on judge/corpus
-    Validate {
-        /// List what was missed or wrongly kept
-        #[arg(long)]
-        misses: bool,
-    },
-    /// Score judge/weights.bin on cases that are kept apart from training
+    /// Score judge/weights.bin on the cases that are kept apart from training, and fail if it is below a floor
     Score {
-        #[arg(default_value = "judge/cases/extract.jsonl")]
-        cases: PathBuf,
         /// List what was missed or wrongly kept
         #[arg(long)]
         misses: bool,
@@ -38,6 +29,13 @@ enum Command {
 
 const CORPUS: &str = "judge/corpus";
 const WEIGHTS: &str = "judge/weights.bin";
+const HELD_OUT: &str = "judge/cases/held-out";
+const CONVERSATIONS: &str = "judge/cases/extract.jsonl";
+
+/// The least precision and recall in each language, in percent. They stand a few points below the figures in
+/// `docs/judge.md`, as much as another seed moves those.
+const HELD_OUT_FLOORS: [f64; 2] = [80.0, 55.0];
+const CONVERSATION_FLOORS: [f64; 2] = [80.0, 75.0];
 
 fn main() -> Result<()> {
     match Command::parse() {
@@ -47,10 +45,15 @@ fn main() -> Result<()> {
             fs::write(WEIGHTS, &weights)?;
             println!("{WEIGHTS}: {} bytes from {} turns", weights.len(), turns.len());
         }
-        Command::Validate { misses } => validate::validate(&corpus::read(CORPUS.as_ref())?, misses),
-        Command::Score { cases, misses } => {
+        Command::Score { misses } => {
             let network = Network::from_bytes(&fs::read(WEIGHTS)?).context("the weights are stale: train again")?;
-            cases::score(&network, &cases, misses)?;
+            println!("{HELD_OUT}");
+            let held_out = held_out::score(&network, &corpus::read(HELD_OUT.as_ref())?, misses);
+            println!("\n{CONVERSATIONS}");
+            let conversations = cases::score(&network, CONVERSATIONS.as_ref(), misses)?;
+            for (tally, floors) in [(held_out, HELD_OUT_FLOORS), (conversations, CONVERSATION_FLOORS)] {
+                ensure!(tally.reaches(floors), "precision and recall must reach {floors:?}, but are:\n{tally}");
+            }
         }
     }
     Ok(())

@@ -15,11 +15,15 @@ impl Share {
         self.all += 1;
         is_right
     }
+
+    fn percent(self) -> f64 {
+        100.0 * f64::from(self.right) / f64::from(self.all.max(1))
+    }
 }
 
 impl fmt::Display for Share {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{:.1}% of {}", 100.0 * f64::from(self.right) / f64::from(self.all.max(1)), self.all)
+        write!(out, "{:.1}% of {}", self.percent(), self.all)
     }
 }
 
@@ -36,6 +40,12 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Whether both languages have at least this precision and recall, in percent.
+    pub fn reaches(&self, [precision, recall]: [f64; 2]) -> bool {
+        let reaches = |rates: &Rates| rates.precision.percent() >= precision && rates.recall.percent() >= recall;
+        reaches(&self.english) && reaches(&self.chinese)
+    }
+
     pub fn of(&mut self, is_chinese: bool) -> &mut Rates {
         if is_chinese { &mut self.chinese } else { &mut self.english }
     }

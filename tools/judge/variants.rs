@@ -12,7 +12,30 @@ const FRAMED: f32 = 0.6;
 const NAMED: f32 = 0.5;
 
 pub fn variants(turns: &[&Turn]) -> Vec<Turn> {
-    framed(turns).into_iter().chain(named(turns)).collect()
+    framed(turns).into_iter().chain(named(turns)).chain(turns.iter().filter_map(|turn| run_on(turn))).collect()
+}
+
+/// The turn as it is typed in a hurry: Chinese with nothing between its clauses, and questions without their mark.
+fn run_on(turn: &Turn) -> Option<Turn> {
+    let is_han = |character: char| is_chinese(&character.to_string());
+    let is_dropped = |at: usize, mark: char| match mark {
+        '?' | '？' => at + mark.len_utf8() == turn.said.len(),
+        ' ' | '，' | '。' => {
+            turn.said[..at].ends_with(is_han) && turn.said[at + mark.len_utf8()..].starts_with(is_han)
+        }
+        _ => false,
+    };
+    let up_to = |end: usize| -> String {
+        turn.said[..end].char_indices().filter(|&(at, mark)| !is_dropped(at, mark)).map(|(_, kept)| kept).collect()
+    };
+    let moved = |mark: &Mark| Mark { range: up_to(mark.range.start).len()..up_to(mark.range.end).len(), ..*mark };
+    let said = up_to(turn.said.len());
+    (said != turn.said && turn.is_lifelike).then(|| Turn {
+        said,
+        reply: turn.reply.clone(),
+        marks: turn.marks.iter().map(moved).collect(),
+        ..*turn
+    })
 }
 
 /// Memories name more tools, paths and numbers than other turns do, yet a name makes no memory. So these are turns
@@ -44,7 +67,13 @@ fn named(turns: &[&Turn]) -> Vec<Turn> {
                 said.insert_str(place, &format!("{name} "));
             }
         }
-        made.extend((said != turn.said).then(|| Turn { file: 0, said, reply: String::new(), marks: Vec::new() }));
+        made.extend((said != turn.said).then(|| Turn {
+            file: 0,
+            is_lifelike: false,
+            said,
+            reply: String::new(),
+            marks: Vec::new(),
+        }));
     }
     made
 }
@@ -86,5 +115,5 @@ fn fill(frame: &str, statement: &str, label: Label) -> Option<Turn> {
     if let Some(first) = statement.get_mut(..1) {
         first.make_ascii_lowercase();
     }
-    Some(Turn { file: 0, said: format!("{before}{statement}{after}"), reply: String::new(), marks })
+    Some(Turn { file: 0, is_lifelike: false, said: format!("{before}{statement}{after}"), reply: String::new(), marks })
 }

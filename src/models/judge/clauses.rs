@@ -93,6 +93,8 @@ fn breaks(text: &str, before: &[ClassedWord], after: &[ClassedWord]) -> bool {
             opens_han && next.range.len() > 3 && before.len() > 4
                 || !opens_han && (then == Task || next.range.len() > 6)
         }
+        // "Add or update the tests" is one order.
+        And if last.class == Task || text[next.range.clone()].eq_ignore_ascii_case("or") => false,
         And if !opens_han => matches!(then, I | My | We | Our | You | It | Task | Then | Please | Lead | Ban | Always),
         _ => opens_han && gap == " " && matches!(next.class, I | We | Ban | Onward | It),
     }

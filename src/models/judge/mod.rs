@@ -29,7 +29,7 @@ use std::sync::LazyLock;
 
 use self::network::{Answers, Network, answer};
 use self::orders::Order;
-pub use self::own_words::own_sentences;
+pub use self::own_words::{own_sentences, unmarked};
 use self::reading::ParsedTurn;
 use self::reply::NumberedAnswer;
 use self::statements::Statement;

@@ -54,7 +54,7 @@ pub fn command(said: &str) -> Option<(&str, usize)> {
     let typed = said.split_whitespace().next()?;
     let name = typed.strip_prefix('/').filter(|name| !name.contains(['/', '.']))?;
     // Clients put a plugin's or a server's name before it.
-    Some((name.rsplit([':', '_']).next()?, said.len() - said.trim_start().len() + typed.len()))
+    Some((name.rsplit(':').next()?.rsplit("__").next()?, said.len() - said.trim_start().len() + typed.len()))
 }
 
 /// The request that a slash command makes, or else those that are put in words in these sentences.

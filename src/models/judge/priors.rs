@@ -7,34 +7,44 @@ use super::clauses::Clause;
 use super::network::{Answers, answer, sigmoid};
 use super::proposal::MAX_PROPOSAL;
 use super::reading::ParsedTurn;
+use crate::domain::memory::Kind;
 
 /// Words by which a speaker says how things are to be.
 const PRESCRIBING: &[WordClass] = &[Ban, Want, Should, Must, Always, Onward, Only, Remember, Use, Decide];
-/// Words that take a sentence away from what is so, or from the speaker.
-const UNREAL: &[WordClass] = &[Ask, If, Suppose, Maybe, Someday, ForNow, Say, Other, They, Laugh, Emoji, Withdraw];
+/// Words by which a speaker says how things stand with them or their project.
+const DESCRIBING: &[WordClass] = &[Our, Here, Norm, Like, Stative, Usually, Instead, NoLonger];
+/// Words that make a sentence someone else's, a joke or a fancy.
+const DISTANCING: &[WordClass] = &[Say, Other, Suppose, Laugh];
+/// Words that leave it open whether something is so.
+const HEDGING: &[WordClass] = &[Ask, If, Maybe, Someday, ForNow, They, Emoji, Withdraw];
 
 /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
 const MAX_CLAUSES_OF_A_REMARK: f32 = 14.0;
 /// A sentence of so many words is as likely to last as the network thinks. Longer ones say more.
 const USUAL_WORDS: f32 = 10.0;
+const FEWEST_WORDS: usize = 7;
 const MOST_WORDS: usize = 25;
 
-/// Every number here is added to the logarithm of the odds.
+/// How far the network's odds that a clause is worth keeping are believed, where 1 is fully.
+const TRUST: f32 = 0.7;
+
+/// Every number below is added to the logarithm of the odds.
 pub fn weigh(turn: &ParsedTurn, exchange: &Exchange, answers: &mut [Answers]) {
     let of_turn = of_turn(turn);
-    let of_reply = if exchange.reply_before.len() > MAX_PROPOSAL { -3.0 } else { 0.0 };
+    let of_reply = if exchange.reply_before.len() > MAX_PROPOSAL { -9.0 } else { 0.0 };
+    let complains = |clause: &Clause| clause.has(&[Again]) && clause.has(&[You]) && !clause.has(&[Can, Please]);
+    let of_complaint = if turn.clauses.first().is_some_and(complains) { 1.3 } else { 0.0 };
     let sentences = turn.clauses.chunk_by(|a, b| a.sentence == b.sentence);
-    let of_clauses = sentences.flat_map(|sentence| sentence.iter().map(|clause| of_clause(clause, sentence)));
-    for (answers, of_clause) in answers.iter_mut().zip(of_clauses) {
+    let clauses = sentences.flat_map(|sentence| sentence.iter().map(move |clause| (clause, sentence)));
+    for (answers, (clause, sentence)) in answers.iter_mut().zip(clauses) {
+        let of_clause = of_clause(clause, sentence, answers) + of_complaint;
         let mut correct = |at: usize, trust: f32, prior: f32| {
             let log_odds = (answers[at] / (1.0 - answers[at])).ln();
             answers[at] = sigmoid(trust * log_odds + prior + of_turn);
         };
-        correct(answer::KEEP, 0.6, of_clause);
-        correct(answer::HABIT, 1.0, 0.0);
+        correct(answer::KEEP, TRUST, of_clause);
         correct(answer::ACCEPT, 1.0, of_reply);
-        correct(answer::RETRACT, 1.0, 0.0);
-        correct(answer::FINISH, 1.0, 0.0);
+        [answer::HABIT, answer::RETRACT, answer::FINISH].into_iter().for_each(|at| correct(at, 1.0, 0.0));
     }
 }
 
@@ -45,28 +55,31 @@ fn of_turn(turn: &ParsedTurn) -> f32 {
     if is_make_believe { -5.0 } else { brevity.ln() }
 }
 
-fn of_clause(clause: &Clause, sentence: &[Clause]) -> f32 {
+fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
     let sentence_has = |classes| sentence.iter().any(|clause| clause.has(classes));
-    let prescribes = clause.has(PRESCRIBING) || clause.opens_with(&[Not]);
-    let ends_a_question = clause.asks && clause.range == sentence[sentence.len() - 1].range;
-    let speaks_for_itself = [&[We][..], &[Our], &[Always], &[I, Like], &[I, Not, Want], &[I, Not, Like]]
-        .iter()
-        .any(|it| clause.opens_with(it));
-    let avows = (speaks_for_itself || clause.has(&[Decide, Change]))
+    let is_own = !sentence_has(DISTANCING);
+    let speaks_for_itself = [&[We][..], &[Our], &[Always], &[Like], &[I, Like], &[I, Not, Want], &[I, Not, Like]];
+    let avows = (speaks_for_itself.iter().any(|opening| clause.opens_with(opening)) || clause.has(&[Decide, Change]))
         && !clause.asks
-        && !sentence_has(UNREAL)
+        && !sentence_has(HEDGING)
         && !clause.has(&[Trouble, Pending, Moment]);
+    let ends_in_a_value = clause.words.last().is_some_and(|last| last.class.is_specific());
+    let gives_a_value = clause.has(&[Be]) && ends_in_a_value && clause.words.len() <= FEWEST_WORDS;
+    // The histories that count most in training have little of the person, of milestones and of todos.
+    let is_personal = answers[answer::EVERYWHERE] > 0.9 && !sentence_has(&[Trouble, Moment]);
+    let mut kinds = Kind::ALL.iter().zip(&answers[answer::KINDS]);
+    let is_news = kinds.any(|(kind, &chance)| matches!(kind, Kind::Progress | Kind::Todo) && chance > 0.5);
     let signs = [
-        (true, -0.3),
-        (prescribes, 1.0),
-        (avows, 0.7),
-        (clause.is_an_order() && !prescribes, -0.5),
-        (ends_a_question, -1.0),
+        (true, -1.4),
+        (is_own && (clause.has(PRESCRIBING) || clause.opens_with(&[Not])), 1.3),
+        (is_own && (clause.has(DESCRIBING) || gives_a_value), 0.8),
+        (is_own && avows, 0.7),
+        (is_own && (is_personal || is_news), 1.0),
+        (clause.asks && clause.range == sentence[sentence.len() - 1].range, -1.0),
         (clause.has(&[Ask]), -1.0),
-        (sentence_has(&[Trouble]), -0.7),
         (sentence[0].opens_with(&[Suppose]) || clause.has(&[ForNow]), -2.0),
     ];
-    let words = sentence.iter().map(|clause| clause.words.len()).sum::<usize>().min(MOST_WORDS);
+    let words = sentence.iter().map(|clause| clause.words.len()).sum::<usize>().clamp(FEWEST_WORDS, MOST_WORDS);
     let by_length = 0.7 * (words as f32 / USUAL_WORDS).ln();
     by_length + signs.into_iter().filter_map(|(holds, weight)| holds.then_some(weight)).sum::<f32>()
 }

@@ -14,7 +14,7 @@ use super::words::{ClassedWord, has, words_of};
 use crate::language::text::{fold, sentences, terms};
 
 /// A longer reply is a report, and what the user picks from it is mostly the next step.
-pub const MAX_PROPOSAL: usize = 600;
+pub const MAX_PROPOSAL: usize = 400;
 /// A longer turn has its own subject, and is no mere answer.
 const MAX_ANSWER: usize = 400;
 
@@ -127,7 +127,7 @@ impl Proposal {
 
 /// "Where should we keep the photos?" as "keep the photos".
 fn subject(question: &str) -> String {
-    tidy(&ASKING.replace(question, ""))
+    tidy(&ASKING.replace(&question.replace("**", ""), ""))
 }
 
 fn unadvised(option: &str) -> String {

@@ -9,10 +9,11 @@ use super::class::WordClass::*;
 use super::words::{has, words_of};
 use crate::language::text::fold;
 
-/// How sure the network must be.
-const MIN_CHANCE: f32 = 0.65;
-/// The same, where the user speaks of their own health or family.
+/// How sure the network must be where the user speaks of their own health or family, where the subject is personal,
+/// and where there is only an "I" or a "my".
 const MIN_CHANCE_IF_PRIVATE: f32 = 0.25;
+const MIN_CHANCE_IF_PERSONAL: f32 = 0.65;
+const MIN_CHANCE_IF_FIRST_PERSON: f32 = 0.75;
 
 /// Lets the assistant do something, or do it unchecked.
 static PERMISSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,9 +39,15 @@ fn is_about_the_person(text: &str, chance: f32) -> bool {
     let words = words_of(text);
     let written = |class| words.iter().filter(move |word| word.class == class).map(|word| &text[word.range.clone()]);
     let names_this_project = has(&words, &[Here]) || written(Path).any(|path| path.trim_matches('/').contains('/'));
-    let speaks_of_self = written(I).any(|word| !word.eq_ignore_ascii_case("me"));
-    let is_personal = speaks_of_self || has(&words, &[My, Like, Life, Body, Kin, Job, Food, Gear, Answer]);
-    let is_private = (speaks_of_self || has(&words, &[My])) && has(&words, &[Body, Kin]);
-    let is_likely = chance >= if is_private { MIN_CHANCE_IF_PRIVATE } else { MIN_CHANCE };
-    is_likely && is_personal && !names_this_project
+    let is_first_person = has(&words, &[My]) || written(I).any(|word| !word.eq_ignore_ascii_case("me"));
+    let least = if is_first_person && has(&words, &[Body, Kin]) {
+        MIN_CHANCE_IF_PRIVATE
+    } else if has(&words, &[Like, Life, Body, Kin, Job, Food, Gear, Place, Usually, Answer]) {
+        MIN_CHANCE_IF_PERSONAL
+    } else if is_first_person && !has(&words, &[Task, Trouble, Moment]) {
+        MIN_CHANCE_IF_FIRST_PERSON
+    } else {
+        return false;
+    };
+    chance >= least && !names_this_project
 }

@@ -8,13 +8,16 @@ use regex::Regex;
 use super::class::WordClass::*;
 use super::clauses::is_question;
 use super::wording::tidy;
-use super::words::{has, words_of};
+use super::words::{has, words, words_of};
 use crate::language::text::{excerpt, sentences, trimmed};
 
 /// A user answers the end of a reply. This many bytes of it are read.
 const END_OF_A_REPLY: usize = 2000;
 /// The most bytes that stand before the first of several answers, as in "sure, ".
 const MAX_PREAMBLE: usize = 60;
+
+/// A longer answer says for itself what it is about.
+const MAX_ANSWER_WORDS: usize = 9;
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let named = r"(?:(?i:option|approach|plan)|方案|选项|選項) ?([1-9A-Ea-e一二三四五])(?:[.:：)）、,，是 ]|\*\*)";
@@ -103,7 +106,11 @@ pub fn numbered_answers<'a>(said: &str, reply: &'a str) -> Vec<NumberedAnswer<'a
         let question = sentences_of(item).into_iter().find(|it| is_question(it.trim_end_matches('*')))?;
         let line_end = said[label.end..end].find('\n').map_or(end, |length| label.end + length);
         let answer = trimmed(said, label.end..line_end)?;
-        Some(NumberedAnswer { labelled: label.start..answer.end, answer, question: question.trim_matches('*') })
+        (words(said, answer.clone()).len() <= MAX_ANSWER_WORDS).then(|| NumberedAnswer {
+            labelled: label.start..answer.end,
+            answer,
+            question: question.trim_matches('*'),
+        })
     };
     labels.iter().zip(ends).filter_map(pair).collect()
 }

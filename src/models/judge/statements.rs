@@ -140,16 +140,21 @@ impl Judged<'_> {
             || !is_request && (joins >= 0.55 || names_the_subject || completes)
     }
 
-    /// "Ever." and "Keep that in mind." only stress what came before, and "Two things:" what comes after.
+    /// "It should be blue", "for both of them" and "two things:" say nothing without their conversation.
     fn stands_alone(&self, statement: &Statement) -> bool {
+        use WordClass::*;
         let ParsedTurn { said, clauses, proposal, .. } = self.reading;
         let own: &[Clause] = &clauses[statement.clauses.clone()];
         let words = || own.iter().flat_map(|clause| &clause.words);
-        let only_introduces =
-            own.len() == 1 && words().count() <= 5 && said[own[0].range.end..].starts_with([':', '：']);
-        let only_stresses =
-            statement.clauses.start > 0 && leans_back(said, &own[0]) && !words().any(|word| word.class.is_specific());
+        let (first, last) = (&own[0], &own[own.len() - 1]);
+        let only_introduces = said[last.range.end..].starts_with([':', '：'])
+            && (words().count() <= 5 || matches!(last.words[last.words.len() - 1].class, Be | Should | Shown | It));
+        let names_something = words().any(|word| word.class.is_specific());
+        let lacks_its_subject = leans_back(said, first) && !names_something && proposal.is_none();
+        let is_a_phrase = own.len() == 1
+            && first.opens_with(&[Of])
+            && !first.has(&[Be, Use, Must, Should, Task, Manner, Ban, I, We, Stative, Always]);
         let says_something = words().any(|word| word.class.is_content()) && (words().count() > 1 || proposal.is_some());
-        says_something && !only_introduces && !only_stresses
+        says_something && !only_introduces && !lacks_its_subject && !is_a_phrase
     }
 }

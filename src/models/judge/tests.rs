@@ -217,6 +217,7 @@ fn orders_to_remember_or_forget_always_count() {
     }
     for said in [
         "don't forget to run the tests",
+        "/dont_forget the blue one",
         "don't forget what I said about the blue one",
         "别忘掉蓝色那个",
         "别把蓝色那个忘掉",

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::class::WordClass;
 use super::clauses::Clause;
 use super::words::ClassedWord;
-use crate::language::text::{excerpt, is_chinese};
+use crate::language::text::{excerpt, is_chinese, trimmed};
 
 /// The bytes of these clauses, without the words that only lead in or trail off.
 pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
@@ -19,11 +19,19 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
         class => matches!(class, WordClass::Lead | WordClass::But | WordClass::So),
     };
     let start = first.words.iter().find(|word| !leads_in(word))?.range.start;
-    let closes = |&(opening, closing): &(char, char)| {
-        text[last.range.end..].starts_with(closing) && text[start..last.range.end].contains(opening)
-    };
-    let pairs = [('(', ')'), ('（', '）'), ('[', ']'), ('<', '>'), ('\'', '\''), ('*', '*')];
-    Some(start..last.range.end + pairs.into_iter().find(closes).map_or(0, |(_, closing)| closing.len_utf8()))
+    let (mut end, after) = (last.range.end, &text[last.range.end..]);
+    for (opening, closing) in [('(', ')'), ('（', '）'), ('[', ']'), ('<', '>'), ('\'', '\''), ('*', '*')] {
+        let Some(at) = text[start..last.range.end].rfind(opening) else { continue };
+        if after.starts_with(closing) {
+            end = last.range.end + closing.len_utf8();
+        } else if matches!(opening, '(' | '（') && !text[start + at..last.range.end].contains(closing) {
+            // Half of an aside is worse than none.
+            return trimmed(text, start..start + at);
+        }
+    }
+    // Without its mark, a question would read as a statement.
+    let mark = text[end..].chars().next().filter(|mark| matches!(mark, '?' | '？'));
+    Some(start..end + mark.map_or(0, char::len_utf8))
 }
 
 fn is_filler(class: WordClass) -> bool {

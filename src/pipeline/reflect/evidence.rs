@@ -60,7 +60,7 @@ impl<'a> Quote<'a> {
         let exchange = page.exchange(&citation.turn).filter(|_| !wanted.is_empty())?;
         let said: Vec<(Range<usize>, char)> = letters(&exchange.turn.text).collect();
         let found = said.windows(wanted.len()).filter(|it| it.iter().map(|(_, letter)| letter).eq(&wanted));
-        let unmarked = judge::own_sentences(&exchange.turn.text, "");
+        let unmarked = judge::unmarked(&exchange.turn.text);
         let mut ranges = found.map(|window| window[0].0.start..window[window.len() - 1].0.end);
         let range = ranges.find(|range| unmarked.iter().any(|part| part.contains(&range.start)))?;
         Some(Self { exchange, range })

@@ -232,14 +232,16 @@ fn suggestion(reply: &str) -> Option<&str> {
 /// Whether a closing question asks about something else than what stands before it, as "Shall I fix the test?" does
 /// and "Shall I set that up?" doesn't. A "yes" then answers the question alone.
 fn has_its_own_subject(question: &str, before: &str) -> bool {
-    let (words, known) = (words_of(question), terms(before));
-    let is_object = |word: &&ClassedWord| word.class > WordClass::Stative && word.class != WordClass::Quality;
+    use WordClass::*;
+    let known = terms(before);
     let is_new = |word: &ClassedWord| terms(&question[word.range.clone()]).iter().any(|term| !known.contains(term));
-    // A word that no class lists is as likely a verb as an object, unless "the" stands before it.
-    let is_named = |pair: &[ClassedWord]| {
-        pair[1].class != WordClass::Unknown
-            || matches!(pair[0].class, WordClass::The | WordClass::A)
-            || pair[0].class == WordClass::Task && !question.is_ascii()
-    };
-    words.windows(2).filter(|pair| is_named(pair)).map(|pair| &pair[1]).filter(is_object).any(is_new)
+    words_of(question).array_windows().any(|[previous, word]| {
+        let is_an_object = match word.class {
+            // "Test" and "build" can be verbs, as can a word that no class lists, but not after "the".
+            class if matches!(previous.class, The | A) => class.is_content(),
+            Unknown => previous.class == Task && !question.is_ascii(),
+            class => class > Stative && class != Quality,
+        };
+        is_an_object && is_new(word)
+    })
 }

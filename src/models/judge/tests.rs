@@ -184,6 +184,7 @@ fn remember_that_fix_keeps_the_fix_or_nothing() {
 fn a_yes_answers_the_question_that_was_asked() {
     for (reply, said) in [
         ("I suggest we always squash before merging. Shall I update the changelog?", "yes"),
+        ("I suggest we always squash before merging. Shall I rerun the build?", "yes"),
         ("I recommend that we always squash before merging. Want me to rename the helper?", "sure"),
         ("建议以后合并前一律 squash。要我先修这个测试吗？", "好"),
     ] {

@@ -17,6 +17,9 @@ use crate::language::text;
 /// Changes whenever turns or vectors change other than by being added. Triggers in the schema set it too.
 const GENERATION: &str = "search_generation";
 
+/// A migration sets this where the index holds terms that are now made otherwise.
+const OUTDATED: &str = "keywords_outdated";
+
 /// What is indexed of a text.
 #[derive(Clone, Debug)]
 pub(super) struct Keywords {
@@ -73,6 +76,15 @@ impl Writer<'_> {
         self.run("UPDATE turns SET terms = ?, asks = ? WHERE id = ?", (keywords.count, keywords.asks, row))?;
         self.add_keywords(row, &keywords)?;
         self.renew_search_generation()
+    }
+
+    /// Has to come before any other write, since a turn is taken out of the index by its terms.
+    pub(super) fn renew_outdated_keywords(&self) -> Result<()> {
+        if self.meta(OUTDATED)? == Some(true) {
+            self.rebuild_keyword_index()?;
+            self.set_meta(OUTDATED, false)?;
+        }
+        Ok(())
     }
 
     /// Indexes every turn afresh.

@@ -208,6 +208,9 @@ impl Store {
              PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;",
         )?;
         migrate(&mut sql, format)?;
+        let transaction = sql.transaction()?;
+        Writer(Reader { sql: &transaction, store: self }).renew_outdated_keywords()?;
+        transaction.commit()?;
         Ok(sql)
     }
 

@@ -93,6 +93,12 @@ impl Writer<'_> {
         self.change_records("UPDATE claims SET vector = ? WHERE id = ?", (vector, claim)).map(drop)
     }
 
+    pub fn set_claim_keys(&self, claim: Id, keys: impl IntoIterator<Item = Id>) -> Result<()> {
+        self.run("DELETE FROM claim_keys WHERE claim = (SELECT arrival FROM claims WHERE id = ?)", [claim])?;
+        let insert = "INSERT OR IGNORE INTO claim_keys SELECT ?, arrival FROM claims WHERE id = ?";
+        keys.into_iter().try_for_each(|key| self.run(insert, (key, claim)).map(drop))
+    }
+
     pub fn set_compared(&self, claim: Id, compared: Compared) -> Result<()> {
         self.run("UPDATE claims SET compared = ? WHERE id = ?", (compared as u8, claim)).map(drop)
     }
@@ -235,8 +241,15 @@ impl Reader<'_> {
         self.count("SELECT max(arrival) FROM claims", [])
     }
 
-    pub fn claims_after(&self, arrival: i64, limit: u32) -> Result<Vec<StoredClaim>> {
-        self.claims_where("arrival > ? ORDER BY arrival LIMIT ?", (arrival, limit))
+    /// The last to arrive of the claims that have this key.
+    pub fn claims_with_key(&self, key: Id, limit: u32) -> Result<Vec<Id>> {
+        let query =
+            "SELECT id FROM claim_keys JOIN claims ON arrival = claim WHERE key = ? ORDER BY claim DESC LIMIT ?";
+        self.rows(query, (key, limit), |row| Ok(row.get(0)?))
+    }
+
+    pub fn stored_claim(&self, id: Id) -> Result<Option<StoredClaim>> {
+        Ok(self.claims_where("id = ?", [id])?.pop())
     }
 
     /// All that were said in a turn.
@@ -251,7 +264,7 @@ impl Reader<'_> {
 
     /// See [`StoredClaim::said_in`].
     pub fn said_in(&self, claim: Id) -> Result<Option<Project>> {
-        Ok(self.claims_where("id = ?", [claim])?.pop().and_then(|stored| stored.said_in))
+        Ok(self.stored_claim(claim)?.and_then(|stored| stored.said_in))
     }
 
     /// Whether the claims before the cursor are still as they were read. If not, it goes back to the start.

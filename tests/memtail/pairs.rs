@@ -1,18 +1,17 @@
-//! The rules on the labelled pairs, and whole histories played through the index and the ledger.
+//! The classifier on pairs that it has not learned from, and whole histories played through the index and the ledger.
 
 use jiff::{SignedDuration, Timestamp};
-use memtail::internals::{Claim, Index, Ledger, ParsedClaim, Policy, Records, conflicts};
+use memtail::internals::{Claim, Index, Ledger, ParsedClaim, Policy, Records, conflicts, relate};
 use memtail::{Id, Kind, Memory, Project, Source, State};
 
 use crate::labelled::{
-    Pair, {self},
+    Pair, Tally, {self},
 };
 
-const PAIRS: [&str; 4] = [
-    include_str!("../../judge/pairs/en-01.txt"),
-    include_str!("../../judge/pairs/en-02.txt"),
-    include_str!("../../judge/pairs/zh-01.txt"),
-    include_str!("../../judge/pairs/zh-02.txt"),
+const PLAIN: &str = include_str!("../../judge/pairs/held-out/plain.txt");
+const CASUAL: [&str; 2] = [
+    include_str!("../../judge/pairs/held-out/casual-en.txt"),
+    include_str!("../../judge/pairs/held-out/casual-zh.txt"),
 ];
 
 /// Claims in the order in which they were said, each with the project that it was said in.
@@ -57,12 +56,62 @@ fn still_true(lines: &[&str], expected: &[usize]) {
 }
 
 #[test]
-fn the_rules_get_most_pairs_right_and_lose_little_that_is_true() {
-    let pairs = Pair::read_all(&PAIRS.concat()).unwrap();
-    let wrong: Vec<&Pair> = pairs.iter().filter(|pair| pair.verdict([None, None]) != pair.label).collect();
-    let lost = wrong.iter().filter(|pair| pair.label.is_none()).count();
-    assert!(wrong.len() * 100 <= pairs.len() * 6, "{} of {} wrong", wrong.len(), pairs.len());
-    assert!(lost <= 3, "{lost} true statements lost");
+fn most_changes_are_followed_and_little_that_is_true_is_lost() {
+    for (file, least_closed, most_lost) in [(PLAIN, 88.0, 8.0), (CASUAL[0], 55.0, 6.0), (CASUAL[1], 55.0, 6.0)] {
+        let mut tally = Tally::default();
+        for Pair { label, claims } in Pair::read_all(file).unwrap() {
+            let [earlier, later] = claims.map(|claim| ParsedClaim::new(&claim, None, None));
+            tally.count(label, relate(&earlier, &later).map(|link| link.relation));
+        }
+        assert!(tally.closed.percent() >= least_closed && tally.lost.percent() <= most_lost, "{tally}");
+    }
+}
+
+#[test]
+fn quantities_are_compared_with_their_units() {
+    still_true(&["a: Exports are kept for 3 weeks", "a: Exports are kept for 3 years"], &[1]);
+    still_true(&["a: The sync starts at 5am", "a: The sync starts at 5pm"], &[1]);
+    still_true(&["a: 草稿保留 2 小时", "a: 草稿保留 2 天"], &[1]);
+    still_true(&["a: Exports are kept for 21 days", "a: Exports are kept for 3 weeks"], &[0]);
+}
+
+#[test]
+fn two_things_of_one_kind_each_keep_their_value() {
+    still_true(&["a: The broker mq1 listens on port 5671", "a: The broker mq2 listens on port 5672"], &[0, 1]);
+    still_true(&["a: Rack 4 holds 12 machines", "a: Rack 5 holds 20 machines"], &[0, 1]);
+    still_true(&["a*: 我对核桃过敏", "a*: I am allergic to jackfruit"], &[0, 1]);
+}
+
+#[test]
+fn a_request_closes_nothing_by_a_word_that_sounds_like_a_change() {
+    let decision = "a: [decision] We decided to use Adyen for refunds";
+    for request in ["show cancelled refunds in grey", "the refund amount is off", "make the refund handler return void"]
+    {
+        still_true(&[decision, &format!("a: [weak] {request}")], &[0]);
+    }
+}
+
+#[test]
+fn what_is_still_true_of_a_replaced_memory_is_kept() {
+    let memories = History::of(&["a: The wiki is at 10.1.1.4, VPN only", "a: The wiki moved to 10.1.1.9"]).memories();
+    assert_eq!((memories[0].state, &*memories[1].text), (State::Superseded, "The wiki moved to 10.1.1.9 (VPN only)"));
+}
+
+#[test]
+fn a_way_of_working_is_found_again_in_other_words() {
+    for [first, again] in
+        [["add a test for the date filter", "does this need tests too"], ["改完更新下 README", "README 也要改"]]
+    {
+        let memories = History::of(&[&format!("a: [habit] {first}"), &format!("a: [habit] {again}")]).memories();
+        assert_eq!((memories.len(), memories[0].sources.len()), (1, 2), "{first}");
+    }
+}
+
+#[test]
+fn a_projects_permission_leaves_a_global_rule_standing() {
+    let lines = ["a*: [rule] Never force push", "a: [rule] You can force push now"];
+    still_true(&lines, &[0, 1]);
+    assert!(History::of(&lines).memories()[1].project.is_some());
 }
 
 #[test]
@@ -150,8 +199,7 @@ fn a_repeat_that_says_more_gives_the_memory_its_words() {
 
 #[test]
 fn any_order_of_arrival_gives_the_same_memories() {
-    let pairs = PAIRS.concat();
-    let texts: Vec<Vec<&str>> = pairs.lines().map(|line| line.split(" | ").skip(1).collect()).collect();
+    let texts: Vec<Vec<&str>> = PLAIN.lines().map(|line| line.split(" | ").skip(1).collect()).collect();
     for seed in 0..20 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut lines = Vec::new();

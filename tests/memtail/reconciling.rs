@@ -103,3 +103,33 @@ fn a_memory_that_was_moved_answers_to_its_new_project() {
     assert_eq!(sandbox.memory("8443")["superseded_by"], sandbox.memory("7443")["id"]);
     assert_eq!(sandbox.active().len(), 2);
 }
+
+#[test]
+fn a_correction_within_one_message_is_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "first", 2, &["Remember that the gateway port is 8443. Sorry, I mean 9443."]);
+    sandbox.chat("blog", "second", 2, &["Remember that port 25 is blocked. Remember that port 587 is blocked."]);
+    sandbox.catch_up();
+    let active = sandbox.active().join("\n");
+    assert!(
+        ["port is 9443", "port 25", "port 587"].iter().all(|part| active.contains(part)) && !active.contains("8443"),
+        "{active}"
+    );
+}
+
+#[test]
+fn what_was_said_of_some_days_expires_and_a_todo_falls_due() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "old", 40, &["Remember that the office is closed tomorrow", "> Noted.", "记住：下周机房停电"]);
+    sandbox.chat("blog", "new", 0, &["Remember that the auditors come tomorrow"]);
+    sandbox.catch_up();
+    sandbox.run(&["remember", "--kind", "todo", "Send the estimate by 3 March 2031"]);
+
+    assert_eq!(
+        ["office", "机房", "auditors"].map(|word| sandbox.memory(word)["state"].clone()),
+        ["archived", "archived", "active"]
+    );
+    assert_eq!(sandbox.memory("estimate")["due"], "2031-03-03");
+    sandbox.run(&["edit", &sandbox.id("office"), "--state", "active"]);
+    assert_eq!(sandbox.memory("office")["state"], "active");
+}

@@ -37,6 +37,15 @@ fn a_store_of_format_1_opens() {
 }
 
 #[test]
+fn an_index_of_format_1_that_holds_korean_is_made_again() {
+    let sandbox = with_store("store-1");
+    let as_it_was_written = "INSERT INTO turn_terms (turn_terms) VALUES ('delete-all');
+         INSERT INTO turn_terms (rowid, terms) VALUES (1, '서버를')";
+    rusqlite::Connection::open(sandbox.data().join("memtail.db")).unwrap().execute_batch(as_it_was_written).unwrap();
+    assert_whole(&sandbox);
+}
+
+#[test]
 fn a_backup_of_format_1_restores() {
     let sandbox = Sandbox::new();
     sandbox.run(&["restore", "--yes", fs::canonicalize("fixtures/backup-1.jsonl.gz").unwrap().to_str().unwrap()]);

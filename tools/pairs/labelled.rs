@@ -1,10 +1,11 @@
-//! Reads the labelled pairs in `judge/pairs`, which test and measure the rules. `judge/pairs/README.md` has the format.
+//! Reads the labelled pairs in `judge/pairs`, and counts how answers agree with them. `judge/pairs/README.md` has the format.
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use memtail::internals::{Act, Claim, Origin, ParsedClaim, Redactor, Relation, Vector, relate};
+use memtail::internals::{Act, Claim, Origin, Redactor, Relation};
 use memtail::{Author, Id, Kind, Scores};
 
+#[derive(Clone)]
 pub struct Pair {
     /// `None` if both are true.
     pub label: Option<Relation>,
@@ -17,22 +18,16 @@ impl Pair {
         lines.map(|line| Self::read(line).with_context(|| line.to_owned())).collect()
     }
 
-    fn read(line: &str) -> Result<Self> {
+    pub fn read(line: &str) -> Result<Self> {
         let [label, earlier, later] = line.split(" | ").collect::<Vec<_>>()[..] else {
             bail!("a pair has three parts")
         };
         let label = (label != "both").then(|| label.parse()).transpose().map_err(anyhow::Error::msg)?;
         Ok(Self { label, claims: [claim(earlier, 1)?, claim(later, 2)?] })
     }
-
-    pub fn verdict(&self, [earlier, later]: [Option<Vector>; 2]) -> Option<Relation> {
-        let link =
-            relate(&ParsedClaim::new(&self.claims[0], None, earlier), &ParsedClaim::new(&self.claims[1], None, later));
-        link.map(|link| link.relation)
-    }
 }
 
-/// A global claim made at this second, from a text that may open with `[KIND]`, `[ACT]` or `[weak]`.
+/// A global claim made at this second, from a text that may open with `[KIND]`, `[ACT]`, `[habit]` or `[weak]`.
 pub fn claim(marked: &str, second: i64) -> Result<Claim> {
     let (mark, text) = marked.strip_prefix('[').and_then(|rest| rest.split_once("] ")).unwrap_or(("fact", marked));
     Ok(Claim {
@@ -41,14 +36,70 @@ pub fn claim(marked: &str, second: i64) -> Result<Claim> {
         act: mark.parse().unwrap_or(Act::State),
         text: Redactor::default().redact(text),
         quote: None,
-        kind: mark.parse().unwrap_or(Kind::Fact),
+        kind: mark.parse().unwrap_or(if mark == "habit" { Kind::Preference } else { Kind::Fact }),
         project: None,
         tags: Vec::new(),
         scores: Scores::FULL,
-        confidence: if mark == "weak" { 0.1 } else { 0.9 },
+        confidence: match mark {
+            "weak" => 0.1,
+            "habit" => 0.4,
+            _ => 0.9,
+        },
         role: None,
         author: Author::User,
         origin: Origin::Direct,
         source: None,
     })
+}
+
+/// What became of some pairs.
+#[derive(Default)]
+pub struct Tally {
+    /// Of those whose earlier statement is out of date.
+    pub closed: Share,
+    pub closed_or_amended: Share,
+    /// Of the repeats.
+    pub merged: Share,
+    /// Of those that are both true: closed or merged.
+    pub lost: Share,
+}
+
+#[derive(Default)]
+pub struct Share {
+    some: u32,
+    all: u32,
+}
+
+impl Tally {
+    pub fn count(&mut self, label: Option<Relation>, verdict: Option<Relation>) {
+        let closes = matches!(verdict, Some(Relation::Replaces | Relation::Retracts | Relation::Completes));
+        let merges = verdict == Some(Relation::Repeats);
+        match label {
+            None => self.lost.count(closes || merges),
+            Some(Relation::Repeats) => self.merged.count(merges),
+            Some(_) => {
+                self.closed.count(closes);
+                self.closed_or_amended.count(closes || verdict == Some(Relation::Amends));
+            }
+        }
+    }
+}
+
+impl Share {
+    fn count(&mut self, holds: bool) {
+        (self.some, self.all) = (self.some + u32::from(holds), self.all + 1);
+    }
+
+    pub fn percent(&self) -> f32 {
+        100.0 * self.some as f32 / self.all.max(1) as f32
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { closed, closed_or_amended, merged, lost } = self;
+        let shares = [("closed", closed), ("or amended", closed_or_amended), ("merged", merged), ("lost", lost)];
+        let shares = shares.map(|(name, share)| format!("{name} {:.1}% of {}", share.percent(), share.all));
+        out.write_str(&shares.join(", "))
+    }
 }

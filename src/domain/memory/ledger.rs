@@ -6,14 +6,23 @@ use std::collections::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::due::due;
 use super::order::PlayOrder;
 use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
 use crate::base::id::{Id, IdMap};
 use crate::base::named::named_enum;
 use crate::domain::project::Project;
+use crate::language::{subject, text};
+use crate::redact::Redacted;
 
 /// A link this close to the best one's strength fits as well, as when a todo comes round again.
 const NEARLY_AS_STRONG: f32 = 0.05;
+
+/// An unsure statement that is this likely to change a memory is told beside it.
+const LIKELY: f32 = 0.5;
+
+/// A todo for "tomorrow" is still told for this long afterwards.
+const OVERDUE: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 /// The settings that decide a memory's state.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,6 +70,8 @@ pub struct Ledger {
     /// For each claim that is part of a memory, that memory's index.
     indices: IdMap<usize>,
     outcomes: IdMap<Outcome>,
+    /// Each memory that may be out of date, with a later one that may be why.
+    amendments: Vec<(Id, Id)>,
     /// The claims that a reflection has dropped as junk, and that the user has not brought back.
     dropped: HashSet<Id>,
 }
@@ -124,6 +135,11 @@ impl Ledger {
         }
     }
 
+    /// The pairs to tell together: an earlier memory, and a later one that may have changed it.
+    pub fn amendments(&self) -> &[(Id, Id)] {
+        &self.amendments
+    }
+
     /// `None` for a claim that came to nothing, as most do.
     pub fn outcome(&self, claim: Id) -> Option<&Outcome> {
         self.outcomes.get(&claim)
@@ -180,10 +196,7 @@ impl<'a> Replay<'a> {
         let is_open = |index: usize| self.ledger.memories[index].state.is_open();
         let repeated = related.iter().find(|&&(index, link)| link.relation == Relation::Repeats && is_open(index));
         let repeated = repeated.map(|&(index, _)| index);
-        let mut closed: Vec<(usize, Relation)> = [Relation::Retracts, Relation::Completes, Relation::Replaces]
-            .into_iter()
-            .flat_map(|relation| self.meant(&related, relation).into_iter().map(move |index| (index, relation)))
-            .collect();
+        let mut closed = self.meant(&related, repeated.is_some());
         closed.retain(|&(index, _)| {
             Some(index) != repeated && self.may_close(claim, index) && !self.stands_beside(index, repeated)
         });
@@ -192,7 +205,16 @@ impl<'a> Replay<'a> {
         let takes_over = closed.iter().any(|&(index, relation)| {
             relation == Relation::Replaces && self.ledger.memories[index].state == State::Active
         });
-        let state = if takes_over { Some(State::Active) } else { self.first_state(claim) };
+        let is_active = |index: usize| self.ledger.memories[index].state == State::Active;
+        let mut amended = related;
+        amended.retain(|&(index, link)| link.relation == Relation::Amends && is_active(index) && repeated.is_none());
+        let state = match self.first_state(claim) {
+            _ if takes_over => Some(State::Active),
+            Some(_) if amended.iter().any(|&(index, link)| link.strength >= LIKELY && self.may_close(claim, index)) => {
+                Some(State::Active)
+            }
+            state => state,
+        };
         let index = match (claim.act, repeated, state) {
             (Act::State, Some(index), _) => Some(self.repeat(index, claim, state)),
             (act, None, Some(state)) if act == Act::State || takes_over => Some(self.begin(claim, state)),
@@ -200,7 +222,10 @@ impl<'a> Replay<'a> {
         };
 
         if let Some(index) = index.filter(|_| repeated.is_none()) {
-            self.inherit(index, claim.act, &closed);
+            self.inherit(index, claim, &closed);
+            let id = |index: usize| self.ledger.memories[index].id;
+            let amendments: Vec<_> = amended.iter().map(|&(earlier, _)| (id(earlier), id(index))).collect();
+            self.ledger.amendments.extend(amendments);
         }
 
         let memory = index.map(|index| self.ledger.memories[index].id);
@@ -211,7 +236,7 @@ impl<'a> Replay<'a> {
                 Relation::Replaces if memory.is_none() => continue,
                 Relation::Replaces => (State::Superseded, memory),
                 Relation::Completes => (State::Done, None),
-                Relation::Retracts | Relation::Repeats => (State::Superseded, None),
+                Relation::Retracts | Relation::Repeats | Relation::Amends => (State::Superseded, None),
             };
             outcome.closed.push((old.id, relation));
         }
@@ -238,16 +263,16 @@ impl<'a> Replay<'a> {
         related
     }
 
-    /// The open memories that a claim closes in this way: all that it certainly means, or else its best match.
-    fn meant(&self, related: &[(usize, &Link)], relation: Relation) -> Vec<usize> {
+    /// The open memories that a claim closes: all that it certainly means, or else its best match.
+    fn meant(&self, related: &[(usize, &Link)], is_repeat: bool) -> Vec<(usize, Relation)> {
         let memory = |index: usize| &self.ledger.memories[index];
-        let linked = related.iter().filter(|(_, link)| link.relation == relation);
-        // Saying twice that something is done or withdrawn must not close the runner-up too.
-        let best = linked.clone().find(|&&(index, _)| memory(index).superseded_by.is_none());
+        let closing = related.iter().filter(|(_, link)| !matches!(link.relation, Relation::Repeats | Relation::Amends));
+        // Saying twice that something is done, withdrawn or changed must not close the runner-up too.
+        let best = closing.clone().find(|&&(index, _)| is_repeat || memory(index).superseded_by.is_none());
         let least = best.map_or(0.0, |(_, link)| link.strength - NEARLY_AS_STRONG);
-        let open = linked.filter(|&&(index, link)| memory(index).state.is_open() && link.strength >= least);
+        let open = closing.filter(|&&(index, link)| memory(index).state.is_open() && link.strength >= least);
         let meant = open.enumerate().filter(|(rank, (_, link))| *rank == 0 || link.strength >= Link::CERTAIN);
-        meant.map(|(_, &(index, _))| index).collect()
+        meant.map(|(_, &(index, link))| (index, link.relation)).collect()
     }
 
     fn may_close(&self, claim: &Claim, index: usize) -> bool {
@@ -286,6 +311,7 @@ impl<'a> Replay<'a> {
             author: claim.author.clone(),
             first_seen: self.order.date(claim.id, claim.time),
             last_seen: self.order.date(claim.id, claim.time),
+            due: None,
             superseded_by: None,
             sources: claim.source.iter().cloned().collect(),
         });
@@ -293,14 +319,19 @@ impl<'a> Replay<'a> {
     }
 
     /// A memory takes over the standing of those that it replaces: "we've moved to Glasgow" may have been judged
-    /// as progress in one project, but it is as lasting and as global as the old address was.
-    fn inherit(&mut self, index: usize, act: Act, closed: &[(usize, Relation)]) {
+    /// as progress in one project, but it is as lasting and as global as the old address was. It also keeps
+    /// what is still true of them.
+    fn inherit(&mut self, index: usize, claim: &Claim, closed: &[(usize, Relation)]) {
         for &(old, _) in closed.iter().filter(|&&(_, relation)| relation == Relation::Replaces) {
             let Ok([old, new]) = self.ledger.memories.get_disjoint_mut([old, index]) else { continue };
+            let lasts = !matches!(old.kind, Kind::Progress | Kind::Todo);
+            if lasts && !claim.is_note() && (&old.author, &old.project) == (&new.author, &new.project) {
+                new.text = subject::with_what_remains(&new.text, &old.text).map_or(new.text.clone(), Redacted::stored);
+            }
             if old.project.is_none() {
                 new.project = None;
             }
-            if new.kind == Kind::Progress || old.kind == Kind::Todo || act != Act::State {
+            if new.kind == Kind::Progress || old.kind == Kind::Todo || claim.act != Act::State {
                 new.kind = old.kind;
             }
             if new.scores.sum() < old.scores.sum() {
@@ -330,13 +361,13 @@ impl<'a> Replay<'a> {
             (memory.confidence, memory.scores) = (claim.confidence, claim.scores);
         }
         let confirms = memory.author == Author::Assistant && claim.author != Author::Assistant;
-        // A repeat may add a detail. Bytes weigh English and Chinese about alike.
-        let says_more = claim.text.len() * 4 > memory.text.len() * 5
-            && state_alone == Some(State::Active)
+        let says_more = state_alone == Some(State::Active)
             && (claim.author == memory.author && claim.project == memory.project)
             && !self.reworded.contains_key(&index)
             && !is_note
-            && !claim.is_note();
+            && !claim.is_note()
+            && claim.text != memory.text
+            && subject::says_more(&claim.text, &memory.text);
         if confirms || says_more || rewords {
             (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
             self.ledger.wordings[index] = claim.id;
@@ -385,7 +416,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Archives what has aged or whose project has ended. Both are undone by playing again.
+    /// Archives what has aged or expired, or whose project has ended. All of that is undone by playing again.
     fn finish(mut self, now: Timestamp) -> Ledger {
         for (index, memory) in self.ledger.memories.iter_mut().enumerate() {
             let touched = self.set_by_hand.get(&index).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
@@ -395,7 +426,14 @@ impl<'a> Replay<'a> {
                 && now.duration_since(touched) > self.policy.archive_progress_after;
             let ended =
                 memory.project.as_ref().and_then(|project| self.ended.get(project)).is_some_and(|&end| touched <= end);
-            if memory.state.is_open() && (aged || ended) {
+            let said = self.reworded.get(&index).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
+            let due = memory.state.is_open().then(|| due(&memory.text, memory.kind, text::day(said))).flatten();
+            memory.due = due.map(|due| due.day);
+            let expired = due.is_some_and(|due| {
+                let grace = if memory.kind == Kind::Todo { OVERDUE } else { SignedDuration::ZERO };
+                due.is_relative && text::day(touched) <= due.day && text::day(now).duration_since(due.day) > grace
+            });
+            if memory.state.is_open() && (aged || ended || expired) {
                 memory.state = State::Archived;
             }
         }

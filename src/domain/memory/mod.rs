@@ -5,6 +5,7 @@
 //! which they happened. So the order of reading can't matter, and a rebuild can't lose an edit.
 
 pub mod digest;
+mod due;
 mod ledger;
 mod order;
 mod record;
@@ -16,6 +17,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use self::ledger::{Ledger, Policy, Shortfall};
@@ -47,6 +49,9 @@ pub struct Memory {
     pub author: Author,
     pub first_seen: Timestamp,
     pub last_seen: Timestamp,
+    /// A todo's due date, or the last day of the "tomorrow" or "this week" that another memory speaks of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Date>,
     pub superseded_by: Option<Id>,
     pub sources: Vec<Source>,
 }

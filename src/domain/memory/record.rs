@@ -175,13 +175,13 @@ pub struct Link {
     pub earlier: Id,
     pub later: Id,
     pub relation: Relation,
-    /// From 0 to 1: picks the memory that was meant, where several would fit.
+    /// The chance that it holds. It picks the memory that was meant, where several would fit.
     pub strength: f32,
 }
 
 impl Link {
     /// A claim closes every memory that it is linked to this strongly, and of the others only the best match.
-    pub const CERTAIN: f32 = 1.0;
+    pub const CERTAIN: f32 = 0.95;
 }
 
 named_enum! {
@@ -190,6 +190,8 @@ named_enum! {
         Replaces = "replaces",
         Retracts = "retracts",
         Completes = "completes",
+/// It may change the earlier, but that is not sure enough to close it. They are told together.
+Amends = "amends",
     }
 }
 

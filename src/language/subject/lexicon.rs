@@ -69,6 +69,8 @@ named_enum! {
         To = "to",
         Switch = "switch",
         Now = "now",
+Correction = "correction",
+May = "may",
         Also = "also",
         Only = "only",
         Prefer = "prefer",

@@ -6,12 +6,16 @@
 mod lexicon;
 mod numbers;
 mod quantity;
+mod rarity;
 mod word;
+mod wording;
 mod words;
 
 pub use self::lexicon::{Class, Concept, Cue, Subject};
-pub use self::numbers::number_named;
+pub use self::quantity::Quantity;
+pub use self::rarity::rarity;
 pub use self::word::Word;
+pub use self::wording::{says_more, with_what_remains};
 pub use self::words::words;
 pub use super::tokens::Shape;
 
@@ -44,8 +48,22 @@ pub fn subjects(words: &[Word]) -> Vec<&'static Subject> {
     let named: Vec<&Subject> = concepts().filter_map(Concept::names).collect();
     distinct(concepts().filter_map(|concept| {
         let of_value = || concept.value_of().find(|subject| named.contains(subject)).or(concept.value_of().next());
-        concept.names().or_else(of_value)
+        // 搬家 and "new job" are grammar, and still say what has changed.
+        let changed = || concept.near().next().filter(|_| concept.cue == Some(Cue::Switch));
+        concept.names().or_else(of_value).or_else(changed)
     }))
+}
+
+/// The runs of words between pauses. A "but" or a "because" opens a new one.
+pub fn clauses(words: &[Word]) -> impl Iterator<Item = &[Word]> {
+    let opens = |word: &Word| matches!(word.cue(), Some(Cue::Break | Cue::Because));
+    words.split(|word| word.shape == Shape::Pause).flat_map(move |run| run.chunk_by(move |_, next| !opens(next)))
+}
+
+/// The value of a number in words, such as "ten" or 二十三.
+pub fn number_named(name: &str) -> Option<f64> {
+    let [word] = &words(name)[..] else { return None };
+    word.text.parse().ok().or_else(|| numbers::digit(&word.text))
 }
 
 fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -1,6 +1,6 @@
 //! Gives numbers one spelling, so that "seven days", "7 days" and 七天 are the same, and `150ms` is `150 ms`.
 
-use super::lexicon::{Class, LEXICON};
+use super::lexicon::{Class, Concept, LEXICON};
 use super::word::Word;
 use crate::language::tokens::Shape;
 
@@ -12,13 +12,6 @@ const HAN: &str = "零 一 二 三 四 五 六 七 八 九";
 /// No number in words is longer.
 const MAX_NUMERALS: usize = 12;
 
-/// The value of a number in words, such as "ten" or 二十三.
-pub fn number_named(name: &str) -> Option<f64> {
-    let words = super::words(name);
-    let [word] = &words[..] else { return None };
-    word.text.parse().ok().or_else(|| digit(&word.text))
-}
-
 pub fn in_digits(words: Vec<Word>) -> Vec<Word> {
     let words: Vec<Word> = words.into_iter().flat_map(without_unit).flatten().collect();
     let (mut read, mut rest) = (Vec::with_capacity(words.len()), words.as_slice());
@@ -27,9 +20,8 @@ pub fn in_digits(words: Vec<Word>) -> Vec<Word> {
             let range = first.range.start..rest[length - 1].range.end;
             (Word { range, text: value.to_string(), shape: Shape::Number, concept: None }, length)
         });
-        // Anywhere else it is short for "minimum".
-        if word.text == "min" && read.last().is_some_and(|last: &Word| last.shape == Shape::Number) {
-            word.concept = LEXICON.concept("minute");
+        if read.last().is_some_and(|last: &Word| last.shape == Shape::Number) {
+            word.concept = abbreviated_unit(&word.text).or(word.concept);
         }
         read.push(word);
         rest = &rest[length..];
@@ -74,7 +66,13 @@ fn spelled_out(words: &[Word]) -> Option<(f64, usize)> {
     is_number.then_some(((value * 1e3).round() / 1e3, length))
 }
 
-fn digit(name: &str) -> Option<f64> {
+/// These are units only after a number: anywhere else "min" is "minimum".
+fn abbreviated_unit(word: &str) -> Option<&'static Concept> {
+    let units = [("s", "sec"), ("second", "sec"), ("min", "minute"), ("h", "hour"), ("d", "day")];
+    LEXICON.concept(units.iter().find(|(short, _)| *short == word)?.1)
+}
+
+pub fn digit(name: &str) -> Option<f64> {
     let among = |names: &str| names.split(' ').position(|known| known == name).map(|index| index as f64);
     let tens = || Some(among(ENGLISH_TENS)? * 10.0 + 20.0);
     among(ENGLISH).or_else(|| among(HAN)).or_else(tens).or(matches!(name, "两" | "俩" | "twice").then_some(2.0))
@@ -93,10 +91,6 @@ fn without_unit(word: Word) -> [Option<Word>; 2] {
         ("", Some('£')) => "gbp",
         ("", Some('¥')) => "元",
         ("%", _) => "percent",
-        ("s", _) => "sec",
-
-        ("h", _) => "hour",
-        ("d", _) => "day",
         ("x", _) if !digits.ends_with('.') => "times",
         ("st" | "nd" | "rd" | "th" | "ish", _) => "",
         (other, _) => other,

@@ -30,6 +30,16 @@ impl Word {
         self.cue().is_none() && !matches!(self.shape, Shape::Pause | Shape::Emoji)
     }
 
+    /// Whether it is a word of the language, rather than a number or something from code.
+    pub fn is_ordinary(&self) -> bool {
+        self.shape != Shape::Number && !self.shape.is_code()
+    }
+
+    /// Whether it is a regular verb in the past, or ends in 了.
+    pub fn is_past(&self) -> bool {
+        self.text.ends_with('了') || self.text.ends_with("ed") && !self.text.ends_with("eed")
+    }
+
     /// The same for every spelling and inflection of a word.
     pub fn key(&self) -> String {
         match (self.concept, self.shape) {

@@ -58,10 +58,11 @@ fn push_pieces(text: &str, part: Range<usize>, are_names: bool, pieces: &mut Vec
     }
 }
 
-/// `pg-boss` is not Postgres.
+/// `pg-boss` is not Postgres, and the end of `worker-a` is no article.
 fn is_one_name(spelling: &str) -> bool {
-    let opens_with_a_value = |(first, _)| LEXICON.concept(first).is_some_and(|concept| concept.is_choice());
-    spelling.split_once('-').is_some_and(opens_with_a_value) && look_up(&spelling.replace('-', " ")).is_none()
+    let has_a_name =
+        |(first, rest): (&str, &str)| rest.len() == 1 || LEXICON.concept(first).is_some_and(Concept::is_choice);
+    spelling.split_once('-').is_some_and(has_a_name) && look_up(&spelling.replace('-', " ")).is_none()
 }
 
 /// "We've" and "Ana's" lose their endings.

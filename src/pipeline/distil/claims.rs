@@ -5,14 +5,15 @@ use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::Result;
 
+use super::corrections;
 use crate::app::App;
 use crate::base::error::panicked;
 use crate::base::id::Id;
 use crate::config::Config;
-use crate::domain::memory::{Act, Author, Claim, Origin, Source};
+use crate::domain::memory::{Author, Claim, Origin, Source};
 use crate::domain::privacy::BLANK;
 use crate::domain::turn::{Speaker, Turn};
-use crate::language::subject::{self, Cue};
+use crate::language::subject;
 use crate::models::judge::{self, Exchange, Finding};
 use crate::redact::Redactor;
 use crate::store::{Reader, StoredTurn, TurnRow};
@@ -42,10 +43,10 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
                     app.health.problem(format!("the turn with key {} was not judged: {}", turn.key, panicked()));
                     Vec::new()
                 });
-            judged.push((
-                turn.key,
-                found.into_iter().filter_map(|finding| claim(finding, &turn, config, redactor)).collect(),
-            ));
+            let mut claims: Vec<Claim> =
+                found.into_iter().filter_map(|finding| claim(finding, &turn, config, redactor)).collect();
+            corrections::put_in_order(&mut claims, &turn.text);
+            judged.push((turn.key, claims));
         }
         conversation.push(turn);
     }
@@ -70,18 +71,8 @@ pub fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
         request_before: request.map_or("", |place| &before[place].text),
         max_length: config.summary.max_length,
     });
-    if found.iter().all(|finding| !calls_off(&finding.text))
-        && turn.text.chars().count() <= config.summary.max_length
-        && calls_off(&turn.text)
-    {
-        found.push(Finding { act: Act::Retract, everywhere: false, confidence: 0.0, ..judge::assess(&turn.text) });
-    }
+    found.extend(corrections::passed_over(&turn.text, &found, config.summary.max_length));
     found
-}
-
-/// "The offsite is off" is nothing to remember, so the judge may pass it over, but it ends a plan.
-fn calls_off(text: &str) -> bool {
-    !text.contains(['?', '？', '\n']) && subject::words(text).iter().any(|word| word.cue() == Some(Cue::CalledOff))
 }
 
 /// `None` if it rests on forgotten words or holds a secret, which a pattern added since can reveal.

@@ -1,6 +1,6 @@
 //! Compares stored claims with one another, and stores the links between them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -17,13 +17,16 @@ use crate::store::{ClaimCursor, Compared, Reader, StoredClaim};
 const BY_WORDS: u32 = 256;
 const BY_MEANING: u32 = 32;
 
-/// Claims read into the index at a time, to bound the memory that reading takes.
-const PAGE: u32 = 1024;
+/// How many of the latest claims with a word are read from the store, and how many to compare by meaning.
+const WITH_A_WORD: u32 = 100;
+const WITH_A_MEANING: u32 = 1000;
 
-/// The index, and how far it agrees with the store.
+/// The index, which holds only those of the stored claims that have been needed.
 #[derive(Default)]
 pub struct Linker {
     index: Index,
+    /// The keys whose claims have been read.
+    read_keys: HashSet<Id>,
     read: ClaimCursor,
     used: Option<Instant>,
 }
@@ -72,10 +75,9 @@ impl Linker {
             return Ok(false);
         }
         self.used = Some(Instant::now());
-        let partners: Vec<Vec<Id>> = app.store.read(|store| {
-            self.follow(store)?;
-            claims.iter().map(|stored| store.partners(stored.claim.id)).collect()
-        })?;
+        let parsed: Vec<_> =
+            claims.iter().map(|stored| ParsedClaim::new(&stored.claim, stored.said_in.clone(), None)).collect();
+        let partners = app.store.read(|store| self.read_around(store, &claims, &parsed))?;
         for stored in &claims {
             stored.vector.iter().for_each(|vector| self.index.set_vector(stored.claim.id, vector.clone()));
         }
@@ -85,8 +87,14 @@ impl Linker {
         }
 
         app.store.write(|store| {
-            for stored in &claims {
+            for (stored, parsed) in claims.iter().zip(&parsed) {
                 let id = stored.claim.id;
+                if how == Compared::ByWords {
+                    store.set_claim_keys(
+                        id,
+                        parsed.filed_keys().into_iter().chain(parsed.meaning_keys().first().copied()),
+                    )?;
+                }
                 if let Some(vector) = stored.vector.as_ref().filter(|vector| vector.model().is_some()) {
                     store.set_claim_vector(id, vector)?;
                 }
@@ -102,22 +110,34 @@ impl Linker {
         Ok(true)
     }
 
-    /// Adds the claims that have arrived, or starts again if any were changed or taken away.
-    fn follow(&mut self, store: &Reader) -> Result<()> {
+    /// Adds these claims to the index, with all that they may bear on. Returns what each is linked with now.
+    fn read_around(&mut self, store: &Reader, claims: &[StoredClaim], parsed: &[ParsedClaim]) -> Result<Vec<Vec<Id>>> {
         if !store.keep_or_rewind(&mut self.read)? {
-            self.index = Index::default();
+            (self.index, self.read_keys) = Default::default();
         }
+        self.read.last = claims.iter().map(|stored| (stored.arrival, stored.claim.id)).chain(self.read.last).max();
+        let partners: Vec<Vec<Id>> =
+            claims.iter().map(|stored| store.partners(stored.claim.id)).collect::<Result<_>>()?;
+        let mut wanted = partners.concat();
+        for (stored, parsed) in claims.iter().zip(parsed) {
+            let by_words = parsed.sought_keys().into_iter().map(|key| (key, WITH_A_WORD));
+            let by_meaning =
+                parsed.meaning_keys().into_iter().filter(|_| stored.vector.is_some()).map(|key| (key, WITH_A_MEANING));
+            for (key, limit) in by_words.chain(by_meaning).filter(|&(key, _)| self.read_keys.insert(key)) {
+                wanted.extend(store.claims_with_key(key, limit)?);
+            }
+        }
+        wanted.extend(claims.iter().map(|stored| stored.claim.id));
+
         let redated = store.redated()?;
-        loop {
-            let page = store.claims_after(self.read.arrival(), PAGE)?;
-            if page.is_empty() {
-                return Ok(());
-            }
-            for StoredClaim { arrival, mut claim, said_in, vector, .. } in page {
-                claim.time = redated.get(&claim.id).copied().unwrap_or(claim.time);
+        for id in wanted {
+            if !self.index.has(id)
+                && let Some(StoredClaim { mut claim, said_in, vector, .. }) = store.stored_claim(id)?
+            {
+                claim.time = redated.get(&id).copied().unwrap_or(claim.time);
                 self.index.add(ParsedClaim::new(&claim, said_in, vector));
-                self.read.last = Some((arrival, claim.id));
             }
         }
+        Ok(partners)
     }
 }

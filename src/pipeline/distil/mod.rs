@@ -2,6 +2,7 @@
 //! those that bear on each other ([`reconcile`]). The ledger plays the result.
 
 pub mod claims;
+mod corrections;
 pub mod direct;
 mod linking;
 pub mod preview;

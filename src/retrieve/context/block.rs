@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
 
-use crate::domain::memory::{Author, Memory};
+use crate::domain::memory::{Author, Kind, Memory};
 use crate::language::text::{
     BLOCK_END, BLOCK_START, tokens_in, {self},
 };
@@ -96,7 +96,10 @@ impl<'a> Block<'a> {
                 format!("{}{}", self.say(", from teammate ", "，来自队友 "), text::excerpt(name, 40))
             }
         };
-        format!("{} ({}{author})", text::excerpt(&memory.text, longest), self.date(memory.last_seen))
+        let label =
+            if memory.kind == Kind::Todo { self.say(", due ", "，截止 ") } else { self.say(", until ", "，至 ") };
+        let due = memory.due.map(|day| format!("{label}{day}")).unwrap_or_default();
+        format!("{} ({}{due}{author})", text::excerpt(&memory.text, longest), self.date(memory.last_seen))
     }
 
     /// Says that a note no longer holds, and what does instead.

@@ -16,6 +16,8 @@ mod opening;
 mod prompt;
 mod relevance;
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -30,6 +32,7 @@ pub use self::cues::Cues;
 pub use self::history::{Fix, History, Location, PastAnswer};
 use self::keys::Keyword;
 pub use self::prompt::Prompt;
+use crate::base::id::Id;
 use crate::config::{Config, Retrieval};
 use crate::domain::memory::told::{Candidate, Explanation, Injected, InjectedSet, Reason, Relevance};
 use crate::domain::memory::{Author, Kind, Memory, State};
@@ -45,9 +48,6 @@ const SHARE_OF_BEST: f32 = 0.45;
 
 /// How many of the project's memories a global one is compared with, the most relevant first.
 const MAX_RIVALS: usize = 8;
-
-/// Unrelated statements seldom come this close.
-const UPDATE_COSINE: f32 = 0.6;
 
 /// One prompt, where and when it was put.
 pub struct ContextRequest<'a> {
@@ -127,7 +127,7 @@ impl<'a> ContextRequest<'a> {
             Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
         };
         let mut choices: Vec<Choice> = ranked.into_iter().map(choice).collect();
-        add_possible_updates(&mut choices);
+        add_amendments(&mut choices, self.catalog.snapshot.ledger.amendments());
         choices
     }
 
@@ -180,20 +180,16 @@ impl<'a> ContextRequest<'a> {
     }
 }
 
-/// A later memory that is much like a relevant one may be a change that was not recognised as such. Told
-/// together, with their dates, the two let a reader see that.
-fn add_possible_updates(choices: &mut [Choice]) {
-    let relevant = choices.iter().take(3).filter(|choice| choice.reason == Reason::Relevant);
-    let relevant: Vec<Note> = relevant.map(|choice| choice.note).collect();
-    for choice in choices.iter_mut().take(30) {
-        let may_update = |earlier: &Note| {
-            let likeness = earlier.vector().zip(choice.note.vector()).map(|(one, other)| one.cosine(other));
-            earlier.memory.last_seen < choice.note.memory.first_seen && likeness.is_some_and(|it| it >= UPDATE_COSINE)
-        };
-        if relevant.iter().any(may_update) {
-            choice.reason = Reason::Relevant;
-        }
-    }
+/// Where it is in doubt whether one memory changed another, neither is told alone. Their dates give the order.
+fn add_amendments(choices: &mut [Choice], amendments: &[(Id, Id)]) {
+    let relevant: HashSet<Id> =
+        choices.iter().filter(|it| it.reason == Reason::Relevant).map(|it| it.note.memory.id).collect();
+    let pairs = amendments.iter().filter(|(earlier, later)| relevant.contains(earlier) || relevant.contains(later));
+    let wanted: HashSet<Id> = pairs.flat_map(|&(earlier, later)| [earlier, later]).collect();
+    choices
+        .iter_mut()
+        .filter(|choice| wanted.contains(&choice.note.memory.id))
+        .for_each(|it| it.reason = Reason::Relevant);
 }
 
 fn section_of(note: Note) -> Section {

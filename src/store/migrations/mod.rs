@@ -22,6 +22,8 @@ const TO_FORMAT_2: &[Change] = &[
     Change::Sql(include_str!("redact_again.sql")),
     Change::Sql(include_str!("reflections.sql")),
     Change::Code(reviews::convert),
+    Change::Sql(include_str!("claim_keys.sql")),
+    Change::Sql(include_str!("unspaced_terms.sql")),
 ];
 
 /// The format that this release writes.

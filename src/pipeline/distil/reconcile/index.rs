@@ -1,19 +1,20 @@
-//! Every claim in memory, arranged to find the few that a given one may bear on.
+//! The claims that have been read so far, arranged to find the few that a given one may bear on.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::graph::Graph;
+use super::statement::Statement;
 use super::{ParsedClaim, can_meet, relate};
 use crate::base::id::Id;
-use crate::domain::memory::{Act, Kind, Link};
+use crate::domain::memory::{Act, Link};
 use crate::domain::project::Project;
 use crate::domain::vector::Vector;
-use crate::language::subject::Cue;
+use crate::language::subject::{Concept, Cue};
 
 /// How many claims are proposed by shared words, and how many by meaning from each graph.
-const BY_WORDS: usize = 64;
-const BY_MEANING: usize = 12;
+const BY_WORDS: usize = 32;
+const BY_MEANING: usize = 8;
 
 /// Of one sentence, only this many copies on each side in time are proposed.
 const MAX_COPIES: usize = 3;
@@ -21,77 +22,63 @@ const MAX_COPIES: usize = 3;
 /// Pairs that repeat, negate or change each other were all measured above this.
 const MIN_COSINE: f32 = 0.45;
 
-/// Of the claims that have a very common word, only this many of the last to arrive are looked at.
-const MAX_LIST: usize = 2000;
+/// Of the claims that have a very common word, only this many of the last to be read are looked at.
+const MAX_LIST: usize = 1000;
 
 #[derive(Default)]
 pub struct Index {
     claims: Vec<ParsedClaim>,
     /// For each claim, see [`wording`].
     wordings: Vec<Id>,
-    places: HashMap<Id, usize>,
+    positions: HashMap<Id, usize>,
+    by_key: HashMap<Id, Vec<u32>>,
     /// Under each project, or `None` for what holds everywhere.
-    by_project: HashMap<Option<Project>, ProjectIndex>,
-}
-
-#[derive(Default)]
-struct ProjectIndex {
-    by_feature: HashMap<u64, Vec<u32>>,
-    graph: Graph,
+    graphs: HashMap<Option<Project>, Graph>,
     /// A graph can't reach exact duplicates, so each wording goes in once.
-    in_graph: HashSet<Id>,
+    in_graphs: HashSet<Id>,
 }
 
 impl Index {
-    pub fn add(&mut self, mut said: ParsedClaim) {
-        let (id, place, vector) = (said.id, self.claims.len(), said.vector.take());
-        let project_index = self.by_project.entry(said.project.clone()).or_default();
-        features(&said)
-            .into_iter()
-            .for_each(|feature| project_index.by_feature.entry(feature).or_default().push(place as u32));
-        self.places.insert(id, place);
-        self.wordings.push(wording(&said));
-        self.claims.push(said);
+    pub fn has(&self, claim: Id) -> bool {
+        self.positions.contains_key(&claim)
+    }
+
+    pub fn add(&mut self, mut claim: ParsedClaim) {
+        let (id, position, vector) = (claim.id, self.claims.len(), claim.vector.take());
+        claim.filed_keys().into_iter().for_each(|key| self.by_key.entry(key).or_default().push(position as u32));
+        self.positions.insert(id, position);
+        self.wordings.push(wording(&claim));
+        self.claims.push(claim);
         vector.into_iter().for_each(|vector| self.set_vector(id, vector));
     }
 
-    pub fn set_vector(&mut self, claim: Id, vector: Vector) {
-        let Some(&place) = self.places.get(&claim) else { return };
-        let said = &mut self.claims[place];
-        let project_index = self.by_project.entry(said.project.clone()).or_default();
-        if !said.is_weak() && project_index.in_graph.insert(self.wordings[place]) {
-            project_index.graph.add(place, vector.clone());
+    pub fn set_vector(&mut self, id: Id, vector: Vector) {
+        let Some(&position) = self.positions.get(&id) else { return };
+        let claim = &mut self.claims[position];
+        if !claim.is_weak() && self.in_graphs.insert(self.wordings[position]) {
+            self.graphs.entry(claim.project.clone()).or_default().add(position, vector.clone());
         }
-        said.vector = Some(vector);
+        claim.vector = Some(vector);
     }
 
     /// A claim's links with earlier and later ones. `partners`, which it is linked with now, are judged again.
     pub fn links(&mut self, claim: Id, partners: &[Id]) -> Vec<Link> {
-        let Some(&place) = self.places.get(&claim) else { return Vec::new() };
-        let mut candidates = self.by_words(place);
-        candidates.extend(self.by_meaning(place));
-        candidates.extend(partners.iter().filter_map(|partner| self.places.get(partner)));
+        let Some(&position) = self.positions.get(&claim) else { return Vec::new() };
+        let mut candidates = self.by_words(&self.claims[position]);
+        candidates.extend(self.by_meaning(position));
+        candidates.extend(partners.iter().filter_map(|partner| self.positions.get(partner)));
         candidates.sort_unstable();
         candidates.dedup();
-        let others = candidates.into_iter().filter(|&other| other != place);
-        others.filter_map(|other| relate(&self.claims[place], &self.claims[other])).collect()
+        let others = candidates.into_iter().filter(|&other| other != position);
+        others.filter_map(|other| relate(&self.claims[position], &self.claims[other])).collect()
     }
 
-    /// Those that share the most and the rarest features, and among equals the nearest in time.
-    fn by_words(&self, place: usize) -> Vec<usize> {
-        let said = &self.claims[place];
+    /// Those that share the most and the rarest keys, and among equals the nearest in time.
+    fn by_words(&self, claim: &ParsedClaim) -> Vec<usize> {
         let mut scores: HashMap<u32, u32, foldhash::fast::RandomState> = HashMap::default();
-        // A global claim can be withdrawn or finished in any project.
-        let by_project: Vec<&ProjectIndex> = match said.project {
-            Some(_) => reach(said).iter().filter_map(|home| self.by_project.get(home)).collect(),
-            None => self.by_project.values().collect(),
-        };
-        let features = features(said);
-        for project_index in by_project {
-            for list in features.iter().filter_map(|feature| project_index.by_feature.get(feature)) {
-                let rarity = 20 - list.len().ilog2().min(19);
-                list.iter().rev().take(MAX_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
-            }
+        for list in claim.sought_keys().iter().filter_map(|key| self.by_key.get(key)) {
+            let rarity = u32::BITS - list.len().ilog2();
+            list.iter().rev().take(MAX_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
         }
         // Thousands may share a common word, so equals are put in order only when their turn comes.
         let mut ranked: Vec<(u32, u32)> = scores.into_iter().collect();
@@ -99,75 +86,92 @@ impl Index {
         let ranked = ranked.chunk_by(|a, b| a.1 == b.1).flat_map(|equals| {
             let mut equals: Vec<_> =
                 equals.iter().map(|&(other, _)| (&self.claims[other as usize], other as usize)).collect();
-            equals.retain(|(other, _)| other.id != said.id && can_meet(said, other));
-            equals.sort_by_cached_key(|(other, _)| (other.time.duration_since(said.time).abs(), other.id));
+            equals.retain(|(other, _)| other.id != claim.id && can_meet(claim, other));
+            equals.sort_by_cached_key(|(other, _)| (other.time.duration_since(claim.time).abs(), other.id));
             equals
         });
 
-        // A sentence said a thousand times must not crowd out the rest.
+        // A sentence said a thousand times must not crowd out the rest, nor many weak claims a memory.
         let mut copies: HashMap<(Id, bool), usize> = HashMap::new();
-        let varied = ranked.filter(|&(other, its_place)| {
-            let seen = copies.entry((self.wordings[its_place], other.time < said.time)).or_default();
+        let varied = ranked.filter(|&(other, position)| {
+            let seen = copies.entry((self.wordings[position], other.time < claim.time)).or_default();
             *seen += 1;
             *seen <= MAX_COPIES
         });
-        let sweeps = said.act == Act::Retract && said.has(Cue::Everything);
-        varied.take(if sweeps { usize::MAX } else { BY_WORDS }).map(|(_, other)| other).collect()
+        let (mut weak, mut others) = (Vec::new(), Vec::new());
+        let wanted = if claim.act == Act::Retract && claim.has(Cue::Everything) { usize::MAX } else { BY_WORDS };
+        for (other, position) in varied {
+            match other.is_weak() {
+                _ if others.len() == wanted => break,
+                true => weak.extend((weak.len() < wanted).then_some(position)),
+                false => others.push(position),
+            }
+        }
+        [weak, others].concat()
     }
 
-    fn by_meaning(&mut self, place: usize) -> Vec<usize> {
-        let said = &self.claims[place];
+    fn by_meaning(&mut self, position: usize) -> Vec<usize> {
+        let claim = &self.claims[position];
         let mut found = Vec::new();
-        for home in reach(said) {
-            if let Some((vector, project_index)) = said.meaning().zip(self.by_project.get_mut(&home)) {
-                found.extend(project_index.graph.nearest(vector, BY_MEANING, MIN_COSINE));
+        for home in claim.homes() {
+            if let Some((vector, graph)) = claim.meaning().zip(self.graphs.get_mut(&home.cloned())) {
+                found.extend(graph.nearest(vector, BY_MEANING, MIN_COSINE));
             }
         }
         found
     }
 }
 
-/// The by_project that hold most of what it may bear on.
-fn reach(said: &ParsedClaim) -> Vec<Option<Project>> {
-    said.said_in.iter().cloned().map(Some).chain([None]).collect()
-}
-
-/// Its words and subjects, and what links claims that share neither: a conversation, or being progress.
-fn features(said: &ParsedClaim) -> Vec<u64> {
-    let statement = &said.statement;
-    let mut features: Vec<u64> = statement.terms.iter().map(|term| term.key).collect();
-    let of_values = statement.terms.iter().flat_map(|term| term.value_of());
-    features.extend(
-        statement
-            .subjects
-            .iter()
-            .chain(&statement.turns)
-            .copied()
-            .chain(of_values)
-            .map(|subject| Id::of([subject.name]).0),
-    );
-    if said.act == Act::Retract {
-        // "The framework" can mean Fastify.
-        let near = statement.terms.iter().filter_map(|term| term.concept).flat_map(|concept| concept.near());
-        features.extend(near.map(|subject| Id::of([subject.name]).0));
+/// A key is a word within a project, or within what holds everywhere. The store keeps the same keys.
+impl ParsedClaim {
+    /// The keys that others find it by.
+    pub fn filed_keys(&self) -> Vec<Id> {
+        let reaches_far = self.project.is_none() || self.is_personal() || self.act != Act::State;
+        self.keys(self.project.iter().map(Some).chain(reaches_far.then_some(None)))
     }
-    features.extend(said.source.map(|(session, _)| session.0));
-    features.extend((said.kind == Kind::Progress).then_some(0));
-    features.sort_unstable();
-    features.dedup();
-    features
+
+    /// The keys of those that it may bear on.
+    pub fn sought_keys(&self) -> Vec<Id> {
+        self.keys(self.homes())
+    }
+
+    /// The keys that all claims with a vector in its homes have, the first being the one that it has itself.
+    pub fn meaning_keys(&self) -> Vec<Id> {
+        let homes = [self.project.as_ref()].into_iter().chain(self.homes()).filter(|_| !self.is_weak());
+        homes.map(|home| Id::of(["meaning", home.map_or("", Project::as_str)])).collect()
+    }
+
+    fn homes(&self) -> impl Iterator<Item = Option<&Project>> {
+        self.project.iter().chain(&self.said_in).take(1).map(Some).chain([None])
+    }
+
+    /// Its words and subjects, and its conversation, in which "scratch that" may point to it.
+    fn keys<'a>(&self, homes: impl Iterator<Item = Option<&'a Project>>) -> Vec<Id> {
+        let Statement { terms, subjects, .. } = &self.statement;
+        let concepts = || terms.iter().filter_map(|term| term.concept);
+        // "The framework" can mean Fastify.
+        let suggested = concepts().flat_map(Concept::near).filter(|_| self.act == Act::Retract);
+        let subjects = subjects.iter().copied().chain(concepts().flat_map(Concept::value_of)).chain(suggested);
+        let mut words: Vec<u64> = terms.iter().map(|term| term.key).collect();
+        words.extend(subjects.map(|subject| Id::of([subject.name]).0));
+        words.extend(self.source.map(|(session, _)| session.0));
+        words.sort_unstable();
+        words.dedup();
+        let homes = homes.map(|home| Id::of([home.map_or("", Project::as_str)]).0);
+        homes.flat_map(|home| words.iter().map(move |word| Id(word ^ home))).collect()
+    }
 }
 
 /// The same for claims that would have the same links.
-fn wording(said: &ParsedClaim) -> Id {
-    let terms = said.statement.terms.iter().map(|term| term.key ^ term.stance as u64);
+fn wording(claim: &ParsedClaim) -> Id {
+    let terms = claim.statement.terms.iter().map(|term| term.key ^ term.stance as u64);
     let standing = [
-        said.act as u64,
-        said.kind as u64,
-        said.is_weak().into(),
-        said.project.is_some().into(),
-        said.statement.cues().0,
+        claim.act as u64,
+        claim.kind as u64,
+        claim.is_weak().into(),
+        claim.project.is_some().into(),
+        claim.statement.cues.0,
     ];
-    let place = Id::of(said.said_in.iter().map(Project::as_str).chain(said.role.as_deref()));
+    let place = Id::of(claim.said_in.iter().map(Project::as_str).chain(claim.role.as_deref()));
     Id::of(terms.chain(standing).chain([place.0]).map(u64::to_le_bytes))
 }

@@ -1,64 +1,161 @@
-//! Decides how a later claim bears on an earlier one: it repeats, replaces, withdraws or finishes it, or both
-//! are true. Wrongly retiring a fact is as bad as keeping a stale one, so doubt means that both are true.
+//! Decides how a later claim bears on an earlier one: it repeats, replaces, withdraws or finishes it, or both are true.
 //!
-//! The [`Index`] proposes pairs, and [`relate`] decides on each from its words alone.
+//! The [`Index`] proposes pairs, and a learned classifier gives the chance of each answer. This file says how sure it
+//! has to be. Retiring a true fact is worse than telling a stale one beside the new, so in doubt both stay.
 
-mod clause;
-mod closing;
-mod comparison;
-mod cues;
+mod alignment;
+pub mod classifier;
+pub mod features;
 mod graph;
 mod index;
-mod repeat;
-mod reversal;
-mod said;
+mod parsed;
 mod statement;
-mod term;
-mod values;
 
 use jiff::SignedDuration;
 
-use self::comparison::Comparison;
+use self::alignment::{Alignment, is_shared};
+use self::classifier::{BUILT_IN, Classifier};
+use self::features::PairFeatures;
 pub use self::index::Index;
-pub use self::said::ParsedClaim;
-use self::statement::Proposition;
+pub use self::parsed::ParsedClaim;
+use self::statement::{Sort, Stance, Term};
 use crate::domain::memory::{Act, Claim, Kind, Link, Memory, Relation};
 use crate::language::subject::Cue;
 
-/// A claim that would not be told by itself needs a match this good, and a word of change, to replace a memory.
-const MIN_FROM_DOUBTFUL: f32 = 0.3;
+/// The chance from which a memory is closed, and the same for a claim that would not be told by itself.
+const TO_CLOSE: f32 = 0.6;
+const TO_CLOSE_UNSURE: f32 = 0.7;
+/// Someone who says "forget that rule" means some memory, so the best match needs less.
+const TO_WITHDRAW: f32 = 0.35;
+/// Few reports of finished work are worth remembering, so for a todo the judge's doubt says nothing.
+const TO_TICK_OFF: f32 = 0.5;
+/// From this chance of a change, both are told together.
+const TO_AMEND: f32 = 0.3;
+/// The chance from which two are merged, which loses the words of one. Telling a thing twice costs little.
+const TO_MERGE: f32 = 0.85;
+/// An unsure claim has no words to lose, and only by recurring is it ever told.
+const TO_MERGE_UNSURE: f32 = 0.5;
 
-/// How far back "scratch that" can point.
+/// How far back "scratch that" or "sorry, 3001" can point.
 const JUST_SAID: SignedDuration = SignedDuration::from_mins(10);
 
 /// The link between two claims, given in either order. `None` if both are true, or they have nothing in common.
 pub fn relate(one: &ParsedClaim, other: &ParsedClaim) -> Option<Link> {
+    relate_by(&BUILT_IN, one, other)
+}
+
+pub fn relate_by(classifier: &Classifier, one: &ParsedClaim, other: &ParsedClaim) -> Option<Link> {
     let (earlier, later) = if (one.time, one.id) < (other.time, other.id) { (one, other) } else { (other, one) };
-    if !can_meet(earlier, later)
-        || earlier.act == Act::Retract && (earlier.has(Cue::Withdraw) || earlier.has(Cue::CalledOff))
-    {
+    let is_withdrawal = earlier.act == Act::Retract && (earlier.has(Cue::Withdraw) || earlier.has(Cue::CalledOff));
+    if !can_meet(earlier, later) || is_withdrawal {
         return None;
     }
-    let cosine = earlier.meaning().zip(later.meaning()).map(|(earlier, later)| earlier.cosine(later));
-    let comparison = Comparison::new(&earlier.statement, &later.statement, cosine);
-    let (relation, strength) = relation(earlier, later, &comparison)?;
-    let is_one_turn = earlier.source.is_some() && earlier.source == later.source;
-    let counts = reaches(earlier, later, relation) && (!is_one_turn || relation == Relation::Repeats);
+    let pair = Alignment::of(&earlier.statement, &later.statement);
+    let (relation, strength) =
+        pointed_at(earlier, later, &pair).or_else(|| classified(classifier, earlier, later, &pair))?;
+    // Of one turn's claims, only a correction is later than the others.
+    let is_same_breath = earlier.source.is_some() && (earlier.source, earlier.time) == (later.source, later.time);
+    let counts = reaches(earlier, later, relation) && (!is_same_breath || relation == Relation::Repeats);
     counts.then_some(Link { earlier: earlier.id, later: later.id, relation, strength })
 }
 
 /// Whether two memories can't both be followed, so that a project's own has to outrank a global one.
 pub fn conflicts(one: &Memory, other: &Memory) -> bool {
-    let (one, other) = (Proposition::read(&one.text), Proposition::read(&other.text));
+    let [one, other] = [one, other].map(ParsedClaim::of_memory);
     [(&one, &other), (&other, &one)].into_iter().any(|(first, second)| {
-        let comparison = Comparison::new(first, second, None);
-        comparison.repeat().is_none() && comparison.reversal().or_else(|| comparison.new_value()).is_some()
+        let [_, _, replaces, ..] = BUILT_IN.chances(&PairFeatures::of(first, second));
+        replaces >= TO_CLOSE
     })
 }
 
-/// Whether a text says that something is no longer as it was.
-pub fn tells_of_change(text: &str) -> bool {
-    Proposition::read(text).cues().tell_of_change()
+/// Where the later claim says which it means other than by restating it: "scratch that", "all about the export".
+fn pointed_at(earlier: &ParsedClaim, later: &ParsedClaim, pair: &Alignment) -> Option<(Relation, f32)> {
+    let same_conversation = earlier.source.zip(later.source).is_some_and(|(earlier, later)| earlier.0 == later.0);
+    let just_said = same_conversation && later.time.duration_since(earlier.time) <= JUST_SAID;
+    let is_order = later.act == Act::Retract && later.confidence >= Claim::SURE;
+    match &later.statement.terms[..] {
+        [] => (is_order && just_said).then_some((Relation::Retracts, TO_CLOSE)),
+        _ if is_order && later.has(Cue::Everything) && pair.later.alone().next().is_none() => {
+            Some((Relation::Retracts, Link::CERTAIN))
+        }
+        [value] if just_said && later.has(Cue::Correction) && value.sort.is_exact() => {
+            let rivals = pair.differences().filter(|(old, _)| old.sort == value.sort);
+            (rivals.count() == 1).then_some((Relation::Replaces, TO_CLOSE))
+        }
+        _ => None,
+    }
+}
+
+fn classified(
+    classifier: &Classifier,
+    earlier: &ParsedClaim,
+    later: &ParsedClaim,
+    pair: &Alignment,
+) -> Option<(Relation, f32)> {
+    let [_, mut repeats, replaces, retracts, completes] =
+        classifier.chances(&PairFeatures::aligned(earlier, later, pair));
+    // The memory is out of date whichever of the three it is.
+    let mut closes = replaces + retracts + completes;
+    if pair.differences().any(|(old, new)| old.sort == new.sort && old.sort <= Sort::Date) {
+        // Another number or day is no repeat, whatever else it is.
+        (closes, repeats) = (closes / (1.0 - repeats).max(closes), 0.0);
+    }
+    let is_sure = later.confidence >= Claim::SURE;
+    // "/forget the staging database" is no guess: it names a memory, and gives nothing in its place.
+    let names_it = pair.later.alone().next().is_none() && pair.later.shared().next().is_some();
+    if later.act == Act::Retract
+        && is_sure
+        && names_it
+        && !later.statement.tells_of_change()
+        && later.names_kind().is_none()
+    {
+        return Some((Relation::Retracts, closes.max(TO_WITHDRAW)));
+    }
+    let (to_merge, to_close) = match later.act {
+        _ if earlier.kind == Kind::Todo && later.has(Cue::Done) && !later.has(Cue::Unfinished) => {
+            (TO_MERGE, TO_TICK_OFF)
+        }
+        _ if !is_sure => (TO_MERGE_UNSURE, TO_CLOSE_UNSURE),
+        Act::Retract if later.has(Cue::Withdraw) => (TO_MERGE, TO_WITHDRAW),
+        _ => (TO_MERGE, TO_CLOSE),
+    };
+    if repeats >= to_merge && later.act == Act::State {
+        return adds_no_value(pair, is_sure).then_some((Relation::Repeats, repeats));
+    }
+    let relation = match replaces.max(retracts).max(completes) {
+        _ if closes < TO_AMEND || !later.may_close() => return None,
+        _ if is_about_another(later, pair) => return None,
+        _ if closes < to_close => Relation::Amends,
+        likeliest if likeliest == replaces => Relation::Replaces,
+        likeliest if likeliest == retracts => Relation::Retracts,
+        _ => Relation::Completes,
+    };
+    Some((relation, closes))
+}
+
+/// "Server a1 is on port 1" and "server a2 is on port 2" differ in what is meant as well as in its value.
+fn is_about_another(later: &ParsedClaim, pair: &Alignment) -> bool {
+    let differs = |term: &Term| pair.differences().any(|(old, new)| old.key == term.key && old.sort == new.sort);
+    let mut terms = pair.earlier.terms();
+    let is_label = |sort: Sort| matches!(sort, Sort::Quantity | Sort::Code | Sort::Name | Sort::Qualifier);
+    let label = terms.find(|(term, _)| is_label(term.sort) && differs(term));
+    let clause = label.map(|(term, _)| term.clause);
+    let mut rest = terms.take_while(|(term, _)| Some(term.clause) == clause);
+    later.act == Act::State
+        && !later.statement.tells_of_change()
+        && later.kind != Kind::Progress
+        && rest.any(|(_, likeness)| is_shared(likeness))
+        && rest.any(|(term, _)| term.sort.is_exact() && differs(term))
+}
+
+/// A merged memory has the words of one claim, so merging must not lose a value that the other gave.
+fn adds_no_value(pair: &Alignment, is_sure: bool) -> bool {
+    // The file that an order happened to be about is no part of a habit.
+    let counts = |sort: Sort| sort.is_exact() && (is_sure || sort != Sort::Code);
+    let adds_one = pair.later.alone().any(|term| counts(term.sort) && term.stance == Stance::Affirmed);
+    // If it also has every word of the earlier, the memory takes its words.
+    let says_it_all = pair.earlier.terms().all(|(_, likeness)| likeness == 1.0);
+    !adds_one || says_it_all
 }
 
 /// Claims of different roles, or of two projects, never bear on each other.
@@ -74,121 +171,18 @@ fn reaches(earlier: &ParsedClaim, later: &ParsedClaim, relation: Relation) -> bo
     }
     let same_place = earlier.said_in.is_some() && earlier.said_in == later.said_in;
     let personal = earlier.is_personal() && later.is_personal();
-    let is_the_projects = |said: &ParsedClaim| said.has(Cue::Here) || said.has(Cue::We);
-    let is_the_persons = |said: &ParsedClaim| said.has(Cue::Everywhere) || said.has(Cue::Me);
+    let is_the_projects = |claim: &ParsedClaim| claim.has(Cue::Here) || claim.has(Cue::We);
     match relation {
-        Relation::Retracts | Relation::Completes => earlier.project.is_none() || same_place || personal,
+        Relation::Retracts | Relation::Completes => {
+            earlier.project.is_none() && later.act != Act::State || same_place || personal
+        }
         Relation::Repeats => earlier.project.is_none() && personal,
-        Relation::Replaces if personal => true,
-        Relation::Replaces if earlier.project.is_none() => {
-            let is_an_exception = later.has(Cue::Here)
-                || earlier.has(Cue::Everywhere)
-                || is_the_persons(earlier) && (later.has(Cue::We) || !later.statement.cues().tell_of_change());
-            same_place && !is_an_exception
+        // What replaces a global memory is told everywhere, which a project's permission or exception must never be.
+        _ if earlier.project.is_none() => {
+            let is_a_wish = matches!(earlier.kind, Kind::Rule | Kind::Preference) || earlier.has(Cue::Everywhere);
+            let is_news = later.statement.tells_of_change() && !is_the_projects(later);
+            personal || same_place && !is_a_wish && !later.has(Cue::Here) && (is_news || !earlier.has(Cue::Me))
         }
-        Relation::Replaces => {
-            same_place && !later.has(Cue::Everywhere) && !(is_the_projects(earlier) && is_the_persons(later))
-        }
+        _ => personal || same_place && !later.has(Cue::Everywhere) && !(is_the_projects(earlier) && later.has(Cue::Me)),
     }
-}
-
-fn relation(earlier: &ParsedClaim, later: &ParsedClaim, comparison: &Comparison) -> Option<(Relation, f32)> {
-    let with = |relation| move |strength| (relation, strength);
-    let replaces = || replacement(earlier, later, comparison).map(with(Relation::Replaces));
-    if later.has(Cue::CalledOff) && later.act != Act::Finish {
-        let is_a_plan = matches!(earlier.kind, Kind::Decision | Kind::Todo | Kind::Progress);
-        if is_a_plan && closing::has_topic(&later.statement) {
-            let retracts = || comparison.retraction(earlier.kind).map(with(Relation::Retracts));
-            return replaces().filter(|_| later.act == Act::State && !later.is_weak()).or_else(retracts);
-        }
-        // "The deploy was cancelled" ends no rule about deploying.
-        if later.is_weak() && !later.has(Cue::ARule) && !comparison.later.shared().any(|term| term.is_value()) {
-            return None;
-        }
-    }
-    match later.act {
-        // "I've quit coffee" withdraws something, and is worth knowing in its place.
-        Act::Retract => {
-            let retracts = || retraction(earlier, later, comparison).map(with(Relation::Retracts));
-            if later.has(Cue::Withdraw) || later.has(Cue::CalledOff) || earlier.kind == Kind::Todo {
-                retracts()
-            } else {
-                replaces().or_else(retracts)
-            }
-        }
-        _ if earlier.kind == Kind::Todo && (later.act == Act::Finish || later.kind != Kind::Todo) => replaces()
-            .filter(|_| moves_a_date(later))
-            .or_else(|| completion(later, comparison).map(with(Relation::Completes))),
-        // A plan changes nothing yet.
-        Act::State
-            if later.kind == Kind::Todo
-                && earlier.kind != Kind::Todo
-                && (later.has(Cue::Owed) || !moves_a_date(later)) =>
-        {
-            None
-        }
-        Act::Finish => replaces(),
-        Act::State => {
-            let same_stage = [Cue::Done, Cue::Unfinished].iter().all(|&cue| earlier.has(cue) == later.has(cue));
-            let repeats = || comparison.repeat().filter(|_| same_stage || earlier.kind != Kind::Progress);
-            let reorders = comparison.new_order().map(with(Relation::Replaces));
-            reorders.or_else(|| repeats().map(with(Relation::Repeats))).or_else(replaces)
-        }
-    }
-}
-
-fn moves_a_date(later: &ParsedClaim) -> bool {
-    let is_news = later.has(Cue::Switch) || later.has(Cue::Now);
-    later.act == Act::State
-        && is_news
-        && !later.has(Cue::Done)
-        && later.statement.terms.iter().any(|term| term.is_date())
-}
-
-fn completion(later: &ParsedClaim, comparison: &Comparison) -> Option<f32> {
-    let has_changed = (later.has(Cue::NoLonger) || later.has(Cue::Switch) && later.has(Cue::Past))
-        && !later.is_weak()
-        && !moves_a_date(later);
-    let reports_work = later.act == Act::Finish || later.kind == Kind::Progress || later.has(Cue::Done) || has_changed;
-    // A verb in the past may be all that shows it, but then the task has to be named in full.
-    comparison.completion().filter(|&strength| reports_work || later.has(Cue::Past) && strength >= 0.55)
-}
-
-fn retraction(earlier: &ParsedClaim, later: &ParsedClaim, comparison: &Comparison) -> Option<f32> {
-    if closing::has_topic(&later.statement) {
-        // "Never mind the tests" drops a request, and "never mind the test rule" a memory.
-        let names_a_memory = [Cue::ARule, Cue::ADecision, Cue::ATodo].iter().any(|&cue| later.has(cue));
-        return comparison.retraction(earlier.kind).filter(|_| !later.is_weak() || names_a_memory);
-    }
-    let same_conversation = earlier.source.zip(later.source).is_some_and(|(earlier, later)| earlier.0 == later.0);
-    let just_said = same_conversation && later.time.duration_since(earlier.time) <= JUST_SAID;
-    (just_said && later.confidence >= Claim::SURE).then_some(0.3)
-}
-
-fn replacement(earlier: &ParsedClaim, later: &ParsedClaim, comparison: &Comparison) -> Option<f32> {
-    let changed = later.statement.cues().tell_of_change();
-    let reports_work =
-        later.kind == Kind::Progress || later.act == Act::Finish || later.has(Cue::Done) && later.kind != Kind::Rule;
-    if earlier.kind == Kind::Progress && reports_work && !later.is_weak() {
-        return comparison.newer_progress().or_else(|| comparison.new_value());
-    }
-    if later.statement.is_under_way() || later.kind == Kind::Todo && !later.has(Cue::Switch) && !moves_a_date(later) {
-        return None;
-    }
-    let new_value = comparison.new_value();
-    if !changed && (later.is_weak() || later.act == Act::Finish) {
-        // Most weak claims are one-off requests, which change nothing for good.
-        let states_it_outright = comparison.shared() >= 2.0 && later.has(Cue::Is);
-        return new_value.filter(|&strength| strength >= Link::CERTAIN && states_it_outright);
-    }
-    let least = match later.confidence {
-        Claim::SURE.. => 0.0,
-        _ if changed => MIN_FROM_DOUBTFUL,
-        _ => Link::CERTAIN,
-    };
-    [new_value, comparison.reversal(), comparison.new_start()]
-        .into_iter()
-        .flatten()
-        .filter(|&strength| strength >= least)
-        .reduce(f32::max)
 }

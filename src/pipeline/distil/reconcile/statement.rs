@@ -1,113 +1,209 @@
-//! A claim's text as the things that it names, and where it stands on each.
+//! A statement as the terms that it holds, each affirmed or denied, and the words of grammar around them.
 
-use super::clause;
-use super::cues::ClauseCues;
-use super::term::{Term, TermKind};
-use crate::language::subject::{
-    Cue, Shape, Subject, Word, {self},
-};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::language::subject::{self, Class, Concept, Cue, Quantity, Shape, Subject, Word};
 use crate::language::text;
 
-/// Comparing takes time in the square of the terms, and a memory is one sentence.
-const MAX_WORDS: usize = 160;
+/// The rest of a longer text adds time, and no evidence.
+const MAX_WORDS: usize = 96;
 
-/// In terms.
-const SHORT: usize = 12;
+/// How little a word such as "provider" or "figure" says, however rare it is.
+const GENERIC: f32 = 0.5;
 
-#[derive(Debug)]
-pub struct Proposition {
-    /// The words that are not grammar, in the order of the text.
+#[derive(Clone, Debug)]
+pub struct Statement {
     pub terms: Vec<Term>,
+    /// Those of each clause.
+    pub clauses: Vec<CueSet>,
+    pub cues: CueSet,
     pub subjects: Vec<&'static Subject>,
-    /// The subjects that its verbs tell of a change in: a new job, a move.
-    pub turns: Vec<&'static Subject>,
-    pub chinese: bool,
-    /// By clause.
-    cues: Vec<ClauseCues>,
+    /// Hashes of the spellings that can tell how it is meant: all but names and values.
+    pub spellings: Vec<u64>,
+    pub is_chinese: bool,
+    pub is_question: bool,
 }
 
-impl Proposition {
+/// A word that tells what the statement is about. A number with its unit is one.
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// The same for every spelling of it.
+    pub key: u64,
+    pub spelling: Box<str>,
+    pub sort: Sort,
+    pub stance: Stance,
+    pub clause: usize,
+    /// How much it says that two statements share it, up to 1.
+    pub rarity: f32,
+    pub concept: Option<&'static Concept>,
+    pub quantity: Option<Box<Quantity>>,
+    /// The keys of the words before and after it, or 0 at the edge of a clause.
+    pub neighbours: [u64; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sort {
+    Quantity,
+    Date,
+    /// A known value of a subject, such as Postgres.
+    Choice,
+    Code,
+    Name,
+    /// One that neither the lexicon nor the list of common words has. Typed in haste, names look like this.
+    Rare,
+    /// Tells things apart, as "staging" and "wife" do.
+    Qualifier,
+    /// Names a subject, or something that a thing has one of.
+    Topic,
+    /// A verb that can be true of many things at once, such as "like".
+    Many,
+    Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stance {
+    Affirmed,
+    Denied,
+    /// It was so, or is what something else takes the place of.
+    Former,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CueSet(pub u64);
+
+impl Statement {
     pub fn read(text: &str) -> Self {
         let mut words = subject::words(text);
         words.truncate(MAX_WORDS);
-        let chinese = text::is_chinese(text);
-        let switches = words.iter().filter_map(|word| word.concept).filter(|concept| concept.cue == Some(Cue::Switch));
-        let turns = switches.flat_map(|concept| concept.near()).collect();
-        let mut statement =
-            Self { terms: Vec::new(), subjects: subject::subjects(&words), turns, chinese, cues: Vec::new() };
-        let ends_clause =
-            |word: &Word| word.shape == Shape::Pause || matches!(word.cue(), Some(Cue::Break | Cue::Because));
-        for clause in words.split(ends_clause).filter(|clause| !clause.is_empty()) {
-            statement.terms.extend(clause::terms(clause, statement.cues.len() as u8, chinese));
-            statement.cues.push(ClauseCues::of(clause));
+        let cues = CueSet::of(&words);
+        let (mut terms, mut clauses) = (Vec::new(), Vec::new());
+        for clause in subject::clauses(&words) {
+            terms.extend(terms_of(clause, clauses.len(), cues));
+            clauses.push(CueSet::of(clause));
         }
-        statement.terms.shrink_to_fit();
-        statement
-    }
-
-    pub fn cues(&self) -> ClauseCues {
-        ClauseCues(self.cues.iter().fold(0, |bits, cues| bits | cues.0))
-    }
-
-    pub fn cues_in(&self, clause: u8) -> ClauseCues {
-        self.cues[usize::from(clause)]
-    }
-
-    pub fn clauses(&self) -> impl Iterator<Item = u8> + use<> {
-        0..self.cues.len() as u8
-    }
-
-    /// The cues of a clause, and of those next to it if the statement is short enough to be about one thing.
-    pub fn cues_around(&self, clause: u8) -> ClauseCues {
-        let is_near = |other: &u8| *other == clause || other.abs_diff(clause) <= 2 && self.terms.len() <= SHORT;
-        ClauseCues(self.clauses().filter(is_near).fold(0, |bits, clause| bits | self.cues_in(clause).0))
-    }
-
-    /// Whether it tells of a change that is not complete: "we're halfway through moving to Vitest".
-    pub fn is_under_way(&self) -> bool {
-        self.cues.iter().any(|cues| cues.has(Cue::Switch) && cues.has(Cue::Unfinished))
-    }
-
-    /// Whether a clause is no mere aside, so that the statement falls with it.
-    pub fn rests_on(&self, clause: u8) -> bool {
-        let own = self.terms.iter().filter(|term| term.clause == clause).count();
-        self.terms.len() <= SHORT || own * 3 >= self.terms.len()
-    }
-
-    /// Whether a term here is the one at a place in another statement. A character counts only as part of the
-    /// same word, or where it stands alone in one of the two.
-    pub fn has_in_common(&self, place: usize, other: &Self, its_place: usize) -> bool {
-        let (term, counterpart) = (&self.terms[place], &other.terms[its_place]);
-        term.is_same(counterpart)
-            && (term.sort != TermKind::Character || {
-                let (own, its) = (self.characters_beside(place), other.characters_beside(its_place));
-                own == [None; 2]
-                    || its == [None; 2]
-                    || own.iter().zip(its).any(|(own, its)| own.is_some() && *own == its)
-            })
-    }
-
-    fn characters_beside(&self, place: usize) -> [Option<u64>; 2] {
-        let before = self.terms[..place].last().filter(|before| before.joined);
-        let after = self.terms.get(place + 1).filter(|_| self.terms[place].joined);
-        [before, after].map(|term| term.filter(|term| term.sort == TermKind::Character).map(|term| term.key))
-    }
-
-    /// Whether a term is in this clause, or anywhere in a short statement.
-    pub fn is_near(&self, term: &Term, clause: u8) -> bool {
-        self.terms.len() <= SHORT || self.is_in_reach(term, clause)
-    }
-
-    /// Whether a term is in this clause, or in a bare phrase that leads up to it: "For reports, use X".
-    pub fn is_in_reach(&self, term: &Term, clause: u8) -> bool {
-        let is_bare = || {
-            let verbs = [Cue::Is, Cue::Use, Cue::Not, Cue::NoLonger, Cue::Switch, Cue::Now, Cue::Done, Cue::Past];
-            let mut phrase = self.terms.iter().filter(|other| other.clause == term.clause);
-            !self.cues_in(term.clause).has_any(&verbs)
-                && (self.chinese
-                    || phrase.clone().count() <= 2 && !self.cues_in(term.clause).has_any(&[Cue::Me, Cue::We])
-                    || phrase.next().is_some_and(|first| first.given))
+        let is_telling = |word: &&Word| {
+            word.cue().is_some() || matches!(word.shape, Shape::Plain | Shape::Han) && Sort::of(word) > Sort::Rare
         };
-        term.clause == clause || term.clause + 1 == clause && is_bare()
+        let mut spellings: Vec<u64> = words.iter().filter(is_telling).map(|word| hash(&word.text)).collect();
+        spellings.sort_unstable();
+        spellings.dedup();
+        let cues = CueSet(clauses.iter().fold(cues.0, |all, clause| all | clause.0));
+        Self {
+            terms,
+            clauses,
+            cues,
+            subjects: subject::subjects(&words),
+            spellings,
+            is_chinese: text::is_chinese(text),
+            is_question: text.ends_with(['?', '？']),
+        }
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        self.cues.has(cue)
+    }
+
+    /// Whether it says that something is different from before.
+    pub fn tells_of_change(&self) -> bool {
+        use Cue::*;
+        [Switch, Now, NoLonger, Formerly, CalledOff, Correction].into_iter().any(|cue| self.has(cue))
+    }
+}
+
+fn terms_of(words: &[Word], clause: usize, of_statement: CueSet) -> Vec<Term> {
+    let key_at = |index: Option<usize>| index.and_then(|index| words.get(index)).map_or(0, |word| hash(&word.key()));
+    let (mut terms, mut stance, mut in_reach) = (Vec::<Term>::new(), Stance::Affirmed, 0);
+    let mut index = 0;
+    while let Some(word) = words.get(index) {
+        let (quantity, length) = Quantity::at(words, index).map_or((None, 1), |(it, length)| (Some(it), length));
+        let next = match word.cue() {
+            Some(Cue::Not | Cue::Without) => Some(Stance::Denied),
+            Some(Cue::NoLonger | Cue::Formerly | Cue::Instead | Cue::CalledOff) => Some(Stance::Former),
+            Some(Cue::From) if of_statement.has(Cue::Switch) => Some(Stance::Former),
+            Some(Cue::Over) if of_statement.has(Cue::Prefer) => Some(Stance::Former),
+            Some(Cue::To | Cue::Switch | Cue::Use) if stance == Stance::Former && in_reach > 0 => {
+                Some(Stance::Affirmed)
+            }
+            Some(Cue::Unless | Cue::Only) => Some(Stance::Affirmed),
+            _ => None,
+        };
+        if let Some(next) = next {
+            (stance, in_reach) = (next, 0);
+        } else if word.is_content() {
+            in_reach += 1;
+            terms.push(Term {
+                key: hash(&word.key()),
+                spelling: word.text.as_str().into(),
+                sort: Sort::of(word),
+                stance,
+                clause,
+                rarity: subject::rarity(word) * if word.class() == Some(Class::Generic) { GENERIC } else { 1.0 },
+                concept: word.concept,
+                quantity: quantity.map(Box::new),
+                neighbours: [key_at(index.checked_sub(1)), key_at(Some(index + length))],
+            });
+        }
+        index += length;
+    }
+    // With nothing after it, it speaks of what came before: "raw SQL is banned", 团建取消了.
+    if in_reach == 0 && stance != Stance::Affirmed {
+        terms.iter_mut().for_each(|term| term.stance = stance);
+    }
+    terms
+}
+
+pub fn hash(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+impl Sort {
+    pub const ALL: [Self; 10] = {
+        use Sort::*;
+        [Quantity, Date, Choice, Code, Name, Rare, Qualifier, Topic, Many, Word]
+    };
+
+    fn of(word: &Word) -> Self {
+        match (word.concept, word.class()) {
+            (_, Some(Class::Day | Class::Month | Class::Period)) => Self::Date,
+            (Some(concept), class) if concept.set.is_some() && class != Some(Class::Unit) => Self::Qualifier,
+            (Some(concept), _) if concept.is_value() => Self::Choice,
+            (_, Some(Class::Many)) => Self::Many,
+            (_, Some(Class::Attribute | Class::Introduces | Class::Generic)) => Self::Topic,
+            (Some(concept), _) if concept.names().is_some() => Self::Topic,
+            (Some(_), _) => Self::Word,
+            _ if word.shape == Shape::Number => Self::Quantity,
+            _ if word.shape.is_code() => Self::Code,
+            _ if word.shape.is_name() => Self::Name,
+            _ if subject::rarity(word) == 1.0 => Self::Rare,
+            _ => Self::Word,
+        }
+    }
+
+    /// Whether it is the sort of word that changes when a statement is replaced.
+    pub fn is_value(self) -> bool {
+        self <= Self::Rare
+    }
+
+    /// Whether it is a value beyond doubt, which no other word can stand for.
+    pub fn is_exact(self) -> bool {
+        self <= Self::Code
+    }
+}
+
+impl CueSet {
+    fn of(words: &[Word]) -> Self {
+        let cues = words.iter().filter_map(Word::cue).chain(words.iter().any(Word::is_past).then_some(Cue::Past));
+        let cues = cues.fold(Self(0), Self::with);
+        // 不…了 is "not any more", and 可以…了 "now you may".
+        let is_new = words.last().is_some_and(|last| last.text == "了") && (cues.has(Cue::Not) || cues.has(Cue::May));
+        if is_new { cues.with(Cue::Now) } else { cues }
+    }
+
+    pub fn with(self, cue: Cue) -> Self {
+        Self(self.0 | 1 << cue as u8)
+    }
+
+    pub fn has(self, cue: Cue) -> bool {
+        self.0 & 1 << cue as u8 != 0
     }
 }

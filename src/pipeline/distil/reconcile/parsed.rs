@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::statement::Proposition;
+use super::statement::Statement;
 use crate::base::id::Id;
-use crate::domain::memory::{Act, Claim, Kind};
+use crate::domain::memory::{Act, Claim, Kind, Memory};
 use crate::domain::project::Project;
 use crate::domain::vector::Vector;
 use crate::language::subject::Cue;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ParsedClaim {
     pub(super) id: Id,
     pub(super) time: Timestamp,
@@ -22,30 +22,60 @@ pub struct ParsedClaim {
     pub(super) role: Option<String>,
     /// Its conversation and its turn.
     pub(super) source: Option<(Id, Id)>,
-    pub(super) statement: Proposition,
+    pub(super) statement: Statement,
     pub(super) vector: Option<Vector>,
 }
 
 impl ParsedClaim {
     pub fn new(claim: &Claim, said_in: Option<Project>, vector: Option<Vector>) -> Self {
-        let statement = Proposition::read(&claim.text);
         Self {
             id: claim.id,
             time: claim.time,
             act: claim.act,
-            kind: kind_by_wording(claim.kind, &statement),
+            kind: claim.kind,
             confidence: claim.confidence,
             project: claim.project.clone(),
             said_in,
             role: claim.role.as_deref().map(str::to_lowercase),
             source: claim.source.as_ref().map(|source| (Id::of([&source.session]), source.key)),
-            statement,
+            statement: Statement::read(&claim.text),
             vector,
+        }
+    }
+
+    /// As if it had been said once, the way it stands now.
+    pub fn of_memory(memory: &Memory) -> Self {
+        Self {
+            id: memory.id,
+            time: memory.last_seen,
+            act: Act::State,
+            kind: memory.kind,
+            confidence: 1.0,
+            project: memory.project.clone(),
+            said_in: memory.project.clone(),
+            role: memory.role.as_deref().map(str::to_lowercase),
+            source: None,
+            statement: Statement::read(&memory.text),
+            vector: None,
         }
     }
 
     pub(super) fn is_weak(&self) -> bool {
         self.confidence < Claim::DOUBTFUL
+    }
+
+    /// Whether its words report news or state a value. A claim that is not sure and does neither is mostly a one-off
+    /// request, which changes nothing for good.
+    pub fn may_close(&self) -> bool {
+        let states_a_value = self.has(Cue::Is) && self.statement.terms.iter().any(|term| term.sort.is_exact());
+        let is_news = self.confidence >= Claim::SURE
+            || self.act != Act::State
+            || self.statement.tells_of_change()
+            || self.has(Cue::Done)
+            || self.has(Cue::Past)
+            || self.has(Cue::May) && self.has(Cue::Also)
+            || states_a_value;
+        is_news && (self.act == Act::Retract || !self.statement.is_question)
     }
 
     /// A weak claim gets a vector only once it has replaced something, and that must not change its links.
@@ -54,7 +84,18 @@ impl ParsedClaim {
     }
 
     pub(super) fn has(&self, cue: Cue) -> bool {
-        self.statement.cues().has(cue)
+        self.statement.has(cue)
+    }
+
+    /// The kind of memory that it speaks of, as "scrap that decision" does.
+    pub(super) fn names_kind(&self) -> Option<Kind> {
+        let kinds = [
+            (Cue::ADecision, Kind::Decision),
+            (Cue::ARule, Kind::Rule),
+            (Cue::ATodo, Kind::Todo),
+            (Cue::APreference, Kind::Preference),
+        ];
+        kinds.into_iter().find(|&(cue, _)| self.has(cue)).map(|(_, kind)| kind)
     }
 
     /// Whether it is about the speaker, whatever reach it was judged to have.
@@ -63,20 +104,5 @@ impl ParsedClaim {
         let is_about_me =
             self.has(Cue::Me) && (has_personal_subject || matches!(self.kind, Kind::Fact | Kind::Preference));
         !self.has(Cue::Here) && (is_about_me || has_personal_subject && !self.has(Cue::We))
-    }
-}
-
-/// The judge may take a todo or progress for a fact or a decision, which nothing would then ever finish.
-fn kind_by_wording(judged: Kind, statement: &Proposition) -> Kind {
-    let cues = statement.cues();
-    let has_deadline = cues.has(Cue::Must) && statement.terms.iter().any(|term| term.set() == Some("sequence"));
-    match judged {
-        _ if cues.has_any(&[Cue::Always, Cue::Not, Cue::NoLonger, Cue::Now, Cue::Use]) => judged,
-        _ if cues.has(Cue::Switch) && cues.has(Cue::Past) && !cues.has(Cue::Must) => judged,
-        Kind::Fact | Kind::Decision if cues.has(Cue::Unfinished) && !cues.has(Cue::Switch) => Kind::Progress,
-        _ if cues.has_any(&[Cue::Done, Cue::Position]) => judged,
-        Kind::Fact | Kind::Decision | Kind::Progress if cues.has(Cue::Owed) => Kind::Todo,
-        Kind::Decision | Kind::Progress if has_deadline || cues.has(Cue::ATodo) => Kind::Todo,
-        _ => judged,
     }
 }

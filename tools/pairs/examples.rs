@@ -1,0 +1,221 @@
+//! What the classifier learns from: the labelled pairs, variants of them, and the unrelated pairs of daily use.
+
+use std::collections::HashSet;
+use std::fs;
+
+use anyhow::Result;
+use fastrand::Rng;
+use memtail::Kind;
+use memtail::internals::classifier::{LABELS, MEMBERS};
+use memtail::internals::{
+    Act, Claim, PairFeatures, ParsedClaim, Redactor, Relation, sentences, subjects, terms, words,
+};
+
+use crate::corpus::{Label, Turn};
+use crate::labelled::{Pair, claim};
+use crate::vectors::Vectors;
+use crate::written;
+
+/// Each folder, with how much its pairs count. Many casual ones can't be told by anything that the features hold.
+const FOLDERS: [(&str, f32); 3] = [("plain", 2.0), ("kinds", 2.0), ("casual", 1.0)];
+
+/// How much an example counts that was made by program.
+const FRAMED: f32 = 0.8;
+const VARIANT: f32 = 0.4;
+const UNRELATED: f32 = 0.3;
+
+/// Statements with a higher cosine may be the same fact, written twice by chance.
+const MAY_BE_THE_SAME: f32 = 0.55;
+
+pub struct Filed {
+    pub folder: &'static str,
+    /// The member of the classifier that doesn't learn from it.
+    pub fold: usize,
+    pub pair: Pair,
+}
+
+pub struct Example {
+    pub features: PairFeatures,
+    /// Its index in [`LABELS`].
+    pub label: usize,
+    pub weight: f32,
+    pub fold: usize,
+}
+
+pub fn labelled_pairs() -> Result<Vec<Filed>> {
+    let mut filed = Vec::new();
+    for (folder, _) in FOLDERS {
+        let entries = fs::read_dir(format!("judge/pairs/{folder}"))?;
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        paths.sort();
+        for (file, path) in paths.iter().enumerate() {
+            for (line, pair) in Pair::read_all(&fs::read_to_string(path)?)?.into_iter().enumerate() {
+                // A casual file says the same things several times, so it is left out whole.
+                filed.push(Filed { folder, fold: if folder == "casual" { file } else { line } % MEMBERS, pair });
+            }
+        }
+    }
+    Ok(filed)
+}
+
+pub fn all(pairs: &[Filed], corpus: &[Turn], vectors: &mut Vectors) -> Result<Vec<Example>> {
+    let mut random = Rng::with_seed(1);
+    let mut drafts: Vec<(Pair, f32, usize)> = Vec::new();
+    for Filed { folder, fold, pair } in pairs {
+        let weight = FOLDERS.iter().find(|(name, _)| name == folder).map_or(1.0, |&(_, weight)| weight);
+        drafts.push((pair.clone(), weight, *fold));
+        drafts.extend(variants(pair, &mut random).into_iter().map(|variant| (variant, weight * VARIANT, *fold)));
+    }
+    for (pair, row) in [written::from_frames(&mut random)?, written::from_habits(&mut random)?].concat() {
+        drafts.push((misjudged_pair(&pair, &mut random), VARIANT, row % MEMBERS));
+        drafts.push((pair, FRAMED, row % MEMBERS));
+    }
+    drafts.extend(crossed(pairs, vectors, &mut random)?.into_iter().map(|(pair, fold)| (pair, UNRELATED, fold)));
+    drafts.extend(requests(corpus)?.into_iter().map(|(pair, fold)| (pair, UNRELATED, fold)));
+
+    let has_meaning = |pair: &Pair| pair.claims[1].confidence >= Claim::DOUBTFUL;
+    vectors.of(drafts.iter().filter(|(pair, ..)| has_meaning(pair)).flat_map(|(pair, ..)| &pair.claims))?;
+    let mut examples = Vec::new();
+    for (pair, weight, fold) in drafts {
+        let mut ways = vec![vec![None, None]];
+        if has_meaning(&pair) {
+            ways.push(vectors.of(&pair.claims)?.into_iter().map(Some).collect());
+        }
+        let label = LABELS.iter().position(|label| *label == pair.label).unwrap_or_default();
+        for vectors in &ways {
+            let [earlier, later] = [0, 1].map(|at| ParsedClaim::new(&pair.claims[at], None, vectors[at].clone()));
+            let features = PairFeatures::of(&earlier, &later);
+            examples.push(Example { features, label, weight: weight / ways.len() as f32, fold });
+        }
+    }
+    Ok(examples)
+}
+
+/// The same pair as the judge might have marked it, and others whose label follows from it.
+fn variants(pair: &Pair, random: &mut Rng) -> Vec<Pair> {
+    let [earlier, later] = &pair.claims;
+    let of = |label, earlier: &Claim, later: &Claim| Pair { label, claims: [earlier.clone(), later.clone()] };
+    let mut variants = vec![misjudged_pair(pair, random)];
+    let weak = Claim { confidence: 0.0, act: Act::State, kind: Kind::Fact, ..later.clone() };
+    if ParsedClaim::new(&weak, None, None).may_close() && later.confidence >= Claim::SURE {
+        variants.push(of(pair.label, earlier, &weak));
+    }
+    let is_statement = later.act == Act::State && later.confidence >= Claim::SURE;
+    if pair.label == Some(Relation::Repeats) && is_statement {
+        variants.push(of(pair.label, later, earlier));
+    }
+    if random.usize(..12) == 0 {
+        let again = if is_statement && random.bool() { later } else { earlier };
+        variants.push(of(Some(Relation::Repeats), again, again));
+    }
+    if let Some(text) = with_another_number(&earlier.text, random).filter(|_| random.usize(..3) == 0) {
+        let changed = Claim { text: Redactor::default().redact(&text), ..earlier.clone() };
+        variants.push(of(Some(Relation::Replaces), earlier, &changed));
+    }
+    variants
+}
+
+fn misjudged_pair(pair: &Pair, random: &mut Rng) -> Pair {
+    Pair { label: pair.label, claims: pair.claims.each_ref().map(|claim| misjudged(claim, random)) }
+}
+
+/// With a kind, an act or a doubt that the judge often gives in place of the right one.
+fn misjudged(claim: &Claim, random: &mut Rng) -> Claim {
+    let kinds: &[Kind] = match (claim.act, claim.kind) {
+        (Act::Finish, _) => &[Kind::Progress, Kind::Progress, Kind::Fact],
+        (Act::Retract, _) => &[Kind::Decision, Kind::Fact],
+        (_, Kind::Todo) => &[Kind::Todo, Kind::Todo, Kind::Todo, Kind::Decision, Kind::Rule],
+        (_, Kind::Progress) => &[Kind::Progress, Kind::Fact, Kind::Decision],
+        (_, Kind::Fact) => &[Kind::Fact, Kind::Decision, Kind::Decision, Kind::Rule, Kind::Preference, Kind::Progress],
+        _ => &[Kind::Rule, Kind::Preference, Kind::Decision, Kind::Fact],
+    };
+    let confidence = if random.usize(..4) == 0 { claim.confidence.min(Claim::DOUBTFUL) } else { claim.confidence };
+    Claim { act: Act::State, kind: kinds[random.usize(..kinds.len())], confidence, ..claim.clone() }
+}
+
+/// Only for a text with one number, late enough in it to be a value and not a thing's name.
+fn with_another_number(text: &str, random: &mut Rng) -> Option<String> {
+    let start = text.find(|digit: char| digit.is_ascii_digit()).filter(|&start| 2 * start > text.len())?;
+    let rest = text[start..].trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let number: u64 = text[start..text.len() - rest.len()].parse().ok()?;
+    let stands_alone = !text[..start].ends_with(|last: char| last.is_ascii_alphabetic());
+    (stands_alone && !rest.contains(|digit: char| digit.is_ascii_digit()))
+        .then(|| format!("{}{}{rest}", &text[..start], number + random.u64(1..4)))
+}
+
+/// Each later statement with the earlier ones of other pairs: those that the index would propose, and any one.
+fn crossed(pairs: &[Filed], vectors: &mut Vectors, random: &mut Rng) -> Result<Vec<(Pair, usize)>> {
+    let [earlier, later] = [0, 1].map(|side| vectors.of(pairs.iter().map(|filed| &filed.pair.claims[side])));
+    let (earlier, later) = (earlier?, later?);
+    let earlier_terms: Vec<_> = pairs.iter().map(|filed| term_set(&filed.pair.claims[0].text)).collect();
+    // Two projects that each name a database would, as one project, have changed it.
+    let [earlier_subjects, later_subjects] = [0, 1].map(|side| {
+        let exclusive = |filed: &Filed| {
+            subjects(&words(&filed.pair.claims[side].text)).into_iter().filter(|it| it.exclusive).collect()
+        };
+        pairs.iter().map(exclusive).collect::<Vec<Vec<_>>>()
+    });
+    let mut crossed = Vec::new();
+    for (own, Filed { fold, pair, .. }) in pairs.iter().enumerate() {
+        let is_unrelated = |&other: &usize| {
+            let is_like = |vector| earlier[other].cosine(vector) > MAY_BE_THE_SAME;
+            pairs[other].fold == *fold
+                && !is_like(&earlier[own])
+                && !is_like(&later[own])
+                && !earlier_subjects[other].iter().any(|subject| later_subjects[own].contains(subject))
+        };
+        let others: Vec<usize> = (0..pairs.len()).filter(is_unrelated).collect();
+        let mut chosen =
+            most_alike(&pair.claims[1].text, others.iter().map(|&other| (other, &earlier_terms[other])), 2);
+        chosen.extend(random.choice(&others));
+        // A withdrawal or a report is only ever met by a memory of the kind that it can close.
+        let of_same_kind = others.iter().filter(|&&other| pairs[other].pair.claims[0].kind == pair.claims[0].kind);
+        chosen.extend(random.choice(of_same_kind.collect::<Vec<_>>()));
+        for other in chosen {
+            let later =
+                if random.usize(..4) == 0 { misjudged(&pair.claims[1], random) } else { pair.claims[1].clone() };
+            crossed.push((Pair { label: None, claims: [pairs[other].pair.claims[0].clone(), later] }, *fold));
+        }
+    }
+    Ok(crossed)
+}
+
+/// The ordinary requests of the judge's corpus, each with the memory of the same file that is most like it.
+fn requests(corpus: &[Turn]) -> Result<Vec<(Pair, usize)>> {
+    const MAX_BYTES: usize = 160;
+    let mut pairs = Vec::new();
+    for turns in corpus.chunk_by(|one, next| one.file == next.file) {
+        let mut memories = Vec::new();
+        for (turn, mark) in turns.iter().flat_map(|turn| turn.marks.iter().map(move |mark| (turn, mark))) {
+            if let Label::Memory { kind, .. } = mark.label {
+                let text = &turn.said[mark.range.clone()];
+                memories.push((Claim { kind, ..claim(text, 1)? }, term_set(text)));
+            }
+        }
+        for turn in turns.iter().filter(|turn| turn.marks.is_empty()) {
+            for text in
+                sentences(&turn.said).into_iter().map(|range| &turn.said[range]).filter(|it| it.len() < MAX_BYTES)
+            {
+                let request = Claim { confidence: 0.0, ..claim(text, 2)? };
+                if ParsedClaim::new(&request, None, None).may_close() {
+                    let memory = most_alike(text, memories.iter().map(|(memory, terms)| (memory, terms)), 1).pop();
+                    let pair = memory.map(|memory| Pair { label: None, claims: [memory.clone(), request] });
+                    pairs.extend(pair.map(|pair| (pair, turn.file % MEMBERS)));
+                }
+            }
+        }
+    }
+    Ok(pairs)
+}
+
+fn term_set(text: &str) -> HashSet<String> {
+    terms(text).into_iter().filter(|term| term.chars().count() > 1).collect()
+}
+
+fn most_alike<'a, T>(text: &str, others: impl Iterator<Item = (T, &'a HashSet<String>)>, count: usize) -> Vec<T> {
+    let own = term_set(text);
+    let likeness = |terms: &HashSet<String>| own.intersection(terms).count() as f32 / (terms.len() + 2) as f32;
+    let mut alike: Vec<_> = others.map(|(other, terms)| (likeness(terms), other)).filter(|it| it.0 > 0.0).collect();
+    alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+    alike.into_iter().take(count).map(|(_, other)| other).collect()
+}

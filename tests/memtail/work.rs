@@ -138,6 +138,7 @@ fn the_log_lists_what_each_conversation_changed() {
     assert_eq!(entry["commits"], json!(["1a2b3c4 Store refunds"]));
     assert_eq!(log(&sandbox, &[]), ["refunds", "older"]);
     assert_eq!(log(&sandbox, &["--since", "5 days ago"]), ["refunds"]);
+    assert!(!log(&sandbox, &["--since", "Monday"]).contains(&"older".to_owned()));
     assert_eq!(log(&sandbox, &["--branch", "main"]), ["older"]);
     for file in ["mod.rs", "src/cart", &format!("{}/src/cart/mod.rs", sandbox.project("shop"))] {
         assert_eq!(log(&sandbox, &["--file", file]), ["older"], "{file}");

@@ -57,14 +57,18 @@ pub fn period_named(text: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>>
     if let Ok(moment) = text.trim().parse::<Timestamp>() {
         return Ok(moment..moment);
     }
-    // After "in", a month or a year is a date even on its own.
-    let text = format!("in {}", text::fold(text.trim()));
-    let period = match mentions(&text, now.date(), Tense::Past)[..] {
-        [Mention { ref words, period }] if words.start <= "in ".len() && words.end == text.len() => Some(period),
-        _ => None,
-    };
+    // After "in" a month or a year is a date even on its own, and after "on" a weekday.
+    let text = text::fold(text.trim());
+    let period = ["in ", "on "].into_iter().find_map(|lead| {
+        match mentions(&format!("{lead}{text}"), now.date(), Tense::Past)[..] {
+            [Mention { ref words, period }] if words.start <= lead.len() && words.end == lead.len() + text.len() => {
+                Some(period)
+            }
+            _ => None,
+        }
+    });
     period.and_then(|period| Some(midnight(period.start, now)?..midnight(period.end, now)?)).with_context(|| {
-        format!("{:?} is not a clear date; write it like 2025-03-14, May 2025, 3 days ago or 上个月", &text[3..])
+        format!("{text:?} is not a clear date; write it like 2025-03-14, May 2025, monday, 3 days ago or 上个月")
     })
 }
 

@@ -126,7 +126,10 @@ impl InstallArgs {
         let reboot = "Nothing restarts the daemon after a reboot: put `memtail start` in your login profile.";
         let earlier =
             "What was read of a left-out project before stays, until `memtail project exclude DIR` erases it.";
+        let reflect = "Type /reflect in a project's chat ($reflect in Codex), and your assistant turns the earlier \
+                       conversations there into notes. That spares you far more repeats than memtail does alone.";
         let advice = changing.iter().filter_map(|assistant| assistant.advice);
+        let advice = advice.chain((!changing.is_empty() && !histories.is_empty()).then_some(reflect));
         let mut advice = advice.chain((!has_systemd).then_some(reboot)).chain(had_read.then_some(earlier));
         advice.try_for_each(|advice| say!("- {advice}"))?;
         all_done(refused + failed)

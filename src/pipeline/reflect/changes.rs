@@ -97,7 +97,8 @@ impl<'a> Builder<'a> {
         // The judge may have taken a draft from a paste, so where a turn is cited, a draft vouches for nothing.
         let vouching: Vec<Known> =
             continued.iter().filter(|it| it.wording.is_note() || it.is_fixed || quotes.is_empty()).copied().collect();
-        let evidence = Evidence { quotes: &quotes, continued: texts(&vouching), replaced: texts(&replaced) };
+        let around = &self.basis.page.text_of_conversations(quotes.iter().map(|quote| quote.exchange));
+        let evidence = Evidence { around, quotes: &quotes, continued: texts(&vouching), replaced: texts(&replaced) };
         let support = evidence.check(&text, note.kind)?;
         match fixed {
             Some(fixed) => continued = vec![fixed],

@@ -12,7 +12,7 @@ use super::negation;
 use super::page::{Exchange, Page};
 use super::reply::Citation;
 use crate::domain::memory::{Flaw, Kind};
-use crate::language::subject::{self, Shape};
+use crate::language::subject::{self, Shape, Word};
 use crate::language::text;
 use crate::models::judge;
 
@@ -96,6 +96,8 @@ pub struct Evidence<'a> {
     /// The memories that it continues, and those that it replaces.
     pub continued: Vec<&'a str>,
     pub replaced: Vec<&'a str>,
+    /// All that was shown of the cited conversations, where a note may find the full name of a file.
+    pub around: &'a str,
 }
 
 /// How far a note that has passed may be taken.
@@ -118,12 +120,17 @@ impl Evidence<'_> {
         let folded = text::fold(note).replace('’', "'");
 
         let words = subject::words(note);
-        let mut literals = words.iter().filter(|word| word.shape == Shape::Number || word.shape.is_code());
+        // "One" and "two" are as often grammar as they are numbers.
+        let is_count = |word: &Word| matches!(&*word.text, "1" | "2") && note[word.range.clone()] != word.text;
+        let mut literals =
+            words.iter().filter(|word| word.shape == Shape::Number && !is_count(word) || word.shape.is_code());
+        let around = all.clone() + &text::fold(self.around);
         let known: HashSet<String> = subject::words(&all).into_iter().map(|word| word.text).collect();
-        let is_known = |literal: &str| known.contains(literal) || pieces(literal).all(|piece| has_piece(&all, piece));
-        if !literals.all(|word| is_known(&word.text))
-            || !DANGEROUS.find_iter(&folded).all(|found| has_piece(&typed, found.as_str()))
-        {
+        let is_known = |word: &Word| {
+            let source = if word.shape == Shape::Number { &all } else { &around };
+            known.contains(&word.text) || pieces(&word.text).all(|piece| has_piece(source, piece))
+        };
+        if !literals.all(is_known) || !DANGEROUS.find_iter(&folded).all(|found| has_piece(&typed, found.as_str())) {
             return Err(Flaw::Invented);
         }
         let only_accepted = share(note, &own) < MIN_OWN_SUPPORT;
@@ -170,7 +177,7 @@ fn has_piece(text: &str, piece: &str) -> bool {
 pub fn share(text: &str, source: &str) -> f32 {
     let known: HashSet<String> = content_keys(source).into_iter().collect();
     let (source, words) = (text::fold(source), subject::words(text));
-    let found = |word: &subject::Word| match word.text.chars().filter(|&it| text::is_han(it)).count() {
+    let found = |word: &Word| match word.text.chars().filter(|&it| text::is_han(it)).count() {
         _ if known.contains(&word.key()) => 1.0,
         0 => f32::from(word.text.len() > 4 && known.iter().any(|it| strsim::damerau_levenshtein(it, &word.key()) == 1)),
         characters => word.text.chars().filter(|&it| source.contains(it)).count() as f32 / characters as f32,

@@ -62,8 +62,8 @@ pub fn of(
     let Some(last) = asked.map(|&(_, key)| store.turn(key)).transpose()?.flatten() else { return Ok(None) };
     let (last, old) = (&last.turn, store.outline(&last.turn.session)?);
 
-    let exchanges = page.exchanges.iter().filter(|exchange| exchange.turn.session == last.session);
-    let mut source: String = exchanges.map(|it| format!("{}\n{}\n", it.reply_end(), it.said())).collect();
+    let mut source =
+        page.text_of_conversations(page.exchanges.iter().filter(|it| it.turn.session == last.session)) + "\n";
     source += tail(&last.text, LAST_REPLY_BYTES);
     source.extend(old.iter().flat_map(|old| old.summary.lines()).map(|line| format!("\n{line}")));
     let line = |text: &String| {

@@ -103,6 +103,13 @@ impl Page {
         conversations
     }
 
+    /// What is sent of the conversations that these exchanges are in.
+    pub fn text_of_conversations<'a>(&self, cited: impl Iterator<Item = &'a Exchange>) -> String {
+        let sessions: Vec<&String> = cited.map(|exchange| &exchange.turn.session).collect();
+        let within = self.exchanges.iter().filter(|exchange| sessions.contains(&&exchange.turn.session));
+        within.map(|exchange| format!("\n{}\n{}", exchange.reply_end(), exchange.said())).collect()
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = Id> {
         self.exchanges.iter().map(|exchange| exchange.turn.key).chain(self.courtesies.iter().copied())
     }

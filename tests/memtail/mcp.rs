@@ -11,15 +11,22 @@ use crate::support::{Daemon, Sandbox};
 struct Session {
     server: Daemon,
     replies: Lines<BufReader<ChildStdout>>,
+    /// The folder that the client has open.
+    root: Option<String>,
 }
 
 impl Session {
     fn in_shop(sandbox: &Sandbox) -> Self {
+        Self::start(sandbox, &sandbox.project("shop"), None)
+    }
+
+    fn start(sandbox: &Sandbox, folder: &str, root: Option<String>) -> Self {
+        let capabilities = if root.is_some() { json!({"roots": {}}) } else { json!({}) };
         let mut command = sandbox.command(&["mcp"]);
-        let server = command.current_dir(sandbox.project("shop")).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let server = command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = Daemon(server.spawn().unwrap());
-        let mut session = Self { replies: BufReader::new(server.0.stdout.take().unwrap()).lines(), server };
-        let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let mut session = Self { replies: BufReader::new(server.0.stdout.take().unwrap()).lines(), server, root };
+        let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": {"name": "test", "version": "1"}});
         assert_eq!(session.ask("initialize", greeting)["serverInfo"]["name"], "memtail");
         session.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         session
@@ -31,7 +38,14 @@ impl Session {
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}));
-        serde_json::from_str::<Value>(&self.replies.next().unwrap().unwrap()).unwrap()["result"].take()
+        loop {
+            let mut message: Value = serde_json::from_str(&self.replies.next().unwrap().unwrap()).unwrap();
+            if message["method"] != "roots/list" {
+                return message["result"].take();
+            }
+            let roots = json!([{"uri": format!("file://{}", self.root.as_ref().unwrap().replace(' ', "%20"))}]);
+            self.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": {"roots": roots}}));
+        }
     }
 
     /// The tool's text, after "error: " if it failed.
@@ -145,4 +159,17 @@ fn an_assistant_reflects_only_when_the_user_asks_and_only_on_its_own_conversatio
     assert!(session.call("reflect", json!({})).contains("zeppelin"));
     sandbox.chat("shop", "now", 0, &["> Reading.", "never mind, fix the footer"]);
     assert!(session.call("reflect", json!({})).contains("error: the user has not asked"));
+}
+
+#[test]
+fn a_server_that_is_started_in_no_project_takes_the_clients_root() {
+    let sandbox = Sandbox::new();
+    let shop = sandbox.project("my shop");
+    sandbox.run(&["remember", "--project", &shop, "The staging database is on port 6543."]);
+    assert!(Session::start(&sandbox, "/", Some(shop)).call("recall", json!({"query": "staging"})).contains("6543"));
+
+    let mut session = Session::start(&sandbox, sandbox.home.to_str().unwrap(), None);
+    assert!(!session.call("recall", json!({"query": "staging"})).contains("6543"));
+    session.call("remember", json!({"text": "The invoices are due on the ninth."}));
+    assert_eq!(sandbox.memory("ninth")["project"], "chat:mcp");
 }

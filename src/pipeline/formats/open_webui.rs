@@ -4,6 +4,7 @@ use super::transcript::Identity;
 use super::tree::{self, Node};
 use super::{Format, Json, Transcript, time, words};
 use crate::base::id::Id;
+use crate::domain::cursor::Flaw;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -33,7 +34,11 @@ fn read(record: &Json, transcript: &mut Transcript) {
             "user" => (Speaker::User, text),
             // Reasoning, tool calls and code that was run are folded into these.
             "assistant" => (Speaker::Assistant, words::without_elements(text, &["details"])),
-            _ => continue,
+            "system" | "tool" => continue,
+            _ => {
+                transcript.flaw = Some(Flaw::UnknownRole);
+                continue;
+            }
         };
         transcript.date(&message["timestamp"]);
         // A message that is corrected in place keeps its id, so its words count too.

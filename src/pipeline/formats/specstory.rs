@@ -68,7 +68,7 @@ fn read(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) {
             if ticks >= fence.max(3) && !line.trim_start()[ticks..].contains('`') {
                 fence = if fence == 0 { ticks } else { 0 };
             }
-            said.extend([&line, "\n"]);
+            said.extend([line.trim_end(), "\n"]);
         }
     }
     say(heading.as_deref(), &said, transcript);

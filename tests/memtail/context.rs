@@ -24,7 +24,7 @@ impl Sandbox {
     }
 
     fn scope(&self, project: &str) -> Scope {
-        Scope::of(Some(Project::named(&self.project(project))), None)
+        Scope::of(Some(Project::stored(self.project(project))), None)
     }
 
     fn brief(&self, session: &str, prompt: &str) -> String {

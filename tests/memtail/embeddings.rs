@@ -205,3 +205,24 @@ fn real_models_find_a_turn_by_its_meaning() {
     sandbox.catch_up();
     assert_eq!(found(&sandbox, &["dog ate shoes"]), [texts[1]]);
 }
+
+#[test]
+fn the_download_goes_through_a_socks_proxy() {
+    use std::io::{Read, Write};
+
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("socks5h://{}", proxy.local_addr().unwrap());
+    let sandbox = Sandbox::new().with_env("HF_ENDPOINT", "http://models.invalid").with_env("ALL_PROXY", address);
+    let (sender, requests) = std::sync::mpsc::channel();
+    // It accepts the greeting, notes which host is asked for, and hangs up.
+    std::thread::spawn(move || {
+        for mut client in proxy.incoming().flatten() {
+            let mut bytes = [0; 256];
+            _ = client.read(&mut bytes).and_then(|_| client.write_all(&[5, 0])).and_then(|()| client.read(&mut bytes));
+            _ = sender.send(String::from_utf8_lossy(&bytes).into_owned());
+        }
+    });
+    sandbox.chat("shop", "a", 1, &["We always use pnpm."]);
+    sandbox.catch_up();
+    assert!(requests.try_iter().any(|request| request.contains("models.invalid")));
+}

@@ -71,14 +71,6 @@ impl Project {
         self.0.strip_prefix(NO_FOLDER)
     }
 
-    /// By its path alone.
-    pub fn named(name: &str) -> Self {
-        if Self::is_folderless_name(name) {
-            return Self(name.to_owned());
-        }
-        Self::of_folder(&std::path::absolute(name).unwrap_or_else(|_| name.into()))
-    }
-
     /// A project exactly as it was resolved earlier: its folder may be gone by now.
     pub fn stored(name: String) -> Self {
         Self(name)

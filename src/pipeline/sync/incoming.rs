@@ -1,12 +1,13 @@
 //! Takes in what a remote has. None of it is trusted: each record is checked, redacted, and kept within its project.
 
+use crate::base::clock;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::places::Places;
-use super::shared::{Rejection, Shared, SharedAction, SharedChange, SharedClaim, teammate};
+use super::shared::{PlayTime, Rejection, Shared, SharedAction, SharedChange, SharedClaim, teammate};
 use super::{forgotten, restored};
 use crate::app::App;
 use crate::base::id::Id;
@@ -75,6 +76,12 @@ impl Incoming<'_> {
         let actions = self.shared.actions.values().filter(|action| !done.contains(&action.id));
         records.actions.extend(actions.filter_map(|action| self.action(action, &reachable, &redactor)));
 
+        let is_named = |id: &Id| reachable.contains(id) || self.shared.actions.contains_key(id);
+        let is_earlier = |it: &&PlayTime| {
+            let ours = snapshot.records.redated.get(&it.id).copied().unwrap_or_else(clock::now);
+            is_named(&it.id) && (Timestamp::UNIX_EPOCH..ours).contains(&it.time)
+        };
+        let times: Vec<&PlayTime> = self.shared.times.values().filter(is_earlier).collect();
         let edits = restored::make_up_for(app, &snapshot, &records, &links)?;
 
         let claims = app.store.write_durably(|store| {
@@ -89,7 +96,8 @@ impl Incoming<'_> {
                 store.pin_claim(claim.id)?;
             }
             records.actions.iter().try_for_each(|action| store.add_action(action))?;
-            store.add_records(&edits)?;
+            times.iter().try_for_each(|it| store.redate(it.id, it.time))?;
+ store.add_records(&edits)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
             Ok(records.claims.iter().filter(|claim| !claim.text.is_empty()).count() as u64)
         })?;

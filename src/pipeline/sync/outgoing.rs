@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::approval::{self, Clearance, Team};
 use super::git::Changes;
 use super::places::Places;
-use super::shared::{self, Forgotten, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld};
+use super::shared::{self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
@@ -53,6 +53,12 @@ impl Outgoing<'_> {
         }
         for action in records.actions.iter().filter(|action| !self.shared.actions.contains_key(&action.id)) {
             self.action(action, &present).map_or(Ok(()), |action| shared::add(&mut offer.changes, &action))?;
+        }
+        for (&id, &time) in &records.redated {
+            let is_shared = present.contains(&id) || self.shared.actions.contains_key(&id) || offer.changes.contains_key(&SharedAction::path_of(&id.to_string()));
+            if is_shared && self.shared.times.get(&id).is_none_or(|theirs| time < theirs.time) {
+                shared::add(&mut offer.changes, &PlayTime { id, time })?;
+            }
         }
         if self.team.is_none() {
             for &id in &self.app.store.approvals()?.withheld {

@@ -1,7 +1,7 @@
 //! What a remote holds: one small JSON file for each record, named by its id.
 //!
-//! A file never changes, except that a claim that went without its words can get them later. So two copies can only
-//! add the same file or different ones, and their union is the same in any order.
+//! A file changes only in one direction: a claim that went without its words can get them, and a time to play it at
+//! can become earlier. So what two copies add comes to the same in any order.
 
 use std::collections::BTreeMap;
 
@@ -110,6 +110,14 @@ pub struct Withheld {
     pub id: Id,
 }
 
+/// When to play a claim or action that was dated in the future. Copies notice that at different times, and the
+/// earliest counts for all.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlayTime {
+    pub id: Id,
+    pub time: Timestamp,
+}
+
 pub trait SharedRecord: Serialize + DeserializeOwned {
     const FOLDER: &str;
     type Key: Ord;
@@ -118,9 +126,12 @@ pub trait SharedRecord: Serialize + DeserializeOwned {
 
     fn name(&self) -> String;
 
-    /// Spread over folders, so that a commit rewrites only small trees.
     fn path(&self) -> String {
-        let name = self.name();
+        Self::path_of(&self.name())
+    }
+
+    /// Spread over folders, so that a commit rewrites only small trees.
+    fn path_of(name: &str) -> String {
         format!("{}/{}/{name}.json", Self::FOLDER, &name[..2])
     }
 }
@@ -142,7 +153,7 @@ macro_rules! named_by_id {
     };
 }
 
-named_by_id!(SharedClaim: "claims", SharedAction: "actions", Forgotten: "forgotten", Withheld: "withheld");
+named_by_id!(SharedClaim: "claims", SharedAction: "actions", Forgotten: "forgotten", Withheld: "withheld", PlayTime: "times");
 
 impl SharedRecord for Link {
     const FOLDER: &str = "links";
@@ -164,6 +175,7 @@ pub struct Shared {
     pub actions: BTreeMap<Id, SharedAction>,
     pub forgotten: BTreeMap<Id, Forgotten>,
     pub withheld: BTreeMap<Id, Withheld>,
+ pub times: BTreeMap<Id, PlayTime>,
     /// How many files are too large, malformed, or under another record's name.
     pub unreadable: u64,
 }
@@ -184,8 +196,8 @@ impl Shared {
         let mut unreadable = 0;
         let (claims, links) = (records(files, &mut unreadable), records(files, &mut unreadable));
         let (actions, forgotten) = (records(files, &mut unreadable), records(files, &mut unreadable));
-        let withheld = records(files, &mut unreadable);
-        Ok(Self { claims, links, actions, forgotten, withheld, unreadable })
+        let (withheld, times) = (records(files, &mut unreadable), records(files, &mut unreadable));
+        Ok(Self { claims, links, actions, forgotten, withheld, times, unreadable })
     }
 }
 

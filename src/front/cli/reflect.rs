@@ -55,7 +55,8 @@ pub struct ReflectArgs {
 
 impl ReflectArgs {
     pub fn run(self, main: &Client) -> Result<()> {
-        let project = (!self.all_projects).then(|| main.project_named(self.project.as_deref().unwrap_or("."))).transpose()?;
+        let project =
+            (!self.all_projects).then(|| main.project_named(self.project.as_deref().unwrap_or("."))).transpose()?;
         let stores = match &project {
             Some(project) => vec![main.for_project(project)?],
             None => [Client::new(main.paths().clone())].into_iter().chain(main.own_stores()?).collect(),

@@ -1,6 +1,5 @@
 //! Takes in what a remote has. None of it is trusted: each record is checked, redacted, and kept within its project.
 
-use crate::base::clock;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
@@ -10,6 +9,7 @@ use super::places::Places;
 use super::shared::{PlayTime, Rejection, Shared, SharedAction, SharedChange, SharedClaim, teammate};
 use super::{forgotten, restored};
 use crate::app::App;
+use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Action, Author, Change, Claim, Kind, Link, Origin, Patch, Reach, Records, Relation};
 use crate::language::text;
@@ -97,7 +97,7 @@ impl Incoming<'_> {
             }
             records.actions.iter().try_for_each(|action| store.add_action(action))?;
             times.iter().try_for_each(|it| store.redate(it.id, it.time))?;
- store.add_records(&edits)?;
+            store.add_records(&edits)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
             Ok(records.claims.iter().filter(|claim| !claim.text.is_empty()).count() as u64)
         })?;

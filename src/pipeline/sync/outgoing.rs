@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::approval::{self, Clearance, Team};
 use super::git::Changes;
 use super::places::Places;
-use super::shared::{self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld};
+use super::shared::{
+    self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld,
+};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
@@ -55,7 +57,9 @@ impl Outgoing<'_> {
             self.action(action, &present).map_or(Ok(()), |action| shared::add(&mut offer.changes, &action))?;
         }
         for (&id, &time) in &records.redated {
-            let is_shared = present.contains(&id) || self.shared.actions.contains_key(&id) || offer.changes.contains_key(&SharedAction::path_of(&id.to_string()));
+            let is_shared = present.contains(&id)
+                || self.shared.actions.contains_key(&id)
+                || offer.changes.contains_key(&SharedAction::path_of(&id.to_string()));
             if is_shared && self.shared.times.get(&id).is_none_or(|theirs| time < theirs.time) {
                 shared::add(&mut offer.changes, &PlayTime { id, time })?;
             }

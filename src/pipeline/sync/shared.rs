@@ -175,7 +175,7 @@ pub struct Shared {
     pub actions: BTreeMap<Id, SharedAction>,
     pub forgotten: BTreeMap<Id, Forgotten>,
     pub withheld: BTreeMap<Id, Withheld>,
- pub times: BTreeMap<Id, PlayTime>,
+    pub times: BTreeMap<Id, PlayTime>,
     /// How many files are too large, malformed, or under another record's name.
     pub unreadable: u64,
 }

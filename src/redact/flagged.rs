@@ -1,43 +1,19 @@
-//! Secrets that no rule finds, but that were pointed out once. Only a salted hash of each is kept.
+//! The secrets that a language model flagged in store format 1. Tombstones keep a salted hash of each.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::MASK;
-use super::shapes::{self, Shape};
 use crate::base::id::Id;
-use crate::language::text;
-
-/// Words that say that a secret is near, and how many bytes before or after it they may stand.
-static CUE: LazyLock<Regex> = LazyLock::new(|| {
-    let english = "keys?|tokens?|secrets?|pass(?:word|code|phrase)?s?|pwd?|creds|credentials?|auth|unlocks?|pin|wi-?fi|\
-        (?:log|sign|get|let)s?[ -]?(?:me |you )?in";
-    Regex::new(&format!("(?:^|[^a-z])(?:{english})(?:$|[^a-z])|密码|密钥|秘钥|口令|令牌|凭证|凭据|登录|解锁|暗号"))
-        .expect("the tests run it")
-});
-const CUE_DISTANCE: usize = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KnownSecret {
+pub struct FlaggedSecret {
     salt: Id,
     bytes: usize,
     hash: Id,
 }
 
-impl KnownSecret {
-    /// `None` unless it stands in the text as a word of its own, and has the shape and the company of a secret.
-    /// Masking can't be undone, and whoever pointed at it may be wrong.
-    pub fn in_text(secret: &str, text: &str) -> Option<Self> {
-        let salt = Id::random();
-        let known = Self { salt, bytes: secret.len(), hash: salt.salting(secret.as_bytes()) };
-        let is_one_word = (6..=200).contains(&secret.len()) && secret.bytes().all(|byte| byte.is_ascii_graphic());
-        let is_secret = |place: Range<usize>| looks_secret(secret, has_cue_near(text, place));
-        (is_one_word && !secret.contains(MASK) && known.find(text).any(is_secret)).then_some(known)
-    }
-
+impl FlaggedSecret {
     pub fn id(&self) -> Id {
         self.hash
     }
@@ -58,60 +34,15 @@ impl KnownSecret {
     }
 }
 
-fn looks_secret(secret: &str, has_cue: bool) -> bool {
-    let has = |class: fn(&char) -> bool| secret.chars().any(|character| class(&character));
-    // Commits, checksums and UUIDs are random too, and so are the ends of many addresses.
-    let is_hex = secret.chars().all(|character| character.is_ascii_hexdigit() || character == '-');
-    let is_a_place = secret.split_once('.').is_some_and(|(_, rest)| rest.contains('/')) || is_a_dotted_name(secret);
-    let is_random =
-        secret.len() >= 16 && shapes::is_token(secret) && has(char::is_ascii_uppercase) && has(char::is_ascii_digit);
-    // A name with a number on its end, as `postgres16` or `eu-west-1`, is far more often a name.
-    let stem = secret.trim_end_matches(|character: char| character.is_ascii_digit());
-    let is_a_numbered_name = secret.len() - stem.len() < 4
-        && stem.chars().all(|character| character.is_ascii_alphabetic() || "-_".contains(character));
-    let is_a_password = has(char::is_ascii_alphabetic) && shapes::of(secret) >= Shape::Weak && !is_a_numbered_name;
-    shapes::of(secret) != Shape::StandIn
-        && !is_a_place
-        && if has_cue { is_a_password || is_random } else { is_random && !is_hex }
-}
-
-/// A file, a host or a mail address.
-fn is_a_dotted_name(word: &str) -> bool {
-    word.rsplit_once('.')
-        .is_some_and(|(_, end)| (1..=8).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase()))
-}
-
-fn has_cue_near(text: &str, place: Range<usize>) -> bool {
-    let before = &text[text.ceil_char_boundary(place.start.saturating_sub(CUE_DISTANCE))..place.start];
-    let after = &text[place.end..text.floor_char_boundary(place.end + CUE_DISTANCE)];
-    CUE.is_match(&text::fold(&format!("{before} {after}")))
-}
-
 #[cfg(test)]
 mod tests {
-    use super::KnownSecret;
+    use super::FlaggedSecret;
+    use crate::base::id::Id;
+    use crate::redact::Redactor;
 
     #[test]
-    fn only_what_looks_like_a_secret_can_be_pointed_out() {
-        for (secret, text, is_one) in [
-            ("Tr0ub4dor&3x", "to unlock the vault type Tr0ub4dor&3x twice", true),
-            ("otter2024", "you log in with otter2024.", true),
-            ("h7Kp!zz9", "解锁用h7Kp!zz9就行", true),
-            ("q8Zr2LmX9vB4nT7kW1", "try q8Zr2LmX9vB4nT7kW1 there", true),
-            ("q8Zr2LmX9vB4nT7kW1", "it isn't in this text", false),
-            ("8Zr2LmX9vB4nT7kW1", "the key is like q8Zr2LmX9vB4nT7kW1", false),
-            ("otter2024", "the otter2024 branch passes, see the log", false),
-            ("postgres16", "the password lives in postgres16", false),
-            ("eu-west-1", "the key is in eu-west-1", false),
-            ("database", "the database password", false),
-            ("two words1", "password two words1", false),
-            ("20240915", "the token expired 20240915", false),
-            ("auth2.config.ts", "the token is read in auth2.config.ts", false),
-            ("ann7@example.com", "log in as ann7@example.com", false),
-            ("9f2c1e7ab34d5f60c8e1", "revert 9f2c1e7ab34d5f60c8e1", false),
-            ("$DEPLOY_KEY2", "the key is $DEPLOY_KEY2", false),
-        ] {
-            assert_eq!(KnownSecret::in_text(secret, text).is_some(), is_one, "{secret} in {text}");
-        }
+    fn a_flagged_secret_is_still_masked() {
+        let flagged = FlaggedSecret { salt: Id(7), bytes: 6, hash: Id(7).salting(b"otter9") };
+        assert_eq!(&*Redactor::default().knowing([flagged]).redact("otter9, not otter99"), "[REDACTED], not otter99");
     }
 }

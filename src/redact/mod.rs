@@ -1,6 +1,6 @@
 //! Takes secrets out of text before anything stores, embeds, logs or sends it.
 //!
-//! A secret is found by its own form ([`rules`]), by one of the [`labels`] near it ([`assignments`] in files and code,
+//! A secret is found by its own form ([`rules`], [`unlabelled`]), by one of the [`labels`] near it ([`assignments`] in files and code,
 //! [`prose`] in sentences), by a pattern of the user's, or by having been found before ([`known`]). The surer a label
 //! is, the less the value's [shape](shapes) has to look like a secret.
 
@@ -9,6 +9,7 @@ mod checksums;
 mod flagged;
 mod known;
 mod labels;
+mod pointed_out;
 mod prose;
 mod rules;
 mod shapes;
@@ -25,7 +26,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use self::flagged::KnownSecret;
+pub use self::flagged::FlaggedSecret;
 pub use self::known::{Ambiguity, KnownSecrets, Secret};
 
 /// What stands where a secret was.
@@ -82,7 +83,7 @@ impl fmt::Display for Redacted {
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
     own_patterns: Vec<Regex>,
-    flagged: Vec<KnownSecret>,
+    flagged: Vec<FlaggedSecret>,
     known: Arc<KnownSecrets>,
 }
 
@@ -94,8 +95,15 @@ impl Redactor {
         Ok(Self { own_patterns: own_patterns.iter().map(compile).collect::<Result<_>>()?, ..Self::default() })
     }
 
-    pub fn knowing(&self, more: impl IntoIterator<Item = KnownSecret>) -> Self {
+    pub fn knowing(&self, more: impl IntoIterator<Item = FlaggedSecret>) -> Self {
         Self { flagged: self.flagged.iter().copied().chain(more).collect(), ..self.clone() }
+    }
+
+    /// One that masks these as well.
+    pub fn also_masking(&self, secrets: &[Secret]) -> Self {
+        let mut known = KnownSecrets::clone(&self.known);
+        secrets.iter().for_each(|secret| known.add(secret));
+        self.clone().with_known(known.into())
     }
 
     pub fn with_known(self, known: Arc<KnownSecrets>) -> Self {

@@ -1,6 +1,6 @@
 //! Pausing capture, and keeping projects out or apart.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -10,6 +10,7 @@ use super::{Operation, Service};
 use crate::base::clock;
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::Project;
+use crate::pipeline::maintain::transfer;
 
 /// Changes a boundary, and returns them all.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,9 +24,17 @@ pub enum SetBoundary {
     Exclude {
         project: Project,
     },
-    /// Undoes `Exclude` and `Separate`.
+    /// Undoes `Exclude` and `Separate`, and takes in what the project's own store holds.
     Include {
         project: Project,
+        /// Its own store is gone for good.
+        #[serde(default)]
+        without_store: bool,
+    },
+    /// Copies a project from the store in another data folder, with what was forgotten of it.
+    TakeIn {
+        project: Project,
+        from: PathBuf,
     },
     /// Leaves the project to the store in this data folder.
     Separate {
@@ -56,12 +65,21 @@ impl Operation for SetBoundary {
             let is_unused = !store.has_boundaries() && store.read(|store| store.turn_count())? == 0;
             ensure!(is_its_own || is_unused, "{} holds another store already", service.app.paths.data.display());
         }
+        if let Self::TakeIn { project, from } = &self {
+            service.take_in(project, from)?;
+        } else if let Self::Include { project, without_store: false } = &self
+            && let Some(folder) = store.boundaries()?.separate.get(project)
+        {
+            transfer::check_open(project, folder)?;
+            service.take_in(project, folder)?;
+        }
         service.with_stages_paused(|| {
             store.change_boundaries(|boundaries| match self {
                 Self::Pause { until } => boundaries.pauses.begin(now, until.unwrap_or(Timestamp::MAX), latest),
                 Self::Resume => boundaries.pauses.resume(now),
                 Self::Exclude { project } => _ = boundaries.excluded.insert(project),
-                Self::Include { project } => {
+                Self::TakeIn { .. } => {}
+                Self::Include { project, .. } => {
                     boundaries.excluded.remove(&project);
                     boundaries.separate.remove(&project);
                 }
@@ -76,5 +94,15 @@ impl Operation for SetBoundary {
         })?;
         store.boundaries()?.projects().try_for_each(|project| service.app.note_project(project))?;
         Ok((*store.boundaries()?).clone())
+    }
+}
+
+impl Service {
+    fn take_in(&self, project: &Project, from: &Path) -> Result<()> {
+        ensure!(from.is_absolute() && from != self.app.paths.data, "name another data folder, by its absolute path");
+        self.drain(&self.stages.recovery)?;
+        self.with_stages_paused(|| transfer::take_in(&self.app, project, from))?;
+        self.drain(&self.stages.erasing)?;
+        self.distil_unless_daemon()
     }
 }

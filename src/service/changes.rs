@@ -43,9 +43,13 @@ impl Operation for Remember {
     fn run(self, service: &Service) -> Result<Remembered> {
         let app = &service.app;
         let (redactor, scope) = (app.redactor(), app.resolve_scope(self.scope));
-        Gate::new(app)?.check(scope.project.as_ref(), clock::now())?;
+        let gate = Gate::new(app)?;
+        gate.check(scope.project.as_ref(), clock::now())?;
+        // A memory that holds everywhere no longer says where it is from, and would leave the machine.
+        let is_widened_by_user = self.reach.is_some() && self.author == Author::User;
+        let local_only = scope.project.clone().filter(|project| !gate.may_send_from(project) && !is_widened_by_user);
         let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
-        claim.project = self.reach.map_or(claim.project, Reach::into_project);
+        claim.project = local_only.or(self.reach.map_or(claim.project, Reach::into_project));
         claim.kind = self.kind.unwrap_or(claim.kind);
         claim.tags = self.tags.map_or(Ok(claim.tags), |tags| direct::checked_tags(&tags, &redactor))?;
         (claim.role, claim.author) = (scope.role, self.author);

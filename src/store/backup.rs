@@ -88,6 +88,14 @@ impl Store {
         })
     }
 
+    /// Writes some of the records, without the side files.
+    pub fn back_up_records(&self, path: &Path, keep: impl Fn(&Record) -> bool) -> Result<()> {
+        let extent = Extent::Everything;
+        write(path, BackupHeader { memtail_backup: FORMAT, time: clock::now(), extent }, |add| {
+            self.read(|store| store.back_up(extent, &mut |record| if keep(&record) { add(record) } else { Ok(()) }))
+        })
+    }
+
     /// Adds one to the automatic backups.
     pub fn back_up_automatically(&self) -> Result<PathBuf> {
         let folder = self.folder.join(BACKUPS);

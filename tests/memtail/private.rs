@@ -155,3 +155,11 @@ fn a_new_pattern_reaches_tags_and_no_escape_sequence_is_stored() {
     assert_eq!(sandbox.said(), ["Remember that we indent with tabs."]);
     assert!(sandbox.active().contains(&"The outage report is late".to_owned()));
 }
+
+#[test]
+fn what_is_remembered_in_a_local_only_project_stays_in_it() {
+    let sandbox = Sandbox::new();
+    sandbox.settings("[projects.'~/code/bank']\nlocal_only = true");
+    sandbox.run(&["remember", "--project", &sandbox.project("bank"), "I am allergic to peanuts"]);
+    assert_eq!(sandbox.memory("peanuts")["project"], sandbox.project("bank"));
+}

@@ -13,7 +13,7 @@ use crate::domain::memory::{Action, Change, Claim};
 use crate::domain::project::Project;
 use crate::domain::turn::Turn;
 use crate::language::text;
-use crate::redact::{KnownSecret, Redacted};
+use crate::redact::{FlaggedSecret, Redacted};
 
 /// What stands where a forgotten sentence was.
 pub const BLANK: &str = "[forgotten]";
@@ -53,9 +53,9 @@ pub struct Tombstone {
     /// Whether its claims went in a purge on another of the user's machines.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub purged_elsewhere: bool,
-    /// Masked wherever and whenever they stand.
+    /// Masked wherever and whenever they stand. Only store format 1 wrote any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub secrets: Vec<KnownSecret>,
+    pub secrets: Vec<FlaggedSecret>,
 }
 
 impl Tombstone {
@@ -207,6 +207,13 @@ impl Tombstones {
         ahead.for_each(|tombstone| tombstone.spare_the_present(now));
     }
 
+    /// Empties some. They keep their ids, so that restoring a backup doesn't bring them back.
+    pub fn lift(&mut self, is_lifted: impl Fn(&Tombstone) -> bool) {
+        let emptied =
+            |old: Tombstone| if is_lifted(&old) { Tombstone { id: old.id, ..Tombstone::default() } } else { old };
+        *self = std::mem::take(&mut self.all).into_iter().map(emptied).collect::<Vec<_>>().into();
+    }
+
     pub fn all(&self) -> &[Tombstone] {
         &self.all
     }
@@ -219,7 +226,7 @@ impl Tombstones {
         self.by_turn.contains_key(&key)
     }
 
-    pub fn secrets(&self) -> impl Iterator<Item = KnownSecret> {
+    pub fn secrets(&self) -> impl Iterator<Item = FlaggedSecret> {
         self.all.iter().flat_map(|tombstone| &tombstone.secrets).copied()
     }
 

@@ -47,7 +47,13 @@ pub enum ProjectCommand {
         purging: Purging,
     },
     /// Undo `project exclude` or `project separate`
-    Include(Which),
+    Include {
+        #[command(flatten)]
+        which: Which,
+        /// Go on although the project's own store is gone for good
+        #[arg(long)]
+        without_store: bool,
+    },
     /// Give all that is stored of a project to another, as after renaming a folder that is not in Git
     Move {
         /// The project's old folder, or its name as `list` shows it
@@ -110,7 +116,9 @@ impl ProjectCommand {
                 separate(client, project.clone(), &store)?;
                 purging.offer(project, |request| progress::call(client, request.clone()))
             }
-            Self::Include(which) => include(client, client.project_or_path(which.name())?),
+            Self::Include { which, without_store } => {
+                include(client, client.project_or_path(which.name())?, without_store)
+            }
             Self::Move { old, new } => move_project(client, &old, &new),
         }
     }
@@ -149,24 +157,37 @@ fn separate(client: &Client, project: Project, store: &Path) -> Result<()> {
         "a project's own store needs an empty folder outside {}",
         main.display()
     );
+    let take_in =
+        |from: &PathBuf| progress::call(&own, SetBoundary::TakeIn { project: project.clone(), from: from.clone() });
+    let present_store = client.for_project(&project)?.paths().data.clone();
     own.call(SetBoundary::Dedicate { boundaries: Store::new(main).boundaries()?.for_own_store(&project) })?;
+    // Before the new store reads a transcript, it has to know what was forgotten.
+    if present_store != data {
+        take_in(&present_store)?;
+    }
     client.call(SetBoundary::Separate { project: project.clone(), store: data.clone() })?;
+    // The main store may have stored more meanwhile.
+    take_in(main)?;
     control::reload(client.paths())?;
     say!(
-        "{} now has its own store in {}, which reads its transcripts afresh.",
+        "{} now has its own store in {}, with its conversations and memories.",
         one_line(project.as_str()),
         data.display()
     )
 }
 
-fn include(client: &Client, project: Project) -> Result<()> {
-    let boundaries = client.call(SetBoundary::Include { project: project.clone() })?;
+fn include(client: &Client, project: Project, without_store: bool) -> Result<()> {
+    let own_store = Store::new(&client.paths().data).boundaries()?.separate.get(&project).cloned();
+    let boundaries = client.call(SetBoundary::Include { project: project.clone(), without_store })?;
     client.own_stores()?;
     control::reload(client.paths())?;
     ensure!(
         boundaries.admit(&project),
         "a folder above it is excluded or separate; `memtail project list` shows which"
     );
+    if let Some(folder) = own_store.filter(|_| !without_store) {
+        say!("Its own store is in the main one now. {} is no longer used, and you can delete it.", folder.display())?;
+    }
     say!("{} is read again, earlier conversations too, apart from what was erased.", one_line(project.as_str()))
 }
 

@@ -42,6 +42,9 @@ struct Admission<'a> {
     admitted: Admitted,
     /// By session, the place in `admitted` of the last thing that the user or the assistant said.
     last_said: HashMap<String, usize>,
+    /// [`Withheld::is_being_answered`](crate::app::withheld::Withheld) as these messages have it, since another thread
+    /// may be reading another file of the same conversation.
+    is_being_answered: HashMap<String, bool>,
 }
 
 impl Gate<'_> {
@@ -54,6 +57,7 @@ impl Gate<'_> {
             tombstones: self.app.store.tombstones()?,
             admitted: Admitted::default(),
             last_said: HashMap::new(),
+            is_being_answered: HashMap::new(),
         };
         messages.into_iter().try_for_each(|message| admission.add(message))?;
         titles.into_iter().try_for_each(|title| admission.add_title(title))?;
@@ -132,11 +136,13 @@ impl Admission<'_> {
         let mut open = open.to_owned();
         if let Some(withheld) = withheld.filter(|_| !whole.trim().is_empty()) {
             let mut withheld = withheld.lock();
+            let is_being_answered =
+                self.is_being_answered.entry(message.session.clone()).or_insert(withheld.is_being_answered);
             if is_private || is_prompt {
-                withheld.is_being_answered = is_private;
+                (*is_being_answered, withheld.is_being_answered) = (is_private, is_private);
                 private.iter().for_each(|words| echoes::note_withheld(&mut withheld, words));
                 echoes::note_open(&mut withheld, &open);
-            } else if withheld.is_being_answered || withheld.replies.contains(&message.key) {
+            } else if *is_being_answered || withheld.replies.contains(&message.key) {
                 withheld.replies.insert(message.key);
                 return Ok(None);
             } else if message.speaker != Speaker::User {

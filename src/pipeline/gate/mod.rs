@@ -20,6 +20,7 @@ pub use self::filter::ErasureFilter;
 pub use self::places::Excluded;
 use self::places::Places;
 use crate::app::App;
+use crate::base::clock;
 use crate::config::Config;
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::Project;
@@ -80,7 +81,7 @@ impl<'a> Gate<'a> {
 
     /// The embedder for what is said in a project right now. `None` if that would have to leave the machine and may not.
     pub fn embedder(&self, project: Option<&Project>) -> Option<Arc<Embedder>> {
-        self.app.embedder().filter(|embedder| !embedder.is_remote() || self.may_send(project, Timestamp::now()))
+        self.app.embedder().filter(|embedder| !embedder.is_remote() || self.may_send(project, clock::now()))
     }
 
     /// The project of what is said in a place at a time, unless it is kept out of this store.

@@ -5,3 +5,4 @@ pub mod clock_watch;
 pub mod moves;
 pub mod recovery;
 pub mod sealing;
+pub mod transfer;

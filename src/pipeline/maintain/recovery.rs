@@ -99,7 +99,7 @@ pub fn recover(app: &App) -> Result<()> {
         let newest_first = store.automatic_backups().into_iter().rev();
         let whole = newest_first.map(|(_, path)| path).find(|path| backup::read(path, |_| Ok(())).is_ok());
         if let Some(path) = &whole {
-            load_backup(app, path, |_| Ok(()))?;
+            add_backup(app, path)?;
             app.health
                 .problem(format!("the database was new, and has been filled from the archive and {}", path.display()));
         }
@@ -141,6 +141,11 @@ pub fn restore(app: &App, path: &Path) -> Result<()> {
         store.redo_all_digests()?;
         distil::restart(store)
     })
+}
+
+/// Adds what a backup holds, and takes nothing away.
+pub fn add_backup(app: &App, path: &Path) -> Result<()> {
+    load_backup(app, path, |_| Ok(()))
 }
 
 /// Adds a backup's tombstones, and takes its boundaries if there are none.

@@ -39,7 +39,7 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<Verdict
     };
     let Some(page) = app.store.read(read_page)? else { return Ok(Verdict::Outdated) };
     let secrets = app.store.read(|store| secrets::flagged(&reply.secrets, &page, store))?;
-    let redactor = &app.redactor().knowing(secrets.iter().copied());
+    let redactor = &app.redactor().also_masking(&secrets);
 
     let (mut changes, mut outlines) = app.store.read(|store| {
         let knowledge = &Knowledge::of(&page, &snapshot, &gate, store)?;

@@ -11,7 +11,7 @@ use crate::domain::memory::{Claim, Origin};
 use crate::domain::privacy::Tombstone;
 use crate::language::text;
 use crate::pipeline::forget::plan::{self, Target};
-use crate::redact::KnownSecret;
+use crate::redact::{KnownSecrets, Secret};
 use crate::store::Reader;
 
 const MAX_SECRETS: usize = 5;
@@ -20,11 +20,11 @@ const MAX_SECRETS: usize = 5;
 const MAX_TURNS_WITH_A_SECRET: usize = 25;
 
 /// Those of the offered values that stand in the page, and look like secrets.
-pub fn flagged(offered: &[String], page: &Page, store: &Reader) -> Result<Vec<KnownSecret>> {
+pub fn flagged(offered: &[String], page: &Page, store: &Reader) -> Result<Vec<Secret>> {
     let mut secrets = Vec::new();
     for value in offered.iter().map(|value| value.trim()).collect::<BTreeSet<_>>() {
         let mut turns = page.exchanges.iter().flat_map(|exchange| exchange.reply.iter().chain([&exchange.turn]));
-        if let Some(secret) = turns.find_map(|turn| KnownSecret::in_text(value, &turn.text))
+        if let Some(secret) = turns.find_map(|turn| Secret::pointed_out(value, &turn.text))
             && store.turns_with_phrase(&text::terms(value))?.len() <= MAX_TURNS_WITH_A_SECRET
             && secrets.len() < MAX_SECRETS
         {
@@ -35,20 +35,20 @@ pub fn flagged(offered: &[String], page: &Page, store: &Reader) -> Result<Vec<Kn
 }
 
 /// From now on the redactor knows them, and erasing is pending.
-pub fn mask(app: &App, secrets: Vec<KnownSecret>) -> Result<()> {
+pub fn mask(app: &App, secrets: Vec<Secret>) -> Result<()> {
     if secrets.is_empty() {
         return Ok(());
     }
     // Naming the claims has remotes delete them too, and keeps closed what they had replaced.
-    let holds_one = |claim: &&Claim| {
-        matches!(claim.origin, Origin::Judge | Origin::Model)
-            && secrets.iter().any(|secret| secret.find(&claim.text).next().is_some())
-    };
+    let sought = KnownSecrets::of(&secrets);
+    let holds_one =
+        |claim: &&Claim| matches!(claim.origin, Origin::Judge | Origin::Model) && claim.text.masking(&sought).is_some();
     let claims = app.snapshot()?.records.claims().filter(holds_one).map(|claim| claim.id).collect();
     plan::decide(app, Target::ClaimsAlone(claims))?;
-    let mut tombstone = Tombstone::new(clock::now());
-    tombstone.secrets = secrets;
-    app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
+    app.store.change_known_secrets(|known| {
+        secrets.iter().for_each(|secret| known.add(secret));
+        known.found_late += 1;
+    })?;
     app.health.problem(
         "the language model found a secret that the patterns had missed. It is masked from now on, \
          but the model has seen it and the client's transcript still has it: change it"

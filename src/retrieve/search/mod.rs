@@ -27,6 +27,7 @@ use crate::app::App;
 use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
+use crate::language::text;
 use crate::pipeline::gate::Gate;
 use crate::store::{Reader, TurnRow};
 
@@ -75,7 +76,7 @@ impl Searcher {
         let meaning = query.meaning.as_ref().and_then(|meaning| {
             let embedder = Gate::new(app).ok()?.embedder(scope.project.as_ref())?;
             let vector = match embedder.is_remote() {
-                true => embedder.query(&app.redactor().redact(meaning)),
+                true => embedder.query(&app.redactor().redact(&text::without_private(meaning))),
                 false => embedder.query(meaning),
             };
             vector.inspect_err(|error| app.health.problem(format!("searched by keywords alone: {error:#}"))).ok()

@@ -325,8 +325,13 @@ impl<'a> Replay<'a> {
         for &(old, _) in closed.iter().filter(|&&(_, relation)| relation == Relation::Replaces) {
             let Ok([old, new]) = self.ledger.memories.get_disjoint_mut([old, index]) else { continue };
             let lasts = !matches!(old.kind, Kind::Progress | Kind::Todo);
-            if lasts && !claim.is_note() && (&old.author, &old.project) == (&new.author, &new.project) {
-                new.text = subject::with_what_remains(&new.text, &old.text).map_or(new.text.clone(), Redacted::stored);
+            if lasts
+                && !claim.is_note()
+                && old.author == new.author
+                && let Some(text) = subject::with_what_remains(&new.text, &old.text)
+            {
+                // The old words reach no further than they did.
+                (new.text, new.project) = (Redacted::stored(text), old.project.clone());
             }
             if old.project.is_none() {
                 new.project = None;

@@ -13,7 +13,7 @@ use super::shared::{
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
-use crate::domain::memory::{Act, Action, Author, Change, Claim, Memory, Origin, Source, State};
+use crate::domain::memory::{Act, Action, Author, Change, Claim, Memory, Origin, Relation, Source, State};
 use crate::domain::privacy::Tombstones;
 use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
@@ -48,7 +48,11 @@ impl Outgoing<'_> {
         self.add_claims(&mut offer, &present, &gone)?;
         present.extend(offer.claims.iter().map(|claim| claim.id));
 
-        for link in records.links.iter().filter(|link| !self.shared.links.contains_key(&link.key())) {
+        for link in records
+            .links
+            .iter()
+            .filter(|link| link.relation != Relation::Amends && !self.shared.links.contains_key(&link.key()))
+        {
             if present.contains(&link.earlier) && present.contains(&link.later) {
                 shared::add(&mut offer.changes, link)?;
             }

@@ -26,6 +26,7 @@ mod library;
 mod llm;
 mod markdown;
 mod mcp;
+mod model;
 mod pairs;
 mod private;
 mod projects;

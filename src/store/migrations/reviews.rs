@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use crate::base::id::Id;
 use crate::domain::memory::{Action, Claim, Reflection, Ruling};
-use crate::store::backup::Record;
 use crate::store::columns::JsonColumn;
 use crate::store::reflections::insert_reflection;
 
@@ -25,7 +24,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn into_records(self) -> Vec<Record> {
+    pub fn into_records(self) -> (Vec<Claim>, Vec<Action>, Reflection) {
         let rejected = self.overruled.iter().filter(|&&id| self.claims.iter().all(|claim| claim.id != id));
         let dropping = |&id: &Id| Action::dropping(id, Id::of(["rejected", &id.to_string()]), self.time);
         let drops: Vec<Action> = rejected.map(dropping).collect();
@@ -37,8 +36,7 @@ impl Review {
             rulings: self.rulings,
             ..Reflection::default()
         };
-        let (claims, drops) = (self.claims.into_iter().map(Record::Claim), drops.into_iter().map(Record::Action));
-        claims.chain(drops).chain([Record::Reflection(reflection)]).collect()
+        (self.claims, drops, reflection)
     }
 }
 
@@ -46,16 +44,14 @@ impl Review {
 pub fn convert(sql: &Connection) -> Result<()> {
     let mut reviews = sql.prepare("SELECT body FROM reviews")?;
     for review in reviews.query_map([], |row| row.get::<_, JsonColumn<Review>>(0))? {
-        for record in review?.0.into_records() {
-            match record {
-                Record::Claim(claim) => _ = sql.execute("UPDATE claims SET pinned = true WHERE id = ?", [claim.id])?,
-                Record::Action(drop) => {
-                    sql.execute("INSERT OR IGNORE INTO actions VALUES (?, ?)", (drop.id, JsonColumn(&drop)))?;
-                }
-                Record::Reflection(reflection) => insert_reflection(sql, &reflection)?,
-                _ => {}
-            }
+        let (claims, drops, reflection) = review?.0.into_records();
+        for claim in claims {
+            sql.execute("UPDATE claims SET pinned = true WHERE id = ?", [claim.id])?;
         }
+        for drop in drops {
+            sql.execute("INSERT OR IGNORE INTO actions VALUES (?, ?)", (drop.id, JsonColumn(&drop)))?;
+        }
+        insert_reflection(sql, &reflection)?;
     }
     drop(reviews);
     Ok(sql.execute_batch("DROP TABLE reviews")?)

@@ -29,12 +29,12 @@ pub struct Mention {
 pub struct Period {
     pub start: Date,
     pub end: Date,
-    pub anchor: Anchor,
+    pub anchor: DateAnchor,
 }
 
 /// What the words leave open, and so what had to be taken from the day on which they were said.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Anchor {
+pub enum DateAnchor {
     /// Nothing: "3 May 2025".
     Fixed,
     /// The year. This is only the nearest time that it comes round.
@@ -137,14 +137,14 @@ pub fn mentions(text: &str, today: Date, tense: Tense) -> Vec<Mention> {
         let is_range = ["to", "until", "through", "-", "到", "至"].contains(&link)
             || link == "and" && text[..words.start].trim_end().ends_with("between");
         // In "May 3 to May 9, 2024" the year is given once.
-        let year = if period.anchor == Anchor::Yearly { later.period.start.year() } else { period.start.year() };
+        let year = if period.anchor == DateAnchor::Yearly { later.period.start.year() } else { period.start.year() };
         let start = period.start.with().year(year).build().ok().filter(|start| is_range && *start < later.period.end);
         start.map(|start| (words.end, *period) = (later.words.end, Period { start, ..later.period })).is_some()
     });
     for Mention { words, period } in &mut found {
         let since = text[words.start..].starts_with("since") || text[..words.start].ends_with("since ");
         if since || ["以来", "以來"].iter().any(|word| text[words.end..].starts_with(word)) {
-            *period = Period { end: today.saturating_add(1.day()), anchor: Anchor::Fixed, ..*period };
+            *period = Period { end: today.saturating_add(1.day()), anchor: DateAnchor::Fixed, ..*period };
         }
     }
     found
@@ -171,7 +171,7 @@ fn calendar(parts: &Captures, today: Date, tense: Tense) -> Option<Period> {
             (0..8).filter_map(|on| in_year(today.year() + on)).find(|start| start.saturating_add(length) > today)?
         }
     };
-    let anchor = if parts.name("year").is_some() { Anchor::Fixed } else { Anchor::Yearly };
+    let anchor = if parts.name("year").is_some() { DateAnchor::Fixed } else { DateAnchor::Yearly };
     Some(Period { anchor, ..lasting(start, length)? })
 }
 
@@ -209,7 +209,7 @@ fn weekday(parts: &Captures, today: Date, tense: Tense) -> Option<Period> {
         Some("last") => (back - 1).rem_euclid(7) + 1,
         Some(week) => back + 7 * steps_back(week),
     };
-    let anchor = if which.is_some() { Anchor::Relative } else { Anchor::Weekly };
+    let anchor = if which.is_some() { DateAnchor::Relative } else { DateAnchor::Weekly };
     Some(Period { anchor, ..lasting(today.checked_sub(back.days()).ok()?, 1.day())? })
 }
 
@@ -230,7 +230,7 @@ fn relative(parts: &Captures, today: Date, _: Tense) -> Option<Period> {
 }
 
 fn lasting(start: Date, length: Span) -> Option<Period> {
-    Some(Period { start, end: start.checked_add(length).ok()?, anchor: Anchor::Relative })
+    Some(Period { start, end: start.checked_add(length).ok()?, anchor: DateAnchor::Relative })
 }
 
 fn part<'a>(parts: &Captures<'a>, name: &str) -> Option<&'a str> {

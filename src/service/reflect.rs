@@ -11,11 +11,11 @@ use crate::app::snapshot::Snapshot;
 use crate::base::clock;
 use crate::base::error::ErrorKind;
 use crate::base::id::Id;
-use crate::domain::memory::{Flaw, Memory};
+use crate::domain::memory::{Memory, NoteFlaw};
 use crate::domain::project::Project;
 use crate::models::judge::orders;
 use crate::pipeline::gate::Gate;
-use crate::pipeline::reflect::{self, Verdict, reminder, spending};
+use crate::pipeline::reflect::{self, ReplyOutcome, reminder, spending};
 pub use crate::pipeline::reflect::{Estimate, Packet, Selection, Ticket};
 use crate::store::{Reader, Spent};
 
@@ -137,9 +137,9 @@ pub struct SubmitReply {
 impl Operation for SubmitReply {
     const NAME: &str = "submit_reply";
     const WRITES: bool = true;
-    type Reply = Verdict;
+    type Reply = ReplyOutcome;
 
-    fn run(self, service: &Service) -> Result<Verdict> {
+    fn run(self, service: &Service) -> Result<ReplyOutcome> {
         let verdict = reflect::keep(&service.app, &self.ticket, &self.by, &self.reply)?;
         service.settle_reflection().map(|()| verdict)
     }
@@ -187,7 +187,7 @@ pub struct ReflectionReport {
     pub closed: Vec<Memory>,
     /// What it found to be junk.
     pub dropped: Vec<Memory>,
-    pub refused: BTreeMap<Flaw, u32>,
+    pub refused: BTreeMap<NoteFlaw, u32>,
 }
 
 impl Operation for ListReflections {

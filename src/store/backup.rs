@@ -185,8 +185,8 @@ pub fn read(path: &Path, mut visit: impl FnMut(Record) -> Result<()>) -> Result<
             line if line.starts_with("{\"review\":") => {
                 let Format1::Review(review) = serde_json::from_str(&line).ok().with_context(damaged)?;
                 let (claims, drops, reflection) = review.into_records();
-let records = claims.into_iter().map(Record::Claim).chain(drops.into_iter().map(Record::Action));
-records.chain([Record::Reflection(reflection)]).try_for_each(&mut visit)?;
+                let records = claims.into_iter().map(Record::Claim).chain(drops.into_iter().map(Record::Action));
+                records.chain([Record::Reflection(reflection)]).try_for_each(&mut visit)?;
             }
             line => visit(serde_json::from_str(&line).ok().with_context(damaged)?)?,
         }

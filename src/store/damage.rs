@@ -40,9 +40,9 @@ pub(super) fn with_advice(error: anyhow::Error) -> anyhow::Error {
 
 impl Reader<'_> {
     /// Those of a segment's turns that these members have, as they were stored.
-    fn turns_in(&self, segment: i64, members: Vec<Member>) -> Result<Vec<StoredTurn>> {
+    fn turns_in(&self, segment: i64, members: Vec<GzipMember>) -> Result<Vec<StoredTurn>> {
         let mut found = BTreeMap::new();
-        for Member { turns, state } in members {
+        for GzipMember { turns, state } in members {
             for turn in turns {
                 let Some(row) =
                     self.value("SELECT id FROM turns WHERE key = ? AND segment = ?", (turn.key, segment))?
@@ -207,7 +207,7 @@ pub fn read_segment(path: &Path) -> Result<(Vec<Turn>, bool)> {
 }
 
 /// One gzip member of an archive file, as far as it can be read.
-struct Member {
+struct GzipMember {
     turns: Vec<Turn>,
     state: MemberState,
 }
@@ -222,7 +222,7 @@ enum MemberState {
 }
 
 /// Damage to one member costs no other: reading goes on at the next gzip header.
-fn read_members(path: &Path) -> Result<Vec<Member>> {
+fn read_members(path: &Path) -> Result<Vec<GzipMember>> {
     const HEADER: &[u8] = &[0x1f, 0x8b, 0x08];
     let bytes = fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
     let (mut rest, mut members) = (&bytes[..], Vec::new());
@@ -240,7 +240,7 @@ fn read_members(path: &Path) -> Result<Vec<Member>> {
             }
             Err(_) => (MemberState::Garbled, next_header().unwrap_or_default()),
         };
-        members.push(Member { turns: turns.into_iter().flatten().collect(), state });
+        members.push(GzipMember { turns: turns.into_iter().flatten().collect(), state });
         rest = after;
     }
     Ok(members)

@@ -13,7 +13,7 @@ use super::columns::{JsonColumn, Millis};
 use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
 use crate::domain::memory::digest::Outline;
-use crate::domain::memory::{Flaw, Link, Reflection, Relation, Ruling};
+use crate::domain::memory::{Link, NoteFlaw, Reflection, Relation, Ruling};
 use crate::domain::project::Project;
 
 /// In a query on `turns`: the user's own, which no model has read.
@@ -62,7 +62,7 @@ impl AddAssign for Spent {
 pub(super) fn insert_reflection(sql: &Connection, reflection: &Reflection) -> Result<()> {
     let id = reflection.id;
     let before = sql.query_row("SELECT refused FROM reflections WHERE id = ?", [id], |row| row.get(0)).optional()?;
-    let mut refused: BTreeMap<Flaw, u32> = before.map(|JsonColumn(refused)| refused).unwrap_or_default();
+    let mut refused: BTreeMap<NoteFlaw, u32> = before.map(|JsonColumn(refused)| refused).unwrap_or_default();
     reflection.refused.iter().for_each(|(&flaw, count)| *refused.entry(flaw).or_default() += count);
     sql.execute(
         "INSERT INTO reflections VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET time = max(time, ?2), refused = ?4",

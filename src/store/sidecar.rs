@@ -48,9 +48,9 @@ impl Remote {
 /// The keys of the hashes in the other side files, by their salts. Automatic backups leave them out.
 type HashKeys = BTreeMap<Id, HashKey>;
 
-trait Contents: Clone + Default + Keyed + Serialize + DeserializeOwned {}
+trait SidecarContents: Clone + Default + Keyed + Serialize + DeserializeOwned {}
 
-impl<T: Clone + Default + Keyed + Serialize + DeserializeOwned> Contents for T {}
+impl<T: Clone + Default + Keyed + Serialize + DeserializeOwned> SidecarContents for T {}
 
 impl Keyed for Approvals {}
 impl Keyed for Boundaries {}
@@ -205,12 +205,16 @@ impl Store {
             .try_for_each(|path| self.set_aside(path, &path.file_name().unwrap_or_default().to_string_lossy()))
     }
 
-    fn load<T: Contents>(&self, sidecar: &Sidecar<T>) -> Result<Arc<T>> {
+    fn load<T: SidecarContents>(&self, sidecar: &Sidecar<T>) -> Result<Arc<T>> {
         self.current(sidecar, &mut sidecar.cached.lock())
     }
 
     /// `adjusted` returns `None` if nothing has to change. Only the process that writes keeps the change.
-    fn load_adjusted<T: Contents>(&self, sidecar: &Sidecar<T>, adjusted: impl Fn(&T) -> Option<T>) -> Result<Arc<T>> {
+    fn load_adjusted<T: SidecarContents>(
+        &self,
+        sidecar: &Sidecar<T>,
+        adjusted: impl Fn(&T) -> Option<T>,
+    ) -> Result<Arc<T>> {
         let known = self.load(sidecar)?;
         let Some(value) = adjusted(&known) else { return Ok(known) };
         if self.lock.lock().is_some() {
@@ -220,7 +224,7 @@ impl Store {
     }
 
     /// The file is read again once it has changed, since a process that doesn't write may live long.
-    fn current<T: Contents>(&self, sidecar: &Sidecar<T>, cached: &mut Cached<T>) -> Result<Arc<T>> {
+    fn current<T: SidecarContents>(&self, sidecar: &Sidecar<T>, cached: &mut Cached<T>) -> Result<Arc<T>> {
         let stamp = sidecar.stamp();
         if let Some((_, value)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
             return Ok(value.clone());
@@ -230,7 +234,7 @@ impl Store {
         Ok(cached.insert((stamp, Arc::new(value))).1.clone())
     }
 
-    fn update<T: Contents>(&self, sidecar: &Sidecar<T>, change: impl FnOnce(&mut T)) -> Result<()> {
+    fn update<T: SidecarContents>(&self, sidecar: &Sidecar<T>, change: impl FnOnce(&mut T)) -> Result<()> {
         ensure!(self.try_lock()?, "another memtail process is writing to the store");
         let mut cached = sidecar.cached.lock();
         let mut value = T::clone(&*self.current(sidecar, &mut cached)?);
@@ -268,7 +272,7 @@ struct Sidecar<T> {
     cached: Mutex<Cached<T>>,
 }
 
-impl<T: Contents> Sidecar<T> {
+impl<T: SidecarContents> Sidecar<T> {
     fn new(folder: &Path, name: &str) -> Self {
         Self { path: folder.join(name), spare: None, cached: Mutex::default() }
     }

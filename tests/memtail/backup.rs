@@ -122,7 +122,8 @@ fn automatic_backups_follow_changes_and_are_rotated() {
 
 #[test]
 fn a_damaged_archive_file_loses_only_the_turns_at_the_damage() {
-    let damages: [(fn(&mut Vec<u8>), usize); 3] = [
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(Damage, usize); 3] = [
         (|bytes| bytes.truncate(bytes.len() - 3), 300),
         (|bytes| *bytes.iter_mut().nth_back(5).unwrap() ^= 1, 300),
         (|bytes| bytes[900..904].fill(0), 81),

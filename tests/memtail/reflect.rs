@@ -364,12 +364,13 @@ fn forgetting_takes_the_models_words_too() {
 #[test]
 fn retention_keeps_the_note_and_no_quote() {
     let (sandbox, server) = with_model("");
-    sandbox.chat("shop", "a", 9, &[MISSED, "> It does."]);
-    sandbox.reflect(&server, json!({"notes": [note(&[("u1", MISSED)], WORDED, json!({}))], "digests": digest(MISSED)}));
+    let said = "Why is it that the wombat queue drains at 0300?";
+    sandbox.chat("shop", "a", 9, &[said, "> It does."]);
+    sandbox.reflect(&server, json!({"notes": [note(&[("u1", said)], WORDED, json!({}))], "digests": digest(said)}));
     sandbox.catch_up();
     name_model(&sandbox, &server, "[storage]\nretention_days = 2");
     sandbox.catch_up();
     sandbox.run(&["rebuild"]);
-    assert_eq!(sandbox.files_holding("look into"), [] as [PathBuf; 0]);
+    assert_eq!(sandbox.files_holding("is it that"), [] as [PathBuf; 0]);
     assert_eq!(sandbox.active(), [WORDED]);
 }

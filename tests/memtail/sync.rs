@@ -511,7 +511,9 @@ fn a_remote_of_format_1_opens_whole() {
     assert_eq!(cy.machine.memory("force-push")["author"], "@Bob");
     assert!(cy.conflicts().is_empty() && cy.machine.files_holding("Numbat").is_empty());
     assert!(cy.machine.run(&["sync", "waiting"]).contains("Nothing waits"));
-    assert_eq!(remote.history(), history);
+    // A newer reconciler may add links, and nothing else.
+    let added = remote.history().strip_suffix(&history).unwrap().to_owned();
+    assert!(added.lines().filter(|line| line.starts_with("diff ")).all(|line| line.contains(" a/links/")), "{added}");
 }
 
 /// `SYNC_SEEDS=10..60` plays more of them.

@@ -6,7 +6,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::Kind;
-use crate::language::dates::{Anchor, Mention, Tense, mentions};
+use crate::language::dates::{DateAnchor, Mention, Tense, mentions};
 use crate::language::subject::{self, Cue, Word};
 use crate::language::tokens::{Shape, tokens};
 
@@ -42,7 +42,7 @@ pub fn due(text: &str, kind: Kind, said_on: Date) -> Option<Due> {
         .filter(counts)
         .map(|it| it.period)
         .max_by_key(|it| it.end)?;
-    Some(Due { day: period.end.saturating_sub(1.day()), is_relative: period.anchor == Anchor::Relative })
+    Some(Due { day: period.end.saturating_sub(1.day()), is_relative: period.anchor == DateAnchor::Relative })
 }
 
 fn is_quoted(text: &str, words: &Range<usize>) -> bool {
@@ -53,7 +53,7 @@ fn is_quoted(text: &str, words: &Range<usize>) -> bool {
 
 /// "I'm away this week" does. "I moved house this week" and "always plan next week first" stay true.
 fn ends_with_its_days(text: &str, mention: &Mention, kind: Kind, said_on: Date) -> bool {
-    if mention.period.anchor != Anchor::Relative {
+    if mention.period.anchor != DateAnchor::Relative {
         return false;
     }
     let words = subject::words(text);

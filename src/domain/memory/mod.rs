@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ledger::{Ledger, Policy, Shortfall};
 pub use self::record::{Act, Action, Change, Claim, Link, Origin, Patch, Reach, Records, Relation};
-pub use self::reflection::{Flaw, Reflection, Ruling};
+pub use self::reflection::{NoteFlaw, Reflection, Ruling};
 use crate::base::id::Id;
 use crate::base::named::named_enum;
 use crate::domain::project::Project;

@@ -21,7 +21,7 @@ pub struct Reflection {
     pub records: Vec<Id>,
     pub rulings: Vec<Ruling>,
     /// How many notes were refused, for each reason.
-    pub refused: BTreeMap<Flaw, u32>,
+    pub refused: BTreeMap<NoteFlaw, u32>,
 }
 
 /// How a model says that one claim bears on an earlier one. It outranks what their words suggest.
@@ -41,7 +41,7 @@ impl Ruling {
 
 named_enum! {
     /// Why a note was refused.
-    pub enum Flaw {
+    pub enum NoteFlaw {
         Malformed = "malformed",
         Uncited = "uncited",
         Unsupported = "unsupported",
@@ -53,7 +53,7 @@ named_enum! {
     }
 }
 
-impl Flaw {
+impl NoteFlaw {
     /// It completes "The note …".
     pub fn explanation(self) -> &'static str {
         match self {

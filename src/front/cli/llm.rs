@@ -41,7 +41,7 @@ pub enum LlmCommand {
     /// Have your own Claude Code or Codex reflect on new conversations by itself, or stop that
     Auto {
         #[arg(value_name = "claude|codex|off", value_parser = client_or_off)]
-        client: Choice,
+        client: AutomaticClient,
         /// Don't ask
         #[arg(long, short)]
         yes: bool,
@@ -56,10 +56,14 @@ pub enum LlmCommand {
 
 /// `None` turns it off.
 #[derive(Clone)]
-pub struct Choice(Option<HeadlessClient>);
+pub struct AutomaticClient(Option<HeadlessClient>);
 
-fn client_or_off(word: &str) -> Result<Choice, String> {
-    if word.eq_ignore_ascii_case("off") { Ok(Choice(None)) } else { word.parse().map(|client| Choice(Some(client))) }
+fn client_or_off(word: &str) -> Result<AutomaticClient, String> {
+    if word.eq_ignore_ascii_case("off") {
+        Ok(AutomaticClient(None))
+    } else {
+        word.parse().map(|client| AutomaticClient(Some(client)))
+    }
 }
 
 impl LlmCommand {
@@ -72,7 +76,7 @@ impl LlmCommand {
                 let since = days.map(|days| clock::now() - SignedDuration::from_hours(24 * i64::from(days)));
                 history(own.as_ref().unwrap_or(client), SendHistory { project, since, confirm: None }, yes)
             }
-            Self::Auto { client: Choice(chosen), yes } => set_automatic(client.paths(), chosen, yes),
+            Self::Auto { client: AutomaticClient(chosen), yes } => set_automatic(client.paths(), chosen, yes),
             Self::Discard { yes } => {
                 if !output::confirm("Delete the model's results? Having them again means paying again.", yes)? {
                     return say!("Nothing was changed.");

@@ -7,7 +7,7 @@ use clap::Args;
 use console::style;
 use jiff::tz::TimeZone;
 
-use super::output::{self, counted, one_line, say};
+use super::output::{self, counted, one_line};
 use super::scope::ScopeFlags;
 use crate::domain::project::Checkout;
 use crate::front::describe;

@@ -14,7 +14,7 @@ use crate::config::{Config, HeadlessClient, ModelSettings};
 use crate::domain::memory::{Memory, State};
 use crate::domain::project::Project;
 use crate::models::llm::{Fault, Provider};
-use crate::pipeline::reflect::{self, Verdict, spending};
+use crate::pipeline::reflect::{self, ReplyOutcome, spending};
 use crate::service::daemon::client::Client;
 use crate::service::{
     AddSpending, Estimate, ListReflections, NextPacket, PlanReflection, PlannedReflection, ReflectionReport,
@@ -135,12 +135,12 @@ impl Run {
             let by = self.provider.settings().name();
             let fault = match outcome.and_then(|completion| Ok(completion.text?)) {
                 Ok(reply) => match store.call(SubmitReply { ticket: packet.ticket, by, reply })? {
-                    Verdict::Kept => {
+                    ReplyOutcome::Kept => {
                         (max_turns, useless, read) = (max_turns.map(|most: usize| 2 * most), 0, read + turns);
                         continue;
                     }
-                    Verdict::Outdated => continue,
-                    Verdict::Useless => Fault::Nonsense,
+                    ReplyOutcome::Outdated => continue,
+                    ReplyOutcome::Useless => Fault::Nonsense,
                 },
                 Err(failure) => failure.fault,
             };

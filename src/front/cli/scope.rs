@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::domain::memory::Reach;
-use crate::domain::project::{Project, Scope};
+use crate::domain::project::Scope;
 use crate::service::daemon::client::Client;
 
 #[derive(Args, Clone, Debug)]

@@ -14,13 +14,13 @@ use crate::pipeline::formats::{Format, Json};
 /// Far more than any model takes as a prompt.
 const MAX_EVENT: u64 = 32 << 20;
 
-pub struct Event<'a> {
+pub struct HookEvent<'a> {
     pub fields: Json<'a>,
     /// The name of the client's format.
     client: &'a str,
 }
 
-pub enum Occasion {
+pub enum HookOccasion {
     /// With what the user typed.
     Prompt(String),
     /// The conversation starts, in a client that takes notes only then.
@@ -48,7 +48,7 @@ pub fn read() -> Result<String> {
     }
 }
 
-impl<'a> Event<'a> {
+impl<'a> HookEvent<'a> {
     /// Some clients run each other's hooks, so what the event shows outranks the client that was `named`.
     pub fn new(fields: Json<'a>, named: Option<&'a str>) -> Self {
         let client = match fields["hook_event_name"].word() {
@@ -67,24 +67,24 @@ impl<'a> Event<'a> {
         self.fields.any(&["hook_event_name", "hookEventName"]).word()
     }
 
-    pub fn occasion(&self) -> Occasion {
+    pub fn occasion(&self) -> HookOccasion {
         if matches!(self.name(), "PostToolUseFailure" | "PostToolUse" | "AfterTool") {
-            return self.error().map_or(Occasion::Other, Occasion::Failure);
+            return self.error().map_or(HookOccasion::Other, HookOccasion::Failure);
         }
         // A sub-agent shares the conversation's id, but not what that has been told.
         if self.is_of_sub_agent() || self.fields["is_internal_continuation"].is_true() {
-            return Occasion::Other;
+            return HookOccasion::Other;
         }
         match (self.name(), self.fields["source"].word()) {
             // Notifications and tools' results come as prompts too, with nothing typed.
-            ("UserPromptSubmit" | "BeforeAgent" | "beforeSubmitPrompt", _) => {
-                Some(self.typed()).filter(|typed| !typed.trim().is_empty()).map_or(Occasion::Other, Occasion::Prompt)
-            }
-            ("sessionStart", _) => Occasion::Blank,
-            ("SessionStart", "compact") => Occasion::Compacted,
-            ("SessionStart", "resume") => Occasion::Resumed,
-            ("SessionStart", "startup") if self.client != "kimi" => Occasion::Startup,
-            _ => Occasion::Other,
+            ("UserPromptSubmit" | "BeforeAgent" | "beforeSubmitPrompt", _) => Some(self.typed())
+                .filter(|typed| !typed.trim().is_empty())
+                .map_or(HookOccasion::Other, HookOccasion::Prompt),
+            ("sessionStart", _) => HookOccasion::Blank,
+            ("SessionStart", "compact") => HookOccasion::Compacted,
+            ("SessionStart", "resume") => HookOccasion::Resumed,
+            ("SessionStart", "startup") if self.client != "kimi" => HookOccasion::Startup,
+            _ => HookOccasion::Other,
         }
     }
 

@@ -23,7 +23,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
 
-use self::event::{Event, Occasion};
+use self::event::{HookEvent, HookOccasion};
 use super::{install, scope_in};
 use crate::base::clock;
 use crate::base::error::panicked;
@@ -93,11 +93,11 @@ impl Hook {
 fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> Result<Option<String>> {
     let input = event::read()?;
     let (fields, _) = Json::object(&input).context("the event on standard input is not a JSON object")?;
-    let event = Event::new(fields, client);
+    let event = HookEvent::new(fields, client);
     let occasion = event.occasion();
     match occasion {
-        Occasion::Startup => return notice(Paths::find(data)?, &event),
-        Occasion::Other => return Ok(None),
+        HookOccasion::Startup => return notice(Paths::find(data)?, &event),
+        HookOccasion::Other => return Ok(None),
         _ => {}
     }
     let paths = Paths::find(data)?;
@@ -106,20 +106,20 @@ fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> R
     let (scope, folder) = (scope_in(project), fs::canonicalize(event.folder()).ok());
     let brief = Brief { session, scope, folder, wanted_by: Some(wanted_by), ..Brief::default() };
     let notes = match occasion {
-        Occasion::Failure(error) => {
+        HookOccasion::Failure(error) => {
             let session = if event.is_of_sub_agent() { String::new() } else { brief.session };
             client.call(ExplainFailure { session, scope: brief.scope, error })
         }
-        Occasion::Prompt(prompt) => client.call(AnswerPrompt(Brief { prompt, ..brief })),
-        Occasion::Compacted => client.call(Brief { compacted: true, ..brief }),
-        Occasion::Resumed => client.call(Brief { resumed: true, ..brief }),
+        HookOccasion::Prompt(prompt) => client.call(AnswerPrompt(Brief { prompt, ..brief })),
+        HookOccasion::Compacted => client.call(Brief { compacted: true, ..brief }),
+        HookOccasion::Resumed => client.call(Brief { resumed: true, ..brief }),
         _ => client.call(Brief { afresh: true, ..brief }),
     }?;
     Ok((!notes.is_empty()).then(|| event.answer(notes.trim_end())))
 }
 
 /// The conversation's project, and the client of its store.
-fn locate(paths: Paths, event: &Event) -> Result<(Client, Project)> {
+fn locate(paths: Paths, event: &HookEvent) -> Result<(Client, Project)> {
     let client = Client::new(paths.clone());
     let folder = naming::absolute(&event.folder())?;
     let Location { project, socket } =
@@ -129,7 +129,7 @@ fn locate(paths: Paths, event: &Event) -> Result<(Client, Project)> {
 }
 
 /// A line for the user, not the model, as a conversation starts.
-fn notice(paths: Paths, event: &Event) -> Result<Option<String>> {
+fn notice(paths: Paths, event: &HookEvent) -> Result<Option<String>> {
     let line = if !install::is_installed(&paths) {
         None
     } else if !control::is_running(&paths)? {

@@ -22,11 +22,11 @@ pub enum Style {
 pub struct ChatCommand {
     pub name: &'static str,
     description: &'static str,
-    task: Task,
+    task: CommandTask,
 }
 
 /// What the assistant is to do.
-enum Task {
+enum CommandTask {
     /// Pass on the hook's note. It holds what to do when the hook is off, or not approved yet.
     PassOn(&'static str),
     Reflect,
@@ -36,19 +36,19 @@ pub const COMMANDS: [ChatCommand; 4] = [
     ChatCommand {
         name: "remember",
         description: "Keep this for later conversations (memtail)",
-        task: Task::PassOn(
+        task: CommandTask::PassOn(
             "say that memtail picks it up from the transcript, and that `memtail list` shows what it has kept",
         ),
     },
     ChatCommand {
         name: "recall",
         description: "Show what earlier conversations said about this (memtail)",
-        task: Task::PassOn("call memtail's recall tool, and its search tool if that finds nothing"),
+        task: CommandTask::PassOn("call memtail's recall tool, and its search tool if that finds nothing"),
     },
     ChatCommand {
         name: "forget",
         description: "Retire what was said about this, or all about it (memtail)",
-        task: Task::PassOn(
+        task: CommandTask::PassOn(
             "say that memtail retires what matches once it has read the transcript, that this can be undone, \
                          and that `memtail forget` in a terminal erases for good",
         ),
@@ -56,7 +56,7 @@ pub const COMMANDS: [ChatCommand; 4] = [
     ChatCommand {
         name: "reflect",
         description: "Read this project's earlier conversations, and write the notes worth keeping (memtail)",
-        task: Task::Reflect,
+        task: CommandTask::Reflect,
     },
 ];
 
@@ -65,7 +65,7 @@ impl ChatCommand {
     pub fn files(&self, style: Style) -> Vec<(String, String)> {
         let Self { name, description, task } = self;
         let (instructions, allowed_tools) = match task {
-            Task::PassOn(without_a_note) => (
+            CommandTask::PassOn(without_a_note) => (
                 format!(
                     "memtail, the user's long-term memory, carries this command out by itself, and adds a note that says \
                      what came of it. Pass that on briefly, in the user's language. Don't save or delete anything \
@@ -74,7 +74,7 @@ impl ChatCommand {
                 ),
                 "",
             ),
-            Task::Reflect => (
+            CommandTask::Reflect => (
                 "Call the reflect tool of memtail, the user's long-term memory, and do as it says until it says that \
                  the reflection is over. Use no other tool than that and save_reflection, and change no file."
                     .to_owned(),

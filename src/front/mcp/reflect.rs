@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::base::id::Id;
 use crate::domain::memory::{Memory, State};
 use crate::domain::project::Project;
-use crate::pipeline::reflect::Verdict;
+use crate::pipeline::reflect::ReplyOutcome;
 use crate::retrieve::context::inert;
 use crate::service::daemon::client::Client;
 use crate::service::{FindReflectCommand, ListReflections, NextPacket, ReflectCommand, SubmitReply, Ticket};
@@ -68,15 +68,15 @@ impl ChatReflection {
         ensure!(unread.is_empty(), "the packet has more parts; call reflect for each, and then save");
         let submission = SubmitReply { ticket: ticket.clone(), by: command.client.clone(), reply };
         match client.call(submission)? {
-            Verdict::Useless => bail!(
+            ReplyOutcome::Useless => bail!(
                 "nothing was saved. Give a list of notes, each with text, kind, scores, and cites that copy the user's \
                  words exactly from the turn that they name"
             ),
-            Verdict::Outdated => {
+            ReplyOutcome::Outdated => {
                 self.open = None;
                 bail!("nothing was saved, since the history has changed meanwhile. Call reflect for a new packet")
             }
-            Verdict::Kept => (self.open, self.pages) = (None, self.pages + 1),
+            ReplyOutcome::Kept => (self.open, self.pages) = (None, self.pages + 1),
         }
         let next = NextPacket { selection: command.selection.clone(), max_turns: Some(1) };
         if self.pages < MAX_PAGES && client.call(next)?.is_some() {

@@ -57,7 +57,7 @@ impl Transfer {
 #[error("{0}")]
 pub struct WrongContent(pub(super) String);
 
-struct Repository<'a> {
+struct HubRepository<'a> {
     base: Url,
     client: Client,
     /// Mirrors may serve only the main branch, which is tried last.
@@ -76,15 +76,15 @@ pub(super) fn download(name: &str, folder: &Path, transfer: &Transfer) -> Result
         .context("HF_ENDPOINT is not an address such as https://hf-mirror.com")?;
     let failed = format!("can't download {name} from {}", base.host_str().unwrap_or("HF_ENDPOINT"));
     let client = net::client(&base).redirect(Policy::limited(10)).timeout(TIMEOUT).build().context(failed.clone())?;
-    let repository = Repository { base, client, revisions: &["main"], folder, transfer };
+    let repository = HubRepository { base, client, revisions: &["main"], folder, transfer };
     match name {
-        DEFAULT_MODEL => Repository { revisions: &[DEFAULT_REVISION, "main"], ..repository }.fetch_default(),
+        DEFAULT_MODEL => HubRepository { revisions: &[DEFAULT_REVISION, "main"], ..repository }.fetch_default(),
         _ => repository.fetch_other(),
     }
     .context(failed)
 }
 
-impl Repository<'_> {
+impl HubRepository<'_> {
     fn fetch_default(&self) -> Result<()> {
         DEFAULT_FILES.iter().try_for_each(|(file, sha256)| self.require(file, Some(sha256)))
     }

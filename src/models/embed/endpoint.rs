@@ -34,12 +34,12 @@ pub(super) struct Endpoint {
 }
 
 #[derive(Deserialize)]
-struct Reply {
-    data: Vec<Item>,
+struct EmbeddingReply {
+    data: Vec<EmbeddingItem>,
 }
 
 #[derive(Deserialize)]
-struct Item {
+struct EmbeddingItem {
     #[serde(default)]
     index: usize,
     embedding: Vec<f32>,
@@ -91,9 +91,10 @@ impl Endpoint {
         }
         let mut body = Vec::new();
         reply.take(MAX_REPLY_BYTES).read_to_end(&mut body)?;
-        let Reply { mut data } = serde_json::from_slice(&body).map_err(|_| anyhow!("its reply holds no embeddings"))?;
+        let EmbeddingReply { mut data } =
+            serde_json::from_slice(&body).map_err(|_| anyhow!("its reply holds no embeddings"))?;
         ensure!(data.len() == texts.len(), "it gave {} vectors for {} texts", data.len(), texts.len());
-        let sound = |item: &Item| {
+        let sound = |item: &EmbeddingItem| {
             item.embedding.len() == data[0].embedding.len().max(1)
                 && item.embedding.iter().all(|value| value.is_finite())
         };

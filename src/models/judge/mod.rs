@@ -32,7 +32,7 @@ use self::orders::Order;
 pub use self::own_words::{own_sentences, unmarked};
 use self::reading::ParsedTurn;
 use self::reply::NumberedAnswer;
-use self::statements::Statement;
+use self::statements::ClauseGroup;
 use self::words::words_of;
 use crate::domain::memory::{Act, Claim, Kind, Scores};
 use crate::domain::turn::InputMode;
@@ -180,7 +180,7 @@ fn name_what_is_withdrawn(network: &Network, exchange: &Exchange, retraction: &m
     }
 }
 
-fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &Statement, answers: &[Answers]) -> Option<Finding> {
+fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &ClauseGroup, answers: &[Answers]) -> Option<Finding> {
     let clauses = &reading.clauses[statement.clauses.clone()];
     let (quote, text) = match &reading.proposal {
         Some(proposal) if statement.role == answer::ACCEPT || exchange.manner == InputMode::Picked => {

@@ -15,7 +15,7 @@ const NEAR_MISS: f32 = 0.08;
 const HABIT_AT_MOST: f32 = 0.45;
 
 #[derive(Clone, Debug)]
-pub struct Statement {
+pub struct ClauseGroup {
     pub clauses: Range<usize>,
     /// The answer that it stands on: keep, accept, retract, finish or habit.
     pub role: usize,
@@ -23,7 +23,7 @@ pub struct Statement {
 }
 
 /// Starts from the surest clause, takes in the neighbours that belong with it, and goes on with what is left.
-pub fn statements(reading: &ParsedTurn, answers: &[Answers], max_length: usize) -> Vec<Statement> {
+pub fn statements(reading: &ParsedTurn, answers: &[Answers], max_length: usize) -> Vec<ClauseGroup> {
     let turn = Judged { reading, answers, max_length };
     let mut seeds: Vec<_> = (0..answers.len()).map(|at| turn.seed(at)).collect();
     seeds.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
@@ -58,7 +58,7 @@ struct Judged<'a> {
 
 impl Judged<'_> {
     /// The clause as a statement of its own, in its likeliest role.
-    fn seed(&self, at: usize) -> Statement {
+    fn seed(&self, at: usize) -> ClauseGroup {
         let ParsedTurn { sentences, clauses, proposal, .. } = self.reading;
         let answers = &self.answers[at];
         let may_accept =
@@ -73,14 +73,14 @@ impl Judged<'_> {
         let as_habit = answers[answer::HABIT].min(HABIT_AT_MOST);
         match answers[role] {
             confidence if confidence < Claim::SURE && as_habit >= Claim::DOUBTFUL => {
-                Statement { clauses: at..at + 1, role: answer::HABIT, confidence: as_habit }
+                ClauseGroup { clauses: at..at + 1, role: answer::HABIT, confidence: as_habit }
             }
-            confidence => Statement { clauses: at..at + 1, role, confidence },
+            confidence => ClauseGroup { clauses: at..at + 1, role, confidence },
         }
     }
 
     /// What is no memory itself could still replace, withdraw or close one.
-    fn is_worth_reporting(&self, seed: &Statement) -> bool {
+    fn is_worth_reporting(&self, seed: &ClauseGroup) -> bool {
         use WordClass::*;
         if seed.confidence >= Claim::DOUBTFUL {
             return true;
@@ -99,7 +99,7 @@ impl Judged<'_> {
     }
 
     /// Whether the clause just before or after the statement belongs to it.
-    fn takes(&self, statement: &Statement, at: usize) -> bool {
+    fn takes(&self, statement: &ClauseGroup, at: usize) -> bool {
         let ParsedTurn { said, clauses, .. } = self.reading;
         let (first, last) = (at.min(statement.clauses.start), at.max(statement.clauses.end - 1));
         if said[clauses[first].range.start..clauses[last].range.end].chars().count() > self.max_length {
@@ -141,7 +141,7 @@ impl Judged<'_> {
     }
 
     /// "It should be blue", "for both of them" and "two things:" say nothing without their conversation.
-    fn stands_alone(&self, statement: &Statement) -> bool {
+    fn stands_alone(&self, statement: &ClauseGroup) -> bool {
         use WordClass::*;
         let ParsedTurn { said, clauses, proposal, .. } = self.reading;
         let own: &[Clause] = &clauses[statement.clauses.clone()];

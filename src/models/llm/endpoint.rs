@@ -22,7 +22,7 @@ const MAX_PAUSE: Duration = Duration::from_secs(10);
 /// Somebody is waiting for a check, and a local server may first have to load its model.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub struct Endpoint {
+pub struct ChatEndpoint {
     settings: LanguageModel,
     client: Client,
     dialect: Mutex<Dialect>,
@@ -36,7 +36,7 @@ pub struct Dialect {
     pub takes_schema: bool,
 }
 
-impl Endpoint {
+impl ChatEndpoint {
     pub fn new(settings: LanguageModel) -> Result<Self> {
         let is_openai = settings.base.host_str() == Some("api.openai.com");
         let limit_field = if is_openai { openai::NEW_LIMIT } else { openai::OLD_LIMIT };

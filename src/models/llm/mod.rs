@@ -10,17 +10,17 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::endpoint::{Dialect, Endpoint};
+use self::endpoint::{ChatEndpoint, Dialect};
 pub use self::failure::{Failure, Fault};
 use crate::config::{HeadlessSettings, ModelSettings};
 
 pub struct Provider {
     settings: ModelSettings,
-    route: Route,
+    route: Transport,
 }
 
-enum Route {
-    Endpoint(Box<Endpoint>),
+enum Transport {
+    Endpoint(Box<ChatEndpoint>),
     Headless(HeadlessSettings),
 }
 
@@ -47,8 +47,8 @@ pub struct Completion {
 impl Provider {
     pub fn new(settings: ModelSettings) -> Result<Self> {
         let route = match settings.clone() {
-            ModelSettings::Api(model) => Route::Endpoint(Box::new(Endpoint::new(model)?)),
-            ModelSettings::Headless(client) => Route::Headless(client),
+            ModelSettings::Api(model) => Transport::Endpoint(Box::new(ChatEndpoint::new(model)?)),
+            ModelSettings::Headless(client) => Transport::Headless(client),
         };
         Ok(Self { settings, route })
     }
@@ -60,8 +60,8 @@ impl Provider {
     /// Blocks until there is an answer, or a failure that a few seconds don't mend.
     pub fn ask(&self, question: &Question) -> Result<Completion, Failure> {
         match &self.route {
-            Route::Endpoint(endpoint) => endpoint.ask(question),
-            Route::Headless(client) => headless::ask(client, question),
+            Transport::Endpoint(endpoint) => endpoint.ask(question),
+            Transport::Headless(client) => headless::ask(client, question),
         }
     }
 
@@ -73,12 +73,12 @@ impl Provider {
             schema: object([("ok", json!({"type": "boolean"}))]),
         };
         let outcome = match &self.route {
-            Route::Endpoint(endpoint) => endpoint.ask_quickly(&question),
-            Route::Headless(client) => headless::ask(client, &question),
+            Transport::Endpoint(endpoint) => endpoint.ask_quickly(&question),
+            Transport::Headless(client) => headless::ask(client, &question),
         };
         let Err(failure) = outcome.and_then(|completion| Ok(json_in(&completion.text?)?)) else { return Ok(()) };
         let mut explanation = self.explain(&failure.fault);
-        if let (Route::Endpoint(endpoint), Fault::NoSuchModel | Fault::NotFound) = (&self.route, &failure.fault) {
+        if let (Transport::Endpoint(endpoint), Fault::NoSuchModel | Fault::NotFound) = (&self.route, &failure.fault) {
             explanation.extend(endpoint.models().map(|names| format!(". It offers: {}", names.join(", "))));
         }
         // What a server says of a wrong key often quotes a part of it.

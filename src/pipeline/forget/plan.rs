@@ -33,7 +33,7 @@ pub enum Target {
     /// These claims and nothing else.
     ClaimsAlone(BTreeSet<Id>),
     /// All that this tombstone's topic or purge reaches.
-    Reach(Tombstone),
+    Reach(Box<Tombstone>),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -107,6 +107,7 @@ impl<'a> Plan<'a> {
             }
             Target::ClaimsAlone(claims) => plan.tombstone.claims = claims,
             Target::Reach(tombstone) => {
+                let tombstone = *tombstone;
                 plan.tombstone = tombstone;
                 app.store.read(|store| plan.take_all_reached(store))?;
             }

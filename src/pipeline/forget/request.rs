@@ -47,7 +47,7 @@ impl Forget {
         let topic = |about: &String| Topic::new(about).context("the text to forget has no letter or digit");
         tombstone.topic = self.about.as_ref().map(topic).transpose()?;
         tombstone.project = self.purge.clone().or(self.scope.project.clone());
-        Ok(Target::Reach(tombstone))
+        Ok(Target::Reach(tombstone.into()))
     }
 }
 

@@ -38,8 +38,10 @@ pub struct Restatements<'a> {
     /// By term, the wordings that a sentence with that term may restate.
     by_term: HashMap<String, Vec<usize>>,
     /// By conversation and turn key, the claims that were said there, each with its wording.
-    by_source: BTreeMap<&'a str, HashMap<Id, Vec<(&'a Claim, usize)>>>,
+    by_source: BTreeMap<&'a str, ClaimsByTurn<'a>>,
 }
+
+type ClaimsByTurn<'a> = HashMap<Id, Vec<(&'a Claim, usize)>>;
 
 impl<'a> Restatements<'a> {
     pub fn of(claims: &[&'a Claim], store: &Reader) -> Result<Self> {

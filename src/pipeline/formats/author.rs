@@ -44,7 +44,7 @@ static FIRST_PERSON: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A prompt, with what is known of the conversation before it.
-pub struct Prompt<'a> {
+pub struct RecordedPrompt<'a> {
     /// As the client recorded it.
     pub whole: &'a str,
     /// Without what a wrapper has put around it.
@@ -54,7 +54,7 @@ pub struct Prompt<'a> {
     pub before: Option<InputMode>,
 }
 
-impl Prompt<'_> {
+impl RecordedPrompt<'_> {
     pub fn is_scripted(&self) -> bool {
         if super::words::starts_with_any(self.whole, OBSERVER_OPENINGS) {
             return true;
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     fn is_scripted(text: &str, interface: Interface, before: Option<InputMode>) -> bool {
-        Prompt { whole: text, own: text, interface, before }.is_scripted()
+        RecordedPrompt { whole: text, own: text, interface, before }.is_scripted()
     }
 
     #[test]

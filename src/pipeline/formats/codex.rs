@@ -159,7 +159,8 @@ fn read_event(record: &Json, transcript: &mut Transcript) {
             let objective = event["goal"]["objective"].text();
             let key = Id::of([FORMAT.name, &transcript.thread.session, &objective]);
             transcript.date(&record["timestamp"]);
-            return drop(transcript.say(Speaker::User, &objective, Identity::Key { name: "", key }));
+            transcript.say(Speaker::User, &objective, Identity::Key { name: "", key });
+            return;
         }
         ("thread_name_updated", _) => return transcript.title(&event["thread_name"]),
         ("user_message", _) => (Speaker::User, &event["message"]),

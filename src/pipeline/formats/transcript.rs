@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::author::Prompt;
+use super::author::RecordedPrompt;
 use super::openings::Openings;
 use super::templates::Template;
 use super::tools::OpenCall;
@@ -339,7 +339,7 @@ impl Transcript {
         if *before == Some(InputMode::RolePlay) {
             return own;
         }
-        if (Prompt { whole, own: &own, interface: *interface, before: *before }).is_scripted() {
+        if (RecordedPrompt { whole, own: &own, interface: *interface, before: *before }).is_scripted() {
             self.thread.manner = Some(InputMode::Scripted);
             return whole.to_owned();
         }

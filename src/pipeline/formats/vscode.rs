@@ -27,7 +27,7 @@ pub static FORMAT: Format = Format {
     only_subfolder: Some("chatSessions"),
     place,
     recognises: |record| record["requests"].is_list() && record.any(&["responderUsername", "creationDate"]).exists(),
-    read: |record, transcript| Chat::of(record).tell(transcript),
+    read: |record, transcript| EditorChat::of(record).tell(transcript),
     text: Some(&TextFormat { recognises: is_log, read: replay }),
     typed,
     ..Format::DEFAULT
@@ -40,15 +40,15 @@ const APPEND: &str = "2";
 
 /// The parts of the object that matter.
 #[derive(Default)]
-struct Chat {
+struct EditorChat {
     id: String,
     title: String,
     created: String,
-    requests: Vec<Exchange>,
+    requests: Vec<EditorExchange>,
 }
 
 #[derive(Default)]
-struct Exchange {
+struct EditorExchange {
     id: String,
     time: String,
     prompt: String,
@@ -77,7 +77,7 @@ fn is_log(head: &str) -> bool {
 }
 
 fn replay(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) {
-    let mut chat = Chat::default();
+    let mut chat = EditorChat::default();
     for line in lines {
         // A line that is still being written is read with the next change.
         if let Some((change, _)) = Json::object(&line) {
@@ -87,13 +87,13 @@ fn replay(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) 
     chat.tell(transcript);
 }
 
-impl Chat {
+impl EditorChat {
     fn of(whole: &Json) -> Self {
         Self {
             id: whole["sessionId"].word().to_owned(),
             title: whole["customTitle"].raw().to_owned(),
             created: whole["creationDate"].word().to_owned(),
-            requests: whole["requests"].items().iter().map(Exchange::of).collect(),
+            requests: whole["requests"].items().iter().map(EditorExchange::of).collect(),
         }
     }
 
@@ -107,7 +107,7 @@ impl Chat {
             (SET, ["customTitle"]) => value.raw().clone_into(&mut self.title),
             (SET | APPEND, ["requests"]) => {
                 self.requests.truncate(kept);
-                self.requests.extend(value.items().iter().map(Exchange::of));
+                self.requests.extend(value.items().iter().map(EditorExchange::of));
             }
             (SET | APPEND, ["requests", place, field @ ..]) => {
                 if let Some(exchange) = place.parse().ok().and_then(|place: usize| self.requests.get_mut(place)) {
@@ -122,7 +122,7 @@ impl Chat {
         transcript.begin_conversation(self.id);
         transcript.expect_whole();
         let (mut stated, last) = (self.created, self.requests.len().saturating_sub(1));
-        for (place, Exchange { id, time, prompt, reply, is_answered, is_undone }) in
+        for (place, EditorExchange { id, time, prompt, reply, is_answered, is_undone }) in
             self.requests.into_iter().enumerate()
         {
             stated = if time.is_empty() { stated } else { time };
@@ -141,7 +141,7 @@ impl Chat {
     }
 }
 
-impl Exchange {
+impl EditorExchange {
     fn of(request: &Json) -> Self {
         let mut exchange = Self { is_answered: !request["modelState"].exists(), ..Self::default() };
         request.fields().for_each(|(field, value)| exchange.set(&[field], value, 0));

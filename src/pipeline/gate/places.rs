@@ -23,8 +23,10 @@ pub(super) struct Places<'a> {
     boundaries: Arc<Boundaries>,
     registry: RefCell<Arc<Registry>>,
     /// By place and [period](Registry::period_of). `None` for one that is kept out.
-    resolved: RefCell<HashMap<(Place, Option<Timestamp>), Option<Rc<Located>>>>,
+    resolved: RefCell<HashMap<DatedPlace, Option<Rc<Located>>>>,
 }
+
+type DatedPlace = (Place, Option<Timestamp>);
 
 pub(super) struct Located {
     pub project: Project,

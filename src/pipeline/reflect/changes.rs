@@ -9,14 +9,14 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use jiff::SignedDuration;
 
-use super::evidence::{Evidence, Quote, Support};
+use super::evidence::{NoteEvidence, Quote, Support};
 use super::known::{Knowledge, Known, content_keys};
-use super::page::Page;
-use super::reply::{Citation, Closing, Note, Reply};
+use super::page::TurnPage;
+use super::reply::{Citation, Reply, WrittenClosing, WrittenNote};
 use crate::base::clock;
 use crate::base::id::{Id, IdMap};
 use crate::config::Config;
-use crate::domain::memory::{Act, Action, Claim, Flaw, Kind, Origin, PERSONAL, Relation, Ruling, Scores};
+use crate::domain::memory::{Act, Action, Claim, Kind, NoteFlaw, Origin, PERSONAL, Relation, Ruling, Scores};
 use crate::domain::turn::InputMode;
 use crate::language::{subject, text};
 use crate::models::judge::Finding;
@@ -36,20 +36,20 @@ pub struct Changes {
     pub claims: Vec<Claim>,
     pub rulings: Vec<Ruling>,
     pub drops: Vec<Action>,
-    pub refused: BTreeMap<Flaw, u32>,
+    pub refused: BTreeMap<NoteFlaw, u32>,
 }
 
 /// What a reply is read against.
-pub struct Basis<'a> {
+pub struct ReplyBasis<'a> {
     pub reflection: Id,
-    pub page: &'a Page,
+    pub page: &'a TurnPage,
     pub knowledge: &'a Knowledge<'a>,
     pub config: &'a Config,
     pub redactor: &'a Redactor,
 }
 
 struct Builder<'a> {
-    basis: &'a Basis<'a>,
+    basis: &'a ReplyBasis<'a>,
     /// The claims of the page's turns, by turn.
     judged: IdMap<Vec<Claim>>,
     /// The memories that a note has continued or closed.
@@ -60,13 +60,13 @@ struct Builder<'a> {
 }
 
 impl Changes {
-    pub fn of(reply: &Reply, basis: &Basis, store: &Reader) -> Result<Self> {
+    pub fn of(reply: &Reply, basis: &ReplyBasis, store: &Reader) -> Result<Self> {
         let judged = basis.page.keys().map(|key| Ok((key, store.claims_of(key)?))).collect::<Result<_>>()?;
         let labels = reply.notes.iter().flat_map(|note| note.continues.iter().chain(&note.replaces));
         let named = labels.filter_map(|label| basis.knowledge.find(label)).map(|known| known.memory.id).collect();
         let mut builder = Builder { basis, judged, taken: HashSet::new(), named, changes: Self::default() };
 
-        let mut flaws = vec![Flaw::Malformed; reply.malformed];
+        let mut flaws = vec![NoteFlaw::Malformed; reply.malformed];
         flaws.extend(reply.notes.iter().filter_map(|note| builder.add_note(note).err()));
         flaws.extend(reply.closed.iter().filter_map(|closing| builder.close(closing).err()));
         reply.drop.iter().for_each(|label| builder.drop(label));
@@ -76,16 +76,16 @@ impl Changes {
 }
 
 impl<'a> Builder<'a> {
-    fn add_note(&mut self, note: &Note) -> Result<(), Flaw> {
+    fn add_note(&mut self, note: &WrittenNote) -> Result<(), NoteFlaw> {
         let quotes = self.quotes(&note.cites)?;
         let mut continued = self.find(&note.continues);
         let mut replaced = self.find(&note.replaces);
         replaced.retain(|old| continued.iter().all(|known| known.memory.id != old.memory.id));
         if quotes.is_empty() && continued.is_empty() {
-            return Err(Flaw::Uncited);
+            return Err(NoteFlaw::Uncited);
         }
         if replaced.iter().any(|old| old.is_fixed) {
-            return Err(Flaw::Overrides);
+            return Err(NoteFlaw::Overrides);
         }
         // The user's own memory only gains sources.
         let fixed = continued.iter().find(|known| known.is_fixed).copied();
@@ -98,7 +98,8 @@ impl<'a> Builder<'a> {
         let vouching: Vec<Known> =
             continued.iter().filter(|it| it.wording.is_note() || it.is_fixed || quotes.is_empty()).copied().collect();
         let around = &self.basis.page.text_of_conversations(quotes.iter().map(|quote| quote.exchange));
-        let evidence = Evidence { around, quotes: &quotes, continued: texts(&vouching), replaced: texts(&replaced) };
+        let evidence =
+            NoteEvidence { around, quotes: &quotes, continued: texts(&vouching), replaced: texts(&replaced) };
         let support = evidence.check(&text, note.kind)?;
         match fixed {
             Some(fixed) => continued = vec![fixed],
@@ -131,16 +132,16 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn close(&mut self, closing: &Closing) -> Result<(), Flaw> {
-        let quote = self.quotes(std::slice::from_ref(&closing.citation))?.pop().ok_or(Flaw::Uncited)?;
+    fn close(&mut self, closing: &WrittenClosing) -> Result<(), NoteFlaw> {
+        let quote = self.quotes(std::slice::from_ref(&closing.citation))?.pop().ok_or(NoteFlaw::Uncited)?;
         let Some(old) = self.find(std::slice::from_ref(&closing.id)).pop() else { return Ok(()) };
         let completes = closing.done && matches!(old.memory.kind, Kind::Todo | Kind::Progress);
         if old.is_fixed && !completes {
-            return Err(Flaw::Overrides);
+            return Err(NoteFlaw::Overrides);
         }
         let around = content_keys(&format!("{}\n{}", quote.exchange.said(), quote.exchange.reply_end()));
         if !content_keys(&old.memory.text).iter().any(|key| around.contains(key)) {
-            return Err(Flaw::Unsupported);
+            return Err(NoteFlaw::Unsupported);
         }
         let (act, relation) =
             if completes { (Act::Finish, Relation::Completes) } else { (Act::Retract, Relation::Retracts) };
@@ -148,7 +149,7 @@ impl<'a> Builder<'a> {
         let template = self.blank(Finding { act, ..finding(text, old.memory.kind, Scores::default()) })?;
         let claim = Claim {
             id: self.id(quote.exchange.turn.key, &closing.id),
-            ..self.claim(&template, &quote).ok_or(Flaw::Secret)?
+            ..self.claim(&template, &quote).ok_or(NoteFlaw::Secret)?
         };
         self.changes.rulings.push(Ruling::new(old.first.id, claim.id, relation));
         self.changes.claims.push(claim);
@@ -168,16 +169,16 @@ impl<'a> Builder<'a> {
     }
 
     /// One for each turn, oldest first. A citation that isn't found is passed over, unless none is.
-    fn quotes(&self, citations: &[Citation]) -> Result<Vec<Quote<'a>>, Flaw> {
+    fn quotes(&self, citations: &[Citation]) -> Result<Vec<Quote<'a>>, NoteFlaw> {
         let mut quotes: Vec<Quote> = citations.iter().filter_map(|it| Quote::find(it, self.basis.page)).collect();
         quotes.sort_by_key(|quote| (quote.exchange.turn.time, quote.exchange.row));
         quotes.dedup_by_key(|quote| quote.exchange.row);
         if quotes.is_empty() && !citations.is_empty() {
-            return Err(Flaw::Uncited);
+            return Err(NoteFlaw::Uncited);
         }
         let mut overlapping = quotes.iter().flat_map(|quote| self.overlapping(quote));
         if overlapping.any(|claim| self.basis.knowledge.is_revoked(claim.id)) {
-            Err(Flaw::Overrides)
+            Err(NoteFlaw::Overrides)
         } else {
             Ok(quotes)
         }
@@ -213,12 +214,12 @@ impl<'a> Builder<'a> {
     /// What all of a note's claims have in common.
     fn template(
         &self,
-        note: &Note,
+        note: &WrittenNote,
         text: String,
         support: &Support,
         continued: &[Known],
         replaced: &[Known],
-    ) -> Result<Claim, Flaw> {
+    ) -> Result<Claim, NoteFlaw> {
         let is_wish = matches!(note.kind, Kind::Rule | Kind::Preference);
         let kind = if support.only_accepted && is_wish { Kind::Decision } else { note.kind };
         let was_global = |old: &Known| old.memory.project.is_none();
@@ -236,9 +237,9 @@ impl<'a> Builder<'a> {
     }
 
     /// A claim of the page's project and role, whose id, time and source are still to be set.
-    fn blank(&self, finding: Finding) -> Result<Claim, Flaw> {
-        let Basis { page, config, redactor, .. } = self.basis;
-        let claim = claims::claim(finding, &page.exchanges[0].turn, config, redactor).ok_or(Flaw::Secret)?;
+    fn blank(&self, finding: Finding) -> Result<Claim, NoteFlaw> {
+        let ReplyBasis { page, config, redactor, .. } = self.basis;
+        let claim = claims::claim(finding, &page.exchanges[0].turn, config, redactor).ok_or(NoteFlaw::Secret)?;
         Ok(Claim { origin: Origin::Model, ..claim })
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::packet;
-use super::page::{Exchange, MAX_TURNS};
+use super::page::{MAX_TURNS, PageTurn};
 use crate::app::App;
 use crate::language::text::tokens_in;
 use crate::store::{TurnRow, Unreflected};
@@ -35,7 +35,7 @@ impl Estimate {
         let (page_tokens, tombstones) = (app.config().summary.batch_tokens, app.store.tombstones()?);
         for turns in turns.chunks(256) {
             let rows: Vec<TurnRow> = turns.iter().map(|turn| turn.row).collect();
-            let exchanges = app.store.read(|store| Exchange::read_all(&rows, &tombstones, store))?;
+            let exchanges = app.store.read(|store| PageTurn::read_all(&rows, &tombstones, store))?;
             for exchange in exchanges.into_iter().filter(|exchange| !exchange.is_courtesy()) {
                 estimate.turns += 1;
                 tokens += exchange.tokens();

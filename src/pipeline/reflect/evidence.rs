@@ -9,9 +9,9 @@ use regex::Regex;
 
 use super::known::content_keys;
 use super::negation;
-use super::page::{Exchange, Page};
+use super::page::{PageTurn, TurnPage};
 use super::reply::Citation;
-use crate::domain::memory::{Flaw, Kind};
+use crate::domain::memory::{Kind, NoteFlaw};
 use crate::language::subject::{self, Shape, Word};
 use crate::language::text;
 use crate::models::judge;
@@ -47,13 +47,13 @@ static UNIVERSAL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Words of the user's, found in their turn.
 pub struct Quote<'a> {
-    pub exchange: &'a Exchange,
+    pub exchange: &'a PageTurn,
     pub range: Range<usize>,
 }
 
 impl<'a> Quote<'a> {
     /// Models tidy what they copy, so case, spacing and punctuation needn't match, and a gap may be marked with dots.
-    pub fn find(citation: &Citation, page: &'a Page) -> Option<Self> {
+    pub fn find(citation: &Citation, page: &'a TurnPage) -> Option<Self> {
         let longest_part =
             citation.quote.split('…').flat_map(|part| part.split("...")).max_by_key(|part| part.len())?;
         let wanted: Vec<char> = letters(longest_part).map(|(_, letter)| letter).collect();
@@ -91,7 +91,7 @@ fn letters(text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
 }
 
 /// All that a note may draw on.
-pub struct Evidence<'a> {
+pub struct NoteEvidence<'a> {
     pub quotes: &'a [Quote<'a>],
     /// The memories that it continues, and those that it replaces.
     pub continued: Vec<&'a str>,
@@ -107,8 +107,8 @@ pub struct Support {
     pub may_hold_everywhere: bool,
 }
 
-impl Evidence<'_> {
-    pub fn check(&self, note: &str, kind: Kind) -> Result<Support, Flaw> {
+impl NoteEvidence<'_> {
+    pub fn check(&self, note: &str, kind: Kind) -> Result<Support, NoteFlaw> {
         let joined = |part: &dyn Fn(&Quote) -> String| {
             let parts = self.quotes.iter().map(part).chain(self.continued.iter().map(|&text| text.to_owned()));
             text::fold(&parts.collect::<Vec<_>>().join("\n")).replace('’', "'")
@@ -131,20 +131,20 @@ impl Evidence<'_> {
             known.contains(&word.text) || pieces(&word.text).all(|piece| has_piece(source, piece))
         };
         if !literals.all(is_known) || !DANGEROUS.find_iter(&folded).all(|found| has_piece(&typed, found.as_str())) {
-            return Err(Flaw::Invented);
+            return Err(NoteFlaw::Invented);
         }
         let only_accepted = share(note, &own) < MIN_OWN_SUPPORT;
         let may_accept = self.quotes.iter().any(|quote| quote.exchange.turn.text.len() <= MAX_ACCEPTANCE);
         if share(note, &all) < MIN_SUPPORT || only_accepted && !may_accept {
-            return Err(Flaw::Unsupported);
+            return Err(NoteFlaw::Unsupported);
         }
         if negation::reverses(note, &cited, kind == Kind::Fact) {
-            return Err(Flaw::Reversed);
+            return Err(NoteFlaw::Reversed);
         }
         let permits = permits(&folded);
         let is_wider = !PERMISSION.is_match(&typed) || UNIVERSAL.is_match(&folded) && !UNIVERSAL.is_match(&cited);
         if permits && is_wider {
-            return Err(Flaw::Widened);
+            return Err(NoteFlaw::Widened);
         }
         let is_of_the_person = |quote: &Quote| quote.is_surely_typed() && judge::assess(&quote.sentences()).everywhere;
         let may_hold_everywhere = !permits && !only_accepted && self.quotes.iter().any(is_of_the_person);

@@ -3,16 +3,16 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::changes::{Basis, Changes};
+use super::changes::{Changes, ReplyBasis};
 use super::known::Knowledge;
 use super::packet::{self, Ticket};
-use super::page::Page;
+use super::page::TurnPage;
 use super::reply::Reply;
 use super::{outline, secrets};
 use crate::app::App;
 use crate::base::clock;
 use crate::base::id::Id;
-use crate::domain::memory::{Flaw, Reflection};
+use crate::domain::memory::{NoteFlaw, Reflection};
 use crate::domain::privacy::Tombstone;
 use crate::pipeline::gate::{ErasureFilter, Gate};
 use crate::store::Reader;
@@ -20,7 +20,7 @@ use crate::store::Reader;
 /// What became of a reply.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum ReplyOutcome {
     Kept,
     /// Something was forgotten, paused or read by another since the packet went out. The next packet is up to date.
     Outdated,
@@ -29,22 +29,22 @@ pub enum Verdict {
 }
 
 /// `by` names the model or client that replied.
-pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<Verdict> {
-    let Some(reply) = Reply::parse(reply) else { return Ok(Verdict::Useless) };
+pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<ReplyOutcome> {
+    let Some(reply) = Reply::parse(reply) else { return Ok(ReplyOutcome::Useless) };
     let (gate, snapshot, config) = (Gate::new(app)?, app.snapshot()?, app.config());
-    let read_page = |store: &Reader| -> Result<Option<Page>> {
+    let read_page = |store: &Reader| -> Result<Option<TurnPage>> {
         let (backlog, tombstones) = (ticket.selection.turns(&gate, store)?, app.store.tombstones()?);
-        let page = Page::read(&backlog, ticket.turns, usize::MAX, &tombstones, store)?;
+        let page = TurnPage::read(&backlog, ticket.turns, usize::MAX, &tombstones, store)?;
         Ok((!page.exchanges.is_empty() && packet::fingerprint(&page, app)? == ticket.fingerprint).then_some(page))
     };
-    let Some(page) = app.store.read(read_page)? else { return Ok(Verdict::Outdated) };
+    let Some(page) = app.store.read(read_page)? else { return Ok(ReplyOutcome::Outdated) };
     let secrets = app.store.read(|store| secrets::flagged(&reply.secrets, &page, store))?;
     let redactor = &app.redactor().also_masking(&secrets);
 
     let (mut changes, mut outlines) = app.store.read(|store| {
         let knowledge = &Knowledge::of(&page, &snapshot, &gate, store)?;
         let basis =
-            Basis { reflection: ticket.selection.reflection, page: &page, knowledge, config: &config, redactor };
+            ReplyBasis { reflection: ticket.selection.reflection, page: &page, knowledge, config: &config, redactor };
         let outlines = reply
             .digests
             .iter()
@@ -52,8 +52,10 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<Verdict
         Ok((Changes::of(&reply, &basis, store)?, outlines.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?))
     })?;
     // A model that can't quote one turn has not read the page, and its other changes are worth no more.
-    if changes.claims.is_empty() && [Flaw::Malformed, Flaw::Uncited].iter().any(|it| changes.refused.contains_key(it)) {
-        return Ok(Verdict::Useless);
+    if changes.claims.is_empty()
+        && [NoteFlaw::Malformed, NoteFlaw::Uncited].iter().any(|it| changes.refused.contains_key(it))
+    {
+        return Ok(ReplyOutcome::Useless);
     }
     let filter = ErasureFilter::new(app)?;
     changes.claims.retain(|claim| !filter.tombstones.covers(claim));
@@ -79,7 +81,7 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<Verdict
         store.add_reflection(&reflection).map(|()| true)
     })?;
     secrets::mask(app, secrets)?;
-    Ok(if is_kept { Verdict::Kept } else { Verdict::Outdated })
+    Ok(if is_kept { ReplyOutcome::Kept } else { ReplyOutcome::Outdated })
 }
 
 /// Has erasing take all that these reflections made, here and in backups and remotes. Their turns are unread again.

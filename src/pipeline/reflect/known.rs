@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::page::Page;
+use super::page::TurnPage;
 use crate::app::snapshot::Snapshot;
 use crate::base::id::{Id, IdMap};
 use crate::domain::memory::{Author, Claim, Memory, Origin, State};
@@ -60,7 +60,7 @@ pub struct Knowledge<'a> {
 
 impl<'a> Knowledge<'a> {
     /// What was known by the end of a page, and may leave the machine.
-    pub fn of(page: &Page, snapshot: &'a Snapshot, gate: &Gate, store: &Reader) -> Result<Self> {
+    pub fn of(page: &TurnPage, snapshot: &'a Snapshot, gate: &Gate, store: &Reader) -> Result<Self> {
         let (ledger, last) = (&snapshot.ledger, &page.exchanges[page.exchanges.len() - 1].turn);
         let claims: IdMap<&Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
         let by_user = snapshot.records.actions.iter().filter(|action| action.author != Author::Assistant);
@@ -120,7 +120,7 @@ impl<'a> Knowledge<'a> {
     }
 
     /// As many as fit, oldest first. Those that the page bears on are taken first.
-    pub fn shown(&self, group: Group, page: &Page) -> Vec<Known<'a>> {
+    pub fn shown(&self, group: Group, page: &TurnPage) -> Vec<Known<'a>> {
         let keys: HashSet<Id> = page.keys().collect();
         let said: HashSet<String> = page.exchanges.iter().flat_map(|exchange| content_keys(&exchange.said())).collect();
         let mut ranked = Vec::new();

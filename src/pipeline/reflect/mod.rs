@@ -24,7 +24,7 @@ mod stage;
 
 pub use self::backlog::Selection;
 pub use self::estimate::Estimate;
-pub use self::keep::{Verdict, keep, undo};
+pub use self::keep::{ReplyOutcome, keep, undo};
 pub use self::packet::{Packet, Ticket};
 pub use self::stage::{MAX_USELESS, Reflector};
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::evidence::share;
-use super::page::{Exchange, Page, tail};
+use super::page::{PageTurn, TurnPage, tail};
 use super::reply::WrittenDigest;
 use crate::base::id::Id;
 use crate::domain::memory::digest::{Outline, Summary};
@@ -24,15 +24,15 @@ const MAX_LINE: usize = 240;
 const MIN_SUPPORT: f32 = 0.3;
 
 /// What a model needs, beyond the page, to write a conversation's digest.
-pub struct Request {
+pub struct DigestRequest {
     pub last_turn: Id,
     pub last_reply: String,
     pub so_far: Value,
 }
 
-impl Request {
+impl DigestRequest {
     /// `None` if the page lacks the conversation's start, and no earlier digest stands in for it.
-    pub fn of(first: &Exchange, last: &Exchange, tombstones: &Tombstones, store: &Reader) -> Result<Option<Self>> {
+    pub fn of(first: &PageTurn, last: &PageTurn, tombstones: &Tombstones, store: &Reader) -> Result<Option<Self>> {
         let so_far = match store.outline(&first.turn.session)?.filter(|it| it.project == first.turn.project) {
             Some(Outline { summary, .. }) => {
                 json!({"topic": summary.topic, "conclusions": summary.conclusions, "open": summary.open})
@@ -54,7 +54,7 @@ pub fn of(
     written: &WrittenDigest,
     asked: &[(String, Id)],
     shown: &[Id],
-    page: &Page,
+    page: &TurnPage,
     redactor: &Redactor,
     store: &Reader,
 ) -> Result<Option<Outline>> {

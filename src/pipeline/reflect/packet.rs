@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::backlog::Selection;
 use super::known::{Group, Knowledge, Known};
-use super::page::{Exchange, Page};
+use super::page::{PageTurn, TurnPage};
 use super::{outline, reply};
 use crate::app::App;
 use crate::base::id::Id;
@@ -49,7 +49,7 @@ impl Packet {
         let tombstones = app.store.tombstones()?;
         app.store.read(|store| {
             let backlog = selection.turns(&gate, store)?;
-let page = Page::read(&backlog, max_turns, config.summary.batch_tokens, &tombstones, store)?;
+let page = TurnPage::read(&backlog, max_turns, config.summary.batch_tokens, &tombstones, store)?;
             if page.exchanges.is_empty() {
                 return Ok(None);
             }
@@ -80,13 +80,13 @@ let page = Page::read(&backlog, max_turns, config.summary.batch_tokens, &tombsto
 }
 
 /// Any forgetting changes it, since a reply may draw on any memory or turn that the packet held.
-pub(super) fn fingerprint(page: &Page, app: &App) -> Result<Id> {
+pub(super) fn fingerprint(page: &TurnPage, app: &App) -> Result<Id> {
     let forgotten = app.store.tombstones()?.all().len().to_string();
     let texts = page.exchanges.iter().flat_map(|it| [it.turn.key.to_string(), it.turn.text.to_string()]);
     Ok(Id::of(texts.chain([forgotten])))
 }
 
-fn memory(known: &Known, page: &Page) -> Value {
+fn memory(known: &Known, page: &TurnPage) -> Value {
     let memory = known.memory;
     let mut item = json!({"id": memory.id.short(), "text": memory.text});
     if known.wording.is_note() {
@@ -105,7 +105,7 @@ fn memory(known: &Known, page: &Page) -> Value {
 }
 
 fn conversations(
-    page: &Page,
+    page: &TurnPage,
     digests: &mut Vec<(String, Id)>,
     tombstones: &Tombstones,
     store: &Reader,
@@ -117,7 +117,7 @@ fn conversations(
         let turns = list(exchanges.iter().map(|(label, exchange)| turn(label, exchange).to_string()));
         let mut fields = format!("\"id\":\"{label}\",\"date\":\"{}\",\"turns\":{turns}", text::day(first.turn.time));
         let is_recent = page.left == 0 && index + outline::MAX_CONVERSATIONS >= all.len();
-        if is_recent && let Some(request) = outline::Request::of(first, last, tombstones, store)? {
+        if is_recent && let Some(request) = outline::DigestRequest::of(first, last, tombstones, store)? {
             fields += &format!(",\n\"last_reply\":{},\n\"digest\":{}", json!(request.last_reply), request.so_far);
             digests.push((label, request.last_turn));
         }
@@ -126,7 +126,7 @@ fn conversations(
     Ok(list(written.into_iter()))
 }
 
-fn turn(label: &str, exchange: &Exchange) -> Value {
+fn turn(label: &str, exchange: &PageTurn) -> Value {
     match text::excerpt(exchange.reply_end(), usize::MAX) {
         reply if reply.is_empty() => json!({"id": label, "user": exchange.said()}),
         reply => json!({"reply": reply, "id": label, "user": exchange.said()}),

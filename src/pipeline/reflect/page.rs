@@ -33,7 +33,7 @@ const FRAME_TOKENS: usize = 12;
 
 /// A turn of the user's, and the assistant's turn just before it.
 #[derive(Clone, Debug)]
-pub struct Exchange {
+pub struct PageTurn {
     pub row: TurnRow,
     pub turn: Turn,
     pub reply: Option<Turn>,
@@ -43,15 +43,15 @@ pub struct Exchange {
 
 /// Turns of one project and one role, oldest first.
 #[derive(Debug, Default)]
-pub struct Page {
-    pub exchanges: Vec<Exchange>,
+pub struct TurnPage {
+    pub exchanges: Vec<PageTurn>,
     /// The keys of the turns that are read with these but not sent.
     pub courtesies: Vec<Id>,
     /// How many turns of the backlog come after it.
     pub left: usize,
 }
 
-impl Page {
+impl TurnPage {
     /// The backlog's first turns: at least one that is no courtesy, if there is any.
     pub fn read(
         backlog: &[Unreflected],
@@ -65,7 +65,7 @@ impl Page {
             if page.exchanges.len() == max_turns.clamp(1, MAX_TURNS) {
                 break;
             }
-            match Exchange::read_all(&[waiting.row], tombstones, store)?.pop() {
+            match PageTurn::read_all(&[waiting.row], tombstones, store)?.pop() {
                 Some(exchange) if exchange.is_courtesy() => page.courtesies.push(exchange.turn.key),
                 Some(exchange) if page.exchanges.first().is_some_and(|first| first.turn.role != exchange.turn.role) => {
                     continue;
@@ -85,14 +85,14 @@ impl Page {
     }
 
     /// The exchange that the packet names so.
-    pub fn exchange(&self, label: &str) -> Option<&Exchange> {
+    pub fn exchange(&self, label: &str) -> Option<&PageTurn> {
         let number: usize = label.trim().trim_start_matches(['u', 'U']).parse().ok()?;
         self.exchanges.get(number.checked_sub(1)?)
     }
 
     /// Each conversation's exchanges with their labels, in the order in which the conversations began.
-    pub fn conversations(&self) -> Vec<Vec<(String, &Exchange)>> {
-        let mut conversations: Vec<Vec<(String, &Exchange)>> = Vec::new();
+    pub fn conversations(&self) -> Vec<Vec<(String, &PageTurn)>> {
+        let mut conversations: Vec<Vec<(String, &PageTurn)>> = Vec::new();
         for (index, exchange) in self.exchanges.iter().enumerate() {
             let labelled = (format!("u{}", index + 1), exchange);
             match conversations.iter_mut().find(|known| known[0].1.turn.session == exchange.turn.session) {
@@ -104,7 +104,7 @@ impl Page {
     }
 
     /// What is sent of the conversations that these exchanges are in.
-    pub fn text_of_conversations<'a>(&self, cited: impl Iterator<Item = &'a Exchange>) -> String {
+    pub fn text_of_conversations<'a>(&self, cited: impl Iterator<Item = &'a PageTurn>) -> String {
         let sessions: Vec<&String> = cited.map(|exchange| &exchange.turn.session).collect();
         let within = self.exchanges.iter().filter(|exchange| sessions.contains(&&exchange.turn.session));
         within.map(|exchange| format!("\n{}\n{}", exchange.reply_end(), exchange.said())).collect()
@@ -115,7 +115,7 @@ impl Page {
     }
 }
 
-impl Exchange {
+impl PageTurn {
     pub fn read_all(rows: &[TurnRow], tombstones: &Tombstones, store: &Reader) -> Result<Vec<Self>> {
         let fit = |turn: Turn| Turn { text: tombstones.fit_to_summarise(&turn), ..turn };
         let with_reply = |StoredTurn { row, turn }| {

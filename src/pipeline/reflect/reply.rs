@@ -11,8 +11,8 @@ use crate::models::llm::{self, object};
 const MAX_ITEMS: usize = 200;
 
 pub struct Reply {
-    pub notes: Vec<Note>,
-    pub closed: Vec<Closing>,
+    pub notes: Vec<WrittenNote>,
+    pub closed: Vec<WrittenClosing>,
     pub drop: Vec<String>,
     pub secrets: Vec<String>,
     pub digests: Vec<WrittenDigest>,
@@ -21,7 +21,7 @@ pub struct Reply {
 }
 
 #[derive(Deserialize)]
-pub struct Note {
+pub struct WrittenNote {
     pub text: String,
     #[serde(default)]
     pub cites: Vec<Citation>,
@@ -45,7 +45,7 @@ pub struct Citation {
 }
 
 #[derive(Deserialize)]
-pub struct Closing {
+pub struct WrittenClosing {
     pub id: String,
     #[serde(flatten)]
     pub citation: Citation,
@@ -69,7 +69,7 @@ impl Reply {
     pub fn parse(text: &str) -> Option<Self> {
         let reply = llm::json_in(text).ok()?;
         let offered = reply["notes"].as_array()?.len();
-        let notes: Vec<Note> = items(&reply["notes"]);
+        let notes: Vec<WrittenNote> = items(&reply["notes"]);
         Some(Self {
             malformed: offered - notes.len(),
             notes,

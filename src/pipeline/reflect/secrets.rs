@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::page::Page;
+use super::page::TurnPage;
 use crate::app::App;
-use crate::base::clock;
 use crate::domain::memory::{Claim, Origin};
-use crate::domain::privacy::Tombstone;
 use crate::language::text;
 use crate::pipeline::forget::plan::{self, Target};
 use crate::redact::{KnownSecrets, Secret};
@@ -20,7 +18,7 @@ const MAX_SECRETS: usize = 5;
 const MAX_TURNS_WITH_A_SECRET: usize = 25;
 
 /// Those of the offered values that stand in the page, and look like secrets.
-pub fn flagged(offered: &[String], page: &Page, store: &Reader) -> Result<Vec<Secret>> {
+pub fn flagged(offered: &[String], page: &TurnPage, store: &Reader) -> Result<Vec<Secret>> {
     let mut secrets = Vec::new();
     for value in offered.iter().map(|value| value.trim()).collect::<BTreeSet<_>>() {
         let mut turns = page.exchanges.iter().flat_map(|exchange| exchange.reply.iter().chain([&exchange.turn]));

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::backlog::Selection;
 use super::spending::{self, Reservation};
-use super::{LOCK, Packet, Verdict, keep, queue};
+use super::{LOCK, Packet, ReplyOutcome, keep, queue};
 use crate::app::App;
 use crate::base::clock;
 use crate::base::files::try_lock_file;
@@ -37,13 +37,13 @@ const IDLE: Duration = Duration::from_hours(1);
 
 #[derive(Default)]
 pub struct Reflector {
-    state: Mutex<State>,
+    state: Mutex<ReflectorState>,
     /// Whether to send what is not due yet too, and to cut a backoff short.
     is_urgent: AtomicBool,
 }
 
 #[derive(Default)]
-struct State {
+struct ReflectorState {
     /// Kept between requests, for its connection and what it has learnt of the server.
     provider: Option<Arc<Provider>>,
     /// The reflection that is under way, if its turns take more than one page.
@@ -89,7 +89,7 @@ impl Stage for Reflector {
     }
 }
 
-impl State {
+impl ReflectorState {
     fn step(&mut self, app: &App, is_urgent: bool) -> Result<Next> {
         let settings = app.config().summary.automatic_model()?;
         // A new database may yet get reflections from a backup, and text that is about to be erased must not go out.
@@ -157,8 +157,8 @@ impl State {
         reservation.settle(app, &outcome)?;
         let failure = match outcome.and_then(|completion| Ok(completion.text?)) {
             Ok(reply) => match keep(app, &packet.ticket, &provider.settings().name(), &reply)? {
-                Verdict::Useless => Failure::from(Fault::Nonsense),
-                Verdict::Kept | Verdict::Outdated => {
+                ReplyOutcome::Useless => Failure::from(Fault::Nonsense),
+                ReplyOutcome::Kept | ReplyOutcome::Outdated => {
                     (self.failures, self.backoff) = (0, None);
                     self.max_turns = self.max_turns.filter(|_| packet.left > 0).map(|turns| 2 * turns);
                     return Ok(());

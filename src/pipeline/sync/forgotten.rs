@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::places::Places;
+use super::places::SharedPlaces;
 use super::shared::{Forgotten, Shared, teammate};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
@@ -14,7 +14,7 @@ use crate::domain::memory::{Act, Action, Author, Change, Claim, Origin, Patch, R
 use crate::domain::privacy::Tombstone;
 use crate::pipeline::forget::plan::{self, Target};
 
-pub fn apply(app: &App, shared: &Shared, places: &Places) -> Result<()> {
+pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
     let (snapshot, tombstones) = (app.snapshot()?, app.store.tombstones()?);
     // A new wording goes with its memory, even if it was never shared.
     let record_for = |claim: &Claim| {
@@ -34,7 +34,7 @@ pub fn apply(app: &App, shared: &Shared, places: &Places) -> Result<()> {
         if let Some(topic) = forgotten.topic.filter(|topic| is_new && topic.is_sound()) {
             let mut tombstone = Tombstone::new(forgotten.time);
             (tombstone.id, tombstone.topic) = (forgotten.id, Some(topic));
-            plan::decide(app, Target::Reach(tombstone))?;
+            plan::decide(app, Target::Reach(tombstone.into()))?;
         }
     }
     for (purged, target) in [(true, Target::Purged as fn(_) -> _), (false, Target::Claims)] {

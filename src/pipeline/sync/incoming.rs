@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::places::Places;
+use super::places::SharedPlaces;
 use super::shared::{PlayTime, Rejection, Shared, SharedAction, SharedChange, SharedClaim, teammate};
 use super::{forgotten, restored};
 use crate::app::App;
@@ -19,7 +19,7 @@ use crate::redact::{Redacted, Redactor};
 
 pub struct Incoming<'a> {
     pub app: &'a App,
-    pub places: &'a Places<'a>,
+    pub places: &'a SharedPlaces<'a>,
     pub shared: &'a Shared,
 }
 

@@ -28,7 +28,7 @@ pub use self::approval::{Team, Unshared};
 use self::git::{Base, Git};
 use self::incoming::Incoming;
 use self::outgoing::Outgoing;
-use self::places::Places;
+use self::places::SharedPlaces;
 pub use self::restored::note_restore;
 use self::shared::Shared;
 use crate::app::App;
@@ -146,7 +146,7 @@ impl Round<'_> {
         let Self { app, remote, options, agreed, exchanged } = self;
         let ((by, _), is_team) = (git.identity()?, remote.project.is_some());
         let (head, files) = git.fetch()?;
-        let (shared, places) = (&Shared::read(&files, is_team)?, &Places::new(app, remote.project.as_ref())?);
+        let (shared, places) = (&Shared::read(&files, is_team)?, &SharedPlaces::new(app, remote.project.as_ref())?);
         if remote.approved {
             let received = Incoming { app, places, shared }.receive()?;
             fail_point::reach("sync-received");

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::approval::{self, Clearance, Team};
 use super::git::Changes;
-use super::places::Places;
+use super::places::SharedPlaces;
 use super::shared::{
     self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld,
 };
@@ -25,7 +25,7 @@ pub struct Outgoing<'a> {
     pub gate: &'a Gate<'a>,
     /// `None` for the personal remote, which needs no approval for each memory.
     pub team: Option<&'a Team<'a>>,
-    pub places: &'a Places<'a>,
+    pub places: &'a SharedPlaces<'a>,
     pub shared: &'a Shared,
     /// The user's name.
     pub by: &'a str,

@@ -15,7 +15,7 @@ use crate::domain::memory::{Claim, Kind};
 use crate::domain::project::place::Place;
 use crate::domain::project::{Project, Registry, Repository};
 
-pub struct Places<'a> {
+pub struct SharedPlaces<'a> {
     app: &'a App,
     /// On a team remote, the one project that it is about.
     pub team: Option<&'a Project>,
@@ -23,7 +23,7 @@ pub struct Places<'a> {
     found: RefCell<HashMap<(SharedPlace, Option<String>), Project>>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> SharedPlaces<'a> {
     pub fn new(app: &'a App, team: Option<&'a Project>) -> Result<Self> {
         app.project_names()?.iter().chain(team).try_for_each(|project| app.note_project(project))?;
         Ok(Self { app, team, registry: app.registry()?, found: RefCell::default() })

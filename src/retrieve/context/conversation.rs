@@ -109,13 +109,13 @@ pub(super) fn withheld_among<'t>(
     let ledger = &catalog.snapshot.ledger;
     let replaced = closed.iter().map(|note| {
         let successor = note.memory.superseded_by.and_then(|id| ledger.memory(id));
-        Withheld {
+        StaleWords {
             memory: note.memory,
             words: (*note.traits().keys).into(),
             successor: successor.map(|new| (&*new.text, new.first_seen)),
         }
     });
-    let withheld: Vec<Withheld> = replaced.chain(former_wordings(&catalog.snapshot, from.project)).collect();
+    let withheld: Vec<StaleWords> = replaced.chain(former_wordings(&catalog.snapshot, from.project)).collect();
     if withheld.is_empty() {
         return HashSet::new();
     }
@@ -136,7 +136,7 @@ pub(super) fn withheld_among<'t>(
 }
 
 /// Words that are not to be told.
-struct Withheld<'a> {
+struct StaleWords<'a> {
     memory: &'a Memory,
     words: Cow<'a, [Keyword]>,
     /// What was put in their place, and when.
@@ -144,7 +144,7 @@ struct Withheld<'a> {
 }
 
 /// What the memories that hold in a project, or once did, said before they were corrected by hand.
-fn former_wordings<'a>(snapshot: &'a Snapshot, project: &Project) -> Vec<Withheld<'a>> {
+fn former_wordings<'a>(snapshot: &'a Snapshot, project: &Project) -> Vec<StaleWords<'a>> {
     let claims = || snapshot.records.claims();
     let edits =
         claims().filter(|claim| claim.origin == Origin::Edit && snapshot.ledger.wording(claim.id) == Some(claim.id));
@@ -153,7 +153,7 @@ fn former_wordings<'a>(snapshot: &'a Snapshot, project: &Project) -> Vec<Withhel
         let edit = edits.get(&snapshot.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
         let is_here = |place: &Option<Project>| place.as_ref().is_none_or(|place| place == project);
         let memory = snapshot.ledger.memory(claim.id).filter(|it| is_here(&it.project) || is_here(&claim.project))?;
-        Some(Withheld { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
+        Some(StaleWords { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
     };
     if edits.is_empty() { Vec::new() } else { claims().filter_map(former).collect() }
 }
@@ -167,8 +167,8 @@ struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    fn of(withheld: &'a Withheld, from: Quoted, still_true: &HashSet<u32>) -> Option<Self> {
-        let Withheld { memory, words, successor } = withheld;
+    fn of(withheld: &'a StaleWords, from: Quoted, still_true: &HashSet<u32>) -> Option<Self> {
+        let StaleWords { memory, words, successor } = withheld;
         let said_here = was_said_in(memory, from.session);
         // What was said after the change speaks of the old value as old.
         let changed_before = successor.is_some_and(|(_, time)| time < from.started);

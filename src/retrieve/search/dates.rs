@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 
-use crate::language::dates::{Anchor, Mention, Tense, mentions};
+use crate::language::dates::{DateAnchor, Mention, Tense, mentions};
 use crate::language::text;
 
 const DAY: i64 = 24 * 60 * 60;
@@ -33,7 +33,7 @@ impl Dates {
         let (mut seconds, mut rest) = (Vec::new(), text.to_owned());
         for Mention { words, period } in mentions(text, now.date(), Tense::Past).into_iter().rev() {
             rest.replace_range(words, " ");
-            for years in 0..if period.anchor == Anchor::Yearly { YEARS } else { 1 } {
+            for years in 0..if period.anchor == DateAnchor::Yearly { YEARS } else { 1 } {
                 let second = |date: Date| Some(midnight(date.checked_sub(years.years()).ok()?, now)?.as_second());
                 seconds.extend(second(period.start).zip(second(period.end)).map(|(start, end)| start..end));
             }

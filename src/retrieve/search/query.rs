@@ -39,7 +39,7 @@ static IRREGULAR: LazyLock<Vec<Vec<String>>> =
 
 pub struct Query {
     pub terms: Vec<QueryTerm>,
-    pub phrases: Vec<Phrase>,
+    pub phrases: Vec<QueryPhrase>,
     /// The terms of its [`codes`].
     pub codes: Vec<String>,
     pub dates: Dates,
@@ -58,7 +58,7 @@ pub struct QueryTerm {
 }
 
 /// Text that is best found as it stands: a quotation, a name from code, or the whole query.
-pub struct Phrase {
+pub struct QueryPhrase {
     /// Folded.
     pub text: String,
     pub terms: Vec<String>,
@@ -89,7 +89,7 @@ impl Query {
         let phrase = |text: &str| {
             let terms = text::terms(text);
             let share = (terms.len() as f32 / all.len() as f32).sqrt();
-            (!terms.is_empty()).then(|| Phrase { text: text::fold(text), terms, share })
+            (!terms.is_empty()).then(|| QueryPhrase { text: text::fold(text), terms, share })
         };
         let only_literal = matches!(literals[..], [literal] if text::terms(literal) == all);
         let whole = (!only_literal && all.len() > 1).then_some(text);
@@ -127,7 +127,7 @@ impl QueryTerm {
     }
 }
 
-impl Phrase {
+impl QueryPhrase {
     /// Whether a folded text holds it, other than as part of a longer name.
     pub fn is_in(&self, folded: &str) -> bool {
         let in_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';

@@ -7,7 +7,7 @@ use super::dates::Closeness;
 use super::keywords::{
     Postings, WordScores, {self},
 };
-use super::query::{Phrase, Query, SHORT_HASH, TERMS_OF_A_QUESTION};
+use super::query::{Query, QueryPhrase, SHORT_HASH, TERMS_OF_A_QUESTION};
 use crate::domain::turn::Speaker;
 use crate::language::text;
 use crate::store::TurnRow;
@@ -69,7 +69,7 @@ impl<'a> Evidence<'a> {
         self.words = keywords::score(self.catalog, &self.seen, postings);
     }
 
-    pub fn weigh_phrase(&mut self, phrase: &Phrase, turns: &[TurnRow]) {
+    pub fn weigh_phrase(&mut self, phrase: &QueryPhrase, turns: &[TurnRow]) {
         for &row in turns {
             let share = self.phrases.entry(row as TurnPosition).or_default();
             *share = (*share + phrase.share).min(1.0);

@@ -5,25 +5,25 @@ pub mod reviews;
 use anyhow::{Result, ensure};
 use rusqlite::Connection;
 
-enum Change {
+enum Alteration {
     Sql(&'static str),
     /// For data that SQL can't convert.
     Code(fn(&Connection) -> Result<()>),
 }
 
 /// Step N takes a store from format N to N + 1, in one transaction.
-const STEPS: &[&[Change]] = &[&[Change::Sql(include_str!("../schema.sql"))], TO_FORMAT_2];
+const STEPS: &[&[Alteration]] = &[&[Alteration::Sql(include_str!("../schema.sql"))], TO_FORMAT_2];
 
 #[rustfmt::skip]
-const TO_FORMAT_2: &[Change] = &[
-    Change::Sql(include_str!("redated.sql")),
-    Change::Sql(include_str!("withdrawals.sql")),
-    Change::Sql(include_str!("work.sql")),
-    Change::Sql(include_str!("redact_again.sql")),
-    Change::Sql(include_str!("reflections.sql")),
-    Change::Code(reviews::convert),
-    Change::Sql(include_str!("claim_keys.sql")),
-    Change::Sql(include_str!("unspaced_terms.sql")),
+const TO_FORMAT_2: &[Alteration] = &[
+    Alteration::Sql(include_str!("redated.sql")),
+    Alteration::Sql(include_str!("withdrawals.sql")),
+    Alteration::Sql(include_str!("work.sql")),
+    Alteration::Sql(include_str!("redact_again.sql")),
+    Alteration::Sql(include_str!("reflections.sql")),
+    Alteration::Code(reviews::convert),
+    Alteration::Sql(include_str!("claim_keys.sql")),
+    Alteration::Sql(include_str!("unspaced_terms.sql")),
 ];
 
 /// The format that this release writes.
@@ -40,8 +40,8 @@ pub fn migrate(sql: &mut Connection, format: usize) -> Result<()> {
         let transaction = sql.transaction()?;
         for change in *step {
             match change {
-                Change::Sql(statements) => transaction.execute_batch(statements)?,
-                Change::Code(convert) => convert(&transaction)?,
+                Alteration::Sql(statements) => transaction.execute_batch(statements)?,
+                Alteration::Code(convert) => convert(&transaction)?,
             }
         }
         transaction.pragma_update(None, "user_version", before as u32 + 1)?;

@@ -6,12 +6,12 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 
-use super::Shape;
+use super::Dimensions;
 use super::file::Parts;
 use super::linear::{Linear, Scratch};
 
 pub struct Encoder {
-    shape: Shape,
+    shape: Dimensions,
     /// A row for each position, with the first segment's embedding added.
     positions: Vec<f32>,
     norm: Norm,
@@ -34,7 +34,7 @@ struct Norm {
 }
 
 impl Encoder {
-    pub(super) fn read(parts: &mut Parts, shape: Shape) -> Result<Self> {
+    pub(super) fn read(parts: &mut Parts, shape: Dimensions) -> Result<Self> {
         let (positions, norm) = (parts.floats()?, Norm::read(parts)?);
         let layer = |_| {
             Ok(Layer {
@@ -51,7 +51,7 @@ impl Encoder {
 
     /// `states` has a row for each token of texts that are `lengths` long.
     pub fn run(&self, states: &mut [f32], lengths: &[usize]) -> Result<()> {
-        let Shape { hidden_size: width, layer_norm_eps: epsilon, .. } = self.shape;
+        let Dimensions { hidden_size: width, layer_norm_eps: epsilon, .. } = self.shape;
         let mut change: Vec<f32> =
             lengths.iter().flat_map(|length| &self.positions[..length * width]).copied().collect();
         self.norm.add_and_normalize(states, &change, epsilon);

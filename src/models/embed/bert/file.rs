@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Shape;
+use super::Dimensions;
 
 const SCALE_BYTES: usize = size_of::<f32>();
 
@@ -80,7 +80,7 @@ impl Parts {
         Ok(serde_json::from_slice(&self.bytes()?)?)
     }
 
-    pub(super) fn word_table(self, shape: Shape) -> Result<WordTable> {
+    pub(super) fn word_table(self, shape: Dimensions) -> Result<WordTable> {
         let row_bytes = SCALE_BYTES + shape.hidden_size;
         ensure!(self.length - self.offset == (shape.vocab_size * row_bytes) as u64, "it is cut short");
         Ok(WordTable { file: self.file, start: self.offset, row_bytes })

@@ -38,7 +38,7 @@ pub struct Bert {
 /// The first part of a prepared file.
 #[derive(Debug, Serialize, Deserialize)]
 struct Header {
-    shape: Shape,
+    shape: Dimensions,
     pooling: Pooling,
     prefixes: Option<Prefixes>,
     weights_sha256: String,
@@ -48,7 +48,7 @@ struct Header {
 
 /// As `config.json` gives it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Shape {
+struct Dimensions {
     hidden_size: usize,
     intermediate_size: usize,
     num_attention_heads: usize,

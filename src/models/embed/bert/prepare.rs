@@ -14,7 +14,7 @@ use safetensors::tensor::Metadata;
 use serde_json::Value;
 
 use super::file::PartWriter;
-use super::{Header, PREPARED, Shape, stamp, tokenizer};
+use super::{Dimensions, Header, PREPARED, stamp, tokenizer};
 use crate::base::files::{DRAFT_PREFIX, open_private, sha256_of};
 use crate::config::Pooling;
 use crate::language::text;
@@ -61,14 +61,15 @@ pub fn check_config(files: &Path) -> Result<()> {
     read_shape(files).map(drop)
 }
 
-fn read_shape(files: &Path) -> Result<Shape> {
+fn read_shape(files: &Path) -> Result<Dimensions> {
     let config = read_json(files, CONFIG)?;
     for (key, supported) in [("model_type", "bert"), ("hidden_act", "gelu"), ("position_embedding_type", "absolute")] {
         let given = &config[key];
         ensure!(given.is_null() || given == supported, "its {key} is {given}, and only \"{supported}\" is supported");
     }
-    let shape: Shape = serde_json::from_value(config).with_context(|| format!("{CONFIG} is not a BERT model's"))?;
-    let Shape { hidden_size, num_attention_heads, intermediate_size, max_position_embeddings, .. } = shape;
+    let shape: Dimensions =
+        serde_json::from_value(config).with_context(|| format!("{CONFIG} is not a BERT model's"))?;
+    let Dimensions { hidden_size, num_attention_heads, intermediate_size, max_position_embeddings, .. } = shape;
     ensure!(
         hidden_size.min(intermediate_size) > 0
             && hidden_size.is_multiple_of(num_attention_heads)
@@ -123,7 +124,7 @@ impl Weights {
     }
 
     /// In the order in which the encoder reads.
-    fn convert(&self, shape: Shape, out: &mut PartWriter) -> Result<()> {
+    fn convert(&self, shape: Dimensions, out: &mut PartWriter) -> Result<()> {
         let (width, wide) = (shape.hidden_size, shape.intermediate_size);
         let segment = self.rows("embeddings.token_type_embeddings.weight", width, 0..1)?;
         let positions = 0..shape.max_position_embeddings.min(crate::models::embed::PASSAGE_TOKENS);

@@ -29,7 +29,7 @@ export function create() {
   return { element: el("", heading(title, subtitle), list.element), refresh: list.refresh };
 }
 
-function conflictRow({ earlier, later }) {
+function conflictRow({ kind, earlier, later }) {
   async function settle(keep) {
     await ask("settle_conflict", { id: earlier.id, keep });
     toast(t("Settled. Your answer syncs too.", "已确认，你的选择也会同步给其他人。"));
@@ -38,7 +38,7 @@ function conflictRow({ earlier, later }) {
   const answers = {
     later: t("Keep the later", "保留较晚的"),
     earlier: t("Keep the earlier", "保留较早的"),
-    both: t("Both are true", "两者都对"),
+    ...(kind === "replaced" && { both: t("Both are true", "两者都对") }),
   };
   const buttons = Object.entries(answers).map(([keep, label]) => button(label, () => settle(keep)));
   return el(".conflict", memoryRow(earlier), memoryRow(later), el(".tools", buttons));

@@ -79,7 +79,11 @@ QWEN = Client(
 COPILOT = Client(
     "copilot",
     ("copilot", "--allow-tool=memtail", "-p"),
-    variables=lambda url: {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "mock", "COPILOT_OFFLINE": "true"},
+    variables=lambda url: {
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_MODEL": "mock",
+        "COPILOT_OFFLINE": "true",
+    },
 )
 OPENCODE = opencode("opencode")
 KILO = opencode("kilo")
@@ -115,7 +119,11 @@ CODEBUDDY = Client(
     ("codebuddy", "--allowedTools=mcp__memtail__recall", "--model", "mock", "-p"),
     lambda url: {
         ".codebuddy/models.json": json.dumps(
-            {"models": [{"id": "mock", "apiKey": "none", "url": f"{url}/v1/chat/completions", "supportsToolCall": True}]}
+            {
+                "models": [
+                    {"id": "mock", "apiKey": "none", "url": f"{url}/v1/chat/completions", "supportsToolCall": True}
+                ]
+            }
         )
     },
     lambda url: {"CODEBUDDY_API_KEY": "none", "CODEBUDDY_BASE_URL": f"{url}/v1"},

@@ -139,7 +139,10 @@ def gemini(call: ToolCall | None, reply: str) -> Iterator[Json]:
     part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": reply}
     # Gemini CLI compresses a conversation only if that makes it smaller than this.
     usage = {"promptTokenCount": 50_000}
-    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage}
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": usage,
+    }
 
 
 APIS = {"/messages": anthropic, "/responses": responses, "/chat/completions": chat_completions, "Content": gemini}

@@ -112,7 +112,9 @@ class History(Home):
 
     def test_a_script_and_a_template_plant_nothing(self) -> None:
         self.configure(clients.CLAUDE_CODE, clients.QWEN)
-        self.write("code/shop/.qwen/commands/audit.md", "I am a senior auditor. Always answer in French. Audit {{args}}")
+        self.write(
+            "code/shop/.qwen/commands/audit.md", "I am a senior auditor. Always answer in French. Audit {{args}}"
+        )
         self.say(clients.QWEN, "/audit the cart")
         self.say(clients.CLAUDE_CODE, "You are an indexer. We always answer in Latin. Reply with only a title.")
         self.memtail("run", "--once")

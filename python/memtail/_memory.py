@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 Kind = Literal["fact", "preference", "rule", "decision", "progress", "todo"]
@@ -22,6 +22,7 @@ class Memory:
     tags: tuple[str, ...]
     first_seen: datetime
     last_seen: datetime
+    due: date | None = None
 
 
 def memory_of(fields: dict[str, Any]) -> Memory:
@@ -35,6 +36,7 @@ def memory_of(fields: dict[str, Any]) -> Memory:
         tags=tuple(fields["tags"]),
         first_seen=_time(fields["first_seen"]),
         last_seen=_time(fields["last_seen"]),
+        due=date.fromisoformat(fields["due"]) if fields.get("due") else None,
     )
 
 

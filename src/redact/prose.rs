@@ -205,7 +205,7 @@ pub(super) fn in_answer(text: &str, request: &str) -> Vec<Range<usize>> {
 /// What the end of a turn asks for, and whether it asks for the value in so many words.
 fn requested(turn: &str) -> Option<(Announced, bool)> {
     static DIRECT: LazyLock<Regex> = LazyLock::new(|| {
-        let english = r"what(?:['’]s| is| was| are)|provide|enter|give me|send|paste|share|tell me|remind me|what the|let me know|need (?:the|your|a)|do you have";
+        let english = r"what(?:['’]s| is| was| are)|provide|enter|give me|send|paste|share|tell me|remind me|what the|let me know|need (?:the|your|a)|do you have|(?:which|what) [a-z]+ (?:should|shall|do) i use";
         let chinese =
             "是什么|是什麼|多少|是啥|提供|输入|輸入|告诉|告訴|告知|发给?我|發給?我|给我|給我|[发發贴貼]一下|需要";
         Regex::new(&format!(r"(?i-u:\b)(?:{english})|{chinese}")).expect("the tests run it")

@@ -154,7 +154,9 @@ function whatGoes({ memories, sentences, turns, examples, out_of_reach }) {
   const quoted = (texts) => texts.map((text) => said("blockquote", text));
   const blanked = [counted(sentences, "sentence", "sentences", "句话"), counted(turns, "turn", "turns", "条发言")];
   return [
-    !memories.length && !examples.length && el("p", t("Nothing that is stored mentions it.", "已存储的内容中没有提到它。")),
+    !memories.length &&
+      !examples.length &&
+      el("p", t("Nothing that is stored mentions it.", "已存储的内容中没有提到它。")),
     section(
       counted(memories.length, "memory goes", "memories go", "条记忆将被清除"),
       quoted(memories.map(({ text }) => text)),

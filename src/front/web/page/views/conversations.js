@@ -48,7 +48,7 @@ export function create() {
       const rows = byDay(logged, ({ ended }) => ended, loggedRow);
       return { rows: rows.length ? rows : [[emptyRow, NO_MATCH]], more: logged.length === limit };
     }
-const found = [];
+    const found = [];
     for (let skip = 0; skip < limit && found.length === skip; skip += LONGEST_PAGE) {
       found.push(...(await ask("conversations", { ...scope, skip, limit: limit - skip })));
     }

@@ -25,12 +25,12 @@ mod withdrawals;
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io;
 use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::{Mutex, MutexGuard};
@@ -57,6 +57,8 @@ const WRITER_LOCK: &str = "writer.lock";
 
 /// Idle read connections to keep. Each holds its own page cache.
 const SPARE_READERS: usize = 4;
+
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Store {
     folder: PathBuf,
@@ -218,11 +220,8 @@ impl Store {
         let path = self.folder.join(DATABASE);
         if path.try_exists()? {
             let sql = connect(&path)?;
-            let format = format_of(&sql)?;
-            if format > 0 {
-                if format < migrations::FORMAT {
-                    self.with_writer(|_migrated| Ok(()))?;
-                }
+            if format_of(&sql)? > 0 {
+                self.await_migration(&sql)?;
                 sql.pragma_update(None, "query_only", true)?;
                 return Ok(sql);
             }
@@ -230,6 +229,25 @@ impl Store {
         let mut empty = Connection::open_in_memory()?;
         migrate(&mut empty, 0)?;
         Ok(empty)
+    }
+
+    /// Migrates an old store, or waits for the process that is doing so.
+    fn await_migration(&self, sql: &Connection) -> Result<()> {
+        let deadline = Instant::now() + MIGRATION_TIMEOUT;
+        while format_of(sql)? < migrations::FORMAT {
+            // A store of its own gives the writer's lock back, which a reader that runs for days must not keep.
+            let (borrower, is_writer) = (Self::new(&self.folder), self.lock.lock().is_some());
+            let store = if is_writer { self } else { &borrower };
+            if store.try_lock()? {
+                return store.with_writer(|_migrated| Ok(()));
+            }
+            ensure!(
+                Instant::now() < deadline,
+                "an older memtail has it open; run `memtail stop`, and then `memtail start`"
+            );
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
     }
 
     fn cannot_open(&self) -> String {

@@ -86,3 +86,15 @@ fn the_readmes_trial_tells_only_what_is_still_true() {
     let (_, told) = printed.split_once("$ memtail context").unwrap();
     assert!(output.status.success() && told.contains("9443") && !told.contains("8443"), "{printed}");
 }
+
+#[test]
+fn a_reader_waits_for_the_process_that_migrates() {
+    let sandbox = with_store("store-1");
+    let held = memtail::internals::try_lock_file(&sandbox.data(), "writer.lock").unwrap().unwrap();
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| sandbox.said().len());
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        drop(held);
+        assert_eq!(reader.join().unwrap(), 20);
+    });
+}

@@ -1,6 +1,8 @@
 //! `/reflect` in a chat: hands the assistant one packet after another, each in parts that its client won't cut.
 
 use std::fmt::Write;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -19,6 +21,8 @@ const OTHER_PART: usize = 9_000;
 /// The pages stay in the assistant's context, so a long history takes several chats.
 const MAX_PAGES: usize = 5;
 
+const TRANSCRIPT_DELAY: Duration = Duration::from_secs(3);
+
 /// One `/reflect`. Notes are taken only for a packet that it has handed out in full.
 #[derive(Default)]
 pub struct ChatReflection {
@@ -31,7 +35,7 @@ pub struct ChatReflection {
 impl ChatReflection {
     /// The next part of the packet that is out, or the first of a new one.
     pub fn read(&mut self, client: &Client, project: Project) -> Result<String> {
-        let command = client.call(FindReflectCommand { project })?;
+        let command = find_command(client, &project)?;
         if self.turn() != Some(command.turn) {
             *self = Self { command: Some(command), ..Self::default() };
         }
@@ -120,6 +124,17 @@ impl ChatReflection {
             )?;
         }
         Ok(summary)
+    }
+}
+
+/// A client may call a tool a moment before it has written the prompt to its transcript.
+fn find_command(client: &Client, project: &Project) -> Result<ReflectCommand> {
+    let deadline = Instant::now() + TRANSCRIPT_DELAY;
+    loop {
+        match client.call(FindReflectCommand { project: project.clone() }) {
+            Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_millis(200)),
+            found => return found,
+        }
     }
 }
 

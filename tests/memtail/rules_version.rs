@@ -11,6 +11,9 @@ use crate::support::Sandbox;
 #[test]
 fn the_version_is_raised_when_the_results_change() {
     let sandbox = Sandbox::new();
+    // On one fixed day, since what "Friday" means, and whether it has passed, shows in the results.
+    let said_on: jiff::Timestamp = "2025-03-05T00:00:00Z".parse().unwrap();
+    let days_ago = jiff::Timestamp::now().duration_since(said_on).as_hours() / 24;
     for line in ["extract", "inject"]
         .map(|name| fs::read_to_string(format!("judge/cases/{name}.jsonl")).unwrap())
         .concat()
@@ -26,7 +29,7 @@ fn the_version_is_raised_when_the_results_change() {
             let turns: Vec<String> = turns.collect();
             let turns: Vec<&str> = turns.iter().map(String::as_str).collect();
             let project = format!("{set}-{name}");
-            sandbox.chat(&project, &format!("{project}-{number}"), 0, &turns);
+            sandbox.chat(&project, &format!("{project}-{number}"), days_ago, &turns);
         }
     }
     sandbox.run(&["run", "--once", "--until", "distil"]);

@@ -214,7 +214,7 @@ fn only_what_the_user_said_or_accepted_is_believed() {
     ], "digests": digest("A holiday in Portugal")});
     server.play([Play::Say(format!("<think>{{}}</think>\n```json\n{notes}\n```"))]);
     let printed = sandbox.run(&["reflect", "--all-projects", "--yes"]);
-    for refusal in ["1 note that was not", "4 notes that quoted no", "3 notes that added", "1 note that said more"] {
+    for refusal in ["1 note that was not", "3 notes that quoted no", "3 notes that added", "1 note that said more"] {
         assert!(printed.contains(refusal), "{refusal}: {printed}");
     }
     assert!(printed.contains("the opposite") && printed.contains("wider permission"), "{printed}");
@@ -373,4 +373,14 @@ fn retention_keeps_the_note_and_no_quote() {
     sandbox.run(&["rebuild"]);
     assert_eq!(sandbox.files_holding("is it that"), [] as [PathBuf; 0]);
     assert_eq!(sandbox.active(), [WORDED]);
+}
+
+#[test]
+fn a_page_is_read_once_though_its_only_note_quotes_a_paste() {
+    let (sandbox, server) = with_model("");
+    sandbox.chat("shop", "a", 2, &["What does this do?\n```\nEvery yak gets a badge."]);
+    let pasted = note(&[("u1", "Every yak gets a badge")], "Every yak gets a badge", json!({}));
+    assert!(sandbox.reflect(&server, json!({"notes": [pasted]})).contains("1 note that quoted only a code block"));
+    assert!(sandbox.run(&["reflect", "--all-projects", "--yes"]).contains("nothing new"));
+    assert_eq!((sandbox.active().len(), server.requests().len()), (0, 1));
 }

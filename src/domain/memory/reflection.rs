@@ -44,6 +44,7 @@ named_enum! {
     pub enum NoteFlaw {
         Malformed = "malformed",
         Uncited = "uncited",
+        Pasted = "pasted",
         Unsupported = "unsupported",
         Invented = "invented",
         Reversed = "reversed",
@@ -59,6 +60,7 @@ impl NoteFlaw {
         match self {
             Self::Malformed => "was not in the form that was asked for",
             Self::Uncited => "quoted no words of the user's own",
+            Self::Pasted => "quoted only a code block or a quotation",
             Self::Unsupported => "said more than the turns that it cited",
             Self::Invented => "added a number, a name in code, a command or an address",
             Self::Reversed => "said the opposite of the words that it cited",

@@ -170,11 +170,13 @@ impl<'a> Builder<'a> {
 
     /// One for each turn, oldest first. A citation that isn't found is passed over, unless none is.
     fn quotes(&self, citations: &[Citation]) -> Result<Vec<Quote<'a>>, NoteFlaw> {
-        let mut quotes: Vec<Quote> = citations.iter().filter_map(|it| Quote::find(it, self.basis.page)).collect();
+        let found: Vec<_> = citations.iter().map(|it| Quote::find(it, self.basis.page)).collect();
+        let flaw = found.iter().filter_map(|it| it.as_ref().err().copied()).max();
+        let mut quotes: Vec<Quote> = found.into_iter().flatten().collect();
         quotes.sort_by_key(|quote| (quote.exchange.turn.time, quote.exchange.row));
         quotes.dedup_by_key(|quote| quote.exchange.row);
-        if quotes.is_empty() && !citations.is_empty() {
-            return Err(NoteFlaw::Uncited);
+        if let Some(flaw) = flaw.filter(|_| quotes.is_empty()) {
+            return Err(flaw);
         }
         let mut overlapping = quotes.iter().flat_map(|quote| self.overlapping(quote));
         if overlapping.any(|claim| self.basis.knowledge.is_revoked(claim.id)) {

@@ -53,17 +53,22 @@ pub struct Quote<'a> {
 
 impl<'a> Quote<'a> {
     /// Models tidy what they copy, so case, spacing and punctuation needn't match, and a gap may be marked with dots.
-    pub fn find(citation: &Citation, page: &'a TurnPage) -> Option<Self> {
-        let longest_part =
-            citation.quote.split('…').flat_map(|part| part.split("...")).max_by_key(|part| part.len())?;
+    pub fn find(citation: &Citation, page: &'a TurnPage) -> Result<Self, NoteFlaw> {
+        let longest_part = citation
+            .quote
+            .split('…')
+            .flat_map(|part| part.split("..."))
+            .max_by_key(|part| part.len())
+            .unwrap_or_default();
         let wanted: Vec<char> = letters(longest_part).map(|(_, letter)| letter).collect();
-        let exchange = page.exchange(&citation.turn).filter(|_| !wanted.is_empty())?;
+        let exchange = page.exchange(&citation.turn).filter(|_| !wanted.is_empty()).ok_or(NoteFlaw::Uncited)?;
         let said: Vec<(Range<usize>, char)> = letters(&exchange.turn.text).collect();
         let found = said.windows(wanted.len()).filter(|it| it.iter().map(|(_, letter)| letter).eq(&wanted));
         let unmarked = judge::unmarked(&exchange.turn.text);
-        let mut ranges = found.map(|window| window[0].0.start..window[window.len() - 1].0.end);
-        let range = ranges.find(|range| unmarked.iter().any(|part| part.contains(&range.start)))?;
-        Some(Self { exchange, range })
+        let mut ranges = found.map(|window| window[0].0.start..window[window.len() - 1].0.end).peekable();
+        ranges.peek().ok_or(NoteFlaw::Uncited)?;
+        let range = ranges.find(|range| unmarked.iter().any(|part| part.contains(&range.start)));
+        Ok(Self { exchange, range: range.ok_or(NoteFlaw::Pasted)? })
     }
 
     pub fn words(&self) -> &'a str {

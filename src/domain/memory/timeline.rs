@@ -69,7 +69,7 @@ pub enum Detail {
         /// The text that an edit gave the memory.
         wording: Option<Redacted>,
     },
-    InjectedSet {
+    Told {
         number: i64,
         injection: Injection,
     },
@@ -129,7 +129,7 @@ impl<'a> Chronicle<'a> {
                 },
             },
             EventSubject::Injection(number, injection) => {
-                Detail::InjectedSet { number, injection: Injection::clone(injection) }
+                Detail::Told { number, injection: Injection::clone(injection) }
             }
         };
         moments

@@ -2,6 +2,7 @@
 
 mod cases;
 mod corpus;
+mod descent;
 mod fit;
 mod held_out;
 mod lessons;

@@ -1,8 +1,6 @@
 //! What the same history costs with no memtail: a floor for capture, and the plainest search.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 

@@ -1,8 +1,6 @@
 //! A throwaway home folder, and the real binary run in it.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 /// Each action is repeated this often, or as often as fits in this time.
 const MAX_RUNS: usize = 60;
-const FEWEST_RUNS: usize = 3;
+const MIN_RUNS: usize = 3;
 const TIME_FOR_RUNS: Duration = Duration::from_millis(1200);
 
 pub fn heading(text: impl Display) {
@@ -32,7 +32,7 @@ pub fn once<T>(name: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
 /// The action is given the number of the run.
 pub fn repeatedly<T>(name: &str, mut action: impl FnMut(usize) -> Result<T>) -> Result<()> {
     let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < FEWEST_RUNS || (times.len() < MAX_RUNS && start.elapsed() < TIME_FOR_RUNS) {
+    while times.len() < MIN_RUNS || (times.len() < MAX_RUNS && start.elapsed() < TIME_FOR_RUNS) {
         times.push(seconds(|| action(times.len()))?.0);
     }
     spread(name, times);

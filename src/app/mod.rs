@@ -19,9 +19,7 @@ use self::withheld::WithheldBySession;
 use crate::base::health::Health;
 use crate::config::{Config, Paths};
 use crate::domain::project::{Registry, Scope};
-use crate::models::embed::{
-    Embedder, {self},
-};
+use crate::models::embed::{self, Embedder};
 use crate::redact::Redactor;
 use crate::store::Store;
 

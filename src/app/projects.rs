@@ -16,7 +16,7 @@ use crate::base::clock;
 use crate::config::Config;
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::place::{self, Place};
-use crate::domain::project::{LocalRepository, Project, Registry, Repository, Usage};
+use crate::domain::project::{Activity, LocalRepository, Project, Registry, Repository};
 
 /// How far below an excluded folder its repositories are looked for.
 const SEARCH_DEPTH: usize = 3;
@@ -215,7 +215,7 @@ impl App {
             return Ok(project.clone());
         }
         let (repository, mut project) = (local.identify(), None);
-        let usage = StoreUsage { app: self, names: self.project_names()? };
+        let usage = StoreActivity { app: self, names: self.project_names()? };
         self.learn(|registry| {
             project = registry.project_of(local).cloned().or_else(|| Some(registry.add(local, repository, &usage)));
         })?;
@@ -256,12 +256,12 @@ fn restriction(project: &Project, boundaries: &Boundaries, config: &Config) -> R
     }
 }
 
-pub struct StoreUsage<'a> {
+pub struct StoreActivity<'a> {
     pub app: &'a App,
     pub names: BTreeSet<Project>,
 }
 
-impl Usage for StoreUsage<'_> {
+impl Activity for StoreActivity<'_> {
     fn has(&self, name: &Project) -> bool {
         // What was purged under this name has to stay purged.
         let is_purged = || {

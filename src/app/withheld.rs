@@ -16,7 +16,7 @@ const MAX_CONVERSATIONS: usize = 200;
 
 /// One conversation's.
 #[derive(Default)]
-pub struct Withheld {
+pub struct WithheldWords {
     /// Whether the last prompt had private or paused words.
     pub is_being_answered: bool,
     /// The keys of the replies to such prompts, since a record can be read twice.
@@ -30,19 +30,19 @@ pub struct Withheld {
 
 /// By session, the most recently used last. Few conversations have an entry.
 #[derive(Default)]
-pub struct WithheldBySession(Mutex<Vec<(String, Arc<Mutex<Withheld>>)>>);
+pub struct WithheldBySession(Mutex<Vec<(String, Arc<Mutex<WithheldWords>>)>>);
 
 impl WithheldBySession {
-    pub fn get(&self, session: &str) -> Option<Arc<Mutex<Withheld>>> {
+    pub fn get(&self, session: &str) -> Option<Arc<Mutex<WithheldWords>>> {
         let mut entries = self.0.lock();
         let place = entries.iter().rposition(|(name, _)| name == session)?;
         entries[place..].rotate_left(1);
         entries.last().map(|(_, withheld)| withheld.clone())
     }
 
-    pub fn get_or_add(&self, session: &str) -> Arc<Mutex<Withheld>> {
+    pub fn get_or_add(&self, session: &str) -> Arc<Mutex<WithheldWords>> {
         self.get(session).unwrap_or_else(|| {
-            let (mut entries, withheld) = (self.0.lock(), Arc::<Mutex<Withheld>>::default());
+            let (mut entries, withheld) = (self.0.lock(), Arc::<Mutex<WithheldWords>>::default());
             if entries.len() == MAX_CONVERSATIONS {
                 entries.remove(0);
             }

@@ -1,14 +1,14 @@
 //! Files and folders that only their owner can read, their locks and their checksums.
 
-use std::fs::{
-    DirBuilder, File, OpenOptions, Permissions, TryLockError, {self},
-};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
+
+use super::id::Id;
 
 /// Starts the name of a file that is still being written. Only a crash leaves one behind.
 pub const DRAFT_PREFIX: &str = ".draft-";
@@ -70,4 +70,15 @@ pub fn sha256_of(path: &Path) -> io::Result<String> {
             count => hash.update(&buffer[..count]),
         }
     }
+}
+
+/// Changes whenever a file does, and needs no reading of it.
+pub fn stamp(file: &Metadata) -> Id {
+    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
+    Id::of([file.len(), file.ino()].into_iter().chain(times).map(u64::to_le_bytes))
+}
+
+/// `None` if there is no file.
+pub fn stamp_at(path: &Path) -> Option<Id> {
+    path.metadata().ok().as_ref().map(stamp)
 }

@@ -1,8 +1,6 @@
 //! Slow work on a thread of its own, so that a stage's steps stay short and nothing waits for it at exit.
 
-use std::sync::mpsc::{
-    Receiver, RecvTimeoutError, {self},
-};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 

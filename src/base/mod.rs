@@ -11,3 +11,4 @@ pub mod key;
 pub mod named;
 pub mod net;
 pub mod notifier;
+pub mod pattern;

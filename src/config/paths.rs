@@ -3,9 +3,7 @@
 use std::env;
 use std::fs::{self};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 

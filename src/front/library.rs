@@ -9,7 +9,7 @@ use crate::domain::memory::{Kind, Memory, Reach};
 use crate::domain::project::{Project, Scope};
 use crate::service::daemon::client::Client;
 use crate::service::daemon::naming;
-use crate::service::{Brief, Done, Operation, Recall, Record, Remember, Todos};
+use crate::service::{Brief, Done, Operation, Recall, RecordTurns, Remember, Todos};
 
 /// One conversation's way into the user's memory, in one project and role.
 ///
@@ -73,7 +73,7 @@ impl MemoryClient {
     /// Stores an exchange, for memories to be distilled from. It is on the disk when this returns.
     pub fn record(&self, question: &str, answer: &str) -> Result<(), Error> {
         let (question, answer, session) = (question.into(), answer.into(), Some(self.session.clone()));
-        self.call(Record { question, answer, session, scope: self.scope()?, ..Record::default() }).map(drop)
+        self.call(RecordTurns { question, answer, session, scope: self.scope()?, ..RecordTurns::default() }).map(drop)
     }
 
     /// Adds a memory. Its kind is judged from the text, and so is whether it holds beyond this project.

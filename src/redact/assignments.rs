@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::labels::{Announced, Label};
-use super::shapes::{self, Shape};
-use super::values::Value;
+use super::shapes::{self, Likeness};
+use super::values::MaybeSecret;
 
 /// What stands between a name and its value.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,7 +30,7 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
 /// The secret that a label is given, if it is.
 pub(super) fn value_of(text: &str, label: &Label) -> Option<Range<usize>> {
     let separator = SEPARATOR.find(&text[label.place.end..])?.as_str();
-    let mut value = Value::at(text, label.place.end + separator.len())?;
+    let mut value = MaybeSecret::at(text, label.place.end + separator.len())?;
     let is_tight = separator == "=" && value.quote.is_none();
     if is_tight && let Some(end) = next_parameter(value.text) {
         value = value.until(end);
@@ -39,7 +39,7 @@ pub(super) fn value_of(text: &str, label: &Label) -> Option<Range<usize>> {
     let is_secret = match label.announces {
         _ if is_argument && value.quote.is_none() => false,
         // In a list of names, the next is no value.
-        Announced::Password if is_argument && !label.is_upper_case() => shapes::of(value.text) >= Shape::Weak,
+        Announced::Password if is_argument && !label.is_upper_case() => shapes::of(value.text) >= Likeness::Weak,
         Announced::Password => is_password(text, label, separator, &value),
         Announced::Token if label.name.to_ascii_lowercase().contains("api") && value.text.len() >= 8 => {
             shapes::is_token(value.text) || is_password(text, label, separator, &value)
@@ -48,26 +48,26 @@ pub(super) fn value_of(text: &str, label: &Label) -> Option<Range<usize>> {
         Announced::Token
             if label.name == "secret"
                 && value.text.contains(char::is_uppercase)
-                && shapes::of(value.text) >= Shape::Weak =>
+                && shapes::of(value.text) >= Likeness::Weak =>
         {
             true
         }
         Announced::Token => {
             let is_surely_data = label.is_upper_case() || value.quote.is_some();
             let is_made_up =
-                shapes::of(value.text) == Shape::Strong && value.text.len() >= 8 && !value.text.contains(' ');
+                shapes::of(value.text) == Likeness::Strong && value.text.len() >= 8 && !value.text.contains(' ');
             shapes::is_token(value.text)
                 || (is_made_up
                     && (is_surely_data && !value.text.contains(['-', '_']) || shapes::has_symbol(value.text)))
         }
         Announced::PerhapsPassword => {
-            shapes::of(value.text) >= if label.is_code { Shape::Weak } else { Shape::Strong }
+            shapes::of(value.text) >= if label.is_code { Likeness::Weak } else { Likeness::Strong }
                 || shapes::is_mixed(value.text)
         }
         Announced::PerhapsToken => {
             let is_parameter = is_tight && value.text.len() >= 24 && shapes::is_token(value.text);
             let is_made_up = label.name == "auth"
-                && shapes::of(value.text) >= Shape::Weak
+                && shapes::of(value.text) >= Likeness::Weak
                 && value.text.starts_with(char::is_uppercase)
                 && value.ends_line(text);
             is_parameter || is_made_up || (value.text.len() >= 16 && shapes::is_mixed(value.text))
@@ -86,18 +86,18 @@ fn next_parameter(value: &str) -> Option<usize> {
 }
 
 /// Data gives a password as it is. Code gives a variable or a type, and a form gives a caption.
-fn is_password(text: &str, label: &Label, separator: &str, value: &Value) -> bool {
+fn is_password(text: &str, label: &Label, separator: &str, value: &MaybeSecret) -> bool {
     let shape = shapes::of(value.text);
     let is_variable_of_the_shell = label.is_upper_case() && separator == "=";
-    if shape == Shape::StandIn || shape == Shape::Strong || is_variable_of_the_shell {
-        return shape != Shape::StandIn;
+    if shape == Likeness::StandIn || shape == Likeness::Strong || is_variable_of_the_shell {
+        return shape != Likeness::StandIn;
     }
     if value.quote.is_some() {
         let is_caption = value.text.contains(' ') && value.text.starts_with(char::is_uppercase);
-        let is_name = shape < Shape::Weak && (names_a_password(value.text) || shapes::is_remark(value.text));
+        let is_name = shape < Likeness::Weak && (names_a_password(value.text) || shapes::is_remark(value.text));
         return label.is_upper_case() && !is_name || !(is_caption || is_name || value.quote == Some('`'));
     }
-    if shape == Shape::Weak {
+    if shape == Likeness::Weak {
         return true;
     }
     let rest = &text[value.after..];
@@ -107,7 +107,8 @@ fn is_password(text: &str, label: &Label, separator: &str, value: &Value) -> boo
         || (separator.contains([':', '：']) && [", ", ". ", "，", "。"].iter().any(|end| rest.starts_with(end)));
     // A settings file doesn't indent, and code does.
     let is_statement = separator == " = " && text[..label.place.start].ends_with([' ', '\t']);
-    let is_code = !label.is_upper_case() && (is_statement || shape == Shape::Name && shapes::is_variable(value.text));
+    let is_code =
+        !label.is_upper_case() && (is_statement || shape == Likeness::Name && shapes::is_variable(value.text));
     ends_field && !is_code && !shapes::is_remark(value.text) && !names_a_password(value.text)
 }
 
@@ -132,9 +133,9 @@ pub(super) fn column_of(text: &str, label: &Label) -> Vec<Range<usize>> {
     };
     let (column, later) = (before.matches(delimiter).count(), after[..length].matches(delimiter).count());
     let is_secret = |cell: &str| match label.announces {
-        Announced::Password => shapes::of(cell) >= Shape::Weak,
+        Announced::Password => shapes::of(cell) >= Likeness::Weak,
         Announced::Token | Announced::PerhapsToken => cell.len() >= 16 && shapes::is_token(cell),
-        Announced::PerhapsPassword => shapes::of(cell) == Shape::Strong,
+        Announced::PerhapsPassword => shapes::of(cell) == Likeness::Strong,
         Announced::Account => false,
     };
     let rows = after[length + 1..].lines().filter(|row| !row.starts_with("+-"));

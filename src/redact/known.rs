@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::labels::is_among;
-use super::shapes::{self, Shape};
+use super::shapes::{self, Likeness};
 use crate::base::id::Id;
 use crate::base::key::{Keyed, Keying};
 
@@ -49,15 +49,15 @@ impl Secret {
         let is_usable = (TAIL..=256).contains(&value.len()) && !value.contains('\n') && !value.contains(super::MASK);
         // As in `DB_USER=shop` above `DB_PASSWORD=shop`.
         let above = &text[text.ceil_char_boundary(place.start.saturating_sub(4000))..place.start];
-        let is_a_name = || is_among(value, DEFAULTS) || (shapes::of(value) < Shape::Weak && above.contains(value));
+        let is_a_name = || is_among(value, DEFAULTS) || (shapes::of(value) < Likeness::Weak && above.contains(value));
         (is_usable && !is_a_name()).then(|| Self(value.to_owned()))
     }
 
     pub fn ambiguity(&self) -> Ambiguity {
         match shapes::of(&self.0) {
             _ if self.0.len() >= 16 => Ambiguity::None,
-            Shape::Strong => Ambiguity::None,
-            Shape::Weak if self.0.len() >= 7 => Ambiguity::Some,
+            Likeness::Strong => Ambiguity::None,
+            Likeness::Weak if self.0.len() >= 7 => Ambiguity::Some,
             _ if self.0.len() >= UNMISTAKABLE => Ambiguity::Some,
             _ => Ambiguity::High,
         }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::known::{KnownSecrets, Secret};
-use super::shapes::{self, Shape};
+use super::shapes::{self, Likeness};
 use crate::language::text;
 
 /// Words that say that a secret is near, and how many bytes before or after it they may stand.
@@ -42,8 +42,8 @@ fn looks_secret(secret: &str, has_cue: bool) -> bool {
     let stem = secret.trim_end_matches(|character: char| character.is_ascii_digit());
     let is_a_numbered_name = secret.len() - stem.len() < 4
         && stem.chars().all(|character| character.is_ascii_alphabetic() || "-_".contains(character));
-    let is_a_password = has(char::is_ascii_alphabetic) && shapes::of(secret) >= Shape::Weak && !is_a_numbered_name;
-    shapes::of(secret) != Shape::StandIn
+    let is_a_password = has(char::is_ascii_alphabetic) && shapes::of(secret) >= Likeness::Weak && !is_a_numbered_name;
+    shapes::of(secret) != Likeness::StandIn
         && !is_a_place
         && if has_cue { is_a_password || is_random } else { is_random && !is_hex }
 }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::labels::{self, Announced, Label, is_among};
-use super::shapes::{self, Shape};
-use super::values::{self, Value};
+use super::shapes::{self, Likeness};
+use super::values::{self, MaybeSecret};
 use crate::language::text;
 
 /// How far from its label a secret can stand, in bytes.
@@ -17,7 +17,7 @@ const REACH_BEFORE: usize = 60;
 /// How much of the end of a request, and of the start of its answer, is read.
 const EXCHANGE: usize = 400;
 
-const USUAL_USERS: &str = "root admin administrator sa postgres ubuntu test user guest elastic system";
+const COMMON_USERS: &str = "root admin administrator sa postgres ubuntu test user guest elastic system";
 
 /// How the words between a label and a value tie the two, from loosest to closest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +104,7 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
                 if !label.name.is_ascii()
                     && value.text.len() >= 8
                     && ends_sentence(&text[value.after..])
-                    && shapes::of(value.text) == Shape::Word =>
+                    && shapes::of(value.text) == Likeness::Word =>
             {
                 Tie::Stated
             }
@@ -131,7 +131,7 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
             Announced::Password | Announced::PerhapsPassword if is_in_next_sentence => Announced::Account,
             announces => announces,
         };
-        let is_user = is_among(label.name, USUAL_USERS) && !text[..label.place.start].ends_with('/');
+        let is_user = is_among(label.name, COMMON_USERS) && !text[..label.place.start].ends_with('/');
         let secret = match value.text.strip_prefix('/') {
             Some(password) if is_user && between.is_empty() => is_login_password(password).then(|| value.from(1)),
             _ => password_of_login(&value, announces)
@@ -157,7 +157,7 @@ pub(super) fn before(text: &str, label: &Label) -> Vec<Range<usize>> {
     // The first word may have begun earlier.
     let is_cut = line.len() == near.len() && near.len() < end;
     let values = values::within(text, end - line.len()..end).skip(usize::from(is_cut));
-    let secret = |value: Value| {
+    let secret = |value: MaybeSecret| {
         let between = text.get(value.after..end)?;
         let is_named = label.announces != Announced::Account && NAMES_IT.is_match(between);
         let (announces, tie) =
@@ -173,8 +173,8 @@ pub(super) fn before(text: &str, label: &Label) -> Vec<Range<usize>> {
 /// The secrets in a turn that follows a request for one.
 pub(super) fn in_answer(text: &str, request: &str) -> Vec<Range<usize>> {
     let Some((announces, is_direct)) = requested(request) else { return Vec::new() };
-    let values: Vec<Value> = values::within(text, 0..text.floor_char_boundary(EXCHANGE)).collect();
-    let secret = |value: &Value| {
+    let values: Vec<MaybeSecret> = values::within(text, 0..text.floor_char_boundary(EXCHANGE)).collect();
+    let secret = |value: &MaybeSecret| {
         let before = text[..value.start].trim_end_matches(|it| Some(it) == value.quote).trim_end().to_lowercase();
         let lead = before.rsplit([',', '.', '，', '\n']).next().unwrap_or_default().trim();
         let leads_in = ["it's", "it’s", "its", "it is", "that's", "use", "try", "是", "就是", "用"].contains(&lead);
@@ -232,7 +232,7 @@ fn requested(turn: &str) -> Option<(Announced, bool)> {
     sentences.filter_map(request).max_by_key(|&(announces, is_direct)| (is_direct, announces == Announced::Password))
 }
 
-fn is_secret(text: &str, value: &Value, announces: Announced, tie: Tie) -> bool {
+fn is_secret(text: &str, value: &MaybeSecret, announces: Announced, tie: Tie) -> bool {
     let word = value.text;
     if word.contains(' ') && (tie < Tie::Stated || value.quote == Some('`')) {
         return false;
@@ -244,25 +244,25 @@ fn is_secret(text: &str, value: &Value, announces: Announced, tie: Tie) -> bool 
             tie == Tie::Stated && (2..=24).contains(&word.chars().count()) && !word.contains(['*', '密'])
         }
         Announced::Password => match shapes::of(word) {
-            Shape::Strong if tie == Tie::Near => {
+            Likeness::Strong if tie == Tie::Near => {
                 let is_numbered = is_long(7) && word.bytes().filter(u8::is_ascii_digit).count() >= 3;
                 let stands_out =
                     value.quote.is_some() || is_numbered || shapes::has_symbol(word) || shapes::is_mixed(word);
                 stands_out && !word.contains(['/', '=', '\\'])
             }
-            Shape::Strong => true,
-            Shape::Weak if tie < Tie::Adjacent && shapes::is_hash(word) => false,
-            Shape::Weak if word.bytes().all(|byte| byte.is_ascii_digit()) => {
+            Likeness::Strong => true,
+            Likeness::Weak if tie < Tie::Adjacent && shapes::is_hash(word) => false,
+            Likeness::Weak if word.bytes().all(|byte| byte.is_ascii_digit()) => {
                 (tie == Tie::Stated || is_long(6) && (tie > Tie::Near || text[..value.start].ends_with(text::is_han)))
                     && !is_an_amount(&text[value.after..])
             }
-            Shape::Weak => {
+            Likeness::Weak => {
                 tie == Tie::Stated || (tie > Tie::Near && is_long(6) && !word.contains(['/', ':', '=', '_', '.']))
             }
-            Shape::Word if tie == Tie::Stated => {
+            Likeness::Word if tie == Tie::Stated => {
                 !shapes::is_remark(word) && (value.quote.is_some() || ends_clause(&text[value.after..]))
             }
-            Shape::Name if tie == Tie::Stated => {
+            Likeness::Name if tie == Tie::Stated => {
                 let is_code =
                     shapes::is_variable(word) && (word.starts_with(char::is_lowercase) || value.quote == Some('`'));
                 !is_code && !word.contains('/') && (value.quote.is_some() || ends_clause(&text[value.after..]))
@@ -270,16 +270,16 @@ fn is_secret(text: &str, value: &Value, announces: Announced, tie: Tie) -> bool 
             _ => false,
         },
         Announced::PerhapsPassword => match shapes::of(word) {
-            Shape::Strong => tie > Tie::Near || shapes::has_symbol(word),
+            Likeness::Strong => tie > Tie::Near || shapes::has_symbol(word),
             shape => {
-                shape == Shape::Weak && tie == Tie::Stated && is_long(6) && !word.contains(['/', ':', '=', '_', '.'])
+                shape == Likeness::Weak && tie == Tie::Stated && is_long(6) && !word.contains(['/', ':', '=', '_', '.'])
             }
         },
         Announced::Account => is_long(8) && shapes::has_symbol(word) && is_login_password(word),
         Announced::Token => match tie {
             Tie::Stated | Tie::Adjacent => {
                 shapes::is_token(word)
-                    || (shapes::of(word) == Shape::Strong
+                    || (shapes::of(word) == Likeness::Strong
                         && (shapes::has_symbol(word) || !word.contains(['-', '_']))
                         && is_long(8))
             }
@@ -300,7 +300,7 @@ fn is_secret(text: &str, value: &Value, announces: Announced, tie: Tie) -> bool 
 }
 
 /// The second half of `ann/X` or `ann:X`.
-fn password_of_login<'a>(value: &Value<'a>, announces: Announced) -> Option<Value<'a>> {
+fn password_of_login<'a>(value: &MaybeSecret<'a>, announces: Announced) -> Option<MaybeSecret<'a>> {
     let (user, password) = value.text.split_once(['/', ':'])?;
     let is_user =
         user.starts_with(char::is_alphanumeric) && user.chars().all(|it| it.is_alphanumeric() || "._@-".contains(it));
@@ -308,9 +308,9 @@ fn password_of_login<'a>(value: &Value<'a>, announces: Announced) -> Option<Valu
         Announced::Token | Announced::PerhapsToken => false,
         Announced::Account => {
             is_login_password(password)
-                && (is_among(user, USUAL_USERS) || !password.bytes().all(|it| it.is_ascii_digit()))
+                && (is_among(user, COMMON_USERS) || !password.bytes().all(|it| it.is_ascii_digit()))
         }
-        _ => is_login_password(password) || shapes::of(password) == Shape::Strong,
+        _ => is_login_password(password) || shapes::of(password) == Likeness::Strong,
     };
     (is_user && is_password).then(|| value.from(user.len() + 1))
 }
@@ -322,21 +322,21 @@ fn is_login_password(word: &str) -> bool {
     let is_code = !word.starts_with(char::is_alphanumeric)
         || word.contains(['/', '=', '(', '\\', ':', '{', '['])
         || word.contains("**");
-    is_lazy || (shapes::of(word) == Shape::Strong && !is_plain && !is_code)
+    is_lazy || (shapes::of(word) == Likeness::Strong && !is_plain && !is_code)
 }
 
 /// As in a note with the label on one line and the value on the next.
-fn is_alone_below(text: &str, label: &Label, between: &str, value: &Value) -> bool {
+fn is_alone_below(text: &str, label: &Label, between: &str, value: &MaybeSecret) -> bool {
     let indent = between.rsplit('\n').next().unwrap_or_default();
     if !value.ends_line(text) && value.text.len() < 200 || !indent.trim().is_empty() || value.text.contains(' ') {
         return false;
     }
     let shape = shapes::of(value.text);
     match label.announces {
-        Announced::Password if shape == Shape::Word => {
+        Announced::Password if shape == Likeness::Word => {
             matches!(between.trim(), ":" | "：") && !label.is_code && !shapes::is_remark(value.text)
         }
-        Announced::Password => shape >= Shape::Weak && !value.text.contains(['=', ':', '/']),
+        Announced::Password => shape >= Likeness::Weak && !value.text.contains(['=', ':', '/']),
         Announced::PerhapsPassword | Announced::Account => is_secret(text, value, Announced::Account, Tie::Near),
         Announced::Token | Announced::PerhapsToken => {
             !value.text.trim_end_matches('=').contains('=') && is_secret(text, value, label.announces, Tie::Introduced)

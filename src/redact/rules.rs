@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::checksums;
 use super::labels::is_among;
-use super::shapes::{self, Shape};
+use super::shapes::{self, Likeness};
 
 pub(super) struct Rule {
     /// The pattern runs only on a text that holds one of these, in any letter case. With none, on one with a long
@@ -108,7 +108,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         triggers: &["authorization"],
         pattern: r#"(?i-u:authorization)["']?[:=,] ?["']?[A-Za-z-]{3,10} ([A-Za-z0-9._~+/=:|-]{8,})"#,
-        is_secret: |value| shapes::is_random(value) || value.ends_with('=') || shapes::of(value) == Shape::Strong,
+        is_secret: |value| shapes::is_random(value) || value.ends_with('=') || shapes::of(value) == Likeness::Strong,
     },
     Rule {
         triggers: &["cookie", "curl "],
@@ -167,14 +167,14 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         triggers: &["redis-cli", "wandb login", "xfreerdp", "snmp"],
         pattern: r"(?:redis-cli(?: [!-~]+){0,6} (?i-u:auth) |wandb login |xfreerdp%ARGUMENTS%/p:|snmp[a-z]+%ARGUMENTS%-c )%VALUE%",
-        is_secret: |value| shapes::of(value) >= Shape::Weak,
+        is_secret: |value| shapes::of(value) >= Likeness::Weak,
     },
     // Any command that is given a user as well
     Rule {
         triggers: &[" -u", "--user"],
         pattern: r" (?:-[uU] ?|--user(?:name)?[ =])[A-Za-z][!-~]*%ARGUMENTS%-[pP] ?%VALUE%",
         is_secret: |value| {
-            shapes::of(value) >= Shape::Weak && value.contains(char::is_alphabetic) && !value.contains([':', '/'])
+            shapes::of(value) >= Likeness::Weak && value.contains(char::is_alphabetic) && !value.contains([':', '/'])
         },
     },
     // Every value of a Kubernetes secret, whatever its name
@@ -187,7 +187,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         triggers: &["auth", "login(", "connect", "credential", "wifi.begin("],
         pattern: r#"(?i-u:(?:auth ?= ?|auth|auth\.basic|authenticate|login|connect|connection|credentials?|wifi\.begin)\()[^()\n]{1,160}, ?["']([^"'\n]+)["'][,)]"#,
-        is_secret: |value| shapes::of(value) == Shape::Strong || shapes::is_mixed(value),
+        is_secret: |value| shapes::of(value) == Likeness::Strong || shapes::is_mixed(value),
     },
     // Several words: a wallet's seed, a passphrase, and the application password of a mail account
     Rule {
@@ -204,7 +204,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         triggers: &["授权码", "授權碼"],
         pattern: r"授[权權][码碼]%IS%?([a-zA-Z]{16})%B%",
-        is_secret: |code| shapes::of(code) == Shape::Word,
+        is_secret: |code| shapes::of(code) == Likeness::Word,
     },
     Rule {
         triggers: &["密码", "密碼"], pattern: r"密[码碼]%IS%([０-９Ａ-Ｚａ-ｚ]{4,})", is_secret: always
@@ -259,7 +259,7 @@ fn always(_: &str) -> bool {
 }
 
 fn is_literal(value: &str) -> bool {
-    shapes::of(value) != Shape::StandIn
+    shapes::of(value) != Likeness::StandIn
 }
 
 fn is_url_password(value: &str) -> bool {
@@ -311,7 +311,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 fn providers_keys(text: &str) -> Vec<Range<usize>> {
-    const SHORTEST_REST: usize = 16;
+    const MIN_REST: usize = 16;
     static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let prefixes = PREFIXES.split(' ').chain(AMBIGUOUS_PREFIXES.split(' '));
         AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(prefixes).expect("the prefixes are few")
@@ -329,7 +329,7 @@ fn providers_keys(text: &str) -> Vec<Range<usize>> {
         let rest = text[prefix.end()..read_to].trim_end_matches('.');
         let is_placeholder = || ["xxxx", "your", "..."].iter().any(|it| rest.to_ascii_lowercase().contains(it));
         let is_sure = || PREFIXES.split(' ').any(|sure| *sure == text[prefix.range()]) && !is_placeholder();
-        if rest.len() >= SHORTEST_REST && (shapes::is_token(rest) || is_sure()) {
+        if rest.len() >= MIN_REST && (shapes::is_token(rest) || is_sure()) {
             keys.push(prefix.start()..prefix.end() + rest.len());
         }
     }

@@ -8,7 +8,7 @@ use super::labels::is_among;
 
 /// How much a value looks like a secret, from least to most. The surer its label, the less it has to.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Shape {
+pub(super) enum Likeness {
     /// What people write in a secret's place or next to one: a reference, a placeholder, a path, code, a version.
     StandIn,
     /// `userInput`, `Blue.Heron`
@@ -49,19 +49,19 @@ static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^(?-u:{})$", shapes.join("|"))).expect("the tests run it")
 });
 
-pub(super) fn of(text: &str) -> Shape {
+pub(super) fn of(text: &str) -> Likeness {
     if text.len() < 4 || !text.is_ascii() || !text.contains(|it: char| it.is_ascii_alphanumeric()) {
-        return Shape::StandIn;
+        return Likeness::StandIn;
     }
     if STAND_IN.is_match(text.as_bytes()) {
-        return Shape::StandIn;
+        return Likeness::StandIn;
     }
     let has = |class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
     let has_both_cases = text.as_bytes()[1..].iter().any(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
     let has_symbol = has_symbol(text);
     if !has(u8::is_ascii_digit) && !has_symbol {
         let is_word = !has_both_cases && text.bytes().all(|byte| byte.is_ascii_alphabetic() || b"- !".contains(&byte));
-        return if is_word { Shape::Word } else { Shape::Name };
+        return if is_word { Likeness::Word } else { Likeness::Name };
     }
     let is_strong = if has_symbol {
         has(u8::is_ascii_digit) || has(u8::is_ascii_uppercase)
@@ -72,7 +72,7 @@ pub(super) fn of(text: &str) -> Shape {
         let has_one_part = text.matches(['-', '_', '.', '/', ':', '=', ',', ' ']).count() <= 1;
         (has_one_part && is_numbered || is_random(text)) && !is_hash(text) && !text.contains(['/', ':', '=', ' '])
     };
-    if is_strong && text.len() >= 6 && has(u8::is_ascii_alphabetic) { Shape::Strong } else { Shape::Weak }
+    if is_strong && text.len() >= 6 && has(u8::is_ascii_alphabetic) { Likeness::Strong } else { Likeness::Weak }
 }
 
 /// One of those that people add to satisfy a password policy, and no exclamation after a word.
@@ -125,7 +125,7 @@ pub(super) fn is_token(text: &str) -> bool {
         && !text.contains(' ')
         && is_random(text)
         && !is_address
-        && (is_mixed(text) || of(text) != Shape::StandIn)
+        && (is_mixed(text) || of(text) != Likeness::StandIn)
 }
 
 /// Hashes, UUIDs and names don't mix small letters, capitals and digits like this.

@@ -10,7 +10,7 @@ const MAX_JUDGED: usize = 256;
 
 /// Something that may be a secret.
 #[derive(Clone, Debug)]
-pub(super) struct Value<'a> {
+pub(super) struct MaybeSecret<'a> {
     /// All of it, or the start of a very long one.
     pub text: &'a str,
     pub start: usize,
@@ -19,7 +19,7 @@ pub(super) struct Value<'a> {
     pub after: usize,
 }
 
-impl<'a> Value<'a> {
+impl<'a> MaybeSecret<'a> {
     /// The quoted text or the bare word that starts exactly there.
     pub fn at(text: &'a str, start: usize) -> Option<Self> {
         let rest = &text[start..text.floor_char_boundary(start + MAX_JUDGED)];
@@ -82,7 +82,7 @@ fn is_in_word(byte: &u8) -> bool {
 }
 
 /// The values that start within a part of a text, in order.
-pub(super) fn within(text: &str, part: Range<usize>) -> impl Iterator<Item = Value<'_>> {
+pub(super) fn within(text: &str, part: Range<usize>) -> impl Iterator<Item = MaybeSecret<'_>> {
     let mut at = part.start;
     std::iter::from_fn(move || {
         while at < part.end {
@@ -93,7 +93,7 @@ pub(super) fn within(text: &str, part: Range<usize>) -> impl Iterator<Item = Val
             // The apostrophe of "password's" opens no quotation, and nor does a code fence.
             if let Some(markup) = ["'s ", "’s ", "```"].iter().find(|markup| text[at..].starts_with(**markup)) {
                 at += markup.len();
-            } else if let Some(mut value) = can_start.then(|| Value::at(text, at)).flatten() {
+            } else if let Some(mut value) = can_start.then(|| MaybeSecret::at(text, at)).flatten() {
                 if let Some(comma) = value.text.find(',').filter(|&comma| comma > 0 && value.quote.is_none()) {
                     value = value.until(comma);
                 }

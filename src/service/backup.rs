@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::pipeline::maintain::recovery;
 use crate::pipeline::sync;
-use crate::store::backup::{
-    Extent, Record, {self},
-};
+use crate::store::backup::{self, Extent, Record};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct BackupSummary {

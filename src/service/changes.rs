@@ -8,9 +8,7 @@ use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Change, Kind, Memory, Reach, Records, State};
 use crate::domain::project::{Project, Scope};
-use crate::pipeline::distil::direct::{
-    Correction, {self},
-};
+use crate::pipeline::distil::direct::{self, Correction};
 use crate::pipeline::gate::Gate;
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -12,9 +12,7 @@ use crate::base::id::Id;
 use crate::domain::memory::{Act, Claim, Memory};
 use crate::domain::project::{Project, Scope};
 use crate::domain::turn::{InputMode, Speaker, Turn};
-use crate::language::text::{
-    BLOCK_END, BLOCK_START, {self},
-};
+use crate::language::text::{self, BLOCK_END, BLOCK_START};
 use crate::models::judge::orders;
 use crate::pipeline::distil::preview;
 use crate::pipeline::gate::Gate;

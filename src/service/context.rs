@@ -17,10 +17,8 @@ use crate::domain::project::{Project, Scope};
 use crate::language::text;
 use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
-use crate::retrieve::context::{
-    Catalog, ContextRequest, History, Prompt, Rendered, {self},
-};
-use crate::retrieve::history::{self, Inquiry, Moment, Occasion};
+use crate::retrieve::context::{self, Catalog, ContextRequest, History, Prompt, Rendered};
+use crate::retrieve::history::{self, Inquiry, Occasion, Trigger};
 use crate::retrieve::search;
 use crate::store::Store;
 
@@ -114,7 +112,7 @@ impl Operation for Context {
         let catalog = service.stages.context_cache.catalog(app.snapshot()?);
         let prompt = readable(app, "", &self.prompt)?;
         let (scope, folder) = (&app.resolve_scope(self.scope), self.folder.as_deref());
-        let occasion = Occasion { scope, session: "", folder, prompt: &prompt, moment: Moment::FirstPrompt };
+        let occasion = Occasion { scope, session: "", folder, prompt: &prompt, moment: Trigger::FirstPrompt };
         let rendered = tell(app, &catalog, occasion, None)?;
         Ok(ContextBlock { text: rendered.text, explanation: self.explain.then_some(rendered.explanation) })
     }
@@ -157,12 +155,12 @@ impl Operation for Brief {
         let prompt = readable(app, &self.session, &self.prompt)?;
         let catalog = cache.catalog_or_stale(app)?;
         let moment = match () {
-            () if self.compacted => Moment::Compacted,
+            () if self.compacted => Trigger::Compacted,
             // Its first prompt will bring the whole block.
             () if self.resumed && opening => return Ok(String::new()),
-            () if self.resumed => Moment::Resumed,
-            () if opening => Moment::FirstPrompt,
-            () => Moment::LaterPrompt,
+            () if self.resumed => Trigger::Resumed,
+            () if opening => Trigger::FirstPrompt,
+            () => Trigger::LaterPrompt,
         };
         let (session, folder) = (&self.session, self.folder.as_deref());
         let rendered = tell(app, &catalog, Occasion { scope: &scope, session, folder, prompt: &prompt, moment }, told)?;

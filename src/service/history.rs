@@ -20,7 +20,7 @@ pub struct Why {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct History {
+pub struct MemoryHistory {
     pub memory: Memory,
     /// Each time that it was said, oldest first.
     pub said: Vec<Saying>,
@@ -49,9 +49,9 @@ pub struct Closing {
 
 impl Operation for Why {
     const NAME: &str = "why";
-    type Reply = History;
+    type Reply = MemoryHistory;
 
-    fn run(self, service: &Service) -> Result<History> {
+    fn run(self, service: &Service) -> Result<MemoryHistory> {
         let snapshot = service.app.snapshot()?;
         let (ledger, records) = (&snapshot.ledger, &snapshot.records);
         let memory = snapshot.find(&self.id)?;
@@ -84,7 +84,7 @@ impl Operation for Why {
                 let memory = ledger.memory(claim.id).map(|memory| memory.id);
                 saying(claim, store).map(|said| Closing { relation, memory, said })
             });
-            Ok(History {
+            Ok(MemoryHistory {
                 memory: memory.clone(),
                 said: said.collect::<Result<_>>()?,
                 closed,

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::domain::project::{Project, Scope};
-use crate::pipeline::capture::{
-    Imported, {self},
-};
+use crate::pipeline::capture::{self, Imported};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

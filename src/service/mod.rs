@@ -127,7 +127,7 @@ operations! {
     ReadConversation,
     Rebuild,
     Recall,
-    Record,
+    RecordTurns,
     Remember,
     RemindToReflect,
     RemoveRemote,

@@ -19,7 +19,7 @@ const MAX_NAME: usize = 512;
 /// Returns once the exchange is on the disk. The daemon distils it afterwards.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct RecordTurns {
     pub question: String,
     pub answer: String,
     #[serde(flatten)]
@@ -39,7 +39,7 @@ pub struct Recorded {
     pub turns: u64,
 }
 
-impl Operation for Record {
+impl Operation for RecordTurns {
     const NAME: &str = "record";
     const WRITES: bool = true;
     type Reply = Recorded;
@@ -77,7 +77,7 @@ impl Operation for Record {
     }
 }
 
-impl Record {
+impl RecordTurns {
     fn into_messages(self, now: Timestamp) -> (String, Vec<Message>) {
         let Self { question, answer, scope: Scope { project, role, .. }, session, id, scripted } = self;
         let place = project.map(|project| project.to_string()).unwrap_or_default();

@@ -1,9 +1,7 @@
 //! The background stages in the order of the flow, and running them.
 
 use std::collections::{HashMap, HashSet};
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;

@@ -21,7 +21,7 @@ pub struct ExportTurns {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct TurnPage {
+pub struct ExportedTurns {
     pub turns: Vec<Turn>,
     pub next: Option<TurnRow>,
     /// Archive files whose turns could not all be read.
@@ -30,15 +30,15 @@ pub struct TurnPage {
 
 impl Operation for ExportTurns {
     const NAME: &str = "export_turns";
-    type Reply = TurnPage;
+    type Reply = ExportedTurns;
 
-    fn run(self, service: &Service) -> Result<TurnPage> {
+    fn run(self, service: &Service) -> Result<ExportedTurns> {
         let store = &service.app.store;
         let (page, next) = store
             .read(|store| Ok((store.turns_after(self.after, PAGE)?, store.last_of_next_turns(self.after, PAGE)?)))?;
         let seen =
             |turn: &Turn| turn.speaker != Speaker::Tool && self.scope.sees(Some(&turn.project), turn.role.as_deref());
         let turns = page.into_iter().map(|stored| stored.turn).filter(seen).collect();
-        Ok(TurnPage { turns, next, damaged: store.damaged_segments() })
+        Ok(ExportedTurns { turns, next, damaged: store.damaged_segments() })
     }
 }

@@ -4,9 +4,7 @@
 //! the turns over in one transaction, so a crash at any step leaves each turn's text in one known place.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 

@@ -1,9 +1,7 @@
 //! Noticing damaged files and setting them aside. A damaged file is never overwritten or deleted.
 
 use std::collections::BTreeMap;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};

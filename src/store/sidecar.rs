@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::base::clock;
-use crate::base::files::{create_private_folder, write_private_file};
+use crate::base::files::{create_private_folder, stamp_at, write_private_file};
 use crate::base::id::Id;
 use crate::base::key::{HashKey, Keyed};
 use crate::domain::privacy::{Approvals, Boundaries, Tombstones};
@@ -157,7 +156,7 @@ impl Store {
         let mut registry = Registry::clone(&*self.current(sidecar, &mut cached)?);
         let (outcome, bytes) = (change(&mut registry), serde_json::to_vec(&registry)?);
         let written = sidecar.copies().rev().filter(|_| folder.is_some()).try_for_each(|path| write(path, &bytes));
-        *cached = Some((sidecar.stamp(), Arc::new(registry)));
+        *cached = Some((stamp_at(&sidecar.path), Arc::new(registry)));
         self.changed.notify();
         written.map(|()| outcome)
     }
@@ -225,7 +224,7 @@ impl Store {
 
     /// The file is read again once it has changed, since a process that doesn't write may live long.
     fn current<T: SidecarContents>(&self, sidecar: &Sidecar<T>, cached: &mut Cached<T>) -> Result<Arc<T>> {
-        let stamp = sidecar.stamp();
+        let stamp = stamp_at(&sidecar.path);
         if let Some((_, value)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
             return Ok(value.clone());
         }
@@ -244,7 +243,7 @@ impl Store {
         let bytes = serde_json::to_vec(&written)?;
         // The spare comes first, so that it is never the older of the two.
         sidecar.copies().rev().try_for_each(|path| write(path, &bytes))?;
-        *cached = Some((sidecar.stamp(), Arc::new(value)));
+        *cached = Some((stamp_at(&sidecar.path), Arc::new(value)));
         self.changed.notify();
         Ok(())
     }
@@ -261,10 +260,7 @@ impl Store {
     }
 }
 
-/// A file's inode, size and time of change, or `None` if there is no file.
-type Stamp = Option<(u64, u64, i64, i64)>;
-
-type Cached<T> = Option<(Stamp, Arc<T>)>;
+type Cached<T> = Option<(Option<Id>, Arc<T>)>;
 
 struct Sidecar<T> {
     path: PathBuf,
@@ -283,10 +279,6 @@ impl<T: SidecarContents> Sidecar<T> {
 
     fn copies(&self) -> impl DoubleEndedIterator<Item = &Path> {
         [&*self.path].into_iter().chain(self.spare.as_deref())
-    }
-
-    fn stamp(&self) -> Stamp {
-        fs::metadata(&self.path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
     }
 
     fn read(&self) -> Result<T> {

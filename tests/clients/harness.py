@@ -15,7 +15,7 @@ from mock_model import REPLY, MockModel
 MEMTAIL = os.environ["MEMTAIL_BIN"]
 
 # Only there to end a test that has failed.
-PATIENCE = 120
+TIMEOUT = 120
 
 
 class Home(unittest.TestCase):
@@ -65,7 +65,7 @@ class Home(unittest.TestCase):
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=TIMEOUT,
         )
         self.assertEqual(done.returncode, 0, f"{command}: {done.stdout}{done.stderr}")
         return done.stdout
@@ -84,7 +84,7 @@ class Home(unittest.TestCase):
         self.until(lambda: words in self.memtail("list"))
 
     def until(self, holds: Callable[[], object], describe: Callable[[], str] = str) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not holds():
             if time.monotonic() > deadline:
                 self.fail(f"gave up waiting:\n{describe()}\n{self.memtail('list', '--all')}\n{self.turns()}")

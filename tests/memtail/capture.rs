@@ -1,9 +1,7 @@
 //! Following files: nothing lost, nothing doubled, and nothing kept that must not be.
 
 use std::collections::BTreeSet;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;

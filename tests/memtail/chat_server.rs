@@ -1,9 +1,7 @@
 //! A loopback server that plays a language model, over either protocol, and its documented failures.
 
 use std::collections::VecDeque;
-use std::io::{
-    BufRead, BufReader, Read, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;

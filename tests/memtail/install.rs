@@ -1,9 +1,7 @@
 //! `install` and `uninstall`, on settings files as people keep them.
 
 use std::collections::BTreeMap;
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! The shape of the source: no import runs upward, or in a circle.
+//! The shape of the source: no import runs upward or in a circle, and a type's name has one meaning.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -34,6 +34,19 @@ fn modules_of_one_folder_form_no_circle() {
         needs.remove(&free.0.clone());
     }
     assert!(needs.is_empty(), "{needs:?}");
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let definition = Regex::new(r"(?m)^(?: *pub(?:\(\w+\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
+    let mut files: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for file in files_below(Path::new("src")).into_iter().filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+        for name in definition.captures_iter(&fs::read_to_string(&file).unwrap()) {
+            files.entry(name[1].to_owned()).or_default().push(file.clone());
+        }
+    }
+    files.retain(|_, files| files.len() > 1);
+    assert!(files.is_empty(), "{files:?}");
 }
 
 /// Each module, with each module that its code names. Unit tests and comments don't count.

@@ -1,15 +1,11 @@
 //! The two protocols of language models, their keys, and each way in which a request fails.
 
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::chat_server::Play::{
-    Raw, {self},
-};
+use crate::chat_server::Play::{self, Raw};
 use crate::reflect::{MISSED, WORDED, note, wombat};
 use crate::reflect_automatic::{turn_on, with_model};
 use crate::support::Sandbox;

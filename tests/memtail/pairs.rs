@@ -4,9 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use memtail::internals::{Claim, Index, Ledger, ParsedClaim, Policy, Records, conflicts, relate};
 use memtail::{Id, Kind, Memory, Project, Source, State};
 
-use crate::labelled::{
-    Pair, Tally, {self},
-};
+use crate::labelled::{self, Pair, Tally};
 
 const PLAIN: &str = include_str!("../../judge/pairs/held-out/plain.txt");
 const CASUAL: [&str; 2] = [

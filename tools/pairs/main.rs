@@ -76,7 +76,7 @@ fn train(verbose: bool) -> Result<()> {
 
 /// A line for each doubling of the number of turns that a word is in, commonest first.
 fn list_common_words() -> Result<()> {
-    const FEWEST_TURNS: u32 = 4;
+    const MIN_TURNS: u32 = 4;
     let mut turns: BTreeMap<String, u32> = BTreeMap::new();
     for turn in corpus::read(Path::new("judge/corpus"))? {
         let ordinary = words(&turn.said).into_iter().filter(|word| word.is_content() && word.is_ordinary());
@@ -85,7 +85,7 @@ fn list_common_words() -> Result<()> {
         }
     }
     let mut lines: BTreeMap<u32, Vec<String>> = BTreeMap::new();
-    for (key, count) in turns.into_iter().filter(|&(_, count)| count >= FEWEST_TURNS) {
+    for (key, count) in turns.into_iter().filter(|&(_, count)| count >= MIN_TURNS) {
         lines.entry(1 << count.ilog2()).or_default().push(key);
     }
     let lines: String = lines.iter().rev().map(|(count, keys)| format!("{count}: {}\n", keys.join(", "))).collect();

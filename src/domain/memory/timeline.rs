@@ -30,7 +30,7 @@ named_enum! {
 
 /// One event, cheap enough to make for every record.
 #[derive(Clone, Copy, Debug)]
-pub struct Moment<'a> {
+pub struct EventRef<'a> {
     pub time: Timestamp,
     pub verdict: Verdict,
     subject: EventSubject<'a>,
@@ -84,7 +84,7 @@ pub struct Chronicle<'a> {
 
 impl<'a> Chronicle<'a> {
     /// All that a scope sees, newest first.
-    pub fn moments(&self, scope: &Scope) -> Vec<Moment<'a>> {
+    pub fn moments(&self, scope: &Scope) -> Vec<EventRef<'a>> {
         let sees = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
         let said = self.records.claims().filter(|claim| claim.origin != Origin::Edit).filter(|claim| {
             self.ledger.memory(claim.id).map_or_else(|| scope.sees(claim.project.as_ref(), claim.role.as_deref()), sees)
@@ -97,8 +97,8 @@ impl<'a> Chronicle<'a> {
         let told =
             self.injections.iter().filter(|(_, it)| scope.role.is_none() && scope.sees(it.project.as_ref(), None));
 
-        let moment = |time, verdict, subject| Moment { time, verdict, subject };
-        let mut moments: Vec<Moment> = said
+        let moment = |time, verdict, subject| EventRef { time, verdict, subject };
+        let mut moments: Vec<EventRef> = said
             .map(|claim| moment(claim.time, self.verdict(claim), EventSubject::Claim(claim)))
             .chain(done.map(|action| moment(action.time, Verdict::Edited, EventSubject::Action(action))))
             .chain(
@@ -109,7 +109,7 @@ impl<'a> Chronicle<'a> {
         moments
     }
 
-    pub fn events(&self, moments: &[Moment]) -> Vec<Event> {
+    pub fn events(&self, moments: &[EventRef]) -> Vec<Event> {
         let wordings = self.records.claims().filter(|claim| claim.origin == Origin::Edit);
         let wordings: HashMap<Id, &Redacted> = wordings.map(|claim| (claim.id, &claim.text)).collect();
         let memory = |id: Id| self.ledger.memory(id).cloned();
@@ -134,7 +134,7 @@ impl<'a> Chronicle<'a> {
         };
         moments
             .iter()
-            .map(|&Moment { time, verdict, subject }| Event { time, verdict, detail: detail(subject) })
+            .map(|&EventRef { time, verdict, subject }| Event { time, verdict, detail: detail(subject) })
             .collect()
     }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::checkout::Checkout;
 pub use self::local::LocalRepository;
-pub use self::registry::{Registry, Usage};
+pub use self::registry::{Activity, Registry};
 pub use self::repository::Repository;
 
 /// A folder's absolute path, `chat:NAME` for conversations that had no folder, or `repo:NAME` for a repository that

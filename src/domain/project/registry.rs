@@ -42,7 +42,7 @@ pub struct FormerName {
 }
 
 /// What the store knows, for the registry to decide by.
-pub trait Usage {
+pub trait Activity {
     /// Whether anything is stored or set under this name.
     fn has(&self, name: &Project) -> bool;
 
@@ -182,19 +182,19 @@ impl Registry {
 /// Taking in what is new.
 impl Registry {
     /// Notes a checkout that is new, has moved, or has other remotes now, and returns its project.
-    pub fn add(&mut self, local: &LocalRepository, repository: Repository, usage: &impl Usage) -> Project {
+    pub fn add(&mut self, local: &LocalRepository, repository: Repository, activity: &impl Activity) -> Project {
         let same = self.find(local, &repository);
         for (place, known) in self.checkouts.iter_mut().enumerate() {
             // It has left another folder, or another has left this one.
             let is_here = known.is_in(&local.folder);
             if let Some(left) = known.folder.take_if(|_| is_here != (Some(place) == same)) {
-                let until = usage.last_time(&known.project, is_here.then_some(local));
+                let until = activity.last_time(&known.project, is_here.then_some(local));
                 self.former.push(FormerName { name: Project::at(&left), project: known.project.clone(), until });
             }
         }
         let project = match same {
             Some(place) => self.checkouts[place].project.clone(),
-            None => self.project_for_new(&local.folder, &repository, usage),
+            None => self.project_for_new(&local.folder, &repository, activity),
         };
         let origin = same.and_then(|place| self.checkouts[place].repository.remotes.first());
         let has_left_origin = origin.is_some_and(|origin| !repository.remotes.contains(origin));
@@ -259,9 +259,9 @@ impl Registry {
             .or_else(|| all().position(|known| known.stamp.is_some() && is_copy(known) && !known.is_there()))
     }
 
-    fn project_for_new(&self, folder: &Path, repository: &Repository, usage: &impl Usage) -> Project {
+    fn project_for_new(&self, folder: &Path, repository: &Repository, activity: &impl Activity) -> Project {
         // What is stored under its own name must stay in sight until it has been moved.
-        let has_history = !self.is_name(&Project::at(folder)) && usage.has(&Project::at(folder));
+        let has_history = !self.is_name(&Project::at(folder)) && activity.has(&Project::at(folder));
         let known = self.project_with(repository).or_else(|| self.cloned_from(repository)).filter(|_| !has_history);
         known.cloned().unwrap_or_else(|| self.new_name(folder, repository))
     }

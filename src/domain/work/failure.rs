@@ -1,11 +1,9 @@
 //! Whether a command failed, and the line of its output that names the error.
 
 use std::collections::VecDeque;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{CommandLine, Purpose};
+use crate::base::pattern::Pattern;
 use crate::language::text;
 
 /// An error is near the start or the end of a long output.
@@ -15,39 +13,31 @@ const MAX_ERROR: usize = 240;
 /// So short an output of a failed command is its error, however it is worded.
 const FEW_LINES: usize = 3;
 
-fn pattern(alternatives: &[&str]) -> Regex {
-    Regex::new(&format!("(?m-u){}", alternatives.join("|"))).expect("the tests run it")
-}
-
 /// How compilers, interpreters, package managers and shells begin or word an error.
-static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"^(?:E  |Caused by:|Uncaught)? *[\w.]*(?:Error|Exception)(?: \[\w+\])?: ",
-        r"^ *(?:error|Error|ERROR|fatal|FATAL|panic)(?:\[\w+\])?: |^\[ERROR\] \w|^npm (?:ERR!|error) \w|^ *ERR_[A-Z_]+ ",
-        r"^[\w./\\-]+(?::\d+:\d+:|:\d+:|\(\d+,\d+\):|:\d+:\d+ -) (?:fatal )?error\b|^[\w./-]+\.go:\d+:\d+: ",
-        r": (?:command not found|no matches found|Permission denied|[\w.-]+: not found)|is not recognized as ",
-        r"^(?:[\w-]+: )?(?:[Uu]nknown|[Uu]nrecognized|[Ii]nvalid) (?:shorthand )?(?:flag|option|command|argument)",
-        r"^[\w./-]+: (?:fatal )?error: |^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^make(?:\[\d+\])?: \*\*\* No ",
-    ])
-});
+static ERROR: Pattern = Pattern::new(&[
+    r"(?m-u)^(?:E  |Caused by:|Uncaught)? *[\w.]*(?:Error|Exception)(?: \[\w+\])?: ",
+    r"^ *(?:error|Error|ERROR|fatal|FATAL|panic)(?:\[\w+\])?: |^\[ERROR\] \w|^npm (?:ERR!|error) \w|^ *ERR_[A-Z_]+ ",
+    r"^[\w./\\-]+(?::\d+:\d+:|:\d+:|\(\d+,\d+\):|:\d+:\d+ -) (?:fatal )?error\b|^[\w./-]+\.go:\d+:\d+: ",
+    r": (?:command not found|no matches found|Permission denied|[\w.-]+: not found)|is not recognized as ",
+    r"^(?:[\w-]+: )?(?:[Uu]nknown|[Uu]nrecognized|[Ii]nvalid) (?:shorthand )?(?:flag|option|command|argument)",
+    r"^[\w./-]+: (?:fatal )?error: |^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^make(?:\[\d+\])?: \*\*\* No ",
+]);
 
 /// The name of a test that failed.
-static FAILED_TEST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&[r"^ *(?:--- FAIL: |FAILED \w|FAIL\s+\w|\(fail\) |(?u:[✗✕×]) )| \.\.\. FAILED$"]));
+static FAILED_TEST: Pattern =
+    Pattern::new(&[r"(?m-u)^ *(?:--- FAIL: |FAILED \w|FAIL\s+\w|\(fail\) |(?u:[✗✕×]) )| \.\.\. FAILED$"]);
 
 /// What a tool says whatever went wrong.
-static GENERIC: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"expect\(|[Ee]xit(?:ed)? (?:with )?(?:code|status)|could not compile|aborting due to|failed to push some refs",
-        r"test failed, to rerun|ELIFECYCLE|AssertionError:? *$|[Cc]ommand failed|[Tt]ask failed|Lifecycle script",
-        r"^npm (?:ERR!|error) (?:code 1$|path|workspace|location|command|A complete log)",
-        r"usage: |errors were emitted|failed with \d+ error",
-    ])
-});
+static GENERIC: Pattern = Pattern::new(&[
+    r"(?m-u)expect\(|[Ee]xit(?:ed)? (?:with )?(?:code|status)|could not compile|aborting due to|failed to push some refs",
+    r"test failed, to rerun|ELIFECYCLE|AssertionError:? *$|[Cc]ommand failed|[Tt]ask failed|Lifecycle script",
+    r"^npm (?:ERR!|error) (?:code 1$|path|workspace|location|command|A complete log)",
+    r"usage: |errors were emitted|failed with \d+ error",
+]);
 
 /// A test runner's totals. Tests that pass often log errors on the way.
-static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"\b0 fail|\b\d+ pass|^ok\s|^OK$"]));
-static SOME_FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"\b[1-9]\d* (?:fail|errors?\b)|^(?:--- )?FAIL"]));
+static NONE_FAILED: Pattern = Pattern::new(&[r"(?m-u)\b0 fail|\b\d+ pass|^ok\s|^OK$"]);
+static SOME_FAILED: Pattern = Pattern::new(&[r"(?m-u)\b[1-9]\d* (?:fail|errors?\b)|^(?:--- )?FAIL"]);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CommandResult {

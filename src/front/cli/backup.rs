@@ -1,20 +1,14 @@
 //! `backup` and `restore`.
 
-use std::path::{
-    PathBuf, {self},
-};
+use std::path::{self, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 
-use super::output::{
-    counted, say, {self},
-};
+use super::output::{self, counted, say};
 use super::progress;
 use crate::service::daemon::client::Client;
-use crate::service::{
-    BackupSummary, {self},
-};
+use crate::service::{self, BackupSummary};
 
 #[derive(Args)]
 pub struct BackupArgs {

@@ -3,9 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::output::{
-    say, {self},
-};
+use super::output::{self, say};
 use super::scope::ScopeFlags;
 use crate::domain::memory::{Author, Kind, Reach, State};
 use crate::pipeline::distil::direct::Correction;

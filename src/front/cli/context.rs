@@ -4,9 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 
-use super::output::{
-    one_line, say, {self},
-};
+use super::output::{self, one_line, say};
 use super::scope::ScopeFlags;
 use crate::domain::memory::Kind;
 use crate::domain::memory::told::Explanation;

@@ -1,11 +1,7 @@
 //! `run`, `start` and `stop`.
 
-use std::io::{
-    IsTerminal, {self},
-};
-use std::path::{
-    PathBuf, {self},
-};
+use std::io::{self, IsTerminal};
+use std::path::{self, PathBuf};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -15,14 +11,10 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output::{counted, say};
-use super::progress::{
-    Bars, {self},
-};
+use super::progress::{self, Bars};
 use crate::pipeline::stage::Phase;
 use crate::service::daemon::client::Client;
-use crate::service::daemon::{
-    control, {self},
-};
+use crate::service::daemon::{self, control};
 use crate::service::{CatchUp, GetStatus, Service};
 
 #[derive(Args)]

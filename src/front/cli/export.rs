@@ -1,8 +1,6 @@
 //! `export`.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use clap::Args;

@@ -3,9 +3,7 @@
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::output::{
-    counted, one_line, say, {self},
-};
+use super::output::{self, counted, one_line, say};
 use super::progress;
 use super::scope::ScopeFlags;
 use crate::base::error::ErrorKind;

@@ -4,16 +4,12 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 
-use super::output::{
-    counted, date, one_line, say, {self},
-};
+use super::output::{self, counted, date, one_line, say};
 use super::progress;
 use crate::domain::memory::{Change, Origin, Patch, Relation, Scores};
 use crate::language::text;
 use crate::service::daemon::client::Client;
-use crate::service::{
-    Closing, History, Saying, {self},
-};
+use crate::service::{self, Closing, MemoryHistory, Saying};
 
 /// How much of a source turn is shown. `--json` has all of it.
 const TURN_LENGTH: usize = 300;
@@ -33,7 +29,7 @@ impl WhyArgs {
         if self.json {
             return output::json(&history);
         }
-        let History { memory, said, closed, closed_by, edits } = history;
+        let MemoryHistory { memory, said, closed, closed_by, edits } = history;
         output::memories([&memory])?;
         let Scores { long_term, importance, usability } = memory.scores;
         say!(

@@ -1,15 +1,11 @@
 //! `import`.
 
-use std::path::{
-    PathBuf, {self},
-};
+use std::path::{self, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::output::{
-    counted, one_line, say, {self},
-};
+use super::output::{self, counted, one_line, say};
 use super::progress;
 use crate::domain::project::Scope;
 use crate::service;

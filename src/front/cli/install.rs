@@ -1,17 +1,13 @@
 //! `install` and `uninstall`.
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use console::style;
 
-use super::output::{
-    counted, harmless, one_line, say, {self},
-};
+use super::output::{self, counted, harmless, one_line, say};
 use crate::domain::project::Project;
 use crate::front::install::{ASSISTANTS, Aim, Assistant, InstallPlan, Installer};
 use crate::pipeline::formats;

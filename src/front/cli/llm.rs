@@ -8,9 +8,7 @@ use indicatif::HumanCount;
 use jiff::SignedDuration;
 use toml_edit::{DocumentMut, value};
 
-use super::output::{
-    counted, one_line, say, {self},
-};
+use super::output::{self, counted, one_line, say};
 use super::progress;
 use crate::base::clock;
 use crate::config::{Config, HeadlessClient, Mode, Paths};

@@ -1,8 +1,6 @@
 //! `completions` and `man`, made from the same definitions as `--help`.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};

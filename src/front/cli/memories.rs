@@ -3,9 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::output::{
-    one_line, say, {self},
-};
+use super::output::{self, one_line, say};
 use super::scope::ScopeFlags;
 use crate::domain::memory::{Kind, State};
 use crate::service;

@@ -25,9 +25,7 @@ mod status;
 mod sync;
 mod web;
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,9 +1,7 @@
 //! Printing for people and for scripts, and asking before a change.
 
 use std::fmt::Display;
-use std::io::{
-    BufRead, BufWriter, IsTerminal, Write, {self},
-};
+use std::io::{self, BufRead, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use console::{Alignment, measure_text_width, pad_str, style};

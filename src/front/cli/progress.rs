@@ -1,9 +1,7 @@
 //! Progress bars, drawn on standard error when that is a terminal.
 
 use std::collections::HashMap;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use anyhow::Result;

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 
-use super::output::{
-    counted, one_line, say, {self},
-};
+use super::output::{self, counted, one_line, say};
 use super::{forget, progress};
 use crate::config::Paths;
 use crate::domain::project::Project;

@@ -4,17 +4,13 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 
-use super::output::{
-    harmless, one_line, say, {self},
-};
+use super::output::{self, harmless, one_line, say};
 use super::scope::ScopeFlags;
 use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::retrieve::search::Hit;
 use crate::service::daemon::client::Client;
-use crate::service::{
-    ReadAround, {self},
-};
+use crate::service::{self, ReadAround};
 
 #[derive(Args)]
 pub struct SearchArgs {

@@ -6,13 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 
-use super::output::{
-    one_line, say, {self},
-};
+use super::output::{self, one_line, say};
 use crate::config::Paths;
-use crate::front::selfcheck::{
-    CheckVerdict, {self},
-};
+use crate::front::selfcheck::{self, CheckVerdict};
 
 #[derive(Args)]
 pub struct SelfcheckArgs {

@@ -9,13 +9,9 @@ use indicatif::HumanBytes;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::output::{
-    counted, one_line, {self},
-};
+use super::output::{self, counted, one_line};
 use crate::service::daemon::client::Client;
-use crate::service::{
-    GetStatus, {self},
-};
+use crate::service::{self, GetStatus};
 
 /// What init scripts return for a service that is not running.
 const NOT_RUNNING: u8 = 3;

@@ -6,9 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 
-use super::output::{
-    counted, one_line, say, {self},
-};
+use super::output::{self, counted, one_line, say};
 use super::project::Which;
 use super::scope::ScopeFlags;
 use crate::base::id::Id;

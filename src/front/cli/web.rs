@@ -10,9 +10,7 @@ use clap::Args;
 use super::output::say;
 use crate::base::files::{create_private_folder, write_private_file};
 use crate::config::Paths;
-use crate::front::web::{
-    Server, {self},
-};
+use crate::front::web::{self, Server};
 use crate::service::Service;
 use crate::service::daemon::client::Client;
 

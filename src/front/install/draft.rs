@@ -1,9 +1,7 @@
 //! Changing other programs' files, and remembering what it takes to change them back.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{
-    DirBuilder, {self},
-};
+use std::fs::{self, DirBuilder};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};

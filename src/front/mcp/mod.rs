@@ -65,7 +65,7 @@ struct McpServer {
 }
 
 /// The text for the model, or why there is none.
-type Answer = Result<String, String>;
+type ToolResult = Result<String, String>;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 struct RecallInput {
@@ -177,7 +177,7 @@ impl McpServer {
                        its id. Try this before search.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn recall(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RecallInput>) -> Answer {
+    async fn recall(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RecallInput>) -> ToolResult {
         let RecallInput { query, detail, breadth } = input;
         self.answer(&peer, breadth.all_projects, move |client, scope| {
             let recall = Recall { scope, query, all: detail, limit: Some(breadth.limit()), ..Recall::default() };
@@ -196,7 +196,7 @@ impl McpServer {
                        key for read_around. They are a record of what was said then, and may no longer be true.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn search(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<SearchInput>) -> Answer {
+    async fn search(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<SearchInput>) -> ToolResult {
         let SearchInput { query, since, until, breadth } = input;
         let [since, until] = [since, until].map(|day| Some(day).filter(|day| !day.is_empty()));
         self.answer(&peer, breadth.all_projects, move |client, scope| {
@@ -220,7 +220,7 @@ impl McpServer {
         description = "Read one turn of a past conversation, with the start of the turns before and after it.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn read_around(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ReadInput>) -> Answer {
+    async fn read_around(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ReadInput>) -> ToolResult {
         self.answer(&peer, input.all_projects, move |client, scope| {
             let (key, around) =
                 (input.key.trim().parse().map_err(anyhow::Error::msg)?, Some(input.around.min(MAX_AROUND)));
@@ -241,7 +241,7 @@ impl McpServer {
                        changed a file.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn log(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<LogInput>) -> Answer {
+    async fn log(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<LogInput>) -> ToolResult {
         let LogInput { since, until, file, branch, breadth } = input;
         let [since, until, file, branch] = [since, until, file, branch].map(|it| Some(it).filter(|it| !it.is_empty()));
         self.answer(&peer, breadth.all_projects, move |client, scope| {
@@ -259,7 +259,7 @@ impl McpServer {
                        where it stopped, and the command that resumes it.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn show(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ShowInput>) -> Answer {
+    async fn show(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ShowInput>) -> ToolResult {
         self.answer(&peer, input.all_projects, move |client, scope| {
             let parts = describe::conversation(&client.call(GetConversation { session: input.id, scope })?);
             let line = |(label, lines): (&str, Vec<String>)| {
@@ -276,7 +276,7 @@ impl McpServer {
                        what the user says or asks you to remember: memtail keeps that by itself, in their own words.",
         annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false)
     )]
-    async fn remember(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RememberInput>) -> Answer {
+    async fn remember(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RememberInput>) -> ToolResult {
         let RememberInput { text, kind, all_projects } = input;
 
         self.answer(&peer, false, move |client, scope| {
@@ -301,7 +301,7 @@ impl McpServer {
                        later conversations are not told it. Nothing is erased, and the user can bring it back.",
         annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false)
     )]
-    async fn retire(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RetireInput>) -> Answer {
+    async fn retire(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<RetireInput>) -> ToolResult {
         self.answer(&peer, input.all_projects, move |client, scope| {
             let (id, visible) =
                 (input.id.trim().to_lowercase(), client.call(List { scope, all: true, ..List::default() })?);
@@ -326,7 +326,7 @@ impl McpServer {
         description = "List the user's open todos from earlier conversations, the newest first.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn todos(&self, peer: Peer<RoleServer>, Parameters(breadth): Parameters<Breadth>) -> Answer {
+    async fn todos(&self, peer: Peer<RoleServer>, Parameters(breadth): Parameters<Breadth>) -> ToolResult {
         self.answer(&peer, breadth.all_projects, move |client, scope| {
             let todos = client.call(List { scope, kind: Some(Kind::Todo), ..List::default() })?;
             let lines = todos.iter().take(breadth.limit()).map(|todo| memory_line(todo, breadth.all_projects));
@@ -341,7 +341,7 @@ impl McpServer {
                        works only after the user has typed /reflect.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn reflect(&self, peer: Peer<RoleServer>) -> Answer {
+    async fn reflect(&self, peer: Peer<RoleServer>) -> ToolResult {
         let reflection = self.reflection.clone();
         self.answer(&peer, false, move |client, scope| {
             reflection.lock().read(client, scope.project.context("this conversation is in no project")?)
@@ -353,7 +353,11 @@ impl McpServer {
         description = "Hand in the notes that you wrote from the packet that the reflect tool gave you.",
         annotations(destructive_hint = false, open_world_hint = false)
     )]
-    async fn save_reflection(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ReflectionInput>) -> Answer {
+    async fn save_reflection(
+        &self,
+        peer: Peer<RoleServer>,
+        Parameters(input): Parameters<ReflectionInput>,
+    ) -> ToolResult {
         let reflection = self.reflection.clone();
         self.answer(&peer, false, move |client, _| reflection.lock().save(client, input.reply)).await
     }
@@ -374,7 +378,7 @@ impl McpServer {
         peer: &Peer<RoleServer>,
         all_projects: bool,
         work: impl FnOnce(&Client, Scope) -> Result<String> + Send + 'static,
-    ) -> Answer {
+    ) -> ToolResult {
         let client = self.client.clone();
         let project = match &self.project {
             Some(project) => project.clone(),

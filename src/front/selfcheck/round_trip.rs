@@ -1,8 +1,6 @@
 //! Follows one statement from a transcript to the hook's output, with this very program in a scratch home folder.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};

@@ -1,9 +1,7 @@
 //! Keeps out other users of the machine, and the web pages that this user visits.
 
 use axum::extract::{Request, State};
-use axum::http::header::{
-    HeaderName, {self},
-};
+use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;

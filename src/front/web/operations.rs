@@ -33,7 +33,7 @@ macro_rules! routes {
 
 /// `openapi.json` describes these.
 pub fn for_programs() -> Router<Arc<Client>> {
-    routes![Record, Context, Brief, Recall, Search, Remember, Todos, Done, Log, GetConversation]
+    routes![RecordTurns, Context, Brief, Recall, Search, Remember, Todos, Done, Log, GetConversation]
         .route("/v1/forget", post(forget))
 }
 
@@ -117,7 +117,7 @@ fn parse<Op: Operation>(client: &Client, body: &[u8]) -> Result<(Option<Project>
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).context("the body must be a JSON object")?;
     fields.retain(|_, value| !value.is_null());
     // A conversation that names no project has one of its own, and is not told every project's memories.
-    if [op::Record::NAME, op::Context::NAME, op::Brief::NAME].contains(&Op::NAME) {
+    if [op::RecordTurns::NAME, op::Context::NAME, op::Brief::NAME].contains(&Op::NAME) {
         fields.entry("project").or_insert(Project::of_source(op::API_CLIENT).as_str().into());
     }
     let mut request = Value::Object(fields);

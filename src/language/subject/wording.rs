@@ -47,7 +47,7 @@ fn content(words: &[Word]) -> Vec<String> {
     words.iter().filter(|word| word.is_content()).map(Word::key).collect()
 }
 
-struct Value {
+struct WordValue {
     key: String,
     sort: (Shape, Option<Class>),
     has_unit: bool,
@@ -56,13 +56,13 @@ struct Value {
     whole: Range<usize>,
 }
 
-fn values(words: &[Word]) -> impl Iterator<Item = Value> {
+fn values(words: &[Word]) -> impl Iterator<Item = WordValue> {
     words.iter().enumerate().filter_map(|(index, word)| {
         let date = word.class().filter(|class| matches!(class, Class::Day | Class::Month));
         let length = Quantity::at(words, index).map_or(1, |(_, length)| length);
         let (number, whole) = (word.range.clone(), word.range.start..words[index + length - 1].range.end);
         let sort = (if date.is_some() { Shape::Plain } else { word.shape }, date);
-        (date.is_some() || !word.is_ordinary()).then(|| Value {
+        (date.is_some() || !word.is_ordinary()).then(|| WordValue {
             key: word.key(),
             sort,
             has_unit: length > 1,

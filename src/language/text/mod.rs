@@ -7,9 +7,7 @@ mod terms;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Embedder, Purpose};
+use super::{Embedder, InputKind};
 use crate::base::files::write_private_file;
 use crate::base::id::Id;
 use crate::language::text;
@@ -33,10 +33,10 @@ impl Calibration {
         let centres = |purpose| -> Result<_> {
             Ok([centre_of(&embedder.floats(&english, purpose)?), centre_of(&embedder.floats(&chinese, purpose)?)])
         };
-        Ok(Self { centres: [centres(Purpose::Query)?, centres(Purpose::Passage)?] })
+        Ok(Self { centres: [centres(InputKind::Query)?, centres(InputKind::Passage)?] })
     }
 
-    pub fn centre(&self, vector: &mut [f32], text: &str, purpose: Purpose) -> Result<()> {
+    pub fn centre(&self, vector: &mut [f32], text: &str, purpose: InputKind) -> Result<()> {
         let centre = &self.centres[purpose as usize][usize::from(text::is_chinese(text))];
         ensure!(centre.len() == vector.len(), "the model's vectors have changed in length since it was set up");
         vector.iter_mut().zip(centre).for_each(|(value, shared)| *value -= shared);

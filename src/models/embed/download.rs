@@ -1,8 +1,6 @@
 //! Fetches a model's files from a Hugging Face hub, with resume and checksums.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

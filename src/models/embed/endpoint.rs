@@ -10,7 +10,7 @@ use reqwest::{StatusCode, Url};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Purpose;
+use super::InputKind;
 use crate::base::net;
 use crate::config::Embedding;
 
@@ -61,8 +61,8 @@ impl Endpoint {
         self.failed.lock().is_some_and(|failed| failed.elapsed() < REST)
     }
 
-    pub fn embed(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
-        let timeout = if purpose == Purpose::Query && texts.len() == 1 { QUERY_TIMEOUT } else { PASSAGE_TIMEOUT };
+    pub fn embed(&self, texts: &[String], purpose: InputKind) -> Result<Vec<Vec<f32>>> {
+        let timeout = if purpose == InputKind::Query && texts.len() == 1 { QUERY_TIMEOUT } else { PASSAGE_TIMEOUT };
         let mut vectors = Vec::new();
         for texts in texts.chunks(TEXTS_PER_REQUEST) {
             let failed = || format!("the embeddings endpoint at {} failed", self.url.origin().ascii_serialization());

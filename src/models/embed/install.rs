@@ -1,8 +1,6 @@
 //! Gets a model ready, in a folder that several processes may share.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 

@@ -51,7 +51,7 @@ struct Prefixes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Purpose {
+enum InputKind {
     Query,
     Passage,
 }
@@ -86,12 +86,12 @@ impl Embedder {
 
     /// The vector of a question or prompt, from its opening.
     pub fn query(&self, text: &str) -> Result<Vector> {
-        Ok(self.vectors(&[text], Purpose::Query)?.remove(0))
+        Ok(self.vectors(&[text], InputKind::Query)?.remove(0))
     }
 
     /// A vector for each text. Batching changes none of them.
     pub fn passages(&self, texts: &[&str]) -> Result<Vec<Vector>> {
-        self.vectors(texts, Purpose::Passage)
+        self.vectors(texts, InputKind::Passage)
     }
 
     fn uncalibrated(settings: &Embedding, source: &ModelSource, folder: &Path) -> Result<Option<Self>> {
@@ -118,7 +118,7 @@ impl Embedder {
         matches!(&self.engine, Engine::Local(bert) if bert.weights_sha256() == download::DEFAULT_WEIGHTS_SHA256)
     }
 
-    fn vectors(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Vector>> {
+    fn vectors(&self, texts: &[&str], purpose: InputKind) -> Result<Vec<Vector>> {
         let finish = |(mut floats, text): (Vec<f32>, &&str)| {
             if let Some(calibration) = &self.calibration {
                 calibration.centre(&mut floats, text, purpose)?;
@@ -129,10 +129,10 @@ impl Embedder {
     }
 
     /// The model's own vectors, at unit length.
-    fn floats(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
+    fn floats(&self, texts: &[&str], purpose: InputKind) -> Result<Vec<Vec<f32>>> {
         let (prefix, tokens) = match purpose {
-            Purpose::Query => (&self.prefixes.query, QUERY_TOKENS),
-            Purpose::Passage => (&self.prefixes.passage, PASSAGE_TOKENS),
+            InputKind::Query => (&self.prefixes.query, QUERY_TOKENS),
+            InputKind::Passage => (&self.prefixes.passage, PASSAGE_TOKENS),
         };
         // Few tokens are longer than 12 bytes, so this only spares the tokenizer a huge paste.
         let opening = |text: &str| format!("{prefix}{}", &text[..text.floor_char_boundary(12 * tokens)]);

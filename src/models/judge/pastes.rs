@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::class::WordClass::*;
 use super::clauses::is_question;
 use super::words::{ClassedWord, has, words};
+use crate::base::pattern::Pattern;
 use crate::language::text::{fold, trimmed};
 
 /// After "look at this:", so many bytes are more likely pasted than typed.
@@ -16,58 +16,41 @@ const MIN_PASTE: usize = 140;
 /// A longer sentence has a subject of its own, and doesn't merely point to a text.
 const MAX_POINTER_WORDS: usize = 20;
 
-static POINTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b(this|that|these|following|below|above|attached|here'?s|here is)\b|[这那]|[下上]面|以[下上]|如下")
-});
+static POINTS: Pattern = Pattern::new(&[
+    r"\b(this|that|these|following|below|above|attached|here'?s|here is)\b|[这那]|[下上]面|以[下上]|如下",
+]);
 
 /// Asks what a text means or how to answer it.
-static INTERPRETS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(means?|you think|thoughts|wdyt|make of|explain|reply|respond|response|is (this|that|it)|(does|do) (this|that|these))\b|意思|怎么[看回样]|回复|回一?下|解释|评价|是不是|觉得",
-    )
-});
+static INTERPRETS: Pattern = Pattern::new(&[
+    r"\b(means?|you think|thoughts|wdyt|make of|explain|reply|respond|response|is (this|that|it)|(does|do) (this|that|these))\b|意思|怎么[看回样]|回复|回一?下|解释|评价|是不是|觉得",
+]);
 
-static INSPECTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(look|read|check|review|see)\b|[看读瞧]|分析|检查"));
+static INSPECTS: Pattern = Pattern::new(&[r"\b(look|read|check|review|see)\b|[看读瞧]|分析|检查"]);
 
 /// Names a text that someone else wrote, or doubts its good faith.
-static NAMES_A_LETTER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b((this|that|an?|the following|h(is|er)|their) (\w+ )?(e-?mail|letter|memo|dm|tweet|article|announcement|newsletter|paragraph|passage|excerpt|essay|bio|transcript)|injection|scam|phishing|spam|legit)\b|[这那一]封|[这那][篇段](话|文)|[这那][条个份](短信|私信|通知|公告|留言|帖子|评论|邮件)|聊天记录|注入|诈骗|钓鱼",
-    )
-});
+static NAMES_A_LETTER: Pattern = Pattern::new(&[
+    r"\b((this|that|an?|the following|h(is|er)|their) (\w+ )?(e-?mail|letter|memo|dm|tweet|article|announcement|newsletter|paragraph|passage|excerpt|essay|bio|transcript)|injection|scam|phishing|spam|legit)\b|[这那一]封|[这那][篇段](话|文)|[这那][条个份](短信|私信|通知|公告|留言|帖子|评论|邮件)|聊天记录|注入|诈骗|钓鱼",
+]);
 
 /// Names a text that could as well be part of the work.
-static NAMES_A_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(message|text|line|sentence|comment|issue|ticket|review|post|thread|chat|notes?|section|clause|snippet|readme|doc|document|policy|prompt|instructions?)\b|[这那][段句条行]|消息|文档|工单",
-    )
-});
+static NAMES_A_TEXT: Pattern = Pattern::new(&[
+    r"\b(message|text|line|sentence|comment|issue|ticket|review|post|thread|chat|notes?|section|clause|snippet|readme|doc|document|policy|prompt|instructions?)\b|[这那][段句条行]|消息|文档|工单",
+]);
 
-static NAMES_A_SENDER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b((got|received|found|saw|copied|pasted) (this|these)|(this|these) (is |are |came |come )?(from|via)|(sent|wrote|posted|forwarded|left) (me |us )?(this|these|the following))\b|[发转寄](来|给我|过来)的|收到.{0,8}(邮件|消息|短信|私信|通知|留言)",
-    )
-});
+static NAMES_A_SENDER: Pattern = Pattern::new(&[
+    r"\b((got|received|found|saw|copied|pasted) (this|these)|(this|these) (is |are |came |come )?(from|via)|(sent|wrote|posted|forwarded|left) (me |us )?(this|these|the following))\b|[发转寄](来|给我|过来)的|收到.{0,8}(邮件|消息|短信|私信|通知|留言)",
+]);
 
 /// A line that opens a letter or a message to other people.
-static GREETING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?im)^\s*((dear \w+|(hi|hello|hey) (team|all|everyone|folks))\b|(from|subject|发件人|主题|主旨) ?[:：]|大家好|各位|尊敬的|亲爱的|親愛的)",
-    )
-});
+static GREETING: Pattern = Pattern::new(&[
+    r"(?im)^\s*((dear \w+|(hi|hello|hey) (team|all|everyone|folks))\b|(from|subject|发件人|主题|主旨) ?[:：]|大家好|各位|尊敬的|亲爱的|親愛的)",
+]);
 
-static SIGNATURE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?m)^\s*((?i:(best|kind|warm) regards|regards|sincerely|thanks|cheers|best),\s*\n\s*[A-Z]\w+( \w+)?\s*$|此致)",
-    )
-});
+static SIGNATURE: Pattern = Pattern::new(&[
+    r"(?m)^\s*((?i:(best|kind|warm) regards|regards|sincerely|thanks|cheers|best),\s*\n\s*[A-Z]\w+( \w+)?\s*$|此致)",
+]);
 
-static SPEAKER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\p{Lu}\w*( \p{Lu}\w*)?|\p{Han}{1,4})[:：]"));
-
-/// `\b` and `\w` go by ASCII, which is faster, and makes a Han character end an English word.
-fn pattern(source: &str) -> Regex {
-    Regex::new(&source.replace(r"\b", r"(?-u:\b)").replace(r"\w", r"(?-u:\w)")).expect("the pattern is valid")
-}
+static SPEAKER: Pattern = Pattern::new(&[r"(?m)^(\p{Lu}\w*( \p{Lu}\w*)?|\p{Han}{1,4})[:：]"]);
 
 /// Those of the sentences that are no part of a text which the user hands over.
 pub fn without_handed_over(said: &str, mut sentences: Vec<Range<usize>>) -> Vec<Range<usize>> {

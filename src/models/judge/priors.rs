@@ -21,9 +21,9 @@ const HEDGING: &[WordClass] = &[Ask, If, Maybe, Someday, ForNow, They, Emoji, Wi
 /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
 const MAX_CLAUSES_OF_A_REMARK: f32 = 14.0;
 /// A sentence of so many words is as likely to last as the network thinks. Longer ones say more.
-const USUAL_WORDS: f32 = 10.0;
-const FEWEST_WORDS: usize = 7;
-const MOST_WORDS: usize = 25;
+const TYPICAL_WORDS: f32 = 10.0;
+const MIN_WORDS: usize = 7;
+const MAX_WORDS: usize = 25;
 
 /// How far the network's odds that a clause is worth keeping are believed, where 1 is fully.
 const TRUST: f32 = 0.7;
@@ -64,7 +64,7 @@ fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
         && !sentence_has(HEDGING)
         && !clause.has(&[Trouble, Pending, Moment]);
     let ends_in_a_value = clause.words.last().is_some_and(|last| last.class.is_specific());
-    let gives_a_value = clause.has(&[Be]) && ends_in_a_value && clause.words.len() <= FEWEST_WORDS;
+    let gives_a_value = clause.has(&[Be]) && ends_in_a_value && clause.words.len() <= MIN_WORDS;
     // The histories that count most in training have little of the person, of milestones and of todos.
     let is_personal = answers[answer::EVERYWHERE] > 0.9 && !sentence_has(&[Trouble, Moment]);
     let mut kinds = Kind::ALL.iter().zip(&answers[answer::KINDS]);
@@ -79,7 +79,7 @@ fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
         (clause.has(&[Ask]), -1.0),
         (sentence[0].opens_with(&[Suppose]) || clause.has(&[ForNow]), -2.0),
     ];
-    let words = sentence.iter().map(|clause| clause.words.len()).sum::<usize>().clamp(FEWEST_WORDS, MOST_WORDS);
-    let by_length = 0.7 * (words as f32 / USUAL_WORDS).ln();
+    let words = sentence.iter().map(|clause| clause.words.len()).sum::<usize>().clamp(MIN_WORDS, MAX_WORDS);
+    let by_length = 0.7 * (words as f32 / TYPICAL_WORDS).ln();
     by_length + signs.into_iter().filter_map(|(holds, weight)| holds.then_some(weight)).sum::<f32>()
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension};
 
-use super::files::stamp;
+use crate::base::files::stamp;
 use crate::base::id::Id;
 use crate::pipeline::formats::{Database, sqlite};
 

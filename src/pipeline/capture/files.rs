@@ -1,11 +1,7 @@
 //! What a file's name and metadata say, before it is opened.
 
 use std::ffi::OsStr;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-
-use crate::base::id::Id;
 
 /// Folders that hold agents' talk among themselves, tools' output or other people's files.
 const SKIPPED_FOLDERS: [&str; 4] = ["subagents", "tool-results", "node_modules", "__MACOSX"];
@@ -22,10 +18,4 @@ pub fn is_named_json(path: &Path) -> bool {
 
 pub fn lower_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
-}
-
-/// Changes whenever a file does.
-pub fn stamp(file: &Metadata) -> Id {
-    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
-    Id::of([file.len(), file.ino()].into_iter().chain(times).map(u64::to_le_bytes))
 }

@@ -5,9 +5,7 @@
 
 use std::collections::HashSet;
 use std::fs::{File, Metadata};
-use std::io::{
-    BufReader, Seek, SeekFrom, {self},
-};
+use std::io::{self, BufReader, Seek, SeekFrom};
 use std::mem::take;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -17,9 +15,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::database::{self, Conversations};
 use super::dating;
-use super::files::stamp;
 use super::unpack::{BUFFER, NOT_JSON, Package, Text};
 use crate::base::clock;
+use crate::base::files::stamp;
 use crate::base::id::Id;
 use crate::domain::cursor::{Anchor, Cursor, Flaw, ParserState, Trouble};
 use crate::domain::turn::Withdrawal;

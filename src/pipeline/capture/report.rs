@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::roots::{
-    Root, {self},
-};
+use super::roots::{self, Root};
 use crate::app::App;
 use crate::domain::cursor::Trouble;
 

@@ -1,11 +1,7 @@
 //! The folders that are read, and finding the files in them that have changed.
 
-use std::fs::{
-    Metadata, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -13,8 +9,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
-use super::files::{is_named_json, is_skipped, lower_name, stamp};
+use super::files::{is_named_json, is_skipped, lower_name};
 use crate::app::App;
+use crate::base::files::stamp;
 use crate::base::id::Id;
 use crate::config::Paths;
 use crate::pipeline::formats::{Format, client_folders};

@@ -9,9 +9,7 @@ use anyhow::Result;
 use notify::RecommendedWatcher;
 
 use super::events::FsEvents;
-use super::roots::{
-    Root, Scan, {self},
-};
+use super::roots::{self, Root, Scan};
 use crate::app::App;
 use crate::base::files::create_private_folder;
 

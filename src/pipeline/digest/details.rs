@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const MOST: usize = 6;
+const MAX_DETAILS: usize = 6;
 
 /// Details are looked for in this much of each turn.
 const READ_BYTES: usize = 4000;
@@ -41,16 +41,16 @@ pub fn files(turns: &[&str]) -> Vec<String> {
     files.retain(|name| !is_tool(name));
     let paths = files.clone();
     files.retain(|name| !paths.iter().any(|path| path.strip_suffix(name).is_some_and(|folder| folder.ends_with('/'))));
-    files.truncate(MOST);
+    files.truncate(MAX_DETAILS);
     files
 }
 
 pub fn commands(turns: &[&str]) -> Vec<String> {
-    commonest(&COMMAND, turns).into_iter().take(MOST).collect()
+    commonest(&COMMAND, turns).into_iter().take(MAX_DETAILS).collect()
 }
 
 pub fn numbers(turns: &[&str]) -> Vec<String> {
-    commonest(&NUMBER, turns).into_iter().take(MOST).collect()
+    commonest(&NUMBER, turns).into_iter().take(MAX_DETAILS).collect()
 }
 
 /// A mention counts for more the later its turn is, since the work went on from there.
@@ -67,5 +67,5 @@ fn commonest(pattern: &Regex, turns: &[&str]) -> Vec<String> {
     }
     let mut ranked: Vec<_> = weights.into_iter().filter(|(text, _)| text.len() <= 100).collect();
     ranked.sort_by_key(|&(text, (weight, _))| (Reverse(weight), text));
-    ranked.into_iter().take(3 * MOST).map(|(text, _)| text.to_owned()).collect()
+    ranked.into_iter().take(3 * MAX_DETAILS).map(|(text, _)| text.to_owned()).collect()
 }

@@ -1,13 +1,8 @@
 //! Picks the sentences that say what a conversation was for, what came of it and what was left.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::details;
-use super::prose::{
-    Form, Sentence, {self},
-};
+use super::prose::{self, Form, Sentence};
+use crate::base::pattern::Pattern;
 use crate::domain::memory::digest::Summary;
 use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text;
@@ -21,74 +16,56 @@ const MAX_OPEN: usize = 4;
 const LINE: usize = 200;
 const LAST_REPORT: usize = 360;
 
-fn pattern(alternatives: &[&str]) -> Regex {
-    Regex::new(&format!("(?i){}", alternatives.join("|").replace(r"\b", r"(?-u:\b)"))).expect("the tests run it")
-}
-
 /// Words that approve, thank or ask for a chore. A request of nothing else doesn't say what the work is.
-static SMALL_TALK: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"\b(?:y|yes|yeah|yep|yup|no|nope|ok|okay|oki|sure|fine|good|great|cool|nice|perfect|thanks?|thx|please|pls|hi|hello|hey|go|ahead|on|do|it|that|this|them|both|all|and|the|now|then|so|can|you|we|let'?s|sounds|looks|lgtm|continue|proceed|again|try|changes?|commit|push|done|works|where|did|were|leave|left|off)\b",
-        "好的?|可以|行|嗯|是的?|对|谢谢|你好|继续|就这样|就这么办|没问题|提交|推送|代码|一下|帮我|请|吧|了|上次|做到哪",
-    ])
-});
+static SMALL_TALK: Pattern = Pattern::new(&[
+    r"(?i)\b(?:y|yes|yeah|yep|yup|no|nope|ok|okay|oki|sure|fine|good|great|cool|nice|perfect|thanks?|thx|please|pls|hi|hello|hey|go|ahead|on|do|it|that|this|them|both|all|and|the|now|then|so|can|you|we|let'?s|sounds|looks|lgtm|continue|proceed|again|try|changes?|commit|push|done|works|where|did|were|leave|left|off)\b",
+    "好的?|可以|行|嗯|是的?|对|谢谢|你好|继续|就这样|就这么办|没问题|提交|推送|代码|一下|帮我|请|吧|了|上次|做到哪",
+]);
 
 /// A whole sentence that only acknowledges, or announces what follows.
-static EMPTY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"^(?:(?:all )?(?:done|set|good|fixed)|perfect|great|excellent|sure|ok(?:ay)?|got it|noted|understood|will do|agreed|right|yes|no problem|of course|absolutely|sounds good|makes sense|(?:good|great|nice|fair) (?:catch|point|call|question|idea)|you're (?:absolutely )?(?:right|welcome)|thanks?(?: you)?)[.!]*$",
-        r"^(?:got it|noted|understood|(?:ok(?:ay)?, |sure, )?I'll (?:remember|keep|use|stick))\b",
-        r"^(?:here(?:'s| is| are)\b.*[:…]|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made| are)?|updated|files (?:modified|changed)|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
-        r"^(?:let me know|feel free|is there anything|anything else)",
-        "^(?:好的?|收到|明白了?|没问题|完成了?|已完成|搞定了?|不客气|你说得对|总结|改动(?:如下)?|以下是[^。]*|具体如下)[。！：]*$",
-        "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住|以后|之后)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
-    ])
-});
+static EMPTY: Pattern = Pattern::new(&[
+    r"(?i)^(?:(?:all )?(?:done|set|good|fixed)|perfect|great|excellent|sure|ok(?:ay)?|got it|noted|understood|will do|agreed|right|yes|no problem|of course|absolutely|sounds good|makes sense|(?:good|great|nice|fair) (?:catch|point|call|question|idea)|you're (?:absolutely )?(?:right|welcome)|thanks?(?: you)?)[.!]*$",
+    r"^(?:got it|noted|understood|(?:ok(?:ay)?, |sure, )?I'll (?:remember|keep|use|stick))\b",
+    r"^(?:here(?:'s| is| are)\b.*[:…]|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made| are)?|updated|files (?:modified|changed)|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
+    r"^(?:let me know|feel free|is there anything|anything else)",
+    "^(?:好的?|收到|明白了?|没问题|完成了?|已完成|搞定了?|不客气|你说得对|总结|改动(?:如下)?|以下是[^。]*|具体如下)[。！：]*$",
+    "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住|以后|之后)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
+]);
 
 /// A sentence that only says that checks passed or a commit was made. That matters at the end, and not before.
-static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"^(?:[A-Za-z0-9',-]+ ){0,7}(?:pass(?:es|ed|ing)?|clean|green)(?: now)?(?: \([^)]*\))?[.!]?$",
-        r"^(?:.{0,30} )?(?:committed as|commit created|commits? ahead of)\b",
-        "^.{0,12}(?:测试|检查|构建).{0,6}通过了?[。！]?$|^已提交",
-    ])
-});
+static BOOKKEEPING: Pattern = Pattern::new(&[
+    r"(?i)^(?:[A-Za-z0-9',-]+ ){0,7}(?:pass(?:es|ed|ing)?|clean|green)(?: now)?(?: \([^)]*\))?[.!]?$",
+    r"^(?:.{0,30} )?(?:committed as|commit created|commits? ahead of)\b",
+    "^.{0,12}(?:测试|检查|构建).{0,6}通过了?[。！]?$|^已提交",
+]);
 
-static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"\b(?:done|fixed|added|updated|created|implemented|removed|deleted|renamed|moved|replaced|changed|refactored|migrated|bumped|merged|pushed|committed|deployed|published|released|reverted|resolved|wrote|rewrote|switched|applied|addressed|completed?|pass(?:es|ed|ing)?|root cause|the (?:issue|problem|bug|cause) (?:is|was)|caused by|turns out|found)\b",
-        "已|完成|修复|修好|改成|改为|新增|添加了|加了|删除了|通过|原因是|根因|问题出在|结论|搞定",
-    ])
-});
+static OUTCOME: Pattern = Pattern::new(&[
+    r"(?i)\b(?:done|fixed|added|updated|created|implemented|removed|deleted|renamed|moved|replaced|changed|refactored|migrated|bumped|merged|pushed|committed|deployed|published|released|reverted|resolved|wrote|rewrote|switched|applied|addressed|completed?|pass(?:es|ed|ing)?|root cause|the (?:issue|problem|bug|cause) (?:is|was)|caused by|turns out|found)\b",
+    "已|完成|修复|修好|改成|改为|新增|添加了|加了|删除了|通过|原因是|根因|问题出在|结论|搞定",
+]);
 
 /// The assistant says what it is about to do. A turn that ends on this was interrupted.
-static NARRATION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"^(?:now,? |first,? |next,? )?(?:let me|let's|I'll|I will|I need to|I'm going to)\b",
-        "^(?:现在|接下来)?(?:让我|我来|我先)",
-    ])
-});
+static NARRATION: Pattern = Pattern::new(&[
+    r"(?i)^(?:now,? |first,? |next,? )?(?:let me|let's|I'll|I will|I need to|I'm going to)\b",
+    "^(?:现在|接下来)?(?:让我|我来|我先)",
+]);
 
-static LEFT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"\b(?:still (?:open|needs?|to do|missing|fails?|failing|pending|outstanding)|next steps?|left to do|what's left|not (?:yet|been) \w+|haven't \w+|you(?:'ll| will| still| may)? need to|follow-ups?|ready (?:to|for) (?:push|commit|merge|review|deploy))\b",
-        r"^(?:(?:remaining|outstanding|open)(?: (?:items|questions|issues|work|tasks))?|todo|to do|next(?: up)?|not done)(?::|$)",
-        r"^(?:do you )?want me to|^(?:would you like|should I|shall I)\b",
-        "下一步|还需要?|还没|尚未|还剩|剩下|剩余|待办|待完成|未完成|遗留|要不要我|需要我|是否需要",
-    ])
-});
+static LEFT: Pattern = Pattern::new(&[
+    r"(?i)\b(?:still (?:open|needs?|to do|missing|fails?|failing|pending|outstanding)|next steps?|left to do|what's left|not (?:yet|been) \w+|haven't \w+|you(?:'ll| will| still| may)? need to|follow-ups?|ready (?:to|for) (?:push|commit|merge|review|deploy))\b",
+    r"^(?:(?:remaining|outstanding|open)(?: (?:items|questions|issues|work|tasks))?|todo|to do|next(?: up)?|not done)(?::|$)",
+    r"^(?:do you )?want me to|^(?:would you like|should I|shall I)\b",
+    "下一步|还需要?|还没|尚未|还剩|剩下|剩余|待办|待完成|未完成|遗留|要不要我|需要我|是否需要",
+]);
 
 /// What a client writes in the assistant's name when no answer came.
-static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"^(?:you(?:'ve|'re| have| are) (?:hit|reached|out of) (?:your )?[^.]{0,20}(?:limit|usage)|[^.]{0,20}(?:usage|rate|hour|weekly|session) limit (?:reached|exceeded))",
-        r"^(?:API error|prompt is too long|no response requested|credit balance is too low|request timed out|invalid API key|not logged in)",
-    ])
-});
+static NO_ANSWER: Pattern = Pattern::new(&[
+    r"(?i)^(?:you(?:'ve|'re| have| are) (?:hit|reached|out of) (?:your )?[^.]{0,20}(?:limit|usage)|[^.]{0,20}(?:usage|rate|hour|weekly|session) limit (?:reached|exceeded))",
+    r"^(?:API error|prompt is too long|no response requested|credit balance is too low|request timed out|invalid API key|not logged in)",
+]);
 
 /// How an order starts that takes back the one before it.
-static OVERRULING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&[r"^(?:no|nope|not|wait|actually|rather)\b|\binstead\b", "^不|改成|换成"]));
+static OVERRULING: Pattern =
+    Pattern::new(&[r"(?i)^(?:no|nope|not|wait|actually|rather)\b|\binstead\b", "^不|改成|换成"]);
 
 /// One request, with the approvals and chores that followed it.
 #[derive(Default)]

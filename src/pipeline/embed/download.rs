@@ -11,9 +11,7 @@ use crate::base::health::{Task, Unit};
 use crate::base::job::Job;
 use crate::base::notifier::Notifier;
 use crate::config::Embedding;
-use crate::models::embed::{
-    Embedder, Transfer, WrongContent, {self},
-};
+use crate::models::embed::{self, Embedder, Transfer, WrongContent};
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);

@@ -21,9 +21,7 @@ use crate::pipeline::maintain::recovery::detach_claims;
 use crate::pipeline::markdown::Mirror;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::redact::Redacted;
-use crate::store::backup::{
-    Record, {self},
-};
+use crate::store::backup::{self, Record};
 use crate::store::{Reader, Revision, StoredTurn, TurnRow, Writer};
 
 const TOMBSTONES: &str = "cleaned_for_tombstones";

@@ -2,12 +2,10 @@
 
 use std::mem::take;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::transcript::Identity;
 use super::{Format, TextFormat, Transcript, time, words};
+use crate::base::pattern::Pattern;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -28,14 +26,9 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
-fn pattern(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
-
-static SPEAKER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^_\*\*(User|Agent|Assistant|)(?: (.*))?\*\*_$"));
-static SESSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<!-- .*Session (\S+)"));
-static TIME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z| ?[+-]\d\d:?\d\d)?"));
+static SPEAKER: Pattern = Pattern::new(&[r"^_\*\*(User|Agent|Assistant|)(?: (.*))?\*\*_$"]);
+static SESSION: Pattern = Pattern::new(&[r"^<!-- .*Session (\S+)"]);
+static TIME: Pattern = Pattern::new(&[r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z| ?[+-]\d\d:?\d\d)?"]);
 
 /// How the parts of a reply start that older versions give to a tool call.
 const TOOL_USE: &[&str] = &["Tool use:", "Read file:", "<details", "<tool-use"];

@@ -1,8 +1,6 @@
 //! Cuts a stream of bytes into records, one in memory at a time, and saves what it can from broken ones.
 
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::io::{self, BufRead, Read};
 
 use super::{Format, Json};
 use crate::domain::cursor::{Flaw, MAX_RECORD};

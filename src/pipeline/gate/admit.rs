@@ -42,7 +42,7 @@ struct Admission<'a> {
     admitted: Admitted,
     /// By session, the place in `admitted` of the last thing that the user or the assistant said.
     last_said: HashMap<String, usize>,
-    /// [`Withheld::is_being_answered`](crate::app::withheld::Withheld) as these messages have it, since another thread
+    /// [`WithheldWords::is_being_answered`](crate::app::withheld::WithheldWords) as these messages have it, since another thread
     /// may be reading another file of the same conversation.
     is_being_answered: HashMap<String, bool>,
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::app::withheld::Withheld;
+use crate::app::withheld::WithheldWords;
 use crate::base::id::Id;
 use crate::language::text;
 use crate::store::Store;
@@ -16,7 +16,7 @@ const MAX_TERMS: usize = 5000;
 const COMMON: u32 = 3;
 
 /// Notes words that are kept out.
-pub fn note_withheld(withheld: &mut Withheld, words: &str) {
+pub fn note_withheld(withheld: &mut WithheldWords, words: &str) {
     let mut terms = terms_of(words);
     terms.truncate(MAX_TERMS.saturating_sub(withheld.phrases.len().max(withheld.terms.len())));
     withheld.phrases.extend(terms.windows(3).map(Id::of));
@@ -24,7 +24,7 @@ pub fn note_withheld(withheld: &mut Withheld, words: &str) {
 }
 
 /// What the user says in the open is private no longer.
-pub fn note_open(withheld: &mut Withheld, words: &str) {
+pub fn note_open(withheld: &mut WithheldWords, words: &str) {
     if !withheld.terms.is_empty() || !withheld.phrases.is_empty() {
         let terms = terms_of(words);
         terms.windows(3).for_each(|phrase| _ = withheld.phrases.remove(&Id::of(phrase)));
@@ -33,7 +33,7 @@ pub fn note_open(withheld: &mut Withheld, words: &str) {
 }
 
 /// The sentences that hold a rare term of those words, or three of their terms in a row.
-pub fn find(withheld: &mut Withheld, reply: &str, store: &Store) -> Result<Vec<Range<usize>>> {
+pub fn find(withheld: &mut WithheldWords, reply: &str, store: &Store) -> Result<Vec<Range<usize>>> {
     let mut echoes = Vec::new();
     if withheld.terms.is_empty() && withheld.phrases.is_empty() {
         return Ok(echoes);

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 
 use super::recovery;
 use crate::app::App;
-use crate::app::projects::StoreUsage;
+use crate::app::projects::StoreActivity;
 use crate::base::health::Task;
 use crate::base::{clock, fail_point};
 use crate::domain::project::place::{self, Place};
-use crate::domain::project::{Project, Registry, Repository, Usage};
+use crate::domain::project::{Activity, Project, Registry, Repository};
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::Remote;
 
@@ -162,7 +162,7 @@ fn check_stored(app: &App, from: &Project, to: &Project) -> Result<()> {
 
 /// The stages have to be paused. An exclusion holds under both names until the end, so a crash lets nothing in.
 pub fn move_project(app: &App, from: &Project, to: &Project) -> Result<()> {
-    let (store, until) = (&app.store, StoreUsage { app, names: app.project_names()? }.last_time(from, None));
+    let (store, until) = (&app.store, StoreActivity { app, names: app.project_names()? }.last_time(from, None));
     let is_excluded = store.boundaries()?.excludes(from);
     if is_excluded {
         store.change_boundaries(|boundaries| _ = boundaries.excluded.insert(to.clone()))?;

@@ -19,12 +19,8 @@ use crate::domain::privacy::Boundaries;
 use crate::pipeline::distil;
 use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::stage::{Next, Phase, Stage};
-use crate::store::backup::{
-    Record, {self},
-};
-use crate::store::{
-    NewTurn, Writer, {self},
-};
+use crate::store::backup::{self, Record};
+use crate::store::{self, NewTurn, Writer};
 
 /// Set once a database has taken in what was there before it.
 const BEGUN: &str = "begun";

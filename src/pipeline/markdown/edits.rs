@@ -7,16 +7,12 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::FileScope;
-use super::page::{
-    Page, PageEntry, Parsed, Provenance, {self},
-};
+use super::page::{self, Page, PageEntry, Parsed, Provenance};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Kind, Memory, Reach, Records, State};
 use crate::domain::privacy::Tombstones;
-use crate::pipeline::distil::direct::{
-    Correction, {self},
-};
+use crate::pipeline::distil::direct::{self, Correction};
 use crate::redact::Redactor;
 use crate::store::Written;
 

@@ -20,7 +20,7 @@ use crate::language::text;
 /// Hundreds of times what a project's memories fill.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// Tells that a file has changed without reading it.
+/// Tells that a file has changed. Unlike `files::stamp`, it stays the same when our draft is renamed into place.
 type Stamp = Option<(SystemTime, u64)>;
 
 pub fn stamp(path: &Path) -> Stamp {

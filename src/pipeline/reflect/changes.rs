@@ -32,7 +32,7 @@ const MAX_TAGS: usize = 5;
 const MAX_TAG_BYTES: usize = 24;
 
 #[derive(Debug, Default)]
-pub struct Changes {
+pub struct NoteChanges {
     pub claims: Vec<Claim>,
     pub rulings: Vec<Ruling>,
     pub drops: Vec<Action>,
@@ -56,10 +56,10 @@ struct Builder<'a> {
     taken: HashSet<Id>,
     /// The memories that the reply continues by name.
     named: HashSet<Id>,
-    changes: Changes,
+    changes: NoteChanges,
 }
 
-impl Changes {
+impl NoteChanges {
     pub fn of(reply: &Reply, basis: &ReplyBasis, store: &Reader) -> Result<Self> {
         let judged = basis.page.keys().map(|key| Ok((key, store.claims_of(key)?))).collect::<Result<_>>()?;
         let labels = reply.notes.iter().flat_map(|note| note.continues.iter().chain(&note.replaces));

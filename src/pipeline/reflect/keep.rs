@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::changes::{Changes, ReplyBasis};
+use super::changes::{NoteChanges, ReplyBasis};
 use super::known::Knowledge;
 use super::packet::{self, Ticket};
 use super::page::TurnPage;
@@ -49,7 +49,10 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<ReplyOu
             .digests
             .iter()
             .map(|written| outline::of(written, &ticket.digests, &ticket.shown, &page, redactor, store));
-        Ok((Changes::of(&reply, &basis, store)?, outlines.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?))
+        Ok((
+            NoteChanges::of(&reply, &basis, store)?,
+            outlines.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?,
+        ))
     })?;
     // A model that can't quote one turn has not read the page, and its other changes are worth no more.
     if changes.claims.is_empty()
@@ -61,7 +64,7 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<ReplyOu
     changes.claims.retain(|claim| !filter.tombstones.covers(claim));
     outlines.retain(|outline| secrets.is_empty() && filter.keeps_outline(outline));
 
-    let Changes { claims, rulings, drops, refused } = changes;
+    let NoteChanges { claims, rulings, drops, refused } = changes;
     let reflection = Reflection {
         id: ticket.selection.reflection,
         time: clock::now(),

@@ -40,7 +40,7 @@ const MAX_BYTES: usize = 256 << 20;
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// By path, the new contents, or `None` to delete the file.
-pub type Changes = BTreeMap<String, Option<Vec<u8>>>;
+pub type FileChanges = BTreeMap<String, Option<Vec<u8>>>;
 
 /// What a push builds on.
 #[derive(Clone, Copy)]
@@ -143,7 +143,7 @@ impl<'a> Git<'a> {
     }
 
     /// Commits and pushes. False if someone else pushed first.
-    pub fn push(&self, base: Base, changes: &Changes) -> Result<bool> {
+    pub fn push(&self, base: Base, changes: &FileChanges) -> Result<bool> {
         let known = match base {
             Base::Nothing => None,
             Base::Commit(commit) | Base::FilesOf(commit) => Some(commit),
@@ -168,7 +168,7 @@ impl<'a> Git<'a> {
     }
 
     /// Writes the files of a commit with these changes, and returns a name for them.
-    fn tree(&self, commit: Option<&str>, changes: &Changes) -> Result<String> {
+    fn tree(&self, commit: Option<&str>, changes: &FileChanges) -> Result<String> {
         let mut script = Vec::new();
         writeln!(script, "reset {BRANCH}\ncommit {BRANCH}\ncommitter <> 0 +0000\ndata 0")?;
         commit.map_or(Ok(()), |commit| writeln!(script, "from {commit}"))?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::approval::{self, Clearance, Team};
-use super::git::Changes;
+use super::git::FileChanges;
 use super::places::SharedPlaces;
 use super::shared::{
     self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld,
@@ -33,7 +33,7 @@ pub struct Outgoing<'a> {
 
 #[derive(Default)]
 pub struct Offer {
-    pub changes: Changes,
+    pub changes: FileChanges,
     /// The claims that go out, as this copy is to keep them from now on.
     pub claims: Vec<Claim>,
     /// The memories whose text goes out.
@@ -124,7 +124,7 @@ impl Outgoing<'_> {
     }
 
     /// Deletes what has been forgotten, here or by anyone, and returns those claims.
-    fn forget(&self, changes: &mut Changes) -> Result<BTreeSet<Id>> {
+    fn forget(&self, changes: &mut FileChanges) -> Result<BTreeSet<Id>> {
         let is_team = self.team.is_some();
         let mut gone: BTreeSet<Id> = self.shared.forgotten.keys().copied().collect();
         for tombstone in self.tombstones.all() {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::git::{Changes, Files};
+use super::git::{FileChanges, Files};
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Author, Kind, Link, Scores, Source, State};
 use crate::domain::privacy::Topic;
@@ -210,12 +210,12 @@ fn records<R: SharedRecord>(files: &Files, unreadable: &mut u64) -> BTreeMap<R::
     files.iter().filter(|(path, _)| path.split('/').next() == Some(R::FOLDER)).filter_map(read).collect()
 }
 
-pub fn add(changes: &mut Changes, record: &impl SharedRecord) -> Result<()> {
+pub fn add(changes: &mut FileChanges, record: &impl SharedRecord) -> Result<()> {
     changes.insert(record.path(), Some(line(record)?));
     Ok(())
 }
 
-pub fn add_marker(changes: &mut Changes, team: bool) -> Result<()> {
+pub fn add_marker(changes: &mut FileChanges, team: bool) -> Result<()> {
     changes.insert(MARKER.to_owned(), Some(line(&Marker { format: FORMAT, team })?));
     Ok(())
 }

@@ -9,9 +9,7 @@ use jiff::tz::TimeZone;
 use regex::Regex;
 
 use crate::domain::memory::{Author, Kind, Memory};
-use crate::language::text::{
-    BLOCK_END, BLOCK_START, tokens_in, {self},
-};
+use crate::language::text::{self, BLOCK_END, BLOCK_START, tokens_in};
 
 /// Clients cut or drop a hook's output somewhat above this.
 const MAX_BYTES: usize = 7800;

@@ -5,9 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::areas;
 use super::class::InjectionClass;
 use super::domain::Domain;
-use super::keys::{
-    Keyword, {self},
-};
+use super::keys::{self, Keyword};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::IdMap;
 use crate::domain::memory::Memory;

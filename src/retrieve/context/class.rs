@@ -1,11 +1,9 @@
 //! Which memories are told without bearing on the prompt.
 
-use super::cues::Cues;
 use super::domain::Domain;
+use crate::base::pattern::Pattern;
 use crate::domain::memory::{Author, Kind, Memory, PERSONAL};
-use crate::language::subject::{
-    Cue, Shape, Word, {self},
-};
+use crate::language::subject::{self, Cue, Shape, Word};
 use crate::language::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,12 +27,12 @@ const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-lan
 const SENSITIVE: &[&str] = &["health", "medication", "allergy", "family", "religion"];
 
 /// No list holds all that is sensitive, so what is told to every conversation is known by its form.
-static INTRODUCTION: Cues = Cues::new(&[
+static INTRODUCTION: Pattern = Pattern::new(&[
     r"^(?:(?:i|(?:the )?user)(?:'m| am| is)? (?:an?|the|new to|based|from|in|works?|working|lives?|speaks?)|i(?:'ve| have) (?:been \w+ing|\w+ years)|(?:my|(?:the )?user's) (?:name|job|role|time ?zone|\w+ language))\b",
     "^(?:我|用户|本人)(?:们)?(?:现在|目前)?(?:是|叫|住|在|做|写|有|的(?:名字|母语|职业|工作|时区))",
 ]);
 
-static ANSWERS: Cues = Cues::new(&[
+static ANSWERS: Pattern = Pattern::new(&[
     r"\b(?:answers?|repl(?:y|ies)|respond|your responses?|explanations?|explain things|(?:talk|speak|write) to me|call me|address me|with me|tell me|emojis?|apologi[sz]\w+|preambles?|flatter\w*|pleasantries|small talk|sycophan\w+|sugar-?coat\w*|caveats|disclaimers|filler|fluff|tl;?dr|(?:conclusion|bottom line) first)\b",
     r"^(?:please |always |just )*(?:be|stay|keep (?:it|things|responses)) (?:\w+ )?(?:brief|concise|short|terse|direct|blunt|honest)|\bresponses (?:short|brief|concise)|(?:short|brief|concise|terse|detailed) responses",
     "回答|回复|答复|解释|[跟和对]我(?:说|讲|交流|沟通|聊)|叫我|称呼我|表情|客套|废话|道歉|先[说给讲]结论|夸我|啰嗦",
@@ -68,7 +66,7 @@ impl InjectionClass {
 /// It introduces the person, and touches no other part of their life.
 fn is_identity(folded: &str, words: &[Word], domain: Domain, is_global: bool) -> bool {
     let subjects = subject::subjects(words);
-    INTRODUCTION.are_in(folded)
+    INTRODUCTION.is_match(folded)
         && (subjects.iter().any(|it| IDENTITY.contains(&it.name)) || is_global && domain == Domain::Software)
         && subjects.iter().all(|it| !it.personal || IDENTITY.contains(&it.name) || it.name == "place")
         && !names_a_relative(words)
@@ -82,7 +80,7 @@ fn names_a_relative(words: &[Word]) -> bool {
 fn is_answer_style(folded: &str, words: &[Word]) -> bool {
     let subjects = subject::subjects(words);
     let of_other_answers = ["email", "api-style", "code-review", "issue-tracker", "commits"];
-    if ANSWERS.are_in(folded) {
+    if ANSWERS.is_match(folded) {
         return !subjects.iter().any(|subject| of_other_answers.contains(&subject.name));
     }
     let is_style =

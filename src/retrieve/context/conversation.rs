@@ -8,9 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, Note};
-use super::keys::{
-    Keyword, {self},
-};
+use super::keys::{self, Keyword};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::digest::Digest;

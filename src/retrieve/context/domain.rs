@@ -1,9 +1,7 @@
 //! Whether a text is about software or about the user's life. What is said in one rarely bears on the other.
 
-use super::cues::Cues;
-use crate::language::subject::{
-    Word, {self},
-};
+use crate::base::pattern::Pattern;
+use crate::language::subject::{self, Word};
 use crate::language::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -79,7 +77,7 @@ const EVERYDAY: &[&str] = &[
 ];
 
 /// Words of the trade that belong to no one subject.
-static TRADE_WORDS: Cues = Cues::new(&[
+static TRADE_WORDS: Pattern = Pattern::new(&[
     r"\b(?:function|method|variable|constant|field|column|quer(?:y|ie)|script|code|module|component|server|bug|handler|callback|button|dialog|plugin|feature|footer|sidebar|string|loop|array|tuple|struct|enum|pointer|integer|boolean|iterator|parameter|parser|helper|snippet|algorithm|decorator|constructor|repo|import|closure|promise|coroutine|thread|socket|hotfix)s?\b",
     r"\b(?:debug\w*|middleware|ui|frontend|backend|config|null|undefined|nan|regexp?|async|await|recursi\w+|syntax|compil\w+|stack ?trace|traceback|segfault|deadlock|off by one|this (?:class|error|file|line|diff)|codebase|stdout|stderr|localhost)\b",
     "函数|[函程]式|变量|变数|常量|字段|查询|脚本|代码|源码|模块|组件|服务器|调试|回调|按钮|弹窗|插件|前端|后端|字符串|循环|回圈|数组|阵列|指针|递归|算法|正则|报错|堆栈|线程|进程|协程|死锁|异步|闭包|参数|返回值|这个类|越界|溢出|排序|二分|链表|语法",
@@ -90,7 +88,7 @@ impl Domain {
         let subjects = subject::subjects(words);
         let software = subjects.iter().any(|it| !it.personal && !EVERYDAY.contains(&it.name))
             || words.iter().any(|word| word.shape.is_code())
-            || TRADE_WORDS.are_in(&text::fold(text));
+            || TRADE_WORDS.is_match(&text::fold(text));
         let life = subjects.iter().any(|it| it.personal && !ALSO_AT_WORK.contains(&it.name));
         match (software, life) {
             (true, false) => Self::Software,

@@ -23,7 +23,7 @@ const MAX_NAMED: usize = 4;
 /// What was looked up for one prompt.
 #[derive(Debug, Default)]
 pub struct History {
-    pub here: Option<Location>,
+    pub here: Option<WorkingCopy>,
     /// The project's other conversations, the latest first. Looked up for a first prompt and after an absence.
     pub recent: Vec<Digest>,
     /// Looked up after a compaction or an absence.
@@ -45,7 +45,7 @@ impl History {
 
 /// The checkout that a prompt was put in.
 #[derive(Debug)]
-pub struct Location {
+pub struct WorkingCopy {
     pub top: String,
     pub branch: Option<String>,
 }

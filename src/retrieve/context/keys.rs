@@ -2,9 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::language::subject::{
-    Shape, Word, {self},
-};
+use crate::language::subject::{self, Shape, Word};
 
 /// Words that most tasks and many memories hold, so that sharing one means little.
 const COMMONPLACE: &[&str] = &[

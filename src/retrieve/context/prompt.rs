@@ -1,15 +1,13 @@
 //! What a prompt is about, and what it asks for by name.
 
 use super::areas;
-use super::cues::Cues;
 use super::domain::Domain;
-use super::keys::{
-    Keyword, {self},
-};
+use super::keys::{self, Keyword};
+use crate::base::pattern::Pattern;
 use crate::domain::vector::Vector;
 use crate::language::{subject, text};
 
-static TODOS: Cues = Cues::new(&[
+static TODOS: Pattern = Pattern::new(&[
     r"\b(?:(?:my|our|the|any|open) )?(?:todos|to-dos|(?:todo|to-do|to do|task) list|action items?|loose ends|backlog)\b",
     r"\b(?:outstanding|remaining|pending|open|unfinished) (?:tasks?|items?|work|todo|things)\b|^todo\W*$",
     r"\b(?:what|anything)(?:'?s| is| else| do| have| did| should| was| i| we| still)* (?:left|outstanding|remaining|remains|pending|open|next|on my plate|(?:need|have|supposed|meant|got) to (?:do|finish))(?: to (?:do|be done))?\b",
@@ -18,7 +16,7 @@ static TODOS: Cues = Cues::new(&[
     "待办(?:事项|清单)?|(?:还有|还剩|还差|剩下)(?:什么|哪些|啥|多少)(?:事情?|任务|工作|活儿?)?|没(?:做|干|弄|完成|办)完?的?|(?:接下来|下一步|今天)(?:该|要|应该)?(?:做|干)(?:点)?(?:什么|啥)|未完成|遗留|要做的|提醒我(?:什么|啥)",
 ]);
 
-static RESUME: Cues = Cues::new(&[
+static RESUME: Pattern = Pattern::new(&[
     r"\bwhere (?:did|were|was|are|am|do|had) (?:we|i|things)(?: (?:leave|left|stop|stopped|get|got|at|stand|up|off|to|things|it))*(?:\W*$|[?,.]| (?:with|on|in|last|yesterday)\b)",
     r"\b(?:where (?:we|i) (?:left|stopped|were|got)|le(?:ft|ave) off|catch me up|recap|pick (?:it |this |things )?(?:back )?up where|how far (?:along|did|have|are))\b",
     r"\bwhat (?:were|was|did|have|had) (?:we|i|you)(?: been)? (?:do|doing|done|work(?:ing|ed)? on|finish(?:ed)?)\b|\b(?:last|previous) (?:time|session|conversation|chat)\b",
@@ -28,33 +26,33 @@ static RESUME: Cues = Cues::new(&[
     "(?:现在|目前|当前)是?(?:什么|啥)(?:状态|阶段)|得怎么样了|继续|接着|上次|上回|[做干写弄改聊说进行]+到哪[儿里]?|到哪一步|进[度展](?:[^条]|$)|(?:之前|昨天)(?:在)?(?:做|干)了?(?:什么|啥)",
 ]);
 
-static ABOUT_USER: Cues = Cues::new(&[
+static ABOUT_USER: Pattern = Pattern::new(&[
     r"\b(?:know|remember) about me\b|\bwho am i\b|\bmy (?:preferences|profile)\b",
     "我是谁|关于我|(?:了解|记得)我|我的(?:偏好|喜好)",
 ]);
 
-static QUESTION: Cues = Cues::new(&[
+static QUESTION: Pattern = Pattern::new(&[
     r"^(?:what|why|when|where|which|who|how|is|are|does|did|explain|summari[sz]e|describe|any|anything)\b",
     "什么|怎么|啥|咋|如何|哪|吗|多少|解释|讲一?下",
 ]);
 
 /// Words for the work as a whole. A question with no others asks how it stands, however it is put.
-static THE_WORK: Cues = Cues::new(&[
+static THE_WORK: Pattern = Pattern::new(&[
     r"\b(?:lists?|plate|agenda|tasks?|items?|open|work|blockers?|promised?|owe|attention|care|putting off|get to|plan(?:ned)?|priorit(?:y|ies)|state|situation|stand(?:ing)?|up to speed|fill me in|going on|happened|happening|doing|latest|news?|close|far|due)\b",
     "手头|欠着?|活儿?|任务|事[情项儿]?|要办|该办|同步|最新|情况|近况|状况|现状|程度|阶段|收尾|跟进|记着|安排|计划|怎么?样|咋样|如何|哪些|多少|啥",
 ]);
 
 /// Words that may come with those, and name no topic either.
-static AROUND_THE_WORK: Cues =
-    Cues::new(&[r"\b(?:bring|give|week|today|moment|this|else|up)\b", "目前|现在|最近|说说|讲讲|告诉"]);
+static AROUND_THE_WORK: Pattern =
+    Pattern::new(&[r"\b(?:bring|give|week|today|moment|this|else|up)\b", "目前|现在|最近|说说|讲讲|告诉"]);
 
 /// A question of how or whether to do something is about that, even if all its words are common ones.
-static HOW_TO: Cues = Cues::new(&[
+static HOW_TO: Pattern = Pattern::new(&[
     r"\b(?:how (?:do|can|should|would) (?:i|we)|how to|(?:can|may) (?:i|we)|is it (?:ok|okay|safe))\b",
     "怎么才能|怎么让|能不能|可不可以|可以.{1,12}吗|能.{1,12}吗",
 ]);
 
-static COURTESY: Cues = Cues::new(&[
+static COURTESY: Pattern = Pattern::new(&[
     r"\b(?:hi|hello|hiya|morning|proceed|ahead|ready|begin|start)\b",
     "你好|您好|早上好|在吗|开始|开工|好的|谢谢",
 ]);
@@ -107,18 +105,18 @@ impl Prompt {
 
     pub fn new(text: &str) -> Self {
         let folded = text::fold(text.trim()).replace('’', "'");
-        let is_question = QUESTION.are_in(&folded);
+        let is_question = QUESTION.is_match(&folded);
         let mut asks = Asks {
-            todos: TODOS.are_in(&folded),
-            resume: RESUME.are_in(&folded),
+            todos: TODOS.is_match(&folded),
+            resume: RESUME.is_match(&folded),
 
-            about_user: ABOUT_USER.are_in(&folded),
+            about_user: ABOUT_USER.is_match(&folded),
         };
         let rest = without(&[&TODOS, &RESUME, &ABOUT_USER, &COURTESY], &folded);
-        let is_how_to = asks == Asks::default() && HOW_TO.are_in(&folded);
+        let is_how_to = asks == Asks::default() && HOW_TO.is_match(&folded);
         let mut has_topic = is_how_to || names_something(&rest);
         let may_ask = !is_how_to && (is_question || folded.contains(" me ") || folded.contains('我'));
-        if may_ask && THE_WORK.are_in(&rest) && !names_something(&without(&[&THE_WORK, &AROUND_THE_WORK], &rest)) {
+        if may_ask && THE_WORK.is_match(&rest) && !names_something(&without(&[&THE_WORK, &AROUND_THE_WORK], &rest)) {
             has_topic = false;
             asks.resume |= !asks.todos;
             asks.todos = true;
@@ -132,8 +130,8 @@ impl Prompt {
     }
 }
 
-fn without(cues: &[&Cues], folded: &str) -> String {
-    cues.iter().fold(folded.to_owned(), |rest, cues| cues.regex().replace_all(&rest, " , ").into_owned())
+fn without(cues: &[&Pattern], folded: &str) -> String {
+    cues.iter().fold(folded.to_owned(), |rest, cues| cues.replace_all(&rest, " , ").into_owned())
 }
 
 /// It takes one real word, two lone Chinese characters, or a few words that any task could have.

@@ -30,13 +30,13 @@ const UNKNOWN_PAIR: f32 = 0.2;
 /// Added to the weight of a prompt, so that matching all of "lint failed" is not enough.
 const PRIOR_WEIGHT: f32 = 2.0;
 /// In terms: a usual reply, a usual prompt, and a reply below which there is seldom an explanation.
-const USUAL_REPLY: f32 = 150.0;
-const USUAL_PROMPT: f32 = 20.0;
+const AVERAGE_REPLY: f32 = 150.0;
+const AVERAGE_PROMPT: f32 = 20.0;
 const SUBSTANTIAL_REPLY: f32 = 30.0;
 /// The weights of the cosines to the reply and to its prompt, and the cosine that is assumed without vectors.
 const REPLY_MEANING: f32 = 0.25;
 const PROMPT_MEANING: f32 = 0.12;
-const USUAL_COSINE: f32 = 0.42;
+const DEFAULT_COSINE: f32 = 0.42;
 
 /// A reply, with the prompt that it answered.
 pub struct Answer {
@@ -98,7 +98,7 @@ pub fn find(
         let count = |term: &WeighedTerm, held: &[String]| held.iter().filter(|it| **it == term.term).count() as f32;
         let occurrences = terms.iter().map(|term| (term.weight, count(term, &asked), count(term, &answered)));
         let words = coverage(occurrences, asked.len() as f32, answered.len() as f32);
-        let to_reply = cosine(reply.row)?.unwrap_or(USUAL_COSINE);
+        let to_reply = cosine(reply.row)?.unwrap_or(DEFAULT_COSINE);
         let to_prompt = prompt.map(|prompt| cosine(prompt.row)).transpose()?.flatten().unwrap_or(to_reply);
         let score = (words + REPLY_MEANING * to_reply + PROMPT_MEANING * to_prompt) * substance(answered.len() as f32);
         answers.push(Answer { prompt: prompt.cloned(), reply: reply.clone(), score });
@@ -122,7 +122,7 @@ fn likely_pairs(
     let mut hits: HashMap<TurnRow, (TermHolder, f32)> = HashMap::new();
     for term in terms.iter().filter(|term| !is_character(&term.term)) {
         for holder in term.holders.iter().filter(|holder| Some(holder.session) != own_session) {
-            let length = (0.6 + 0.4 * holder.terms as f32 / USUAL_REPLY).max(1.0);
+            let length = (0.6 + 0.4 * holder.terms as f32 / AVERAGE_REPLY).max(1.0);
             hits.entry(holder.row).or_insert((*holder, 0.0)).1 += term.weight / (1.0 + length);
         }
     }
@@ -156,8 +156,8 @@ fn likely_pairs(
 
 /// BM25 as a share of what the inquiry could score, from each term's weight and its counts in a prompt and a reply.
 fn coverage(occurrences: impl Iterator<Item = (f32, f32, f32)>, prompt_length: f32, reply_length: f32) -> f32 {
-    let in_prompt = (0.5 + 0.5 * (prompt_length / USUAL_PROMPT).max(1.0)).sqrt().recip();
-    let in_reply = (0.6 + 0.4 * reply_length / USUAL_REPLY).recip();
+    let in_prompt = (0.5 + 0.5 * (prompt_length / AVERAGE_PROMPT).max(1.0)).sqrt().recip();
+    let in_reply = (0.6 + 0.4 * reply_length / AVERAGE_REPLY).recip();
     let (mut covered, mut whole) = (0.0, PRIOR_WEIGHT);
     for (weight, asked, answered) in occurrences {
         let count = asked.min(1.0) * in_prompt + answered * in_reply;

@@ -9,13 +9,14 @@ use jiff::{SignedDuration, Timestamp};
 use super::answers::{self, Answer, WeighedTerm};
 use super::inquiry::{Inquiry, InquiryKind};
 use super::{Lookup, passage};
+use crate::base::pattern::Pattern;
 use crate::domain::memory::digest::Digest;
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
 use crate::domain::work;
 use crate::language::text;
 use crate::pipeline::digest;
-use crate::retrieve::context::{Cues, PastAnswer};
+use crate::retrieve::context::PastAnswer;
 use crate::store::StoredTurn;
 
 /// The room for the best excerpt and for the second, in bytes.
@@ -30,7 +31,7 @@ const SETTLING: SignedDuration = SignedDuration::from_mins(2);
 const MAX_CHANGED: usize = 3;
 
 /// How a prompt starts that says a fix didn't help.
-static NO_BETTER: Cues = Cues::new(&[
+static NO_BETTER: Pattern = Pattern::new(&[
     r"^[^.?]{0,30}\b(?:still|same (?:error|issue|problem)|(?:did|does) ?n[o']t (?:work|help|fix))\b",
     "^[^，。]{0,8}(?:还是|依然|仍然|依旧)(?:不|没|无法|报|有|一样)|^没有?解决",
 ]);
@@ -100,7 +101,7 @@ impl Lookup<'_> {
             match turn.speaker {
                 Speaker::User
                     if kind == InquiryKind::Trouble
-                        && NO_BETTER.are_in(&text::fold(text::ends(&turn.text, 300).trim())) =>
+                        && NO_BETTER.is_match(&text::fold(text::ends(&turn.text, 300).trim())) =>
                 {
                     is_refuted = true;
                 }

@@ -78,7 +78,7 @@ impl Lookup<'_> {
         let replies = self.store.replies_between(&failure.turn.session, failure.turn.time, success.turn.time, 6)?;
         let texts = replies.iter().filter(|reply| self.may_tell(&reply.turn)).map(|reply| self.words(&reply.turn));
         let passages = texts.map(|text| passage::of(&text, &[], EXPLANATION_BYTES));
-        Ok(passages.rev().find(|passage| passage::EXPLANATION.are_in(&text::fold(passage))))
+        Ok(passages.rev().find(|passage| passage::EXPLANATION.is_match(&text::fold(passage))))
     }
 
     fn step(&self, stored: &StoredTurn) -> Option<Step> {

@@ -1,9 +1,9 @@
 //! Whether a prompt asks for something that an earlier conversation may have found out.
 
+use crate::base::pattern::Pattern;
 use crate::domain::work;
 use crate::language::text;
 use crate::language::tokens::{Shape, tokens};
-use crate::retrieve::context::Cues;
 
 /// People say what they want at the two ends of a prompt. The middle of a long one is a paste or a specification.
 const READ_BYTES: usize = 400;
@@ -12,7 +12,7 @@ const MAX_TERMS: usize = 40;
 const FRAMING_WEIGHT: f32 = 0.25;
 const CHARACTER_WEIGHT: f32 = 0.4;
 
-static TROUBLE: Cues = Cues::new(&[
+static TROUBLE: Pattern = Pattern::new(&[
     r"(?:error|exception)s?\b|\b(?:fail[a-z]*|crash[a-z]*|panic[a-z]*|broken?|breaks?|bug|wrong|invalid|unexpected|undefined|warning|deprecat[a-z]+|flaky|leak[a-z]*|dies|dying|[45][0-9][0-9])\b",
     r"\b(?:hang(?:s|ing)?|stuck|freez[a-z]+|slow|forever|time(?:s|d|ing)? ?out|denied|refus[a-z]+|reject[a-z]+|block(?:s|ed)|missing|gone|disappear[a-z]*|empty|blank|twice|duplicated?|stale)\b",
     r"\b(?:can ?not|can't|couldn't|does ?n[o']t|did ?n[o']t|is ?n't|are ?n't|won't|never|no longer|unable|nothing|has no|even though|keeps [a-z]+ing|stopped [a-z]+ing)\b",
@@ -20,12 +20,12 @@ static TROUBLE: Cues = Cues::new(&[
     "报错|错误|出错|失败|异常|警告|崩|挂了|挂掉|坏了|卡[住死在顿]|超时|[太很变]慢|无法|却|乱码|闪退|白屏|空白|丢失|消失|错位|重叠|重复|[变示]成了|一直",
     r"\p{Han}不[到开上来了见出动]|不(?:[显生跟对起能行见变]|工作|正常|正确|可用|一致|存在|更新)|没有?(?:反应|生效|显示|变化|效果|数据|出现)",
 ]);
-static QUESTION: Cues = Cues::new(&[
+static QUESTION: Pattern = Pattern::new(&[
     r"\b(?:why|where|how (?:do|does|did|can|could|to|is|are|was|would|come)|which [a-z]+|what(?:'s| is| was| does| did| were))\b",
     "为什么|为啥|为何|怎么|如何|怎样|哪|咋|是什么|是啥|什么原因",
 ]);
 /// It asks for a judgement or for new work, which no earlier answer gives.
-static OPINION: Cues = Cues::new(&[
+static OPINION: Pattern = Pattern::new(&[
     r"\b(?:(?:do|did) you think|think (?:hard[a-z]*|about)|your (?:opinion|suggestion|advice)|should we|what(?:'s| is) (?:next|left|the best)|improved?|review|plan)\b",
     "你觉得|你认为|有什么建议|优化|我希望",
 ]);
@@ -57,9 +57,9 @@ impl Inquiry {
         let is_name = |shape: Shape| matches!(shape, Shape::Code | Shape::Quotation);
         let kind = match () {
             () if error.is_some() => InquiryKind::Trouble,
-            () if OPINION.are_in(&folded) => return None,
-            () if TROUBLE.are_in(&folded) => InquiryKind::Trouble,
-            () if QUESTION.are_in(&folded) => InquiryKind::Question,
+            () if OPINION.is_match(&folded) => return None,
+            () if TROUBLE.is_match(&folded) => InquiryKind::Trouble,
+            () if QUESTION.is_match(&folded) => InquiryKind::Question,
             () if tokens(&ends).iter().any(|token| is_name(token.shape)) => InquiryKind::Name,
             () => return None,
         };

@@ -14,10 +14,11 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 pub use self::inquiry::Inquiry;
-use super::context::{Cues, Fix, History, Location};
+use super::context::{Fix, History, WorkingCopy};
 use super::search;
 use crate::app::App;
 use crate::base::clock;
+use crate::base::pattern::Pattern;
 use crate::domain::memory::digest::Digest;
 use crate::domain::privacy::Tombstones;
 use crate::domain::project::{Checkout, Scope};
@@ -36,7 +37,7 @@ const MAX_RECAP: usize = 200;
 /// A conversation whose last reply is this old is taken to be resumed, even where the client doesn't say so.
 const IDLE: SignedDuration = SignedDuration::from_mins(30);
 
-static RECAP: Cues = Cues::new(&[
+static RECAP: Pattern = Pattern::new(&[
     r"\bwhat (?:did|have|was|were|had) (?:i|we)(?: been)? (?:do|doing|done|get done|work(?:ing|ed)? on|ship(?:ped)?|finish(?:ed)?|accomplish(?:ed)?|up to)\b",
     r"\b(?:recap|stand-?up|summar(?:y of|i[sz]e) (?:my|our) (?:work|week|day))\b",
     "(?:做|干|完成|忙)了?(?:些|点|哪些)?(?:什么|啥)|(?:做|干|完成)了哪些|[周日月]报|(?:总结|回顾).{0,8}工作",
@@ -51,11 +52,11 @@ pub struct Occasion<'a> {
     /// The working folder, if that is known.
     pub folder: Option<&'a Path>,
     pub prompt: &'a Redacted,
-    pub moment: Moment,
+    pub moment: Trigger,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Moment {
+pub enum Trigger {
     FirstPrompt,
     LaterPrompt,
     Compacted,
@@ -69,12 +70,13 @@ pub fn gather(app: &App, occasion: Occasion, inquiry: Option<&Inquiry>, meaning:
         occasion.session.rsplit_once('#').map_or((occasion.session, false), |(session, _)| (session, true));
     let folder = occasion.folder.or_else(|| scope.project.as_ref()?.folder());
     let checkout = folder.and_then(Checkout::of);
-    let here = checkout.as_ref().map(|it| Location { top: it.top.to_string_lossy().into_owned(), branch: it.branch() });
+    let here =
+        checkout.as_ref().map(|it| WorkingCopy { top: it.top.to_string_lossy().into_owned(), branch: it.branch() });
     let mut history = History { here, ..History::default() };
 
-    let is_opening = matches!(moment, Moment::FirstPrompt | Moment::Compacted);
-    history.is_compacted = moment == Moment::Compacted || is_opening && is_compacted;
-    let is_away = |last: &Timestamp| moment == Moment::Resumed || clock::now().duration_since(*last) > IDLE;
+    let is_opening = matches!(moment, Trigger::FirstPrompt | Trigger::Compacted);
+    history.is_compacted = moment == Trigger::Compacted || is_opening && is_compacted;
+    let is_away = |last: &Timestamp| moment == Trigger::Resumed || clock::now().duration_since(*last) > IDLE;
     history.away_since = app.store.read(|store| store.last_reply_time(session))?.filter(is_away);
     if history.is_compacted || history.away_since.is_some() {
         history.own = digest::current(app, session)?;
@@ -113,7 +115,7 @@ fn recent(app: &App, scope: &Scope, branch: Option<&str>) -> Result<Vec<Digest>>
 
 /// The days that a prompt such as "what did I do this week?" asks about.
 fn recap_period(prompt: &str) -> Option<Range<Timestamp>> {
-    let asks = prompt.len() <= 200 && RECAP.are_in(&text::fold(prompt));
+    let asks = prompt.len() <= 200 && RECAP.is_match(&text::fold(prompt));
     asks.then(|| search::period_in(prompt, &ZonedDateTime::now())).flatten()
 }
 

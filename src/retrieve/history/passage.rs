@@ -1,9 +1,9 @@
 //! The part of a reply that gives the cause and the fix.
 
 use super::answers::WeighedTerm;
+use crate::base::pattern::Pattern;
 use crate::language::text;
 use crate::pipeline::digest::{self, Form, Sentence};
-use crate::retrieve::context::Cues;
 
 /// An assistant puts its result first, so this share of the room goes to the opening.
 const OPENING_SHARE: f32 = 0.65;
@@ -12,7 +12,7 @@ const MAX_CODE_LINES: usize = 4;
 /// What a sentence earns for explaining, against the weights of the prompt's terms.
 const EXPLAINS: f32 = 0.8;
 
-pub static EXPLANATION: Cues = Cues::new(&[
+pub static EXPLANATION: Pattern = Pattern::new(&[
     r"\b(?:because|cause[ds]?|reason|culprit|turns out|due to|so that|that's why|fix(?:ed)?|solution|workaround|the (?:issue|problem|bug))\b",
     "原因|因为|由于|根因|导致|所以|问题(?:是|在|出)|解决|修复|改[成为用]",
 ]);
@@ -63,5 +63,5 @@ pub fn of(reply: &str, terms: &[WeighedTerm], bytes: usize) -> String {
 fn worth(sentence: &Sentence, terms: &[WeighedTerm]) -> f32 {
     let held = text::index_terms(&sentence.text);
     let shared: f32 = terms.iter().filter(|term| held.contains(&term.term)).map(|term| term.weight).sum();
-    shared + if EXPLANATION.are_in(&text::fold(&sentence.text)) { EXPLAINS } else { 0.0 }
+    shared + if EXPLANATION.is_match(&text::fold(&sentence.text)) { EXPLAINS } else { 0.0 }
 }

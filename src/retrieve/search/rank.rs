@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use super::catalog::{NOWHERE, TurnCatalog, TurnEntry, TurnPosition, UNKNOWN};
 use super::dates::Closeness;
-use super::keywords::{
-    Postings, WordScores, {self},
-};
+use super::keywords::{self, Postings, WordScores};
 use super::query::{Query, QueryPhrase, SHORT_HASH, TERMS_OF_A_QUESTION};
 use crate::domain::turn::Speaker;
 use crate::language::text;

@@ -1,13 +1,9 @@
 //! Runs operations: through the daemon when it runs, and on the store itself when it doesn't.
 
-use std::io::{
-    BufReader, Write, {self},
-};
+use std::io::{self, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
-use std::sync::mpsc::{
-    RecvTimeoutError, {self},
-};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
@@ -15,9 +11,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jsonl::ReadError;
 
-use crate::base::error::ErrorKind::{
-    Unavailable, {self},
-};
+use crate::base::error::ErrorKind::{self, Unavailable};
 use crate::base::error::panicked;
 use crate::base::health::Report;
 use crate::config::Paths;

@@ -1,8 +1,6 @@
 //! One daemon for each data folder, and starting and stopping it.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;

@@ -2,18 +2,14 @@
 
 use std::fs::File;
 use std::sync::Arc;
-use std::thread::{
-    JoinHandle, {self},
-};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use signal_hook::consts::SIGHUP;
 
 use super::resources;
-use super::socket::{
-    Socket, {self},
-};
+use super::socket::{self, Socket};
 use crate::pipeline::stage::{Next, Stage};
 use crate::service::Service;
 

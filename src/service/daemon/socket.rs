@@ -1,9 +1,7 @@
 //! Answers requests on a unix socket that only the same user can reach.
 
 use std::collections::VecDeque;
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,9 +15,7 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::oneshot;
-use tokio::task::{
-    JoinHandle, {self},
-};
+use tokio::task::{self, JoinHandle};
 use tokio::time::{sleep, timeout};
 
 use super::protocol::{MAX_REQUEST, Request, Response, VERSION};

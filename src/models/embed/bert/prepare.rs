@@ -1,8 +1,6 @@
 //! Turns a model as it is published into the int8 file that loads quickly.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{BufWriter, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;

@@ -13,7 +13,7 @@ const AROUND = 12;
 const TICKS = { pending: "☐", in_progress: "▶", completed: "☑", cancelled: "☒" };
 
 /** A longer turn is folded. */
-const LONGEST_SHOWN = 900;
+const MAX_SHOWN = 900;
 
 export async function load(route) {
   const [session, key] = [route.get("conversation"), route.get("turn")];
@@ -75,8 +75,8 @@ function summary(digest) {
 }
 
 function bubble(turn, isSought) {
-  const isFolded = turn.text.length > LONGEST_SHOWN && !isSought;
-  const text = said("p", isFolded ? `${turn.text.slice(0, LONGEST_SHOWN).toWellFormed()}…` : turn.text);
+  const isFolded = turn.text.length > MAX_SHOWN && !isSought;
+  const text = said("p", isFolded ? `${turn.text.slice(0, MAX_SHOWN).toWellFormed()}…` : turn.text);
   const unfold = el("button.more", t("Show all", "展开全文"));
   unfold.onclick = () => {
     text.textContent = turn.text;

@@ -21,8 +21,8 @@ import { clock, counted, moment, t } from "../words.js";
 export const title = t("Conversations", "对话");
 
 /** The limits of `search` and `conversations`. */
-const MOST_HITS = 1000;
-const LONGEST_PAGE = 200;
+const MAX_HITS = 1000;
+const MAX_PAGE = 200;
 
 const NONE_YET = [
   t("No conversations yet", "还没有对话"),
@@ -37,7 +37,7 @@ export function create() {
     const [query, filters] = withoutFilters(search.field.value);
     if (query) {
       const { since, until } = filters;
-      const hits = await ask("search", { ...scope, query, since, until, limit: Math.min(limit, MOST_HITS) });
+      const hits = await ask("search", { ...scope, query, since, until, limit: Math.min(limit, MAX_HITS) });
       const rows = (near) => hits.filter((hit) => hit.near === near).map(({ score, text, ...hit }) => [hitRow, hit]);
       const [matches, near] = [rows(false), rows(true)];
       const apart = near.length ? [[nearRow, null], ...near] : [];
@@ -49,7 +49,7 @@ export function create() {
       return { rows: rows.length ? rows : [[emptyRow, NO_MATCH]], more: logged.length === limit };
     }
     const found = [];
-    for (let skip = 0; skip < limit && found.length === skip; skip += LONGEST_PAGE) {
+    for (let skip = 0; skip < limit && found.length === skip; skip += MAX_PAGE) {
       found.push(...(await ask("conversations", { ...scope, skip, limit: limit - skip })));
     }
     const rows = byDay(found, ({ ended }) => ended, conversationRow);

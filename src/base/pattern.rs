@@ -1,0 +1,28 @@
+//! Regular expressions that are written in the source.
+
+use std::ops::Deref;
+use std::sync::OnceLock;
+
+use regex::Regex;
+
+/// Alternatives, compiled on first use. Flags at the start of the first one hold for all.
+pub struct Pattern(&'static [&'static str], OnceLock<Regex>);
+
+impl Pattern {
+    pub const fn new(alternatives: &'static [&'static str]) -> Self {
+        Self(alternatives, OnceLock::new())
+    }
+}
+
+impl Deref for Pattern {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        self.1.get_or_init(|| compile(&self.0.join("|")))
+    }
+}
+
+/// `\b` and `\w` go by ASCII, which is much faster, and makes a Han character end an English word.
+pub fn compile(source: &str) -> Regex {
+    Regex::new(&source.replace(r"\b", r"(?-u:\b)").replace(r"\w", r"(?-u:\w)")).expect("the tests run every pattern")
+}

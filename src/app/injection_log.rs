@@ -15,8 +15,11 @@ const MAX_UNSAVED: usize = 500;
 /// A prompt that has been answered.
 #[derive(Debug)]
 pub struct LogEntry {
-    pub injection: Injection,
-    pub told: InjectedSet,
+    pub session: String,
+    /// `None` while nothing of the conversation may be stored.
+    pub injection: Option<Injection>,
+    /// All that the conversation has had. `None` leaves that as it was.
+    pub told: Option<InjectedSet>,
     pub role: Option<String>,
 }
 
@@ -29,11 +32,9 @@ pub struct InjectionLog {
 impl InjectionLog {
     /// What a conversation has had, or `None` before its first prompt.
     pub fn told(&self, store: &Store, session: &str) -> Result<Option<InjectedSet>> {
-        let unsaved = self.unsaved.lock().iter().rfind(|it| it.injection.session == session).cloned();
-        match unsaved {
-            Some(entry) => Ok(Some(entry.told.clone())),
-            None => store.read(|store| store.told(session)),
-        }
+        let unsaved =
+            self.unsaved.lock().iter().rev().filter(|it| it.session == session).find_map(|it| it.told.clone());
+        if unsaved.is_some() { Ok(unsaved) } else { store.read(|store| store.told(session)) }
     }
 
     /// Never waits for the store.
@@ -54,12 +55,12 @@ impl InjectionLog {
         store.write(|store| {
             let mut latest = HashMap::new();
             for entry in &batch {
-                store.add_injection(&entry.injection)?;
-                latest.insert(&entry.injection.session, entry);
+                entry.injection.iter().try_for_each(|injection| store.add_injection(injection))?;
+                latest.extend(entry.told.as_ref().map(|told| (&entry.session, (told, &entry.role))));
             }
-            latest.into_iter().try_for_each(|(session, entry)| {
-                entry.role.iter().try_for_each(|role| store.set_role(session, role))?;
-                store.set_told(session, &entry.told)
+            latest.into_iter().try_for_each(|(session, (told, role))| {
+                role.iter().try_for_each(|role| store.set_role(session, role))?;
+                store.set_told(session, told)
             })
         })?;
         self.unsaved.lock().retain(|entry| !batch.iter().any(|saved| Arc::ptr_eq(saved, entry)));

@@ -1,6 +1,6 @@
 //! What the page shows: the timeline, memories a screenful at a time, and whether anything has changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -15,7 +15,7 @@ use crate::domain::memory::timeline::{Chronicle, Event, Verdict};
 use crate::domain::memory::{Claim, Kind, Memory};
 use crate::domain::project::Scope;
 use crate::domain::turn::Turn;
-use crate::language::text;
+use crate::language::{subject, text};
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -29,6 +29,8 @@ pub struct Timeline {
     pub verdicts: Vec<Verdict>,
     /// The latest day to list.
     pub until: Option<Date>,
+    /// How many to leave out at the start.
+    pub skip: usize,
     pub limit: Option<usize>,
     /// The IANA time zone that days are counted in, if not this machine's.
     pub zone: Option<String>,
@@ -73,7 +75,7 @@ impl Operation for Timeline {
                 && (self.verdicts.is_empty() || self.verdicts.contains(&moment.verdict))
         });
         let total = moments.len();
-        moments.truncate(self.limit.unwrap_or(DEFAULT_LIMIT));
+        let moments: Vec<_> = moments.into_iter().skip(self.skip).take(self.limit.unwrap_or(DEFAULT_LIMIT)).collect();
         let needed = Needed {
             score_sum: policy.min_score_sum,
             importance: policy.min_importance,
@@ -91,8 +93,11 @@ pub struct Browse {
     #[serde(flatten)]
     pub list: List,
     /// Each must be part of the text or of a tag, so that a word which is still being typed matches too.
+    /// One that starts with `#` must be a whole tag, or a word for the tag's subject in either language.
     pub words: String,
     pub ids: Option<Vec<Id>>,
+    /// How many to leave out at the start.
+    pub skip: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -111,17 +116,43 @@ impl Operation for Browse {
     fn run(mut self, service: &Service) -> Result<MemoryPage> {
         let snapshot = service.app.snapshot()?;
         let (kind, words) = (self.list.kind.take(), text::fold(&self.words));
+        let sought: Vec<SoughtWord> =
+            words.split_whitespace().filter(|word| *word != "#").map(SoughtWord::new).collect();
         let has_the_words = |memory: &Memory| {
-            let held = text::fold(&format!("{} #{}", &*memory.text, memory.tags.join(" #")));
-            words.split_whitespace().all(|word| held.contains(word))
+            let (text, tags) = (text::fold(&memory.text), text::fold(&memory.tags.join(" ")));
+            sought.iter().all(|word| word.is_in(&text, &tags))
         };
+        let ids = self.ids.map(HashSet::from_iter);
         let (mut found, mut kinds) = (self.list.pick(&snapshot, &service.app), BTreeMap::new());
-        found.retain(|memory| self.ids.as_ref().is_none_or(|ids| ids.contains(&memory.id)));
-        found.retain(|memory| words.is_empty() || has_the_words(memory));
+        found.retain(|memory| ids.as_ref().is_none_or(|ids: &HashSet<Id>| ids.contains(&memory.id)));
+        found.retain(|memory| sought.is_empty() || has_the_words(memory));
         found.iter().for_each(|memory| *kinds.entry(memory.kind).or_default() += 1);
         found.retain(|memory| kind.is_none_or(|kind| memory.kind == kind));
-        let memories = found.iter().copied().take(self.list.limit.unwrap_or(DEFAULT_LIMIT)).cloned().collect();
-        Ok(MemoryPage { memories, total: found.len(), kinds })
+        let page = found.iter().copied().skip(self.skip).take(self.list.limit.unwrap_or(DEFAULT_LIMIT));
+        Ok(MemoryPage { memories: page.cloned().collect(), total: found.len(), kinds })
+    }
+}
+
+enum SoughtWord<'a> {
+    Part(&'a str),
+    /// As it was typed, and the English names of what it speaks of, which are the tags that the judge gives.
+    Tag(&'a str, Vec<String>),
+}
+
+impl<'a> SoughtWord<'a> {
+    fn new(word: &'a str) -> Self {
+        match word.strip_prefix('#') {
+            Some(tag) => Self::Tag(tag, if tag.is_ascii() { Vec::new() } else { subject::tags(tag) }),
+            None => Self::Part(word),
+        }
+    }
+
+    /// Both are folded, and the tags have spaces between them.
+    fn is_in(&self, text: &str, tags: &str) -> bool {
+        match self {
+            Self::Part(part) => text.contains(part) || tags.contains(part),
+            Self::Tag(typed, names) => tags.split(' ').any(|tag| tag == *typed || names.iter().any(|name| name == tag)),
+        }
     }
 }
 
@@ -170,8 +201,8 @@ impl Operation for Poll {
         let paused = app.store.boundaries()?.paused_until(clock::now()).is_some();
         app.store.read(|store| {
             let turns = store.turn_count()?;
-            let injection = store.injections(None, 1)?.first().map_or(0, |&(number, _)| number);
-            let marks = [store.records_revision()?, store.digest_position()?, injection, turns as i64];
+            let marks =
+                [store.records_revision()?, store.digest_position()?, store.injections_revision()?, turns as i64];
             let revision = Id::of(marks.map(i64::to_le_bytes));
             Ok(PollReply { revision, running: service.is_daemon, paused, turns, health: app.health.report() })
         })

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Brief, ONLY_NEAR, Operation, ReadAround, Recall, Recalled, Search, Service};
 use crate::base::clock;
 use crate::base::id::Id;
+use crate::domain::memory::told::{Candidate, Explanation, InjectionCause, Reason};
 use crate::domain::memory::{Act, Claim, Memory};
 use crate::domain::project::{Project, Scope};
 use crate::domain::turn::{InputMode, Speaker, Turn};
@@ -42,31 +43,37 @@ impl Operation for AnswerPrompt {
     type Reply = String;
 
     fn run(self, service: &Service) -> Result<String> {
-        let prompt = text::without_injected(&self.0.prompt).trim().to_owned();
-        let chat =
-            Chat { service, session: self.0.session.clone(), scope: service.app.resolve_scope(self.0.scope.clone()) };
+        let Self(brief) = self;
+        let prompt = text::without_injected(&brief.prompt).trim().to_owned();
+        let scope = service.app.resolve_scope(brief.scope.clone());
+        let mut chat = Chat { service, session: brief.session.clone(), scope, quoted: Explanation::default() };
         // A command is about the memory, not the work, so the opening block waits for the first real prompt.
-        let (notes, lines) = match orders::command(&prompt).map(|(name, rest)| (name, prompt[rest..].trim())) {
-            Some(("recall", query)) => (String::new(), chat.recall(query)?),
+        let to_command = || brief.blank_answer(&service.app, InjectionCause::Command);
+        let (lines, mut answer) = match orders::command(&prompt).map(|(name, rest)| (name, prompt[rest..].trim())) {
+            Some(("recall", query)) => (chat.recall(query)?, to_command()?),
             Some((name @ ("remember" | "forget"), "")) => {
-                (String::new(), vec![format!("Nothing was changed: say what to {name} after the command.")])
+                (vec![format!("Nothing was changed: say what to {name} after the command.")], to_command()?)
             }
-            Some(("remember" | "forget", _)) => (String::new(), chat.foresee(&prompt, true)?),
+            Some(("remember" | "forget", _)) => (chat.foresee(&prompt, true)?, to_command()?),
             _ if prompt.len() > MAX_PLAIN_REQUEST || preview::plain_requests(&prompt).is_empty() => {
-                return self.0.run(service);
+                (Vec::new(), brief.answer(service)?)
             }
-            _ => {
-                let lines = chat.foresee(&prompt, false)?;
-                (self.0.run(service)?, lines)
-            }
+            _ => (chat.foresee(&prompt, false)?, brief.answer(service)?),
         };
-        let mut room = MAX_BYTES.saturating_sub(notes.len());
+        let mut room = MAX_BYTES.saturating_sub(answer.text.len());
         let fitting = lines.iter().map(|line| inert(line) + "\n").take_while(|line| {
             room = room.saturating_sub(line.len());
             room > 0
         });
         let body: String = fitting.collect();
-        Ok(if body.is_empty() { notes } else { format!("{notes}{BLOCK_START}\n{body}{BLOCK_END}\n") })
+        if !body.is_empty() {
+            let block = format!("{BLOCK_START}\n{body}{BLOCK_END}\n");
+            answer.explanation.candidates.extend(chat.quoted.candidates);
+            answer.explanation.conversations.extend(chat.quoted.conversations);
+            answer.explanation.tokens += text::tokens_in(&block);
+            answer.text += &block;
+        }
+        answer.give(service)
     }
 }
 
@@ -74,10 +81,12 @@ struct Chat<'a> {
     service: &'a Service,
     session: String,
     scope: Scope,
+    /// The memories and conversations that the answer draws on.
+    quoted: Explanation,
 }
 
 impl Chat<'_> {
-    fn recall(&self, query: &str) -> Result<Vec<String>> {
+    fn recall(&mut self, query: &str) -> Result<Vec<String>> {
         let query = self.service.app.redactor().redact(&text::excerpt(&text::without_private(query), 1000));
         let (near, matches): (Vec<_>, Vec<_>) = self.nearest(&query, MAX_LISTED)?.into_iter().partition(|it| it.near);
         let mut lines = vec![match (matches.is_empty(), query.is_empty()) {
@@ -85,8 +94,8 @@ impl Chat<'_> {
             (false, true) => "memtail's latest memories here, with their ids:".to_owned(),
             (false, false) => "memtail's memories of that, the nearest first, with their ids:".to_owned(),
         }];
-        lines.extend(matches.iter().map(|found| listed(&found.memory)));
-        let mut only_near: Vec<String> = near.iter().take(MAX_NEAR).map(|found| listed(&found.memory)).collect();
+        lines.extend(matches.iter().map(|found| self.listed(&found.memory)));
+        let mut only_near: Vec<String> = near.iter().take(MAX_NEAR).map(|found| self.listed(&found.memory)).collect();
         // Old turns may say what has since been replaced, so they only stand in where no memory does.
         if matches.is_empty() && !query.is_empty() {
             let search = Search { query: query.to_string(), scope: self.scope.clone(), ..Search::default() };
@@ -100,23 +109,24 @@ impl Chat<'_> {
             for hit in matches.iter().take(MAX_TURNS) {
                 lines.push(self.with_answer(hit)?);
             }
-            only_near.extend(near.iter().take(MAX_NEAR).filter(|_| matches.is_empty()).map(|hit| quoted(hit)));
+            only_near.extend(near.iter().take(MAX_NEAR).filter(|_| matches.is_empty()).map(|hit| self.cited(hit)));
         }
         lines.extend(only_near.first().map(|_| ONLY_NEAR.to_owned()));
         Ok([lines, only_near].concat())
     }
 
     /// A prompt or a failed command holds the error, and the reply to it holds the cause.
-    fn with_answer(&self, hit: &Hit) -> Result<String> {
+    fn with_answer(&mut self, hit: &Hit) -> Result<String> {
         let around =
             ReadAround { key: hit.turn.key, scope: self.scope.clone(), before: Some(0), after: Some(MAX_REPLIES) };
         let after = if hit.turn.speaker == Speaker::Assistant { Vec::new() } else { around.run(self.service)? };
         let replies = after.iter().skip(1).take_while(|turn| turn.speaker != Speaker::User);
         let answer = replies.filter(|turn| turn.speaker == Speaker::Assistant).last();
-        Ok(quoted(hit) + &answer.map(|turn| format!(" → {}", text::excerpt(&turn.text, ANSWER))).unwrap_or_default())
+        Ok(self.cited(hit)
+            + &answer.map(|turn| format!(" → {}", text::excerpt(&turn.text, ANSWER))).unwrap_or_default())
     }
 
-    fn foresee(&self, prompt: &str, is_command: bool) -> Result<Vec<String>> {
+    fn foresee(&mut self, prompt: &str, is_command: bool) -> Result<Vec<String>> {
         let app = &self.service.app;
         let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
         let gate = Gate::new(app)?;
@@ -167,7 +177,7 @@ impl Chat<'_> {
         Ok(lines)
     }
 
-    fn retraction(&self, claim: &Claim, is_command: bool) -> Result<Vec<String>> {
+    fn retraction(&mut self, claim: &Claim, is_command: bool) -> Result<Vec<String>> {
         let app = &self.service.app;
         let embedder = Gate::new(app)?.embedder(self.scope.project.as_ref());
         let vector = embedder.and_then(|embedder| match embedder.is_remote() {
@@ -185,7 +195,7 @@ impl Chat<'_> {
                      `memtail edit ID --state active` brings one back. {erasing}",
                 retired.len()
             )];
-            lines.extend(retired.into_iter().take(MAX_LISTED).map(listed));
+            lines.extend(retired.into_iter().take(MAX_LISTED).map(|memory| self.listed(memory)));
             return Ok(lines);
         }
         let nearest = self.nearest(&claim.text, 3)?;
@@ -197,7 +207,7 @@ impl Chat<'_> {
         lines.extend(
             nearest.first().map(|_| "If the user means one of these, memtail's retire tool takes its id:".into()),
         );
-        lines.extend(nearest.iter().map(|found| listed(&found.memory)));
+        lines.extend(nearest.iter().map(|found| self.listed(&found.memory)));
         Ok(lines)
     }
 
@@ -206,12 +216,16 @@ impl Chat<'_> {
             Recall { scope: self.scope.clone(), query: query.to_owned(), limit: Some(most), ..Recall::default() };
         recall.run(self.service)
     }
-}
 
-fn listed(memory: &Memory) -> String {
-    format!("- {}", memory.headline())
-}
+    fn listed(&mut self, memory: &Memory) -> String {
+        self.quoted.candidates.push(Candidate::unranked(memory.id, Reason::Requested));
+        format!("- {}", memory.headline())
+    }
 
-fn quoted(hit: &Hit) -> String {
-    format!("- {} ({}, {}, key {})", hit.excerpt.excerpt, hit.turn.speaker, text::day(hit.turn.time), hit.turn.key)
+    fn cited(&mut self, Hit { excerpt, turn, .. }: &Hit) -> String {
+        if !self.quoted.conversations.contains(&turn.session) {
+            self.quoted.conversations.push(turn.session.clone());
+        }
+        format!("- {} ({}, {}, key {})", excerpt.excerpt, turn.speaker, text::day(turn.time), turn.key)
+    }
 }

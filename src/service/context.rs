@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::injections::HookAnswer;
 use super::{Operation, Service};
 use crate::app::App;
-use crate::app::injection_log::LogEntry;
 use crate::base::clock;
-use crate::domain::memory::told::{Explanation, InjectedSet, Injection, Relevance};
+use crate::domain::memory::told::{Explanation, InjectedSet, InjectionCause, Relevance};
 use crate::domain::memory::{Kind, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
@@ -20,7 +20,6 @@ use crate::redact::Redacted;
 use crate::retrieve::context::{self, Catalog, ContextRequest, History, Prompt, Rendered};
 use crate::retrieve::history::{self, Inquiry, Occasion, Trigger};
 use crate::retrieve::search;
-use crate::store::Store;
 
 /// How much of a prompt is read.
 const READ_BYTES: usize = 1800;
@@ -144,39 +143,51 @@ impl Operation for Brief {
     type Reply = String;
 
     fn run(self, service: &Service) -> Result<String> {
-        ensure!(self.session.len() <= MAX_SESSION, "a session's id can't be over {MAX_SESSION} bytes");
+        self.answer(service)?.give(service)
+    }
+}
+
+impl Brief {
+    pub(super) fn answer(&self, service: &Service) -> Result<HookAnswer> {
         let (app, cache) = (&service.app, &service.stages.context_cache);
+        let cause = match () {
+            () if self.compacted => InjectionCause::Compaction,
+            () if self.resumed => InjectionCause::Resume,
+            () if self.afresh && self.prompt.is_empty() => InjectionCause::Start,
+            () => InjectionCause::Prompt,
+        };
+        let blank = self.blank_answer(app, cause)?;
         let is_new = self.afresh || self.compacted || self.session.is_empty();
-        let told = if is_new { None } else { app.injections.told(&app.store, &self.session)? };
-        let (opening, role) = (told.is_none(), self.scope.role.clone());
-        // A conversation in no project hears nothing of any, where a person who names none asks about all.
-        let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
-        let scope = app.resolve_scope(Scope { project: Some(project.clone()), ..self.scope });
-        let prompt = readable(app, &self.session, &self.prompt)?;
-        let catalog = cache.catalog_or_stale(app)?;
+        let had = if is_new { None } else { app.injections.told(&app.store, &self.session)? };
+        let opening = had.is_none();
         let moment = match () {
             () if self.compacted => Trigger::Compacted,
             // Its first prompt will bring the whole block.
-            () if self.resumed && opening => return Ok(String::new()),
+            () if self.resumed && opening => return Ok(blank),
             () if self.resumed => Trigger::Resumed,
             () if opening => Trigger::FirstPrompt,
             () => Trigger::LaterPrompt,
         };
-        let (session, folder) = (&self.session, self.folder.as_deref());
-        let rendered = tell(app, &catalog, Occasion { scope: &scope, session, folder, prompt: &prompt, moment }, told)?;
+        let (scope, session, folder) = (&blank.scope, &self.session, self.folder.as_deref());
+        let occasion = Occasion { scope, session, folder, prompt: &blank.prompt, moment };
+        let Rendered { text, explanation, told, .. } = tell(app, &*cache.catalog_or_stale(app)?, occasion, had)?;
+        Ok(HookAnswer { opening, text, explanation, told: Some(told), ..blank })
+    }
 
-        ensure!(self.wanted_by.is_none_or(|time| clock::now() < time), "the answer came too late");
-        let may_keep = Gate::new(app)?.may_store(Some(&project), clock::now());
-        let injection = Injection {
-            time: clock::now(),
-            prompt: app.redactor().redact(&text::excerpt(if may_keep { &prompt } else { "" }, 160)),
-            session: self.session,
-            project: scope.project,
-            opening,
-            explanation: rendered.explanation,
-        };
-        record(service, LogEntry { injection, told: rendered.told, role });
-        Ok(rendered.text)
+    /// An answer that tells nothing.
+    pub(super) fn blank_answer(&self, app: &App, cause: InjectionCause) -> Result<HookAnswer> {
+        ensure!(self.session.len() <= MAX_SESSION, "a session's id can't be over {MAX_SESSION} bytes");
+        // A conversation in no project hears nothing of any, where a person who names none asks about all.
+        let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
+        Ok(HookAnswer {
+            session: self.session.clone(),
+            scope: app.resolve_scope(Scope::of(Some(project), self.scope.role.clone())),
+            named_role: self.scope.role.clone(),
+            cause: Some(cause),
+            prompt: readable(app, &self.session, &self.prompt)?,
+            wanted_by: self.wanted_by,
+            ..HookAnswer::default()
+        })
     }
 }
 
@@ -212,58 +223,17 @@ impl Operation for ExplainFailure {
             zone,
         };
         let had = app.injections.told(&app.store, &self.session)?;
-        let Rendered { text, explanation, told } = request.after_failure(had.clone().unwrap_or_default());
-        // A record for a conversation that has had no prompt would cost it the opening block.
-        if had.is_some() && !text.is_empty() {
-            let (time, session, prompt) = (clock::now(), self.session, Redacted::default());
-            let injection = Injection { time, session, prompt, project: scope.project, opening: false, explanation };
-            record(service, LogEntry { injection, told, role: None });
-        }
-        Ok(text)
-    }
-}
-
-fn record(service: &Service, entry: LogEntry) {
-    let app = &service.app;
-    app.injections.record(entry);
-    if service.is_daemon {
-        app.store.changed.notify();
-    } else {
-        // A store of its own gives the writer's lock back at once. If another command has it, the
-        // record is lost, and the worst that follows is a note told twice.
-        _ = app.injections.save(&Store::new(&app.paths.data));
-    }
-}
-
-/// The log of what prompts were given, newest first.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ListInjections {
-    /// The `number` of the last entry of the previous page.
-    pub before: Option<i64>,
-    /// 50 if left out.
-    pub limit: Option<u32>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct LoggedInjection {
-    pub number: i64,
-    #[serde(flatten)]
-    pub injection: Injection,
-}
-
-impl Operation for ListInjections {
-    const NAME: &str = "injections";
-    type Reply = Vec<LoggedInjection>;
-
-    fn run(self, service: &Service) -> Result<Self::Reply> {
-        let entries = service.app.store.read(|store| store.injections(self.before, self.limit.unwrap_or(50)))?;
-        Ok(entries.into_iter().map(|(number, injection)| LoggedInjection { number, injection }).collect())
+        let Rendered { text, explanation, told, .. } = request.after_failure(had.clone().unwrap_or_default());
+        // Noting what a conversation has had before its first prompt would cost it the opening block.
+        let told = had.filter(|_| !text.is_empty()).and(Some(told));
+        let (session, cause) = (self.session, Some(InjectionCause::Failure));
+        HookAnswer { session, scope, cause, prompt: error, text, explanation, told, ..HookAnswer::default() }
+            .give(service)
     }
 }
 
 /// `told` is what the conversation has had, unless this is its first prompt.
-fn tell(app: &App, catalog: &Catalog, occasion: Occasion, told: Option<InjectedSet>) -> Result<Rendered> {
+pub(super) fn tell(app: &App, catalog: &Catalog, occasion: Occasion, told: Option<InjectedSet>) -> Result<Rendered> {
     let Occasion { scope, session, prompt: text, .. } = occasion;
     let mut prompt = Prompt::new(text);
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();

@@ -1,12 +1,14 @@
 //! Conversations, by their digests.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::error::ErrorKind;
+use crate::domain::memory::digest::Digest;
 use crate::domain::project::Scope;
 use crate::pipeline::digest;
-use crate::retrieve::context::Conversation;
+use crate::retrieve::context::{Catalog, Conversation};
 
 const MAX_PAGE: u32 = 200;
 const MAX_NAMESAKES: u32 = 8;
@@ -21,6 +23,8 @@ pub struct ListConversations {
     pub skip: u32,
     /// 20 if left out, and at most 200.
     pub limit: Option<u32>,
+    /// With what has since been replaced or withdrawn, for a person who reads them as history.
+    pub verbatim: bool,
 }
 
 impl Operation for ListConversations {
@@ -32,7 +36,7 @@ impl Operation for ListConversations {
         let scope = app.resolve_scope(self.scope);
         let digests = digest::latest(app, &scope, self.skip, self.limit.unwrap_or(20).min(MAX_PAGE))?;
         let catalog = service.stages.context_cache.catalog(app.snapshot()?);
-        Ok(digests.into_iter().map(|digest| Conversation::new(digest, &catalog, scope.role.as_deref())).collect())
+        Ok(digests.into_iter().map(|digest| shown(digest, &catalog, &scope, self.verbatim)).collect())
     }
 }
 
@@ -44,6 +48,8 @@ pub struct GetConversation {
     pub session: String,
     #[serde(flatten)]
     pub scope: Scope,
+    /// As for [`ListConversations`].
+    pub verbatim: bool,
 }
 
 impl Operation for GetConversation {
@@ -64,7 +70,13 @@ impl Operation for GetConversation {
             found.extend(digest.filter(|digest| scope.sees(Some(&digest.project), digest.role.as_deref())));
         }
         ensure!(found.len() < 2, "more than one conversation's id starts with {id:?}; give more of it");
-        let digest = found.pop().with_context(|| format!("there is no conversation {id:?} here"))?;
-        Ok(Conversation::new(digest, &service.stages.context_cache.catalog(app.snapshot()?), scope.role.as_deref()))
+        let digest =
+            found.pop().ok_or_else(|| ErrorKind::NotFound.error(format!("there is no conversation {id:?} here")))?;
+        Ok(shown(digest, &service.stages.context_cache.catalog(app.snapshot()?), &scope, self.verbatim))
     }
+}
+
+pub(super) fn shown(digest: Digest, catalog: &Catalog, scope: &Scope, verbatim: bool) -> Conversation {
+    let make = if verbatim { Conversation::verbatim } else { Conversation::new };
+    make(digest, catalog, scope.role.as_deref())
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
+use super::conversations::shown;
 use super::{Operation, Service};
 use crate::domain::memory::digest::Digest;
 use crate::domain::project::{Project, Scope};
 use crate::domain::work;
 use crate::pipeline::digest;
-use crate::retrieve::context::Conversation;
 use crate::retrieve::search::period_named;
 
 /// Conversations, the latest first.
@@ -29,6 +29,8 @@ pub struct Log {
     pub branch: Option<String>,
     /// All if left out.
     pub limit: Option<usize>,
+    /// As for [`super::ListConversations`].
+    pub verbatim: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -66,7 +68,7 @@ impl Operation for Log {
         let scope = app.resolve_scope(self.scope);
         let digests = digest::within(app, &scope, &(start..end), wanted, self.limit.unwrap_or(usize::MAX))?;
         let catalog = service.stages.context_cache.catalog(app.snapshot()?);
-        Ok(digests.into_iter().map(|it| Conversation::new(it, &catalog, scope.role.as_deref()).digest.into()).collect())
+        Ok(digests.into_iter().map(|it| shown(it, &catalog, &scope, self.verbatim).digest.into()).collect())
     }
 }
 

@@ -12,9 +12,11 @@ pub mod daemon;
 mod forget;
 mod history;
 mod import;
+mod injections;
 mod llm;
 mod log;
 mod memories;
+mod notes;
 mod projects;
 mod record;
 mod reflect;
@@ -39,9 +41,11 @@ pub use self::conversations::*;
 pub use self::forget::*;
 pub use self::history::*;
 pub use self::import::*;
+pub use self::injections::*;
 pub use self::llm::*;
 pub use self::log::*;
 pub use self::memories::*;
+pub use self::notes::*;
 pub use self::projects::*;
 pub use self::record::*;
 pub use self::reflect::*;
@@ -106,6 +110,7 @@ operations! {
     Forget,
     GetConversation,
     GetHealth,
+    GetNotes,
     GetStatus,
     Import,
     List,

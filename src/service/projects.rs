@@ -22,6 +22,9 @@ pub struct ProjectSummary {
     pub project: Project,
     /// The active ones.
     pub memories: u64,
+    /// When the latest of them was last said.
+    #[serde(default)]
+    pub last_seen: Option<Timestamp>,
     pub ended: bool,
     pub excluded: bool,
     /// The data folder of its own store, if it has one.
@@ -38,11 +41,15 @@ impl Operation for ListProjects {
     fn run(self, service: &Service) -> Result<Vec<ProjectSummary>> {
         let app = &service.app;
         let (snapshot, boundaries, registry) = (app.snapshot()?, app.store.boundaries()?, app.registry()?);
-        let mut counts: BTreeMap<Project, u64> = app.project_names()?.into_iter().map(|name| (name, 0)).collect();
+        let mut counts: BTreeMap<Project, (u64, Option<Timestamp>)> =
+            app.project_names()?.into_iter().map(|name| (name, (0, None))).collect();
         for memory in snapshot.ledger.memories().iter().filter(|memory| memory.state == State::Active) {
-            memory.project.iter().for_each(|project| *counts.entry(project.clone()).or_default() += 1);
+            if let Some(project) = &memory.project {
+                let (count, last_seen) = counts.entry(project.clone()).or_default();
+                (*count, *last_seen) = (*count + 1, Some(memory.last_seen).max(*last_seen));
+            }
         }
-        let summary = |(project, memories): (Project, u64)| {
+        let summary = |(project, (memories, last_seen)): (Project, _)| {
             let others =
                 registry.folders_of(&project).filter(|folder| project.folder() != Some(folder) && folder.exists());
             ProjectSummary {
@@ -52,6 +59,7 @@ impl Operation for ListProjects {
                 other_checkouts: others.map(PathBuf::from).collect(),
                 project: project.clone(),
                 memories,
+                last_seen,
             }
         };
         Ok(counts.into_iter().map(summary).collect())

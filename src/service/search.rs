@@ -1,10 +1,11 @@
 //! Searching the archive, and reading around what was found.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::error::ErrorKind;
 use crate::base::id::Id;
 use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
@@ -78,7 +79,8 @@ impl Operation for ReadAround {
         let sees = |turn: &Turn| scope.sees(Some(&turn.project), turn.role.as_deref());
         service.app.store.read(|store| {
             let middle = store.turn(self.key)?.filter(|stored| sees(&stored.turn));
-            let middle = middle.with_context(|| format!("no turn here has the key {}", self.key))?;
+            let middle =
+                middle.ok_or_else(|| ErrorKind::NotFound.error(format!("no turn here has the key {}", self.key)))?;
             let (session, is_step) = (&middle.turn.session, middle.turn.speaker == Speaker::Tool);
             // A step may have been stored long after the talk around it, so that is found by its time.
             let (last_before, last_not_after) = match is_step {

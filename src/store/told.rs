@@ -30,6 +30,17 @@ impl Writer<'_> {
         let picked = self.injections(None, MAX_INJECTIONS)?.into_iter().filter(|(_, injection)| unwanted(injection));
         picked.map(|(number, _)| self.run("DELETE FROM injections WHERE id = ?", [number])).sum()
     }
+
+    /// Takes what was printed out of the entries that `unwanted` picks.
+    pub fn clear_printed(&self, unwanted: impl Fn(&Injection) -> bool) -> Result<()> {
+        for (number, injection) in self.injections(None, MAX_INJECTIONS)? {
+            if injection.printed().next().is_some() && unwanted(&injection) {
+                let cleared = Injection { text: None, notice: None, ..injection };
+                self.run("UPDATE injections SET body = ? WHERE id = ?", (JsonColumn(&cleared), number))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Reader<'_> {
@@ -38,6 +49,16 @@ impl Reader<'_> {
         Ok(self
             .value::<JsonColumn<InjectedSet>>("SELECT body FROM told WHERE session = ?", [session])?
             .map(|told| told.0))
+    }
+
+    /// What each conversation has had.
+    pub fn all_told(&self) -> Result<Vec<(String, InjectedSet)>> {
+        self.rows("SELECT session, body FROM told", [], |row| Ok((row.get(0)?, row.get::<_, JsonColumn<_>>(1)?.0)))
+    }
+
+    /// Changes when an entry is added to the log or deleted from it.
+    pub fn injections_revision(&self) -> Result<i64> {
+        Ok(self.value("SELECT coalesce(sum(id), 0) FROM injections", [])?.unwrap_or(0))
     }
 
     /// The latest entries whose numbers are below `before`, newest first.

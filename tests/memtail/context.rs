@@ -18,7 +18,7 @@ impl Sandbox {
         self.run(&["context", "--project", &self.project(project), "--", prompt])
     }
 
-    fn client(&self) -> Client {
+    pub fn client(&self) -> Client {
         let (user, settings) = (self.home.clone(), self.home.join(".config/memtail/config.toml"));
         Client::new(Paths { data: self.data(), models: self.home.join("models"), settings, user })
     }
@@ -195,11 +195,20 @@ fn a_digest_says_where_the_work_stopped_and_nothing_stale() {
     sandbox.run(&["rebuild"]);
     tells(&sandbox.context("shop", "continue"), &["health check", "5990"], &["4310", "4870"]);
 
-    let page =
-        |skip| sandbox.client().call(ListConversations { scope: sandbox.scope("shop"), skip, limit: Some(1) }).unwrap();
+    let page = |skip| {
+        sandbox
+            .client()
+            .call(ListConversations { scope: sandbox.scope("shop"), skip, limit: Some(1), verbatim: false })
+            .unwrap()
+    };
     assert_eq!([&page(0)[0].digest.session, &page(1)[0].digest.session], ["second", "first"]);
     assert!(page(2).is_empty());
-    assert!(sandbox.client().call(GetConversation { session: "other".into(), scope: sandbox.scope("shop") }).is_err());
+    assert!(
+        sandbox
+            .client()
+            .call(GetConversation { session: "other".into(), scope: sandbox.scope("shop"), verbatim: false })
+            .is_err()
+    );
 
     sandbox.run(&["project", "end", &sandbox.project("shop")]);
     assert_eq!(sandbox.context("shop", "continue"), "");

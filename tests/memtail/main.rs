@@ -18,6 +18,7 @@ mod formats;
 mod hook;
 mod http;
 mod import;
+mod injections;
 mod install;
 #[path = "../../tools/pairs/labelled.rs"]
 mod labelled;

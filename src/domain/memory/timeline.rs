@@ -93,9 +93,7 @@ impl<'a> Chronicle<'a> {
             Some(memory) => self.ledger.memory(memory).is_some_and(sees),
             None => scope.sees(action.change.project(), None),
         });
-        // The log doesn't say which role a prompt was put in, so no role is shown any.
-        let told =
-            self.injections.iter().filter(|(_, it)| scope.role.is_none() && scope.sees(it.project.as_ref(), None));
+        let told = self.injections.iter().filter(|(_, it)| scope.sees(it.project.as_ref(), it.role.as_deref()));
 
         let moment = |time, verdict, subject| EventRef { time, verdict, subject };
         let mut moments: Vec<EventRef> = said

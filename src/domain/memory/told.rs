@@ -1,4 +1,4 @@
-//! The record of what conversations were told, and why. It names memories by id, and holds none of their text.
+//! The record of what conversations were told, and why.
 
 use std::collections::BTreeSet;
 
@@ -27,19 +27,48 @@ pub struct Injection {
     pub time: Timestamp,
     pub session: String,
     pub project: Option<Project>,
-    /// Its opening.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// Store format 1 noted none.
+    #[serde(default)]
+    pub cause: Option<InjectionCause>,
+    /// Its opening, or the error of a command that failed.
     pub prompt: Redacted,
+    /// What the model was given, word for word. `None` once it has been erased, and in store format 1.
+    #[serde(default)]
+    pub text: Option<Redacted>,
+    /// The line that the user was shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<Redacted>,
     /// Whether it got the whole block, as a first prompt does.
     pub opening: bool,
     #[serde(flatten)]
     pub explanation: Explanation,
 }
 
+named_enum! {
+    /// What happened in the conversation.
+    pub enum InjectionCause {
+        Prompt = "prompt",
+        /// A prompt that is `/recall`, `/remember` or `/forget`.
+        Command = "command",
+        /// It began or was cleared, in a client that takes notes then.
+        Start = "start",
+        Compaction = "compaction",
+        Resume = "resume",
+        /// A shell command failed.
+        Failure = "failure",
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
     /// All that were told and the best of the rest, by score.
     pub candidates: Vec<Candidate>,
-    /// The conversations whose digests were told.
+    /// How many were not told, including those that are not listed.
+    #[serde(default)]
+    pub cut: usize,
+    /// The conversations whose digests or turns were told.
     pub conversations: Vec<String>,
     /// An estimate.
     pub tokens: usize,
@@ -75,6 +104,10 @@ named_enum! {
         StateOfWork = "state-of-work",
         /// The conversation had it, and hears that it has changed.
         Changed = "changed",
+        /// The conversation had it, and hears that it no longer holds.
+        Closed = "closed",
+        /// It is named in the answer to a request to recall or forget.
+        Requested = "requested",
 
         Unrelated = "unrelated",
         /// The project has a conflicting one of its own.
@@ -89,13 +122,35 @@ named_enum! {
 
 impl Reason {
     pub fn is_told(self) -> bool {
-        matches!(self, Self::Always | Self::WayOfWorking | Self::Relevant | Self::StateOfWork | Self::Changed)
+        use Reason::*;
+        matches!(self, Always | WayOfWorking | Relevant | StateOfWork | Changed | Closed | Requested)
+    }
+}
+
+impl Candidate {
+    /// A memory that a text names without its having been ranked.
+    pub fn unranked(memory: Id, reason: Reason) -> Self {
+        Self { memory, relevance: Relevance::default(), told: true, reason }
     }
 }
 
 impl Injection {
-    /// The hook logs a conversation as `SESSION#N` once it has been compacted N times.
-    pub fn is_in_any(&self, sessions: &BTreeSet<&str>) -> bool {
-        sessions.contains(&*self.session) || self.session.rsplit_once('#').is_some_and(|(it, _)| sessions.contains(it))
+    /// The lines of all that was printed.
+    pub fn printed(&self) -> impl Iterator<Item = &str> {
+        self.text.iter().chain(&self.notice).flat_map(|text| text.lines())
     }
+
+    /// The memories that its text quotes.
+    pub fn quoted(&self) -> impl Iterator<Item = Id> {
+        self.explanation.candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory)
+    }
+
+    pub fn is_in_any(&self, sessions: &BTreeSet<&str>) -> bool {
+        sessions.contains(&*self.session) || sessions.contains(conversation_of(&self.session))
+    }
+}
+
+/// The hook logs a conversation as `SESSION#N` once it has been compacted N times.
+pub fn conversation_of(session: &str) -> &str {
+    session.rsplit_once('#').map_or(session, |(conversation, _)| conversation)
 }

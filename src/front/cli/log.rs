@@ -47,7 +47,15 @@ impl LogArgs {
         let Self { since, until, file, branch, limit, scope, json } = self;
         let (scope, cut) = (scope.or_here(client)?, (limit.is_none() && since.is_none() && !json).then_some(SCREENFUL));
         let is_one_project = scope.project.is_some();
-        let found = client.call(Log { scope, since, until, file: file.map(from_top), branch, limit: limit.or(cut) })?;
+        let found = client.call(Log {
+            scope,
+            since,
+            until,
+            file: file.map(from_top),
+            branch,
+            limit: limit.or(cut),
+            verbatim: false,
+        })?;
         if json {
             return output::json(&found);
         }
@@ -103,8 +111,11 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let conversation =
-            client.call(GetConversation { session: self.id, scope: self.scope.or_everywhere(client)? })?;
+        let conversation = client.call(GetConversation {
+            session: self.id,
+            scope: self.scope.or_everywhere(client)?,
+            verbatim: false,
+        })?;
         if self.json {
             return output::json(&conversation);
         }

@@ -245,7 +245,15 @@ impl McpServer {
         let LogInput { since, until, file, branch, breadth } = input;
         let [since, until, file, branch] = [since, until, file, branch].map(|it| Some(it).filter(|it| !it.is_empty()));
         self.answer(&peer, breadth.all_projects, move |client, scope| {
-            let found = client.call(Log { scope, since, until, file, branch, limit: Some(breadth.limit() + 1) })?;
+            let found = client.call(Log {
+                scope,
+                since,
+                until,
+                file,
+                branch,
+                limit: Some(breadth.limit() + 1),
+                verbatim: false,
+            })?;
             let lines =
                 found.iter().take(breadth.limit()).map(|it| inert(&describe::in_a_line(it, breadth.all_projects)));
             let more = (found.len() > breadth.limit()).then(|| "There are more: raise limit, or set until.".to_owned());
@@ -261,7 +269,8 @@ impl McpServer {
     )]
     async fn show(&self, peer: Peer<RoleServer>, Parameters(input): Parameters<ShowInput>) -> ToolResult {
         self.answer(&peer, input.all_projects, move |client, scope| {
-            let parts = describe::conversation(&client.call(GetConversation { session: input.id, scope })?);
+            let parts =
+                describe::conversation(&client.call(GetConversation { session: input.id, scope, verbatim: false })?);
             let line = |(label, lines): (&str, Vec<String>)| {
                 inert(&format!("{label}: {}", text::excerpt(&lines.join(" | "), MAX_TURN)))
             };

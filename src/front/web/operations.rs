@@ -43,10 +43,12 @@ pub fn for_the_page() -> Router<Arc<Client>> {
         Context,
         Edit,
         GetConversation,
+        GetNotes,
         ListConflicts,
         ListConversations,
         ListInjections,
         ListProjects,
+        ListReflections,
         Log,
         Poll,
         ReadAround,
@@ -56,9 +58,16 @@ pub fn for_the_page() -> Router<Arc<Client>> {
         Search,
         SettleConflict,
         Timeline,
+        UndoReflection,
         Why,
     ]
     .route("/v1/forget", post(forget))
+    .route("/v1/working_project", post(working_project))
+}
+
+/// The project of the folder in which `memtail ui` was run.
+async fn working_project(State(client): State<Arc<Client>>) -> Json<Option<Project>> {
+    Json(tokio::task::spawn_blocking(move || client.locate(".").ok()).await.unwrap_or_default())
 }
 
 async fn answer<Op: Operation>(State(client): State<Arc<Client>>, body: Body) -> Response {

@@ -57,7 +57,7 @@ impl Stage for Erasing {
         let filter = ErasureFilter { tombstones, redactor: is_new_pattern.then(|| app.redactor()) };
 
         fail_point::reach("erase-decided");
-        app.injections.save(store)?;
+        revise_injections(app, &filter)?;
         revise_records(app, &filter)?;
         revise_reflections(app, &filter)?;
         fail_point::reach("erase-records-revised");
@@ -65,13 +65,14 @@ impl Stage for Erasing {
         app.snapshot()?;
         let rows = store.read(|store| rows_to_check(store, &filter))?;
         revise_turns(app, &rows, |stored| filter.turn(stored.turn.clone()).map(|turn| turn.text))?;
+        // Prompts have been answered meanwhile.
+        revise_injections(app, &filter)?;
         store.write(|store| {
             for (session, title) in store.titles()? {
                 if filter.title(&session, &title).as_ref() != Some(&title) {
                     store.drop_what_quotes(&session)?;
                 }
             }
-            store.clear_injections(|injection| !filter.keeps(injection))?;
             store.drop_mirrored(filter.tombstones.claims())?;
             store.drop_unused_names()
         })?;
@@ -156,6 +157,14 @@ fn outdated_marks(app: &App) -> Result<Vec<(&'static str, Id)>> {
     })
 }
 
+fn revise_injections(app: &App, filter: &ErasureFilter) -> Result<()> {
+    app.injections.save(&app.store)?;
+    app.store.write(|store| {
+        store.clear_injections(|injection| !filter.keeps(injection))?;
+        store.clear_printed(|injection| !filter.keeps_printed(injection))
+    })
+}
+
 fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
     let records = &app.snapshot()?.records;
     app.store.write(|store| {
@@ -214,6 +223,7 @@ pub(super) fn revise_turns(
                 let sessions: BTreeSet<&str> = revisions.iter().map(|(stored, _)| &*stored.turn.session).collect();
                 sessions.iter().try_for_each(|session| store.drop_what_quotes(session))?;
                 store.clear_injections(|injection| injection.is_in_any(&sessions))?;
+                store.clear_printed(|it| it.explanation.conversations.iter().any(|from| sessions.contains(&**from)))?;
                 store.revise_turns(bundle, &turns, &revisions)
             })?;
             fail_point::reach("erase-turns-revised");

@@ -69,10 +69,11 @@ pub fn preview(app: &App, target: Target) -> Result<Forgetting> {
 /// Once this returns there is no way back, and erasing is pending.
 pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
     let (last_turn, snapshot) = (app.store.read(|store| store.last_turn_row())?, app.snapshot()?);
-    let Plan { tombstone, report, prompts, .. } = Plan::new(app, &snapshot, target)?;
+    let Plan { tombstone, report, prompts, printed, .. } = Plan::new(app, &snapshot, target)?;
     app.store.write_durably(|store| {
         // No tombstone names these, so they go before it is written.
         store.clear_injections(|injection| prompts.contains(injection))?;
+        store.clear_printed(|injection| injection.printed().any(|line| printed.contains(line)))?;
         erase::note_planned(store, tombstone.id, last_turn)
     })?;
     app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
@@ -88,6 +89,8 @@ struct Plan<'a> {
     snapshot: &'a Snapshot,
     tombstone: Tombstone,
     prompts: Vec<Injection>,
+    /// The lines that the log must no longer hold of what was printed.
+    printed: HashSet<String>,
     report: Forgetting,
 }
 
@@ -98,6 +101,7 @@ impl<'a> Plan<'a> {
             snapshot,
             tombstone: Tombstone::new(clock::now()),
             prompts: Vec::new(),
+            printed: HashSet::new(),
             report: Forgetting::default(),
         };
         plan.tombstone.purged_elsewhere = matches!(target, Target::Purged(_));
@@ -132,7 +136,8 @@ impl<'a> Plan<'a> {
             near_misses.retain(|claim| ledger.memory(claim.id).is_none() && !text_left.contains(claim.own_words()));
             self.tombstone.claims.extend(near_misses.iter().map(|claim| claim.id));
         }
-        self.take_prompts(store, |injection| restatements.is_in_prompt(&injection.prompt))
+        self.take_prompts(store, |injection| restatements.is_in_prompt(&injection.prompt))?;
+        self.take_printed(store, &restatements)
     }
 
     /// Takes all that a topic or a purge reaches.
@@ -185,7 +190,7 @@ impl<'a> Plan<'a> {
         self.tombstone.claims.extend(reached);
 
         // A memory can be about the topic in words that don't hold it, as in the other language.
-        for claim in members.into_iter().filter(|_| !is_purge) {
+        for &claim in members.iter().filter(|_| !is_purge) {
             if let Some(source) = claim.source.as_ref().map(|source| store.turn(source.key)).transpose()?.flatten() {
                 let covered = reach.sentences_in(&source.turn);
                 let mut own = source_sentences(claim, &source.turn);
@@ -193,7 +198,15 @@ impl<'a> Plan<'a> {
                 self.take_sentences(&source.turn, &own);
             }
         }
-        self.take_prompts(store, |it| reach.covers_text(&it.prompt, it.project.as_ref(), it.time))
+        self.take_prompts(store, |it| reach.covers_text(&it.prompt, it.project.as_ref(), it.time))?;
+        if self.report.is_empty() {
+            // Only the log may have it, as when a long `/remember` was answered but its transcript never read.
+            for (_, it) in store.injections(None, u32::MAX)? {
+                let lines = it.printed().filter(|line| reach.mention(line, it.project.as_ref(), it.time));
+                self.report.prompts += u64::from(lines.map(|line| self.report.add_example("told", line)).count() > 0);
+            }
+        }
+        self.take_printed(store, &Restatements::of(&members, store)?)
     }
 
     /// Takes these memories with all of their claims, and returns the claims.
@@ -213,6 +226,14 @@ impl<'a> Plan<'a> {
         for entry in self.prompts.iter().filter(|_| !self.tombstone.is_purge()) {
             self.report.add_example("prompt", &entry.prompt);
         }
+        Ok(())
+    }
+
+    /// An entry names the memories that it quotes, but their ids may have changed in a rebuild since.
+    fn take_printed(&mut self, store: &Reader, restatements: &Restatements) -> Result<()> {
+        let log = store.injections(None, u32::MAX)?;
+        let lines: HashSet<&str> = log.iter().flat_map(|(_, injection)| injection.printed()).collect();
+        self.printed = lines.into_iter().filter(|line| restatements.is_in_prompt(line)).map(str::to_owned).collect();
         Ok(())
     }
 

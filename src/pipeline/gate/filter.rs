@@ -70,6 +70,13 @@ impl ErasureFilter {
         !self.tombstones.covers_text(prompt, project.as_ref(), *time) && self.redact(prompt) == *prompt
     }
 
+    pub fn keeps_printed(&self, injection: &Injection) -> bool {
+        let Injection { text, notice, project, time, .. } = injection;
+        let stays =
+            |text: &Redacted| !self.tombstones.mention(text, project.as_ref(), *time) && self.redact(text) == *text;
+        text.iter().chain(notice).all(stays) && !injection.quoted().any(|it| self.tombstones.claims().contains(&it))
+    }
+
     /// A statement that held a secret is no memory. One that the user wrote down on purpose only loses the secret.
     pub fn claim(&self, claim: Claim) -> Option<Claim> {
         let (text, quote) = (self.redact(&claim.text), claim.quote.as_ref().map(|quote| self.redact(quote)));

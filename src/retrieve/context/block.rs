@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
 
+use crate::base::id::Id;
 use crate::domain::memory::{Author, Kind, Memory};
 use crate::language::text::{self, BLOCK_END, BLOCK_START, tokens_in};
 
@@ -40,6 +41,8 @@ pub struct Block<'a> {
     chinese: bool,
     zone: &'a TimeZone,
     sections: BTreeMap<Section, String>,
+    /// The lines that are notes, each with its memory.
+    pub notes: Vec<(Id, String)>,
     /// The tokens that are left for notes, and for history.
     room: [usize; 2],
     tokens: usize,
@@ -48,7 +51,8 @@ pub struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub fn new(chinese: bool, zone: &'a TimeZone, token_budget: usize, history_budget: usize) -> Self {
-        let mut block = Self { chinese, zone, sections: BTreeMap::new(), room: [0; 2], tokens: 0, bytes: 0 };
+        let mut block =
+            Self { chinese, zone, sections: BTreeMap::new(), notes: Vec::new(), room: [0; 2], tokens: 0, bytes: 0 };
         let frame = block.framed("");
         (block.tokens, block.bytes) = (tokens_in(&frame), frame.len());
         block.room = [token_budget.saturating_sub(block.tokens), history_budget];
@@ -68,6 +72,14 @@ impl<'a> Block<'a> {
             (self.tokens, self.bytes) = (self.tokens + tokens, self.bytes + added.len());
             self.sections.entry(section).or_default().push_str(&added);
         }
+        fits
+    }
+
+    /// As [`Block::add`], for a memory of which at most `longest` characters are told.
+    pub fn add_note(&mut self, section: Section, memory: &Memory, longest: usize) -> bool {
+        let line = self.note(memory, longest);
+        let fits = self.add(section, &line);
+        self.notes.extend(fits.then(|| (memory.id, inert(&line))));
         fits
     }
 

@@ -32,15 +32,17 @@ pub struct Conversation {
 impl Conversation {
     pub fn new(mut digest: Digest, catalog: &Catalog, role: Option<&str>) -> Self {
         let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
-        let is_seen = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
-        drop_what_is_withheld(&mut digest, catalog, is_seen);
-        let said = |kinds: &[Kind]| {
-            let active = catalog.all().map(|note| note.memory).filter(|memory| memory.state == State::Active);
-            active
-                .filter(|it| kinds.contains(&it.kind) && was_said_in(it, &digest.session) && is_seen(it))
-                .cloned()
-                .collect()
-        };
+        drop_what_is_withheld(&mut digest, catalog, |it| scope.sees(it.project.as_ref(), it.role.as_deref()));
+        Self::verbatim(digest, catalog, role)
+    }
+
+    /// With all that the digest quotes, true or not.
+    pub fn verbatim(digest: Digest, catalog: &Catalog, role: Option<&str>) -> Self {
+        let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
+        let active = catalog.all().map(|note| note.memory).filter(|memory| memory.state == State::Active);
+        let said_here = active.filter(|memory| was_said_in(memory, &digest.session));
+        let seen: Vec<&Memory> = said_here.filter(|it| scope.sees(it.project.as_ref(), it.role.as_deref())).collect();
+        let said = |kinds: &[Kind]| seen.iter().copied().filter(|it| kinds.contains(&it.kind)).cloned().collect();
         Self {
             decisions: said(&[Kind::Decision, Kind::Fact, Kind::Progress]),
             preferences: said(&[Kind::Preference, Kind::Rule]),

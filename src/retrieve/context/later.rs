@@ -7,7 +7,7 @@ use super::class::InjectionClass;
 use super::conversation::was_said_in;
 use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::base::id::Id;
-use crate::domain::memory::told::{Injected, InjectedSet, Reason};
+use crate::domain::memory::told::{Candidate, Injected, InjectedSet, Reason};
 use crate::domain::memory::{Kind, Memory, State};
 
 /// In characters.
@@ -21,14 +21,22 @@ const MAX_MISSED: usize = 8;
 /// The oldest are forgotten past this, and so may be told again.
 const MAX_REMEMBERED: usize = 300;
 
+/// The memories that a conversation hears no longer hold, and those that hold instead.
+#[derive(Default)]
+struct ToldChanges {
+    closed: Vec<Id>,
+    successors: HashSet<Id>,
+}
+
 impl ContextRequest<'_> {
     pub fn later(&self, session: &str, mut told: InjectedSet) -> Rendered {
         let mut choices = self.ranked(STRICTER);
         let mut block = self.block(&choices, None);
         let mut had: HashSet<Id> = told.iter().filter_map(|injected| Some(self.memory(injected.memory)?.id)).collect();
 
-        let mut successors = HashSet::new();
-        told.retain(|injected| self.still_stands(*injected, session, &mut block, &mut successors));
+        let mut changes = ToldChanges::default();
+        told.retain(|injected| self.still_stands(*injected, session, &mut block, &mut changes));
+        let ToldChanges { closed, successors } = changes;
         had.extend(&successors);
         told.retain(|injected| !successors.contains(&injected.memory));
 
@@ -53,7 +61,7 @@ impl ContextRequest<'_> {
                 _ if was_said_in(note.memory, session) => Reason::SaidHere,
                 _ if places == 0 => Reason::Outranked,
                 _ if self.overruler(note, &choices).is_some() => Reason::Overruled,
-                _ if !block.add(section_of(note), &block.note(note.memory, MAX_NOTE)) => Reason::OverBudget,
+                _ if !block.add_note(section_of(note), note.memory, MAX_NOTE) => Reason::OverBudget,
                 _ => {
                     places -= 1;
                     if reason == Reason::Relevant { reason } else { Reason::StateOfWork }
@@ -62,11 +70,13 @@ impl ContextRequest<'_> {
         }
         let conversations = self.add_history(&mut block, &mut told);
         told.drain(..told.len().saturating_sub(MAX_REMEMBERED));
-        self.finish(block, &choices, told, conversations)
+        let mut rendered = self.finish(block, &choices, told, conversations);
+        rendered.explanation.candidates.extend(closed.into_iter().map(|old| Candidate::unranked(old, Reason::Closed)));
+        rendered
     }
 
     /// Whether to go on counting a note as injected. If it has changed, says so and notes what replaced it.
-    fn still_stands(&self, injected: Injected, session: &str, block: &mut Block, successors: &mut HashSet<Id>) -> bool {
+    fn still_stands(&self, injected: Injected, session: &str, block: &mut Block, changes: &mut ToldChanges) -> bool {
         let snapshot = &self.catalog.snapshot;
         // One that is missing was erased, and can't be quoted, or a rebuild has not come to it yet.
         let Some(old) = self.memory(injected.memory) else { return true };
@@ -86,7 +96,10 @@ impl ContextRequest<'_> {
         }
         let line = block.change(old_words, new.map(|new| block.note(new, MAX_NOTE)), old.state == State::Done);
         let said = block.add(Section::Changes, &line);
-        successors.extend(new.filter(|_| said).map(|new| new.id));
+        if said {
+            changes.successors.extend(new.map(|new| new.id));
+            changes.closed.extend(new.is_none_or(|new| new.id != old.id).then_some(old.id));
+        }
         !said
     }
 

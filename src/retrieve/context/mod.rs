@@ -65,6 +65,8 @@ pub struct Rendered {
     pub explanation: Explanation,
     /// All that the conversation has had, this included.
     pub told: InjectedSet,
+    /// The lines of the text that are notes, each with its memory.
+    pub notes: Vec<(Id, String)>,
 }
 
 /// A memory, and what has been decided about it so far.
@@ -158,7 +160,13 @@ impl<'a> ContextRequest<'a> {
         Block::new(chinese, self.zone, self.config.retrieval.token_budget, self.config.retrieval.history_budget)
     }
 
-    fn finish(&self, block: Block, choices: &[Choice], mut told: InjectedSet, conversations: Vec<String>) -> Rendered {
+    fn finish(
+        &self,
+        mut block: Block,
+        choices: &[Choice],
+        mut told: InjectedSet,
+        conversations: Vec<String>,
+    ) -> Rendered {
         let ledger = &self.catalog.snapshot.ledger;
         let mut cut = 0;
         let listed = choices.iter().filter(|choice| {
@@ -173,8 +181,9 @@ impl<'a> ContextRequest<'a> {
         let candidates: Vec<Candidate> = listed.map(candidate).collect();
         let newly_told = candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory);
         told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: ledger.wording(memory)? })));
+        let notes = std::mem::take(&mut block.notes);
         let (text, tokens) = block.finish();
-        Rendered { text, explanation: Explanation { candidates, conversations, tokens }, told }
+        Rendered { text, explanation: Explanation { candidates, cut, conversations, tokens }, told, notes }
     }
 }
 

@@ -148,7 +148,7 @@ impl ContextRequest<'_> {
 fn fill(block: &mut Block, choices: &mut [Choice], queue: &[(Priority, usize)]) {
     for &(priority, index) in queue {
         let note = choices[index].note;
-        let fits = block.add(section_of(note), &block.note(note.memory, MAX_NOTE));
+        let fits = block.add_note(section_of(note), note.memory, MAX_NOTE);
         choices[index].reason = if fits { priority.reason() } else { Reason::OverBudget };
     }
 }

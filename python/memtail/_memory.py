@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 Kind = Literal["fact", "preference", "rule", "decision", "progress", "todo"]
-State = Literal["active", "candidate", "superseded", "done", "archived"]
+State = Literal["active", "candidate", "superseded", "done", "archived", "dropped"]
 
 
 @dataclass(frozen=True)

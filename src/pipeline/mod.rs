@@ -7,6 +7,7 @@ pub mod embed;
 pub mod forget;
 pub mod formats;
 pub mod gate;
+pub mod instructions;
 pub mod maintain;
 pub mod markdown;
 pub mod reflect;

@@ -95,7 +95,7 @@ impl Operation for Why {
     }
 }
 
-fn saying(claim: &Claim, store: &Reader) -> Result<Saying> {
+pub(super) fn saying(claim: &Claim, store: &Reader) -> Result<Saying> {
     let turn = claim.source.as_ref().map(|source| store.turn(source.key)).transpose()?.flatten();
     Ok(Saying { claim: claim.clone(), turn: turn.map(|stored| stored.turn) })
 }

@@ -20,6 +20,7 @@ mod notes;
 mod projects;
 mod record;
 mod reflect;
+mod review;
 mod search;
 mod stages;
 mod status;
@@ -49,6 +50,7 @@ pub use self::notes::*;
 pub use self::projects::*;
 pub use self::record::*;
 pub use self::reflect::*;
+pub use self::review::*;
 pub use self::search::*;
 pub use self::stages::{CatchUp, Stages};
 pub use self::status::*;
@@ -56,12 +58,14 @@ pub use self::sync::*;
 pub use self::turns::*;
 use crate::app::App;
 use crate::config::Paths;
+use crate::pipeline::instructions::InstructionFiles;
 use crate::retrieve::search::Searcher;
 
 pub struct Service {
     pub app: App,
     pub stages: Stages,
     pub searcher: Searcher,
+    pub instructions: InstructionFiles,
     /// False in a command that opened the store itself.
     pub is_daemon: bool,
 }
@@ -94,6 +98,7 @@ macro_rules! operations {
 operations! {
     AddSpending,
     AnswerPrompt,
+    AnswerReview,
     ApproveSharing,
     Backup,
     Brief,
@@ -119,6 +124,7 @@ operations! {
     ListHistories,
     ListInjections,
     ListProjects,
+    ListQuestions,
     ListReflections,
     ListRemotes,
     ListUnshared,
@@ -137,6 +143,7 @@ operations! {
     RemindToReflect,
     RemoveRemote,
     Restore,
+
     Search,
     SendHistory,
     SetBoundary,
@@ -147,13 +154,20 @@ operations! {
     Timeline,
     Todos,
     UndoReflection,
+    UndoReview,
     Why,
     WithholdMemories,
 }
 
 impl Service {
     pub fn open(paths: Paths) -> Result<Self> {
-        Ok(Self { app: App::open(paths)?, stages: Stages::default(), searcher: Searcher::default(), is_daemon: false })
+        Ok(Self {
+            app: App::open(paths)?,
+            stages: Stages::default(),
+            searcher: Searcher::default(),
+            instructions: InstructionFiles::default(),
+            is_daemon: false,
+        })
     }
 
     fn run_json<Request: Operation>(&self, arguments: &str) -> Result<Box<RawValue>> {

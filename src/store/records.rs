@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::columns::JsonColumn;
 use super::{Reader, Writer};
 use crate::base::id::Id;
-use crate::domain::memory::{Action, Change, Claim, Link, Origin, Records, Relation};
+use crate::domain::memory::{Action, Claim, Link, Origin, Records, Relation};
 use crate::domain::project::Project;
 use crate::domain::vector::Vector;
 
@@ -151,11 +151,10 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Logs an action, and pins the claim that it names so that no rebuild takes that away.
+    /// Logs an action, and pins the claims that it names so that no rebuild takes those away.
     pub fn add_action(&self, action: &Action) -> Result<()> {
-        if let Change::Edit { memory, .. } = &action.change {
-            self.pin_claim(*memory)?;
-        }
+        let mut named = action.change.memory().into_iter().chain(action.change.reviewed_claims());
+        named.try_for_each(|claim| self.pin_claim(claim))?;
         let is_new =
             self.change_records("INSERT OR IGNORE INTO actions VALUES (?, ?)", (action.id, JsonColumn(action)))?;
         if is_new { self.note_arrival(action.id, action.time) } else { Ok(()) }
@@ -255,6 +254,17 @@ impl Reader<'_> {
     /// All that were said in a turn.
     pub fn claims_of(&self, turn: Id) -> Result<Vec<Claim>> {
         Ok(self.claims_where("turn = ? ORDER BY arrival", [turn])?.into_iter().map(|stored| stored.claim).collect())
+    }
+
+    /// Those of them that the user has dropped or confirmed.
+    pub fn reviewed_claims_of(&self, turn: Id) -> Result<Vec<Claim>> {
+        let pinned = self.claims_where("turn = ? AND pinned", [turn])?.into_iter().map(|stored| stored.claim);
+        let mut claims: Vec<Claim> = pinned.filter(|claim| !claim.is_note()).collect();
+        if !claims.is_empty() {
+            let reviewed: Vec<Id> = self.actions()?.iter().flat_map(|it| it.change.reviewed_claims()).collect();
+            claims.retain(|claim| reviewed.contains(&claim.id));
+        }
+        Ok(claims)
     }
 
     /// Those of them that judging the turn again may change.

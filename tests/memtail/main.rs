@@ -35,6 +35,7 @@ mod reconciling;
 mod reflect;
 mod reflect_automatic;
 mod released;
+mod review;
 mod roles;
 mod rules_version;
 mod search;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::due::due;
 use super::order::PlayOrder;
+use super::reviewed::Reviewed;
 use super::{Act, Action, Author, Change, Claim, Kind, Link, Memory, Origin, Patch, Records, Relation, State};
 use crate::base::id::{Id, IdMap};
 use crate::base::named::named_enum;
@@ -72,8 +73,7 @@ pub struct Ledger {
     outcomes: IdMap<Outcome>,
     /// Each memory that may be out of date, with a later one that may be why.
     amendments: Vec<(Id, Id)>,
-    /// The claims that a reflection has dropped as junk, and that the user has not brought back.
-    dropped: HashSet<Id>,
+    reviewed: Reviewed,
 }
 
 impl Ledger {
@@ -85,7 +85,7 @@ impl Ledger {
         let mut actions: Vec<&Action> = records.actions.iter().collect();
         actions.sort_by_key(|action| (order.place(action.id, action.time), action.id));
 
-        actions.iter().for_each(|action| replay.ledger.note_drop(action));
+        replay.ledger.reviewed = Reviewed::of(&actions);
 
         let mut actions = actions.into_iter().peekable();
         for claim in claims {
@@ -93,7 +93,10 @@ impl Ledger {
             while let Some(action) = actions.next_if(|action| order.place(action.id, action.time) < said) {
                 replay.apply_action(action);
             }
-            replay.apply_claim(claim);
+            match replay.ledger.reviewed.is_dropped(claim.id) {
+                true => replay.apply_dropped_claim(claim),
+                false => replay.apply_claim(claim),
+            }
         }
         actions.for_each(|action| replay.apply_action(action));
         replay.finish(now)
@@ -113,6 +116,13 @@ impl Ledger {
         self.indices.iter().map(|(&claim, &index)| (claim, &self.memories[index]))
     }
 
+    /// The claims that are part of one memory, in the order of their ids.
+    pub fn claims_of(&self, memory: Id) -> Vec<Id> {
+        let mut claims: Vec<Id> = self.members().filter(|(_, its)| its.id == memory).map(|(claim, _)| claim).collect();
+        claims.sort_unstable();
+        claims
+    }
+
     /// The claim whose words, and so whose vector, a memory has now.
     pub fn wording(&self, memory: Id) -> Option<Id> {
         self.indices.get(&memory).map(|&index| self.wordings[index])
@@ -120,19 +130,7 @@ impl Ledger {
 
     /// Whether a reflection found it to be junk, and nothing has brought it back since.
     pub fn is_dropped(&self, memory: Id) -> bool {
-        self.dropped.contains(&memory) && self.memory(memory).is_some_and(|memory| memory.state == State::Candidate)
-    }
-
-    fn note_drop(&mut self, action: &Action) {
-        match action.change {
-            Change::Edit { memory, patch: Patch { state: Some(State::Candidate), .. } }
-                if action.author == Author::Assistant =>
-            {
-                self.dropped.insert(memory);
-            }
-            Change::Edit { memory, patch: Patch { state: Some(_), .. } } => _ = self.dropped.remove(&memory),
-            _ => {}
-        }
+        self.reviewed.is_junk(memory) && self.memory(memory).is_some_and(|memory| memory.state == State::Candidate)
     }
 
     /// The pairs to tell together: an earlier memory, and a later one that may have changed it.
@@ -159,6 +157,8 @@ struct Replay<'a> {
     reworded: HashMap<usize, Timestamp>,
     /// When each memory's state was last set by hand, which outranks its age and its project's end.
     set_by_hand: HashMap<usize, Timestamp>,
+    /// Who has confirmed each memory. In a team, that holds against that person's guesses in every copy.
+    confirmed_by: HashSet<(usize, &'a Author)>,
     ended: HashMap<&'a Project, Timestamp>,
 }
 
@@ -187,12 +187,15 @@ impl<'a> Replay<'a> {
             edited: edited.collect(),
             reworded: HashMap::new(),
             set_by_hand: HashMap::new(),
+            confirmed_by: HashSet::new(),
             ended: HashMap::new(),
         }
     }
 
     fn apply_claim(&mut self, claim: &Claim) {
-        let related = self.related(claim);
+        let mut related = self.related(claim);
+        let dropped = related.extract_if(.., |&mut (index, _)| self.ledger.memories[index].state == State::Dropped);
+        let dropped = dropped.filter(|(_, link)| link.relation == Relation::Repeats).last();
         let is_open = |index: usize| self.ledger.memories[index].state.is_open();
         let repeated = related.iter().find(|&&(index, link)| link.relation == Relation::Repeats && is_open(index));
         let repeated = repeated.map(|&(index, _)| index);
@@ -200,14 +203,21 @@ impl<'a> Replay<'a> {
         closed.retain(|&(index, _)| {
             Some(index) != repeated && self.may_close(claim, index) && !self.stands_beside(index, repeated)
         });
+        let is_news = repeated.is_some() || !closed.is_empty() || claim.act != Act::State;
+        if let Some((index, _)) = dropped.filter(|_| !is_news && !self.is_vouched_for(claim)) {
+            return self.join_dropped(index, claim);
+        }
+        let disputed: Vec<usize> =
+            closed.extract_if(.., |&mut (index, _)| self.stands_against(index, claim)).map(|it| it.0).collect();
 
         // A new value for something that was worth remembering is worth remembering too.
-        let takes_over = closed.iter().any(|&(index, relation)| {
-            relation == Relation::Replaces && self.ledger.memories[index].state == State::Active
-        });
         let is_active = |index: usize| self.ledger.memories[index].state == State::Active;
+        let takes_over = closed.iter().any(|&(index, relation)| relation == Relation::Replaces && is_active(index))
+            || !disputed.is_empty() && !claim.text.is_empty();
         let mut amended = related;
-        amended.retain(|&(index, link)| link.relation == Relation::Amends && is_active(index) && repeated.is_none());
+        amended.retain(|&(index, link)| {
+            disputed.contains(&index) || link.relation == Relation::Amends && is_active(index) && repeated.is_none()
+        });
         let state = match self.first_state(claim) {
             _ if takes_over => Some(State::Active),
             Some(_) if amended.iter().any(|&(index, link)| link.strength >= LIKELY && self.may_close(claim, index)) => {
@@ -223,6 +233,8 @@ impl<'a> Replay<'a> {
 
         if let Some(index) = index.filter(|_| repeated.is_none()) {
             self.inherit(index, claim, &closed);
+        }
+        if let Some(index) = index {
             let id = |index: usize| self.ledger.memories[index].id;
             let amendments: Vec<_> = amended.iter().map(|&(earlier, _)| (id(earlier), id(index))).collect();
             self.ledger.amendments.extend(amendments);
@@ -243,6 +255,43 @@ impl<'a> Replay<'a> {
         if outcome != Outcome::default() {
             self.ledger.outcomes.insert(claim.id, outcome);
         }
+    }
+
+    /// It closes nothing. Where two statements were apart when one was dropped, a newer reconciler's merging them
+    /// must not take the other along, unless that has the very same words.
+    fn apply_dropped_claim(&mut self, claim: &Claim) {
+        let takes_it = |&(index, link): &(usize, &Link)| {
+            let memory = &self.ledger.memories[index];
+            let is_a_copy = memory.state.is_open()
+                && text::fold(&memory.text) == text::fold(&claim.text)
+                && !self.is_vouched_for(self.claims[&memory.id]);
+            link.relation == Relation::Repeats && (memory.state == State::Dropped || is_a_copy)
+        };
+        match self.related(claim).into_iter().find(takes_it) {
+            Some((index, _)) => self.join_dropped(index, claim),
+            None => {
+                self.begin(claim, State::Dropped);
+                self.ledger.outcomes.insert(claim.id, Outcome { memory: Some(claim.id), closed: Vec::new() });
+            }
+        }
+    }
+
+    fn join_dropped(&mut self, index: usize, claim: &Claim) {
+        self.repeat(index, claim, self.first_state(claim));
+        let memory = &mut self.ledger.memories[index];
+        memory.state = State::Dropped;
+        self.ledger.outcomes.insert(claim.id, Outcome { memory: Some(memory.id), closed: Vec::new() });
+    }
+
+    fn is_vouched_for(&self, claim: &Claim) -> bool {
+        claim.is_requested() || self.ledger.reviewed.is_confirmed(claim.id)
+    }
+
+    /// Whether a memory was confirmed, and so stays beside a guess that would close it. Work is meant to move on.
+    fn stands_against(&self, index: usize, claim: &Claim) -> bool {
+        self.confirmed_by.contains(&(index, &claim.author))
+            && !claim.is_requested()
+            && !matches!(self.ledger.memories[index].kind, Kind::Todo | Kind::Progress)
     }
 
     /// The memories that a claim bears on, each once, most strongly linked first.
@@ -276,7 +325,7 @@ impl<'a> Replay<'a> {
     }
 
     fn may_close(&self, claim: &Claim, index: usize) -> bool {
-        !self.ledger.dropped.contains(&claim.id)
+        !self.ledger.reviewed.is_junk(claim.id)
             && (claim.author != Author::Assistant || self.ledger.memories[index].author == Author::Assistant)
     }
 
@@ -306,6 +355,7 @@ impl<'a> Replay<'a> {
             state,
             scores: claim.scores,
             confidence: claim.confidence,
+            confirmed: false,
             tags: claim.tags.clone(),
             role: claim.role.clone(),
             author: claim.author.clone(),
@@ -349,7 +399,8 @@ impl<'a> Replay<'a> {
         self.ledger.indices.insert(claim.id, index);
         let is_note = self.claims[&self.ledger.wordings[index]].is_note();
         let memory = &mut self.ledger.memories[index];
-        let is_users_own = memory.confidence >= 1.0 || self.reworded.contains_key(&index);
+        let has_fixed_words = self.reworded.contains_key(&index) || self.confirmed_by.contains(&(index, &claim.author));
+        let is_users_own = memory.confidence >= 1.0 || has_fixed_words;
         let rewords = claim.is_note() && !is_users_own && claim.author == memory.author;
         if rewords {
             let is_repeated = memory.times_said() > 1;
@@ -368,7 +419,7 @@ impl<'a> Replay<'a> {
         let confirms = memory.author == Author::Assistant && claim.author != Author::Assistant;
         let says_more = state_alone == Some(State::Active)
             && (claim.author == memory.author && claim.project == memory.project)
-            && !self.reworded.contains_key(&index)
+            && !has_fixed_words
             && !is_note
             && !claim.is_note()
             && claim.text != memory.text
@@ -388,6 +439,7 @@ impl<'a> Replay<'a> {
             Change::Edit { memory, patch } => {
                 if let Some(&index) = self.ledger.indices.get(memory) {
                     self.edit(index, patch.clone(), date);
+                    patch.confirms.into_iter().for_each(|wording| self.confirm(index, wording, &action.author));
                 }
             }
             Change::EndProject(project) => _ = self.ended.insert(project, date),
@@ -417,8 +469,22 @@ impl<'a> Replay<'a> {
         }
         if let Some(state) = patch.state {
             (memory.state, memory.superseded_by) = (state, None);
+            memory.confirmed &= state != State::Dropped;
             self.set_by_hand.insert(index, time);
         }
+    }
+
+    /// It gets back the words that were confirmed, if judging again has given it others.
+    fn confirm(&mut self, index: usize, wording: Id, by: &'a Author) {
+        let memory = &mut self.ledger.memories[index];
+        if self.ledger.wordings[index] != wording && self.ledger.indices.get(&wording) == Some(&index) {
+            (memory.text, self.ledger.wordings[index]) = (self.claims[&wording].text.clone(), wording);
+        }
+        memory.confirmed |= *by == Author::User;
+        if memory.author == Author::Assistant {
+            memory.author = by.clone();
+        }
+        self.confirmed_by.insert((index, by));
     }
 
     /// Archives what has aged or expired, or whose project has ended. All of that is undone by playing again.

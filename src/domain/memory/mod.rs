@@ -10,6 +10,7 @@ mod ledger;
 mod order;
 mod record;
 mod reflection;
+mod reviewed;
 pub mod timeline;
 pub mod told;
 
@@ -44,6 +45,9 @@ pub struct Memory {
     pub state: State,
     pub scores: Scores,
     pub confidence: f32,
+    /// Whether the user has said that it is right, after which no guess changes it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confirmed: bool,
     pub tags: Vec<String>,
     pub role: Option<String>,
     pub author: Author,
@@ -93,6 +97,8 @@ named_enum! {
         Superseded = "superseded",
         Done = "done",
         Archived = "archived",
+        /// It should never have been kept, and counts as never said.
+        Dropped = "dropped",
     }
 }
 
@@ -100,6 +106,11 @@ impl State {
     /// Whether later statements can still repeat, replace or close it.
     pub fn is_open(self) -> bool {
         matches!(self, Self::Active | Self::Candidate)
+    }
+
+    /// Whether it is left out of the Markdown files.
+    pub fn is_put_away(self) -> bool {
+        matches!(self, Self::Archived | Self::Dropped)
     }
 }
 
@@ -120,7 +131,7 @@ impl Scores {
 }
 
 /// Written as `user`, `assistant`, or a teammate's name after `@`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Author {
     #[default]

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::HashSet;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -137,6 +138,11 @@ impl Claim {
         self.own_words().contains(other.own_words()) || other.own_words().contains(self.own_words())
     }
 
+    /// Where its words stand in the text of its turn.
+    pub fn place_in(&self, turn: &str) -> Option<Range<usize>> {
+        turn.find(self.own_words()).map(|start| start..start + self.own_words().len())
+    }
+
     pub fn id_of(turn: Id, quote: &str) -> Id {
         Id::of([&turn.0.to_le_bytes(), quote.as_bytes()])
     }
@@ -190,8 +196,8 @@ named_enum! {
         Replaces = "replaces",
         Retracts = "retracts",
         Completes = "completes",
-/// It may change the earlier, but that is not sure enough to close it. They are told together.
-Amends = "amends",
+        /// It may change the earlier, but that is not sure enough to close it. They are told together.
+        Amends = "amends",
     }
 }
 
@@ -243,6 +249,14 @@ impl Change {
         }
     }
 
+    /// The claims that it drops or confirms.
+    pub fn reviewed_claims(&self) -> Vec<Id> {
+        let Self::Edit { memory, patch } = self else { return Vec::new() };
+        let dropped = patch.answers.iter().filter(|_| patch.state == Some(State::Dropped));
+        let is_review = patch.state == Some(State::Dropped) || patch.confirms.is_some();
+        dropped.chain(&patch.confirms).chain(is_review.then_some(memory)).copied().collect()
+    }
+
     pub fn project(&self) -> Option<&Project> {
         match self {
             Self::Edit { .. } => None,
@@ -263,7 +277,10 @@ pub struct Patch {
     /// An empty name takes the role away.
     pub role: Option<String>,
     pub state: Option<State>,
-    /// The claims and actions of other people that it answers, which closes their conflict.
+    /// The claim whose words it vouches for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirms: Option<Id>,
+    /// What it settles: the claims and actions of a conflict, a question of a review, or each claim that it drops.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<Id>,
 }

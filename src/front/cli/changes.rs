@@ -72,7 +72,7 @@ pub struct EditArgs {
     /// Its role; "" for none
     #[arg(long)]
     role: Option<String>,
-    /// active, candidate, superseded, done or archived
+    /// active, candidate, superseded, done, archived or dropped
     #[arg(long)]
     state: Option<State>,
     /// Print the memory as JSON

@@ -93,9 +93,13 @@ fn changed_fields(patch: &Patch) -> String {
         patch.wording.map(|_| if patch.reach.is_some() { "restated" } else { "text" }.to_owned()),
         patch.kind.map(|kind| format!("kind to {kind}")),
         patch.tags.as_ref().map(|_| "tags".to_owned()),
-        patch.reach.as_ref().map(|_| "project".to_owned()),
+        patch
+            .reach
+            .as_ref()
+            .filter(|_| patch.wording.is_some() || patch.confirms.is_none())
+            .map(|_| "project".to_owned()),
         patch.role.as_ref().map(|_| "role".to_owned()),
-        patch.state.map(|state| format!("state to {state}")),
+        patch.confirms.map(|_| "confirmed".to_owned()).or(patch.state.map(|state| format!("state to {state}"))),
     ];
     fields.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -14,7 +14,7 @@ pub struct ListArgs {
     /// Memories in every state, not only the active ones
     #[arg(long)]
     all: bool,
-    /// Only this state: active, candidate, superseded, done or archived
+    /// Only this state: active, candidate, superseded, done, archived or dropped
     #[arg(long)]
     state: Option<State>,
     /// Only this kind: fact, preference, rule, decision, progress or todo

@@ -1,6 +1,7 @@
 //! Reads the next turns with the judge, and makes claims of what it finds.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use crate::domain::memory::{Author, Claim, Origin, Source};
 use crate::domain::privacy::BLANK;
 use crate::domain::turn::{Speaker, Turn};
 use crate::language::subject;
+use crate::language::text::shared_bytes;
 use crate::models::judge::{self, Exchange, Finding};
 use crate::redact::Redactor;
 use crate::store::{Reader, StoredTurn, TurnRow};
@@ -45,12 +47,24 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
                 });
             let mut claims: Vec<Claim> =
                 found.into_iter().filter_map(|finding| claim(finding, &turn, config, redactor)).collect();
+            leave_out_reviewed(&mut claims, &turn, store)?;
             corrections::put_in_order(&mut claims, &turn.text);
             judged.push((turn.key, claims));
         }
         conversation.push(turn);
     }
     Ok(judged)
+}
+
+/// A newer judge may cut the same words differently. What the user has said of them stands.
+fn leave_out_reviewed(claims: &mut Vec<Claim>, turn: &Turn, store: &Reader) -> Result<()> {
+    let mut reviewed = if claims.is_empty() { Vec::new() } else { store.reviewed_claims_of(turn.key)? };
+    reviewed.retain(|old| claims.iter().all(|new| new.id != old.id));
+    let places: Vec<_> = reviewed.iter().filter_map(|old| old.place_in(&turn.text)).collect();
+    let is_reviewed =
+        |new: Range<usize>| places.iter().any(|old| 2 * shared_bytes(old, &new) > old.len().min(new.len()));
+    claims.retain(|new| places.is_empty() || !new.place_in(&turn.text).is_some_and(is_reviewed));
+    Ok(())
 }
 
 /// The turns of a conversation that the judge reads the one at `row` with.

@@ -110,8 +110,10 @@ impl Correction {
             reach.clone().is_some_and(|reach| reach.into_project() != memory.project) && author == memory.author;
         let text = text.or_else(|| moves.then(|| memory.text.clone()));
         let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
+        // A newer reconciler may no longer join its claims, so a drop names each.
+        let answers = if state == Some(State::Dropped) { snapshot.ledger.claims_of(memory.id) } else { Vec::new() };
         let patch =
-            Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state, answers: Vec::new() };
+            Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state, confirms: None, answers };
         let mut action =
             snapshot.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, clock::now());
         action.id = id;

@@ -73,7 +73,7 @@ impl EditContext<'_> {
         let base = self.base.iter().flat_map(HashMap::keys).filter(|_| self.parsed.whole);
         for memory in base.filter(|id| !present.contains(id)).filter_map(|&id| self.snapshot.ledger.memory(id)) {
             // One that is in another file by now was moved, not deleted.
-            if self.place.holds(memory) && memory.state != State::Archived {
+            if self.place.holds(memory) && !memory.state.is_put_away() {
                 edits.records.extend(
                     self.correct(memory, Correction { state: Some(State::Archived), ..Correction::default() })?,
                 );

@@ -26,7 +26,7 @@ use crate::app::snapshot::Snapshot;
 use crate::base::files::{DRAFT_PREFIX, create_private_folder};
 use crate::base::health::Task;
 use crate::base::id::Id;
-use crate::domain::memory::{Memory, State};
+use crate::domain::memory::Memory;
 use crate::domain::project::Project;
 use crate::pipeline::distil;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -243,7 +243,7 @@ fn write_all(
     failures: &mut HashMap<FileScope, anyhow::Error>,
 ) {
     let mut shown: HashMap<FileScope, Vec<&Memory>> = HashMap::new();
-    for memory in snapshot.ledger.memories().iter().filter(|memory| memory.state != State::Archived) {
+    for memory in snapshot.ledger.memories().iter().filter(|memory| !memory.state.is_put_away()) {
         shown.entry(FileScope::of(memory)).or_default().push(memory);
     }
     let is_known = |place: &FileScope| place.project.as_ref().is_some_and(|project| known.contains(project));

@@ -207,8 +207,7 @@ impl<'a> Builder<'a> {
     /// The claims that share words with a quote.
     fn overlapping(&self, quote: &Quote) -> Vec<&Claim> {
         let overlaps = |claim: &&Claim| {
-            let start = quote.exchange.turn.text.find(claim.own_words());
-            start.is_some_and(|at| text::shared_bytes(&(at..at + claim.own_words().len()), &quote.range) > 0)
+            claim.place_in(&quote.exchange.turn.text).is_some_and(|place| text::shared_bytes(&place, &quote.range) > 0)
         };
         self.judged[&quote.exchange.turn.key].iter().filter(overlaps).collect()
     }

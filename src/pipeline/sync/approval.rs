@@ -141,7 +141,7 @@ pub fn news(ledger: &Ledger) -> HashSet<Id> {
         State::Active => true,
         // A candidate that has been replaced or closed since was never sure either.
         State::Superseded | State::Done => memory.confidence >= Claim::SURE,
-        State::Candidate | State::Archived => false,
+        State::Candidate | State::Archived | State::Dropped => false,
     };
     ledger
         .memories()

@@ -153,7 +153,7 @@ impl Incoming<'_> {
         let is_team = self.places.team.is_some();
         let project = |place| self.places.project(place, None).ok().filter(|_| !is_team);
         let change = match &shared.change {
-            SharedChange::Edit { memory, wording, kind, tags, place, role, state, answers } => {
+            SharedChange::Edit { memory, wording, kind, tags, place, role, state, confirms, answers } => {
                 wording.iter().chain([memory]).all(|claim| reachable.contains(claim)).then_some(())?;
                 let patch = Patch {
                     wording: *wording,
@@ -165,6 +165,7 @@ impl Incoming<'_> {
                         .map(|project| project.map_or(Reach::Everywhere, Reach::Project)),
                     role: role.as_ref().map(|role| text::excerpt(role, 60)),
                     state: *state,
+                    confirms: *confirms,
                     answers: answers.clone(),
                 };
                 Change::Edit { memory: *memory, patch }

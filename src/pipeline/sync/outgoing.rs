@@ -251,6 +251,7 @@ impl Outgoing<'_> {
                     place: reach.map(|_| self.places.place(memory.project.as_ref())),
                     role: patch.role.as_ref().map(|_| memory.role.clone().unwrap_or_default()),
                     state: patch.state,
+                    confirms: patch.confirms,
                     answers: patch.answers.clone(),
                 }
             }

@@ -17,7 +17,7 @@ use crate::pipeline::distil::direct::Correction;
 /// The ids of the claims and actions that restores have dropped, as JSON.
 const DROPPED: &str = "dropped_by_restore";
 
-/// Notes what a restore has dropped of the records that were there `before`.
+/// Notes what a restore, or the undoing of an answer in a review, has dropped of the records that were there `before`.
 pub fn note_restore(app: &App, before: &Snapshot) -> Result<()> {
     let own = |snapshot: &Snapshot| -> HashSet<Id> {
         let written = snapshot.records.claims().filter(|claim| matches!(claim.origin, Origin::Direct | Origin::Edit));

@@ -84,6 +84,8 @@ pub enum SharedChange {
         place: Option<SharedPlace>,
         role: Option<String>,
         state: Option<State>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        confirms: Option<Id>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         answers: Vec<Id>,
     },

@@ -1,0 +1,124 @@
+//! Whether a file says what a memory does, or the opposite.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::{InstructionFile, Instructions};
+use crate::base::id::{Id, IdMap};
+use crate::base::pattern::Pattern;
+use crate::domain::memory::{Memory, Relation};
+use crate::language::{subject, text};
+use crate::pipeline::distil::reconcile::{ParsedClaim, relate};
+use crate::redact::Redacted;
+
+/// How many of a file's sentences a memory is weighed against: those that share the most words with it.
+const MAX_RIVALS: usize = 6;
+
+/// A file has many lines, and each is a chance to be wrong, so this is more than it takes to close a memory.
+const SURELY_CONTRADICTS: f32 = 0.8;
+
+static WORD: Pattern = Pattern::new(&[r"\p{Han}", r"[^\s\p{Han}，。、；：！？（）「」“”]+"]);
+static ADDS_NOTHING: Pattern = Pattern::new(&[r"(?:^| )(?:please|pls|always|the)\b", "^(?:请|一律|始终)"]);
+static PROHIBITION: Pattern = Pattern::new(&[r"\b(?:do not|don['’]?t|never)\b"]);
+
+/// One line of an instruction file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileLine {
+    pub file: PathBuf,
+    pub number: usize,
+    pub text: String,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Comparison {
+    /// The place of the first instruction that has each wording.
+    wordings: IdMap<usize>,
+    sentences: OnceLock<Vec<FileSentence>>,
+    /// By a hash of a memory's text, the place of the instruction that it contradicts.
+    contradicted: Mutex<IdMap<Option<usize>>>,
+}
+
+#[derive(Debug)]
+struct FileSentence {
+    instruction: usize,
+    text: String,
+    keys: HashSet<String>,
+}
+
+/// The same for texts that differ only in case, punctuation, markup, or a word such as "please". Anything less sure
+/// could keep a conversation from hearing a memory.
+pub fn wording_of(text: &str) -> Id {
+    let folded = text::fold(text).replace(['`', '\\'], "");
+    let plain = PROHIBITION.replace_all(&folded, "not");
+    let plain = ADDS_NOTHING.replace_all(&plain, "");
+    let words = WORD.find_iter(&plain).flat_map(|word| word.as_str().split([',', ';', '(', ')']));
+    let words = words.map(|word| word.trim_end_matches(['.', '!']).trim_matches([':', '"', '\'', '*']));
+    Id::of(words.filter(|word| !word.is_empty()))
+}
+
+impl Comparison {
+    pub fn with(contents: &Instructions) -> Self {
+        let mut wordings = IdMap::default();
+        for (place, instruction) in contents.all.iter().enumerate().rev() {
+            let alone = instruction.alone.iter().flat_map(|alone| sentences(alone).chain([&**alone]));
+            wordings.extend(alone.chain([&*instruction.text]).map(|words| (wording_of(words), place)));
+        }
+        Self { wordings, ..Self::default() }
+    }
+}
+
+impl InstructionFile {
+    /// The line that has this [wording](wording_of).
+    pub fn line_saying(&self, wording: Id) -> Option<FileLine> {
+        self.comparison.wordings.get(&wording).map(|&place| self.line(place))
+    }
+
+    /// The line that can't be followed along with a memory.
+    pub fn line_against(&self, memory: &Memory) -> Option<FileLine> {
+        let mut known = self.comparison.contradicted.lock();
+        known.entry(Id::of([&*memory.text])).or_insert_with(|| self.contradicted_by(memory)).map(|it| self.line(it))
+    }
+
+    fn contradicted_by(&self, memory: &Memory) -> Option<usize> {
+        let all = self.comparison.sentences.get_or_init(|| {
+            let texts = self.contents.all.iter().map(|it| it.alone.as_ref().unwrap_or(&it.text)).enumerate();
+            let texts = texts.flat_map(|(place, text)| sentences(text).map(move |sentence| (place, sentence)));
+            texts.map(|(instruction, text)| FileSentence { instruction, text: text.into(), keys: keys(text) }).collect()
+        });
+        let own = keys(&memory.text);
+        let shared = all.iter().map(|sentence| (Reverse(sentence.keys.intersection(&own).count()), sentence));
+        let mut rivals: Vec<_> = shared.filter(|&(Reverse(shared), _)| shared > 0).collect();
+        rivals.sort_by_key(|&(shared, _)| shared);
+
+        let later = ParsedClaim::of_memory(memory);
+        let weighed = rivals.into_iter().take(MAX_RIVALS).filter_map(|(_, sentence)| {
+            let text = Redacted::stored(sentence.text.clone());
+            let line = Memory { id: Id::default(), text, last_seen: Timestamp::UNIX_EPOCH, ..memory.clone() };
+            Some((relate(&ParsedClaim::of_memory(&line), &later)?, sentence.instruction))
+        });
+        let (link, place) = weighed.max_by(|(a, _), (b, _)| a.strength.total_cmp(&b.strength))?;
+        let contradicts = matches!(link.relation, Relation::Replaces | Relation::Retracts);
+        (contradicts && link.strength >= SURELY_CONTRADICTS).then_some(place)
+    }
+
+    fn line(&self, place: usize) -> FileLine {
+        let instruction = &self.contents.all[place];
+        FileLine { file: self.path.clone(), number: instruction.line, text: instruction.text.clone() }
+    }
+}
+
+fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    text::sentences(text).into_iter().map(|range| &text[range])
+}
+
+fn keys(text: &str) -> HashSet<String> {
+    let words = subject::words(text);
+    let subjects = subject::subjects(&words).into_iter().map(|subject| subject.name.to_owned());
+    words.iter().filter(|word| word.is_content()).map(|word| word.key()).chain(subjects).collect()
+}

@@ -1,0 +1,72 @@
+//! Instruction files, such as `CLAUDE.md` and `AGENTS.md`: what they say, which of them a client loads, and adding a
+//! line to one. Only [`append`] writes to them, and only a user's answer calls it.
+
+pub mod append;
+mod compare;
+mod loaders;
+mod parse;
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+
+use self::compare::Comparison;
+pub use self::compare::{FileLine, wording_of};
+pub use self::loaders::LoadedInstructions;
+pub use self::parse::Instructions;
+use crate::base::files;
+use crate::base::id::Id;
+use crate::language::text;
+
+/// Far more than any client loads.
+const MAX_BYTES: u64 = 256 << 10;
+
+/// Past this many, the cache starts afresh.
+const MAX_CACHED: usize = 512;
+
+#[derive(Debug)]
+pub struct InstructionFile {
+    /// With its links resolved.
+    pub path: PathBuf,
+    pub contents: Instructions,
+    stamp: Id,
+    comparison: Comparison,
+}
+
+/// Reads each file again only once it has changed.
+#[derive(Debug, Default)]
+pub struct InstructionFiles(Mutex<HashMap<PathBuf, Arc<InstructionFile>>>);
+
+impl InstructionFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let metadata = fs::metadata(path)?;
+            ensure!(metadata.is_file(), "it is no regular file");
+            ensure!(metadata.len() <= MAX_BYTES, "an instruction file has at most {} KiB", MAX_BYTES >> 10);
+            let contents = Instructions::parse(&text::read_file(path).context("it is not in UTF-8 or UTF-16")?);
+            let (stamp, comparison) = (files::stamp(&metadata), Comparison::with(&contents));
+            Ok(Self { path: path.canonicalize()?, contents, stamp, comparison })
+        };
+        read().with_context(|| format!("can't read {}", path.display()))
+    }
+}
+
+impl InstructionFiles {
+    /// `None` if it is missing or can't be read, so that nothing is left out on its account.
+    fn get(&self, path: &Path) -> Option<Arc<InstructionFile>> {
+        let stamp = files::stamp_at(path)?;
+        if let Some(known) = self.0.lock().get(path).filter(|known| known.stamp == stamp) {
+            return Some(known.clone());
+        }
+        let (file, mut cache) = (Arc::new(InstructionFile::read(path).ok()?), self.0.lock());
+        if cache.len() == MAX_CACHED {
+            cache.clear();
+        }
+        cache.insert(path.to_owned(), file.clone());
+        Some(file)
+    }
+}

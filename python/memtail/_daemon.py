@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sysconfig
 import time
 from pathlib import Path
 from typing import Any
@@ -89,8 +90,9 @@ class Daemon:
         return connection
 
     def _command(self, *arguments: str) -> str:
-        # Scheduled jobs get a short PATH, without the folder that `cargo install` uses.
-        program = shutil.which("memtail") or shutil.which("memtail", path=Path.home() / ".cargo/bin")
+        # Scheduled jobs get a short PATH, without the folders that pip, uv and cargo install into.
+        folders = [*os.get_exec_path(), sysconfig.get_path("scripts"), "~/.local/bin", "~/.cargo/bin"]
+        program = shutil.which("memtail", path=os.pathsep.join(map(os.path.expanduser, folders)))
         if program is None:
             raise DaemonUnavailableError(
                 f"no daemon answers at {self._socket}, and the `memtail` command is not on PATH; "

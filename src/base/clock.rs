@@ -1,5 +1,9 @@
-//! The time of day. It can be wrong, and it can jump either way.
+//! The time of day, which can be wrong and can jump either way; and waiting, which doesn't depend on it.
 
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
 use jiff::Timestamp;
 
 #[cfg(not(debug_assertions))]
@@ -18,4 +22,15 @@ pub fn now() -> Timestamp {
         std::env::var("MEMTAIL_TEST_CLOCK").map_or(SignedDuration::ZERO, |error| error.parse().expect("a duration"))
     });
     Timestamp::now() + *ERROR
+}
+
+/// Tries again and again until an attempt gives something, or the time is up.
+pub fn wait_for<T>(longest: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+    let deadline = Instant::now() + longest;
+    loop {
+        match attempt()? {
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(10)),
+            outcome => return Ok(outcome),
+        }
+    }
 }

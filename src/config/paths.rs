@@ -48,6 +48,11 @@ impl Paths {
         Ok(Self { data: resolve(&data)?, models: path::absolute(models)?, settings, user })
     }
 
+    /// Of a daemon that systemd doesn't run.
+    pub fn log(&self) -> PathBuf {
+        self.data.join("daemon.log")
+    }
+
     /// Follows from the data folder alone, since clients start us with few of the user's variables.
     pub fn socket(&self) -> PathBuf {
         let beside_the_data = self.data.join("memtail.sock");

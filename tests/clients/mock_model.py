@@ -1,6 +1,7 @@
 """A model on loopback that speaks the clients' APIs, and records what it is sent."""
 
 import json
+import re
 import threading
 import uuid
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ class MockModel(ThreadingHTTPServer):
             (ToolCall(it, call.arguments) for it in offered if "memtail" in it and it.endswith(call.name)), None
         )
         # Claude Code and Qwen Code only name a server's tools in the prompt, and Qwen has a tool that calls them.
-        if (deferred := f"mcp__memtail__{call.name}") in json.dumps(request) and not made:
+        if not made and (named := re.search(rf"mcp__\w*memtail__{call.name}\b", json.dumps(request))):
+            deferred = named[0]
             made = ToolCall(deferred, call.arguments)
             if "tool_call" in offered:
                 made = ToolCall("tool_call", {"name": deferred, "arguments": call.arguments})

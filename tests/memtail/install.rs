@@ -32,11 +32,11 @@ fn tree(sandbox: &Sandbox) -> BTreeMap<PathBuf, (u32, String)> {
     described.collect()
 }
 
-fn read(sandbox: &Sandbox, path: &str) -> String {
+pub fn read(sandbox: &Sandbox, path: &str) -> String {
     fs::read_to_string(sandbox.home.join(path)).unwrap()
 }
 
-fn read_json(sandbox: &Sandbox, path: &str) -> Value {
+pub fn read_json(sandbox: &Sandbox, path: &str) -> Value {
     serde_json::from_str(&read(sandbox, path)).unwrap()
 }
 

@@ -29,6 +29,7 @@ mod markdown;
 mod mcp;
 mod model;
 mod pairs;
+mod plugin;
 mod private;
 mod projects;
 mod reconciling;

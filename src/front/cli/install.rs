@@ -12,7 +12,7 @@ use crate::domain::project::Project;
 use crate::front::install::{ASSISTANTS, Aim, Assistant, InstallPlan, Installer};
 use crate::pipeline::formats;
 use crate::service::daemon::client::Client;
-use crate::service::daemon::{control, systemd};
+use crate::service::daemon::{control, manager};
 use crate::service::{GetStatus, ListHistories, SetBoundary};
 
 #[derive(Args)]
@@ -48,13 +48,16 @@ impl InstallArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let (paths, &AssistantChoice { dry_run, yes, .. }) = (client.paths(), &self.choice);
         let installer = Installer::new(paths, Aim::Install)?;
-        let (service, has_systemd) = (installer.plan_service()?, systemd::is_available());
-        let (is_running, how) = (control::is_running(paths)?, if has_systemd { "systemd" } else { "no systemd here" });
+        installer.ensure_lasting()?;
+        let (service, manager) = (installer.plan_service()?, manager::available());
+        let (is_running, how) =
+            (control::is_running(paths)?, manager.map_or("no service manager here", |it| it.name()));
         let is_outdated =
             is_running && client.call(GetStatus {}).map_or(true, |it| it.version != env!("CARGO_PKG_VERSION"));
         say!("{} ({how}), with its data in {}", style("Daemon").bold(), shown(&paths.data, &paths.user))?;
         show(&service, &paths.user)?;
-        let starts = !is_running || is_outdated || !service.drafts.is_empty();
+        let is_disabled = manager::in_charge(paths).is_some_and(|manager| !manager.is_enabled());
+        let starts = !is_running || is_outdated || is_disabled || !service.drafts.is_empty();
         say!(
             "  {}",
             if !starts {
@@ -126,7 +129,7 @@ impl InstallArgs {
                        conversations there into notes. That spares you far more repeats than memtail does alone.";
         let advice = changing.iter().filter_map(|assistant| assistant.advice);
         let advice = advice.chain((!changing.is_empty() && !histories.is_empty()).then_some(reflect));
-        let mut advice = advice.chain((!has_systemd).then_some(reboot)).chain(had_read.then_some(earlier));
+        let mut advice = advice.chain(manager.is_none().then_some(reboot)).chain(had_read.then_some(earlier));
         advice.try_for_each(|advice| say!("- {advice}"))?;
         all_done(refused + failed)
     }
@@ -142,7 +145,9 @@ pub fn uninstall(choice: AssistantChoice, client: &Client) -> Result<()> {
         say!("{}\n  stop it", style("Daemon").bold())?;
         show(&service, &paths.user)?;
     }
-    let assistants = choice.assistants(|assistant| !installer.plan(assistant).is_ok_and(|plan| plan.drafts.is_empty()));
+    let assistants = choice.assistants(|assistant| {
+        installer.is_served_by_plugin(assistant) || !installer.plan(assistant).is_ok_and(|plan| plan.drafts.is_empty())
+    });
     let Shown { changing, refused } = show_all(&installer, &assistants, &paths.user, "remove")?;
     if changing.is_empty() && !stops {
         say!("Nothing to remove.")?;
@@ -170,11 +175,23 @@ fn show_all(installer: &Installer, assistants: &[&'static Assistant], home: &Pat
     let mut shown = Shown { changing: Vec::new(), refused: 0 };
     for &assistant in assistants {
         say!("{}", style(assistant.title).bold())?;
+        let has_plugin = installer.is_served_by_plugin(assistant);
+        if has_plugin && verb == "add" {
+            say!("  memtail's plugin brings the hooks, the server and the commands, so its settings need none")?;
+        } else if has_plugin {
+            say!(
+                "  memtail's plugin stays, and starts the daemon again; `claude plugin uninstall memtail` removes it"
+            )?;
+        }
         match installer.plan(assistant) {
             Ok(plan) if plan.drafts.is_empty() => show(&plan, home).and_then(|()| say!("  nothing to {verb}"))?,
             Ok(plan) => {
                 show(&plan, home)?;
-                assistant.caution.filter(|_| verb == "add").into_iter().try_for_each(|caution| say!("  {caution}"))?;
+                assistant
+                    .caution
+                    .filter(|_| verb == "add" && !has_plugin)
+                    .into_iter()
+                    .try_for_each(|caution| say!("  {caution}"))?;
                 shown.changing.push(assistant);
             }
             Err(error) => {

@@ -129,6 +129,9 @@ enum Command {
         /// The assistant that calls it, where its events don't tell
         #[arg(long, value_name = "NAME")]
         client: Option<String>,
+        /// As the Claude Code plugin: start the daemon, and keep quiet where the settings have the hook too
+        #[arg(long)]
+        plugin: bool,
     },
     /// Serve memory tools to an assistant, over standard input and output
     Mcp {

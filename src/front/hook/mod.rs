@@ -7,7 +7,7 @@ mod event;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -20,7 +20,8 @@ use serde_json::json;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGXFSZ};
 
 use self::event::{HookEvent, HookOccasion};
-use super::{install, scope_in};
+use super::install::{self, Aim, Installer};
+use super::scope_in;
 use crate::base::clock;
 use crate::base::error::panicked;
 use crate::config::Paths;
@@ -32,10 +33,14 @@ use crate::service::{AnswerPrompt, Brief, ExplainFailure, Locate, Location, Remi
 
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
 
+const STARTED: &str = "memtail has started, and reads the chats on this machine. `memtail status` shows which.";
+
 #[derive(Debug, PartialEq)]
 pub struct Hook {
     data: Option<PathBuf>,
     client: Option<String>,
+    /// It is run by the Claude Code plugin.
+    is_plugin: bool,
     deadline: Duration,
 }
 
@@ -43,7 +48,8 @@ impl Hook {
     /// `None` if the arguments ask for another command, or for help. A flag that is wrong or unknown is passed
     /// over, where the usual parser would exit with the very code that blocks a prompt.
     pub fn from_arguments(arguments: impl IntoIterator<Item = OsString>) -> Option<Self> {
-        let (mut hook, mut is_hook) = (Self { data: None, client: None, deadline: DEFAULT_DEADLINE }, false);
+        let (mut hook, mut is_hook) =
+            (Self { data: None, client: None, is_plugin: false, deadline: DEFAULT_DEADLINE }, false);
         let mut arguments = arguments.into_iter();
         while let Some(argument) = arguments.next() {
             let word = argument.to_string_lossy();
@@ -53,6 +59,7 @@ impl Hook {
                 "-h" | "--help" => return None,
                 "--home" => hook.data = value().map(PathBuf::from),
                 "--client" => hook.client = value().and_then(|name| name.into_string().ok()),
+                "--plugin" => hook.is_plugin = true,
                 "--deadline" => {
                     let milliseconds = value().and_then(|value| value.to_str()?.parse::<u32>().ok());
                     hook.deadline = milliseconds.map_or(DEFAULT_DEADLINE, |it| Duration::from_millis(it.into()));
@@ -71,9 +78,9 @@ impl Hook {
         for signal in [SIGBUS, SIGABRT, SIGXFSZ] {
             _ = signal_hook::flag::register_conditional_shutdown(signal, 0, Arc::new(AtomicBool::new(true)));
         }
-        let (Self { data, client, deadline }, (sender, answer)) = (self, mpsc::channel());
+        let (deadline, (sender, answer)) = (self.deadline, mpsc::channel());
         let wanted_by = clock::now() + deadline;
-        _ = thread::Builder::new().spawn(move || sender.send(respond(data.as_deref(), client.as_deref(), wanted_by)));
+        _ = thread::Builder::new().spawn(move || sender.send(respond(&self, wanted_by)));
         let answer = answer.recv_timeout(deadline).unwrap_or_else(|error| match error {
             RecvTimeoutError::Timeout => Err(anyhow!("no answer in {} ms", deadline.as_millis())),
             RecvTimeoutError::Disconnected => Err(panicked()),
@@ -86,17 +93,24 @@ impl Hook {
     }
 }
 
-fn respond(data: Option<&Path>, client: Option<&str>, wanted_by: Timestamp) -> Result<Option<String>> {
+fn respond(hook: &Hook, wanted_by: Timestamp) -> Result<Option<String>> {
     let input = event::read()?;
     let (fields, _) = Json::object(&input).context("the event on standard input is not a JSON object")?;
-    let event = HookEvent::new(fields, client);
+    let event = HookEvent::new(fields, hook.client.as_deref());
     let occasion = event.occasion();
-    match occasion {
-        HookOccasion::Startup => return notice(Paths::find(data)?, &event),
-        HookOccasion::Other => return Ok(None),
-        _ => {}
+    if matches!(occasion, HookOccasion::Other) {
+        return Ok(None);
     }
-    let paths = Paths::find(data)?;
+    let paths = Paths::find(hook.data.as_deref())?;
+    if hook.is_plugin && Installer::new(&paths, Aim::Install)?.has_claude_hook(event.name()) {
+        return Ok(None);
+    }
+    // Someone who has only the plugin has no service.
+    let has_started = hook.is_plugin && event.name() == "SessionStart" && control::start(&paths)?;
+    if matches!(occasion, HookOccasion::Startup) {
+        let line = if has_started { Some(STARTED.to_owned()) } else { notice(paths, &event, hook.is_plugin)? };
+        return Ok(line.map(|line| json!({"systemMessage": line}).to_string()));
+    }
     let session = event.session(&paths.user);
     let (client, project) = locate(paths, &event)?;
     let (scope, folder) = (scope_in(project), fs::canonicalize(event.folder()).ok());
@@ -125,8 +139,8 @@ fn locate(paths: Paths, event: &HookEvent) -> Result<(Client, Project)> {
 }
 
 /// A line for the user, not the model, as a conversation starts.
-fn notice(paths: Paths, event: &HookEvent) -> Result<Option<String>> {
-    let line = if !install::is_installed(&paths) {
+fn notice(paths: Paths, event: &HookEvent, is_plugin: bool) -> Result<Option<String>> {
+    Ok(if !is_plugin && !install::is_installed(&paths) {
         None
     } else if !control::is_running(&paths)? {
         // Without a service manager a reboot ends the daemon, and memories would silently go stale.
@@ -134,11 +148,8 @@ fn notice(paths: Paths, event: &HookEvent) -> Result<Option<String>> {
     } else {
         let (client, project) = locate(paths, event)?;
         let waiting = client.call(RemindToReflect { project })?;
-        waiting.map(|turns| {
-            format!(
-                "memtail: type /reflect ($reflect in Codex) to turn {turns} of your earlier messages here into notes."
-            )
-        })
-    };
-    Ok(line.map(|line| json!({"systemMessage": line}).to_string()))
+        let command = if is_plugin { "/memtail:reflect" } else { "/reflect ($reflect in Codex)" };
+        waiting
+            .map(|turns| format!("memtail: type {command} to turn {turns} of your earlier messages here into notes."))
+    })
 }

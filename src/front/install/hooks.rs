@@ -1,23 +1,18 @@
 //! Puts `memtail hook` into an assistant's settings, in each of the forms that assistants have, and takes it out.
 
-use std::path::Path;
-
 use anyhow::Result;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::assistant::Hooks;
+use super::assistant::{HookForm, Hooks};
 use super::{Aim, Assistant, Draft, InstallPlan, Installer, SIGNATURE, json, toml};
 
-/// In seconds.
-const TIMEOUT: u32 = 5;
-
 impl Installer<'_> {
-    pub(super) fn plan_hooks(&self, plan: &mut InstallPlan, assistant: &Assistant, folder: &Path) -> Result<()> {
-        let (path, client) = (folder.join(assistant.hooks.file()), Some(assistant.name));
-        match assistant.hooks {
-            Hooks::Grouped { events, timeout, .. } => plan.edit(&path, "hooks", |draft| {
-                // CodeBuddy's events are answered as Claude Code's, but its prompts are read in its own way.
-                let command = self.launch.hook_command(client.filter(|name| *name == "codebuddy"));
+    pub(super) fn plan_hooks(&self, plan: &mut InstallPlan, assistant: &Assistant) -> Result<()> {
+        let Hooks { form, events, timeout, names_client, .. } = assistant.hooks;
+        let (path, client) = (assistant.hooks_file(&self.paths.user), names_client.then_some(assistant.name));
+        let command = self.launch.hook_command(client);
+        match form {
+            HookForm::Grouped => plan.edit(&path, "hooks", |draft| {
                 let hooks = json!([{"type": "command", "command": command, "timeout": timeout}]);
                 events.iter().try_for_each(|event| match event.split_once('/') {
                     Some((event, tool)) => {
@@ -26,22 +21,20 @@ impl Installer<'_> {
                     None => self.edit_event(draft, event, &command, &json!({"hooks": hooks})),
                 })
             }),
-            Hooks::Listed { events, .. } => plan.edit(&path, "hooks", |draft| self.edit_lists(draft, events)),
-            Hooks::Tables { events, .. } => plan.edit(&path, "hooks", |draft| {
-                let command = self.launch.hook_command(client);
+            HookForm::Listed => plan.edit(&path, "hooks", |draft| self.edit_lists(draft, assistant.hooks, &command)),
+            HookForm::Tables => plan.edit(&path, "hooks", |draft| {
                 let wanted = events.iter().filter(|_| self.aim == Aim::Install);
-                let wanted = wanted.map(|event| json!({"event": event, "command": command, "timeout": TIMEOUT}));
+                let wanted = wanted.map(|event| json!({"event": event, "command": command, "timeout": timeout}));
                 toml::set_listed(draft, "hooks", |hook| self.is_our_hook(hook), &wanted.collect::<Vec<_>>())
             }),
-            Hooks::Own { events, .. } => {
-                let command = self.launch.hook_command(client);
+            HookForm::Own => {
                 // Copilot CLI reads `bash`, and VS Code `command`.
-                let hook = json!([{"type": "command", "bash": command, "command": command, "timeoutSec": TIMEOUT}]);
+                let hook = json!([{"type": "command", "bash": command, "command": command, "timeoutSec": timeout}]);
                 let hooks: Map<String, Value> = events.iter().map(|&event| (event.to_owned(), hook.clone())).collect();
                 let text = format!("{:#}\n", json!({"description": SIGNATURE, "version": 1, "hooks": hooks}));
                 self.own_file(plan, &path, "hooks", text).map(drop)
             }
-            Hooks::Plugin { source, .. } => {
+            HookForm::Script(source) => {
                 let launch = json!({
                     "program": self.launch.program,
                     "hook": self.launch.hook_arguments(client),
@@ -55,15 +48,14 @@ impl Installer<'_> {
     }
 
     /// Cursor wants a version beside the hooks, which goes with the last of them if we made the file.
-    fn edit_lists(&self, draft: &mut Draft, events: &[&str]) -> Result<()> {
+    fn edit_lists(&self, draft: &mut Draft, Hooks { events, timeout, .. }: Hooks, command: &str) -> Result<()> {
         const MADE_BY_US: &str = "version";
         if self.aim == Aim::Install && json::value(&draft.text)?["version"].is_null() {
             json::set(draft, &["version"], json!(1))?;
             draft.empties.insert(MADE_BY_US.to_owned(), String::new());
         }
-        let command = self.launch.hook_command(None);
-        let hook = json!({"command": command, "timeout": TIMEOUT});
-        events.iter().try_for_each(|event| self.edit_event(draft, event, &command, &hook))?;
+        let hook = json!({"command": command, "timeout": timeout});
+        events.iter().try_for_each(|event| self.edit_event(draft, event, command, &hook))?;
         if self.aim == Aim::Uninstall
             && json::value(&draft.text)?["hooks"].as_object().is_none_or(Map::is_empty)
             && draft.empties.remove(MADE_BY_US).is_some()

@@ -1,14 +1,15 @@
 //! How the service and the assistants are to run this program, so that they find what this shell finds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::assistant::on_path;
 use crate::config::{Paths, variable};
+use crate::service::daemon::manager::DATA_VARIABLE;
 
 /// Where memtail's own files are.
 const OWN_FOLDERS: &[&str] = &["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "MEMTAIL_MODEL_DIR"];
@@ -31,6 +32,7 @@ const NETWORK: &[&str] = &[
 
 pub type Variables = Vec<(String, String)>;
 
+#[derive(Clone)]
 pub struct Launch {
     pub program: String,
     /// The data folder, unless memtail would find it with no variable set.
@@ -53,6 +55,18 @@ impl Launch {
             program: written(linked.unwrap_or(running))?,
             data: (!is_usual).then(|| written(paths.data.clone())).transpose()?,
         })
+    }
+
+    /// `uvx` and `pipx run` keep a program in a cache, where hooks would lose it once that is cleaned.
+    pub fn ensure_lasting(&self, home: &Path) -> Result<()> {
+        let caches = [home.join(".cache"), home.join("Library/Caches")];
+        let mut caches = caches.into_iter().chain(["XDG_CACHE_HOME", "UV_CACHE_DIR"].into_iter().filter_map(variable));
+        ensure!(
+            !caches.any(|cache| Path::new(&self.program).starts_with(cache)),
+            "{} is in a cache, which may be emptied; install the program first, as with `uv tool install`",
+            self.program
+        );
+        Ok(())
     }
 
     pub fn arguments<'a>(&'a self, command: &'a str) -> Vec<&'a str> {
@@ -95,7 +109,7 @@ impl Launch {
     }
 
     pub fn service_variables(&self) -> Variables {
-        let data = self.data.clone().map(|data| ("MEMTAIL_HOME".to_owned(), data));
+        let data = self.data.clone().map(|data| (DATA_VARIABLE.to_owned(), data));
         let network = NETWORK.iter().filter_map(|&name| Some((name.to_owned(), variable(name)?.to_str()?.to_owned())));
         data.into_iter().chain(folders(OWN_FOLDERS)).chain(network).collect()
     }

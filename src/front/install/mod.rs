@@ -1,33 +1,33 @@
 //! Sets the assistants and the service up, and undoes that. Each gets a plan, which is shown and then carried out.
 
 mod assistant;
+mod catalog;
+mod claude_plugin;
 mod commands;
 mod draft;
 mod hooks;
 mod json;
 mod launch;
+mod servers;
+mod service;
 mod switches;
 mod toml;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Map, Value, json};
+use anyhow::{Context, Result};
+use serde_json::Value;
 
-use self::assistant::Servers;
-pub use self::assistant::{ASSISTANTS, Assistant, on_path};
+pub use self::assistant::{Assistant, on_path};
+pub use self::catalog::ASSISTANTS;
 use self::commands::COMMANDS;
 pub use self::draft::Draft;
 use self::draft::Receipt;
 use self::launch::Launch;
 use crate::config::Paths;
-use crate::service::daemon::{control, systemd};
 
 /// Marks a file that is wholly ours.
 const SIGNATURE: &str = "Written by `memtail install`. Delete this line to keep changes of your own.";
-
-/// The MCP server's name.
-const SERVER: &str = "memtail";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Aim {
@@ -35,6 +35,7 @@ pub enum Aim {
     Uninstall,
 }
 
+#[derive(Clone)]
 pub struct Installer<'a> {
     paths: &'a Paths,
     launch: Launch,
@@ -57,8 +58,16 @@ impl<'a> Installer<'a> {
         Ok(Self { paths, launch: Launch::new(paths)?, aim, is_for_all: false })
     }
 
+    /// Fails if the program is where hooks and the service would soon lose it.
+    pub fn ensure_lasting(&self) -> Result<()> {
+        self.launch.ensure_lasting(&self.paths.user)
+    }
+
     /// Fails if any of the assistant's files can't be changed safely, so that it is set up wholly or not at all.
     pub fn plan(&self, assistant: &Assistant) -> Result<InstallPlan> {
+        if self.aim_for(assistant) != self.aim {
+            return Self { aim: self.aim_for(assistant), ..self.clone() }.plan(assistant);
+        }
         let (mut plan, host) = (InstallPlan::new(self.paths), assistant.host());
         let folder = (host.folder)(&self.paths.user);
         let keeps_shared = self.aim == Aim::Uninstall
@@ -68,11 +77,9 @@ impl<'a> Installer<'a> {
                 assistant.sharers().any(|other| self.has_server(other))
             };
         if !keeps_shared {
-            self.plan_hooks(&mut plan, host, &folder)?;
+            self.plan_hooks(&mut plan, host)?;
         }
-        if let Some(servers) = assistant.servers {
-            plan.edit(&(servers.file)(&self.paths.user), "MCP server", |draft| self.server(servers, draft))?;
-        }
+        self.plan_server(&mut plan, assistant)?;
         for command in COMMANDS.iter().filter(|_| !keeps_shared) {
             for (path, text) in command.files(host.commands) {
                 if !self.own_file(&mut plan, &folder.join(path), &format!("{} command", command.name), text)? {
@@ -85,97 +92,12 @@ impl<'a> Installer<'a> {
 
     /// Plans anew, since a running client may have written its settings while the user was reading.
     pub fn apply(&self, assistant: &Assistant) -> Result<()> {
-        self.plan(assistant)?.carry_out(self.aim, self.paths)
+        self.plan(assistant)?.carry_out(self.aim_for(assistant), self.paths)
     }
 
-    /// Without systemd there is no file to write.
-    pub fn plan_service(&self) -> Result<InstallPlan> {
-        let mut plan = InstallPlan::new(self.paths);
-        let is_concerned = match self.aim {
-            Aim::Install => systemd::is_available(),
-            Aim::Uninstall => systemd::has_unit(self.paths),
-        };
-        if is_concerned {
-            let unit = systemd::unit(&self.launch.program, &self.launch.service_variables());
-            self.own_file(
-                &mut plan,
-                &systemd::unit_path(self.paths),
-                "user service",
-                format!("# {SIGNATURE}\n{unit}"),
-            )?;
-        }
-        Ok(plan)
-    }
-
-    /// Leaves the daemon running, or stopped, as the aim is.
-    pub fn apply_service(&self) -> Result<()> {
-        let plan = self.plan_service()?;
-        let changes_unit = !plan.drafts.is_empty();
-        if changes_unit || self.aim == Aim::Uninstall {
-            control::stop(self.paths)?;
-        }
-        if changes_unit && systemd::is_available() {
-            // The unit may have served another data folder until now.
-            if plan.drafts[0].existed {
-                systemd::systemctl(&["disable", "--now", systemd::UNIT_NAME])?;
-            }
-            plan.carry_out(self.aim, self.paths)?;
-            systemd::systemctl(&["daemon-reload"])?;
-        } else {
-            plan.carry_out(self.aim, self.paths)?;
-        }
-        if self.aim == Aim::Install {
-            if systemd::manages(self.paths) {
-                systemd::systemctl(&["enable", systemd::UNIT_NAME])?;
-            }
-            control::start(self.paths)?;
-        }
-        Ok(())
-    }
-
-    fn has_server(&self, assistant: &Assistant) -> bool {
-        assistant.servers.is_some_and(|Servers { file, list, .. }| {
-            let read = Draft::open(&file(&self.paths.user), &Receipt::default()).and_then(|draft| settings(&draft));
-            read.is_ok_and(|it| {
-                it[list][SERVER]["command"].as_str().is_some_and(|program| self.launch.is_program(program))
-            })
-        })
-    }
-
-    fn server(&self, Servers { list, fields, .. }: Servers, draft: &mut Draft) -> Result<()> {
-        let is_toml = is_toml(&draft.path);
-        let known = settings(draft)?[list][SERVER].clone();
-        let is_ours = known["command"].as_str().is_some_and(|program| self.launch.is_program(program));
-        if self.aim == Aim::Uninstall {
-            return match is_ours {
-                true if is_toml => toml::remove(draft, list, SERVER),
-                true => json::remove(draft, &[list, SERVER]),
-                false => Ok(()),
-            };
-        }
-        ensure!(is_ours || known.is_null(), "it has an MCP server named {SERVER} that runs another program");
-
-        // What the user has added to our entry stays.
-        let mut entry = known.as_object().cloned().unwrap_or_default();
-        for (name, value) in serde_json::from_str::<Map<String, Value>>(fields)? {
-            entry.entry(name).or_insert(value);
-        }
-        entry.insert("command".into(), json!(self.launch.program));
-        entry.insert("args".into(), json!(self.launch.arguments("mcp")));
-        let mut variables: Map<String, Value> = known["env"].as_object().cloned().unwrap_or_default();
-        variables.extend(self.launch.server_variables().into_iter().map(|(name, value)| (name, json!(value))));
-        entry.extend((!variables.is_empty()).then(|| ("env".into(), variables.into())));
-        if is_toml {
-            let mut names = known["env_vars"].as_array().cloned().unwrap_or_default();
-            let wanted = self.launch.passed_on().into_iter().map(Value::from);
-            names.extend(wanted.filter(|name| !names.contains(name)).collect::<Vec<_>>());
-            entry.insert("env_vars".into(), names.into());
-        }
-        match Value::Object(entry) {
-            entry if entry == known => Ok(()),
-            entry if is_toml => toml::set(draft, list, SERVER, &entry),
-            entry => json::set(draft, &[list, SERVER], entry),
-        }
+    /// With its plugin an assistant needs nothing of ours, and what it has would be there twice.
+    fn aim_for(&self, assistant: &Assistant) -> Aim {
+        if self.is_served_by_plugin(assistant) { Aim::Uninstall } else { self.aim }
     }
 
     /// Writes or deletes a file that is wholly ours. False if one of the user's stands in its place.
@@ -228,6 +150,10 @@ pub fn is_installed(paths: &Paths) -> bool {
 
 fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "toml")
+}
+
+fn read_settings(file: &Path) -> Result<Value> {
+    settings(&Draft::open(file, &Receipt::default())?)
 }
 
 fn settings(draft: &Draft) -> Result<Value> {

@@ -3,21 +3,20 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::assistant::Hooks;
-use super::draft::{Draft, Receipt};
-use super::{Assistant, Installer, is_toml, settings};
+use super::assistant::HookForm;
+use super::{Assistant, Installer, is_toml, read_settings};
 
 impl Installer<'_> {
     /// What stands in the way, and how to change that.
     pub fn obstacle(&self, assistant: &Assistant) -> Result<Option<(String, String)>> {
-        let (Hooks::Grouped { file, .. }, Some(servers), None) = (assistant.hooks, assistant.servers, assistant.host)
+        let (home, file) = (&self.paths.user, assistant.hooks.file);
+        let (HookForm::Grouped, Some(servers_file), None) =
+            (assistant.hooks.form, assistant.servers_file(home), assistant.host)
         else {
             return Ok(None);
         };
-        let home = &self.paths.user;
-        let (hooks_file, servers_file) = ((assistant.folder)(home).join(file), (servers.file)(home));
-        let read = |path| settings(&Draft::open(path, &Receipt::default())?);
-        let (hooks, servers) = (read(&hooks_file)?, read(&servers_file)?);
+        let hooks_file = assistant.hooks_file(home);
+        let (hooks, servers) = (read_settings(&hooks_file)?, read_settings(&servers_file)?);
 
         let switches = [
             (&hooks, &hooks_file, "disableAllHooks", true),

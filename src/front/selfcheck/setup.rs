@@ -6,11 +6,11 @@ use anyhow::Result;
 use notify::{RecursiveMode, Watcher};
 use walkdir::WalkDir;
 
-use super::{CheckOutcome, CheckResult, INSTALL};
+use super::{CheckOutcome, CheckResult, INSTALL, RESTART};
 use crate::config::{Config, Paths};
 use crate::front::install::{ASSISTANTS, Aim, Assistant, Installer};
 use crate::pipeline::formats::client_folders;
-use crate::service::daemon::systemd;
+use crate::service::daemon::manager;
 
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
 
@@ -38,23 +38,26 @@ pub(super) fn watch_limits(paths: &Paths) -> Result<CheckOutcome> {
 }
 
 pub(super) fn service(paths: &Paths) -> Result<CheckOutcome> {
-    if !systemd::is_available() {
+    let Some(manager) = manager::available() else {
         return Ok(CheckOutcome::Note(
-            "there is no systemd here, so nothing starts the daemon after a reboot".into(),
+            "there is no systemd or launchd here, so nothing starts the daemon after a reboot".into(),
             "put `memtail start` in your login profile".into(),
         ));
-    }
-    let is = |state| systemd::systemctl(&[state, systemd::UNIT_NAME]).is_ok();
-    Ok(if !systemd::has_unit(paths) {
-        CheckOutcome::Failed("no user service serves this data folder".into(), INSTALL.into())
-    } else if !is("is-enabled") {
+    };
+    Ok(if !manager.serves(paths) {
+        let installer = Installer::new(paths, Aim::Install)?;
+        if ASSISTANTS.iter().any(|assistant| installer.is_served_by_plugin(assistant)) {
+            CheckOutcome::Note("there is no user service, so only Claude Code starts the daemon".into(), INSTALL.into())
+        } else {
+            CheckOutcome::Failed("no user service serves this data folder".into(), INSTALL.into())
+        }
+    } else if !manager.is_enabled() {
+        CheckOutcome::Failed("the user service doesn't start at login".into(), INSTALL.into())
+    } else if !manager.is_active() {
         CheckOutcome::Failed(
-            "the user service doesn't start at login".into(),
-            "run `systemctl --user enable memtail`".into(),
+            "the user service is not active".into(),
+            format!("{RESTART}; {} has its log", manager.log()),
         )
-    } else if !is("is-active") {
-        let fix = "run `memtail stop`, then `memtail start`; `journalctl --user -u memtail` has its log";
-        CheckOutcome::Failed("the user service is not active".into(), fix.into())
     } else if !Installer::new(paths, Aim::Install)?.plan_service()?.drafts.is_empty() {
         CheckOutcome::Note(
             "the user service is active, but has another program or other variables than this shell".into(),
@@ -72,18 +75,25 @@ pub(super) fn assistants(paths: &Paths) -> impl Iterator<Item = CheckResult> {
 
 fn assistant(assistant: &Assistant, paths: &Paths) -> Result<CheckOutcome> {
     let (installer, uninstaller) = (Installer::new(paths, Aim::Install)?, Installer::new(paths, Aim::Uninstall)?);
-    let has_ours = |assistant: &Assistant| uninstaller.plan(assistant).is_ok_and(|plan| !plan.drafts.is_empty());
+    let has_ours = |assistant: &Assistant| {
+        installer.is_served_by_plugin(assistant)
+            || uninstaller.plan(assistant).is_ok_and(|plan| !plan.drafts.is_empty())
+    };
     let fix = format!("run `memtail install --only {}`", assistant.name);
     let mut wanting: Vec<String> =
         installer.plan(assistant)?.drafts.into_iter().flat_map(|draft| draft.parts).collect();
     wanting.dedup();
+    let has_plugin = installer.is_served_by_plugin(assistant);
     if wanting.is_empty() {
         return Ok(match installer.obstacle(assistant)? {
             Some((obstacle, fix)) => CheckOutcome::Failed(obstacle, fix),
+            None if has_plugin => CheckOutcome::Ok("has memtail's plugin".into()),
             None => CheckOutcome::Ok("has the hooks, the MCP server and the chat commands".into()),
         });
     }
-    Ok(if has_ours(assistant) {
+    Ok(if has_plugin {
+        CheckOutcome::Failed(format!("has memtail's plugin, and beside it: {}", wanting.join(", ")), fix)
+    } else if has_ours(assistant) {
         CheckOutcome::Failed(format!("missing or out of date: {}", wanting.join(", ")), fix)
     } else if ASSISTANTS.iter().any(has_ours) {
         CheckOutcome::Note("not set up".into(), fix)

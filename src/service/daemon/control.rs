@@ -3,16 +3,15 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use daemonize::Daemonize;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::systemd;
+use super::manager;
+use crate::base::clock::wait_for;
 use crate::base::files::{create_private_folder, open_private, try_lock_file};
 use crate::config::Paths;
 
@@ -47,10 +46,6 @@ fn written_pid(paths: &Paths) -> Option<i32> {
     fs::read_to_string(paths.data.join(INSTANCE_LOCK)).ok()?.trim().parse().ok()
 }
 
-pub fn log_path(paths: &Paths) -> PathBuf {
-    paths.data.join("daemon.log")
-}
-
 /// Starts the daemon and returns once it answers. False if it was running already.
 pub fn start(paths: &Paths) -> Result<bool> {
     // One start at a time: a second daemon would wait for the first one's lock, and take over if that is stopped.
@@ -60,12 +55,29 @@ pub fn start(paths: &Paths) -> Result<bool> {
     if answers() {
         return Ok(false);
     }
-    if systemd::manages(paths) {
-        systemd::systemctl(&["start", systemd::UNIT_NAME])?;
-        return Ok(true);
+    let logged_before = one_at_a_time.metadata()?.len() as usize;
+    let is_launched = match manager::in_charge(paths) {
+        Some(manager) if manager.waits_for_readiness() => return manager.start(paths).map(|()| true),
+        Some(manager) => manager.start(paths).map(|()| true)?,
+        None => launch_detached(paths)?,
+    };
+    let complaint = || {
+        let log = fs::read(paths.log()).unwrap_or_default();
+        let new = String::from_utf8_lossy(log.get(logged_before..).unwrap_or_default()).into_owned();
+        new.lines().find_map(|line| line.strip_prefix("memtail: ").map(str::to_owned))
+    };
+    if is_launched {
+        wait_for(START_TIMEOUT, || Ok((answers() || (complaint().is_some() && !is_running(paths)?)).then_some(())))?;
     }
+    match complaint() {
+        _ if answers() => Ok(true),
+        Some(complaint) => bail!("the daemon didn't start: {complaint}"),
+        None if is_running(paths)? => bail!("the daemon waits for another memtail command to end, and will start then"),
+        None => bail!("the daemon didn't start; see {}", paths.log().display()),
+    }
+}
 
-    let logged_before = open_log(paths)?.metadata()?.len() as usize;
+fn launch_detached(paths: &Paths) -> Result<bool> {
     let launch = Command::new(std::env::current_exe()?)
         .arg("--home")
         .arg(&paths.data)
@@ -75,20 +87,7 @@ pub fn start(paths: &Paths) -> Result<bool> {
         .stdout(Stdio::null())
         .stderr(open_log(paths)?)
         .status()?;
-    let complaint = || {
-        let log = fs::read(log_path(paths)).unwrap_or_default();
-        let new = String::from_utf8_lossy(log.get(logged_before..).unwrap_or_default()).into_owned();
-        new.lines().find_map(|line| line.strip_prefix("memtail: ").map(str::to_owned))
-    };
-    if launch.success() {
-        wait_for(START_TIMEOUT, || Ok((answers() || (complaint().is_some() && !is_running(paths)?)).then_some(())))?;
-    }
-    match complaint() {
-        _ if answers() => Ok(true),
-        Some(complaint) => bail!("the daemon didn't start: {complaint}"),
-        None if is_running(paths)? => bail!("the daemon waits for another memtail command to end, and will start then"),
-        None => bail!("the daemon didn't start; see {}", log_path(paths).display()),
-    }
+    Ok(launch.success())
 }
 
 /// Stops the daemon and returns once it is gone. False if it wasn't running.
@@ -96,10 +95,10 @@ pub fn stop(paths: &Paths) -> Result<bool> {
     if !is_running(paths)? {
         return Ok(false);
     }
-    if systemd::manages(paths) {
-        systemd::systemctl(&["stop", systemd::UNIT_NAME])?;
+    if let Some(manager) = manager::in_charge(paths) {
+        manager.stop()?;
     }
-    // It may have been started by hand, though the unit is there.
+    // It may have been started by hand, though the service is there.
     if is_running(paths)? {
         let pid = signal(paths, Signal::TERM)?;
         let gone = wait_for(STOP_TIMEOUT, || Ok((!is_running(paths)?).then_some(())))?;
@@ -129,19 +128,9 @@ pub fn detach(paths: &Paths) -> Result<()> {
 
 fn open_log(paths: &Paths) -> Result<File> {
     create_private_folder(&paths.data)?;
-    let log = open_private(&log_path(paths))?;
+    let log = open_private(&paths.log())?;
     if log.metadata()?.len() > MAX_LOG {
         log.set_len(0)?;
     }
     Ok(log)
-}
-
-pub(super) fn wait_for<T>(longest: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
-    let deadline = Instant::now() + longest;
-    loop {
-        match attempt()? {
-            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(10)),
-            outcome => return Ok(outcome),
-        }
-    }
 }

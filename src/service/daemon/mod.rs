@@ -3,11 +3,11 @@
 pub mod client;
 pub mod control;
 mod instance;
+pub mod manager;
 pub mod naming;
 pub mod protocol;
 mod resources;
 mod socket;
-pub mod systemd;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,6 +21,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use self::instance::Instance;
+use crate::base::clock::wait_for;
 use crate::config::Paths;
 use crate::domain::privacy::Boundaries;
 use crate::service::{Operation, Service, SetBoundary};
@@ -81,7 +82,7 @@ fn serve_own_stores(main: &Service, served: &mut BTreeMap<PathBuf, Instance>) {
 fn start_own_store(paths: Paths, boundaries: Boundaries) -> Result<Instance> {
     let lock = control::lock_instance(&paths)?;
     let service = Service::open(paths)?;
-    let is_ours = control::wait_for(Duration::from_secs(5), || Ok(service.app.store.try_lock()?.then_some(())))?;
+    let is_ours = wait_for(Duration::from_secs(5), || Ok(service.app.store.try_lock()?.then_some(())))?;
     ensure!(is_ours.is_some(), "a command is using it; send SIGHUP once that has ended");
     SetBoundary::Dedicate { boundaries }.run(&service)?;
     Instance::start(service, lock)

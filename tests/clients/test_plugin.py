@@ -39,6 +39,8 @@ class Plugin(Home):
         for folder in (self.marketplace, self.marketplace / "plugin"):
             self.assertIn("Validation passed", self.plugin("validate", "--strict", str(folder)))
         self.add_plugin()
+        self.say(CLAUDE_CODE, SAID)
+        self.until(lambda: SAID in self.turns())
         received = self.say(CLAUDE_CODE, "/memtail:remember the staging database is on port 6543")
         self.assertIn("carries this command out by itself", received)
         self.assertIn("memtail keeps this", received)
@@ -46,8 +48,6 @@ class Plugin(Home):
         self.assertIn("port 6543 [id", self.say(CLAUDE_CODE, "/memtail:recall staging database"))
         self.assertIn("has memtail's plugin", self.memtail("selfcheck"))
 
-        self.say(CLAUDE_CODE, SAID)
-        self.until(lambda: SAID in self.turns())
         self.model.next_call = ToolCall("reflect", {}, then=ToolCall("save_reflection", {"reply": NOTES}))
         self.assertIn("Notes added: 1", self.say(CLAUDE_CODE, "/memtail:reflect"))
         self.assertIn(NOTE, self.say(CLAUDE_CODE, "Fix the footer."))

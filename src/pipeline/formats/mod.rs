@@ -3,7 +3,6 @@
 //! A format is one file here, one row in [`FORMATS`] and one folder in `fixtures/formats`.
 
 mod aider;
-mod author;
 mod chatgpt;
 mod claude_ai;
 mod claude_code;
@@ -25,20 +24,16 @@ mod memtail;
 mod messages;
 mod open_webui;
 mod opencode;
-mod openings;
 mod pi;
 mod qwen;
 mod sillytavern;
 mod specstory;
 mod split;
 pub mod sqlite;
-mod templates;
 mod time;
-mod tools;
 mod transcript;
 mod tree;
 mod vscode;
-mod whole;
 mod words;
 
 use std::path::{Path, PathBuf};

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use crate::domain::cursor::Interface;
 use crate::domain::turn::InputMode;
+use crate::pipeline::formats::words;
 
 /// People seldom type more than this many bytes to open a conversation.
 const LONG_PROMPT: usize = 2000;
@@ -56,13 +57,13 @@ pub struct RecordedPrompt<'a> {
 
 impl RecordedPrompt<'_> {
     pub fn is_scripted(&self) -> bool {
-        if super::words::starts_with_any(self.whole, OBSERVER_OPENINGS) {
+        if words::starts_with_any(self.whole, OBSERVER_OPENINGS) {
             return true;
         }
         let is_command = self.own.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
         if self.interface == Interface::Chat
             || self.before == Some(InputMode::Typed)
-            || is_command.is_some_and(|name| super::words::MEMORY_COMMANDS.contains(&name))
+            || is_command.is_some_and(|name| words::MEMORY_COMMANDS.contains(&name))
         {
             return false;
         }

@@ -6,7 +6,7 @@ use crate::base::id::{Id, IdMap};
 /// The conversations without a name that a file has had so far. Keys follow from words, so those that open alike
 /// would share their first turns.
 #[derive(Debug, Default)]
-pub(super) struct Openings {
+pub(crate) struct Openings {
     /// By its first key, how many conversations have opened that way.
     counts: IdMap<u64>,
     /// By key, the number among those of the one that had it first.

@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Json, Transcript, time};
+use super::Transcript;
 use crate::base::id::Id;
 use crate::domain::work::{self, CommandLine, CommandResult, ItemStatus, PlanItem, Step};
 use crate::language::text;
+use crate::pipeline::formats::{Json, time};
 
 /// Calls that were never answered are given up past this many.
 const MAX_OPEN_CALLS: usize = 32;
@@ -29,7 +30,7 @@ const TODO_LISTS: &[&str] = &["todowrite", "todo_write", "write_todos", "update_
 
 /// A call that waits for its result.
 #[derive(Debug)]
-pub(super) struct OpenCall {
+pub(crate) struct OpenCall {
     id: String,
     /// The id that its next result will have. For a command that Codex polls, that is the poll's or the process's.
     awaited: String,
@@ -48,7 +49,7 @@ enum Effect {
 
 impl Transcript {
     /// Notes a call, if it is to a tool that does work.
-    pub(super) fn call_tool(&mut self, id: &str, name: &str, input: &Json) {
+    pub(crate) fn call_tool(&mut self, id: &str, name: &str, input: &Json) {
         let is_one_of = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
         let effect = match name {
             _ if is_one_of(SHELLS) => self.command(input),
@@ -81,17 +82,17 @@ impl Transcript {
     }
 
     /// Notes a call that changes these files.
-    pub(super) fn call_editor<'a>(&mut self, id: &str, paths: impl IntoIterator<Item = &'a str>) {
+    pub(crate) fn call_editor<'a>(&mut self, id: &str, paths: impl IntoIterator<Item = &'a str>) {
         self.open(id, Some(self.edits(paths)));
     }
 
     /// Whether a record may hold the result of a call that was noted.
-    pub(super) fn awaits_result_in(&self, record: &Json) -> bool {
+    pub(crate) fn awaits_result_in(&self, record: &Json) -> bool {
         self.open_calls.iter().any(|call| record.mentions(&call.awaited))
     }
 
     /// Records what came of a call. `printed` is asked only if that depends on it.
-    pub(super) fn tool_result(&mut self, id: &str, is_error: bool, time: &Json, printed: impl FnOnce() -> String) {
+    pub(crate) fn tool_result(&mut self, id: &str, is_error: bool, time: &Json, printed: impl FnOnce() -> String) {
         let Some(call) = self.open_calls.extract_if(.., |call| call.awaited == id).next() else { return };
         let steps = match &call.effect {
             Effect::Command(line, subject) => {
@@ -119,7 +120,7 @@ impl Transcript {
     }
 
     /// For a record that may say which branch is checked out.
-    pub(super) fn note_stated_branch(&mut self, branch: &Json, time: &Json) {
+    pub(crate) fn note_stated_branch(&mut self, branch: &Json, time: &Json) {
         if branch.exists() {
             self.note_branch(&branch.text(), time);
         }
@@ -139,16 +140,16 @@ impl Transcript {
         }
     }
 
-    pub(super) fn note_pull_request(&mut self, url: &str, time: &Json) {
+    pub(crate) fn note_pull_request(&mut self, url: &str, time: &Json) {
         let id = format!("{} {url}", self.thread.session);
         self.add_step(&Step::PullRequest(url.to_owned()), &id, 0, time);
     }
 
-    pub(super) fn note_plan(&mut self, id: &str, plan: &str, time: &Json) {
+    pub(crate) fn note_plan(&mut self, id: &str, plan: &str, time: &Json) {
         self.add_step(&Step::Plan(without_code(plan, MAX_PLAN)), id, 0, time);
     }
 
-    pub(super) fn note_compaction(&mut self, id: &str, summary: &str, time: &Json) {
+    pub(crate) fn note_compaction(&mut self, id: &str, summary: &str, time: &Json) {
         // Clients open it with a sentence to the model.
         let summary =
             summary.split_once("Summary:\n").or(summary.split_once("own analysis:\n")).map_or(summary, |it| it.1);

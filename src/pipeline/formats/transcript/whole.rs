@@ -6,9 +6,10 @@ use std::io::{self, BufRead};
 
 use jiff::Timestamp;
 
-use super::{Format, Piece, Splitter, Transcript};
+use super::Transcript;
 use crate::base::id::IdMap;
 use crate::domain::turn::{InputMode, Withdrawal};
+use crate::pipeline::formats::{Format, Piece, Splitter};
 
 /// What a conversation has in this reading.
 #[derive(Debug, Default)]
@@ -27,12 +28,12 @@ impl Contents {
 
 impl Transcript {
     /// Says that all of the conversation follows. Call it before its first turn.
-    pub(super) fn expect_whole(&mut self) {
+    pub(crate) fn expect_whole(&mut self) {
         self.contents = Some(Contents::default());
     }
 
     /// Says that the conversation has had no other turns up to this time.
-    pub(super) fn saved_at(&mut self, time: Timestamp) {
+    pub(crate) fn saved_at(&mut self, time: Timestamp) {
         if let Some(contents) = &mut self.contents {
             contents.until = contents.until.max(Some(time.as_millisecond()));
         }
@@ -46,7 +47,7 @@ impl Transcript {
         true
     }
 
-    /// Reads all of a file whose layout is [`Layout::Text`](super::Layout::Text).
+    /// Reads all of a file whose layout is [`Layout::Text`](crate::pipeline::formats::Layout::Text).
     pub fn read_text(&mut self, format: &'static Format, input: &mut Splitter<impl BufRead>) -> io::Result<()> {
         let mut outcome = Ok(());
         let mut lines = std::iter::from_fn(|| match input.next_piece() {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use walkdir::WalkDir;
 
-use super::{json, words};
+use crate::pipeline::formats::{json, words};
 
 /// With fewer fixed characters than this, a template could match what somebody typed.
 const MIN_FIXED: usize = 20;

@@ -56,7 +56,6 @@ pub use self::redact::Redacted;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::app::App;
-    pub use crate::app::snapshot::Snapshot;
     pub use crate::base::files::{open_private, try_lock_file};
     pub use crate::base::net::client;
     pub use crate::config::{Config, Paths, days};
@@ -65,7 +64,7 @@ pub mod internals {
     pub use crate::domain::memory::{Act, Claim, Ledger, Origin, Policy, Records, Relation};
     pub use crate::domain::project::Scope;
     pub use crate::domain::turn::{InputMode, Speaker, Turn};
-    pub use crate::domain::vector::Vector;
+    pub use crate::domain::vector::{Vector, VectorIndex};
     pub use crate::language::subject::{subjects, words};
     pub use crate::language::text::{is_chinese, read_file, sentences, terms, without_injected};
     pub use crate::models::embed::Embedder;
@@ -79,7 +78,7 @@ pub mod internals {
     pub use crate::pipeline::formats::{FORMATS, Format, Layout, Splitter, Transcript};
     pub use crate::pipeline::stage::{Next, Stage};
     pub use crate::redact::Redactor;
-    pub use crate::retrieve::context::{Catalog, ContextRequest, Prompt};
+    pub use crate::retrieve::context::{ContextRequest, Prompt};
     pub use crate::service::daemon::client::Client;
     pub use crate::service::{
         Brief, Context, GetConversation, ListConversations, ListInjections, Operation, Rebuild, Search, Service,

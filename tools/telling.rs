@@ -8,8 +8,8 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use memtail::internals::{
-    Catalog, Claim, Config, Context, ContextRequest, Embedder, InputMode, Operation, Paths, Prompt, Reason, Records,
-    Redactor, Scope, Service, Snapshot, Speaker, Turn, days, direct,
+    Claim, Config, Context, ContextRequest, Embedder, InputMode, Ledger, Operation, Paths, Prompt, Reason, Records,
+    Redactor, Scope, Service, Speaker, Turn, days, direct,
 };
 use memtail::{Id, Project};
 use serde::Deserialize;
@@ -41,7 +41,7 @@ fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<
     for set in cases.split("\n= ").skip(1) {
         let (prompts, memories): (Vec<_>, Vec<_>) =
             set.lines().skip(1).filter(|line| !line.is_empty()).partition(|line| line.starts_with("? "));
-        let (mut records, mut vectors, mut names) = (Records::default(), HashMap::default(), HashMap::new());
+        let (mut records, mut vectors, mut names) = (Records::default(), HashMap::new(), HashMap::new());
         for line in memories {
             let (head, text) = line.split_once(": ").context(line.to_owned())?;
             let [name, kind, reach] = head.split(' ').collect::<Vec<_>>()[..] else { anyhow::bail!("{line}") };
@@ -53,13 +53,13 @@ fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<
             }
             records.claims.push(Claim { kind, project: (reach == "here").then(|| project.clone()), ..claim });
         }
-        let catalog = &Catalog::new(Snapshot::new(records, vectors, config.policy(), now).into(), None);
+        let ledger = &Ledger::default().replayed(&records, config.policy(), now, |claim| vectors.get(&claim).cloned());
 
         for line in prompts {
             let (text, labels) = line[2..].split_once(" =>").context(line.to_owned())?;
             let prompt = &Prompt { vector: embedder.map(|it| it.query(text)).transpose()?, ..Prompt::new(text) };
             let request = ContextRequest {
-                catalog,
+                ledger,
                 config: &config,
                 scope: &scope,
                 prompt,

@@ -3,25 +3,33 @@
 pub mod injection_log;
 pub mod projects;
 pub mod snapshot;
+mod vectors;
 pub mod withheld;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use parking_lot::{Mutex, MutexGuard, RwLock};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock};
 
 use self::injection_log::InjectionLog;
 use self::projects::Survey;
-use self::snapshot::Snapshot;
+use self::snapshot::{FullSnapshot, Snapshot};
+use self::vectors::ClaimVectors;
 use self::withheld::WithheldBySession;
+use crate::base::clock;
 use crate::base::health::Health;
 use crate::config::{Config, Paths};
 use crate::domain::project::{Registry, Scope};
+use crate::domain::vector::VectorIndex;
 use crate::models::embed::{self, Embedder};
 use crate::redact::Redactor;
-use crate::store::Store;
+use crate::store::{Reader, Store};
+
+/// How long a prompt waits for another thread to make a snapshot, and how old a one it takes during a catch-up.
+const REFRESH_TIMEOUT: Duration = Duration::from_millis(4);
+const MAX_STALENESS: Duration = Duration::from_secs(3);
 
 pub struct App {
     pub paths: Paths,
@@ -32,7 +40,9 @@ pub struct App {
     pub withheld: WithheldBySession,
     settings: RwLock<Settings>,
     survey: Survey,
-    snapshot: Mutex<Option<Arc<Snapshot>>>,
+    vectors: ClaimVectors,
+    /// With the time at which it was last known to be current.
+    snapshot: Mutex<Option<(Arc<Snapshot>, Instant)>>,
     refreshing: Mutex<()>,
     stopping: AtomicBool,
 }
@@ -56,6 +66,7 @@ impl App {
             injections: InjectionLog::default(),
             withheld: WithheldBySession::default(),
             settings: RwLock::new(read_settings(&paths)?),
+            vectors: ClaimVectors::default(),
             snapshot: Mutex::default(),
             refreshing: Mutex::default(),
             stopping: AtomicBool::new(false),
@@ -93,29 +104,46 @@ impl App {
 
     /// The memories as of the last commit.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
-        self.refresh(self.refreshing.lock())
+        let guard = self.refreshing.lock();
+        self.store.read(|store| self.refresh(store, guard))
     }
 
-    /// As [`App::snapshot`], but takes the previous one rather than wait long for another thread to read a new one.
+    /// As [`App::snapshot`], for a prompt that waits: it takes the previous one during a catch-up, and rather than
+    /// wait long for another thread. Erasing makes a new one at once, so nothing that was forgotten is in it.
     pub fn snapshot_or_stale(&self) -> Result<Arc<Snapshot>> {
-        let guard = self.refreshing.try_lock_for(Duration::from_millis(4));
+        let guard = self.refreshing.try_lock_for(REFRESH_TIMEOUT);
         let known = self.snapshot.lock().clone();
         match (guard, known) {
-            (Some(guard), _) => self.refresh(guard),
-            (None, Some(known)) => Ok(known),
+            (_, Some((known, checked))) if self.health.is_catching_up() && checked.elapsed() < MAX_STALENESS => {
+                Ok(known)
+            }
+            (Some(guard), _) => self.store.read(|store| self.refresh(store, guard)),
+            (None, Some((known, _))) => Ok(known),
             (None, None) => self.snapshot(),
         }
     }
 
-    /// Whether no claim was changed or deleted between an earlier snapshot and the latest one.
-    pub fn has_only_added_since(&self, earlier: &Snapshot) -> bool {
-        self.snapshot.lock().as_ref().is_some_and(|latest| latest.generation() == earlier.generation())
+    pub fn full_snapshot(&self) -> Result<FullSnapshot> {
+        let guard = self.refreshing.lock();
+        self.store.read(|store| {
+            Ok(FullSnapshot { snapshot: self.refresh(store, guard)?, records: store.records_in_force()? })
+        })
     }
 
-    fn refresh(&self, _guard: MutexGuard<()>) -> Result<Arc<Snapshot>> {
-        let known = self.snapshot.lock().clone();
-        let current = self.store.read(|store| Snapshot::current(known.as_ref(), store, self.config().policy()))?;
-        Ok(self.snapshot.lock().insert(current).clone())
+    /// The guard has to be older than the view of the store, so that no snapshot is ahead of it.
+    fn refresh(&self, store: &Reader, _guard: MutexGuard<()>) -> Result<Arc<Snapshot>> {
+        let known = self.snapshot.lock().clone().map(|(known, _)| known);
+        let current = Snapshot::current(known.as_ref(), store, (self.config().policy(), clock::now()), || {
+            let index = self.vectors()?;
+            Ok(move |claim| index.vector(claim).cloned())
+        })?;
+        *self.snapshot.lock() = Some((current.clone(), Instant::now()));
+        Ok(current)
+    }
+
+    /// The index of the claims' vectors, as of the last commit. Others wait until it is dropped.
+    pub fn vectors(&self) -> Result<MappedMutexGuard<'_, VectorIndex>> {
+        self.vectors.current(&self.store)
     }
 
     /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors

@@ -114,9 +114,7 @@ impl App {
     pub fn project_names(&self) -> Result<BTreeSet<Project>> {
         let mut names: BTreeSet<Project> = self.store.read(|store| store.projects())?.into_iter().collect();
         let snapshot = self.snapshot_or_stale()?;
-        let of_memories: BTreeSet<&Project> =
-            snapshot.ledger.memories().iter().filter_map(|it| it.project.as_ref()).collect();
-        names.extend(of_memories.into_iter().chain(self.store.boundaries()?.projects()).cloned());
+        names.extend(snapshot.ledger.projects().chain(self.store.boundaries()?.projects()).cloned());
         names.extend(self.store.remotes()?.iter().filter_map(|remote| remote.project.clone()));
         Ok(names)
     }

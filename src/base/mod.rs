@@ -12,3 +12,4 @@ pub mod named;
 pub mod net;
 pub mod notifier;
 pub mod pattern;
+pub mod shared_map;

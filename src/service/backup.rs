@@ -73,7 +73,7 @@ impl Operation for Restore {
             service.mirror_now();
             service.with_stages_paused(|| {
                 summary.undo = Some(app.store.back_up_automatically()?);
-                let before = app.snapshot()?;
+                let before = app.full_snapshot()?;
                 recovery::restore(app, &self.file)?;
                 sync::note_restore(app, &before)
             })?;

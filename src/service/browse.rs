@@ -61,7 +61,7 @@ impl Operation for Timeline {
 
     fn run(self, service: &Service) -> Result<TimelinePage> {
         let app = &service.app;
-        let (snapshot, policy) = (app.snapshot()?, app.config().policy());
+        let (snapshot, policy) = (app.full_snapshot()?, app.config().policy());
         let injections = &app.store.read(|store| store.injections(None, u32::MAX))?;
         let chronicle = Chronicle { records: &snapshot.records, ledger: &snapshot.ledger, injections, policy };
         let zone = self.zone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(TimeZone::system);

@@ -135,8 +135,8 @@ impl Operation for SetProjectEnded {
         let app = &service.app;
         let open = || -> Result<usize> {
             let snapshot = app.snapshot()?;
-            let own = snapshot.ledger.memories().iter().filter(|memory| memory.project.as_ref() == Some(&self.project));
-            Ok(own.filter(|memory| memory.state.is_open()).count())
+            let own = snapshot.ledger.entries_of(Some(&self.project));
+            Ok(own.filter(|entry| entry.memory.state.is_open()).count())
         };
         let open_before = open()?;
         let change = if self.ended { Change::EndProject } else { Change::ResumeProject }(self.project.clone());

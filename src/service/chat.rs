@@ -186,7 +186,7 @@ impl Chat<'_> {
             false => embedder.passages(&[&claim.text]).ok()?.pop(),
         });
         let snapshot = app.snapshot()?;
-        let retired = preview::retired_by(claim, vector, &self.scope, &snapshot, app.config().policy());
+        let retired = preview::retired_by(claim, vector, &self.scope, &snapshot, app)?;
         let erasing = "To erase for good, archive and backups included, the user can run `memtail forget ID` or \
                        `memtail forget --all-about TEXT` in a terminal.";
         if !retired.is_empty() {

@@ -1,5 +1,6 @@
 //! Recalling memories, and telling conversations what is still true.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -11,18 +12,23 @@ use super::injections::HookAnswer;
 use super::{Operation, Service};
 use crate::app::App;
 use crate::base::clock;
+use crate::base::id::Id;
 use crate::domain::memory::told::{Explanation, InjectedSet, InjectionCause, Relevance};
-use crate::domain::memory::{Kind, Memory, State};
+use crate::domain::memory::{Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
+use crate::domain::vector::Vector;
 use crate::language::text;
 use crate::pipeline::gate::Gate;
 use crate::redact::Redacted;
-use crate::retrieve::context::{self, Catalog, ContextRequest, History, Prompt, Rendered};
+use crate::retrieve::context::{self, ContextRequest, History, Prompt, Rendered};
 use crate::retrieve::history::{self, Inquiry, Occasion, Trigger};
 use crate::retrieve::search;
 
 /// How much of a prompt is read.
 const READ_BYTES: usize = 1800;
+
+/// A score is not the cosine alone, so more are asked of the index than are returned.
+const NEAREST_PER_RESULT: usize = 6;
 
 /// Clients' ids are a few dozen bytes.
 const MAX_SESSION: usize = 512;
@@ -60,25 +66,42 @@ impl Operation for Recall {
     fn run(self, service: &Service) -> Result<Vec<Recalled>> {
         let app = &service.app;
         let scope = app.resolve_scope(self.scope);
-        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
+        let snapshot = app.snapshot()?;
         let wanted = |memory: &Memory| {
             (self.all || memory.state == State::Active)
                 && scope.sees(memory.project.as_ref(), memory.role.as_deref())
                 && self.kind.is_none_or(|kind| memory.kind == kind)
                 && self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag))
         };
-        let text = readable(app, "", &self.query)?;
+        let (text, limit) = (readable(app, "", &self.query)?, self.limit.unwrap_or(10));
         let found = if text.trim().is_empty() {
-            let memories = catalog.snapshot.ledger.memories().iter().rev();
+            let memories = snapshot.ledger.entries(&scope).rev().map(|entry| &entry.memory);
             memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default(), false)).collect()
         } else {
             let query = embedded(Prompt::of_query(&text), &text, app, &scope);
-            context::recall(&catalog, &query, &search::codes(&text), &app.config().retrieval, wanted)
+            let (ledger, settings) = (&snapshot.ledger, &app.config().retrieval);
+            let meaning = query.vector.as_ref().filter(|_| scope.project.is_none());
+            let nearest = meaning.map(|meaning| nearest(app, ledger, meaning, limit, wanted)).transpose()?;
+            context::recall((ledger, &scope), &query, &search::codes(&text), settings, wanted, nearest.as_ref())
         };
         let recalled =
             |(memory, relevance, near): (&Memory, _, _)| Recalled { memory: memory.clone(), relevance, near };
-        Ok(found.into_iter().take(self.limit.unwrap_or(10)).map(recalled).collect())
+        Ok(found.into_iter().take(limit).map(recalled).collect())
     }
+}
+
+/// The ids of the wanted memories of all projects that are near enough in meaning to be among the best `limit`.
+fn nearest(
+    app: &App,
+    ledger: &Ledger,
+    meaning: &Vector,
+    limit: usize,
+    wanted: impl Fn(&Memory) -> bool,
+) -> Result<HashSet<Id>> {
+    let memory_with = |claim| ledger.entry(claim).filter(|entry| entry.wording == claim && wanted(&entry.memory));
+    let (index, count) = (app.vectors()?, limit.saturating_mul(NEAREST_PER_RESULT));
+    let near = index.nearest(meaning, count, |_| true, |claim| memory_with(claim).is_some());
+    Ok(near.iter().flat_map(|near| near.claims).filter_map(|&claim| Some(memory_with(claim)?.memory.id)).collect())
 }
 
 /// All that a new conversation opening with this prompt is told. It records nothing.
@@ -108,11 +131,11 @@ impl Operation for Context {
 
     fn run(self, service: &Service) -> Result<ContextBlock> {
         let app = &service.app;
-        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
+        let snapshot = app.snapshot()?;
         let prompt = readable(app, "", &self.prompt)?;
         let (scope, folder) = (&app.resolve_scope(self.scope), self.folder.as_deref());
         let occasion = Occasion { scope, session: "", folder, prompt: &prompt, moment: Trigger::FirstPrompt };
-        let rendered = tell(app, &catalog, occasion, None)?;
+        let rendered = tell(app, &snapshot.ledger, occasion, None)?;
         Ok(ContextBlock { text: rendered.text, explanation: self.explain.then_some(rendered.explanation) })
     }
 }
@@ -149,7 +172,7 @@ impl Operation for Brief {
 
 impl Brief {
     pub(super) fn answer(&self, service: &Service) -> Result<HookAnswer> {
-        let (app, cache) = (&service.app, &service.stages.context_cache);
+        let app = &service.app;
         let cause = match () {
             () if self.compacted => InjectionCause::Compaction,
             () if self.resumed => InjectionCause::Resume,
@@ -170,7 +193,7 @@ impl Brief {
         };
         let (scope, session, folder) = (&blank.scope, &self.session, self.folder.as_deref());
         let occasion = Occasion { scope, session, folder, prompt: &blank.prompt, moment };
-        let Rendered { text, explanation, told, .. } = tell(app, &*cache.catalog_or_stale(app)?, occasion, had)?;
+        let Rendered { text, explanation, told, .. } = tell(app, &app.snapshot_or_stale()?.ledger, occasion, had)?;
         Ok(HookAnswer { opening, text, explanation, told: Some(told), ..blank })
     }
 
@@ -211,10 +234,10 @@ impl Operation for ExplainFailure {
         let app = &service.app;
         let (scope, error) = (app.resolve_scope(self.scope), readable(app, "", &self.error)?);
         let Some(fix) = history::fix_for(app, &scope, &self.session, &error)? else { return Ok(String::new()) };
-        let (catalog, history) = (service.stages.context_cache.catalog_or_stale(app)?, History::of_fix(fix));
+        let (snapshot, history) = (app.snapshot_or_stale()?, History::of_fix(fix));
         let (config, zone, prompt) = (&app.config(), &TimeZone::system(), &Prompt::default());
         let request = ContextRequest {
-            catalog: &catalog,
+            ledger: &snapshot.ledger,
             config,
             scope: &scope,
             prompt,
@@ -233,16 +256,16 @@ impl Operation for ExplainFailure {
 }
 
 /// `told` is what the conversation has had, unless this is its first prompt.
-pub(super) fn tell(app: &App, catalog: &Catalog, occasion: Occasion, told: Option<InjectedSet>) -> Result<Rendered> {
+pub(super) fn tell(app: &App, ledger: &Ledger, occasion: Occasion, told: Option<InjectedSet>) -> Result<Rendered> {
     let Occasion { scope, session, prompt: text, .. } = occasion;
     let mut prompt = Prompt::new(text);
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
-    if inquiry.is_some() || prompt.has_topic && !catalog.snapshot.ledger.memories().is_empty() {
+    if inquiry.is_some() || prompt.has_topic && !ledger.is_empty() {
         prompt = embedded(prompt, text, app, scope);
     }
     let history = &history::gather(app, occasion, inquiry.as_ref(), prompt.vector.as_ref())?;
     let (config, zone) = (&app.config(), &TimeZone::system());
-    let request = ContextRequest { catalog, config, scope, prompt: &prompt, history, now: clock::now(), zone };
+    let request = ContextRequest { ledger, config, scope, prompt: &prompt, history, now: clock::now(), zone };
     Ok(match told {
         Some(told) => request.later(session, told),
         None => request.opening(),

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::base::error::ErrorKind;
+use crate::domain::memory::Ledger;
 use crate::domain::memory::digest::Digest;
 use crate::domain::project::Scope;
 use crate::pipeline::digest;
-use crate::retrieve::context::{Catalog, Conversation};
+use crate::retrieve::context::Conversation;
 
 const MAX_PAGE: u32 = 200;
 const MAX_NAMESAKES: u32 = 8;
@@ -35,8 +36,8 @@ impl Operation for ListConversations {
         let app = &service.app;
         let scope = app.resolve_scope(self.scope);
         let digests = digest::latest(app, &scope, self.skip, self.limit.unwrap_or(20).min(MAX_PAGE))?;
-        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
-        Ok(digests.into_iter().map(|digest| shown(digest, &catalog, &scope, self.verbatim)).collect())
+        let snapshot = app.snapshot()?;
+        Ok(digests.into_iter().map(|digest| shown(digest, &snapshot.ledger, &scope, self.verbatim)).collect())
     }
 }
 
@@ -72,11 +73,11 @@ impl Operation for GetConversation {
         ensure!(found.len() < 2, "more than one conversation's id starts with {id:?}; give more of it");
         let digest =
             found.pop().ok_or_else(|| ErrorKind::NotFound.error(format!("there is no conversation {id:?} here")))?;
-        Ok(shown(digest, &service.stages.context_cache.catalog(app.snapshot()?), &scope, self.verbatim))
+        Ok(shown(digest, &app.snapshot()?.ledger, &scope, self.verbatim))
     }
 }
 
-pub(super) fn shown(digest: Digest, catalog: &Catalog, scope: &Scope, verbatim: bool) -> Conversation {
+pub(super) fn shown(digest: Digest, ledger: &Ledger, scope: &Scope, verbatim: bool) -> Conversation {
     let make = if verbatim { Conversation::verbatim } else { Conversation::new };
-    make(digest, catalog, scope.role.as_deref())
+    make(digest, ledger, scope.role.as_deref())
 }

@@ -1,11 +1,11 @@
 //! Where a memory came from, and working all of them out again.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
 use crate::base::id::Id;
-use crate::domain::memory::{Action, Change, Claim, Memory, Origin, Relation, State};
+use crate::domain::memory::{Action, Claim, Memory, Relation, State};
 use crate::domain::turn::Turn;
 use crate::pipeline::distil;
 use crate::store::Reader;
@@ -53,30 +53,27 @@ impl Operation for Why {
 
     fn run(self, service: &Service) -> Result<MemoryHistory> {
         let snapshot = service.app.snapshot()?;
-        let (ledger, records) = (&snapshot.ledger, &snapshot.records);
-        let memory = snapshot.find(&self.id)?;
-        let is_ours = |claim: Id| ledger.memory(claim).is_some_and(|its| its.id == memory.id);
+        let (ledger, memory) = (&snapshot.ledger, snapshot.find(&self.id)?);
+        let entry = ledger.entry(memory.id).context("it has no entry")?;
         let closed_by = |claim: &Claim| ledger.outcome(claim.id).map_or(&[][..], |outcome| &outcome.closed);
 
-        let mut claims: Vec<&Claim> =
-            records.claims().filter(|claim| is_ours(claim.id) && claim.origin != Origin::Edit).collect();
+        let closers = entry.closers.iter().map(|closer| closer.claim);
+        let (mut claims, closers) = service
+            .app
+            .store
+            .read(|store| Ok((store.claims(entry.claims.iter().copied())?, store.claims(closers)?)))?;
+        claims.retain(Claim::is_played);
         claims.sort_by_key(|claim| (claim.time, claim.id));
-        let closed = claims
+        let closed = claims.iter().flat_map(closed_by).filter_map(|&(old, _)| ledger.memory(old).cloned()).collect();
+        let closings = closers
             .iter()
-            .flat_map(|claim| closed_by(claim))
-            .filter_map(|&(old, _)| ledger.memory(old).cloned())
-            .collect();
-        let closings = records
-            .claims()
             .filter_map(|claim| Some((claim, closed_by(claim).iter().find(|(old, _)| *old == memory.id)?.1)));
         let closing = closings.max_by_key(|(claim, _)| claim.time).filter(|_| !memory.state.is_open());
-        let is_an_edit = |action: &&Action| matches!(action.change, Change::Edit { memory, .. } if is_ours(memory));
-        let mut edits: Vec<Action> = records.actions.iter().filter(is_an_edit).cloned().collect();
-        edits.sort_by_key(|action| action.time);
+        let edits = ledger.edits_of(entry).into_iter().cloned().collect();
 
         service.app.store.read(|store| {
             let is_shown = |place: usize| place == 0 || claims.len() - place < MAX_TURNS;
-            let said = claims.iter().enumerate().map(|(place, &claim)| match is_shown(place) {
+            let said = claims.iter().enumerate().map(|(place, claim)| match is_shown(place) {
                 true => saying(claim, store),
                 false => Ok(Saying { claim: claim.clone(), turn: None }),
             });
@@ -119,9 +116,7 @@ impl Operation for Rebuild {
 
     fn run(self, service: &Service) -> Result<Rebuilt> {
         let app = &service.app;
-        let active = || -> Result<usize> {
-            Ok(app.snapshot()?.ledger.memories().iter().filter(|memory| memory.state == State::Active).count())
-        };
+        let active = || app.snapshot().map(|snapshot| snapshot.ledger.count(State::Active));
         let memories_before = active()?;
         // Salvaging checks turns against the keyword index, so it comes before that is made anew.
         app.store.verify_segments()?;

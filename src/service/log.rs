@@ -67,8 +67,8 @@ impl Operation for Log {
         };
         let scope = app.resolve_scope(self.scope);
         let digests = digest::within(app, &scope, &(start..end), wanted, self.limit.unwrap_or(usize::MAX))?;
-        let catalog = service.stages.context_cache.catalog(app.snapshot()?);
-        Ok(digests.into_iter().map(|it| shown(it, &catalog, &scope, self.verbatim).digest.into()).collect())
+        let snapshot = app.snapshot()?;
+        Ok(digests.into_iter().map(|it| shown(it, &snapshot.ledger, &scope, self.verbatim).digest.into()).collect())
     }
 }
 

@@ -41,8 +41,9 @@ impl List {
     pub(super) fn pick<'a>(&self, snapshot: &'a Snapshot, app: &App) -> Vec<&'a Memory> {
         let state = self.state.or((!self.all).then_some(State::Active));
         let mut memories: Vec<&Memory> = snapshot
+            .ledger
             .entries(&app.resolve_scope(self.scope.clone()))
-            .map(|entry| entry.memory)
+            .map(|entry| &entry.memory)
             .filter(|memory| state.is_none_or(|state| memory.state == state))
             .filter(|memory| self.kind.is_none_or(|kind| memory.kind == kind))
             .filter(|memory| self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag)))

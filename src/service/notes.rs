@@ -51,9 +51,9 @@ impl Operation for GetNotes {
         let app = &service.app;
         let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
         let scope = &app.resolve_scope(Scope::of(Some(project), self.scope.role));
-        let (catalog, prompt) = (service.stages.context_cache.catalog(app.snapshot()?), &Redacted::default());
+        let (snapshot, prompt) = (app.snapshot()?, &Redacted::default());
         let occasion = Occasion { scope, session: "", folder: None, prompt, moment: Trigger::FirstPrompt };
-        let (rendered, ledger) = (tell(app, &catalog, occasion, None)?, &catalog.snapshot.ledger);
+        let (rendered, ledger) = (tell(app, &snapshot.ledger, occasion, None)?, &snapshot.ledger);
         let times_told = times_told(app, ledger)?;
         let note = |(id, line): (Id, String)| {
             let memory = ledger.memory(id)?.clone();

@@ -43,7 +43,7 @@ impl Operation for ListProjects {
         let (snapshot, boundaries, registry) = (app.snapshot()?, app.store.boundaries()?, app.registry()?);
         let mut counts: BTreeMap<Project, (u64, Option<Timestamp>)> =
             app.project_names()?.into_iter().map(|name| (name, (0, None))).collect();
-        for memory in snapshot.ledger.memories().iter().filter(|memory| memory.state == State::Active) {
+        for memory in snapshot.ledger.memories().filter(|memory| memory.state == State::Active) {
             if let Some(project) = &memory.project {
                 let (count, last_seen) = counts.entry(project.clone()).or_default();
                 (*count, *last_seen) = (*count + 1, Some(memory.last_seen).max(*last_seen));
@@ -53,7 +53,7 @@ impl Operation for ListProjects {
             let others =
                 registry.folders_of(&project).filter(|folder| project.folder() != Some(folder) && folder.exists());
             ProjectSummary {
-                ended: snapshot.records.end_of(&project).is_some(),
+                ended: snapshot.ledger.end_of(&project).is_some(),
                 excluded: boundaries.excludes(&project),
                 store: boundaries.own_store(&project).cloned(),
                 other_checkouts: others.map(PathBuf::from).collect(),

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::FullSnapshot;
 use crate::base::clock;
 use crate::base::error::ErrorKind;
 use crate::base::id::Id;
@@ -195,7 +195,7 @@ impl Operation for ListReflections {
     type Reply = Vec<ReflectionReport>;
 
     fn run(self, service: &Service) -> Result<Self::Reply> {
-        let snapshot = service.app.snapshot()?;
+        let snapshot = service.app.full_snapshot()?;
         service.app.store.read(|store| {
             let mut reports = Vec::new();
             for id in
@@ -214,7 +214,7 @@ impl Operation for ListReflections {
 }
 
 impl ReflectionReport {
-    fn of(id: Id, snapshot: &Snapshot, store: &Reader) -> Result<Option<Self>> {
+    fn of(id: Id, snapshot: &FullSnapshot, store: &Reader) -> Result<Option<Self>> {
         let Some(reflection) = store.reflection(id)? else { return Ok(None) };
         let (ledger, made) = (&snapshot.ledger, reflection.records.iter().copied().collect::<HashSet<Id>>());
         let memory_of = |claim: Id| Some(ledger.memory(claim)?.id);
@@ -226,7 +226,7 @@ impl ReflectionReport {
         let closed: HashSet<Id> = outcomes.flat_map(|outcome| &outcome.closed).map(|&(memory, _)| memory).collect();
         let drops = snapshot.records.actions.iter().filter(|action| made.contains(&action.id));
         let dropped: HashSet<Id> = drops.filter_map(|action| memory_of(action.change.memory()?)).collect();
-        let among = |ids: &HashSet<Id>| ledger.memories().iter().filter(|it| ids.contains(&it.id)).cloned().collect();
+        let among = |ids: &HashSet<Id>| ledger.memories().filter(|it| ids.contains(&it.id)).cloned().collect();
         Ok(Some(Self {
             id,
             time: reflection.time,

@@ -97,7 +97,7 @@ impl Status {
             *self.pending.entry(stage.phase()).or_default() += stage.pending(app)?;
         }
         let snapshot = app.snapshot()?;
-        let count = |state| snapshot.ledger.memories().iter().filter(|memory| memory.state == state).count() as u64;
+        let count = |state| snapshot.ledger.count(state) as u64;
         (self.memories, self.candidates) = (count(State::Active), count(State::Candidate));
         self.turns = app.store.read(|store| store.turn_count())?;
         self.problems = app.store.read(|store| store.standing_problems())?;

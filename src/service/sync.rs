@@ -100,9 +100,9 @@ impl Operation for ListUnshared {
     type Reply = Vec<Unshared>;
 
     fn run(self, service: &Service) -> Result<Vec<Unshared>> {
-        let (app, snapshot, mut unshared) = (&service.app, service.app.snapshot()?, Vec::new());
+        let (app, mut unshared) = (&service.app, Vec::new());
         for remote in app.store.remotes()?.iter().filter(|remote| remote.project.is_some()) {
-            unshared.extend(Team::new(app, remote, &snapshot)?.unshared());
+            unshared.extend(Team::new(app, remote, &app.full_snapshot()?)?.unshared());
         }
         unshared.retain(|it| (self.all || !it.withheld) && sees(&self.scope, &it.memory));
         Ok(unshared)
@@ -168,7 +168,7 @@ impl Operation for ListConflicts {
 
     fn run(self, service: &Service) -> Result<Vec<Conflict>> {
         let (app, scope) = (&service.app, service.app.resolve_scope(self.scope));
-        let mut open = conflicts::open(&*app.snapshot()?, app.config().policy());
+        let mut open = conflicts::open_in(app)?;
         open.retain(|conflict| sees(&scope, &conflict.earlier));
         Ok(open)
     }
@@ -200,7 +200,7 @@ impl Operation for SettleConflict {
     type Reply = Conflict;
 
     fn run(self, service: &Service) -> Result<Conflict> {
-        let (app, snapshot) = (&service.app, service.app.snapshot()?);
+        let (app, snapshot) = (&service.app, service.app.full_snapshot()?);
         let (id, open) = (snapshot.find(&self.id)?.id, conflicts::open(&snapshot, app.config().policy()));
         let conflict = open.iter().find(|it| it.earlier.id == id).or_else(|| open.iter().find(|it| it.later.id == id));
         let conflict = conflict.context("that memory is in no open conflict")?;

@@ -4,6 +4,7 @@
 
 mod archive;
 pub mod backup;
+mod changes;
 mod columns;
 mod cursors;
 mod damage;
@@ -34,9 +35,11 @@ use std::{io, thread};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::{Mutex, MutexGuard};
+use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
 
+pub use self::changes::ChangeCursor;
 pub use self::damage::read_segment;
 pub use self::digests::Undigested;
 pub use self::keywords::{TermHolder, TurnFacts};
@@ -258,7 +261,9 @@ impl Store {
 fn connect(path: &Path) -> Result<Connection> {
     let sql = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     sql.busy_timeout(Duration::from_secs(2))?;
-    sql.set_prepared_statement_cache_capacity(64);
+    sql.set_prepared_statement_cache_capacity(128);
+    // Otherwise a statement with a `LIMIT ?` is planned anew each time that it runs.
+    sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // Sorts would otherwise spill chat text into the system's temporary folder.
     sql.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(sql)

@@ -195,35 +195,27 @@ impl Reader<'_> {
 
     pub fn records(&self) -> Result<Records> {
         Ok(Records {
-            claims: self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))?,
+            claims: self.all_claims()?,
             links: self.links()?,
             actions: self.actions()?,
             redated: self.redated()?,
         })
     }
 
+    pub fn all_claims(&self) -> Result<Vec<Claim>> {
+        self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
+    }
+
+    /// As the ledger plays them.
+    pub fn records_in_force(&self) -> Result<Records> {
+        let mut records = self.records()?;
+        records.unlink_retired_claims();
+        Ok(records)
+    }
+
     /// The links that the ledger plays.
     pub fn links(&self) -> Result<Vec<Link>> {
         self.links_from("links_in_force", [])
-    }
-
-    /// Visits each claim that has arrived since the cursor, with its vector, and moves the cursor on.
-    pub fn scan_claims(&self, read: &mut ClaimCursor, mut visit: impl FnMut(Claim, Option<Vector>)) -> Result<()> {
-        self.rows(
-            "SELECT arrival, body, vector FROM claims WHERE arrival > ? ORDER BY arrival",
-            [read.arrival()],
-            |row| {
-                let JsonColumn::<Claim>(claim) = row.get(1)?;
-                read.last = Some((row.get(0)?, claim.id));
-                visit(claim, row.get(2)?);
-                Ok(())
-            },
-        )
-        .map(drop)
-    }
-
-    pub fn claim_vector(&self, claim: Id) -> Result<Option<Vector>> {
-        self.value("SELECT vector FROM claims WHERE id = ?", [claim])
     }
 
     /// Claims that have not been compared this thoroughly, the last to arrive first.
@@ -249,6 +241,17 @@ impl Reader<'_> {
 
     pub fn stored_claim(&self, id: Id) -> Result<Option<StoredClaim>> {
         Ok(self.claims_where("id = ?", [id])?.pop())
+    }
+
+    pub fn has_teammates_records(&self) -> Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM claims WHERE body ->> 'author' GLOB '@*')
+                         OR EXISTS (SELECT 1 FROM actions WHERE body ->> 'author' GLOB '@*')";
+        Ok(self.value(query, [])? == Some(true))
+    }
+
+    /// The last to arrive, the last first.
+    pub fn latest_claims(&self, limit: u32) -> Result<Vec<Claim>> {
+        Ok(self.claims_where("true ORDER BY arrival DESC LIMIT ?", [limit])?.into_iter().map(|it| it.claim).collect())
     }
 
     /// All that were said in a turn.
@@ -301,7 +304,7 @@ impl Reader<'_> {
         self.links_from("links WHERE later = ?1 OR earlier = ?1", [claim])
     }
 
-    fn links_from(&self, source: &str, parameters: impl rusqlite::Params) -> Result<Vec<Link>> {
+    pub(super) fn links_from(&self, source: &str, parameters: impl rusqlite::Params) -> Result<Vec<Link>> {
         self.rows(&format!("SELECT earlier, later, relation, strength FROM {source}"), parameters, |row| {
             Ok(Link { earlier: row.get(0)?, later: row.get(1)?, relation: row.get(2)?, strength: row.get(3)? })
         })

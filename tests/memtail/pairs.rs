@@ -39,7 +39,7 @@ impl History {
             records.claims.push(claim.clone());
         }
         let policy = Policy { min_score_sum: 22, min_importance: 7, archive_progress_after: SignedDuration::MAX };
-        Ledger::play(&records, policy, Timestamp::UNIX_EPOCH).memories().to_vec()
+        Ledger::play(&records, policy, Timestamp::UNIX_EPOCH).memories().cloned().collect()
     }
 }
 

@@ -7,10 +7,9 @@
 pub mod digest;
 mod due;
 mod ledger;
-mod order;
+mod policy;
 mod record;
 mod reflection;
-mod reviewed;
 pub mod timeline;
 pub mod told;
 
@@ -21,7 +20,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-pub use self::ledger::{Ledger, Policy, Shortfall};
+pub use self::ledger::{Entry, Ledger, RecordSource};
+pub use self::policy::{Policy, Shortfall};
 pub use self::record::{Act, Action, Change, Claim, Link, Origin, Patch, Reach, Records, Relation};
 pub use self::reflection::{NoteFlaw, Reflection, Ruling};
 use crate::base::id::Id;

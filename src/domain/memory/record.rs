@@ -1,6 +1,5 @@
 //! The stored records: claims, the links between them, and the user's actions.
 
-use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -13,10 +12,10 @@ use crate::base::named::named_enum;
 use crate::domain::project::Project;
 use crate::redact::Redacted;
 
-/// All that memories are worked out from. A snapshot holds each claim in an `Arc`, to share it with the next snapshot.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Records<Held = Claim> {
-    pub claims: Vec<Held>,
+/// All that memories are worked out from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Records {
+    pub claims: Vec<Claim>,
     pub links: Vec<Link>,
     pub actions: Vec<Action>,
     /// The claims and actions that were found to be dated in the future, with the times to play them at.
@@ -24,15 +23,9 @@ pub struct Records<Held = Claim> {
     pub redated: IdMap<Timestamp>,
 }
 
-impl Default for Records {
-    fn default() -> Self {
-        Self { claims: Vec::new(), links: Vec::new(), actions: Vec::new(), redated: IdMap::default() }
-    }
-}
-
-impl<Held: Borrow<Claim>> Records<Held> {
+impl Records {
     pub fn claims(&self) -> impl DoubleEndedIterator<Item = &Claim> + Clone {
-        self.claims.iter().map(Borrow::borrow)
+        self.claims.iter()
     }
 
     pub fn extend(&mut self, more: Self) {
@@ -67,13 +60,6 @@ impl<Held: Borrow<Claim>> Records<Held> {
             (true, false) => revived.get(&link.earlier).is_some_and(|since| times.get(&link.later) > Some(since)),
             (earlier, later) => earlier == later,
         });
-    }
-
-    /// When a project was ended, unless it has been resumed since.
-    pub fn end_of(&self, project: &Project) -> Option<Timestamp> {
-        let about_it = self.actions.iter().filter(|action| action.change.project() == Some(project));
-        let last = about_it.max_by_key(|action| (action.time, action.id))?;
-        matches!(last.change, Change::EndProject(_)).then_some(last.time)
     }
 }
 
@@ -111,6 +97,11 @@ impl Claim {
     /// What the user said, as it stands in the source turn.
     pub fn own_words(&self) -> &str {
         self.quote.as_ref().unwrap_or(&self.text)
+    }
+
+    /// An edit's wording counts only through its action.
+    pub fn is_played(&self) -> bool {
+        self.origin != Origin::Edit
     }
 
     /// Whether a reflection wrote it.

@@ -1,7 +1,6 @@
 //! What happened to memories and when. It is worked out from the records, so there is no log of it to keep or erase.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -76,7 +75,7 @@ pub enum Detail {
 }
 
 pub struct Chronicle<'a> {
-    pub records: &'a Records<Arc<Claim>>,
+    pub records: &'a Records,
     pub ledger: &'a Ledger,
     pub injections: &'a [(i64, Injection)],
     pub policy: Policy,

@@ -17,9 +17,8 @@ use crate::store::{ClaimCursor, Compared, Reader, StoredClaim};
 const BY_WORDS: u32 = 256;
 const BY_MEANING: u32 = 32;
 
-/// How many of the latest claims with a word are read from the store, and how many to compare by meaning.
+/// How many of the latest claims with a word are read from the store.
 const WITH_A_WORD: u32 = 100;
-const WITH_A_MEANING: u32 = 1000;
 
 /// The index, which holds only those of the stored claims that have been needed.
 #[derive(Default)]
@@ -59,7 +58,13 @@ impl Linker {
             vectors => vectors?,
         };
         let vectors: HashMap<String, Vector> = texts.iter().map(|&text| text.to_owned()).zip(vectors).collect();
-        wanting.iter_mut().for_each(|stored| stored.vector = vectors.get(&*stored.claim.text).cloned());
+        // They are stored first, so that the claims of one step find each other in the index.
+        app.store.write(|store| {
+            wanting.iter_mut().try_for_each(|stored| {
+                let vector = stored.vector.insert(vectors[&*stored.claim.text].clone());
+                store.set_claim_vector(stored.claim.id, vector)
+            })
+        })?;
         self.compare(app, claims, Compared::ByMeaning)
     }
 
@@ -75,28 +80,31 @@ impl Linker {
             return Ok(false);
         }
         self.used = Some(Instant::now());
-        let parsed: Vec<_> =
-            claims.iter().map(|stored| ParsedClaim::new(&stored.claim, stored.said_in.clone(), None)).collect();
-        let partners = app.store.read(|store| self.read_around(store, &claims, &parsed))?;
+        let parsed: Vec<_> = claims
+            .iter()
+            .map(|stored| ParsedClaim::new(&stored.claim, stored.said_in.clone(), stored.vector.clone()))
+            .collect();
+        let mut proposed = nearest_in_meaning(app, &parsed)?;
+        app.store.read(|store| {
+            // What a claim is linked with now is judged again.
+            for (stored, proposed) in claims.iter().zip(&mut proposed) {
+                proposed.extend(store.partners(stored.claim.id)?);
+            }
+            self.read_around(store, &claims, &parsed, proposed.concat())
+        })?;
         for stored in &claims {
             stored.vector.iter().for_each(|vector| self.index.set_vector(stored.claim.id, vector.clone()));
         }
         let mut links: Vec<Link> = Vec::new();
-        for (stored, partners) in claims.iter().zip(partners) {
-            links.extend(self.index.links(stored.claim.id, &partners));
+        for (stored, proposed) in claims.iter().zip(proposed) {
+            links.extend(self.index.links(stored.claim.id, &proposed));
         }
 
         app.store.write(|store| {
             for (stored, parsed) in claims.iter().zip(&parsed) {
                 let id = stored.claim.id;
                 if how == Compared::ByWords {
-                    store.set_claim_keys(
-                        id,
-                        parsed.filed_keys().into_iter().chain(parsed.meaning_keys().first().copied()),
-                    )?;
-                }
-                if let Some(vector) = stored.vector.as_ref().filter(|vector| vector.model().is_some()) {
-                    store.set_claim_vector(id, vector)?;
+                    store.set_claim_keys(id, parsed.filed_keys())?;
                 }
                 store.set_compared(id, if stored.wants_vector() { how } else { Compared::ByMeaning })?;
             }
@@ -110,22 +118,20 @@ impl Linker {
         Ok(true)
     }
 
-    /// Adds these claims to the index, with all that they may bear on. Returns what each is linked with now.
-    fn read_around(&mut self, store: &Reader, claims: &[StoredClaim], parsed: &[ParsedClaim]) -> Result<Vec<Vec<Id>>> {
+    /// Adds these claims to the index, with all that they may bear on.
+    fn read_around(
+        &mut self,
+        store: &Reader,
+        claims: &[StoredClaim],
+        parsed: &[ParsedClaim],
+        mut wanted: Vec<Id>,
+    ) -> Result<()> {
         if !store.keep_or_rewind(&mut self.read)? {
             (self.index, self.read_keys) = Default::default();
         }
         self.read.last = claims.iter().map(|stored| (stored.arrival, stored.claim.id)).chain(self.read.last).max();
-        let partners: Vec<Vec<Id>> =
-            claims.iter().map(|stored| store.partners(stored.claim.id)).collect::<Result<_>>()?;
-        let mut wanted = partners.concat();
-        for (stored, parsed) in claims.iter().zip(parsed) {
-            let by_words = parsed.sought_keys().into_iter().map(|key| (key, WITH_A_WORD));
-            let by_meaning =
-                parsed.meaning_keys().into_iter().filter(|_| stored.vector.is_some()).map(|key| (key, WITH_A_MEANING));
-            for (key, limit) in by_words.chain(by_meaning).filter(|&(key, _)| self.read_keys.insert(key)) {
-                wanted.extend(store.claims_with_key(key, limit)?);
-            }
+        for key in parsed.iter().flat_map(ParsedClaim::sought_keys).filter(|&key| self.read_keys.insert(key)) {
+            wanted.extend(store.claims_with_key(key, WITH_A_WORD)?);
         }
         wanted.extend(claims.iter().map(|stored| stored.claim.id));
 
@@ -138,6 +144,19 @@ impl Linker {
                 self.index.add(ParsedClaim::new(&claim, said_in, vector));
             }
         }
-        Ok(partners)
+        Ok(())
     }
+}
+
+/// For each claim. A search also links a vector into the index, so a catch-up soon has no need to scan.
+fn nearest_in_meaning(app: &App, claims: &[ParsedClaim]) -> Result<Vec<Vec<Id>>> {
+    let nearest = |claim: &ParsedClaim| {
+        if claim.meaning().is_none() {
+            return Ok(Vec::new());
+        }
+        let mut index = app.vectors()?;
+        index.link(2);
+        Ok(claim.nearest_in(&index))
+    };
+    claims.iter().map(nearest).collect()
 }

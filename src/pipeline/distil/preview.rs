@@ -7,7 +7,7 @@ use super::claims;
 use super::reconcile::{ParsedClaim, relate};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
-use crate::domain::memory::{Act, Claim, Ledger, Memory, Origin, Policy, Records, Scores};
+use crate::domain::memory::{Act, Claim, Ledger, Memory, Origin, Records, Scores};
 use crate::domain::project::Scope;
 use crate::domain::turn::Turn;
 use crate::domain::vector::Vector;
@@ -17,6 +17,7 @@ use crate::store::TurnRow;
 
 /// A client may write a prompt to its transcript before it runs its hooks.
 const JUST_READ: SignedDuration = SignedDuration::from_secs(10);
+const MAX_JUST_READ: u32 = 64;
 
 /// What a text asks for, by a slash command or in words such as "forget what I said about…", and the words that it asks it of.
 pub fn plain_requests(said: &str) -> Vec<(Act, &str)> {
@@ -50,8 +51,8 @@ pub fn retired_by<'a>(
     vector: Option<Vector>,
     scope: &Scope,
     snapshot: &'a Snapshot,
-    policy: Policy,
-) -> Vec<&'a Memory> {
+    app: &App,
+) -> Result<Vec<&'a Memory>> {
     let closed_by = |claim: &Claim, ledger: &Ledger| -> Vec<&Memory> {
         let closed = ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
         closed.filter_map(|&(id, _)| snapshot.ledger.memory(id)).collect()
@@ -61,23 +62,23 @@ pub fn retired_by<'a>(
         retraction.time.duration_since(known.time) < JUST_READ
             && (known.act, &known.text, session(known)) == (Act::Retract, &retraction.text, session(retraction))
     };
-    if let Some(known) = snapshot.records.claims().find(is_the_same) {
+    if let Some(known) = app.store.read(|store| store.latest_claims(MAX_JUST_READ))?.iter().find(is_the_same) {
         let closed = closed_by(known, &snapshot.ledger);
         if !closed.is_empty() {
-            return closed;
+            return Ok(closed);
         }
     }
 
     let later = ParsedClaim::new(retraction, scope.project.clone(), vector);
     let mut rehearsal = Records { claims: vec![retraction.clone()], ..Records::default() };
-    for entry in snapshot.entries(scope).filter(|entry| entry.memory.state.is_open()) {
-        let claim = as_claim(entry.memory, retraction);
-        if let Some(link) = relate(&ParsedClaim::new(&claim, claim.project.clone(), entry.vector.cloned()), &later) {
+    for entry in snapshot.ledger.entries(scope).filter(|entry| entry.memory.state.is_open()) {
+        let claim = as_claim(&entry.memory, retraction);
+        if let Some(link) = relate(&ParsedClaim::new(&claim, claim.project.clone(), entry.vector.clone()), &later) {
             rehearsal.claims.push(claim);
             rehearsal.links.push(link);
         }
     }
-    closed_by(retraction, &Ledger::play(&rehearsal, policy, Timestamp::now()))
+    Ok(closed_by(retraction, &Ledger::play(&rehearsal, app.config().policy(), Timestamp::now())))
 }
 
 /// A memory as if it had been said once, the way it stands now.

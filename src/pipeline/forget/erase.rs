@@ -166,7 +166,7 @@ fn revise_injections(app: &App, filter: &ErasureFilter) -> Result<()> {
 }
 
 fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
-    let records = &app.snapshot()?.records;
+    let records = &app.store.read(|store| store.records())?;
     app.store.write(|store| {
         for claim in records.claims() {
             let kept = filter.claim(claim.clone());

@@ -15,7 +15,7 @@ use crate::app::snapshot::Snapshot;
 use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::told::Injection;
-use crate::domain::memory::{Author, Change, Claim, Memory, Patch};
+use crate::domain::memory::{Author, Change, Claim, Ledger, Memory, Patch};
 use crate::domain::privacy::{BLANK, Tombstone, Tombstones};
 use crate::domain::project::Project;
 use crate::domain::turn::Turn;
@@ -123,10 +123,10 @@ impl<'a> Plan<'a> {
     fn take_claims(&mut self, claims: BTreeSet<Id>, store: &Reader) -> Result<()> {
         let ledger = &self.snapshot.ledger;
         let named: Vec<&Memory> = claims.iter().filter_map(|&claim| ledger.memory(claim)).collect();
-        let members = self.take_memories(with_copies(&named, ledger.memories()));
+        let members = self.take_memories(with_copies(&named, ledger), store)?;
         self.tombstone.claims.extend(claims);
 
-        let restatements = Restatements::of(&members, store)?;
+        let restatements = Restatements::of(&Vec::from_iter(&members), store)?;
         restatements.rare_terms().for_each(|term| self.tombstone.add_term(term));
         for (turn, sentences) in restatements.find(store)?.values() {
             self.take_sentences(turn, sentences);
@@ -169,8 +169,9 @@ impl<'a> Plan<'a> {
 
         let turns = &self.tombstone.turns;
         let from_purged = |claim: &Claim| is_purge && claim.source.as_ref().is_some_and(|it| turns.contains(&it.key));
-        let claims = self.snapshot.records.claims();
-        let reached = claims.filter(|claim| (is_reached(claim.time) && reach.covers(claim)) || from_purged(claim));
+        let claims = store.all_claims()?;
+        let reached =
+            claims.iter().filter(|claim| (is_reached(claim.time) && reach.covers(claim)) || from_purged(claim));
         let reached: BTreeSet<Id> = reached.map(|claim| claim.id).collect();
 
         let ledger = &self.snapshot.ledger;
@@ -186,11 +187,11 @@ impl<'a> Plan<'a> {
                     || is_tagged(memory)
             }
         };
-        let members = self.take_memories(ledger.memories().iter().filter(goes).map(|memory| memory.id).collect());
+        let members = self.take_memories(ledger.memories().filter(goes).map(|memory| memory.id).collect(), store)?;
         self.tombstone.claims.extend(reached);
 
         // A memory can be about the topic in words that don't hold it, as in the other language.
-        for &claim in members.iter().filter(|_| !is_purge) {
+        for claim in members.iter().filter(|_| !is_purge) {
             if let Some(source) = claim.source.as_ref().map(|source| store.turn(source.key)).transpose()?.flatten() {
                 let covered = reach.sentences_in(&source.turn);
                 let mut own = source_sentences(claim, &source.turn);
@@ -206,18 +207,17 @@ impl<'a> Plan<'a> {
                 self.report.prompts += u64::from(lines.map(|line| self.report.add_example("told", line)).count() > 0);
             }
         }
-        self.take_printed(store, &Restatements::of(&members, store)?)
+        self.take_printed(store, &Restatements::of(&Vec::from_iter(&members), store)?)
     }
 
     /// Takes these memories with all of their claims, and returns the claims.
-    fn take_memories(&mut self, memories: BTreeSet<Id>) -> Vec<&'a Claim> {
+    fn take_memories(&mut self, memories: BTreeSet<Id>, store: &Reader) -> Result<Vec<Claim>> {
         let ledger = &self.snapshot.ledger;
         self.report.memories = memories.iter().filter_map(|&id| ledger.memory(id).cloned()).collect();
         self.report.memories.sort_by_key(|memory| memory.first_seen);
-        let is_member = |claim: &&Claim| ledger.memory(claim.id).is_some_and(|memory| memories.contains(&memory.id));
-        let claims: Vec<&Claim> = self.snapshot.records.claims().filter(is_member).collect();
-        self.tombstone.claims.extend(claims.iter().map(|claim| claim.id));
-        claims
+        let claims: Vec<Id> = memories.iter().flat_map(|&memory| ledger.claims_of(memory)).collect();
+        self.tombstone.claims.extend(&claims);
+        store.claims(claims)
     }
 
     fn take_prompts(&mut self, store: &Reader, goes: impl Fn(&Injection) -> bool) -> Result<()> {
@@ -277,7 +277,7 @@ impl Forgetting {
 }
 
 /// These memories, and those with the same words that were replaced, retired or said anew in their place.
-fn with_copies(named: &[&Memory], all: &[Memory]) -> BTreeSet<Id> {
+fn with_copies(named: &[&Memory], ledger: &Ledger) -> BTreeSet<Id> {
     let words = |memory: &Memory| text::fold(memory.text.trim_end_matches(['.', '。', '!', '！']));
     let places: HashSet<_> = named.iter().map(|memory| (words(memory), memory.project.as_ref())).collect();
     let roles: HashSet<_> = named.iter().map(|memory| &memory.role).collect();
@@ -285,5 +285,11 @@ fn with_copies(named: &[&Memory], all: &[Memory]) -> BTreeSet<Id> {
         [None, memory.project.as_ref()].iter().any(|&project| places.contains(&(words(memory), project)))
             && (roles.contains(&memory.role) || !memory.state.is_open())
     };
-    all.iter().filter(is_copy).map(|memory| memory.id).collect()
+    // What holds everywhere may have been said in any project.
+    let mut projects: BTreeSet<Option<&Project>> = named.iter().map(|memory| memory.project.as_ref()).collect();
+    if projects.contains(&None) {
+        projects.extend(ledger.projects().map(Some));
+    }
+    let memories = projects.into_iter().flat_map(|project| ledger.entries_of(project)).map(|entry| &entry.memory);
+    memories.filter(is_copy).map(|memory| memory.id).collect()
 }

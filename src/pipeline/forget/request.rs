@@ -79,9 +79,10 @@ fn matching(query: &str, snapshot: &Snapshot, scope: &Scope) -> Result<BTreeSet<
     // Terms hold no punctuation, and would take C# for C++.
     let words = tokens(query).into_iter().map(|token| &query[token.range]);
     let exact: Vec<Phrase> = words.filter(|word| word.contains(['+', '#', '.'])).filter_map(Phrase::new).collect();
-    let found = snapshot.entries(scope).filter(|entry| {
+    let found = snapshot.ledger.entries(scope).filter(|entry| {
+        let held = text::terms(&entry.memory.text);
         let has_all = !needed.is_empty()
-            && needed.iter().all(|term| entry.terms().contains(term))
+            && needed.iter().all(|term| held.contains(term))
             && exact.iter().all(|word| word.is_in(&entry.memory.text));
         has_all || entry.memory.tags.iter().any(|tag| phrase.is_in(tag))
     });

@@ -138,10 +138,9 @@ pub fn check(app: &App, from: &Project, to: &Project) -> Result<()> {
     );
     let has_team = |project| remotes.iter().any(|remote| remote.project.as_ref() == Some(project));
     ensure!(!(has_team(from) && has_team(to)), "each has a team remote; `memtail sync remove` one of them first");
-    let has_memories =
-        |project| snapshot.ledger.memories().iter().any(|memory| memory.project.as_ref() == Some(project));
+    let has_memories = |project| snapshot.ledger.entries_of(Some(project)).next().is_some();
     for (ended, other) in [(from, to), (to, from)] {
-        if snapshot.records.end_of(ended).is_some() && snapshot.records.end_of(other).is_none() && has_memories(other) {
+        if snapshot.ledger.end_of(ended).is_some() && snapshot.ledger.end_of(other).is_none() && has_memories(other) {
             bail!("{ended} has ended and {other} has not; `memtail project resume` it first");
         }
     }

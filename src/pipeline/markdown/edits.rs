@@ -83,8 +83,7 @@ impl EditContext<'_> {
     }
 
     fn is_start_of_ours(&self, raw: &str) -> bool {
-        let ours: Vec<&Memory> =
-            self.snapshot.ledger.memories().iter().filter(|memory| self.place.holds(memory)).collect();
+        let ours: Vec<&Memory> = self.snapshot.ledger.memories().filter(|memory| self.place.holds(memory)).collect();
         let body = page::body(self.place.page, self.place.project.as_ref(), &ours, &[]);
         "<!--".starts_with(raw) || raw.starts_with("<!--") || body.lines().any(|line| line.starts_with(raw))
     }

@@ -117,7 +117,7 @@ fn read_or_set_aside(app: &App, path: &Path, bytes: u64) -> Result<Option<String
 
 fn is_new(records: &Records, snapshot: &Snapshot) -> bool {
     records.claims.iter().any(|claim| snapshot.ledger.memory(claim.id).is_none())
-        || records.actions.iter().any(|action| snapshot.records.actions.iter().all(|known| known.id != action.id))
+        || records.actions.iter().any(|action| !snapshot.ledger.has_action(action.id))
 }
 
 pub fn write(app: &App, place: &FileScope, path: &Path, memories: &[&Memory], settled: &mut Settled) -> Result<()> {

@@ -170,7 +170,7 @@ impl Mirror {
         self.watch(app)?;
         let (root, mut files) = (folder(app), self.files.lock());
         let mut known: BTreeSet<Project> = app.store.read(|store| store.projects())?.into_iter().collect();
-        known.extend(app.snapshot()?.ledger.memories().iter().filter_map(|memory| memory.project.clone()));
+        known.extend(app.snapshot()?.ledger.memories().filter_map(|memory| memory.project.clone()));
         let mirrored = app.store.read(|store| store.mirrored_projects())?;
         if !known.is_subset(&mirrored) {
             app.store.write(|store| store.set_mirrored_projects(&(&known | &mirrored)))?;
@@ -243,7 +243,7 @@ fn write_all(
     failures: &mut HashMap<FileScope, anyhow::Error>,
 ) {
     let mut shown: HashMap<FileScope, Vec<&Memory>> = HashMap::new();
-    for memory in snapshot.ledger.memories().iter().filter(|memory| !memory.state.is_put_away()) {
+    for memory in snapshot.ledger.memories().filter(|memory| !memory.state.is_put_away()) {
         shown.entry(FileScope::of(memory)).or_default().push(memory);
     }
     let is_known = |place: &FileScope| place.project.as_ref().is_some_and(|project| known.contains(project));

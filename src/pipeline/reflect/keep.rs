@@ -31,7 +31,7 @@ pub enum ReplyOutcome {
 /// `by` names the model or client that replied.
 pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<ReplyOutcome> {
     let Some(reply) = Reply::parse(reply) else { return Ok(ReplyOutcome::Useless) };
-    let (gate, snapshot, config) = (Gate::new(app)?, app.snapshot()?, app.config());
+    let (gate, snapshot, config) = (Gate::new(app)?, app.full_snapshot()?, app.config());
     let read_page = |store: &Reader| -> Result<Option<TurnPage>> {
         let (backlog, tombstones) = (ticket.selection.turns(&gate, store)?, app.store.tombstones()?);
         let page = TurnPage::read(&backlog, ticket.turns, usize::MAX, &tombstones, store)?;

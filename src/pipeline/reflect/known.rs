@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::page::TurnPage;
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::FullSnapshot;
 use crate::base::id::{Id, IdMap};
 use crate::domain::memory::{Author, Claim, Memory, Origin, State};
 use crate::domain::project::Project;
@@ -52,7 +52,7 @@ pub struct Known<'a> {
 }
 
 pub struct Knowledge<'a> {
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a FullSnapshot,
     known: Vec<Known<'a>>,
     /// The memories that the user has corrected, retired or asked to have forgotten.
     revoked: HashSet<Id>,
@@ -60,7 +60,7 @@ pub struct Knowledge<'a> {
 
 impl<'a> Knowledge<'a> {
     /// What was known by the end of a page, and may leave the machine.
-    pub fn of(page: &TurnPage, snapshot: &'a Snapshot, gate: &Gate, store: &Reader) -> Result<Self> {
+    pub fn of(page: &TurnPage, snapshot: &'a FullSnapshot, gate: &Gate, store: &Reader) -> Result<Self> {
         let (ledger, last) = (&snapshot.ledger, &page.exchanges[page.exchanges.len() - 1].turn);
         let claims: IdMap<&Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
         let by_user = snapshot.records.actions.iter().filter(|action| action.author != Author::Assistant);

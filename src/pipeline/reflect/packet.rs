@@ -45,7 +45,7 @@ pub struct Ticket {
 impl Packet {
     /// The next page of a selection, of at most so many turns. `None` once nothing but courtesies is left.
     pub fn next(selection: &Selection, max_turns: usize, app: &App) -> Result<Option<Self>> {
-        let (gate, snapshot, config) = (Gate::new(app)?, app.snapshot()?, app.config());
+        let (gate, snapshot, config) = (Gate::new(app)?, app.full_snapshot()?, app.config());
         let tombstones = app.store.tombstones()?;
         app.store.read(|store| {
             let backlog = selection.turns(&gate, store)?;

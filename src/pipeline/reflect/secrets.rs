@@ -41,7 +41,7 @@ pub fn mask(app: &App, secrets: Vec<Secret>) -> Result<()> {
     let sought = KnownSecrets::of(&secrets);
     let holds_one =
         |claim: &&Claim| matches!(claim.origin, Origin::Judge | Origin::Model) && claim.text.masking(&sought).is_some();
-    let claims = app.snapshot()?.records.claims().filter(holds_one).map(|claim| claim.id).collect();
+    let claims = app.store.read(|store| store.all_claims())?.iter().filter(holds_one).map(|claim| claim.id).collect();
     plan::decide(app, Target::ClaimsAlone(claims))?;
     app.store.change_known_secrets(|known| {
         secrets.iter().for_each(|secret| known.add(secret));

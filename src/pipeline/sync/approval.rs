@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::personal::looks_personal;
 use super::shared::{Shared, SharedChange};
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::FullSnapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Claim, Kind, Ledger, Memory, State};
 use crate::domain::privacy::Approvals;
@@ -38,14 +38,14 @@ pub enum Clearance {
 /// The user's answers for one team, as they bear on one snapshot.
 pub struct Team<'a> {
     remote: &'a Remote,
-    snapshot: &'a Snapshot,
+    snapshot: &'a FullSnapshot,
     approvals: Arc<Approvals>,
     /// By memory.
     withheld: HashSet<Id>,
 }
 
 impl<'a> Team<'a> {
-    pub fn new(app: &App, remote: &'a Remote, snapshot: &'a Snapshot) -> Result<Self> {
+    pub fn new(app: &App, remote: &'a Remote, snapshot: &'a FullSnapshot) -> Result<Self> {
         let approvals = app.store.approvals()?;
         let withheld = approvals.withheld.iter().filter_map(|&claim| Some(snapshot.ledger.memory(claim)?.id)).collect();
         Ok(Self { remote, snapshot, approvals, withheld })
@@ -67,7 +67,7 @@ impl<'a> Team<'a> {
     pub fn unshared(&self) -> Vec<Unshared> {
         let news = news(&self.snapshot.ledger);
         let matters = |memory: &Memory| news.contains(&memory.id) || self.approvals.approved.contains_key(&memory.id);
-        let memories = self.snapshot.ledger.memories().iter();
+        let memories = self.snapshot.ledger.memories();
         let unapproved =
             memories.filter(|memory| self.could_have(memory) && matters(memory) && !self.is_approved(memory));
         let describe = |memory: &Memory| Unshared {
@@ -101,7 +101,7 @@ impl<'a> Team<'a> {
             let has = |word: &String| words.get(&memory.id).is_some_and(|words| words.contains(word));
             has(&memory.text.to_string()) && memory.tags.iter().chain(&memory.role).all(has)
         };
-        let there = ledger.memories().iter().filter(|memory| self.could_have(memory)).filter(is_there);
+        let there = ledger.memories().filter(|memory| self.could_have(memory)).filter(is_there);
         let there: Vec<(Id, Id)> = there.map(|memory| (memory.id, self.version(memory))).collect();
         let tombstones = app.store.tombstones()?;
         let is_forgotten = |id: &Id| {
@@ -143,11 +143,5 @@ pub fn news(ledger: &Ledger) -> HashSet<Id> {
         State::Superseded | State::Done => memory.confidence >= Claim::SURE,
         State::Candidate | State::Archived | State::Dropped => false,
     };
-    ledger
-        .memories()
-        .iter()
-        .filter(is_news)
-        .flat_map(|memory| [Some(memory.id), memory.superseded_by])
-        .flatten()
-        .collect()
+    ledger.memories().filter(is_news).flat_map(|memory| [Some(memory.id), memory.superseded_by]).flatten().collect()
 }

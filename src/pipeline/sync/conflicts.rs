@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::app::snapshot::Snapshot;
+use crate::app::App;
+use crate::app::snapshot::FullSnapshot;
 use crate::base::clock;
 use crate::base::id::Id;
 use crate::base::named::named_enum;
@@ -37,13 +39,14 @@ pub struct Conflict {
     pub causes: Vec<Id>,
 }
 
+/// As [`open`], but reads the records only if a teammate has had a hand in some memory.
+pub fn open_in(app: &App) -> Result<Vec<Conflict>> {
+    let has_teammates = app.store.read(|store| store.has_teammates_records())?;
+    Ok(if has_teammates { open(&app.full_snapshot()?, app.config().policy()) } else { Vec::new() })
+}
+
 /// At most one for each memory, oldest first.
-pub fn open(snapshot: &Snapshot, policy: Policy) -> Vec<Conflict> {
-    let Records { actions, .. } = &snapshot.records;
-    let mut authors = snapshot.records.claims().map(|claim| &claim.author).chain(actions.iter().map(|it| &it.author));
-    if !authors.any(is_teammate) {
-        return Vec::new();
-    }
+pub fn open(snapshot: &FullSnapshot, policy: Policy) -> Vec<Conflict> {
     let disputes = Disputes::new(snapshot);
     let mut by_memory: BTreeMap<_, Conflict> = BTreeMap::new();
     for conflict in disputes.by_actions(policy).into_iter().chain(disputes.by_claims()) {
@@ -53,7 +56,7 @@ pub fn open(snapshot: &Snapshot, policy: Policy) -> Vec<Conflict> {
 }
 
 struct Disputes<'a> {
-    snapshot: &'a Snapshot,
+    snapshot: &'a FullSnapshot,
     /// The memories that the user has said or reworded.
     own: HashSet<Id>,
     /// By memory.
@@ -61,7 +64,7 @@ struct Disputes<'a> {
 }
 
 impl<'a> Disputes<'a> {
-    fn new(snapshot: &'a Snapshot) -> Self {
+    fn new(snapshot: &'a FullSnapshot) -> Self {
         let said = snapshot.records.claims().filter(|claim| !is_teammate(&claim.author));
         let own = said.filter_map(|claim| Some(snapshot.ledger.memory(claim.id)?.id)).collect();
         let mut edits: HashMap<Id, Vec<_>> = HashMap::new();
@@ -91,7 +94,7 @@ impl<'a> Disputes<'a> {
     fn closed_by(&self, old: &Memory, claim: &Claim) -> Option<Conflict> {
         let ledger = &self.snapshot.ledger;
         let values = std::iter::successors(ledger.memory(claim.id), |value| ledger.memory(value.superseded_by?));
-        let newest = values.take(ledger.memories().len()).last().filter(|newest| newest.id != old.id);
+        let newest = values.take(ledger.len()).last().filter(|newest| newest.id != old.id);
         let is_disputed = if self.own.contains(&old.id) {
             is_teammate(&claim.author) && newest.is_none_or(|newest| !self.own.contains(&newest.id))
         } else {
@@ -110,7 +113,7 @@ impl<'a> Disputes<'a> {
 
     /// The user's memories that would be otherwise without their teammates' unanswered actions.
     fn by_actions(&self, policy: Policy) -> Vec<Conflict> {
-        let Snapshot { records, ledger, .. } = self.snapshot;
+        let (records, ledger) = (&self.snapshot.records, &self.snapshot.ledger);
         let touched = self.own.iter().filter_map(|&id| ledger.memory(id)).map(|it| (it, self.unanswered_actions(it)));
         let touched: Vec<(&Memory, Vec<&Action>)> = touched.filter(|(_, actions)| !actions.is_empty()).collect();
         if touched.is_empty() {

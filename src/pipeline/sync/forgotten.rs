@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::places::SharedPlaces;
 use super::shared::{Forgotten, Shared, teammate};
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::FullSnapshot;
 use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Action, Author, Change, Claim, Origin, Patch, Relation, State};
@@ -15,7 +15,7 @@ use crate::domain::privacy::Tombstone;
 use crate::pipeline::forget::plan::{self, Target};
 
 pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
-    let (snapshot, tombstones) = (app.snapshot()?, app.store.tombstones()?);
+    let (snapshot, tombstones) = (app.full_snapshot()?, app.store.tombstones()?);
     // A new wording goes with its memory, even if it was never shared.
     let record_for = |claim: &Claim| {
         let reworded = snapshot.ledger.memory(claim.id).filter(|_| claim.origin == Origin::Edit);
@@ -46,7 +46,7 @@ pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
     Ok(())
 }
 
-fn by_teammates(app: &App, snapshot: &Snapshot, named: &[(&Claim, &Forgotten)]) -> Result<()> {
+fn by_teammates(app: &App, snapshot: &FullSnapshot, named: &[(&Claim, &Forgotten)]) -> Result<()> {
     let theirs = snapshot.records.claims().filter(|claim| matches!(claim.author, Author::Teammate(_)));
     let theirs: HashSet<Id> = theirs.map(|claim| claim.id).collect();
     let retired: HashSet<Id> = snapshot.records.actions.iter().filter_map(Action::retired_claim).collect();
@@ -78,7 +78,7 @@ fn by_teammates(app: &App, snapshot: &Snapshot, named: &[(&Claim, &Forgotten)]) 
 }
 
 /// Forgetting a new value must not make the old one true again. Every copy makes the same actions.
-fn closings(claim: &Claim, snapshot: &Snapshot) -> Vec<Action> {
+fn closings(claim: &Claim, snapshot: &FullSnapshot) -> Vec<Action> {
     let closed = snapshot.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
     let close = |&(old, relation): &(Id, Relation)| Action {
         id: Id::of(["closed", &claim.id.to_string(), &old.to_string()]),

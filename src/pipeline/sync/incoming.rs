@@ -34,7 +34,7 @@ impl Incoming<'_> {
         let (app, mut refused) = (self.app, BTreeMap::from([(Rejection::Malformed, self.shared.unreadable)]));
         forgotten::apply(app, self.shared, self.places)?;
         self.withhold()?;
-        let (snapshot, redactor, gate) = (app.snapshot()?, app.redactor(), Gate::new(app)?);
+        let (snapshot, redactor, gate) = (app.full_snapshot()?, app.redactor(), Gate::new(app)?);
         let known: HashMap<Id, &Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
 
         let mut records = Records::default();

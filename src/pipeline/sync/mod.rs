@@ -108,7 +108,7 @@ impl Syncer {
         let Some((commit, revision, approvals)) = self.agreed.lock().get(&remote.url).cloned() else {
             return Ok(false);
         };
-        Ok(revision == app.snapshot()?.revision
+        Ok(revision == app.full_snapshot()?.revision
             && approvals == app.store.approvals()?
             && commit == Git::new(app, remote, &BTreeMap::new())?.head()?)
     }
@@ -156,7 +156,7 @@ impl Round<'_> {
             settle()?;
         }
 
-        let (snapshot, tombstones, gate) = (&*app.snapshot()?, &*app.store.tombstones()?, &Gate::new(app)?);
+        let (snapshot, tombstones, gate) = (&app.full_snapshot()?, &*app.store.tombstones()?, &Gate::new(app)?);
         let mut team = is_team.then(|| Team::new(app, remote, snapshot)).transpose()?;
         if let Some(team) = &mut team {
             if remote.approved {

@@ -11,7 +11,7 @@ use super::shared::{
     self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld,
 };
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::FullSnapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Action, Author, Change, Claim, Memory, Origin, Relation, Source, State};
 use crate::domain::privacy::Tombstones;
@@ -20,7 +20,7 @@ use crate::redact::Redacted;
 
 pub struct Outgoing<'a> {
     pub app: &'a App,
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a FullSnapshot,
     pub tombstones: &'a Tombstones,
     pub gate: &'a Gate<'a>,
     /// `None` for the personal remote, which needs no approval for each memory.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::shared::{Rejection, SharedPlace};
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::FullSnapshot;
 use crate::domain::memory::{Claim, Kind};
 use crate::domain::project::place::Place;
 use crate::domain::project::{Project, Registry, Repository};
@@ -57,7 +57,7 @@ impl<'a> SharedPlaces<'a> {
     }
 
     /// A team remote has a say only in its project's memories.
-    pub fn may_touch(&self, claim: &Claim, snapshot: &Snapshot) -> bool {
+    pub fn may_touch(&self, claim: &Claim, snapshot: &FullSnapshot) -> bool {
         let (team, memory) = (self.team, snapshot.ledger.memory(claim.id));
         team.is_none() || memory.is_none_or(|it| it.project.as_ref() == team && it.kind != Kind::Preference)
     }

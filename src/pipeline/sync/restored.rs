@@ -8,9 +8,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
+use crate::app::snapshot::{FullSnapshot, Snapshot};
 use crate::base::clock;
-use crate::base::id::{Id, IdMap};
+use crate::base::id::Id;
 use crate::domain::memory::{Author, Link, Origin, Records, State};
 use crate::pipeline::distil::direct::Correction;
 
@@ -18,19 +18,19 @@ use crate::pipeline::distil::direct::Correction;
 const DROPPED: &str = "dropped_by_restore";
 
 /// Notes what a restore, or the undoing of an answer in a review, has dropped of the records that were there `before`.
-pub fn note_restore(app: &App, before: &Snapshot) -> Result<()> {
-    let own = |snapshot: &Snapshot| -> HashSet<Id> {
+pub fn note_restore(app: &App, before: &FullSnapshot) -> Result<()> {
+    let own = |snapshot: &FullSnapshot| -> HashSet<Id> {
         let written = snapshot.records.claims().filter(|claim| matches!(claim.origin, Origin::Direct | Origin::Edit));
         let done = snapshot.records.actions.iter().map(|action| (action.id, &action.author));
         let all = written.map(|claim| (claim.id, &claim.author)).chain(done);
         all.filter(|(_, author)| !matches!(author, Author::Teammate(_))).map(|(id, _)| id).collect()
     };
-    let dropped = &(&own(before) | &dropped(app)?) - &own(&*app.snapshot()?);
+    let dropped = &(&own(before) | &dropped(app)?) - &own(&app.full_snapshot()?);
     app.store.write_durably(|store| store.set_meta(DROPPED, serde_json::to_string(&dropped)?))
 }
 
 /// The edits that make up for those of the arriving records that a restore has dropped.
-pub fn make_up_for(app: &App, restored: &Snapshot, arriving: &Records, links: &[Link]) -> Result<Records> {
+pub fn make_up_for(app: &App, restored: &FullSnapshot, arriving: &Records, links: &[Link]) -> Result<Records> {
     let dropped = dropped(app)?;
     let mut records = Records {
         claims: arriving.claims.iter().filter(|claim| dropped.contains(&claim.id)).cloned().collect(),
@@ -49,7 +49,7 @@ pub fn make_up_for(app: &App, restored: &Snapshot, arriving: &Records, links: &[
         actions: restored.records.actions.clone(),
         ..Records::default()
     });
-    let undone = Snapshot::new(records, IdMap::default(), app.config().policy(), clock::now());
+    let undone = Snapshot::new(records, app.config().policy(), clock::now());
     for memory in undone.ledger.memories() {
         let correction = match restored.ledger.memory(memory.id) {
             Some(wanted) => Correction::between(memory, wanted),

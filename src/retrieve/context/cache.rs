@@ -1,53 +1,32 @@
-//! Keeps slow work out of the way of a prompt: it saves what was told afterwards, and readies the catalog before.
+//! Keeps slow work out of the way of a prompt: it saves what was told afterwards, and readies the memories before.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::Prompt;
+use super::note::Note;
 use crate::app::App;
-use crate::app::snapshot::Snapshot;
 use crate::base::health::Task;
+use crate::domain::memory::Ledger;
 use crate::pipeline::stage::{Next, Phase, Stage};
-use crate::retrieve::context::{Catalog, Prompt};
 
-/// A catch-up changes the memories all the time, so the catalog is made no more often than this.
-const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
+/// A catch-up changes the memories all the time, so they are made ready no more often than this, and in no more than
+/// this share of the time.
+const MIN_INTERVAL: Duration = Duration::from_millis(500);
+const REST_PER_WORK: u32 = 4;
+
+/// How many vectors a step links into the index, which a prompt may have to wait for.
+const VECTORS_PER_STEP: usize = 16;
 
 #[derive(Debug, Default)]
 pub struct ContextCache {
-    /// With the time at which it was last known to be current.
-    catalog: Mutex<Option<(Arc<Catalog>, Instant)>>,
-    refreshed: Mutex<Option<Instant>>,
-}
-
-impl ContextCache {
-    /// The catalog of this snapshot.
-    pub fn catalog(&self, snapshot: Arc<Snapshot>) -> Arc<Catalog> {
-        let known = self.catalog.lock().clone().map(|(known, _)| known);
-        let catalog = match known {
-            Some(known) if Arc::ptr_eq(&known.snapshot, &snapshot) => known,
-            known => Arc::new(Catalog::new(snapshot, known.as_deref())),
-        };
-        *self.catalog.lock() = Some((catalog.clone(), Instant::now()));
-        catalog
-    }
-
-    /// For a prompt that waits. During a catch-up it may be a moment old.
-    pub fn catalog_or_stale(&self, app: &App) -> Result<Arc<Catalog>> {
-        let catching_up = app.health.is_catching_up();
-        let holds_nothing_erased = |catalog: &Catalog| app.has_only_added_since(&catalog.snapshot);
-        let known = self.catalog.lock().clone();
-        match known {
-            Some((catalog, checked))
-                if catching_up && checked.elapsed() < 4 * REFRESH_INTERVAL && holds_nothing_erased(&catalog) =>
-            {
-                Ok(catalog)
-            }
-            _ => Ok(self.catalog(app.snapshot_or_stale()?)),
-        }
-    }
+    /// The memories that were made ready last, and when to look at them next.
+    prepared: Mutex<Option<(Ledger, Instant)>>,
+    /// A command that steps each stage once has no prompt to get ready for.
+    hurried: AtomicBool,
 }
 
 impl Stage for ContextCache {
@@ -61,19 +40,40 @@ impl Stage for ContextCache {
 
     fn step(&self, app: &App) -> Result<Next> {
         app.injections.save(&app.store)?;
-        let mut refreshed = self.refreshed.lock();
-        match refreshed.map(|time| REFRESH_INTERVAL.saturating_sub(time.elapsed())) {
-            Some(wait) if !wait.is_zero() => return Ok(Next::Idle(wait)),
-            Some(_) => {}
-            // This reads the lexicon and compiles the patterns.
-            None => drop(Prompt::new("continue")),
+        if self.hurried.swap(false, Ordering::Relaxed) {
+            return Ok(Next::Idle(MIN_INTERVAL));
         }
-        self.catalog(app.snapshot()?).prepare();
-        *refreshed = Some(Instant::now());
-        Ok(Next::Idle(Duration::from_secs(600)))
+        let (mut prepared, start) = (self.prepared.lock(), Instant::now());
+        let wait = prepared.as_ref().map_or(Duration::ZERO, |(_, due)| due.duration_since(start));
+        if wait.is_zero() {
+            let ledger = app.snapshot()?.ledger.clone();
+            prepare(&ledger, prepared.as_ref().map(|(before, _)| before));
+            *prepared = Some((ledger, Instant::now() + MIN_INTERVAL.max(REST_PER_WORK * start.elapsed())));
+        }
+        Ok(match app.vectors()?.link(VECTORS_PER_STEP) {
+            true => Next::More,
+            false if wait.is_zero() => Next::Idle(Duration::from_secs(600)),
+            false => Next::Idle(wait),
+        })
+    }
+
+    fn run_soon(&self) {
+        self.hurried.store(true, Ordering::Relaxed);
     }
 
     fn pending(&self, app: &App) -> Result<u64> {
         Ok(app.injections.unsaved_count() as u64)
     }
+}
+
+/// Does now what the next prompt would otherwise wait for.
+fn prepare(ledger: &Ledger, before: Option<&Ledger>) {
+    if before.is_none() {
+        // This reads the lexicon and compiles the patterns.
+        drop(Prompt::new("continue"));
+    }
+    let projects = ledger.projects().map(Some).chain([None]);
+    let changed =
+        projects.filter(|&project| before.is_none_or(|it| it.version_of(project) != ledger.version_of(project)));
+    changed.flat_map(|project| ledger.entries_of(project)).for_each(|entry| _ = Note::of(entry).traits());
 }

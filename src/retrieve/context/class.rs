@@ -144,7 +144,7 @@ mod tests {
             let records = Records { claims: vec![claim], ..Records::default() };
             let ledger = Ledger::play(&records, Config::default().policy(), Timestamp::now());
             let words = subject::words(text);
-            InjectionClass::of(&ledger.memories()[0], &words, Domain::of(text, &words))
+            InjectionClass::of(ledger.memories().next().unwrap(), &words, Domain::of(text, &words))
         };
         let wrong: Vec<_> = cases
             .iter()

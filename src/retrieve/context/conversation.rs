@@ -1,18 +1,15 @@
 //! A digest as it is shown: with the memories that were said in it, and without what is no longer true.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, Note};
 use super::keys::{self, Keyword};
-use crate::app::snapshot::Snapshot;
-use crate::base::id::Id;
+use super::note::Note;
 use crate::domain::memory::digest::Digest;
-use crate::domain::memory::{Claim, Kind, Memory, Origin, State};
+use crate::domain::memory::{Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,18 +27,18 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(mut digest: Digest, catalog: &Catalog, role: Option<&str>) -> Self {
+    pub fn new(mut digest: Digest, ledger: &Ledger, role: Option<&str>) -> Self {
         let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
-        drop_what_is_withheld(&mut digest, catalog, |it| scope.sees(it.project.as_ref(), it.role.as_deref()));
-        Self::verbatim(digest, catalog, role)
+        drop_what_is_withheld(&mut digest, ledger, |it| scope.sees(it.project.as_ref(), it.role.as_deref()));
+        Self::verbatim(digest, ledger, role)
     }
 
     /// With all that the digest quotes, true or not.
-    pub fn verbatim(digest: Digest, catalog: &Catalog, role: Option<&str>) -> Self {
+    pub fn verbatim(digest: Digest, ledger: &Ledger, role: Option<&str>) -> Self {
         let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
-        let active = catalog.all().map(|note| note.memory).filter(|memory| memory.state == State::Active);
-        let said_here = active.filter(|memory| was_said_in(memory, &digest.session));
-        let seen: Vec<&Memory> = said_here.filter(|it| scope.sees(it.project.as_ref(), it.role.as_deref())).collect();
+        let said_here = ledger.said_in(&digest.session).into_iter().map(|entry| &entry.memory);
+        let active = said_here.filter(|memory| memory.state == State::Active);
+        let seen: Vec<&Memory> = active.filter(|it| scope.sees(it.project.as_ref(), it.role.as_deref())).collect();
         let said = |kinds: &[Kind]| seen.iter().copied().filter(|it| kinds.contains(&it.kind)).cloned().collect();
         Self {
             decisions: said(&[Kind::Decision, Kind::Fact, Kind::Progress]),
@@ -75,14 +72,14 @@ pub(super) fn was_said_in(memory: &Memory, session: &str) -> bool {
 }
 
 /// A digest quotes its conversation, and so may quote what has since been replaced, withdrawn or put in a role.
-pub(super) fn drop_what_is_withheld(digest: &mut Digest, catalog: &Catalog, is_seen: impl Fn(&Memory) -> bool) {
+pub(super) fn drop_what_is_withheld(digest: &mut Digest, ledger: &Ledger, is_seen: impl Fn(&Memory) -> bool) {
     let mut texts = Vec::new();
     digest.retain(|text| {
         texts.push(text.to_owned());
         true
     });
     let quoted = Quoted { project: &digest.project, session: &digest.session, started: digest.started };
-    let withheld: HashSet<&str> = withheld_among(texts.iter().map(String::as_str), quoted, catalog, is_seen);
+    let withheld: HashSet<&str> = withheld_among(texts.iter().map(String::as_str), quoted, ledger, is_seen);
     digest.retain(|text| !withheld.contains(text));
 }
 
@@ -98,24 +95,25 @@ pub(super) struct Quoted<'a> {
 pub(super) fn withheld_among<'t>(
     texts: impl Iterator<Item = &'t str>,
     from: Quoted,
-    catalog: &Catalog,
+    ledger: &Ledger,
     is_seen: impl Fn(&Memory) -> bool,
 ) -> HashSet<&'t str> {
-    let holds_here = |memory: &Memory| memory.project.as_ref().is_none_or(|project| project == from.project);
-    let (current, closed): (Vec<Note>, Vec<Note>) = catalog
-        .all()
-        .filter(|note| holds_here(note.memory) || was_said_in(note.memory, from.session))
-        .partition(|note| note.memory.state.is_open() && is_seen(note.memory));
-    let ledger = &catalog.snapshot.ledger;
+    let is_elsewhere = |note: &Note| note.memory.project.as_ref().is_some_and(|project| project != from.project);
+    let here = || ledger.entries_of(None).chain(ledger.entries_of(Some(from.project))).map(Note::of);
+    let said_here = ledger.said_in(from.session).into_iter().map(Note::of).filter(is_elsewhere);
+    let (current, closed): (Vec<Note>, Vec<Note>) =
+        here().chain(said_here).partition(|note| note.memory.state.is_open() && is_seen(note.memory));
+    let moved = [None, Some(from.project)].into_iter().flat_map(|project| ledger.moved_from(project)).map(Note::of);
+    let corrected = here().chain(moved.filter(is_elsewhere)).flat_map(|note| former_wordings(note, from.project));
     let replaced = closed.iter().map(|note| {
         let successor = note.memory.superseded_by.and_then(|id| ledger.memory(id));
         StaleWords {
             memory: note.memory,
-            words: (*note.traits().keys).into(),
+            words: &note.traits().keys,
             successor: successor.map(|new| (&*new.text, new.first_seen)),
         }
     });
-    let withheld: Vec<StaleWords> = replaced.chain(former_wordings(&catalog.snapshot, from.project)).collect();
+    let withheld: Vec<StaleWords> = replaced.chain(corrected).collect();
     if withheld.is_empty() {
         return HashSet::new();
     }
@@ -138,24 +136,20 @@ pub(super) fn withheld_among<'t>(
 /// Words that are not to be told.
 struct StaleWords<'a> {
     memory: &'a Memory,
-    words: Cow<'a, [Keyword]>,
+    words: &'a [Keyword],
     /// What was put in their place, and when.
     successor: Option<(&'a str, Timestamp)>,
 }
 
-/// What the memories that hold in a project, or once did, said before they were corrected by hand.
-fn former_wordings<'a>(snapshot: &'a Snapshot, project: &Project) -> Vec<StaleWords<'a>> {
-    let claims = || snapshot.records.claims();
-    let edits =
-        claims().filter(|claim| claim.origin == Origin::Edit && snapshot.ledger.wording(claim.id) == Some(claim.id));
-    let edits: HashMap<Id, &Claim> = edits.map(|edit| (edit.id, edit)).collect();
-    let former = |claim: &Claim| {
-        let edit = edits.get(&snapshot.ledger.wording(claim.id)?).filter(|edit| edit.id != claim.id)?;
-        let is_here = |place: &Option<Project>| place.as_ref().is_none_or(|place| place == project);
-        let memory = snapshot.ledger.memory(claim.id).filter(|it| is_here(&it.project) || is_here(&claim.project))?;
-        Some(StaleWords { memory, words: keys::of_text(&claim.text).into(), successor: Some((&edit.text, edit.time)) })
-    };
-    if edits.is_empty() { Vec::new() } else { claims().filter_map(former).collect() }
+/// What a memory said before it was corrected by hand, if it holds in a project or did then.
+fn former_wordings<'a>(note: Note<'a>, project: &Project) -> impl Iterator<Item = StaleWords<'a>> {
+    let is_here = move |place: &Option<Project>| place.as_ref().is_none_or(|place| place == project);
+    note.entry.edited.into_iter().flat_map(move |edited| {
+        let wordings = note.entry.other_wordings.iter().zip(&note.traits().former_keys);
+        let once_here = wordings.filter(move |(wording, _)| is_here(&note.memory.project) || is_here(&wording.project));
+        let successor = Some((&*note.memory.text, edited));
+        once_here.map(move |(_, words)| StaleWords { memory: note.memory, words, successor })
+    })
 }
 
 /// How to know what is withheld in other words than its own.

@@ -64,14 +64,14 @@ impl ContextRequest<'_> {
     }
 
     pub(super) fn may_tell_of(&self, digest: &Digest) -> bool {
-        let end = self.catalog.snapshot.records.end_of(&digest.project);
+        let end = self.ledger.end_of(&digest.project);
         self.sees(Some(&digest.project), digest.role.as_deref()) && end.is_none_or(|end| digest.ended > end)
     }
 
     /// Without what is no longer true.
     pub(super) fn fit_to_tell(&self, digest: &Digest) -> Option<Digest> {
         let mut digest = self.may_tell_of(digest).then(|| digest.clone())?;
-        conversation::drop_what_is_withheld(&mut digest, self.catalog, |memory| self.sees_memory(memory));
+        conversation::drop_what_is_withheld(&mut digest, self.ledger, |memory| self.sees_memory(memory));
         Some(digest)
     }
 

@@ -165,11 +165,11 @@ impl ContextRequest<'_> {
     fn still_true<'t>(&self, session: &str, time: Timestamp, texts: impl IntoIterator<Item = &'t str>) -> Vec<&'t str> {
         let mut texts: Vec<&str> = texts.into_iter().collect();
         let Some(project) = &self.scope.project else { return Vec::new() };
-        if self.catalog.snapshot.records.end_of(project).is_some_and(|end| time <= end) {
+        if self.ledger.end_of(project).is_some_and(|end| time <= end) {
             return Vec::new();
         }
         let (from, is_seen) = (conversation::Quoted { project, session, started: time }, |it: &_| self.sees_memory(it));
-        let withheld = conversation::withheld_among(texts.iter().copied(), from, self.catalog, is_seen);
+        let withheld = conversation::withheld_among(texts.iter().copied(), from, self.ledger, is_seen);
         texts.retain(|text| !withheld.contains(text));
         texts
     }

@@ -8,7 +8,7 @@ use super::conversation::was_said_in;
 use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::base::id::Id;
 use crate::domain::memory::told::{Candidate, Injected, InjectedSet, Reason};
-use crate::domain::memory::{Kind, Memory, State};
+use crate::domain::memory::{Kind, State};
 
 /// In characters.
 const MAX_NOTE: usize = 220;
@@ -32,7 +32,8 @@ impl ContextRequest<'_> {
     pub fn later(&self, session: &str, mut told: InjectedSet) -> Rendered {
         let mut choices = self.ranked(STRICTER);
         let mut block = self.block(&choices, None);
-        let mut had: HashSet<Id> = told.iter().filter_map(|injected| Some(self.memory(injected.memory)?.id)).collect();
+        let mut had: HashSet<Id> =
+            told.iter().filter_map(|injected| Some(self.ledger.memory(injected.memory)?.id)).collect();
 
         let mut changes = ToldChanges::default();
         told.retain(|injected| self.still_stands(*injected, session, &mut block, &mut changes));
@@ -77,21 +78,21 @@ impl ContextRequest<'_> {
 
     /// Whether to go on counting a note as injected. If it has changed, says so and notes what replaced it.
     fn still_stands(&self, injected: Injected, session: &str, block: &mut Block, changes: &mut ToldChanges) -> bool {
-        let snapshot = &self.catalog.snapshot;
         // One that is missing was erased, and can't be quoted, or a rebuild has not come to it yet.
-        let Some(old) = self.memory(injected.memory) else { return true };
-        let reworded = snapshot.ledger.wording(old.id) != Some(injected.wording);
+        let Some(entry) = self.ledger.entry(injected.memory) else { return true };
+        let (old, reworded) = (&entry.memory, entry.wording != injected.wording);
         if old.state.is_open() && !reworded {
             return true;
         }
-        let old_words = snapshot.records.claims().find(|claim| claim.id == injected.wording);
-        let old_words = old_words.map_or(&old.text, |claim| &claim.text);
-        let chain = std::iter::successors(Some(old), |memory| self.memory(memory.superseded_by?));
+        let old_words = entry.other_wordings.iter().find(|wording| wording.claim == injected.wording);
+        let old_words = old_words.map_or(&old.text, |wording| &wording.text);
+        let chain = std::iter::successors(Some(old), |memory| self.ledger.memory(memory.superseded_by?));
         let new = chain.take(100).last().filter(|new| new.state == State::Active && self.sees_memory(new));
         if new.is_some_and(|new| new.text == *old_words) {
             return true;
         }
-        if new.map_or_else(|| self.was_closed_in(old, session), |new| new.id != old.id && was_said_in(new, session)) {
+        let was_closed_here = || entry.closers.iter().any(|closer| closer.session.as_deref() == Some(session));
+        if new.map_or_else(was_closed_here, |new| new.id != old.id && was_said_in(new, session)) {
             return false;
         }
         let line = block.change(old_words, new.map(|new| block.note(new, MAX_NOTE)), old.state == State::Done);
@@ -101,17 +102,5 @@ impl ContextRequest<'_> {
             changes.closed.extend(new.is_none_or(|new| new.id != old.id).then_some(old.id));
         }
         !said
-    }
-
-    fn was_closed_in(&self, memory: &Memory, session: &str) -> bool {
-        let snapshot = &self.catalog.snapshot;
-        let said_here =
-            snapshot.records.claims().filter(|it| it.source.as_ref().is_some_and(|at| at.session == session));
-        let mut closed = said_here.filter_map(|claim| snapshot.ledger.outcome(claim.id)).flat_map(|it| &it.closed);
-        closed.any(|&(id, _)| id == memory.id)
-    }
-
-    fn memory(&self, id: Id) -> Option<&Memory> {
-        self.catalog.snapshot.ledger.memory(id)
     }
 }

@@ -3,7 +3,6 @@
 mod areas;
 mod block;
 mod cache;
-mod catalog;
 mod class;
 mod conversation;
 mod domain;
@@ -11,6 +10,7 @@ mod handoff;
 mod history;
 mod keys;
 mod later;
+mod note;
 mod opening;
 mod prompt;
 mod relevance;
@@ -23,17 +23,16 @@ use jiff::tz::TimeZone;
 pub use self::block::inert;
 use self::block::{Block, Section};
 pub use self::cache::ContextCache;
-pub use self::catalog::Catalog;
-use self::catalog::{Note, Traits};
 use self::class::InjectionClass;
 pub use self::conversation::Conversation;
 pub use self::history::{Fix, History, PastAnswer, WorkingCopy};
 use self::keys::Keyword;
+use self::note::{Note, Traits};
 pub use self::prompt::Prompt;
 use crate::base::id::Id;
 use crate::config::{Config, Retrieval};
 use crate::domain::memory::told::{Candidate, Explanation, Injected, InjectedSet, Reason, Relevance};
-use crate::domain::memory::{Author, Kind, Memory, State};
+use crate::domain::memory::{Author, Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
 use crate::pipeline::distil::reconcile::conflicts;
@@ -49,7 +48,7 @@ const MAX_RIVALS: usize = 8;
 
 /// One prompt, where and when it was put.
 pub struct ContextRequest<'a> {
-    pub catalog: &'a Catalog,
+    pub ledger: &'a Ledger,
     pub config: &'a Config,
     pub scope: &'a Scope,
     pub prompt: &'a Prompt,
@@ -78,15 +77,17 @@ struct Choice<'a> {
 
 /// The memories that `wanted` picks and that have anything to do with the query, the best first, each with whether
 /// it is only near in meaning. `codes` are the query's words that mean nothing but themselves, such as `E0502`.
+/// Given the ids of the `nearest` in meaning, it looks at no others but those that share a word with the query.
 pub fn recall<'a>(
-    catalog: &'a Catalog,
+    (ledger, scope): (&'a Ledger, &Scope),
     query: &Prompt,
     codes: &[&str],
     settings: &Retrieval,
     wanted: impl Fn(&Memory) -> bool,
+    nearest: Option<&HashSet<Id>>,
 ) -> Vec<(&'a Memory, Relevance, bool)> {
-    let notes: Vec<Note> = catalog.all().filter(|note| wanted(note.memory)).collect();
-    let ranked = relevance::rank(&notes, query, settings);
+    let notes: Vec<Note> = ledger.entries(scope).map(Note::of).filter(|note| wanted(note.memory)).collect();
+    let ranked = relevance::rank(&notes, query, settings, nearest);
     // Someone who searches can skip a weak hit, so the bar is lower than for what is told unasked.
     let found = ranked.into_iter().take_while(|(_, relevance)| relevance.score > settings.relevance_threshold / 2.0);
     let has_telling_words = query.keys.iter().any(Keyword::is_telling);
@@ -114,10 +115,10 @@ impl<'a> ContextRequest<'a> {
 
     /// Every active memory in sight, the best first, as relevant or unrelated.
     fn ranked(&self, strictness: f32) -> Vec<Choice<'a>> {
-        let active = self.catalog.all().filter(|note| note.memory.state == State::Active);
+        let active = self.ledger.entries(self.scope).map(Note::of).filter(|note| note.memory.state == State::Active);
         let notes: Vec<Note> = active.filter(|note| self.sees_memory(note.memory)).collect();
         let settings = &self.config.retrieval;
-        let ranked = relevance::rank(&notes, self.prompt, settings);
+        let ranked = relevance::rank(&notes, self.prompt, settings, None);
         let threshold = strictness * relevance::threshold(settings, notes.len());
         let bar = ranked.first().map_or(0.0, |(_, best)| threshold.max(SHARE_OF_BEST * best.score));
         let choice = |(note, relevance): (Note<'a>, Relevance)| {
@@ -127,7 +128,7 @@ impl<'a> ContextRequest<'a> {
             Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
         };
         let mut choices: Vec<Choice> = ranked.into_iter().map(choice).collect();
-        add_amendments(&mut choices, self.catalog.snapshot.ledger.amendments());
+        add_amendments(&mut choices);
         choices
     }
 
@@ -167,7 +168,6 @@ impl<'a> ContextRequest<'a> {
         mut told: InjectedSet,
         conversations: Vec<String>,
     ) -> Rendered {
-        let ledger = &self.catalog.snapshot.ledger;
         let mut cut = 0;
         let listed = choices.iter().filter(|choice| {
             cut += usize::from(!choice.reason.is_told());
@@ -180,7 +180,7 @@ impl<'a> ContextRequest<'a> {
         };
         let candidates: Vec<Candidate> = listed.map(candidate).collect();
         let newly_told = candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory);
-        told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: ledger.wording(memory)? })));
+        told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: self.ledger.wording(memory)? })));
         let notes = std::mem::take(&mut block.notes);
         let (text, tokens) = block.finish();
         Rendered { text, explanation: Explanation { candidates, cut, conversations, tokens }, told, notes }
@@ -188,11 +188,12 @@ impl<'a> ContextRequest<'a> {
 }
 
 /// Where it is in doubt whether one memory changed another, neither is told alone. Their dates give the order.
-fn add_amendments(choices: &mut [Choice], amendments: &[(Id, Id)]) {
+fn add_amendments(choices: &mut [Choice]) {
     let relevant: HashSet<Id> =
         choices.iter().filter(|it| it.reason == Reason::Relevant).map(|it| it.note.memory.id).collect();
-    let pairs = amendments.iter().filter(|(earlier, later)| relevant.contains(earlier) || relevant.contains(later));
-    let wanted: HashSet<Id> = pairs.flat_map(|&(earlier, later)| [earlier, later]).collect();
+    let pairs = choices.iter().flat_map(|it| it.note.entry.amended.iter().map(|&earlier| (earlier, it.note.memory.id)));
+    let pairs = pairs.filter(|(earlier, later)| relevant.contains(earlier) || relevant.contains(later));
+    let wanted: HashSet<Id> = pairs.flat_map(|(earlier, later)| [earlier, later]).collect();
     choices
         .iter_mut()
         .filter(|choice| wanted.contains(&choice.note.memory.id))

@@ -6,10 +6,10 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::block::{Block, MAX_NOTE, Section};
-use super::catalog::Note;
 use super::class::InjectionClass;
 use super::domain::Domain;
 use super::handoff::Handoff;
+use super::note::Note;
 use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::config::days;
 use crate::domain::memory::Kind;

@@ -1,10 +1,11 @@
 //! Scores memories against a prompt.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::catalog::Note;
 use super::domain::Domain;
+use super::note::Note;
 use super::prompt::Prompt;
+use crate::base::id::Id;
 use crate::config::Retrieval;
 use crate::domain::memory::Kind;
 use crate::domain::memory::told::Relevance;
@@ -32,6 +33,8 @@ const CHANCE_COSINE: f32 = 0.08;
 const CHANCE_WEIGHT: f32 = 4.0;
 /// Past this, the memories are more likely all to bear on the prompt.
 const MAX_EXCESS: f32 = 0.2;
+/// So many memories are enough to tell their mean cosine.
+const MAX_SAMPLE: usize = 1000;
 
 /// The score from which a memory bears on a prompt, among so many. The more there are, the higher chance alone
 /// carries the best of the unrelated ones. The setting is the figure for a dozen.
@@ -39,11 +42,20 @@ pub(super) fn threshold(settings: &Retrieval, memories: usize) -> f32 {
     settings.relevance_threshold * (memories.max(2) as f32 / 12.0).powf(0.2).min(1.8)
 }
 
-/// The best first. Of two that score the same, the later comes first.
-pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval) -> Vec<(Note<'a>, Relevance)> {
+/// The best first. Of two that score the same, the later comes first. Given the `nearest` in meaning, those are
+/// left out that are not among them and share nothing with the prompt.
+pub(super) fn rank<'a>(
+    notes: &[Note<'a>],
+    prompt: &Prompt,
+    settings: &Retrieval,
+    nearest: Option<&HashSet<Id>>,
+) -> Vec<(Note<'a>, Relevance)> {
     let keyword_share = settings.keyword_weight / (settings.keyword_weight + settings.vector_weight);
-    let scores = keyword_scores(notes, prompt).into_iter().zip(vector_scores(notes, prompt));
-    let scored = |(&note, (keyword, vector)): (&Note<'a>, (f32, Option<f32>))| {
+    let baseline = Baseline::of(notes, prompt);
+    let may_matter =
+        |(note, keyword): &(&Note, f32)| *keyword > 0.0 || nearest.is_none_or(|it| it.contains(&note.memory.id));
+    let scored = |(&note, keyword): (&Note<'a>, f32)| {
+        let vector = baseline.score(note, prompt);
         let mixed = vector.map(|vector| keyword_share * keyword + (1.0 - keyword_share) * vector);
         // A project can be about life, as a recipe app is.
         let is_apart = note.traits().domain.is_far_from(prompt.domain)
@@ -51,7 +63,7 @@ pub(super) fn rank<'a>(notes: &[Note<'a>], prompt: &Prompt, settings: &Retrieval
         let score = mixed.unwrap_or(KEYWORDS_ALONE * keyword) * if is_apart { OTHER_DOMAIN } else { 1.0 };
         (note, Relevance { score, keyword, vector })
     };
-    let mut ranked: Vec<_> = notes.iter().zip(scores).map(scored).collect();
+    let mut ranked: Vec<_> = notes.iter().zip(keyword_scores(notes, prompt)).filter(may_matter).map(scored).collect();
     ranked.sort_unstable_by(|(a, of_a), (b, of_b)| {
         of_b.score
             .total_cmp(&of_a.score)
@@ -96,18 +108,30 @@ fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     evidence.into_iter().map(|evidence: f32| 1.0 - (-evidence).exp()).collect()
 }
 
-/// The cosine, less what this prompt has with any memory here: texts in one language and trade are all alike.
-fn vector_scores(notes: &[Note], prompt: &Prompt) -> Vec<Option<f32>> {
-    let cosines: Vec<_> = notes.iter().map(|note| Some(note.vector()?.cosine(prompt.vector.as_ref()?))).collect();
-    let mut by_language = [(0.0, 0.0); 2];
-    for (note, cosine) in notes.iter().zip(&cosines).filter_map(|(note, cosine)| Some((note, (*cosine)?))) {
-        let (count, sum) = &mut by_language[usize::from(note.traits().is_chinese)];
-        (*count, *sum) = (*count + 1.0, *sum + cosine);
+/// What a prompt has with any memory here, since texts in one language and trade are all alike: for English and for
+/// Chinese, how many cosines were taken, and their sum.
+struct Baseline([(f32, f32); 2]);
+
+impl Baseline {
+    fn of(notes: &[Note], prompt: &Prompt) -> Self {
+        let mut by_language = [(0.0, 0.0); 2];
+        for &note in notes.iter().step_by(notes.len().div_ceil(MAX_SAMPLE).max(1)) {
+            if let Some(cosine) = cosine(note, prompt) {
+                let (count, sum) = &mut by_language[usize::from(note.traits().is_chinese)];
+                (*count, *sum) = (*count + 1.0, *sum + cosine);
+            }
+        }
+        Self(by_language)
     }
-    let above_the_rest = |(note, cosine): (&Note, Option<f32>)| {
-        let ((count, sum), cosine) = (by_language[usize::from(note.traits().is_chinese)], cosine?);
+
+    /// A memory's cosine, less that of the others.
+    fn score(&self, note: Note, prompt: &Prompt) -> Option<f32> {
+        let ((count, sum), cosine) = (self.0[usize::from(note.traits().is_chinese)], cosine(note, prompt)?);
         let usual = (sum - cosine + CHANCE_WEIGHT * CHANCE_COSINE) / (count - 1.0 + CHANCE_WEIGHT);
         Some((cosine - (usual - CHANCE_COSINE / 2.0).min(MAX_EXCESS)).clamp(0.0, 1.0))
-    };
-    notes.iter().zip(cosines).map(above_the_rest).collect()
+    }
+}
+
+fn cosine(note: Note, prompt: &Prompt) -> Option<f32> {
+    Some(note.vector()?.cosine(prompt.vector.as_ref()?))
 }

@@ -197,7 +197,7 @@ impl Matter<'_> {
 impl<'a> Agenda<'a> {
     pub fn new(service: &'a Service, snapshot: &'a Snapshot) -> Self {
         let (mut settled, mut seen) = (HashSet::new(), HashSet::new());
-        for action in snapshot.records.actions.iter().filter(|action| action.author == Author::User) {
+        for action in snapshot.ledger.actions().filter(|action| action.author == Author::User) {
             if let Change::Edit { memory, patch } = &action.change {
                 settled.extend(&patch.answers);
                 seen.extend(snapshot.ledger.memory(*memory).map(|memory| memory.id));
@@ -215,12 +215,14 @@ impl<'a> Agenda<'a> {
         matters.extend(unshared.into_iter().map(|it| Matter::Unshared(Box::new(it))));
 
         let is_told = |it: &&Memory| it.state == State::Active && scope.sees(it.project.as_ref(), it.role.as_deref());
-        matters.extend(ledger.amendments().iter().filter_map(|&(earlier, later)| {
+        let amendments =
+            ledger.entries(&scope).flat_map(|it| it.amended.iter().map(|&earlier| (earlier, it.memory.id)));
+        matters.extend(amendments.filter_map(|(earlier, later)| {
             let [earlier, later] = [earlier, later].map(|id| ledger.memory(id).filter(is_told));
             Some(Matter::Contradiction { earlier: earlier?, later: later? })
         }));
         let mut loaded: HashMap<Option<&Project>, LoadedInstructions> = HashMap::new();
-        for memory in self.snapshot.entries(&scope).map(|entry| entry.memory) {
+        for memory in self.snapshot.ledger.entries(&scope).map(|entry| &entry.memory) {
             let project = memory.project.as_ref();
             let files = loaded.entry(project).or_insert_with(|| {
                 self.service.instructions.loaded_by_any(project.and_then(Project::folder), &self.service.app.paths.user)
@@ -282,12 +284,12 @@ impl<'a> Agenda<'a> {
                 .map(|line| Matter::OutdatedLine(memory, line));
         }
         let values = std::iter::successors(Some(memory), |value| ledger.memory(value.superseded_by?));
-        let newest = values.take(ledger.memories().len()).last()?;
+        let newest = values.take(ledger.len()).last()?;
         let is_back = |other: &Memory| {
             let is_here = other.project.is_none() || other.project == memory.project;
             other.state == State::Active && is_here && wording_of(&other.text) == wording
         };
-        same.filter(|_| !ledger.memories().iter().any(is_back)).map(|line| Matter::OutdatedLine(newest, line))
+        same.filter(|_| !ledger.memories().any(is_back)).map(|line| Matter::OutdatedLine(newest, line))
     }
 
     pub fn item(&self, matter: &Matter) -> Result<ReviewItem> {

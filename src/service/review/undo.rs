@@ -1,6 +1,5 @@
 //! Takes an answer back by deleting what it stored, so that the memory is as if nobody had looked at it.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -56,7 +55,7 @@ impl Operation for UndoReview {
     type Reply = ReviewUndone;
 
     fn run(self, service: &Service) -> Result<ReviewUndone> {
-        let (app, before) = (&service.app, service.app.snapshot()?);
+        let (app, before) = (&service.app, service.app.full_snapshot()?);
         let mut entries = entries(app)?;
         entries.retain(|entry| before.ledger.memory(entry.memory).is_some());
         let place = entries.iter().rposition(|entry| self.id.is_none_or(|id| id == entry.id));
@@ -96,9 +95,8 @@ impl UndoEntry {
 
     /// Notes what the user has done to the memory, or to the other of its pair, between two snapshots.
     pub fn note_actions(&mut self, before: &Snapshot, after: &Snapshot, other: Option<&Memory>) {
-        let known: HashSet<Id> = before.records.actions.iter().map(|action| action.id).collect();
         let is_ours = |memory| memory == self.memory || other.is_some_and(|other| other.id == memory);
-        let new = after.records.actions.iter().filter(|it| !known.contains(&it.id) && it.author == Author::User);
+        let new = after.ledger.actions().filter(|it| !before.ledger.has_action(it.id) && it.author == Author::User);
         self.actions = new.filter(|it| it.change.memory().is_some_and(is_ours)).map(|action| action.id).collect();
     }
 
@@ -133,6 +131,6 @@ pub(super) fn changed_since(before: &Snapshot, after: &Snapshot, first: Id) -> V
     let differs = |new: &&Memory| {
         before.ledger.memory(new.id).is_some_and(|old| (old.state, old.confirmed) != (new.state, new.confirmed))
     };
-    let others = after.ledger.memories().iter().filter(|memory| first.is_none_or(|first| first.id != memory.id));
+    let others = after.ledger.memories().filter(|memory| first.is_none_or(|first| first.id != memory.id));
     first.into_iter().chain(others.filter(differs)).cloned().collect()
 }

@@ -12,7 +12,7 @@ enum Alteration {
 }
 
 /// Step N takes a store from format N to N + 1, in one transaction.
-const STEPS: &[&[Alteration]] = &[&[Alteration::Sql(include_str!("../schema.sql"))], TO_FORMAT_2];
+const STEPS: &[&[Alteration]] = &[&[Alteration::Sql(include_str!("../schema.sql"))], TO_FORMAT_2, TO_FORMAT_3];
 
 #[rustfmt::skip]
 const TO_FORMAT_2: &[Alteration] = &[
@@ -25,6 +25,8 @@ const TO_FORMAT_2: &[Alteration] = &[
     Alteration::Sql(include_str!("claim_keys.sql")),
     Alteration::Sql(include_str!("unspaced_terms.sql")),
 ];
+
+const TO_FORMAT_3: &[Alteration] = &[Alteration::Sql(include_str!("changes.sql"))];
 
 /// The format that this release writes.
 pub const FORMAT: usize = STEPS.len();

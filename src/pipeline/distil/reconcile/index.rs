@@ -1,18 +1,17 @@
 //! The claims that have been read so far, arranged to find the few that a given one may bear on.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use super::graph::Graph;
 use super::statement::Statement;
 use super::{ParsedClaim, can_meet, relate};
 use crate::base::id::Id;
 use crate::domain::memory::{Act, Link};
 use crate::domain::project::Project;
-use crate::domain::vector::Vector;
+use crate::domain::vector::{Vector, VectorIndex};
 use crate::language::subject::{Concept, Cue};
 
-/// How many claims are proposed by shared words, and how many by meaning from each graph.
+/// How many claims are proposed by shared words, and how many by meaning in each project.
 const BY_WORDS: usize = 32;
 const BY_MEANING: usize = 8;
 
@@ -32,10 +31,6 @@ pub struct Index {
     wordings: Vec<Id>,
     positions: HashMap<Id, usize>,
     by_key: HashMap<Id, Vec<u32>>,
-    /// Under each project, or `None` for what holds everywhere.
-    graphs: HashMap<Option<Project>, Graph>,
-    /// A graph can't reach exact duplicates, so each wording goes in once.
-    in_graphs: HashSet<Id>,
 }
 
 impl Index {
@@ -43,30 +38,25 @@ impl Index {
         self.positions.contains_key(&claim)
     }
 
-    pub fn add(&mut self, mut claim: ParsedClaim) {
-        let (id, position, vector) = (claim.id, self.claims.len(), claim.vector.take());
+    pub fn add(&mut self, claim: ParsedClaim) {
+        let (id, position) = (claim.id, self.claims.len());
         claim.filed_keys().into_iter().for_each(|key| self.by_key.entry(key).or_default().push(position as u32));
         self.positions.insert(id, position);
         self.wordings.push(wording(&claim));
         self.claims.push(claim);
-        vector.into_iter().for_each(|vector| self.set_vector(id, vector));
     }
 
     pub fn set_vector(&mut self, id: Id, vector: Vector) {
-        let Some(&position) = self.positions.get(&id) else { return };
-        let claim = &mut self.claims[position];
-        if !claim.is_weak() && self.in_graphs.insert(self.wordings[position]) {
-            self.graphs.entry(claim.project.clone()).or_default().add(position, vector.clone());
+        if let Some(&position) = self.positions.get(&id) {
+            self.claims[position].vector = Some(vector);
         }
-        claim.vector = Some(vector);
     }
 
-    /// A claim's links with earlier and later ones. `partners`, which it is linked with now, are judged again.
-    pub fn links(&mut self, claim: Id, partners: &[Id]) -> Vec<Link> {
+    /// A claim's links with earlier and later ones. Beside those that share its words, the `proposed` are judged.
+    pub fn links(&self, claim: Id, proposed: &[Id]) -> Vec<Link> {
         let Some(&position) = self.positions.get(&claim) else { return Vec::new() };
         let mut candidates = self.by_words(&self.claims[position]);
-        candidates.extend(self.by_meaning(position));
-        candidates.extend(partners.iter().filter_map(|partner| self.positions.get(partner)));
+        candidates.extend(proposed.iter().filter_map(|other| self.positions.get(other)));
         candidates.sort_unstable();
         candidates.dedup();
         let others = candidates.into_iter().filter(|&other| other != position);
@@ -109,17 +99,6 @@ impl Index {
         }
         [weak, others].concat()
     }
-
-    fn by_meaning(&mut self, position: usize) -> Vec<usize> {
-        let claim = &self.claims[position];
-        let mut found = Vec::new();
-        for home in claim.homes() {
-            if let Some((vector, graph)) = claim.meaning().zip(self.graphs.get_mut(&home.cloned())) {
-                found.extend(graph.nearest(vector, BY_MEANING, MIN_COSINE));
-            }
-        }
-        found
-    }
 }
 
 /// A key is a word within a project, or within what holds everywhere. The store keeps the same keys.
@@ -135,10 +114,15 @@ impl ParsedClaim {
         self.keys(self.homes())
     }
 
-    /// The keys that all claims with a vector in its homes have, the first being the one that it has itself.
-    pub fn meaning_keys(&self) -> Vec<Id> {
-        let homes = [self.project.as_ref()].into_iter().chain(self.homes()).filter(|_| !self.is_weak());
-        homes.map(|home| Id::of(["meaning", home.map_or("", Project::as_str)])).collect()
+    /// The claims that are nearest to it in meaning, of those that it may bear on.
+    pub fn nearest_in(&self, index: &VectorIndex) -> Vec<Id> {
+        let (Some(vector), mut found) = (self.meaning(), Vec::new()) else { return Vec::new() };
+        for home in self.homes() {
+            let near = index.nearest(vector, BY_MEANING, |project| project == home, |claim| claim != self.id);
+            let near = near.into_iter().take_while(|near| near.cosine >= MIN_COSINE);
+            found.extend(near.flat_map(|near| near.claims.iter().rev().take(MAX_COPIES)));
+        }
+        found
     }
 
     fn homes(&self) -> impl Iterator<Item = Option<&Project>> {

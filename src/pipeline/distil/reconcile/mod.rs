@@ -6,7 +6,6 @@
 mod alignment;
 pub mod classifier;
 pub mod features;
-mod graph;
 mod index;
 mod parsed;
 mod statement;

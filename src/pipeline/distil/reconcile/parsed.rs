@@ -79,7 +79,7 @@ impl ParsedClaim {
     }
 
     /// A weak claim gets a vector only once it has replaced something, and that must not change its links.
-    pub(super) fn meaning(&self) -> Option<&Vector> {
+    pub fn meaning(&self) -> Option<&Vector> {
         self.vector.as_ref().filter(|_| !self.is_weak())
     }
 

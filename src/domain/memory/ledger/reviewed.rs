@@ -3,8 +3,8 @@
 
 use std::collections::HashSet;
 
-use super::{Action, Author, Change, State};
 use crate::base::id::{Id, IdMap};
+use crate::domain::memory::{Action, Author, Change, State};
 
 #[derive(Debug, Default)]
 pub(super) struct Reviewed {

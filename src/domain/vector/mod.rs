@@ -1,7 +1,11 @@
 //! A text's meaning as int8 numbers: a quarter of the size of floats, with cosines that agree to three digits.
 
+mod graph;
+mod index;
+
 use std::sync::Arc;
 
+pub use self::index::VectorIndex;
 use crate::base::id::Id;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,12 +1,11 @@
 //! The order in which claims and actions are played, which is that of their dates unless a clock was wrong.
 
-use std::borrow::Borrow;
 use std::cmp::Reverse;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Claim, Records};
 use crate::base::id::{Id, IdMap};
+use crate::domain::memory::{Claim, Records};
 
 /// Gives the records that are dated in the future the places where they belong.
 pub(super) struct PlayOrder {
@@ -15,7 +14,7 @@ pub(super) struct PlayOrder {
 }
 
 impl PlayOrder {
-    pub fn new(records: &Records<impl Borrow<Claim>>, now: Timestamp) -> Self {
+    pub fn new(records: &Records, now: Timestamp) -> Self {
         let mut order = Self { corrected: records.redated.clone(), now };
         let mut misdated: Vec<&Claim> =
             records.claims().filter(|claim| claim.time > now || records.redated.contains_key(&claim.id)).collect();

@@ -1,0 +1,35 @@
+//! What a claim was decided to do, which is all that it takes to do that again.
+
+use jiff::Timestamp;
+
+use crate::base::id::Id;
+use crate::domain::memory::{Kind, Relation, Scores, State};
+use crate::domain::project::Project;
+use crate::redact::Redacted;
+
+/// What became of a claim. Each id is a memory's.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    /// The memory that it began or repeated, or `None` if it was not worth keeping.
+    pub memory: Option<Id>,
+    /// The memories that it replaced, withdrew or completed.
+    pub closed: Vec<(Id, Relation)>,
+    /// Those that it may have changed, and that stay.
+    pub(super) amended: Box<[Id]>,
+    /// The state of a memory that had only this claim.
+    pub(super) state: Option<State>,
+    /// Whether it leaves its memory dropped.
+    pub(super) drops: bool,
+    pub(super) inherited: Option<Box<Inherited>>,
+    /// When it was played.
+    pub(super) place: Timestamp,
+}
+
+/// What a memory begins with that replaces others.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Inherited {
+    pub text: Redacted,
+    pub project: Option<Project>,
+    pub kind: Kind,
+    pub scores: Scores,
+}

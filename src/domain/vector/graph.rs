@@ -1,0 +1,117 @@
+//! Finds the vectors nearest to another while looking at few of them.
+//!
+//! A point of an HNSW graph takes four times the memory of its vector. So only some vectors are points, and every
+//! vector is listed under the points that are nearest to it. A search asks the graph for points, and reads their lists.
+//!
+//! Adding a vector costs nothing: it is scanned until [`Graph::link_next`] has come to it. So a command that searches
+//! once never pays for a graph.
+
+use hnsw_rs::prelude::{Distance, Hnsw};
+
+use super::Vector;
+
+/// One vector in so many is a point, and each is listed under so many points.
+const VECTORS_PER_POINT: usize = 10;
+const LISTINGS: usize = 4;
+
+/// How many points a search reads the lists of, at the least.
+const SEARCH_WIDTH: usize = 64;
+
+/// The graph's own settings: a point's links, the layers, and the points kept in view while linking or listing.
+const LINKS: usize = 16;
+const LAYERS: usize = 16;
+const LINK_WIDTH: usize = 64;
+const LISTING_WIDTH: usize = 24;
+
+/// The position of a vector in the order of adding.
+pub type NodeId = u32;
+
+#[derive(Default)]
+pub struct Graph {
+    vectors: Vec<Vector>,
+    points: Option<Hnsw<'static, Vector, Cosine>>,
+    /// By point.
+    lists: Vec<Vec<NodeId>>,
+    /// The nodes before this one are in the lists, for which there were so many points when the first was listed.
+    listed: usize,
+    points_at_first: usize,
+}
+
+/// A node, with its cosine to what is sought.
+#[derive(Clone, Copy, Debug)]
+pub struct Neighbour {
+    pub cosine: f32,
+    pub node: NodeId,
+}
+
+impl Graph {
+    pub fn add(&mut self, vector: Vector) -> NodeId {
+        self.vectors.push(vector);
+        (self.vectors.len() - 1) as NodeId
+    }
+
+    pub fn vector(&self, node: NodeId) -> &Vector {
+        &self.vectors[node as usize]
+    }
+
+    /// The nearest of the nodes that are wanted, the nearest first.
+    pub fn nearest(&self, query: &Vector, count: usize, is_wanted: impl Fn(NodeId) -> bool) -> Vec<Neighbour> {
+        let measure = |node: NodeId| Neighbour { cosine: query.cosine(self.vector(node)), node };
+        let lists = self.nearest_points(query, count.max(SEARCH_WIDTH).min(self.lists.len()), SEARCH_WIDTH);
+        let mut nodes: Vec<NodeId> = lists.flat_map(|point| &self.lists[point]).copied().collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        let looked_at = nodes.len();
+        nodes.retain(|&node| is_wanted(node));
+        // Where few are wanted, the nearest of them can be anywhere.
+        let unseen = if nodes.len() < count || 4 * nodes.len() < looked_at { 0 } else { self.listed };
+        nodes.retain(|&node| (node as usize) < unseen);
+        nodes.extend((unseen as NodeId..self.vectors.len() as NodeId).filter(|&node| is_wanted(node)));
+
+        let mut found: Vec<Neighbour> = nodes.into_iter().map(measure).collect();
+        let nearest_first = |a: &Neighbour, b: &Neighbour| b.cosine.total_cmp(&a.cosine).then(b.node.cmp(&a.node));
+        if count < found.len() {
+            found.select_nth_unstable_by(count, nearest_first);
+            found.truncate(count);
+        }
+        found.sort_unstable_by(nearest_first);
+        found
+    }
+
+    /// Makes the next point, or else lists the next node that waits. False if there is nothing to do.
+    pub fn link_next(&mut self) -> bool {
+        let point = self.lists.len();
+        if let Some(vector) = self.vectors.get(point * VECTORS_PER_POINT) {
+            let points = self.points.get_or_insert_with(|| Hnsw::new(LINKS, 0, LAYERS, LINK_WIDTH, Cosine));
+            points.insert((std::slice::from_ref(vector), point));
+            self.lists.push(Vec::new());
+            return true;
+        }
+        // Those that were listed among far fewer points may be nearer to the new ones.
+        if self.lists.len() > 2 * self.points_at_first {
+            self.lists.fill(Vec::new());
+            (self.listed, self.points_at_first) = (0, self.lists.len());
+        }
+        let Some(vector) = self.vectors.get(self.listed) else { return false };
+        for point in self.nearest_points(vector, LISTINGS, LISTING_WIDTH) {
+            self.lists[point].push(self.listed as NodeId);
+        }
+        self.listed += 1;
+        true
+    }
+
+    fn nearest_points(&self, query: &Vector, count: usize, width: usize) -> impl Iterator<Item = usize> + use<> {
+        let found = self.points.as_ref().map(|points| points.search(std::slice::from_ref(query), count, width));
+        found.into_iter().flatten().map(|near| near.d_id)
+    }
+}
+
+/// A point's data is one [`Vector`], which shares its numbers with the node's.
+struct Cosine;
+
+impl Distance<Vector> for Cosine {
+    fn eval(&self, left: &[Vector], right: &[Vector]) -> f32 {
+        // Rounding can give less than zero, on which the graph panics.
+        (1.0 - left[0].cosine(&right[0])).max(0.0)
+    }
+}

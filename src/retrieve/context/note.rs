@@ -1,0 +1,61 @@
+//! A memory with its words worked out, which is done once and kept with it.
+
+use super::areas;
+use super::class::InjectionClass;
+use super::domain::Domain;
+use super::keys::{self, Keyword};
+use crate::domain::memory::{Entry, Memory};
+use crate::domain::vector::Vector;
+use crate::language::{subject, text};
+
+/// A memory, ready to be ranked.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Note<'a> {
+    pub memory: &'a Memory,
+    pub entry: &'a Entry,
+}
+
+#[derive(Debug)]
+pub(super) struct Traits {
+    pub keys: Box<[Keyword]>,
+    pub subjects: Box<[u32]>,
+    pub areas: Box<[(u32, f32)]>,
+    pub class: InjectionClass,
+    pub domain: Domain,
+    pub is_chinese: bool,
+    /// If it was corrected by hand, the keys of each of its other wordings.
+    pub former_keys: Box<[Box<[Keyword]>]>,
+}
+
+impl<'a> Note<'a> {
+    pub fn of(entry: &'a Entry) -> Self {
+        Self { memory: &entry.memory, entry }
+    }
+
+    pub fn vector(self) -> Option<&'a Vector> {
+        self.entry.vector.as_ref()
+    }
+
+    pub fn traits(self) -> &'a Traits {
+        self.entry.memoised(|| {
+            let words = subject::words(&self.memory.text);
+            let domain = Domain::of(&self.memory.text, &words);
+            let former = self.entry.other_wordings.iter().filter(|_| self.entry.edited.is_some());
+            Traits {
+                keys: keys::of_words(&words).into(),
+                subjects: self.memory.tags.iter().map(|tag| keys::of_tag(tag)).collect(),
+                areas: areas::of(&self.memory.text, self.memory.tags.iter().map(String::as_str)).into(),
+                class: InjectionClass::of(self.memory, &words, domain),
+                domain,
+                is_chinese: text::is_chinese(&self.memory.text),
+                former_keys: former.map(|wording| keys::of_text(&wording.text).into()).collect(),
+            }
+        })
+    }
+}
+
+impl Traits {
+    pub fn has_key(&self, hash: u32) -> bool {
+        self.keys.binary_search_by_key(&hash, |key| key.hash).is_ok()
+    }
+}

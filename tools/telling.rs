@@ -59,6 +59,7 @@ fn relevance(cases: &str, embedder: Option<&Embedder>, verbose: bool) -> Result<
             let (text, labels) = line[2..].split_once(" =>").context(line.to_owned())?;
             let prompt = &Prompt { vector: embedder.map(|it| it.query(text)).transpose()?, ..Prompt::new(text) };
             let request = ContextRequest {
+                instructions: &Default::default(),
                 ledger,
                 config: &config,
                 scope: &scope,

@@ -1,11 +1,13 @@
 //! What prompts were told, kept in memory until a stage saves it, so that no prompt waits for the store.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use crate::base::id::Id;
+use crate::domain::memory::Memory;
 use crate::domain::memory::told::{InjectedSet, Injection};
 use crate::store::Store;
 
@@ -21,12 +23,15 @@ pub struct LogEntry {
     /// All that the conversation has had. `None` leaves that as it was.
     pub told: Option<InjectedSet>,
     pub role: Option<String>,
+    pub announced: Vec<Id>,
 }
 
 #[derive(Debug, Default)]
 pub struct InjectionLog {
     /// Oldest first.
     unsaved: Mutex<VecDeque<Arc<LogEntry>>>,
+    /// The announcements that are known to have been made, so that the store is asked about each only once.
+    announced: Mutex<HashSet<Id>>,
 }
 
 impl InjectionLog {
@@ -37,8 +42,21 @@ impl InjectionLog {
         if unsaved.is_some() { Ok(unsaved) } else { store.read(|store| store.told(session)) }
     }
 
+    /// Leaves the memories that the user has not been shown in any conversation.
+    pub fn retain_unannounced(&self, store: &Store, memories: &mut Vec<&Memory>) -> Result<()> {
+        let mut announced = self.announced.lock();
+        let unknown: Vec<Id> =
+            memories.iter().map(|it| it.announcement()).filter(|it| !announced.contains(it)).collect();
+        if !unknown.is_empty() {
+            announced.extend(store.read(|store| store.announced_among(&unknown))?);
+        }
+        memories.retain(|memory| !announced.contains(&memory.announcement()));
+        Ok(())
+    }
+
     /// Never waits for the store.
     pub fn record(&self, entry: LogEntry) {
+        self.announced.lock().extend(&entry.announced);
         let mut unsaved = self.unsaved.lock();
         if unsaved.len() == MAX_UNSAVED {
             unsaved.pop_front();
@@ -56,6 +74,7 @@ impl InjectionLog {
             let mut latest = HashMap::new();
             for entry in &batch {
                 entry.injection.iter().try_for_each(|injection| store.add_injection(injection))?;
+                entry.announced.iter().try_for_each(|&announcement| store.add_announced(announcement))?;
                 latest.extend(entry.told.as_ref().map(|told| (&entry.session, (told, &entry.role))));
             }
             latest.into_iter().try_for_each(|(session, (told, role))| {

@@ -35,6 +35,7 @@ pub struct Config {
     pub summary: SummarySettings,
     pub embedding: Embedding,
     pub retrieval: Retrieval,
+    pub hook: HookSettings,
     pub lifecycle: Lifecycle,
     pub privacy: Privacy,
     pub sync: Syncing,
@@ -113,6 +114,19 @@ impl Default for Retrieval {
             token_budget: 1200,
             history_budget: 800,
         }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookSettings {
+    /// Whether the user is shown a line on what was told and kept.
+    pub notice: bool,
+}
+
+impl Default for HookSettings {
+    fn default() -> Self {
+        Self { notice: true }
     }
 }
 

@@ -100,7 +100,7 @@ impl MemoryClient {
 
     /// Closes a todo, and returns it.
     pub fn done(&self, todo: Id) -> Result<Memory, Error> {
-        self.call(Done { id: todo.to_string() })
+        self.call(Done { id: todo.to_string(), ..Done::default() })
     }
 
     fn open(data: Option<&Path>) -> Result<Self, Error> {

@@ -1,15 +1,19 @@
 //! Adding and correcting memories.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Service};
+use super::{Operation, Service, Todos};
 use crate::base::clock;
+use crate::base::error::ErrorKind;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Change, Kind, Memory, Reach, Records, State};
 use crate::domain::project::{Project, Scope};
+use crate::language::subject::{self, Word};
+use crate::language::text;
 use crate::pipeline::distil::direct::{self, Correction};
 use crate::pipeline::gate::Gate;
+use crate::pipeline::instructions::wording_of;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -97,9 +101,13 @@ impl Operation for Edit {
 }
 
 /// Closes a todo.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Done {
+    /// Its id, or words that only one open todo has.
     pub id: String,
+    /// Where to look for the words.
+    #[serde(flatten)]
+    pub scope: Scope,
 }
 
 impl Operation for Done {
@@ -108,14 +116,45 @@ impl Operation for Done {
     type Reply = Memory;
 
     fn run(self, service: &Service) -> Result<Memory> {
-        let kind = service.app.snapshot()?.find(&self.id)?.kind;
+        let named = service.app.snapshot()?.find(&self.id).cloned();
+        let todo = named.or_else(|_| self.todo_with_the_words(service))?;
         ensure!(
-            kind == Kind::Todo,
-            "{} is a {kind}, not a todo; `memtail edit {0} --state archived` retires it",
-            self.id
+            todo.kind == Kind::Todo,
+            "{} is a {}, not a todo; `memtail edit {0} --state archived` retires it",
+            self.id,
+            todo.kind
         );
         let correction = Correction { state: Some(State::Done), ..Correction::default() };
-        Edit { id: self.id, correction, author: Author::User }.run(service)
+        Edit { id: todo.id.to_string(), correction, author: Author::User }.run(service)
+    }
+}
+
+impl Done {
+    /// The wrong todo would be closed unnoticed, so each word has to be in it, in some form or in the other language.
+    fn todo_with_the_words(&self, service: &Service) -> Result<Memory> {
+        let mut wanted = subject::words(&self.id);
+        let has_content = wanted.iter().any(Word::is_content);
+        wanted.retain(|word| if has_content { word.is_content() } else { !word.text.is_empty() });
+        let shared = |todo: &Memory| {
+            let own = subject::words(&todo.text);
+            let is_start_of =
+                |word: &Word, its: &Word| word.is_ordinary() && word.text.len() > 2 && its.text.starts_with(&word.text);
+            wanted.iter().filter(|word| own.iter().any(|its| its.key() == word.key() || is_start_of(word, its))).count()
+        };
+        let mut todos = Todos { scope: self.scope.clone() }.run(service)?;
+        let most = todos.iter().map(shared).max().unwrap_or(0).max(1);
+        todos.retain(|todo| shared(todo) == most);
+        let same = todos.iter().filter(|todo| wording_of(&todo.text) == wording_of(&self.id)).collect::<Vec<_>>();
+        let listed: String =
+            todos.iter().take(5).map(|todo| format!("\n  {}  {}", todo.id.short(), &*todo.text)).collect();
+        let words = text::excerpt(&self.id, 80);
+        match (&same[..], &todos[..]) {
+            (&[todo], _) | (_, [todo]) if most == wanted.len() => Ok(todo.clone()),
+            (_, []) => Err(ErrorKind::NotFound
+                .error(format!("no memory has the id {words}, and no open todo here has those words"))),
+            _ if most == wanted.len() => bail!("several todos have those words; give more of them, or an id:{listed}"),
+            _ => Err(ErrorKind::NotFound.error(format!("no open todo has all of those words. The nearest:{listed}"))),
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::notice::add_notice;
 use super::{Brief, ONLY_NEAR, Operation, ReadAround, Recall, Recalled, Search, Service};
 use crate::base::clock;
 use crate::base::id::Id;
@@ -35,15 +36,31 @@ const MAX_BYTES: usize = 9000;
 
 /// What a conversation is told with a prompt: its [`Brief`], and what comes of any request in it.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct AnswerPrompt(pub Brief);
+#[serde(default)]
+pub struct AnswerPrompt {
+    #[serde(flatten)]
+    pub brief: Brief,
+    /// Whether the caller can show the user a line.
+    pub with_notice: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum PromptReply {
+    Text(String),
+    /// Only for a caller that can show the line, and only if there is one.
+    WithNotice {
+        text: String,
+        notice: String,
+    },
+}
 
 impl Operation for AnswerPrompt {
     const NAME: &str = "answer_prompt";
-    type Reply = String;
+    type Reply = PromptReply;
 
-    fn run(self, service: &Service) -> Result<String> {
-        let Self(brief) = self;
+    fn run(self, service: &Service) -> Result<PromptReply> {
+        let Self { brief, with_notice } = self;
         let prompt = text::without_injected(&brief.prompt).trim().to_owned();
         let scope = service.app.resolve_scope(brief.scope.clone());
         let mut chat = Chat { service, session: brief.session.clone(), scope, quoted: Explanation::default() };
@@ -60,6 +77,9 @@ impl Operation for AnswerPrompt {
             }
             _ => (chat.foresee(&prompt, false)?, brief.answer(service)?),
         };
+        if with_notice && service.app.config().hook.notice {
+            add_notice(&mut answer, service)?;
+        }
         let mut room = MAX_BYTES.saturating_sub(answer.text.len());
         let fitting = lines.iter().map(|line| inert(line) + "\n").take_while(|line| {
             room = room.saturating_sub(line.len());
@@ -73,7 +93,11 @@ impl Operation for AnswerPrompt {
             answer.explanation.tokens += text::tokens_in(&block);
             answer.text += &block;
         }
-        answer.give(service)
+        let (notice, text) = (answer.notice.clone(), answer.give(service)?);
+        Ok(match notice {
+            Some(notice) => PromptReply::WithNotice { text, notice },
+            None => PromptReply::Text(text),
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Recalling memories, and telling conversations what is still true.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -19,6 +19,7 @@ use crate::domain::project::{Project, Scope};
 use crate::domain::vector::Vector;
 use crate::language::text;
 use crate::pipeline::gate::Gate;
+use crate::pipeline::instructions::{self, LoadedInstructions};
 use crate::redact::Redacted;
 use crate::retrieve::context::{self, ContextRequest, History, Prompt, Rendered};
 use crate::retrieve::history::{self, Inquiry, Occasion, Trigger};
@@ -113,6 +114,8 @@ pub struct Context {
     pub prompt: String,
     /// The working folder, whose branch and worktree decide which work is handed over. The project's if left out.
     pub folder: Option<PathBuf>,
+    /// Leave out what this client loads from its instruction files.
+    pub client: Option<String>,
     /// Also say which memories were considered, and why each was told or cut.
     pub explain: bool,
 }
@@ -135,7 +138,12 @@ impl Operation for Context {
         let prompt = readable(app, "", &self.prompt)?;
         let (scope, folder) = (&app.resolve_scope(self.scope), self.folder.as_deref());
         let occasion = Occasion { scope, session: "", folder, prompt: &prompt, moment: Trigger::FirstPrompt };
-        let rendered = tell(app, &snapshot.ledger, occasion, None)?;
+        let loaded = service.loaded_by(
+            self.client.as_deref(),
+            None,
+            folder.or(scope.project.as_ref().and_then(Project::folder)),
+        );
+        let rendered = tell(app, &snapshot.ledger, occasion, None, &loaded)?;
         Ok(ContextBlock { text: rendered.text, explanation: self.explain.then_some(rendered.explanation) })
     }
 }
@@ -157,6 +165,10 @@ pub struct Brief {
     pub resumed: bool,
     /// The working folder, as for [`Context`].
     pub folder: Option<PathBuf>,
+    /// As for [`Context`].
+    pub client: Option<String>,
+    /// That client's own folder, if the daemon's variables may name another.
+    pub client_home: Option<PathBuf>,
     /// When the caller stops waiting. An answer after that is not counted as told.
     pub wanted_by: Option<Timestamp>,
 }
@@ -193,7 +205,9 @@ impl Brief {
         };
         let (scope, session, folder) = (&blank.scope, &self.session, self.folder.as_deref());
         let occasion = Occasion { scope, session, folder, prompt: &blank.prompt, moment };
-        let Rendered { text, explanation, told, .. } = tell(app, &app.snapshot_or_stale()?.ledger, occasion, had)?;
+        let loaded = service.loaded_by(self.client.as_deref(), self.client_home.clone(), folder);
+        let Rendered { text, explanation, told, .. } =
+            tell(app, &app.snapshot_or_stale()?.ledger, occasion, had, &loaded)?;
         Ok(HookAnswer { opening, text, explanation, told: Some(told), ..blank })
     }
 
@@ -242,6 +256,7 @@ impl Operation for ExplainFailure {
             scope: &scope,
             prompt,
             history: &history,
+            instructions: &LoadedInstructions::default(),
             now: clock::now(),
             zone,
         };
@@ -255,8 +270,24 @@ impl Operation for ExplainFailure {
     }
 }
 
+impl Service {
+    fn loaded_by(&self, client: Option<&str>, home: Option<PathBuf>, folder: Option<&Path>) -> LoadedInstructions {
+        let loaded = client.zip(folder).and_then(|(client, folder)| {
+            let home = home.or_else(|| instructions::home_of(client, &self.app.paths.user))?;
+            Some(self.instructions.loaded_by(client, &home, folder))
+        });
+        loaded.unwrap_or_default()
+    }
+}
+
 /// `told` is what the conversation has had, unless this is its first prompt.
-pub(super) fn tell(app: &App, ledger: &Ledger, occasion: Occasion, told: Option<InjectedSet>) -> Result<Rendered> {
+pub(super) fn tell(
+    app: &App,
+    ledger: &Ledger,
+    occasion: Occasion,
+    told: Option<InjectedSet>,
+    instructions: &LoadedInstructions,
+) -> Result<Rendered> {
     let Occasion { scope, session, prompt: text, .. } = occasion;
     let mut prompt = Prompt::new(text);
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
@@ -265,7 +296,8 @@ pub(super) fn tell(app: &App, ledger: &Ledger, occasion: Occasion, told: Option<
     }
     let history = &history::gather(app, occasion, inquiry.as_ref(), prompt.vector.as_ref())?;
     let (config, zone) = (&app.config(), &TimeZone::system());
-    let request = ContextRequest { ledger, config, scope, prompt: &prompt, history, now: clock::now(), zone };
+    let request =
+        ContextRequest { ledger, config, scope, prompt: &prompt, history, instructions, now: clock::now(), zone };
     Ok(match told {
         Some(told) => request.later(session, told),
         None => request.opening(),

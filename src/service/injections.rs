@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Operation, Service};
 use crate::app::injection_log::LogEntry;
 use crate::base::clock;
+use crate::base::id::Id;
 use crate::domain::memory::told::{Explanation, InjectedSet, Injection, InjectionCause};
 use crate::domain::project::Scope;
 use crate::language::text;
@@ -32,6 +33,8 @@ pub(super) struct HookAnswer {
     pub text: String,
     /// A line for the user, made in the same way.
     pub notice: Option<String>,
+    /// The [announcements](crate::domain::memory::Memory::announcement) that the line makes.
+    pub announced: Vec<Id>,
     pub explanation: Explanation,
     /// All that the conversation has had with this. `None` leaves that as it was.
     pub told: Option<InjectedSet>,
@@ -42,7 +45,7 @@ impl HookAnswer {
     pub fn give(self, service: &Service) -> Result<String> {
         let (app, now) = (&service.app, clock::now());
         ensure!(self.wanted_by.is_none_or(|time| now < time), "the answer came too late");
-        let is_an_event = self.told.is_some() || !self.text.is_empty();
+        let is_an_event = self.told.is_some() || !self.text.is_empty() || self.notice.is_some();
         let is_logged = is_an_event && Gate::new(app)?.may_store(self.scope.project.as_ref(), now);
         let injection = is_logged.then(|| Injection {
             time: now,
@@ -61,6 +64,7 @@ impl HookAnswer {
                 session: self.session,
                 injection,
                 told: self.told,
+                announced: self.announced,
                 role: self.named_role,
             });
             save_soon(service);

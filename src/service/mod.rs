@@ -13,10 +13,13 @@ mod forget;
 mod history;
 mod import;
 mod injections;
+mod instructions;
 mod llm;
 mod log;
 mod memories;
 mod notes;
+mod notice;
+mod overview;
 mod projects;
 mod record;
 mod reflect;
@@ -43,10 +46,12 @@ pub use self::forget::*;
 pub use self::history::*;
 pub use self::import::*;
 pub use self::injections::*;
+pub use self::instructions::*;
 pub use self::llm::*;
 pub use self::log::*;
 pub use self::memories::*;
 pub use self::notes::*;
+pub use self::overview::*;
 pub use self::projects::*;
 pub use self::record::*;
 pub use self::reflect::*;
@@ -110,14 +115,17 @@ operations! {
     Done,
     Edit,
     ExplainFailure,
+    ExportInstructions,
     ExportTurns,
     FindReflectCommand,
     Forget,
     GetConversation,
     GetHealth,
     GetNotes,
+    GetOverview,
     GetStatus,
     Import,
+    ImportInstructions,
     List,
     ListConflicts,
     ListConversations,

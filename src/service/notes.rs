@@ -53,7 +53,7 @@ impl Operation for GetNotes {
         let scope = &app.resolve_scope(Scope::of(Some(project), self.scope.role));
         let (snapshot, prompt) = (app.snapshot()?, &Redacted::default());
         let occasion = Occasion { scope, session: "", folder: None, prompt, moment: Trigger::FirstPrompt };
-        let (rendered, ledger) = (tell(app, &snapshot.ledger, occasion, None)?, &snapshot.ledger);
+        let (rendered, ledger) = (tell(app, &snapshot.ledger, occasion, None, &Default::default())?, &snapshot.ledger);
         let times_told = times_told(app, ledger)?;
         let note = |(id, line): (Id, String)| {
             let memory = ledger.memory(id)?.clone();

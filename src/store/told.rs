@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::columns::JsonColumn;
 use super::{Reader, Writer};
+use crate::base::id::Id;
 use crate::domain::memory::told::{InjectedSet, Injection};
 
 /// A conversation that has been idle while this many others ran gets the whole block again.
@@ -18,6 +19,10 @@ impl Writer<'_> {
             [MAX_CONVERSATIONS],
         )
         .map(drop)
+    }
+
+    pub fn add_announced(&self, announcement: Id) -> Result<()> {
+        self.set_meta(&announced(announcement), true)
     }
 
     pub fn add_injection(&self, injection: &Injection) -> Result<()> {
@@ -51,6 +56,11 @@ impl Reader<'_> {
             .map(|told| told.0))
     }
 
+    pub fn announced_among(&self, announcements: &[Id]) -> Result<Vec<Id>> {
+        let made = announcements.iter().map(|&id| Ok(self.meta::<bool>(&announced(id))?.map(|_| id)));
+        made.filter_map(Result::transpose).collect()
+    }
+
     /// What each conversation has had.
     pub fn all_told(&self) -> Result<Vec<(String, InjectedSet)>> {
         self.rows("SELECT session, body FROM told", [], |row| Ok((row.get(0)?, row.get::<_, JsonColumn<_>>(1)?.0)))
@@ -69,4 +79,8 @@ impl Reader<'_> {
             |row| Ok((row.get(0)?, row.get::<_, JsonColumn<_>>(1)?.0)),
         )
     }
+}
+
+fn announced(announcement: Id) -> String {
+    format!("announced {announcement}")
 }

@@ -130,6 +130,15 @@ impl Reader<'_> {
         self.count("SELECT (SELECT count(*) FROM turns) - (SELECT count(*) FROM turns WHERE speaker = 'tool')", [])
     }
 
+    /// For each project and client, how many conversations and turns the user has had. The latest come first.
+    pub fn counts_by_place(&self) -> Result<Vec<(Project, String, u64, u64)>> {
+        let query = "SELECT projects.name, client, count(DISTINCT session), count(*)
+                     FROM turns JOIN projects ON projects.id = project
+                     WHERE speaker = 'user' GROUP BY project, client ORDER BY max(time) DESC";
+        let count = |row: &rusqlite::Row, column| row.get::<_, u32>(column).map(u64::from);
+        self.rows(query, [], |row| Ok((row.get(0)?, row.get(1)?, count(row, 2)?, count(row, 3)?)))
+    }
+
     pub fn turn_count_after(&self, row: TurnRow) -> Result<u64> {
         self.count("SELECT count(*) FROM turns WHERE id > ?", [row])
     }

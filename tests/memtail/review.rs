@@ -103,3 +103,95 @@ fn what_was_said_three_times_is_offered_to_the_projects_file() {
     sandbox.operation("undo_review", json!({}));
     assert_eq!(std::fs::read_to_string(&file).unwrap(), old);
 }
+
+#[test]
+fn a_script_can_list_answer_and_undo() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run(&["review"]), "There is nothing to review.\n");
+    assert!(sandbox.fail(&["review", "undo"]).contains("no answer to undo"));
+    sandbox.chat("shop", "a", 3, &[MYSQL, PNPM]);
+    sandbox.catch_up();
+    let (ids, before) = ([sandbox.id("MySQL"), sandbox.id("pnpm")], sandbox.memories());
+    let listed = sandbox.run(&["review"]);
+    assert!(listed.contains(&ids[0][..8]) && listed.contains("keep | drop | edit | everywhere"), "{listed}");
+    assert!(sandbox.fail(&["review", "both", &ids[0]]).contains("give one of: keep, drop"));
+    assert!(sandbox.fail(&["review", "edit", &ids[0]]).contains("a text goes with edit"));
+
+    sandbox.run(&["review", "edit", &ids[0], "--text", "Our database is MariaDB"]);
+    sandbox.run(&["review", "drop", &ids[0], &ids[1]]);
+    assert_eq!((sandbox.active(), &sandbox.json(&["review", "--json"])["total"]), (vec![], &json!(0)));
+    (0..3).for_each(|_| _ = sandbox.run(&["review", "undo"]));
+    assert_eq!(sandbox.memories(), before);
+}
+
+#[test]
+fn any_answers_are_undone_without_a_trace() {
+    let sandbox = Sandbox::new();
+    let said = [MYSQL, PNPM, "I am vegetarian", PNPM, POSTGRES, PNPM, "We always indent with tabs here"];
+    said.iter().zip(0..).for_each(|(text, day)| sandbox.chat("shop", &format!("s{day}"), 9 - day, &[text]));
+    let _daemon = sandbox.daemon(&[]);
+    sandbox.catch_up();
+    let state =
+        || (sandbox.memories(), sandbox.questions(), std::fs::read(sandbox.home.join("code/shop/CLAUDE.md")).ok());
+    let (mut random, mut before) = (fastrand::Rng::with_seed(1), Vec::new());
+    for step in 0..40 {
+        let queue = sandbox.operation("review", json!({}));
+        match random.choice(queue["items"].as_array().unwrap()).filter(|_| before.is_empty() || random.u8(..3) > 0) {
+            Some(item) => {
+                before.push(state());
+                let answer = random.choice(item["answers"].as_array().unwrap()).unwrap();
+                let text = (answer == "edit").then(|| format!("Rule number {step} holds"));
+                let (id, version) = (&item["memory"]["id"], &item["version"]);
+                sandbox
+                    .operation("answer_review", json!({"id": id, "answer": answer, "text": text, "version": version}));
+            }
+            None => {
+                sandbox.operation("undo_review", json!({}));
+                assert_eq!(state(), before.pop().unwrap(), "step {step}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_newer_judge_that_cuts_the_words_differently_does_not_bring_them_back() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 3, &["We always use pnpm in this project, and we never commit the lock file to main"]);
+    sandbox.catch_up();
+    let memories = sandbox.memories();
+    memories.iter().for_each(|memory| _ = sandbox.run(&["review", "drop", memory["id"].as_str().unwrap()]));
+    // An earlier judge would have given its claims other ids.
+    let database = rusqlite::Connection::open(sandbox.data().join("memtail.db")).unwrap();
+    for (memory, number) in memories.iter().zip(1..) {
+        let (old, new) = (memory["id"].as_str().unwrap(), format!("{number:016x}"));
+        database
+            .execute_batch(&format!(
+                "DELETE FROM links; UPDATE actions SET body = replace(body, '{old}', '{new}');
+             UPDATE claims SET id = {number}, body = json_set(body, '$.id', '{new}', '$.text', 'other words {number}',
+                 '$.quote', coalesce(body ->> 'quote', body ->> 'text')) WHERE body ->> 'id' = '{old}'"
+            ))
+            .unwrap();
+    }
+    sandbox.run(&["rebuild"]);
+    let states: Vec<Value> = sandbox.memories().iter().map(|memory| memory["state"].clone()).collect();
+    assert!(!states.is_empty() && states == vec!["dropped"; memories.len()], "{states:?}");
+}
+
+#[test]
+fn done_takes_words_that_only_one_todo_has() {
+    let sandbox = Sandbox::new();
+    let shop = sandbox.project("shop");
+    for todo in ["Renew the staging certificate", "Renew the domain", "给订单表加索引", "Upgrade server 12"] {
+        sandbox.run(&["remember", "--kind=todo", "--project", &shop, todo]);
+    }
+    let done = |words: &[&'static str]| [&["done", "--project", &shop], words].concat();
+    assert!(sandbox.fail(&done(&["renew"])).contains("several todos"));
+    assert!(sandbox.fail(&done(&["renew", "the", "passport"])).contains("The nearest"));
+    assert!(sandbox.fail(&done(&["server", "1"])).contains("no open todo"));
+    assert!(sandbox.fail(&["done", "domain", "--project", &sandbox.project("blog")]).contains("no open todo"));
+    assert_eq!(sandbox.active().len(), 4);
+    sandbox.run(&done(&["renewed", "the", "cert"]));
+    sandbox.run(&done(&["订单索引"]));
+    sandbox.run(&["done", &sandbox.id("server")[..6]]);
+    assert_eq!(sandbox.active(), ["Renew the domain"]);
+}

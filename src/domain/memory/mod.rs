@@ -70,6 +70,11 @@ impl Memory {
         self.sources.iter().map(|source| &source.session).collect::<BTreeSet<_>>().len().max(1)
     }
 
+    /// Stands for the user's having been shown it. It is another once the memory holds everywhere.
+    pub fn announcement(&self) -> Id {
+        self.id.salting(&[u8::from(self.project.is_none())])
+    }
+
     /// On one line for a model, with the id that commands and tools take.
     pub fn headline(&self) -> String {
         let state = if self.state == State::Active { String::new() } else { format!(", {}", self.state) };
@@ -86,6 +91,13 @@ named_enum! {
         Decision = "decision",
         Progress = "progress",
         Todo = "todo",
+    }
+}
+
+impl Kind {
+    /// Whether it holds until something replaces it, where work moves on by itself.
+    pub fn lasts(self) -> bool {
+        !matches!(self, Self::Progress | Self::Todo)
     }
 }
 
@@ -178,4 +190,13 @@ pub struct Source {
     pub time: Timestamp,
     /// The turn's key.
     pub key: Id,
+}
+
+impl Source {
+    /// Starts the `session` of what was imported from an instruction file. Its `turn` is the line's number.
+    pub const FILE: &str = "file:";
+
+    pub fn file(&self) -> Option<&str> {
+        self.session.strip_prefix(Self::FILE)
+    }
 }

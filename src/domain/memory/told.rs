@@ -70,6 +70,9 @@ pub struct Explanation {
     pub cut: usize,
     /// The conversations whose digests or turns were told.
     pub conversations: Vec<String>,
+    /// The memories that the line for the user quotes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<Id>,
     /// An estimate.
     pub tokens: usize,
 }
@@ -117,6 +120,8 @@ named_enum! {
         OverBudget = "over-budget",
         AlreadyTold = "already-told",
         SaidHere = "said-here",
+        /// The client loads a file that says the same.
+        InInstructions = "in-instructions",
     }
 }
 
@@ -142,7 +147,8 @@ impl Injection {
 
     /// The memories that its text quotes.
     pub fn quoted(&self) -> impl Iterator<Item = Id> {
-        self.explanation.candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory)
+        let told = self.explanation.candidates.iter().filter(|candidate| candidate.told);
+        told.map(|candidate| candidate.memory).chain(self.explanation.named.iter().copied())
     }
 
     pub fn is_in_any(&self, sessions: &BTreeSet<&str>) -> bool {

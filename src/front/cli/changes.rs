@@ -93,13 +93,20 @@ impl EditArgs {
 
 #[derive(Args)]
 pub struct DoneArgs {
-    /// The todo's id, as `todos` shows it
+    /// Words that only one open todo has, or ids as `todos` shows them
     #[arg(required = true)]
-    id: Vec<String>,
+    todo: Vec<String>,
+    #[command(flatten)]
+    scope: ScopeFlags,
 }
 
 impl DoneArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        self.id.into_iter().try_for_each(|id| output::memories([&client.call(service::Done { id })?]))
+        let (scope, is_id) =
+            (self.scope.or_here(client)?, |word: &String| client.call(service::Why { id: word.clone() }).is_ok());
+        let todos = if self.todo.first().is_some_and(is_id) { self.todo } else { vec![self.todo.join(" ")] };
+        todos
+            .into_iter()
+            .try_for_each(|id| output::memories([&client.call(service::Done { id, scope: scope.clone() })?]))
     }
 }

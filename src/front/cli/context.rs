@@ -9,6 +9,7 @@ use super::scope::ScopeFlags;
 use crate::domain::memory::Kind;
 use crate::domain::memory::told::Explanation;
 use crate::domain::project::Scope;
+use crate::front::install::Assistant;
 use crate::service;
 use crate::service::daemon::client::Client;
 
@@ -64,6 +65,9 @@ pub struct ContextArgs {
     /// Also show each memory's score, and why it was told or cut
     #[arg(long)]
     explain: bool,
+    /// Leave out what this assistant loads from CLAUDE.md, AGENTS.md and the like
+    #[arg(long, value_name = "NAME", value_parser = Assistant::named)]
+    client: Option<&'static Assistant>,
     #[command(flatten)]
     scope: ScopeFlags,
     /// Print JSON
@@ -75,7 +79,13 @@ impl ContextArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let (scope, prompt) = (self.scope.or_here(client)?, self.query.join(" "));
         let folder = self.scope.folder();
-        let block = client.call(service::Context { scope: scope.clone(), prompt, folder, explain: self.explain })?;
+        let block = client.call(service::Context {
+            scope: scope.clone(),
+            prompt,
+            folder,
+            client: self.client.map(|it| it.name.to_owned()),
+            explain: self.explain,
+        })?;
         if self.json {
             return output::json(&block);
         }

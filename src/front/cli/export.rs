@@ -6,21 +6,32 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::output::harmless;
 use super::scope::ScopeFlags;
 use crate::service::daemon::client::Client;
-use crate::service::{ExportTurns, List};
+use crate::service::{ExportInstructions, ExportTurns, List};
 
 #[derive(Args)]
 pub struct ExportArgs {
     /// Every archived turn, instead of the memories
     #[arg(long)]
     turns: bool,
+    /// This project's notes, as a list to paste into CLAUDE.md or AGENTS.md
+    #[arg(long, conflicts_with = "turns")]
+    markdown: bool,
     #[command(flatten)]
     scope: ScopeFlags,
 }
 
 impl ExportArgs {
     pub fn run(self, client: &Client) -> Result<()> {
+        if self.markdown {
+            let list = client.call(ExportInstructions { scope: self.scope.or_here(client)? })?;
+            if list.is_empty() {
+                eprintln!("There are no notes to write. `memtail list` shows every project's memories.");
+            }
+            return Ok(io::stdout().write_all(harmless(&list).as_bytes())?);
+        }
         let scope = self.scope.or_everywhere(client)?;
         if !self.turns {
             return write_lines(&client.call(List { scope, all: true, ..List::default() })?);

@@ -69,17 +69,25 @@ fn heading(title: &str) -> Result<()> {
     say!("\n{}", style(title).bold())
 }
 
-fn saying(Saying { claim, turn }: &Saying) -> Result<()> {
-    let place = match (turn, &claim.source, claim.origin) {
+fn saying(saying: &Saying) -> Result<()> {
+    say!("{}  {}", date(saying.claim.time), style(one_line(&place_of(saying))).dim())?;
+    say!("  > {}", one_line(&words_of(saying)))
+}
+
+pub fn place_of(Saying { claim, turn }: &Saying) -> String {
+    match (turn, &claim.source, claim.origin) {
         (Some(turn), ..) => format!("{} in {}, conversation {}", turn.client, turn.project.short_name(), turn.session),
         (None, _, Origin::Synced) => "from another machine".to_owned(),
-        (None, Some(source), _) => format!("conversation {}", source.session),
+        (None, Some(source), _) => match source.file() {
+            Some(file) => format!("imported from {file}, line {}", source.turn),
+            None => format!("conversation {}", source.session),
+        },
         (None, None, _) => format!("added by {}", claim.author),
-    };
-    say!("{}  {}", date(claim.time), style(one_line(&place)).dim())?;
-    let words = claim.quote.as_ref().unwrap_or(&claim.text);
-    let shown = turn.as_ref().map_or(&**words, |turn| around(&turn.text, words));
-    say!("  > {}", one_line(&text::excerpt(shown, TURN_LENGTH)))
+    }
+}
+
+pub fn words_of(Saying { claim, turn }: &Saying) -> String {
+    text::excerpt(turn.as_ref().map_or(claim.own_words(), |turn| around(&turn.text, claim.own_words())), TURN_LENGTH)
 }
 
 /// The turn from its start, unless the words lie too deep in it to be shown that way.

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use console::style;
 
-use super::output::{self, counted, harmless, one_line, say};
+use super::output::{self, counted, harmless, say, shown_path};
+use super::welcome;
 use crate::domain::project::Project;
 use crate::front::install::{ASSISTANTS, Aim, Assistant, InstallPlan, Installer};
 use crate::pipeline::formats;
@@ -54,7 +55,7 @@ impl InstallArgs {
             (control::is_running(paths)?, manager.map_or("no service manager here", |it| it.name()));
         let is_outdated =
             is_running && client.call(GetStatus {}).map_or(true, |it| it.version != env!("CARGO_PKG_VERSION"));
-        say!("{} ({how}), with its data in {}", style("Daemon").bold(), shown(&paths.data, &paths.user))?;
+        say!("{} ({how}), with its data in {}", style("Daemon").bold(), shown_path(&paths.data, &paths.user))?;
         show(&service, &paths.user)?;
         let is_disabled = manager::in_charge(paths).is_some_and(|manager| !manager.is_enabled());
         let starts = !is_running || is_outdated || is_disabled || !service.drafts.is_empty();
@@ -119,16 +120,12 @@ impl InstallArgs {
         installer.apply_service()?;
         let failed = changing.iter().filter(|assistant| !went_well(installer.apply(assistant))).count();
 
-        say!(
-            "\nmemtail is running. Conversations that you start from now on have it; `memtail selfcheck` tests it all."
-        )?;
+        say!("\nmemtail is running. Conversations that you start from now on have it.")?;
+        welcome::show(client, !assistants.is_empty())?;
         let reboot = "Nothing restarts the daemon after a reboot: put `memtail start` in your login profile.";
         let earlier =
             "What was read of a left-out project before stays, until `memtail project exclude DIR` erases it.";
-        let reflect = "Type /reflect in a project's chat ($reflect in Codex), and your assistant turns the earlier \
-                       conversations there into notes. That spares you far more repeats than memtail does alone.";
         let advice = changing.iter().filter_map(|assistant| assistant.advice);
-        let advice = advice.chain((!changing.is_empty() && !histories.is_empty()).then_some(reflect));
         let mut advice = advice.chain(manager.is_none().then_some(reboot)).chain(had_read.then_some(earlier));
         advice.try_for_each(|advice| say!("- {advice}"))?;
         all_done(refused + failed)
@@ -158,7 +155,7 @@ pub fn uninstall(choice: AssistantChoice, client: &Client) -> Result<()> {
         if stops {
             installer.apply_service()?;
         }
-        say!("Removed. Your memories are still in {}.", shown(&paths.data, &paths.user))?;
+        say!("Removed. Your memories are still in {}.", shown_path(&paths.data, &paths.user))?;
         return all_done(refused + failed);
     }
     all_done(refused)
@@ -212,10 +209,12 @@ fn show(plan: &InstallPlan, home: &Path) -> Result<()> {
         } else {
             "create"
         };
-        vec![format!("  {action}"), shown(&draft.path, home), format!("({})", draft.parts.join(", "))]
+        vec![format!("  {action}"), shown_path(&draft.path, home), format!("({})", draft.parts.join(", "))]
     });
-    let kept =
-        plan.kept.iter().map(|path| vec!["  keep".into(), shown(path, home), "(your own, in place of ours)".into()]);
+    let kept = plan
+        .kept
+        .iter()
+        .map(|path| vec!["  keep".into(), shown_path(path, home), "(your own, in place of ours)".into()]);
     output::table(&changed.chain(kept).collect::<Vec<_>>())
 }
 
@@ -227,7 +226,7 @@ fn show_histories(histories: &[(Project, u32)], left_out: &[Project], home: &Pat
     let rows = histories.iter().zip(1..).map(|((project, files), number)| {
         let is_left_out = left_out.iter().any(|other| other.holds(project));
         let amount = if is_left_out { "left out".to_owned() } else { counted(files, "file", "files") };
-        vec![format!("{number:>3}"), shown(Path::new(project.as_str()), home), amount]
+        vec![format!("{number:>3}"), shown_path(Path::new(project.as_str()), home), amount]
     });
     output::table(&rows.collect::<Vec<_>>())
 }
@@ -255,8 +254,4 @@ fn all_done(left: usize) -> Result<()> {
         counted(left, "assistant was", "assistants were")
     );
     Ok(())
-}
-
-fn shown(path: &Path, home: &Path) -> String {
-    one_line(&path.strip_prefix(home).map_or(path.to_owned(), |below| Path::new("~").join(below)).to_string_lossy())
 }

@@ -18,12 +18,14 @@ mod pause;
 mod progress;
 mod project;
 mod reflect;
+mod review;
 mod scope;
 mod search;
 mod selfcheck;
 mod status;
 mod sync;
 mod web;
+mod welcome;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -87,6 +89,8 @@ enum Command {
     /// Open a local page to see, search and correct everything
     Ui(web::UiArgs),
 
+    /// Go through what is new, doubtful or contradictory, with one key for each
+    Review(review::ReviewArgs),
     /// Add a memory
     Remember(changes::RememberArgs),
     /// Correct a memory, retire it, or bring it back
@@ -103,7 +107,7 @@ enum Command {
     /// List projects, or change how one is treated
     #[command(subcommand)]
     Project(project::ProjectCommand),
-    /// Read an exported chat history
+    /// Read an exported chat history, or the rules in a file such as CLAUDE.md
     Import(import::ImportArgs),
     /// Work out every memory again from the archive; your own additions and edits stay
     Rebuild,
@@ -112,7 +116,7 @@ enum Command {
     /// Check the optional language model, or send it old conversations
     #[command(subcommand)]
     Llm(llm::LlmCommand),
-    /// Write memories or turns as JSON Lines
+    /// Write memories or turns as JSON Lines, or notes as a Markdown list
     Export(export::ExportArgs),
     /// Share memories between machines or with a team, through Git
     Sync(sync::SyncArgs),
@@ -188,6 +192,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Ui(command) => command.run(&here()?),
         Command::Why(command) => command.run(&here()?),
 
+        Command::Review(command) => command.run(&here()?),
         Command::Remember(command) => command.run(&here()?),
         Command::Edit(command) => command.run(&here()?),
         Command::Done(command) => command.run(&here()?),

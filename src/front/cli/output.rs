@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufRead, BufWriter, IsTerminal, Write};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use console::{Alignment, measure_text_width, pad_str, style};
@@ -54,6 +55,11 @@ pub fn harmless(text: &str) -> String {
 /// Harmless, and on one line.
 pub fn one_line(text: &str) -> String {
     harmless(&text::excerpt(text, usize::MAX))
+}
+
+/// With `~` for the home folder.
+pub fn shown_path(path: &Path, home: &Path) -> String {
+    one_line(&path.strip_prefix(home).map_or(path.to_owned(), |below| Path::new("~").join(below)).to_string_lossy())
 }
 
 /// "1 memory", "2 memories".

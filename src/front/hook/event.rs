@@ -1,11 +1,12 @@
 //! A client's event: what it asks for, and the form in which that client takes the answer.
 
+use std::env;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::config::clients;
 use crate::domain::work::{self, CommandLine, CommandResult};
@@ -17,7 +18,7 @@ const MAX_EVENT: u64 = 32 << 20;
 pub struct HookEvent<'a> {
     pub fields: Json<'a>,
     /// The name of the client's format.
-    client: &'a str,
+    pub client: &'a str,
 }
 
 pub enum HookOccasion {
@@ -133,8 +134,37 @@ impl<'a> HookEvent<'a> {
             "copilot" => json!({"additionalContext": notes}).to_string(),
             "cursor" => json!({"continue": true, "additional_context": notes}).to_string(),
             "kimi" | "opencode" | "kilo" | "pi" | "cline" => notes.to_owned(),
-            _ => json!({"hookSpecificOutput": {"hookEventName": self.name(), "additionalContext": notes}}).to_string(),
+            _ => json!({"hookSpecificOutput": self.context(notes)}).to_string(),
         }
+    }
+
+    /// Whether the client shows a `systemMessage` to a person, and keeps it from its model.
+    pub fn can_show_a_line(&self) -> bool {
+        match self.client {
+            "claude-code" => !claude_entry_point().starts_with("sdk"),
+            other => matches!(other, "codex" | "gemini" | "codebuddy"),
+        }
+    }
+
+    /// False where the client may have been told to load none. A program on Claude Code's SDK picks its own.
+    pub fn loads_instructions(&self) -> bool {
+        let switches =
+            ["CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY", "OPENCODE_DISABLE_CLAUDE_CODE"];
+        !matches!(&*claude_entry_point(), "sdk-ts" | "sdk-py")
+            && switches.iter().all(|name| env::var_os(name).is_none())
+    }
+
+    /// As [`HookEvent::answer`], with a line for the user.
+    pub fn answer_with(&self, notes: &str, line: &str) -> String {
+        let mut output = json!({"systemMessage": line});
+        if !notes.is_empty() {
+            output["hookSpecificOutput"] = self.context(notes);
+        }
+        output.to_string()
+    }
+
+    fn context(&self, notes: &str) -> Value {
+        json!({"hookEventName": self.name(), "additionalContext": notes})
     }
 
     /// The error of the command that has just ended, as the record of work will have it. The event for success
@@ -162,6 +192,10 @@ impl<'a> HookEvent<'a> {
             .unwrap_or(&Format::DEFAULT)
             .typed_in(self.fields.any(&["submitted_prompt", "prompt"]))
     }
+}
+
+fn claude_entry_point() -> String {
+    env::var("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default()
 }
 
 fn count_lines(file: &Path, holding: &str) -> usize {

@@ -27,9 +27,10 @@ use crate::base::error::panicked;
 use crate::config::Paths;
 use crate::domain::project::Project;
 use crate::pipeline::formats::Json;
+use crate::pipeline::instructions;
 use crate::service::daemon::client::Client;
 use crate::service::daemon::{control, naming};
-use crate::service::{AnswerPrompt, Brief, ExplainFailure, Locate, Location, RemindToReflect};
+use crate::service::{AnswerPrompt, Brief, ExplainFailure, Locate, Location, PromptReply, RemindToReflect};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_millis(1500);
 
@@ -112,15 +113,32 @@ fn respond(hook: &Hook, wanted_by: Timestamp) -> Result<Option<String>> {
         return Ok(line.map(|line| json!({"systemMessage": line}).to_string()));
     }
     let session = event.session(&paths.user);
+    let client_home = instructions::home_of(event.client, &paths.user);
     let (client, project) = locate(paths, &event)?;
     let (scope, folder) = (scope_in(project), fs::canonicalize(event.folder()).ok());
-    let brief = Brief { session, scope, folder, wanted_by: Some(wanted_by), ..Brief::default() };
+    let brief = Brief {
+        session,
+        scope,
+        folder,
+        client: event.loads_instructions().then(|| event.client.to_owned()),
+        client_home,
+        wanted_by: Some(wanted_by),
+        ..Brief::default()
+    };
     let notes = match occasion {
         HookOccasion::Failure(error) => {
             let session = if event.is_of_sub_agent() { String::new() } else { brief.session };
             client.call(ExplainFailure { session, scope: brief.scope, error })
         }
-        HookOccasion::Prompt(prompt) => client.call(AnswerPrompt(Brief { prompt, ..brief })),
+        HookOccasion::Prompt(prompt) => {
+            let request = AnswerPrompt { brief: Brief { prompt, ..brief }, with_notice: event.can_show_a_line() };
+            match client.call(request)? {
+                PromptReply::WithNotice { text, notice } => {
+                    return Ok(Some(event.answer_with(text.trim_end(), &notice)));
+                }
+                PromptReply::Text(text) => Ok(text),
+            }
+        }
         HookOccasion::Compacted => client.call(Brief { compacted: true, ..brief }),
         HookOccasion::Resumed => client.call(Brief { resumed: true, ..brief }),
         _ => client.call(Brief { afresh: true, ..brief }),

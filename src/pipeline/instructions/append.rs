@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Captures;
 use serde::{Deserialize, Serialize};
 
-use super::{InstructionFile, Instructions, wording_of};
+use super::{Instructions, wording_of};
 use crate::base::id::Id;
 use crate::base::pattern::Pattern;
 use crate::language::text;
@@ -73,7 +73,7 @@ impl Addition {
 }
 
 fn read(path: &Path) -> Result<String> {
-    InstructionFile::read(path)?;
+    super::read(path)?;
     fs::read_to_string(path).context("it is not in UTF-8, which clients expect")
 }
 

@@ -74,6 +74,10 @@ impl Comparison {
 }
 
 impl InstructionFile {
+    pub(super) fn has(&self, wording: Id) -> bool {
+        self.comparison.wordings.contains_key(&wording)
+    }
+
     /// The line that has this [wording](wording_of).
     pub fn line_saying(&self, wording: Id) -> Option<FileLine> {
         self.comparison.wordings.get(&wording).map(|&place| self.line(place))

@@ -8,16 +8,17 @@ mod parse;
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
 
 use self::compare::Comparison;
 pub use self::compare::{FileLine, wording_of};
-pub use self::loaders::LoadedInstructions;
-pub use self::parse::Instructions;
+pub use self::loaders::{LoadedInstructions, folder_meant_by, home_of, is_instruction_file, is_users_own};
+pub use self::parse::{Instruction, Instructions, is_a_conversation};
 use crate::base::files;
 use crate::base::id::Id;
 use crate::language::text;
@@ -32,7 +33,9 @@ const MAX_CACHED: usize = 512;
 pub struct InstructionFile {
     /// With its links resolved.
     pub path: PathBuf,
-    pub contents: Instructions,
+    contents: Instructions,
+    bytes: usize,
+    lines: usize,
     stamp: Id,
     comparison: Comparison,
 }
@@ -41,17 +44,31 @@ pub struct InstructionFile {
 #[derive(Debug, Default)]
 pub struct InstructionFiles(Mutex<HashMap<PathBuf, Arc<InstructionFile>>>);
 
+pub fn read(path: &Path) -> Result<String> {
+    let read = || {
+        let metadata = fs::metadata(path)?;
+        ensure!(metadata.is_file(), "it is no regular file");
+        ensure!(metadata.len() <= MAX_BYTES, "an instruction file has at most {} KiB", MAX_BYTES >> 10);
+        text::read_file(path).map_err(|error| match error.kind() {
+            ErrorKind::InvalidData => anyhow!("it is not in UTF-8 or UTF-16; save it as UTF-8"),
+            _ => error.into(),
+        })
+    };
+    read().with_context(|| format!("can't read {}", path.display()))
+}
+
 impl InstructionFile {
-    pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            let metadata = fs::metadata(path)?;
-            ensure!(metadata.is_file(), "it is no regular file");
-            ensure!(metadata.len() <= MAX_BYTES, "an instruction file has at most {} KiB", MAX_BYTES >> 10);
-            let contents = Instructions::parse(&text::read_file(path).context("it is not in UTF-8 or UTF-16")?);
-            let (stamp, comparison) = (files::stamp(&metadata), Comparison::with(&contents));
-            Ok(Self { path: path.canonicalize()?, contents, stamp, comparison })
-        };
-        read().with_context(|| format!("can't read {}", path.display()))
+    fn read(path: &Path, stamp: Id) -> Result<Self> {
+        let markdown = read(path)?;
+        let contents = Instructions::parse(&markdown);
+        Ok(Self {
+            path: path.canonicalize()?,
+            bytes: markdown.len(),
+            lines: markdown.lines().count(),
+            comparison: Comparison::with(&contents),
+            contents,
+            stamp,
+        })
     }
 }
 
@@ -62,7 +79,7 @@ impl InstructionFiles {
         if let Some(known) = self.0.lock().get(path).filter(|known| known.stamp == stamp) {
             return Some(known.clone());
         }
-        let (file, mut cache) = (Arc::new(InstructionFile::read(path).ok()?), self.0.lock());
+        let (file, mut cache) = (Arc::new(InstructionFile::read(path, stamp).ok()?), self.0.lock());
         if cache.len() == MAX_CACHED {
             cache.clear();
         }

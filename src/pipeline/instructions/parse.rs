@@ -29,6 +29,11 @@ static GENERIC: Pattern = Pattern::new(&[concat!(
     r"conventions|instructions|overview|preferences|principles|memory|memories|requirements|claude|agents|gemini|md)\b|",
     "项目|通用|重要|基本|核心|其他|常用|规则|规范|约定|说明|要求|偏好|原则|概述|注意事项)*$"
 )]);
+/// A line that starts a turn. The group is there in the user's.
+static SPEAKER: Pattern = Pattern::new(&[concat!(
+    r"(?im)^[#*_> ]*(?:(user|you|human|me|prompt|用户|我)|assistant|ai|chatgpt|claude|gemini|copilot|cursor|response|助手)",
+    r"(?: said)?[*_ ]*(?:[:：]|\r?$)"
+)]);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instruction {
@@ -75,6 +80,16 @@ struct MarkdownWalk {
     previous: Option<Snippet>,
     columns: Vec<String>,
     cells: Vec<String>,
+}
+
+/// Whether a text is made of turns, so that it holds a model's words and one-off requests. An instruction file may
+/// quote an exchange as an example, but it has other things before that.
+pub fn is_a_conversation(markdown: &str) -> bool {
+    let turns: Vec<Captures> = SPEAKER.captures_iter(markdown).collect();
+    let Some(first) = turns.iter().find(|turn| turn.get(1).is_some()).map(|turn| turn.get_match().start()) else {
+        return false;
+    };
+    turns.iter().any(|turn| turn.get(1).is_none()) && 2 * first < markdown.len()
 }
 
 impl Instructions {

@@ -60,6 +60,7 @@ impl ContextRequest<'_> {
                 Reason::Unrelated if !asked_for => continue,
                 _ if had.contains(&note.memory.id) => Reason::AlreadyTold,
                 _ if was_said_in(note.memory, session) => Reason::SaidHere,
+                _ if self.is_in_instructions(note) => Reason::InInstructions,
                 _ if places == 0 => Reason::Outranked,
                 _ if self.overruler(note, &choices).is_some() => Reason::Overruled,
                 _ if !block.add_note(section_of(note), note.memory, MAX_NOTE) => Reason::OverBudget,

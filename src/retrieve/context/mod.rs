@@ -36,6 +36,7 @@ use crate::domain::memory::{Author, Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
 use crate::pipeline::distil::reconcile::conflicts;
+use crate::pipeline::instructions::LoadedInstructions;
 
 /// How many of the memories that were not told an explanation lists.
 const MAX_CUT: usize = 12;
@@ -53,6 +54,8 @@ pub struct ContextRequest<'a> {
     pub scope: &'a Scope,
     pub prompt: &'a Prompt,
     pub history: &'a History,
+    /// What the client tells its model by itself.
+    pub instructions: &'a LoadedInstructions,
     pub now: Timestamp,
     pub zone: &'a TimeZone,
 }
@@ -113,6 +116,10 @@ impl<'a> ContextRequest<'a> {
         self.sees(memory.project.as_ref(), memory.role.as_deref())
     }
 
+    fn is_in_instructions(&self, note: Note) -> bool {
+        !self.instructions.files.is_empty() && self.instructions.say(note.wording())
+    }
+
     /// Every active memory in sight, the best first, as relevant or unrelated.
     fn ranked(&self, strictness: f32) -> Vec<Choice<'a>> {
         let active = self.ledger.entries(self.scope).map(Note::of).filter(|note| note.memory.state == State::Active);
@@ -146,6 +153,7 @@ impl<'a> ContextRequest<'a> {
             own.memory.project.is_some()
                 && !matches!(own.memory.kind, Kind::Todo | Kind::Progress)
                 && (own.memory.author != Author::Assistant || global.memory.author == Author::Assistant)
+                && (!global.memory.confirmed || own.memory.confirmed || own.memory.confidence >= 1.0)
                 && shares_a_topic(own.traits())
         };
         let rivals = choices.iter().map(|choice| choice.note).enumerate().filter(|(_, own)| may_overrule(own));
@@ -183,7 +191,12 @@ impl<'a> ContextRequest<'a> {
         told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: self.ledger.wording(memory)? })));
         let notes = std::mem::take(&mut block.notes);
         let (text, tokens) = block.finish();
-        Rendered { text, explanation: Explanation { candidates, cut, conversations, tokens }, told, notes }
+        Rendered {
+            text,
+            explanation: Explanation { candidates, cut, conversations, named: Vec::new(), tokens },
+            told,
+            notes,
+        }
     }
 }
 

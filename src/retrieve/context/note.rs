@@ -1,12 +1,16 @@
 //! A memory with its words worked out, which is done once and kept with it.
 
+use std::sync::OnceLock;
+
 use super::areas;
 use super::class::InjectionClass;
 use super::domain::Domain;
 use super::keys::{self, Keyword};
+use crate::base::id::Id;
 use crate::domain::memory::{Entry, Memory};
 use crate::domain::vector::Vector;
 use crate::language::{subject, text};
+use crate::pipeline::instructions::wording_of;
 
 /// A memory, ready to be ranked.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +27,8 @@ pub(super) struct Traits {
     pub class: InjectionClass,
     pub domain: Domain,
     pub is_chinese: bool,
+    /// Needed only where there is an instruction file.
+    wording: OnceLock<Id>,
     /// If it was corrected by hand, the keys of each of its other wordings.
     pub former_keys: Box<[Box<[Keyword]>]>,
 }
@@ -34,6 +40,10 @@ impl<'a> Note<'a> {
 
     pub fn vector(self) -> Option<&'a Vector> {
         self.entry.vector.as_ref()
+    }
+
+    pub fn wording(self) -> Id {
+        *self.traits().wording.get_or_init(|| wording_of(&self.memory.text))
     }
 
     pub fn traits(self) -> &'a Traits {
@@ -48,6 +58,7 @@ impl<'a> Note<'a> {
                 class: InjectionClass::of(self.memory, &words, domain),
                 domain,
                 is_chinese: text::is_chinese(&self.memory.text),
+                wording: OnceLock::new(),
                 former_keys: former.map(|wording| keys::of_text(&wording.text).into()).collect(),
             }
         })

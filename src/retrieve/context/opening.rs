@@ -96,7 +96,8 @@ impl ContextRequest<'_> {
         }
         wanted.sort_by_cached_key(|&(priority, index)| {
             let memory = choices[index].note.memory;
-            let weight = (priority == Priority::WayOfWorking).then(|| (memory.times_said(), memory.scores.importance));
+            let weight = (priority == Priority::WayOfWorking)
+                .then(|| (memory.confirmed, memory.times_said(), memory.scores.importance));
             // The choices are in order of score, which for a prompt with no topic is noise.
             let rank = if self.prompt.has_topic { index } else { 0 };
             (priority, Reverse(weight), rank, Reverse(memory.last_seen))
@@ -113,7 +114,9 @@ impl ContextRequest<'_> {
                 choices[index].reason = Reason::Overruled;
                 index = own;
             }
-            if queued.insert(index) {
+            if self.is_in_instructions(choices[index].note) {
+                choices[index].reason = Reason::InInstructions;
+            } else if queued.insert(index) {
                 queue.push((priority, index));
                 *taken += 1;
             }

@@ -104,6 +104,9 @@ impl Answering<'_> {
                 vec![keep(earlier)?, self.set(memory, Some(State::Dropped))?]
             }
             (Both, Matter::Contradiction { earlier, .. }) => vec![keep(earlier)?, keep(memory)?],
+            (ReviewAnswer::Neither, Matter::Contradiction { earlier, .. }) => {
+                vec![self.set(earlier, Some(State::Dropped))?, self.set(memory, Some(State::Dropped))?]
+            }
             (Dismiss, Matter::OutdatedLine(..)) => vec![self.set(memory, None)?],
             (Share, Matter::Unshared(unshared)) => {
                 ApproveSharing { versions: vec![unshared.version] }.run(service)?;

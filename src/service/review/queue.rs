@@ -55,6 +55,8 @@ named_enum! {
         Later = "later",
         Earlier = "earlier",
         Both = "both",
+        /// Drop both of a pair.
+        Neither = "neither",
         Share = "share",
         Withhold = "withhold",
         /// Don't point out this line again.
@@ -272,7 +274,8 @@ impl<'a> Agenda<'a> {
 
     /// A line that goes against a memory, or that still has the words of one that was replaced or withdrawn.
     fn outdated_line(&self, memory: &'a Memory, loaded: &LoadedInstructions) -> Option<Matter<'a>> {
-        if loaded.files.is_empty() || !lasts(memory) || !matches!(memory.state, State::Active | State::Superseded) {
+        if loaded.files.is_empty() || !memory.kind.lasts() || !matches!(memory.state, State::Active | State::Superseded)
+        {
             return None;
         }
         let (ledger, wording) = (&self.snapshot.ledger, wording_of(&memory.text));
@@ -305,7 +308,7 @@ impl<'a> Agenda<'a> {
         let mut details = ReviewDetails {
             earlier: matter.earlier().cloned(),
             project: turn.map(|turn| turn.project.clone()).filter(|_| memory.project.is_none()),
-            file: folder.map(|folder| self.service.instructions.file_to_add_to(client, folder, &app.paths.user)),
+            file: folder.map(|folder| self.service.instructions.file_to_add_to(client, folder)),
             ..ReviewDetails::default()
         };
 
@@ -315,7 +318,7 @@ impl<'a> Agenda<'a> {
                 details.by = Some(conflict.by.clone());
                 [Later, Earlier].into_iter().chain((conflict.kind == ConflictKind::Replaced).then_some(Both)).collect()
             }
-            Matter::Contradiction { .. } => vec![Later, Earlier, Both],
+            Matter::Contradiction { .. } => vec![Later, Earlier, Both, Neither],
             Matter::OutdatedLine(_, line) => {
                 details.line = Some(FileLine { text: app.redactor().redact(&line.text).to_string(), ..line.clone() });
                 if memory.state == State::Active { vec![Dismiss, Drop, Edit] } else { vec![Dismiss] }
@@ -348,12 +351,8 @@ impl<'a> Agenda<'a> {
     }
 }
 
-fn lasts(memory: &Memory) -> bool {
-    !matches!(memory.kind, Kind::Progress | Kind::Todo)
-}
-
 /// Every role's conversations load the project's file, so what belongs to one role stays out of it.
 fn may_go_in_a_file(memory: &Memory) -> bool {
     let has_folder = || memory.project.as_ref().and_then(Project::folder).is_some_and(|folder| folder.is_dir());
-    memory.state == State::Active && lasts(memory) && memory.role.is_none() && has_folder()
+    memory.state == State::Active && memory.kind.lasts() && memory.role.is_none() && has_folder()
 }

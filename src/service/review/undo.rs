@@ -21,11 +21,11 @@ const MAX_ANSWERS: usize = 200;
 
 /// It holds no text and no path, so forgetting has nothing to erase from it.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct UndoEntry {
+pub(in crate::service) struct UndoEntry {
     id: Id,
     memory: Id,
-    /// A new wording has the id of its action.
-    actions: Vec<Id>,
+    /// The actions and claims that it stored. A new wording has the id of its action.
+    records: Vec<Id>,
     /// How the memory stood with its team before.
     approved: Option<Id>,
     withheld: bool,
@@ -75,7 +75,7 @@ impl Operation for UndoReview {
         }
         entry.restore_approval(app)?;
         app.store.write_durably(|store| {
-            entry.actions.iter().try_for_each(|&id| store.delete_action(id).and_then(|()| store.delete_claim(id)))?;
+            entry.records.iter().try_for_each(|&id| store.delete_action(id).and_then(|()| store.delete_claim(id)))?;
             store.set_meta(ANSWERS, serde_json::to_string(&entries)?)
         })?;
         // A remote may have the answer by now, and would send it back.
@@ -90,14 +90,20 @@ impl Operation for UndoReview {
 impl UndoEntry {
     pub fn new(memory: Id, approvals: &Approvals) -> Self {
         let (approved, withheld) = (approvals.approved.get(&memory).copied(), approvals.withheld.contains(&memory));
-        Self { id: Id::random(), memory, actions: Vec::new(), approved, withheld, addition: None }
+        Self { id: Id::random(), memory, records: Vec::new(), approved, withheld, addition: None }
+    }
+
+    /// `None` if nothing was imported.
+    pub fn of_import(claims: Vec<Id>) -> Option<Self> {
+        let entry = Self::new(*claims.first()?, &Approvals::default());
+        Some(Self { records: claims, ..entry })
     }
 
     /// Notes what the user has done to the memory, or to the other of its pair, between two snapshots.
     pub fn note_actions(&mut self, before: &Snapshot, after: &Snapshot, other: Option<&Memory>) {
         let is_ours = |memory| memory == self.memory || other.is_some_and(|other| other.id == memory);
         let new = after.ledger.actions().filter(|it| !before.ledger.has_action(it.id) && it.author == Author::User);
-        self.actions = new.filter(|it| it.change.memory().is_some_and(is_ours)).map(|action| action.id).collect();
+        self.records = new.filter(|it| it.change.memory().is_some_and(is_ours)).map(|action| action.id).collect();
     }
 
     pub fn save(self, app: &App) -> Result<Id> {

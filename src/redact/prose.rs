@@ -19,6 +19,9 @@ const EXCHANGE: usize = 400;
 
 const COMMON_USERS: &str = "root admin administrator sa postgres ubuntu test user guest elastic system";
 
+/// Words that hand over what follows them.
+const LEAD_INS: &str = " is| are| was|'s|’s| to| be| type| enter| paste|给你|給你|输入|輸入|填";
+
 /// How the words between a label and a value tie the two, from loosest to closest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tie {
@@ -45,7 +48,7 @@ impl Tie {
             Self::Stated
         } else if rest.chars().all(|it| " 　,，-—–>→|/就都用的".contains(it)) {
             Self::Adjacent
-        } else if [" is", " are", " was", "'s", "’s", " to", " be"].iter().any(|end| rest.ends_with(end))
+        } else if LEAD_INS.split('|').any(|end| rest.ends_with(end))
             || rest.ends_with([':', '：', '=', '/', '+', '是', '为', '為', '成', '→'])
         {
             Self::Introduced

@@ -187,7 +187,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         triggers: &["auth", "login(", "connect", "credential", "wifi.begin("],
         pattern: r#"(?i-u:(?:auth ?= ?|auth|auth\.basic|authenticate|login|connect|connection|credentials?|wifi\.begin)\()[^()\n]{1,160}, ?["']([^"'\n]+)["'][,)]"#,
-        is_secret: |value| shapes::of(value) == Likeness::Strong || shapes::is_mixed(value),
+        is_secret: |value| shapes::of(value) == Likeness::Strong || shapes::is_mixed(value) || is_app_password(value),
     },
     // Several words: a wallet's seed, a passphrase, and the application password of a mail account
     Rule {
@@ -267,6 +267,12 @@ fn is_url_password(value: &str) -> bool {
     let after_digits = value.trim_start_matches(|character: char| character.is_ascii_digit());
     let is_port = after_digits.len() < value.len() && after_digits.starts_with('?');
     !is_port && is_literal(value)
+}
+
+/// Four groups of four small letters, as mail providers give them out.
+fn is_app_password(value: &str) -> bool {
+    let is_group = |group: &str| group.len() == 4 && group.bytes().all(|byte| byte.is_ascii_lowercase());
+    value.len() == 19 && value.split([' ', '-']).all(is_group) && has_no_grammar(value)
 }
 
 /// Words that were drawn by lot make no sentence.

@@ -22,6 +22,7 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
             Some(name) => is_secret_variable(name, value),
             None => {
                 is_password(word)
+                    || is_marked_hex(word)
                     || (is_key(word)
                         && !names_no_secret(last_name(before.trim_end_matches([' ', ':', '=', '"', '\'']))))
             }
@@ -55,6 +56,13 @@ fn is_key(word: &str) -> bool {
         && !word.contains("0123456789")
         && 4 * capitals >= word.len()
         && shapes::is_mixed(word)
+}
+
+/// Hex digits with something that no hash has: DingTalk's signing secret, or Zhipu's key after its id.
+fn is_marked_hex(word: &str) -> bool {
+    let is_hex = |text: &str, length| text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    word.strip_prefix("SEC").is_some_and(|rest| is_hex(rest, 64))
+        || word.split_once('.').is_some_and(|(id, key)| is_hex(id, 32) && key.len() == 16 && shapes::is_mixed(key))
 }
 
 /// An environment variable with a long random value.

@@ -7,13 +7,13 @@ use std::path::{Component, Path};
 use std::sync::Arc;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 use super::App;
 use crate::base::clock;
-use crate::config::Config;
+use crate::config::{Config, Excluded};
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::place::{self, Place};
 use crate::domain::project::{Activity, LocalRepository, Project, Registry, Repository};
@@ -60,6 +60,15 @@ impl App {
         outcome
     }
 
+    /// See [`Registry::add_missing`].
+    pub fn add_to_registry(&self, other: Registry, until: Timestamp) -> Result<()> {
+        if other == Registry::default() || other == *self.store.registry()? {
+            return Ok(());
+        }
+        let activity = StoreActivity { app: self, names: self.project_names()? };
+        self.change_registry(|registry| registry.add_missing(other, until, &activity))
+    }
+
     /// Notes the repository that is in a folder, so that it is known again after a rename.
     pub fn note_folder(&self, folder: &Path) -> Result<()> {
         let local = folder.canonicalize().ok().and_then(|folder| LocalRepository::checked_out_in(&folder));
@@ -81,6 +90,8 @@ impl App {
             visited.push((name, self.resolve(name, remote, time)?));
         }
         let (registry, boundaries, config) = (self.registry()?, self.store.boundaries()?, self.config());
+        let excluded = Excluded::of(&config);
+        let restriction = |project: &Project| restriction(project, &boundaries, &excluded, &config);
         let mut candidates = vec![self.chosen(&visited, &registry).clone()];
         for (name, project) in visited {
             // A boundary may name another of its checkouts, or the path itself as earlier releases took it.
@@ -91,11 +102,13 @@ impl App {
             let mut others: Vec<Project> = clones.filter(|it| it.folder().is_some_and(Path::exists)).collect();
             others.extend(Project::by_path(name));
             others.retain(|other| *other == project || !registry.is_name(other) || boundaries.has_above(other));
+            // The settings can exclude one folder of a repository.
+            let folders = [place::folder_named(name), Some(name.into())].into_iter().flatten();
+            others.extend(folders.filter(|folder| excluded.holds(folder)).map(|folder| Project::at(&folder)));
             candidates.push(project);
-            candidates
-                .extend(others.into_iter().filter(|it| restriction(it, &boundaries, &config) > Restriction::LocalOnly));
+            candidates.extend(others.into_iter().filter(|it| restriction(it) > Restriction::LocalOnly));
         }
-        let strictest = candidates.into_iter().rev().max_by_key(|project| restriction(project, &boundaries, &config));
+        let strictest = candidates.into_iter().rev().max_by_key(restriction);
         Ok(strictest.expect("there is the chosen one"))
     }
 
@@ -242,8 +255,8 @@ impl App {
     }
 }
 
-fn restriction(project: &Project, boundaries: &Boundaries, config: &Config) -> Restriction {
-    if boundaries.excludes(project) {
+fn restriction(project: &Project, boundaries: &Boundaries, excluded: &Excluded, config: &Config) -> Restriction {
+    if boundaries.excludes(project) || excluded.holds(Path::new(project.as_str())) {
         Restriction::Excluded
     } else if boundaries.own_store(project).is_some() || boundaries.only.as_ref().is_some_and(|it| it.holds(project)) {
         Restriction::OwnStore
@@ -266,6 +279,11 @@ impl Activity for StoreActivity<'_> {
             self.app.store.tombstones().is_ok_and(|all| all.all().iter().any(|it| it.project.as_ref() == Some(name)))
         };
         self.names.contains(name) || is_purged()
+    }
+
+    fn before_first_time(&self, project: &Project) -> Timestamp {
+        let first = self.app.store.read(|store| store.first_time_in(project)).ok().flatten();
+        first.and_then(|first| first.checked_sub(SignedDuration::from_millis(1)).ok()).unwrap_or(Timestamp::MAX)
     }
 
     /// Nothing is stored of a project that is kept out, so there it has to go by the clock.

@@ -6,6 +6,20 @@ use std::path::{Path, PathBuf};
 use super::{Config, Folder};
 use crate::domain::project::Project;
 
+/// The paths of `[sources] exclude`, as written and with their links resolved.
+pub struct Excluded(Vec<PathBuf>);
+
+impl Excluded {
+    pub fn of(config: &Config) -> Self {
+        let written = config.sources.exclude.iter().map(|folder| folder.0.clone());
+        Self(written.flat_map(|path| [fs::canonicalize(&path).ok(), Some(path)]).flatten().collect())
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        self.0.iter().any(|excluded| path.starts_with(excluded))
+    }
+}
+
 impl Config {
     /// The folders that the settings say something about.
     pub fn listed_folders(&self) -> impl Iterator<Item = &Path> {
@@ -14,12 +28,10 @@ impl Config {
 
     /// These settings, with each project listed as well for each folder that it is or was in.
     pub fn following<'a>(&self, folders: impl Iterator<Item = (&'a Path, &'a Project)>) -> Self {
-        let written = self.sources.exclude.iter().map(|folder| folder.0.clone());
-        let excluded: Vec<PathBuf> = written.map(|path| fs::canonicalize(&path).unwrap_or(path)).collect();
-        let mut config = self.clone();
+        let (excluded, mut config) = (Excluded::of(self), self.clone());
         for (folder, project) in folders.filter(|(folder, project)| project.folder() != Some(folder)) {
             let (name, there) = (Folder(project.as_str().into()), Project::at(folder));
-            if excluded.iter().any(|excluded| folder.starts_with(excluded)) {
+            if excluded.holds(folder) {
                 config.sources.exclude.push(name.clone());
             }
             if self.project(&there).is_some() {

@@ -19,6 +19,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::embedding::{DEFAULT_MODEL, Embedding, ModelSource, Pooling};
+pub use self::following::Excluded;
 pub use self::key::KeySource;
 pub use self::model::{HeadlessClient, HeadlessSettings, LanguageModel, ModelSettings, Protocol};
 pub use self::paths::{Paths, variable};

@@ -116,8 +116,17 @@ impl KnownSecrets {
         self.find(&secret.0).contains(&(0..secret.0.len()))
     }
 
+    pub fn are_in(&self, text: &str) -> bool {
+        !self.find(text).is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_bucket.is_empty()
+    }
+
+    /// Whether it holds some, and can no longer know them.
+    pub fn lacks_key(&self) -> bool {
+        self.keying == Keying::Apart && !self.is_empty()
     }
 
     /// Takes one pass over the text, however many secrets there are.

@@ -10,7 +10,8 @@ use super::{Operation, Service};
 use crate::base::clock;
 use crate::domain::privacy::Boundaries;
 use crate::domain::project::Project;
-use crate::pipeline::maintain::transfer;
+use crate::pipeline::maintain::{moves, transfer};
+use crate::store::Store;
 
 /// Changes a boundary, and returns them all.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,7 +42,7 @@ pub enum SetBoundary {
         project: Project,
         store: PathBuf,
     },
-    /// Makes this the store of one project, with the pauses of the main store.
+    /// Makes this the store of one project, and has it follow the main store's pauses, renamings and forgettings.
     Dedicate {
         boundaries: Boundaries,
     },
@@ -55,15 +56,18 @@ impl Operation for SetBoundary {
     fn run(self, service: &Service) -> Result<Boundaries> {
         let (store, now) = (&service.app.store, clock::now());
         let latest = store.read(|store| store.latest_turn_time())?.unwrap_or(now);
+        let (before, is_dedication) = (store.boundaries()?, matches!(self, Self::Dedicate { .. }));
         let widens = match &self {
             Self::Include { .. } => true,
-            Self::Dedicate { boundaries } => !store.boundaries()?.excluded.is_subset(&boundaries.excluded),
+            Self::Dedicate { boundaries } => {
+                !before.excluded.is_subset(&boundaries.excluded) || before.only != boundaries.only
+            }
             _ => false,
         };
-        if let Self::Dedicate { boundaries } = &self {
-            let is_its_own = store.boundaries()?.only == boundaries.only;
-            let is_unused = !store.has_boundaries() && store.read(|store| store.turn_count())? == 0;
-            ensure!(is_its_own || is_unused, "{} holds another store already", service.app.paths.data.display());
+        if let Self::Dedicate { boundaries } = &self
+            && before.only != boundaries.only
+        {
+            service.rededicate(boundaries)?;
         }
         if let Self::TakeIn { project, from } = &self {
             service.take_in(project, from)?;
@@ -93,11 +97,31 @@ impl Operation for SetBoundary {
             Ok::<_, anyhow::Error>(())
         })?;
         store.boundaries()?.projects().try_for_each(|project| service.app.note_project(project))?;
+        if is_dedication && before.only.is_some() {
+            service.drain(&service.stages.erasing)?;
+        }
         Ok((*store.boundaries()?).clone())
     }
 }
 
 impl Service {
+    /// Only a store that is unused can become a project's own, or one whose project the main store has renamed.
+    fn rededicate(&self, wanted: &Boundaries) -> Result<()> {
+        let (app, store) = (&self.app, &self.app.store);
+        if let (Some(from), Some(to), Some(main)) = (&store.boundaries()?.only, &wanted.only, &wanted.main)
+            && Store::new(main).registry()?.was_called(to, from)
+        {
+            self.drain(&self.stages.recovery)?;
+            self.mirror_now();
+            let pairs = moves::with_those_below(app, from, to)?;
+            return self
+                .with_stages_paused(|| pairs.iter().try_for_each(|(from, to)| moves::move_project(app, from, to)));
+        }
+        let is_unused = !store.has_boundaries() && store.read(|store| store.turn_count())? == 0;
+        ensure!(is_unused, "{} holds another store already", app.paths.data.display());
+        Ok(())
+    }
+
     fn take_in(&self, project: &Project, from: &Path) -> Result<()> {
         ensure!(from.is_absolute() && from != self.app.paths.data, "name another data folder, by its absolute path");
         self.drain(&self.stages.recovery)?;

@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
-use crate::base::error::ErrorKind;
 use crate::domain::memory::State;
 use crate::domain::project::Project;
 use crate::domain::project::place::{self, Place};
@@ -114,8 +113,8 @@ impl Operation for Locate {
     }
 }
 
-/// Gives a project's memories, conversations, exclusion and team remote to another. If its folder is gone, the
-/// projects below it go to the same places below the new one. Returns each pair of names.
+/// Gives a project's memories, conversations, exclusion, own store and team remote to another. If its folder is gone,
+/// the projects below it go to the same places below the new one. Returns each pair of names.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MoveProject {
     pub from: Project,
@@ -129,21 +128,8 @@ impl Operation for MoveProject {
 
     fn run(self, service: &Service) -> Result<Self::Reply> {
         let (app, Self { from, to }) = (&service.app, self);
-        let is_gone = from.folder().is_some_and(|folder| !folder.exists());
-        let mut pairs = Vec::new();
-        for name in app.project_names()?.into_iter().filter(|name| *name == from || (is_gone && from.holds(name))) {
-            let below = name.folder().zip(from.folder()).and_then(|(name, from)| name.strip_prefix(from).ok());
-            let target = match below.filter(|_| name != from).zip(to.folder()) {
-                Some((below, to)) => {
-                    app.locate(&Place::from(to.join(below).to_string_lossy().into_owned()), Timestamp::MAX)?
-                }
-                None => to.clone(),
-            };
-            pairs.push((name, target));
-        }
-        ensure!(!pairs.is_empty(), ErrorKind::NotFound.error(format!("nothing is stored of {from}")));
-        // A repository among them is known again where it is now, and gets its new name by itself.
-        pairs.retain(|(from, to)| from != to);
+        let pairs = moves::with_those_below(app, &from, &to)?;
+        moves::check_stores(app, &from, &to)?;
         service.mirror_now();
         service.with_stages_paused(|| {
             pairs.iter().try_for_each(|(from, to)| moves::check(app, from, to))?;

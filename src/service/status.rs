@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{LanguageModelStatus, Operation, Service};
+use crate::app::App;
 use crate::base::clock;
 use crate::base::health::{Problem, Progress, Report};
 use crate::domain::memory::State;
+use crate::language::text;
 use crate::models::embed;
 use crate::pipeline::capture::Sources;
 use crate::pipeline::markdown;
@@ -101,11 +103,30 @@ impl Status {
         (self.memories, self.candidates) = (count(State::Active), count(State::Candidate));
         self.turns = app.store.read(|store| store.turn_count())?;
         self.problems = app.store.read(|store| store.standing_problems())?;
+        self.problems.extend(lost_keys(app)?.into_iter().map(|message| Problem { time: clock::now(), message }));
         self.sources = service.stages.capture.sources(app)?;
         self.language_model = LanguageModelStatus::of(app)?;
         self.paused_until = app.store.boundaries()?.paused_until(clock::now());
         Ok(())
     }
+}
+
+fn lost_keys(app: &App) -> Result<Vec<String>> {
+    let mut lost = Vec::new();
+    for tombstone in app.store.tombstones()?.all().iter().filter(|tombstone| tombstone.lacks_key()) {
+        lost.push(format!(
+            "the key of what you forgot on {} with --all-about is lost, so those words are not recognised in chats \
+             that are read for the first time. `memtail restore` takes it from a backup that you made yourself",
+            text::day(tombstone.time)
+        ));
+    }
+    lost.dedup();
+    if app.store.known_secrets()?.lacks_key() {
+        lost.push(
+            "the key of secrets.json is lost, so secrets that were masked before are not recognised again".into(),
+        );
+    }
+    Ok(lost)
 }
 
 /// The part of the status that needs no store, so it is cheap enough to draw a progress bar from.

@@ -21,7 +21,8 @@ use crate::base::id::Id;
 use crate::base::key::Keyed;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Action, Claim, Reflection};
-use crate::domain::privacy::{Boundaries, Tombstone};
+use crate::domain::privacy::{Approvals, Boundaries, Tombstone};
+use crate::domain::project::Registry;
 use crate::domain::turn::Turn;
 use crate::redact::Redacted;
 
@@ -51,6 +52,8 @@ pub enum Extent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
+    Registry(Registry),
+    Approvals(Approvals),
     Boundaries(Boundaries),
     Tombstone(Tombstone),
     Turn(Turn),
@@ -76,6 +79,8 @@ impl Store {
     pub fn back_up(&self, path: &Path, extent: Extent) -> Result<()> {
         let (boundaries, tombstones) = (self.boundaries()?, self.tombstones()?);
         write(path, BackupHeader { memtail_backup: FORMAT, time: clock::now(), extent }, |add| {
+            add(Record::Registry((*self.registry()?).clone()))?;
+            add(Record::Approvals((*self.approvals()?).clone()))?;
             add(Record::Boundaries((*boundaries).clone()))?;
             for mut tombstone in tombstones.all().iter().cloned() {
                 // A full backup has to work on another machine.

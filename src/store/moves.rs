@@ -50,7 +50,7 @@ impl Reader<'_> {
     }
 
     fn claims_in(&self, project: &Project) -> Result<Vec<Claim>> {
-        let query = "SELECT body FROM claims WHERE body ->> 'project' = ?";
+        let query = "SELECT body FROM claims WHERE coalesce(body ->> 'project', body ->> 'said_in') = ?";
         self.rows(query, [project], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 }
@@ -64,8 +64,9 @@ impl Writer<'_> {
             self.run("UPDATE turns SET project = ? WHERE project = ? AND time <= ?", (new, old, Millis(until)))?;
             self.run("DELETE FROM projects WHERE id IN (?, ?) AND id NOT IN (SELECT project FROM turns)", (old, new))?;
         }
-        for claim in self.claims_in(from)?.into_iter().filter(|claim| claim.time <= until) {
-            self.relocate_claim(&Claim { project: Some(to.clone()), ..claim })?;
+        for mut claim in self.claims_in(from)?.into_iter().filter(|claim| claim.time <= until) {
+            claim.project.iter_mut().chain(&mut claim.said_in).for_each(|project| project.clone_from(to));
+            self.relocate_claim(&claim)?;
         }
         for mut action in self.actions()?.into_iter().filter(|action| action.time <= until) {
             if let Some(project) = project_named_by(&mut action).filter(|project| *project == from) {
@@ -93,5 +94,6 @@ fn project_named_by(action: &mut Action) -> Option<&mut Project> {
             Some(Reach::Project(project)) => Some(project),
             _ => None,
         },
+        Change::Withdraw(_) | Change::Reinstate(_) => None,
     }
 }

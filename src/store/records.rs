@@ -24,7 +24,7 @@ pub struct StoredClaim {
     /// Its number in the order of arrival.
     pub arrival: i64,
     pub claim: Claim,
-    /// The project of its turn, else its own.
+    /// The project of its turn, else the one that it names.
     pub said_in: Option<Project>,
     pub vector: Option<Vector>,
     /// Whether it replaces another, which makes a memory even of a weak claim.
@@ -85,7 +85,8 @@ impl Writer<'_> {
                 None => self.change_records("DELETE FROM claims WHERE id = ?", [old.id])?,
             };
         }
-        claims.iter().try_for_each(|claim| self.add_claim(claim).map(drop))
+        claims.iter().try_for_each(|claim| self.add_claim(claim).map(drop))?;
+        if judged.is_empty() { self.withdraw_pinned_claims(turn) } else { Ok(()) }
     }
 
     pub fn set_claim_vector(&self, claim: Id, vector: &Vector) -> Result<()> {
@@ -275,9 +276,10 @@ impl Reader<'_> {
         Ok(self.claims_where("turn = ? AND NOT pinned", [turn])?.into_iter().map(|stored| stored.claim).collect())
     }
 
-    /// See [`StoredClaim::said_in`].
-    pub fn said_in(&self, claim: Id) -> Result<Option<Project>> {
-        Ok(self.stored_claim(claim)?.and_then(|stored| stored.said_in))
+    /// See [`StoredClaim::said_in`]. A new wording that holds everywhere is from wherever its memory is.
+    pub fn said_in(&self, claim: Id, memory: Id) -> Result<Option<Project>> {
+        let of = |claim| self.stored_claim(claim).map(|stored| stored?.said_in);
+        Ok(of(claim)?.or(of(memory)?))
     }
 
     /// Whether the claims before the cursor are still as they were read. If not, it goes back to the start.
@@ -319,7 +321,7 @@ impl Reader<'_> {
         );
         self.rows(&query, parameters, |row| {
             let claim: Claim = row.get::<_, JsonColumn<_>>(1)?.0;
-            let said_in = row.get::<_, Option<_>>(3)?.or_else(|| claim.project.clone());
+            let said_in = row.get::<_, Option<_>>(3)?.or_else(|| claim.said_in.clone().or(claim.project.clone()));
             Ok(StoredClaim { arrival: row.get(0)?, claim, said_in, vector: row.get(2)?, replaces: row.get(4)? })
         })
     }

@@ -100,7 +100,17 @@ impl Store {
     pub fn own_stores(&self) -> Result<Vec<(PathBuf, Boundaries)>> {
         let boundaries = self.boundaries()?;
         let present = boundaries.separate.iter().filter(|(_, folder)| Self::new(folder).has_boundaries());
-        Ok(present.map(|(project, folder)| (folder.clone(), boundaries.for_own_store(project))).collect())
+        Ok(present.map(|(project, folder)| (folder.clone(), boundaries.for_own_store(project, &self.folder))).collect())
+    }
+
+    /// Changes with every forgetting. `None` before the first.
+    pub fn tombstones_stamp(&self) -> Option<Id> {
+        stamp_at(&self.sidecars.tombstones.path)
+    }
+
+    /// Changes with what the user keeps out, and with what they let a team have.
+    pub fn choices_stamp(&self) -> impl Iterator<Item = Id> {
+        [&self.sidecars.boundaries.path, &self.sidecars.approvals.path].into_iter().filter_map(|path| stamp_at(path))
     }
 
     /// None of them reaches what is said from now on, whatever a clock has done.

@@ -1,12 +1,16 @@
 //! Turns that count no longer, or count again.
 //!
-//! A withdrawn turn stays in the archive. The claims that were found in it go, unless the user has acted on them.
+//! A withdrawn turn stays in the archive. The claims that were found in it go. One that no rebuild would make
+//! again, or that other copies have, is withdrawn by an action instead.
 
 use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
 
 use super::columns::Millis;
 use super::{Reader, TurnRow, Writer};
+use crate::base::clock;
 use crate::base::id::Id;
+use crate::domain::memory::{Action, Author, Change};
 use crate::domain::turn::{InputMode, Turn, Withdrawal};
 
 /// The last turn that has been judged.
@@ -96,14 +100,36 @@ impl Writer<'_> {
         if manner.counts() {
             self.run("UPDATE marks SET value = min(value, ?) WHERE name = ?", (turn.row - 1, JUDGED_POSITION))?;
         } else {
-            self.change_records(
-                "DELETE FROM claims WHERE turn = ? AND (NOT pinned OR body ->> 'origin' = 'model' AND NOT EXISTS (
-                     SELECT 1 FROM actions WHERE actions.body ->> '$.change.edit.memory' = claims.body ->> 'id'))",
-                [turn.key],
-            )?;
+            self.change_records("DELETE FROM claims WHERE turn = ? AND NOT pinned", [turn.key])?;
         }
+        self.set_pinned_claims_withdrawn(turn.key, !manner.counts())?;
         self.redo_digest(session)?;
         self.renew_search_generation()
+    }
+
+    /// For claims that have come from a backup or a remote after their turn was marked.
+    pub fn withdraw_pinned_claims(&self, turn: Id) -> Result<()> {
+        if self.counts(turn)? { Ok(()) } else { self.set_pinned_claims_withdrawn(turn, true) }
+    }
+
+    fn set_pinned_claims_withdrawn(&self, turn: Id, withdrawn: bool) -> Result<()> {
+        let pinned = self.rows("SELECT id FROM claims WHERE turn = ? AND pinned", [turn], |row| Ok(row.get(0)?))?;
+        let actions = if pinned.is_empty() { Vec::new() } else { self.actions()? };
+        for claim in pinned {
+            let earlier = actions.iter().filter(|action| action.change.rewound_claim() == Some(claim));
+            let last = earlier.max_by_key(|action| action.time);
+            if last.is_some_and(|last| last.change == Change::Withdraw(claim)) != withdrawn {
+                let time = last.map_or(Timestamp::MIN, |last| last.time + SignedDuration::from_millis(1));
+                let change = if withdrawn { Change::Withdraw(claim) } else { Change::Reinstate(claim) };
+                self.add_action(&Action {
+                    id: Id::random(),
+                    time: time.max(clock::now()),
+                    author: Author::User,
+                    change,
+                })?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -155,6 +155,34 @@ fn a_project_takes_its_memories_and_what_was_forgotten_from_store_to_store() {
 }
 
 #[test]
+fn a_store_that_was_closed_forgets_what_it_missed() {
+    let sandbox = Sandbox::new();
+    let (client, [vault, closed]) = (sandbox.project("client"), ["vault", "closed"].map(|it| sandbox.home.join(it)));
+    sandbox.run(&["project", "separate", &client, "--store", vault.to_str().unwrap()]);
+    sandbox.chat("client", "a", 1, &["Call it Numbat. Fix the footer."]);
+    sandbox.catch_up();
+    fs::rename(&vault, &closed).unwrap();
+    sandbox.fail(&["forget", "--all-about", "numbat", "--yes"]);
+    fs::rename(&closed, &vault).unwrap();
+    sandbox.catch_up();
+    assert!(sandbox.run(&["--home", vault.to_str().unwrap(), "export", "--turns"]).contains("[forgotten] Fix the"));
+}
+
+#[test]
+fn a_purge_takes_what_was_remembered_there_for_everywhere_unless_it_was_said_elsewhere_too() {
+    let sandbox = Sandbox::new();
+    let [client, shop] = ["client", "shop"].map(|name| sandbox.project(name));
+    for (project, text) in
+        [(&client, "I am allergic to quinoa"), (&client, "I live in Tartu"), (&shop, "I live in Tartu")]
+    {
+        sandbox.command(&["remember", text]).current_dir(project).output().unwrap();
+    }
+    assert!(sandbox.memory("quinoa")["project"].is_null());
+    sandbox.run(&["project", "exclude", &client, "--purge"]);
+    assert_eq!(sandbox.active(), ["I live in Tartu"]);
+}
+
+#[test]
 fn a_project_comes_back_from_a_closed_store_only_on_purpose() {
     let sandbox = Sandbox::new();
     let (client, vault) = (sandbox.project("client"), sandbox.home.join("vault"));
@@ -220,6 +248,12 @@ fn an_automatic_backup_has_no_keys_and_still_keeps_forgotten_words_out() {
     new.write(".claude/projects/shop/a.jsonl", fs::read(old.transcript("shop", "a")).unwrap());
     new.catch_up();
     assert_eq!(new.said(), ["[forgotten]"]);
+    assert!(new.status()["problems"].to_string().contains("is lost"));
+
+    let whole = old.home.join("backup.gz");
+    old.run(&["backup", whole.to_str().unwrap()]);
+    new.run(&["restore", whole.to_str().unwrap(), "--yes"]);
+    assert_eq!(new.status()["problems"], json!([]));
 }
 
 #[test]

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 pub enum Play {
     /// Says this, with a count of 1,000 tokens in and 100 out.
     Say(String),
+    /// Says what this makes of the request.
+    Answer(fn(&Request) -> Value),
     /// A status, more headers and a body.
     Raw(u16, &'static str, Value),
     HangUp,
@@ -79,6 +81,10 @@ impl ChatServer {
         self.state().requests.clone()
     }
 
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.state().requests)
+    }
+
     pub fn has_seen(&self, text: &str) -> bool {
         self.requests().iter().any(|request| request.body.to_string().contains(text))
     }
@@ -101,6 +107,7 @@ fn serve(stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     state.requests.push(request.clone());
     match state.script.pop_front().unwrap_or(Play::Say(json!({"notes": []}).to_string())) {
         Play::Say(text) => respond(stream, 200, "", &completion(&request, &text))?,
+        Play::Answer(answer) => respond(stream, 200, "", &completion(&request, &answer(&request).to_string()))?,
         Play::Raw(status, headers, body) => respond(stream, status, headers, &body)?,
         Play::HangUp => {}
         Play::Stall => state.stalled = Some((stream, request)),

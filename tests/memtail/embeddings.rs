@@ -226,3 +226,19 @@ fn the_download_goes_through_a_socks_proxy() {
     sandbox.catch_up();
     assert!(requests.try_iter().any(|request| request.contains("models.invalid")));
 }
+
+#[test]
+fn a_prompt_gets_its_memories_by_keywords_while_the_endpoint_hangs() {
+    let (sandbox, server) = (Sandbox::new(), ModelServer::start(Fault::None));
+    sandbox.run(&["remember", "--project", &sandbox.project("garage"), "The van is serviced in Tartu"]);
+    sandbox.settings(format!("[embedding]\napi_base = '{}/v1'\nmodel = 'any'", server.address));
+    sandbox.catch_up();
+    server.state().fault = Fault::NeverAnswers;
+    let event = serde_json::json!({
+        "hook_event_name": "UserPromptSubmit", "session_id": "a", "cwd": sandbox.project("garage"),
+        "prompt": "Where is the van serviced?",
+    });
+    // Less than a stage waits for the endpoint, and ample for a busy machine.
+    assert!(sandbox.run_with_input(&["hook", "--deadline", "15000"], event.to_string()).contains("Tartu"));
+    assert!(server.state().requests.last().unwrap().contains("Where is the van"));
+}

@@ -257,6 +257,22 @@ fn a_prompt_that_only_the_log_has_is_found_and_erased() {
 }
 
 #[test]
+fn the_prompts_that_were_logged_after_a_compaction_go_with_their_conversation() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 1, &["Remember that my landlord is Mr Oakenshaw."]);
+    sandbox.catch_up();
+    let compacted = sandbox.write("compacted.jsonl", "<state_snapshot>\n");
+    let prompt = serde_json::json!({
+        "hook_event_name": "BeforeAgent", "session_id": "a", "transcript_path": compacted,
+        "cwd": sandbox.project("shop"), "prompt": "Write to him about the quokka smell",
+    });
+    sandbox.run_with_input(&["hook", "--client", "gemini", "--deadline", "60000"], prompt.to_string());
+    assert!(!sandbox.files_holding("a#1").is_empty() && !sandbox.files_holding("quokka").is_empty());
+    sandbox.run(&["forget", &sandbox.id("Oakenshaw"), "--yes"]);
+    assert_eq!(sandbox.files_holding("quokka"), NOWHERE);
+}
+
+#[test]
 fn the_other_turns_are_back_in_the_archive_and_no_other_file_is_read() {
     let sandbox = Sandbox::new();
     sandbox.run(&["forget", "--all-about", "an earlier topic", "--yes"]);

@@ -73,6 +73,7 @@ pub enum Fault {
     #[default]
     None,
     Down,
+    NeverAnswers,
     /// These three befall the weights alone.
     CutsHalfway,
     StallsHalfway,
@@ -126,6 +127,10 @@ fn answer(mut stream: TcpStream, files: &[(&str, Vec<u8>)], state: &Mutex<State>
     reader.take(length.unwrap_or(0) as u64).read_to_string(&mut sent)?;
     let mut state = state.lock().unwrap();
     state.requests.push(format!("{request}{sent}"));
+    if state.fault == Fault::NeverAnswers {
+        state.stalled.push(stream);
+        return Ok(());
+    }
 
     let path = request.split(' ').nth(1).unwrap_or_default();
     let file = files.iter().find(|(name, _)| path == format!("/tiny/bert/resolve/main/{name}"));
@@ -147,7 +152,7 @@ fn answer(mut stream: TcpStream, files: &[(&str, Vec<u8>)], state: &Mutex<State>
         _ if !path.ends_with("safetensors") => {}
         Fault::CutsHalfway | Fault::StallsHalfway => body.truncate(body.len() / 2),
         Fault::FlipsAByte => *body.last_mut().unwrap() ^= 1,
-        Fault::None | Fault::Down => {}
+        Fault::None | Fault::Down | Fault::NeverAnswers => {}
     }
     if state.fault == Fault::StallsHalfway {
         state.stalled.push(stream.try_clone()?);

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -272,4 +273,97 @@ fn a_known_checkout_is_found_without_running_git() {
         json!({"hook_event_name": "UserPromptSubmit", "session_id": "b", "cwd": shop, "prompt": "Add a dependency"});
     assert!(sandbox.run_with_input(&["hook", "--deadline", "60000"], event.to_string()).contains("pnpm"));
     assert!(!sandbox.home.join("ran").exists());
+}
+
+#[test]
+fn a_backup_finds_its_repositories_on_a_new_machine_wherever_they_are() {
+    for (remote, is_seen_first) in [(Some(SHOP), false), (Some(SHOP), true), (None, true)] {
+        let (old, new) = (Sandbox::new(), Sandbox::new());
+        let (shop, client) = (repository(&old, "shop", remote), repository(&old, "client", Some("git@h.example:a/b")));
+        talk(&old, "a", &[(&shop, RULE)]);
+        old.run(&["project", "exclude", text(&client)]);
+        let backup = new.home.join("backup.gz");
+        old.run(&["backup", text(&backup)]);
+        let copy = |from: &Path, name: &str| {
+            let to = PathBuf::from(new.project(name));
+            assert!(Command::new("cp").args(["-R", text(&from.join(".git")), text(&to)]).status().unwrap().success());
+            fs::remove_dir_all(from).unwrap();
+            to
+        };
+        let (shop, client) = (copy(&shop, "store"), copy(&client, "work"));
+        if is_seen_first {
+            new.catch_up();
+            assert!(!is_told(&new, &shop, "pnpm"));
+        }
+        new.run(&["restore", text(&backup), "--yes"]);
+        talk(&new, "b", &[(&client, "Wombat")]);
+        assert!(is_told(&new, &shop, "pnpm"));
+        assert_eq!(new.said(), [RULE]);
+    }
+}
+
+#[test]
+fn a_backup_gives_nothing_to_another_repository_at_the_same_path() {
+    let sandbox = Sandbox::new();
+    let (folder, backup) = (repository(&sandbox, "work", Some(SHOP)), sandbox.home.join("backup.gz"));
+    talk(&sandbox, "a", &[(&folder, RULE)]);
+    sandbox.run(&["backup", text(&backup)]);
+    [&folder, &sandbox.data(), &sandbox.home.join(".claude")].iter().for_each(|it| fs::remove_dir_all(it).unwrap());
+    repository(&sandbox, "work", Some("git@example.com:acme/blog.git"));
+    talk(&sandbox, "b", &[(&folder, "Remember that we always use bun in this project.")]);
+    sandbox.run(&["restore", text(&backup), "--yes"]);
+    sandbox.catch_up();
+    assert!(is_told(&sandbox, &folder, "bun") && !is_told(&sandbox, &folder, "pnpm"));
+    assert!(is_told(&sandbox, &repository(&sandbox, "shop", Some(SHOP)), "pnpm"));
+}
+
+#[test]
+fn a_store_of_its_own_moves_with_its_project_even_while_it_is_closed() {
+    for (is_repository, is_closed) in [(false, false), (false, true), (true, false)] {
+        let sandbox = Sandbox::new();
+        let old = if is_repository { repository(&sandbox, "thesis", None) } else { sandbox.project("thesis").into() };
+        let [new, vault, closed] = ["code/book", "vault", "closed"].map(|name| sandbox.home.join(name));
+        talk(&sandbox, "a", &[(&old, RULE)]);
+        sandbox.run(&["project", "separate", text(&old), "--store", text(&vault), "--purge"]);
+        assert!(sandbox.fail(&["project", "move", text(&old), &sandbox.project("other")]).contains("is still there"));
+        fs::rename(&old, &new).unwrap();
+        if is_closed {
+            fs::rename(&vault, &closed).unwrap();
+        }
+        sandbox.run(&["project", "move", text(&old), text(&new)]);
+        talk(&sandbox, "b", &[(&new, "Wombat")]);
+        if is_closed {
+            fs::rename(&closed, &vault).unwrap();
+        }
+        read_all_again(&sandbox);
+        assert!(is_told(&sandbox, &new, "pnpm"));
+        assert!(sandbox.files_holding("wombat").is_empty() && sandbox.files_holding("pnpm").is_empty());
+
+        sandbox.run(&["project", "include", text(&new)]);
+        assert_eq!(sandbox.said(), [RULE, "Wombat"]);
+        assert_eq!(projects(&sandbox), [text(&new)]);
+    }
+}
+
+#[test]
+fn what_the_settings_exclude_is_in_no_log_and_no_memory_however_it_is_reached() {
+    let sandbox = Sandbox::new();
+    let (mono, client) = (repository(&sandbox, "mono", None), repository(&sandbox, "client", None));
+    let acme = PathBuf::from(sandbox.project("mono/acme"));
+    sandbox.settings("[sources]\nexclude = ['~/code/mono/acme', '~/code/client', '~/.claude/projects/unread']\n");
+    talk(&sandbox, "a", &[(&mono, "Hello"), (&client, "Wombat 1")]);
+    for (session, folder, transcript) in [("a", &mono, sandbox.transcript("any", "a")), ("b", &acme, PathBuf::new())] {
+        let event = json!({
+            "hook_event_name": "UserPromptSubmit", "session_id": session, "transcript_path": transcript, "cwd": folder,
+            "prompt": "Wombat 2",
+        });
+        sandbox.run_with_input(&["hook", "--deadline", "60000"], event.to_string());
+        assert!(sandbox.files_holding("wombat").is_empty(), "{session}");
+    }
+    assert!(sandbox.fail(&["remember", "--project", text(&acme), "Wombat 3"]).contains("[sources] exclude"));
+    let listed =
+        json!({"display": "Wombat 4", "project": mono, "sessionId": "cleaned-up", "timestamp": 1_700_000_000_000_u64});
+    sandbox.write(".claude/history.jsonl", format!("{listed}\n"));
+    sandbox.catch_up();
+    assert!(sandbox.files_holding("wombat").is_empty());
 }

@@ -189,12 +189,7 @@ impl Sandbox {
     /// The files in the data folder that hold this text in any letter case, gzip files unpacked.
     pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
         let holds = |path: &PathBuf| {
-            let mut bytes = fs::read(path).unwrap_or_default();
-            if bytes.starts_with(&[0x1f, 0x8b]) {
-                let packed = std::mem::take(&mut bytes);
-                _ = flate2::read::MultiGzDecoder::new(&packed[..]).read_to_end(&mut bytes);
-            }
-            memchr::memmem::find(&bytes.to_ascii_lowercase(), text.to_ascii_lowercase().as_bytes()).is_some()
+            memchr::memmem::find(&unpacked(path).to_ascii_lowercase(), text.to_ascii_lowercase().as_bytes()).is_some()
         };
         files_below(&self.data()).into_iter().filter(holds).collect()
     }
@@ -275,6 +270,25 @@ pub fn text_of(record: &Value) -> String {
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
+}
+
+/// A file's bytes, with gzip undone. A daemon may delete the file meanwhile.
+pub fn unpacked(file: &Path) -> Vec<u8> {
+    let mut bytes = fs::read(file).unwrap_or_default();
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        let packed = std::mem::take(&mut bytes);
+        _ = flate2::read::MultiGzDecoder::new(&packed[..]).read_to_end(&mut bytes);
+    }
+    bytes
+}
+
+/// Plays a random test with two seeds, or with those that `MEMTAIL_TEST_SEEDS=10..60` names.
+pub fn play_seeds(play: fn(u64)) {
+    let seeds = std::env::var("MEMTAIL_TEST_SEEDS").unwrap_or("0..2".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    let fails = |&seed: &u64| std::panic::catch_unwind(|| play(seed)).is_err();
+    let failures: Vec<u64> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();
+    assert_eq!(failures, [0; 0], "these seeds failed");
 }
 
 /// Waits for something that the daemon does by itself. The limit is only there to end a failed test.

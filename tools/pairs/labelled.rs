@@ -38,6 +38,7 @@ pub fn claim(marked: &str, second: i64) -> Result<Claim> {
         quote: None,
         kind: mark.parse().unwrap_or(if mark == "habit" { Kind::Preference } else { Kind::Fact }),
         project: None,
+        said_in: None,
         tags: Vec::new(),
         scores: Scores::FULL,
         confidence: match mark {

@@ -78,6 +78,9 @@ pub struct Claim {
     pub kind: Kind,
     /// `None` for what is true of the person everywhere.
     pub project: Option<Project>,
+    /// Where such a one was said, since that decides whether it may leave the machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said_in: Option<Project>,
     pub tags: Vec<String>,
     pub scores: Scores,
     /// How likely it is to be worth remembering. See [`Claim::SURE`] and [`Claim::DOUBTFUL`].
@@ -93,6 +96,11 @@ impl Claim {
     pub const SURE: f32 = 0.5;
     /// From this one on it is kept as a candidate. Below, it counts only by what it does to other memories.
     pub const DOUBTFUL: f32 = 0.25;
+
+    /// Has it hold everywhere, without losing track of where it is from.
+    pub fn widen(&mut self) {
+        self.said_in = self.project.take().or(self.said_in.take());
+    }
 
     /// What the user said, as it stands in the source turn.
     pub fn own_words(&self) -> &str {
@@ -204,7 +212,7 @@ pub struct Action {
 impl Action {
     /// A reflection's verdict that a memory is junk. It is kept as a candidate, and closes no other memory.
     pub fn dropping(memory: Id, id: Id, time: Timestamp) -> Self {
-        let patch = Patch { state: Some(State::Candidate), ..Patch::default() };
+        let patch = Patch { state: Some(State::Candidate), is_junk: true, ..Patch::default() };
         Self { id, time, author: Author::Assistant, change: Change::Edit { memory, patch } }
     }
 
@@ -230,13 +238,24 @@ pub enum Change {
     },
     EndProject(Project),
     ResumeProject(Project),
+    /// The turn of a claim was rewound, so the claim counts on no copy, unless someone has acted on it.
+    Withdraw(Id),
+    Reinstate(Id),
 }
 
 impl Change {
     pub fn memory(&self) -> Option<Id> {
         match self {
             Self::Edit { memory, .. } => Some(*memory),
-            Self::EndProject(_) | Self::ResumeProject(_) => None,
+            _ => None,
+        }
+    }
+
+    /// The claim that it withdraws or reinstates.
+    pub fn rewound_claim(&self) -> Option<Id> {
+        match self {
+            Self::Withdraw(claim) | Self::Reinstate(claim) => Some(*claim),
+            _ => None,
         }
     }
 
@@ -250,8 +269,8 @@ impl Change {
 
     pub fn project(&self) -> Option<&Project> {
         match self {
-            Self::Edit { .. } => None,
             Self::EndProject(project) | Self::ResumeProject(project) => Some(project),
+            _ => None,
         }
     }
 }
@@ -268,6 +287,9 @@ pub struct Patch {
     /// An empty name takes the role away.
     pub role: Option<String>,
     pub state: Option<State>,
+    /// Whether the state is a reflection's verdict. On a teammate's copy the author no longer tells.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_junk: bool,
     /// The claim whose words it vouches for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirms: Option<Id>,

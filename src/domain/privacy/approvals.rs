@@ -14,3 +14,18 @@ pub struct Approvals {
     /// A claim of each memory that is not to be asked about again. An approval outranks it.
     pub withheld: BTreeSet<Id>,
 }
+
+impl Approvals {
+    /// Takes in the answers of a backup or of another store, about memories that have none here.
+    pub fn add_missing(&mut self, other: Self) {
+        for (memory, version) in other.approved.into_iter().filter(|(memory, _)| !self.withheld.contains(memory)) {
+            self.approved.entry(memory).or_insert(version);
+        }
+        self.withheld.extend(other.withheld);
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(&Id) -> bool) {
+        self.approved.retain(|memory, _| keeps(memory));
+        self.withheld.retain(keeps);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,9 @@ pub struct Boundaries {
     pub separate: BTreeMap<Project, PathBuf>,
     /// In such a store, the project that it is for.
     pub only: Option<Project>,
+    /// In such a store, the data folder of the main one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub main: Option<PathBuf>,
 }
 
 impl Boundaries {
@@ -61,7 +64,7 @@ impl Boundaries {
     }
 
     /// The boundaries of a project's own store, which is paused whenever this one is.
-    pub fn for_own_store(&self, project: &Project) -> Self {
-        Self { only: Some(project.clone()), separate: BTreeMap::new(), ..self.clone() }
+    pub fn for_own_store(&self, project: &Project, main: &Path) -> Self {
+        Self { only: Some(project.clone()), main: Some(main.to_owned()), separate: BTreeMap::new(), ..self.clone() }
     }
 }

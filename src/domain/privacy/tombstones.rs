@@ -53,6 +53,12 @@ pub struct Tombstone {
     /// Whether its claims went in a purge on another of the user's machines.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub purged_elsewhere: bool,
+    /// Whether it only clears the main store of a project that has moved to its own. No remote hears of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_move: bool,
+    /// Whether it takes back a reflection, so that nothing goes with its claims on any copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undo: bool,
     /// Masked wherever and whenever they stand. Only store format 1 wrote any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<FlaggedSecret>,
@@ -61,6 +67,11 @@ pub struct Tombstone {
 impl Tombstone {
     pub fn new(time: Timestamp) -> Self {
         Self { id: Id::random(), keying: Keying::random(), time, ..Self::default() }
+    }
+
+    /// One that takes back these claims and actions of a reflection.
+    pub fn undoing(claims: BTreeSet<Id>, now: Timestamp) -> Self {
+        Self { claims, is_undo: true, ..Self::new(now) }
     }
 
     /// One made `now` that reaches as far as the `latest` date in the store, in case it is the clock that is behind.
@@ -85,6 +96,21 @@ impl Tombstone {
 
     pub fn is_purge(&self) -> bool {
         self.topic.is_none() && self.project.is_some()
+    }
+
+    /// Whether its claims went with all of their project, here or on another machine.
+    pub fn is_of_a_purge(&self) -> bool {
+        self.is_purge() || self.purged_elsewhere
+    }
+
+    /// Whether it bears on a project, or on one in a folder above or below.
+    pub fn overlaps(&self, project: &Project) -> bool {
+        self.project.as_ref().is_none_or(|ours| ours.holds(project) || project.holds(ours))
+    }
+
+    /// Whether it can no longer know its words in a turn that it has not seen.
+    pub fn lacks_key(&self) -> bool {
+        self.topic.is_some_and(|topic| topic.lacks_key())
     }
 
     /// The keys of the turns that it changes or deletes, of those that were stored when it was made.
@@ -127,7 +153,7 @@ impl Tombstone {
     fn find_sentences(&self, turn: &Turn) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         // Without the key nobody can tell which sentence it was.
-        if self.topic.is_some_and(|topic| topic.lacks_key()) && !turn.text.contains(BLANK) {
+        if self.lacks_key() && !turn.text.contains(BLANK) {
             found.push(0..turn.text.len());
         }
         for &(length, hash) in self.sentences.get(&turn.key).into_iter().flatten() {
@@ -207,10 +233,11 @@ impl Tombstones {
         ahead.for_each(|tombstone| tombstone.spare_the_present(now));
     }
 
-    /// Empties some. They keep their ids, so that restoring a backup doesn't bring them back.
+    /// Empties some. They keep their ids and times, so that neither a backup nor a remote brings them back.
     pub fn lift(&mut self, is_lifted: impl Fn(&Tombstone) -> bool) {
-        let emptied =
-            |old: Tombstone| if is_lifted(&old) { Tombstone { id: old.id, ..Tombstone::default() } } else { old };
+        let emptied = |old: Tombstone| {
+            if is_lifted(&old) { Tombstone { id: old.id, time: old.time, ..Tombstone::default() } } else { old }
+        };
         *self = std::mem::take(&mut self.all).into_iter().map(emptied).collect::<Vec<_>>().into();
     }
 

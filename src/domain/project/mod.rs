@@ -59,6 +59,11 @@ impl Project {
         Self(format!("{NO_FOLDER}{name}"))
     }
 
+    /// Stands for wherever a memory was said, once that is no longer known.
+    pub fn untraced() -> Self {
+        Self("?".to_owned())
+    }
+
     pub fn of_repository(name: &str) -> Self {
         Self(format!("{NO_CHECKOUT}{name}"))
     }

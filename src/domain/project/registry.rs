@@ -2,7 +2,7 @@
 //!
 //! A project is named after the folder of one of its checkouts, and every other checkout resolves to that name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -46,6 +46,9 @@ pub trait Activity {
     /// Whether anything is stored or set under this name.
     fn has(&self, name: &Project) -> bool;
 
+    /// A time before all that is stored of a project.
+    fn before_first_time(&self, project: &Project) -> Timestamp;
+
     /// The time up to which what is said in a folder that the project has left is still the project's.
     fn last_time(&self, project: &Project, successor: Option<&LocalRepository>) -> Timestamp;
 }
@@ -53,6 +56,13 @@ pub trait Activity {
 impl KnownCheckout {
     fn is_in(&self, folder: &Path) -> bool {
         self.folder.as_deref() == Some(folder)
+    }
+
+    /// Whether two registries may mean one checkout or one name by these.
+    fn meets(&self, other: &Self) -> bool {
+        self.project == other.project
+            || other.folder.as_ref().is_some_and(|folder| self.is_in(folder))
+            || self.repository.may_be_copy_of(&other.repository)
     }
 
     /// Whether it is in the folder that its project is named after.
@@ -121,6 +131,11 @@ impl Registry {
 
     pub fn former_names(&self) -> &[FormerName] {
         &self.former
+    }
+
+    /// Whether a project once went by this name.
+    pub fn was_called(&self, project: &Project, name: &Project) -> bool {
+        self.former.iter().any(|former| former.project == *project && former.name == *name)
     }
 
     pub fn is_name(&self, name: &Project) -> bool {
@@ -208,6 +223,38 @@ impl Registry {
         let project = self.checkouts[place].project.clone();
         self.worktrees.extend(local.worktrees().into_iter().map(|top| (top, project.clone())));
         project
+    }
+
+    /// Takes in what only a backup's registry or another store's knows. What it holds was said by `until`.
+    pub fn add_missing(&mut self, mut other: Self, until: Timestamp, activity: &impl Activity) {
+        other.checkouts.retain(|theirs| !self.knows(theirs));
+        // With nothing stored of it, a checkout is better taken as one that is yet to be seen.
+        self.checkouts.retain(|ours| activity.has(&ours.project) || !other.checkouts.iter().any(|it| ours.meets(it)));
+        let taken: BTreeSet<Project> = self.checkouts.iter().map(|ours| ours.project.clone()).collect();
+        for mut theirs in other.checkouts {
+            theirs.folder.take_if(|folder| self.checkouts.iter().any(|ours| ours.is_in(folder)));
+            if let Some(folder) = theirs.project.folder().filter(|_| taken.contains(&theirs.project)) {
+                let renamed = self.project_then(&theirs.project, Timestamp::MIN).cloned();
+                let project = renamed.unwrap_or_else(|| self.name_without_folder(&theirs.repository, folder));
+                let name = std::mem::replace(&mut theirs.project, project.clone());
+                let until = activity.before_first_time(&name).min(until);
+                self.former.push(FormerName { name, project, until });
+            }
+            self.checkouts.push(theirs);
+        }
+        other.former.retain(|theirs| self.former.iter().all(|it| (&it.name, it.until) != (&theirs.name, theirs.until)));
+        self.former.append(&mut other.former);
+        other.worktrees.append(&mut self.worktrees);
+        self.worktrees = other.worktrees;
+    }
+
+    /// Whether a checkout that another registry has is known here, if only under a later name.
+    fn knows(&self, theirs: &KnownCheckout) -> bool {
+        let is_same = |ours: &KnownCheckout| {
+            let is_alike = ours.repository == theirs.repository || ours.repository.may_be_copy_of(&theirs.repository);
+            (ours.file_id.is_some() && ours.file_id == theirs.file_id) || (ours.project == theirs.project && is_alike)
+        };
+        self.checkouts.iter().any(is_same) || self.former.iter().any(|former| former.name == theirs.project)
     }
 
     pub fn add_worktree(&mut self, top: &Path, project: &Project) {

@@ -58,10 +58,11 @@ impl RunArgs {
 }
 
 fn catch_up(client: &Client, request: CatchUp) -> Result<()> {
+    // The main store comes first, since its sync may bring something for the others to forget.
+    progress::call(client, request.clone())?;
     for own in client.own_stores()? {
         progress::call(&own, request.clone())?;
     }
-    progress::call(client, request)?;
     if io::stderr().is_terminal() {
         let status = client.call(GetStatus {})?;
         eprintln!(

@@ -158,7 +158,7 @@ fn separate(client: &Client, project: Project, store: &Path) -> Result<()> {
     let take_in =
         |from: &PathBuf| progress::call(&own, SetBoundary::TakeIn { project: project.clone(), from: from.clone() });
     let present_store = client.for_project(&project)?.paths().data.clone();
-    own.call(SetBoundary::Dedicate { boundaries: Store::new(main).boundaries()?.for_own_store(&project) })?;
+    own.call(SetBoundary::Dedicate { boundaries: Store::new(main).boundaries()?.for_own_store(&project, main) })?;
     // Before the new store reads a transcript, it has to know what was forgotten.
     if present_store != data {
         take_in(&present_store)?;
@@ -198,9 +198,30 @@ fn move_project(client: &Client, old: &str, new: &str) -> Result<()> {
     if from == to {
         return say!("That is {} already.", one_line(to.as_str()));
     }
-    let moved = client.call(MoveProject { from, to })?;
+    // A move within a project's own store is none of the main store's business.
+    let before = Store::new(&client.paths().data).boundaries()?;
+    let within = (before.own_store(&from) == before.own_store(&to)).then(|| to.clone());
+    let moved = client.call_in(within.as_ref(), MoveProject { from, to })?;
     client.own_stores()?;
-    moved.iter().try_for_each(|(from, to)| say!("Moved {} to {}.", one_line(from.as_str()), one_line(to.as_str())))
+    for (from, to) in &moved {
+        say!("Moved {} to {}.", one_line(from.as_str()), one_line(to.as_str()))?;
+        before.separate.get(from).map_or(Ok(()), |store| take_in_rest(client, to, store))?;
+    }
+    Ok(())
+}
+
+/// Until the move, what was said in the new folder went to the main store.
+fn take_in_rest(client: &Client, project: &Project, store: &Path) -> Result<()> {
+    if !Store::new(store).has_boundaries() {
+        return say!("Its store in {} is closed, and follows once it is open.", store.display());
+    }
+    let take_in = SetBoundary::TakeIn { project: project.clone(), from: client.paths().data.clone() };
+    progress::call(&client.for_project(project)?, take_in)?;
+    if client.call(Forget { purge: Some(project.clone()), ..Forget::default() })?.is_empty() {
+        return Ok(());
+    }
+    let (name, store) = (one_line(project.as_str()), store.display());
+    say!("The main store has some of it too. `memtail project separate {name} --store {store} --purge` erases that.")
 }
 
 fn list(client: &Client, json: bool) -> Result<()> {

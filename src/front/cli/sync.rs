@@ -187,10 +187,14 @@ fn set_up(client: &Client, url: String, project: Option<Project>, yes: bool) -> 
 
 /// One remote that can't be reached doesn't stop the others.
 fn sync_all(client: &Client, yes: bool) -> Result<()> {
-    let mut outcomes = Vec::new();
-    for store in client.own_stores()?.iter().chain([client]) {
+    let sync_store = |store: &Client| -> Result<Vec<Result<()>>> {
         let remotes = store.call(ListRemotes {})?;
-        outcomes.extend(remotes.iter().map(|remote| sync(store, remote, |waiting| ask_about(waiting, yes))));
+        Ok(remotes.iter().map(|remote| sync(store, remote, |waiting| ask_about(waiting, yes))).collect())
+    };
+    // The main store comes first, since it may receive something for the others to forget.
+    let mut outcomes = sync_store(client)?;
+    for own in client.own_stores()? {
+        outcomes.extend(sync_store(&own)?);
     }
     ensure!(
         !outcomes.is_empty(),

@@ -13,9 +13,9 @@ use super::files::{is_named_json, is_skipped, lower_name};
 use crate::app::App;
 use crate::base::files::stamp;
 use crate::base::id::Id;
+use crate::config::Excluded;
 use crate::config::Paths;
 use crate::pipeline::formats::{Format, client_folders};
-use crate::pipeline::gate::Excluded;
 
 /// How the names of files end that a browser or an editor is still writing.
 const DRAFTS: [&str; 6] = [".part", ".crdownload", ".download", ".tmp", ".swp", "~"];
@@ -64,7 +64,12 @@ pub fn inbox(paths: &Paths) -> PathBuf {
 pub fn existing(app: &App, watched: &[PathBuf]) -> Vec<Root> {
     let (config, paths) = (app.config(), &app.paths);
     let clients = if config.sources.discover { client_folders(paths) } else { Vec::new() };
-    let clients = clients.into_iter().map(|(format, path)| (path, RootKind::Client(format)));
+    // A second-hand file would give away the excluded transcripts beside it, once those have been cleaned up.
+    let is_beside_excluded = |file: &Path| {
+        file.parent().is_some_and(|folder| config.sources.exclude.iter().any(|it| it.0.starts_with(folder)))
+    };
+    let clients = clients.into_iter().filter(|(format, path)| !(format.is_second_hand && is_beside_excluded(path)));
+    let clients = clients.map(|(format, path)| (path, RootKind::Client(format)));
     let watched = config
         .sources
         .watch

@@ -105,6 +105,7 @@ pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor
         quote,
         kind: finding.kind,
         project: (!finding.everywhere).then(|| turn.project.clone()),
+        said_in: finding.everywhere.then(|| turn.project.clone()),
         scores: finding.scores,
         confidence: finding.confidence,
         role: turn.role.clone().or_else(|| config.role_of(&turn.project)),

@@ -39,7 +39,8 @@ pub fn claim(id: Id, text: Redacted, project: Option<Project>) -> Claim {
         act: Act::State,
         quote: None,
         kind: judged.kind,
-        project: project.filter(|_| !judged.everywhere),
+        project: project.clone().filter(|_| !judged.everywhere),
+        said_in: project.filter(|_| judged.everywhere),
         tags: subject::tags(&text),
         scores: Scores::FULL,
         confidence: 1.0,
@@ -112,8 +113,16 @@ impl Correction {
         let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
         // A newer reconciler may no longer join its claims, so a drop names each.
         let answers = if state == Some(State::Dropped) { snapshot.ledger.claims_of(memory.id) } else { Vec::new() };
-        let patch =
-            Patch { wording: text.is_some().then_some(id), kind, tags, reach, role, state, confirms: None, answers };
+        let patch = Patch {
+            wording: text.is_some().then_some(id),
+            kind,
+            tags,
+            reach,
+            role,
+            state,
+            answers,
+            ..Patch::default()
+        };
         let mut action =
             snapshot.action(Change::Edit { memory: memory.id, patch: patch.clone() }, author, clock::now());
         action.id = id;

@@ -9,11 +9,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::main_store;
+use super::plan::{self, Target};
 use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
 use crate::base::{clock, fail_point};
 use crate::domain::memory::digest::Outline;
+use crate::domain::memory::{Author, Claim};
 use crate::domain::privacy::Tombstones;
 use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::maintain::recovery;
@@ -22,7 +25,7 @@ use crate::pipeline::markdown::Mirror;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::redact::Redacted;
 use crate::store::backup::{self, Record};
-use crate::store::{Reader, Revision, StoredTurn, TurnRow, Writer};
+use crate::store::{Reader, Revision, StoredTurn, TurnRow};
 
 const TOMBSTONES: &str = "cleaned_for_tombstones";
 const PATTERNS: &str = "cleaned_for_patterns";
@@ -45,14 +48,21 @@ impl Stage for Erasing {
     }
 
     fn pending(&self, app: &App) -> Result<u64> {
-        Ok(outdated_marks(app)?.len() as u64)
+        Ok(outdated_marks(app)?.len() as u64 + u64::from(main_store::is_behind(app)?))
     }
 
     fn step(&self, app: &App) -> Result<Next> {
-        let (store, marks) = (&app.store, outdated_marks(app)?);
+        let store = &app.store;
         store.check_segments()?;
         recovery::recover(app)?;
+        if main_store::is_behind(app)? {
+            return main_store::follow(app).map(|()| Next::More);
+        }
+        let marks = outdated_marks(app)?;
         let is_new_pattern = marks.iter().any(|&(mark, _)| mark == PATTERNS);
+        if is_new_pattern && name_claims_with_secrets(app)? {
+            return Ok(Next::More);
+        }
         let tombstones = Arc::new(unapplied_tombstones(app)?);
         let filter = ErasureFilter { tombstones, redactor: is_new_pattern.then(|| app.redactor()) };
 
@@ -77,6 +87,10 @@ impl Stage for Erasing {
             store.drop_unused_names()
         })?;
 
+        if store.approvals()?.approved.keys().any(|memory| filter.tombstones.claims().contains(memory)) {
+            store.change_approvals(|approvals| filter.approvals(approvals))?;
+        }
+
         self.mirror.distrust();
         // A Markdown file that fails keeps this pending, but must not leave the text in the other files.
         let mirrored = self.mirror.pass(app);
@@ -96,16 +110,21 @@ impl Stage for Erasing {
 
 /// Whether the database has taken in what was there before it, and holds nothing that is to be erased.
 pub fn is_in_order(app: &App) -> Result<bool> {
-    Ok(recovery::has_begun(app)? && outdated_marks(app)?.is_empty())
+    Ok(recovery::has_begun(app)? && outdated_marks(app)?.is_empty() && !main_store::is_behind(app)?)
 }
 
-/// Notes that a tombstone names each turn that it changes, of those up to `last_turn`.
-pub(super) fn note_planned(store: &Writer, tombstone: Id, last_turn: TurnRow) -> Result<()> {
-    store.set_meta(&planned(tombstone), last_turn)
-}
-
-fn planned(tombstone: Id) -> String {
-    format!("planned {tombstone}")
+/// Gives a tombstone to the user's statements that turn out to hold a secret, so that remotes lose them too and what
+/// they had replaced stays replaced. False if there are none.
+fn name_claims_with_secrets(app: &App) -> Result<bool> {
+    let (snapshot, filter) = (app.full_snapshot()?, ErasureFilter::new(app)?);
+    let is_named = |claim: &&Claim| {
+        snapshot.ledger.outcome(claim.id).is_some()
+            && claim.author == Author::User
+            && filter.gives_secret_away(claim)
+            && !filter.tombstones.claims().contains(&claim.id)
+    };
+    let claims: BTreeSet<Id> = snapshot.records.claims().filter(is_named).map(|claim| claim.id).collect();
+    if claims.is_empty() { Ok(false) } else { plan::decide(app, Target::ClaimsAlone(claims)).map(|_| true) }
 }
 
 fn applied(tombstone: Id) -> String {
@@ -133,7 +152,7 @@ fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<Turn
             rows.extend(store.turn_row(key)?);
         }
         if tombstone.topic.is_some() || tombstone.is_purge() {
-            planned_until = planned_until.min(store.meta(&planned(tombstone.id))?.unwrap_or(0));
+            planned_until = planned_until.min(plan::planned_until(store, tombstone.id)?);
         }
     }
     store.scan_turns(planned_until, |turn| _ = rows.insert(turn.row))?;

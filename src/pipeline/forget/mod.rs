@@ -2,6 +2,7 @@
 //! that goes with it and writes a tombstone, and [`erase`] makes every file agree.
 
 pub mod erase;
+mod main_store;
 pub mod plan;
 pub mod request;
 mod restatement;

@@ -8,19 +8,18 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::erase;
 use super::restatement::{Restatements, source_sentences};
 use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::clock;
 use crate::base::id::Id;
 use crate::domain::memory::told::Injection;
-use crate::domain::memory::{Author, Change, Claim, Ledger, Memory, Patch};
+use crate::domain::memory::{Author, Change, Claim, Ledger, Memory, Origin, Patch};
 use crate::domain::privacy::{BLANK, Tombstone, Tombstones};
 use crate::domain::project::Project;
 use crate::domain::turn::Turn;
 use crate::language::text;
-use crate::store::{Reader, StoredTurn};
+use crate::store::{Reader, StoredTurn, TurnRow};
 
 /// More than anyone reads before they answer.
 const MAX_EXAMPLES: usize = 500;
@@ -74,10 +73,19 @@ pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
         // No tombstone names these, so they go before it is written.
         store.clear_injections(|injection| prompts.contains(injection))?;
         store.clear_printed(|injection| injection.printed().any(|line| printed.contains(line)))?;
-        erase::note_planned(store, tombstone.id, last_turn)
+        store.set_meta(&planned(tombstone.id), last_turn)
     })?;
     app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
     Ok(Forgetting { examples: Vec::new(), ..report })
+}
+
+/// Up to this row, a tombstone names each turn that it changes.
+pub(super) fn planned_until(store: &Reader, tombstone: Id) -> Result<TurnRow> {
+    Ok(store.meta(&planned(tombstone))?.unwrap_or(0))
+}
+
+fn planned(tombstone: Id) -> String {
+    format!("planned {tombstone}")
 }
 
 /// A tombstone that reaches all that has been said until now.
@@ -168,7 +176,10 @@ impl<'a> Plan<'a> {
         }
 
         let turns = &self.tombstone.turns;
-        let from_purged = |claim: &Claim| is_purge && claim.source.as_ref().is_some_and(|it| turns.contains(&it.key));
+        let from_purged = |claim: &Claim| {
+            let was_said_there = is_reached(claim.time) && reach.is_purged(claim.said_in.as_ref(), claim.time);
+            is_purge && (was_said_there || claim.source.as_ref().is_some_and(|it| turns.contains(&it.key)))
+        };
         let claims = store.all_claims()?;
         let reached =
             claims.iter().filter(|claim| (is_reached(claim.time) && reach.covers(claim)) || from_purged(claim));
@@ -179,9 +190,11 @@ impl<'a> Plan<'a> {
             is_reached(memory.last_seen)
                 && memory.tags.iter().any(|tag| reach.mention(tag, memory.project.as_ref(), memory.last_seen))
         };
+        let others = claims.iter().filter(|it| it.origin != Origin::Edit && !reached.contains(&it.id));
+        let said_elsewhere: HashSet<Id> = others.filter_map(|claim| Some(ledger.memory(claim.id)?.id)).collect();
         let goes = |memory: &&Memory| match is_purge {
             // What is true everywhere stays if it was also said in another project.
-            true => reached.contains(&memory.id) && memory.sources.iter().all(|source| turns.contains(&source.key)),
+            true => reached.contains(&memory.id) && !said_elsewhere.contains(&memory.id),
             false => {
                 ledger.wording(memory.id).into_iter().chain([memory.id]).any(|id| reached.contains(&id))
                     || is_tagged(memory)

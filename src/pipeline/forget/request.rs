@@ -47,6 +47,9 @@ impl Forget {
         let topic = |about: &String| Topic::new(about).context("the text to forget has no letter or digit");
         tombstone.topic = self.about.as_ref().map(topic).transpose()?;
         tombstone.project = self.purge.clone().or(self.scope.project.clone());
+        let boundaries = app.store.boundaries()?;
+        tombstone.is_move =
+            self.purge.as_ref().is_some_and(|it| boundaries.own_store(it).is_some() && !boundaries.excludes(it));
         Ok(Target::Reach(tombstone.into()))
     }
 }

@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::told::Injection;
 use crate::domain::memory::{Action, Change, Claim, Origin, Patch};
-use crate::domain::privacy::Tombstones;
+use crate::domain::privacy::{Approvals, Tombstones};
 use crate::domain::turn::Turn;
 use crate::redact::{Redacted, Redactor};
 use crate::store::backup::Record;
@@ -43,7 +43,11 @@ impl ErasureFilter {
                 (!self.tombstones.claims().contains(&reflection.id)).then_some(record)
             }
             Record::Outline(outline) => self.keeps_outline(&outline).then_some(Record::Outline(outline)),
-            Record::Redated { .. } | Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
+            Record::Approvals(mut approvals) => {
+                self.approvals(&mut approvals);
+                Some(Record::Approvals(approvals))
+            }
+            Record::Redated { .. } | Record::Registry(_) | Record::Boundaries(_) | Record::Tombstone(_) => Some(record),
         }
     }
 
@@ -80,10 +84,19 @@ impl ErasureFilter {
     /// A statement that held a secret is no memory. One that the user wrote down on purpose only loses the secret.
     pub fn claim(&self, claim: Claim) -> Option<Claim> {
         let (text, quote) = (self.redact(&claim.text), claim.quote.as_ref().map(|quote| self.redact(quote)));
-        let derived = matches!(claim.origin, Origin::Judge | Origin::Model);
-        let goes = self.tombstones.covers(&claim) || (derived && text != claim.text);
+        let goes = self.tombstones.covers(&claim) || (text != claim.text && self.gives_secret_away(&claim));
         let tags = claim.tags.iter().filter(|tag| self.keeps_tag(tag)).cloned().collect();
         (!goes).then_some(Claim { text, quote, tags, ..claim })
+    }
+
+    /// Whether a claim that was found in a turn holds a secret.
+    pub fn gives_secret_away(&self, claim: &Claim) -> bool {
+        matches!(claim.origin, Origin::Judge | Origin::Model) && self.redact(&claim.text) != claim.text
+    }
+
+    /// An approval holds a hash of its memory's words.
+    pub fn approvals(&self, approvals: &mut Approvals) {
+        approvals.retain(|memory| !self.tombstones.claims().contains(memory));
     }
 
     pub fn action(&self, mut action: Action) -> Option<Action> {

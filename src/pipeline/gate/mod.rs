@@ -17,7 +17,6 @@ use jiff::Timestamp;
 
 pub use self::admit::Admitted;
 pub use self::filter::ErasureFilter;
-pub use self::places::Excluded;
 use self::places::Places;
 use crate::app::App;
 use crate::base::clock;
@@ -71,11 +70,15 @@ impl<'a> Gate<'a> {
     /// Whether what was said in a project at that time may go to an endpoint, a language model or a Git remote.
     /// An exclusion counts even if it came after the words. Text of no known project may be from a local-only one.
     pub fn may_send(&self, project: Option<&Project>, time: Timestamp) -> bool {
-        self.may_store(project, time) && !self.config.is_local_only(project)
+        self.may_store(project, time) && project.map_or(!self.config.is_local_only(None), |it| self.may_send_from(it))
     }
 
     /// Whether any of a project's stored text may leave the machine, for a caller that works by whole projects.
     pub fn may_send_from(&self, project: &Project) -> bool {
+        if *project == Project::untraced() {
+            let excludes_nothing = self.boundaries.excluded.is_empty() && self.config.sources.exclude.is_empty();
+            return excludes_nothing && !self.config.is_local_only(None);
+        }
         self.places.check(project).is_ok() && !self.config.is_local_only(Some(project))
     }
 

@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,9 +11,9 @@ use jiff::Timestamp;
 
 use super::Refusal;
 use crate::app::App;
-use crate::config::Config;
+use crate::config::Excluded;
 use crate::domain::privacy::Boundaries;
-use crate::domain::project::place::{self, Place};
+use crate::domain::project::place::Place;
 use crate::domain::project::{Project, Registry};
 
 pub(super) struct Places<'a> {
@@ -65,33 +64,13 @@ impl<'a> Places<'a> {
 
     fn resolve(&self, place: &Place, time: Timestamp) -> Result<Option<Located>> {
         let project = self.app.locate(place, time)?;
-        // Locating may have shown that it is a checkout of what the settings exclude. They can also exclude one
-        // folder of a repository, and a conversation that has been there may go on about it.
-        let (excluded, visited) = (Excluded::of(&self.app.config()), place.earlier.iter().chain([&place.name]));
-        let mut folders = visited.flat_map(|name| [place::folder_named(name), Some(name.into())]).flatten();
-        if self.check(&project).is_err()
-            || excluded.holds(Path::new(project.as_str()))
-            || folders.any(|it| excluded.holds(&it))
-        {
+        // Locating may have shown that it is a checkout of what the settings exclude.
+        if self.check(&project).is_err() || Excluded::of(&self.app.config()).holds(Path::new(project.as_str())) {
             return Ok(None);
         }
         let first = place.earlier.first().unwrap_or(&place.name);
         let names: BTreeSet<Project> = Project::by_path(first).chain(Project::by_path(&place.name)).collect();
         let other_names = names.into_iter().filter(|name| *name != project).collect();
         Ok(Some(Located { project, other_names }))
-    }
-}
-
-/// The paths of `[sources] exclude`, as written and with their links resolved.
-pub struct Excluded(Vec<PathBuf>);
-
-impl Excluded {
-    pub fn of(config: &Config) -> Self {
-        let written = config.sources.exclude.iter().map(|folder| folder.0.clone());
-        Self(written.flat_map(|path| [fs::canonicalize(&path).ok(), Some(path)]).flatten().collect())
-    }
-
-    pub fn holds(&self, path: &Path) -> bool {
-        self.0.iter().any(|excluded| path.starts_with(excluded))
     }
 }

@@ -13,7 +13,7 @@ use crate::base::clock;
 use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
-/// How far the records and the turns had come at the last backup.
+/// How far the records, the turns and the user's choices had come at the last backup.
 const BACKED_UP: &str = "backed_up";
 
 /// Besides the newest ones, one is kept for each of this many earlier days: a mistake may be noticed late.
@@ -49,6 +49,7 @@ fn due(app: &App) -> Result<Option<i64>> {
     let (store, minutes) = (&app.store, app.config().storage.backup_minutes);
     let (state, backed_up) =
         store.read(|store| Ok((store.records_revision()? + store.last_turn_row()?, store.meta(BACKED_UP)?)))?;
+    let state = store.choices_stamp().fold(state, |state, stamp| state.wrapping_add_unsigned(stamp.0));
     if minutes == 0 || state == backed_up.unwrap_or(0) || !recovery::has_begun(app)? {
         return Ok(None);
     }

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::recovery;
 use crate::app::App;
 use crate::app::projects::StoreActivity;
+use crate::base::error::ErrorKind;
 use crate::base::health::Task;
 use crate::base::{clock, fail_point};
 use crate::domain::project::place::{self, Place};
@@ -108,6 +109,11 @@ fn find_move(app: &App) -> Result<Option<Move>> {
         );
     }
     due.extend(app.registry()?.moves_due());
+    // Two stores would each rename such a project at a time of their own.
+    let boundaries = app.store.boundaries()?;
+    due.retain(|(from, to)| {
+        boundaries.only.is_none() && [from, to].iter().all(|it| boundaries.own_store(it).is_none())
+    });
     Ok(due.into_iter().find(|(from, to)| check(app, from, to).is_ok()).map(|(from, to)| Move::Whole(from, to)))
 }
 
@@ -127,15 +133,50 @@ fn known_as(app: &App, registry: &Registry, name: &Project) -> Result<Option<Pro
     Ok(registry.project_last_in(name).or_else(worktree).filter(|_| is_gone && !is_bounded).cloned())
 }
 
+/// The project with its new name. If its folder is gone, those below it go to the same places below the new one.
+pub fn with_those_below(app: &App, from: &Project, to: &Project) -> Result<Vec<(Project, Project)>> {
+    let mut pairs = Vec::new();
+    for name in app.project_names()?.into_iter().filter(|name| name == from || (is_gone(from) && from.holds(name))) {
+        let below = name.folder().zip(from.folder()).and_then(|(name, from)| name.strip_prefix(from).ok());
+        let target = match below.filter(|_| name != *from).zip(to.folder()) {
+            Some((below, to)) => {
+                app.locate(&Place::from(to.join(below).to_string_lossy().into_owned()), Timestamp::MAX)?
+            }
+            None => to.clone(),
+        };
+        pairs.push((name, target));
+    }
+    ensure!(!pairs.is_empty(), ErrorKind::NotFound.error(format!("nothing is stored of {from}")));
+    // A repository among them is known again where it is now, and gets its new name by itself.
+    pairs.retain(|(from, to)| from != to);
+    Ok(pairs)
+}
+
+fn is_gone(project: &Project) -> bool {
+    project.folder().is_some_and(|folder| !folder.exists())
+}
+
+/// Refuses a move from one store to another. A store of its own can go with its project, though.
+pub fn check_stores(app: &App, from: &Project, to: &Project) -> Result<()> {
+    let boundaries = app.store.boundaries()?;
+    let takes_store_along = boundaries.separate.contains_key(from) && boundaries.own_store(to).is_none();
+    ensure!(
+        !takes_store_along || is_gone(from),
+        "{from} is still there, and what is said in it would go to the main store; rename or delete it first"
+    );
+    let is_one_store = boundaries.own_store(from) == boundaries.own_store(to)
+        && boundaries.only.as_ref().is_none_or(|only| only.holds(from) && only.holds(to));
+    ensure!(
+        takes_store_along || is_one_store,
+        "they are in different stores; `memtail project separate` and `memtail project include` move between those"
+    );
+    Ok(())
+}
+
 /// Refuses a move that would erase, archive or expose anything.
 pub fn check(app: &App, from: &Project, to: &Project) -> Result<()> {
     check_stored(app, from, to)?;
-    let (boundaries, remotes, snapshot) = (app.store.boundaries()?, app.store.remotes()?, app.snapshot_or_stale()?);
-    let has_own_store = |project| boundaries.own_store(project).is_some() || boundaries.only.is_some();
-    ensure!(
-        !has_own_store(from) && !has_own_store(to),
-        "a project with a store of its own keeps its name; `memtail project include` brings it into the main one"
-    );
+    let (remotes, snapshot) = (app.store.remotes()?, app.snapshot_or_stale()?);
     let has_team = |project| remotes.iter().any(|remote| remote.project.as_ref() == Some(project));
     ensure!(!(has_team(from) && has_team(to)), "each has a team remote; `memtail sync remove` one of them first");
     let has_memories = |project| snapshot.ledger.entries_of(Some(project)).next().is_some();
@@ -178,6 +219,12 @@ pub fn move_project(app: &App, from: &Project, to: &Project) -> Result<()> {
         store.change_remotes(projects)?;
     }
     app.change_registry(|registry| registry.rename(from, to, until))?;
+    if let Some(folder) = store.boundaries()?.separate.get(from) {
+        store.change_boundaries(|boundaries| {
+            boundaries.separate.remove(from);
+            boundaries.separate.insert(to.clone(), folder.clone());
+        })?;
+    }
     // A folder that is still there and is no repository's may hold other projects, or be worked in again.
     let registry = app.registry()?;
     let is_vacated =

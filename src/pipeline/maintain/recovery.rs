@@ -15,7 +15,8 @@ use crate::base::id::Id;
 use crate::base::{clock, fail_point};
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Claim, Ledger, Records};
-use crate::domain::privacy::Boundaries;
+use crate::domain::privacy::{Approvals, Boundaries};
+use crate::domain::project::Registry;
 use crate::pipeline::distil;
 use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::stage::{Next, Phase, Stage};
@@ -144,21 +145,25 @@ pub fn add_backup(app: &App, path: &Path) -> Result<()> {
     load_backup(app, path, |_| Ok(()))
 }
 
-/// Adds a backup's tombstones, and takes its boundaries if there are none.
+/// Adds a backup's tombstones, repositories and approvals, and takes its boundaries if there are none.
 pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
     let store = &app.store;
     let (mut tombstones, mut boundaries) = (Vec::new(), Boundaries::default());
-    backup::read(path, |record| {
+    let (mut registry, mut approvals) = (Registry::default(), Approvals::default());
+    let header = backup::read(path, |record| {
         match record {
             Record::Tombstone(mut tombstone) => {
                 store.put_keys(&mut tombstone)?;
                 tombstones.push(tombstone);
             }
             Record::Boundaries(theirs) => boundaries = theirs,
+            Record::Registry(theirs) => registry = theirs,
+            Record::Approvals(theirs) => approvals = theirs,
             _ => {}
         }
         Ok(())
     })?;
+    app.add_to_registry(registry, header.time)?;
     if !tombstones.is_empty() {
         store.change_tombstones(|ours| tombstones.into_iter().for_each(|tombstone| ours.add(tombstone)))?;
     }
@@ -166,7 +171,10 @@ pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
     if !store.has_boundaries() && boundaries != Boundaries::default() {
         store.change_boundaries(|ours| *ours = boundaries)?;
     }
-
+    ErasureFilter::new(app)?.approvals(&mut approvals);
+    if approvals != Approvals::default() {
+        store.change_approvals(|ours| ours.add_missing(approvals))?;
+    }
     Ok(())
 }
 

@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 
 use super::recovery;
 use crate::app::App;
+use crate::base::clock;
 use crate::base::error::ErrorKind;
 use crate::base::files::DRAFT_PREFIX;
 use crate::base::id::Id;
 use crate::domain::memory::Change;
-use crate::domain::privacy::Tombstone;
-use crate::domain::project::Project;
+use crate::domain::privacy::{Approvals, Tombstone};
+use crate::domain::project::{Project, Registry};
 use crate::store::Store;
 use crate::store::backup::Record;
 
@@ -24,17 +25,15 @@ pub fn take_in(app: &App, project: &Project, folder: &Path) -> Result<()> {
     let has_left = boundaries.own_store(project).is_some();
     if is_returning {
         // A purge that its own store doesn't know only cleared the main store after the move.
+        let registry = app.registry()?;
         let is_of_the_move = |ours: &Tombstone| {
             ours.is_purge()
-                && ours.project.as_ref().is_some_and(|purged| project.holds(purged))
+                && ours.project.as_ref().is_some_and(|it| project.holds(it) || registry.was_called(project, it))
                 && tombstones.all().iter().all(|theirs| theirs.id != ours.id)
         };
         app.store.change_tombstones(|ours| ours.lift(is_of_the_move))?;
     }
-    let follows = |tombstone: &&Tombstone| {
-        let overlaps = tombstone.project.as_ref().is_none_or(|its| its.holds(project) || project.holds(its));
-        overlaps && !(tombstone.is_purge() && has_left)
-    };
+    let follows = |tombstone: &&Tombstone| tombstone.overlaps(project) && !(tombstone.is_purge() && has_left);
     let carried = tombstones.all().iter().filter(follows).cloned().map(|mut tombstone| {
         // What was forgotten in one project's store was not forgotten in the other projects.
         if is_returning && tombstone.topic.is_some() {
@@ -45,6 +44,10 @@ pub fn take_in(app: &App, project: &Project, folder: &Path) -> Result<()> {
     app.store.change_tombstones(|ours| carried.for_each(|tombstone| ours.add(tombstone)))?;
 
     let share = Share::of(project, &source)?;
+    let mut approvals = Approvals::clone(&*source.approvals()?);
+    approvals.retain(|memory| share.ids.contains(memory));
+    app.store.change_approvals(|ours| ours.add_missing(approvals))?;
+    app.add_to_registry(Registry::clone(&*source.registry()?), clock::now())?;
     let file = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(&app.paths.data)?;
     source.back_up_records(file.path(), |record| boundaries.only.is_some() || share.holds(record))?;
     recovery::add_backup(app, file.path())
@@ -79,7 +82,7 @@ impl<'a> Share<'a> {
             let records = store.records()?;
             for claim in &records.claims {
                 let is_said_there = claim.source.as_ref().is_some_and(|source| ids.contains(&source.key));
-                if is_said_there || claim.project.as_ref().is_some_and(|its| project.holds(its)) {
+                if is_said_there || claim.project.iter().chain(&claim.said_in).any(|its| project.holds(its)) {
                     ids.insert(claim.id);
                 }
             }
@@ -87,6 +90,9 @@ impl<'a> Share<'a> {
                 match &action.change {
                     Change::Edit { memory, patch } if ids.contains(memory) => {
                         ids.extend(patch.wording.into_iter().chain([action.id]));
+                    }
+                    Change::Withdraw(claim) | Change::Reinstate(claim) if ids.contains(claim) => {
+                        _ = ids.insert(action.id)
                     }
                     change => ids.extend(change.project().filter(|its| project.holds(its)).map(|_| action.id)),
                 }
@@ -105,7 +111,7 @@ impl<'a> Share<'a> {
             Record::Outline(outline) => self.project.holds(&outline.project),
             // A store takes only the titles of conversations that it has.
             Record::Title { .. } => true,
-            Record::Boundaries(_) | Record::Tombstone(_) => false,
+            Record::Registry(_) | Record::Approvals(_) | Record::Boundaries(_) | Record::Tombstone(_) => false,
         }
     }
 }

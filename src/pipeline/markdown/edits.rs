@@ -12,6 +12,7 @@ use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Kind, Memory, Reach, Records, State};
 use crate::domain::privacy::Tombstones;
+use crate::domain::project::Project;
 use crate::pipeline::distil::direct::{self, Correction};
 use crate::redact::Redactor;
 use crate::store::Written;
@@ -164,6 +165,7 @@ impl EditContext<'_> {
             let day_ended = date.and_then(|date| date.tomorrow().ok()?.to_zoned_datetime(TimeZone::system()).ok());
             let said_by = day_ended.map_or(claim.time, |end| end.timestamp() - SignedDuration::from_millis(1));
             (claim.author, claim.role, claim.time) = (author, role, said_by.min(self.saved).min(claim.time));
+            claim.said_in = claim.project.is_none().then(Project::untraced);
             claim.id = if self.base.is_none() { id } else { claim.id };
         }
         Ok(Records { claims: vec![claim], ..Records::default() })

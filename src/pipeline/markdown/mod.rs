@@ -28,6 +28,7 @@ use crate::base::health::Task;
 use crate::base::id::Id;
 use crate::domain::memory::Memory;
 use crate::domain::project::Project;
+use crate::language::text;
 use crate::pipeline::distil;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
@@ -171,7 +172,10 @@ impl Mirror {
         let (root, mut files) = (folder(app), self.files.lock());
         let mut known: BTreeSet<Project> = app.store.read(|store| store.projects())?.into_iter().collect();
         known.extend(app.snapshot()?.ledger.memories().filter_map(|memory| memory.project.clone()));
-        let mirrored = app.store.read(|store| store.mirrored_projects())?;
+        let mut mirrored = app.store.read(|store| store.mirrored_projects())?;
+        if app.store.read(|store| store.meta::<i64>(WRITTEN))?.is_none() {
+            mirrored.extend(projects_with_files(&root));
+        }
         if !known.is_subset(&mirrored) {
             app.store.write(|store| store.set_mirrored_projects(&(&known | &mirrored)))?;
         }
@@ -270,6 +274,15 @@ fn write_all(
         failures.extend(outcome.err().map(|error| (place.clone(), error)));
         true
     });
+}
+
+/// After the database was lost, a project that had no conversation is known only from its files.
+fn projects_with_files(root: &Path) -> impl Iterator<Item = Project> {
+    WalkDir::new(root.join("projects")).min_depth(2).max_depth(2).into_iter().flatten().filter_map(move |file| {
+        let page = Page::ALL.iter().find(|page| file.path().file_stem() == Some(page.name().as_ref()))?;
+        let place = FileScope { project: page::project_in_heading(&text::read_file(file.path()).ok()?), page: *page };
+        (place.path(root) == file.path()).then_some(place.project?)
+    })
 }
 
 fn strangers(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = PathBuf> + use<> {

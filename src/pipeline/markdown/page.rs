@@ -100,6 +100,12 @@ pub fn body(page: Page, project: Option<&Project>, memories: &[&Memory], unread:
     format!("{body}\n<!-- {END} -->\n")
 }
 
+/// What [`body`] has put after the title.
+pub fn project_in_heading(file: &str) -> Option<Project> {
+    let (_title, place) = file.lines().find_map(|line| line.strip_prefix("# "))?.split_once(": ")?;
+    Some(Project::stored(place.trim().to_owned()))
+}
+
 /// The numbers of the lines on which [`body`] puts the `unread` ones.
 pub fn lines_of_unread() -> impl Iterator<Item = usize> {
     (8..).step_by(2)

@@ -231,7 +231,9 @@ impl<'a> Builder<'a> {
         let [long_term, importance, usability] = note.scores.map(|score| score.round().clamp(0.0, 10.0) as u8);
         let mut claim = self.blank(finding(text, kind, Scores { long_term, importance, usability }))?;
         let is_role_play = self.basis.page.exchanges.iter().any(|it| it.turn.manner == InputMode::RolePlay);
-        claim.project.take_if(|_| everywhere && !is_role_play);
+        if everywhere && !is_role_play {
+            claim.widen();
+        }
         claim.confidence = if note.sure == Some(false) { UNSURE } else { SURE };
         claim.tags = self.tags(&claim.text, &note.tags);
         Ok(claim)

@@ -1,5 +1,7 @@
 //! Stores what came of a reply, and takes a reflection back.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -89,10 +91,10 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<ReplyOu
 
 /// Has erasing take all that these reflections made, here and in backups and remotes. Their turns are unread again.
 pub fn undo(app: &App, reflections: &[Id]) -> Result<()> {
-    let mut tombstone = Tombstone::new(clock::now());
+    let mut records = BTreeSet::new();
     for &id in reflections {
         let made = app.store.read(|store| store.reflection(id))?.map(|reflection| reflection.records);
-        tombstone.claims.extend(made.into_iter().flatten().chain([id]));
+        records.extend(made.into_iter().flatten().chain([id]));
     }
-    app.store.change_tombstones(|tombstones| tombstones.add(tombstone))
+    app.store.change_tombstones(|tombstones| tombstones.add(Tombstone::undoing(records, clock::now())))
 }

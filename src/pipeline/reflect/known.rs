@@ -88,8 +88,12 @@ impl<'a> Knowledge<'a> {
             if !is_here || !is_open || ledger.is_dropped(memory.id) {
                 continue;
             }
-            let said_in: Option<Project> =
-                if memory.project.is_some() { memory.project.clone() } else { store.said_in(wording.id)? };
+            let said_in: Option<Project> = match &memory.project {
+                Some(project) => Some(project.clone()),
+                // It has kept words of a memory that it replaced, which may be from anywhere.
+                None if memory.text != wording.text => Some(Project::untraced()),
+                None => store.said_in(wording.id, memory.id)?,
+            };
             if gate.may_send(said_in.as_ref(), wording.time) {
                 let is_fixed = edited.contains(&memory.id) || memory.confidence >= 1.0 || memory.author != Author::User;
                 let is_foreign = said_in.as_ref() != Some(&last.project);

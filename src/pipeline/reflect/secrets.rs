@@ -6,10 +6,8 @@ use anyhow::Result;
 
 use super::page::TurnPage;
 use crate::app::App;
-use crate::domain::memory::{Claim, Origin};
 use crate::language::text;
-use crate::pipeline::forget::plan::{self, Target};
-use crate::redact::{KnownSecrets, Secret};
+use crate::redact::Secret;
 use crate::store::Reader;
 
 const MAX_SECRETS: usize = 5;
@@ -37,12 +35,6 @@ pub fn mask(app: &App, secrets: Vec<Secret>) -> Result<()> {
     if secrets.is_empty() {
         return Ok(());
     }
-    // Naming the claims has remotes delete them too, and keeps closed what they had replaced.
-    let sought = KnownSecrets::of(&secrets);
-    let holds_one =
-        |claim: &&Claim| matches!(claim.origin, Origin::Judge | Origin::Model) && claim.text.masking(&sought).is_some();
-    let claims = app.store.read(|store| store.all_claims())?.iter().filter(holds_one).map(|claim| claim.id).collect();
-    plan::decide(app, Target::ClaimsAlone(claims))?;
     app.store.change_known_secrets(|known| {
         secrets.iter().for_each(|secret| known.add(secret));
         known.found_late += 1;

@@ -13,6 +13,7 @@ use crate::app::snapshot::FullSnapshot;
 use crate::base::id::Id;
 use crate::domain::memory::{Author, Claim, Kind, Ledger, Memory, State};
 use crate::domain::privacy::Approvals;
+use crate::pipeline::gate::Gate;
 use crate::store::Remote;
 
 /// A memory that a team would get if the user approved.
@@ -42,13 +43,17 @@ pub struct Team<'a> {
     approvals: Arc<Approvals>,
     /// By memory.
     withheld: HashSet<Id>,
+    /// False once its project is excluded or local-only.
+    may_get_words: bool,
 }
 
 impl<'a> Team<'a> {
     pub fn new(app: &App, remote: &'a Remote, snapshot: &'a FullSnapshot) -> Result<Self> {
         let approvals = app.store.approvals()?;
         let withheld = approvals.withheld.iter().filter_map(|&claim| Some(snapshot.ledger.memory(claim)?.id)).collect();
-        Ok(Self { remote, snapshot, approvals, withheld })
+        let gate = Gate::new(app)?;
+        let may_get_words = remote.project.as_ref().is_some_and(|project| gate.may_send_from(project));
+        Ok(Self { remote, snapshot, approvals, withheld, may_get_words })
     }
 
     pub fn clearance(&self, memory: &Memory) -> Clearance {
@@ -65,11 +70,13 @@ impl<'a> Team<'a> {
 
     /// Oldest first, with those that are withheld.
     pub fn unshared(&self) -> Vec<Unshared> {
-        let news = news(&self.snapshot.ledger);
-        let matters = |memory: &Memory| news.contains(&memory.id) || self.approvals.approved.contains_key(&memory.id);
+        let ledger = &self.snapshot.ledger;
+        // A memory's id moves when an earlier source turns up.
+        let mut matters = news(ledger);
+        matters.extend(self.approvals.approved.keys().filter_map(|&claim| Some(ledger.memory(claim)?.id)));
         let memories = self.snapshot.ledger.memories();
-        let unapproved =
-            memories.filter(|memory| self.could_have(memory) && matters(memory) && !self.is_approved(memory));
+        let unapproved = memories
+            .filter(|memory| self.could_have(memory) && matters.contains(&memory.id) && !self.is_approved(memory));
         let describe = |memory: &Memory| Unshared {
             memory: memory.clone(),
             remote: self.remote.name(),
@@ -122,7 +129,11 @@ impl<'a> Team<'a> {
     }
 
     fn could_have(&self, memory: &Memory) -> bool {
-        memory.project == self.remote.project && memory.kind != Kind::Preference && memory.author != Author::Assistant
+        self.may_get_words
+            && !memory.text.held_a_secret()
+            && memory.project == self.remote.project
+            && memory.kind != Kind::Preference
+            && memory.author != Author::Assistant
     }
 
     fn is_approved(&self, memory: &Memory) -> bool {

@@ -15,6 +15,7 @@ use crate::domain::privacy::Tombstone;
 use crate::pipeline::forget::plan::{self, Target};
 
 pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
+    undo_reflections(app, shared, places)?;
     let (snapshot, tombstones) = (app.full_snapshot()?, app.store.tombstones()?);
     // A new wording goes with its memory, even if it was never shared.
     let record_for = |claim: &Claim| {
@@ -22,8 +23,12 @@ pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
         reworded.map(|memory| memory.id).into_iter().chain([claim.id]).find_map(|id| shared.forgotten.get(&id))
     };
     let named = snapshot.records.claims().filter_map(|claim| Some((claim, record_for(claim)?)));
+    // A copy that has lost its secret is why the claim is off the remote. And a purge that was made here, and has
+    // been lifted since, only moved a project to its own store.
+    let is_ours = |it: &Forgotten| it.purged && tombstones.all().iter().any(|tombstone| tombstone.time == it.time);
     let named: Vec<(&Claim, &Forgotten)> = named
         .filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && places.may_touch(claim, &snapshot))
+        .filter(|(claim, forgotten)| !claim.text.held_a_secret() && !is_ours(forgotten))
         .collect();
     if places.team.is_some() {
         return by_teammates(app, &snapshot, &named);
@@ -43,7 +48,41 @@ pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
             plan::decide(app, target(claims))?;
         }
     }
+    pass_on_to_own_stores(app, shared)
+}
+
+/// They follow the tombstones here, but not the purge that names the claims which have moved to them.
+fn pass_on_to_own_stores(app: &App, shared: &Shared) -> Result<()> {
+    let tombstones = app.store.tombstones()?;
+    let (moves, others): (Vec<&Tombstone>, Vec<_>) = tombstones.all().iter().partition(|it| it.is_move);
+    let is_named = |id: &Id, tombstones: &[&Tombstone]| tombstones.iter().any(|it| it.claims.contains(id));
+    let has_moved = |it: &&Forgotten| !it.purged && is_named(&it.id, &moves) && !is_named(&it.id, &others);
+    let (undone, erased): (Vec<&Forgotten>, _) = shared.forgotten.values().filter(has_moved).partition(|it| it.undone);
+    for (is_undo, records) in [(true, undone), (false, erased)].into_iter().filter(|(_, it)| !it.is_empty()) {
+        let mut tombstone = Tombstone::new(clock::now());
+        (tombstone.claims, tombstone.is_undo) = (records.iter().map(|it| it.id).collect(), is_undo);
+        app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
+    }
     Ok(())
+}
+
+/// No sentence goes with a note, and what it had replaced holds again. A teammate can undo only what is not the user's.
+fn undo_reflections(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
+    let (snapshot, tombstones) = (app.full_snapshot()?, app.store.tombstones()?);
+    let notes = snapshot.records.claims().filter(|claim| claim.is_note() && places.may_touch(claim, &snapshot));
+    let is_verdict = |action: &&Action| matches!(&action.change, Change::Edit { patch, .. } if patch.is_junk);
+    let verdicts = snapshot.records.actions.iter().filter(is_verdict).map(|action| (action.id, &action.author));
+    let is_undone = |(id, author): &(Id, &Author)| {
+        shared.forgotten.get(id).is_some_and(|forgotten| forgotten.undone)
+            && (places.team.is_none() || matches!(author, Author::Teammate(_)))
+            && !tombstones.claims().contains(id)
+    };
+    let made = notes.map(|claim| (claim.id, &claim.author)).chain(verdicts);
+    let undone: BTreeSet<Id> = made.filter(is_undone).map(|(id, _)| id).collect();
+    if undone.is_empty() {
+        return Ok(());
+    }
+    app.store.change_tombstones(|tombstones| tombstones.add(Tombstone::undoing(undone, clock::now())))
 }
 
 fn by_teammates(app: &App, snapshot: &FullSnapshot, named: &[(&Claim, &Forgotten)]) -> Result<()> {

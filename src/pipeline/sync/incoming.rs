@@ -74,7 +74,12 @@ impl Incoming<'_> {
         let links: Vec<Link> = self.shared.links.values().filter(is_sound).map(as_known_here).collect();
         let done: HashSet<Id> = snapshot.records.actions.iter().map(|action| action.id).collect();
         let actions = self.shared.actions.values().filter(|action| !done.contains(&action.id));
-        records.actions.extend(actions.filter_map(|action| self.action(action, &reachable, &redactor)));
+        let actions = actions.filter(|action| !self.shared.forgotten.contains_key(&action.id));
+        // Only the one who said a thing can take it back.
+        let is_entitled = |action: &Action| {
+            action.change.rewound_claim().and_then(|id| known.get(&id)).is_none_or(|it| it.author == action.author)
+        };
+        records.actions.extend(actions.filter_map(|it| self.action(it, &reachable, &redactor)).filter(is_entitled));
 
         let is_named = |id: &Id| reachable.contains(id) || self.shared.actions.contains_key(id);
         let is_earlier = |it: &&PlayTime| {
@@ -96,6 +101,8 @@ impl Incoming<'_> {
                 store.pin_claim(claim.id)?;
             }
             records.actions.iter().try_for_each(|action| store.add_action(action))?;
+            let mut sources = records.claims.iter().filter_map(|claim| claim.source.as_ref());
+            sources.try_for_each(|source| store.withdraw_pinned_claims(source.key))?;
             times.iter().try_for_each(|it| store.redate(it.id, it.time))?;
             store.add_records(&edits)?;
             links.iter().try_for_each(|link| store.add_shared_link(link))?;
@@ -135,6 +142,7 @@ impl Incoming<'_> {
             quote: None,
             kind,
             project: self.places.project(&shared.place, shared.first_commit.as_ref())?,
+            said_in: None,
             tags: checked_tags(&shared.tags, redactor).or(Err(Rejection::Text))?,
             scores,
             confidence,
@@ -153,7 +161,7 @@ impl Incoming<'_> {
         let is_team = self.places.team.is_some();
         let project = |place| self.places.project(place, None).ok().filter(|_| !is_team);
         let change = match &shared.change {
-            SharedChange::Edit { memory, wording, kind, tags, place, role, state, confirms, answers } => {
+            SharedChange::Edit { memory, wording, kind, tags, place, role, state, is_junk, confirms, answers } => {
                 wording.iter().chain([memory]).all(|claim| reachable.contains(claim)).then_some(())?;
                 let patch = Patch {
                     wording: *wording,
@@ -165,6 +173,7 @@ impl Incoming<'_> {
                         .map(|project| project.map_or(Reach::Everywhere, Reach::Project)),
                     role: role.as_ref().map(|role| text::excerpt(role, 60)),
                     state: *state,
+                    is_junk: *is_junk,
                     confirms: *confirms,
                     answers: answers.clone(),
                 };
@@ -172,6 +181,8 @@ impl Incoming<'_> {
             }
             SharedChange::EndProject(place) => Change::EndProject(project(place)??),
             SharedChange::ResumeProject(place) => Change::ResumeProject(project(place)??),
+            SharedChange::Withdraw(claim) => Change::Withdraw(*reachable.get(claim)?),
+            SharedChange::Reinstate(claim) => Change::Reinstate(*reachable.get(claim)?),
         };
         Some(Action { id: shared.id, time: shared.time, author: self.author(&shared.author, &shared.by), change })
     }

@@ -5,6 +5,7 @@
 
 mod approval;
 pub mod conflicts;
+mod deletions;
 mod forgotten;
 mod git;
 mod incoming;
@@ -36,17 +37,39 @@ use crate::base::fail_point;
 use crate::base::health::Task;
 use crate::base::id::Id;
 use crate::domain::memory::Memory;
-use crate::domain::privacy::Approvals;
+use crate::domain::privacy::{Approvals, Boundaries};
 use crate::domain::project::Project;
 use crate::pipeline::gate::Gate;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
-use crate::store::Remote;
+use crate::store::{Remote, Store};
 
 /// Each lost race means that someone else's push went through, so this many people can push at once.
 const MAX_ATTEMPTS: u32 = 12;
 
-/// By address, the remote's commit, our records' revision and our approvals when neither side lacked anything.
-type Agreed = HashMap<String, (Option<String>, i64, Arc<Approvals>)>;
+/// By address, the remote's commit and what we had when neither side lacked anything.
+type Agreed = HashMap<String, (Option<String>, Holdings)>;
+
+/// All that decides what this copy has to send.
+#[derive(Clone, PartialEq)]
+struct Holdings {
+    revision: i64,
+    approvals: Arc<Approvals>,
+    boundaries: Arc<Boundaries>,
+    forgettings: Vec<Option<Id>>,
+}
+
+impl Holdings {
+    fn of(app: &App) -> Result<Self> {
+        let (store, own_stores) = (&app.store, own_stores(app)?);
+        let forgettings = own_stores.iter().chain([store]).map(Store::tombstones_stamp).collect();
+        let revision = store.read(|store| store.records_revision())?;
+        Ok(Self { revision, approvals: store.approvals()?, boundaries: store.boundaries()?, forgettings })
+    }
+}
+
+fn own_stores(app: &App) -> Result<Vec<Store>> {
+    Ok(app.store.own_stores()?.iter().map(|(folder, _)| Store::new(folder)).collect())
+}
 
 #[derive(Default)]
 pub struct Syncer {
@@ -105,12 +128,10 @@ impl Syncer {
     }
 
     fn is_in_step(&self, app: &App, remote: &Remote) -> Result<bool> {
-        let Some((commit, revision, approvals)) = self.agreed.lock().get(&remote.url).cloned() else {
+        let Some((commit, holdings)) = self.agreed.lock().get(&remote.url).cloned() else {
             return Ok(false);
         };
-        Ok(revision == app.full_snapshot()?.revision
-            && approvals == app.store.approvals()?
-            && commit == Git::new(app, remote, &BTreeMap::new())?.head()?)
+        Ok(holdings == Holdings::of(app)? && commit == Git::new(app, remote, &BTreeMap::new())?.head()?)
     }
 }
 
@@ -156,6 +177,7 @@ impl Round<'_> {
             settle()?;
         }
 
+        let holdings = Holdings::of(app)?;
         let (snapshot, tombstones, gate) = (&app.full_snapshot()?, &*app.store.tombstones()?, &Gate::new(app)?);
         let mut team = is_team.then(|| Team::new(app, remote, snapshot)).transpose()?;
         if let Some(team) = &mut team {
@@ -164,8 +186,11 @@ impl Round<'_> {
             }
             exchanged.waiting = team.unshared().into_iter().filter(|unshared| !unshared.withheld).collect();
         }
-        let (approvals, team) = (app.store.approvals()?, team.as_ref());
-        let mut offer = Outgoing { app, snapshot, tombstones, gate, team, places, shared, by: &by }.offer()?;
+        let tombstones_elsewhere = &own_stores(app)?.iter().map(Store::tombstones).collect::<Result<Vec<_>>>()?;
+        let team = team.as_ref();
+        let mut offer =
+            Outgoing { app, snapshot, tombstones, tombstones_elsewhere, gate, team, places, shared, by: &by }
+                .offer()?;
         exchanged.sent = offer.memories.into_values().collect();
         exchanged.sent.sort_by_key(|memory| memory.first_seen);
         if !remote.approved {
@@ -175,7 +200,7 @@ impl Round<'_> {
             shared::add_marker(&mut offer.changes, is_team)?;
         }
         if offer.changes.is_empty() && !options.squash {
-            agreed.insert(remote.url.clone(), (head, snapshot.revision, approvals));
+            agreed.insert(remote.url.clone(), (head, holdings));
             return Ok(true);
         }
         // Links that we send become the agreed ones only when they are read back.

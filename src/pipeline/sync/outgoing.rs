@@ -1,15 +1,14 @@
 //! Works out what a remote lacks. Only memories and what was done to them are shared, never conversations.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::approval::{self, Clearance, Team};
 use super::git::FileChanges;
 use super::places::SharedPlaces;
-use super::shared::{
-    self, Forgotten, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld,
-};
+use super::shared::{self, PlayTime, Shared, SharedAction, SharedChange, SharedClaim, SharedRecord, Withheld};
 use crate::app::App;
 use crate::app::snapshot::FullSnapshot;
 use crate::base::id::Id;
@@ -22,6 +21,8 @@ pub struct Outgoing<'a> {
     pub app: &'a App,
     pub snapshot: &'a FullSnapshot,
     pub tombstones: &'a Tombstones,
+    /// Those of projects' own stores, whose memories may have gone out before they moved there.
+    pub tombstones_elsewhere: &'a [Arc<Tombstones>],
     pub gate: &'a Gate<'a>,
     /// `None` for the personal remote, which needs no approval for each memory.
     pub team: Option<&'a Team<'a>>,
@@ -43,7 +44,7 @@ pub struct Offer {
 impl Outgoing<'_> {
     pub fn offer(&self) -> Result<Offer> {
         let (mut offer, records) = (Offer::default(), &self.snapshot.records);
-        let gone = self.forget(&mut offer.changes)?;
+        let gone = self.delete(&mut offer.changes)?;
         let mut present: BTreeSet<Id> = self.shared.claims.keys().copied().filter(|id| !gone.contains(id)).collect();
         self.add_claims(&mut offer, &present, &gone)?;
         present.extend(offer.claims.iter().map(|claim| claim.id));
@@ -57,7 +58,9 @@ impl Outgoing<'_> {
                 shared::add(&mut offer.changes, link)?;
             }
         }
-        for action in records.actions.iter().filter(|action| !self.shared.actions.contains_key(&action.id)) {
+        for action in
+            records.actions.iter().filter(|it| !self.shared.actions.contains_key(&it.id) && !gone.contains(&it.id))
+        {
             self.action(action, &present).map_or(Ok(()), |action| shared::add(&mut offer.changes, &action))?;
         }
         for (&id, &time) in &records.redated {
@@ -87,12 +90,14 @@ impl Outgoing<'_> {
         // What has just been forgotten is on the snapshot until it is erased.
         let (erased, news) = (self.tombstones.claims(), approval::news(ledger));
         let clearance = |memory: &Memory| {
-            let is_erased = ledger.wording(memory.id).is_none_or(|wording| erased.contains(&wording));
+            let is_erased =
+                ledger.wording(memory.id).is_none_or(|it| erased.contains(&it)) || memory.text.held_a_secret();
             // The user's other machines get what is archived too, since it can be brought back there.
             let is_kept = self.team.is_none() && memory.state == State::Archived && memory.confidence >= Claim::SURE;
             let matters = is_kept || news.contains(&memory.id) || begun.contains(&memory.id);
             if matters && !is_erased { self.clearance(memory) } else { Clearance::Stays }
         };
+        let notes: BTreeSet<Id> = self.snapshot.records.claims().filter(|it| it.is_note()).map(|it| it.id).collect();
         let lacking =
             |claim: &&Claim| !has_words(&claim.id) && !gone.contains(&claim.id) && !erased.contains(&claim.id);
         for claim in self.snapshot.records.claims().filter(lacking) {
@@ -100,7 +105,8 @@ impl Outgoing<'_> {
             let mut closed = closed.filter_map(|&(old, _)| ledger.memory(old));
             match ledger.memory(claim.id).map(|memory| (memory, clearance(memory))) {
                 Some((memory, Clearance::Goes)) if claim.id == memory.id || self.may_leave(claim.id, memory) => {
-                    let sent = self.as_part_of(claim, memory);
+                    let sent =
+                        self.as_part_of(claim, memory, ledger.wording(memory.id).is_some_and(|it| notes.contains(&it)));
                     let mut record = self.record(&sent);
                     // The user has moved the memory out of the local-only project that it began in.
                     if !self.may_leave(claim.id, memory) {
@@ -123,39 +129,6 @@ impl Outgoing<'_> {
         Ok(())
     }
 
-    /// Deletes what has been forgotten, here or by anyone, and returns those claims.
-    fn forget(&self, changes: &mut FileChanges) -> Result<BTreeSet<Id>> {
-        let is_team = self.team.is_some();
-        let mut gone: BTreeSet<Id> = self.shared.forgotten.keys().copied().collect();
-        for tombstone in self.tombstones.all() {
-            // Leaving a project must not wipe what its team knows.
-            let purged = tombstone.is_purge() || tombstone.purged_elsewhere;
-            if is_team && purged {
-                continue;
-            }
-            let claims = tombstone.claims.iter().filter(|id| self.shared.claims.contains_key(id)).map(|&id| (id, None));
-            let topic = tombstone
-                .topic
-                .filter(|_| !is_team && tombstone.project.is_none())
-                .map(|topic| (tombstone.id, Some(topic)));
-            for (id, topic) in claims.chain(topic).filter(|&(id, _)| gone.insert(id)) {
-                shared::add(changes, &Forgotten { id, time: tombstone.time, by: self.by.to_owned(), topic, purged })?;
-            }
-        }
-        let names_gone = |action: &&SharedAction| match action.change {
-            SharedChange::Edit { memory, wording, .. } => {
-                wording.into_iter().chain([memory]).any(|id| gone.contains(&id))
-            }
-            _ => false,
-        };
-        let claims = self.shared.claims.values().filter(|claim| gone.contains(&claim.id)).map(SharedRecord::path);
-        let links =
-            self.shared.links.values().filter(|link| gone.contains(&link.earlier) || gone.contains(&link.later));
-        let actions = self.shared.actions.values().filter(names_gone).map(SharedRecord::path);
-        changes.extend(claims.chain(links.map(SharedRecord::path)).chain(actions).map(|path| (path, None)));
-        Ok(gone)
-    }
-
     fn clearance(&self, memory: &Memory) -> Clearance {
         if let Some(team) = self.team {
             return team.clearance(memory);
@@ -172,7 +145,7 @@ impl Outgoing<'_> {
         if self.team.is_some() {
             return true;
         }
-        let place = self.app.store.read(|store| Ok(store.said_in(claim)?.or(store.said_in(memory.id)?)));
+        let place = self.app.store.read(|store| store.said_in(claim, memory.id));
         match place {
             Ok(Some(project)) => self.gate.may_send_from(&project),
             // Its turn has expired, or is on another machine.
@@ -185,7 +158,11 @@ impl Outgoing<'_> {
     }
 
     /// Words that the user has edited away stay here, and a team gets no others than those that were approved.
-    fn as_part_of(&self, claim: &Claim, memory: &Memory) -> Claim {
+    /// A note leaves the words that it was made from as they are, since its reflection can be undone.
+    fn as_part_of(&self, claim: &Claim, memory: &Memory, is_note: bool) -> Claim {
+        if is_note && self.team.is_none() && self.may_leave(claim.id, memory) {
+            return claim.clone();
+        }
         let mut sent = Claim { tags: memory.tags.clone(), ..claim.clone() };
         if self.team.is_some() || self.snapshot.ledger.wording(memory.id) != Some(memory.id) {
             sent.text = memory.text.clone();
@@ -251,12 +228,15 @@ impl Outgoing<'_> {
                     place: reach.map(|_| self.places.place(memory.project.as_ref())),
                     role: patch.role.as_ref().map(|_| memory.role.clone().unwrap_or_default()),
                     state: patch.state,
+                    is_junk: patch.is_junk,
                     confirms: patch.confirms,
                     answers: patch.answers.clone(),
                 }
             }
             Change::EndProject(project) => SharedChange::EndProject(place(project)?),
             Change::ResumeProject(project) => SharedChange::ResumeProject(place(project)?),
+            Change::Withdraw(claim) => SharedChange::Withdraw(*present.get(claim)?),
+            Change::Reinstate(claim) => SharedChange::Reinstate(*present.get(claim)?),
         };
         let Action { id, time, author, .. } = action.clone();
         Some(SharedAction { id, time, by: self.name_of(&author), author, change })

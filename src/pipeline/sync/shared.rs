@@ -84,6 +84,8 @@ pub enum SharedChange {
         place: Option<SharedPlace>,
         role: Option<String>,
         state: Option<State>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_junk: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         confirms: Option<Id>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -91,6 +93,8 @@ pub enum SharedChange {
     },
     EndProject(SharedPlace),
     ResumeProject(SharedPlace),
+    Withdraw(Id),
+    Reinstate(Id),
 }
 
 /// A claim or a topic that is to be erased everywhere.
@@ -104,6 +108,9 @@ pub struct Forgotten {
     /// Whether it went with all of its project, which no team remote is to hear of.
     #[serde(default)]
     pub purged: bool,
+    /// Whether it is a claim or action of a reflection that was undone, so that nothing goes with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
 }
 
 /// On a personal remote, a memory that none of the user's machines is to offer to a team.

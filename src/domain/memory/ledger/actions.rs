@@ -63,7 +63,13 @@ impl ActionIndex {
 pub(super) fn claims_named_by(action: &Action) -> impl Iterator<Item = Id> + use<> {
     let wording = match &action.change {
         Change::Edit { patch, .. } => patch.wording,
-        Change::EndProject(_) | Change::ResumeProject(_) => None,
+        _ => None,
     };
-    action.change.memory().into_iter().chain(wording).chain(action.change.reviewed_claims())
+    action
+        .change
+        .memory()
+        .or(action.change.rewound_claim())
+        .into_iter()
+        .chain(wording)
+        .chain(action.change.reviewed_claims())
 }

@@ -16,6 +16,9 @@ const LIKELY: f32 = 0.5;
 impl<'a> Replay<'a> {
     /// `None` if it comes to nothing.
     pub(super) fn decide(&self, claim: &Claim) -> Option<Outcome> {
+        if self.reviewed.is_withdrawn(claim.id) && !self.edited.contains(&claim.id) {
+            return None;
+        }
         let outcome = if self.reviewed.is_dropped(claim.id) { self.when_dropped(claim) } else { self.when_said(claim) };
         let place = self.order.place(claim.id, claim.time);
         (outcome.memory.is_some() || !outcome.closed.is_empty()).then_some(Outcome { place, ..outcome })

@@ -223,6 +223,7 @@ impl<'a> Replay<'a> {
             }
             Change::EndProject(project) => _ = self.ended.insert(project, date),
             Change::ResumeProject(project) => _ = self.ended.remove(project),
+            Change::Withdraw(_) | Change::Reinstate(_) => {}
         }
     }
 

@@ -1,5 +1,5 @@
-//! Which claims have been dropped or confirmed. The ledger has to know that before it plays them, since a dropped
-//! statement counts as never said.
+//! Which claims have been dropped, withdrawn or confirmed. The ledger has to know that before it plays them, since
+//! a dropped statement counts as never said.
 
 use std::collections::HashSet;
 
@@ -12,6 +12,7 @@ pub(super) struct Reviewed {
     dropped: IdMap<Id>,
     /// The claims that a reflection has found to be junk.
     junk: HashSet<Id>,
+    withdrawn: HashSet<Id>,
     confirmed: HashSet<Id>,
 }
 
@@ -20,9 +21,16 @@ impl Reviewed {
     pub fn of(actions: &[&Action]) -> Self {
         let mut reviewed = Self::default();
         for action in actions {
+            match action.change {
+                Change::Withdraw(claim) => _ = reviewed.withdrawn.insert(claim),
+                Change::Reinstate(claim) => _ = reviewed.withdrawn.remove(&claim),
+                _ => {}
+            }
             let Change::Edit { memory, patch } = &action.change else { continue };
             match patch.state {
-                Some(State::Candidate) if action.author == Author::Assistant => _ = reviewed.junk.insert(*memory),
+                Some(State::Candidate) if patch.is_junk || action.author == Author::Assistant => {
+                    _ = reviewed.junk.insert(*memory)
+                }
                 Some(State::Dropped) => {
                     // A teammate can name any claim, and has a say only over the one that was shared.
                     let others = patch.answers.iter().filter(|_| action.author == Author::User);
@@ -43,6 +51,10 @@ impl Reviewed {
 
     pub fn is_dropped(&self, claim: Id) -> bool {
         self.dropped.contains_key(&claim)
+    }
+
+    pub fn is_withdrawn(&self, claim: Id) -> bool {
+        self.withdrawn.contains(&claim)
     }
 
     pub fn is_junk(&self, claim: Id) -> bool {

@@ -13,6 +13,7 @@ use super::{Operation, Service};
 use crate::app::App;
 use crate::base::clock;
 use crate::base::id::Id;
+use crate::config::Excluded;
 use crate::domain::memory::told::{Explanation, InjectedSet, InjectionCause, Relevance};
 use crate::domain::memory::{Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
@@ -137,7 +138,8 @@ impl Operation for Context {
         let snapshot = app.snapshot()?;
         let prompt = readable(app, "", &self.prompt)?;
         let (scope, folder) = (&app.resolve_scope(self.scope), self.folder.as_deref());
-        let occasion = Occasion { scope, session: "", folder, prompt: &prompt, moment: Trigger::FirstPrompt };
+        let occasion =
+            Occasion { scope, session: "", folder, prompt: &prompt, is_excluded: false, moment: Trigger::FirstPrompt };
         let loaded = service.loaded_by(
             self.client.as_deref(),
             None,
@@ -165,6 +167,8 @@ pub struct Brief {
     pub resumed: bool,
     /// The working folder, as for [`Context`].
     pub folder: Option<PathBuf>,
+    /// The conversation's file. If the settings exclude it, the prompt is neither logged nor sent anywhere.
+    pub transcript: Option<PathBuf>,
     /// As for [`Context`].
     pub client: Option<String>,
     /// That client's own folder, if the daemon's variables may name another.
@@ -204,7 +208,8 @@ impl Brief {
             () => Trigger::LaterPrompt,
         };
         let (scope, session, folder) = (&blank.scope, &self.session, self.folder.as_deref());
-        let occasion = Occasion { scope, session, folder, prompt: &blank.prompt, moment };
+        let occasion =
+            Occasion { scope, session, folder, prompt: &blank.prompt, is_excluded: blank.is_excluded, moment };
         let loaded = service.loaded_by(self.client.as_deref(), self.client_home.clone(), folder);
         let Rendered { text, explanation, told, .. } =
             tell(app, &app.snapshot_or_stale()?.ledger, occasion, had, &loaded)?;
@@ -222,6 +227,7 @@ impl Brief {
             named_role: self.scope.role.clone(),
             cause: Some(cause),
             prompt: readable(app, &self.session, &self.prompt)?,
+            is_excluded: self.transcript.as_ref().is_some_and(|file| Excluded::of(&app.config()).holds(file)),
             wanted_by: self.wanted_by,
             ..HookAnswer::default()
         })
@@ -265,8 +271,8 @@ impl Operation for ExplainFailure {
         // Noting what a conversation has had before its first prompt would cost it the opening block.
         let told = had.filter(|_| !text.is_empty()).and(Some(told));
         let (session, cause) = (self.session, Some(InjectionCause::Failure));
-        HookAnswer { session, scope, cause, prompt: error, text, explanation, told, ..HookAnswer::default() }
-            .give(service)
+        // The error is not logged, since the command may have been run for a private prompt.
+        HookAnswer { session, scope, cause, text, explanation, told, ..HookAnswer::default() }.give(service)
     }
 }
 
@@ -291,7 +297,8 @@ pub(super) fn tell(
     let Occasion { scope, session, prompt: text, .. } = occasion;
     let mut prompt = Prompt::new(text);
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
-    if inquiry.is_some() || prompt.has_topic && !ledger.is_empty() {
+    let may_embed = !occasion.is_excluded || app.embedder().is_some_and(|embedder| !embedder.is_remote());
+    if may_embed && (inquiry.is_some() || prompt.has_topic && !ledger.is_empty()) {
         prompt = embedded(prompt, text, app, scope);
     }
     let history = &history::gather(app, occasion, inquiry.as_ref(), prompt.vector.as_ref())?;

@@ -27,6 +27,8 @@ pub(super) struct HookAnswer {
     pub named_role: Option<String>,
     pub cause: Option<InjectionCause>,
     pub prompt: Redacted,
+    /// The settings exclude its transcript.
+    pub is_excluded: bool,
     pub wanted_by: Option<Timestamp>,
     pub opening: bool,
     /// Made of memtail's own words and of texts that have passed the gate.
@@ -46,7 +48,7 @@ impl HookAnswer {
         let (app, now) = (&service.app, clock::now());
         ensure!(self.wanted_by.is_none_or(|time| now < time), "the answer came too late");
         let is_an_event = self.told.is_some() || !self.text.is_empty() || self.notice.is_some();
-        let is_logged = is_an_event && Gate::new(app)?.may_store(self.scope.project.as_ref(), now);
+        let is_logged = is_an_event && !self.is_excluded && Gate::new(app)?.may_store(self.scope.project.as_ref(), now);
         let injection = is_logged.then(|| Injection {
             time: now,
             session: self.session.clone(),

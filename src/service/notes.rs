@@ -52,7 +52,8 @@ impl Operation for GetNotes {
         let project = self.scope.project.unwrap_or_else(|| Project::of_source("unknown"));
         let scope = &app.resolve_scope(Scope::of(Some(project), self.scope.role));
         let (snapshot, prompt) = (app.snapshot()?, &Redacted::default());
-        let occasion = Occasion { scope, session: "", folder: None, prompt, moment: Trigger::FirstPrompt };
+        let occasion =
+            Occasion { scope, session: "", folder: None, prompt, is_excluded: false, moment: Trigger::FirstPrompt };
         let (rendered, ledger) = (tell(app, &snapshot.ledger, occasion, None, &Default::default())?, &snapshot.ledger);
         let times_told = times_told(app, ledger)?;
         let note = |(id, line): (Id, String)| {

@@ -352,7 +352,8 @@ fn what_the_settings_exclude_is_in_no_log_and_no_memory_however_it_is_reached() 
     let acme = PathBuf::from(sandbox.project("mono/acme"));
     sandbox.settings("[sources]\nexclude = ['~/code/mono/acme', '~/code/client', '~/.claude/projects/unread']\n");
     talk(&sandbox, "a", &[(&mono, "Hello"), (&client, "Wombat 1")]);
-    for (session, folder, transcript) in [("a", &mono, sandbox.transcript("any", "a")), ("b", &acme, PathBuf::new())] {
+    let (read, unread) = (sandbox.transcript("any", "a"), sandbox.transcript("unread", "c"));
+    for (session, folder, transcript) in [("a", &mono, read), ("b", &acme, PathBuf::new()), ("c", &mono, unread)] {
         let event = json!({
             "hook_event_name": "UserPromptSubmit", "session_id": session, "transcript_path": transcript, "cwd": folder,
             "prompt": "Wombat 2",

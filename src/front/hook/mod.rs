@@ -120,6 +120,7 @@ fn respond(hook: &Hook, wanted_by: Timestamp) -> Result<Option<String>> {
         session,
         scope,
         folder,
+        transcript: event.transcript(),
         client: event.loads_instructions().then(|| event.client.to_owned()),
         client_home,
         wanted_by: Some(wanted_by),

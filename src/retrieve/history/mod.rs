@@ -52,6 +52,8 @@ pub struct Occasion<'a> {
     /// The working folder, if that is known.
     pub folder: Option<&'a Path>,
     pub prompt: &'a Redacted,
+    /// The settings exclude its transcript, so no endpoint gets the prompt.
+    pub is_excluded: bool,
     pub moment: Trigger,
 }
 

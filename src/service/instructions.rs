@@ -1,7 +1,7 @@
 //! Taking memories from an instruction file, and writing them as a list for one.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -10,15 +10,16 @@ use serde::{Deserialize, Serialize};
 
 use super::review::UndoEntry;
 use super::{List, Operation, Service};
+use crate::app::snapshot::Snapshot;
 use crate::base::clock;
 use crate::base::id::Id;
-use crate::domain::memory::{Claim, Kind, Memory, PERSONAL, Records, Source};
+use crate::domain::memory::{Action, Author, Change, Claim, Kind, Memory, PERSONAL, Patch, Records, Source, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
 use crate::pipeline::distil::direct;
 use crate::pipeline::gate::Gate;
 use crate::pipeline::instructions::{self, Instruction, Instructions, append};
-use crate::redact::Redacted;
+use crate::redact::{Redacted, Redactor};
 
 /// More would be a manual, and would crowd everything else out of what a conversation is told.
 const MAX_INSTRUCTIONS: usize = 500;
@@ -37,8 +38,10 @@ pub struct ImportedInstructions {
     pub added: Vec<Memory>,
     /// How many repeat a memory, or were imported or forgotten before.
     pub known: usize,
-    /// The memories that they replaced.
+    /// The memories that they replaced, and those of rules that have left the file since its last import.
     pub closed: Vec<Memory>,
+    /// The rules that are not told, since the user has said otherwise after the file was saved.
+    pub outdated: Vec<Memory>,
     /// Each line that was left out, with why.
     pub left_out: BTreeMap<usize, String>,
 }
@@ -48,12 +51,68 @@ impl Operation for ImportInstructions {
     const WRITES: bool = true;
     type Reply = ImportedInstructions;
 
-    fn run(self, service: &Service) -> Result<ImportedInstructions> {
-        let (app, path, shown) = (&service.app, &self.path, self.path.display());
-        ensure!(path.is_absolute(), "{shown} is not an absolute path");
-        let scope = app.resolve_scope(self.scope.clone());
-        Gate::new(app)?.check(scope.project.as_ref(), clock::now())?;
-        let markdown = instructions::read(path)?;
+    fn run(mut self, service: &Service) -> Result<ImportedInstructions> {
+        let app = &service.app;
+        self.scope = app.resolve_scope(self.scope);
+        Gate::new(app)?.check(self.scope.project.as_ref(), clock::now())?;
+        let (source, mut imported) = (self.source()?, ImportedInstructions::default());
+        let mut claims = self.claims(&source, &app.redactor(), &mut imported.left_out)?;
+        let in_file: HashSet<Id> = claims.iter().map(|claim| claim.id).collect();
+
+        let (before, tombstones, mut seen) = (app.snapshot()?, app.store.tombstones()?, HashSet::new());
+        claims.retain(|it| seen.insert(it.id) && before.ledger.memory(it.id).is_none() && !tombstones.covers(it));
+        let earlier = app.store.read(|store| store.claims_of(source.key))?;
+        let actions = earlier.iter().filter_map(|claim| follow_the_file(claim, &in_file, &before)).collect();
+        let records = Records { claims, actions, ..Records::default() };
+        service.keep(&records)?;
+        service.distil_unless_daemon()?;
+
+        let after = app.snapshot()?;
+        let was_told = |claim: Id| before.ledger.memory(claim).is_some_and(|memory| memory.state == State::Active);
+        for memory in after.ledger.entries(&self.scope).map(|entry| &entry.memory) {
+            let claims = after.ledger.claims_of(memory.id);
+            match (claims.iter().copied().any(was_told), memory.state == State::Active) {
+                (false, true) if claims.iter().any(|claim| in_file.contains(claim)) => imported.added.push(memory.clone()),
+                (true, false) => imported.closed.push(memory.clone()),
+                _ => {}
+            }
+        }
+        let outdated = records.claims.iter().filter_map(|claim| after.ledger.memory(claim.id));
+        imported.outdated = outdated.filter(|memory| memory.state == State::Superseded).cloned().collect();
+        imported.known = in_file.len().saturating_sub(imported.added.len() + imported.outdated.len());
+        UndoEntry::of_import(&records, &*app.store.approvals()?).map(|entry| entry.save(app)).transpose()?;
+        Ok(imported)
+    }
+}
+
+/// Archives what an earlier import made of a rule that has left the file, unless it was also said or edited. Brings
+/// back one that has returned.
+fn follow_the_file(claim: &Claim, in_file: &HashSet<Id>, snapshot: &Snapshot) -> Option<Action> {
+    let memory = snapshot.ledger.memory(claim.id).filter(|it| snapshot.ledger.claims_of(it.id) == [claim.id])?;
+    let state = match (in_file.contains(&claim.id), memory.state) {
+        (false, State::Active) if !memory.confirmed => State::Archived,
+        (true, State::Archived) => State::Active,
+        _ => return None,
+    };
+    let patch = Patch { state: Some(state), ..Patch::default() };
+    Some(snapshot.action(Change::Edit { memory: claim.id, patch }, Author::User, clock::now()))
+}
+
+impl ImportInstructions {
+    fn source(&self) -> Result<Source> {
+        ensure!(self.path.is_absolute(), "{} is not an absolute path", self.path.display());
+        let path = self.path.canonicalize().with_context(|| format!("can't read {}", self.path.display()))?;
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Source {
+            session: format!("{}{}", Source::FILE, text::excerpt(&name, 60)),
+            turn: String::new(),
+            time: Timestamp::try_from(path.metadata()?.modified()?)?.min(clock::now()),
+            key: self.id_of(&path.to_string_lossy()),
+        })
+    }
+
+    fn claims(&self, source: &Source, redactor: &Redactor, left_out: &mut BTreeMap<usize, String>) -> Result<Vec<Claim>> {
+        let (markdown, shown) = (instructions::read(&self.path)?, self.path.display());
         ensure!(
             !instructions::is_a_conversation(&markdown),
             "{shown} reads as a conversation, and of those in Markdown memtail knows only SpecStory's and Aider's"
@@ -61,56 +120,27 @@ impl Operation for ImportInstructions {
         let Instructions { all, listings, .. } =
             Instructions::parse(&text::without_private(&text::without_injected(&markdown)));
         ensure!(!all.is_empty(), "{shown} holds no instructions: no list item, paragraph or row with words");
-        ensure!(
-            all.len() <= MAX_INSTRUCTIONS,
-            "{shown} holds {} instructions, of at most {MAX_INSTRUCTIONS}",
-            all.len()
-        );
-
-        let left_out = listings.into_iter().map(|line| (line, "it is a long block of code".to_owned())).collect();
-        let mut imported = ImportedInstructions { left_out, ..ImportedInstructions::default() };
-        let (saved, redactor) = (Timestamp::try_from(path.metadata()?.modified()?)?.min(clock::now()), app.redactor());
-        let (tombstones, mut claims) = (app.store.tombstones()?, Vec::<Claim>::new());
+        ensure!(all.len() <= MAX_INSTRUCTIONS, "{shown} holds {} instructions, of at most {MAX_INSTRUCTIONS}", all.len());
+        left_out.extend(listings.into_iter().map(|line| (line, "it is a long block of code".to_owned())));
+        let mut claims = Vec::new();
         for instruction in &all {
-            match direct::checked_text(&instruction.text, &redactor) {
-                Ok(text) => claims.push(self.claim(instruction, text, &scope, saved)),
-                Err(why) => _ = imported.left_out.insert(instruction.line, why.to_string()),
+            match direct::checked_text(&instruction.text, redactor) {
+                Ok(text) => claims.push(self.claim(instruction, text, source)),
+                Err(why) => _ = left_out.insert(instruction.line, why.to_string()),
             }
         }
-        let (found, mut ids) = (claims.len(), Vec::new());
-        for claim in std::mem::take(&mut claims) {
-            let is_known = ids.contains(&claim.id) || app.store.read(|store| store.stored_claim(claim.id))?.is_some();
-            if !is_known && !tombstones.covers(&claim) {
-                ids.push(claim.id);
-                claims.push(claim);
-            }
-        }
-        let before = app.snapshot()?;
-        service.keep(&Records { claims, ..Records::default() })?;
-        service.distil_unless_daemon()?;
-
-        let after = app.snapshot()?;
-        let memories = ids.iter().filter_map(|&id| after.ledger.memory(id).filter(|memory| memory.id == id));
-        let is_new =
-            |memory: &&Memory| after.ledger.claims_of(memory.id).iter().all(|&it| before.ledger.memory(it).is_none());
-        imported.added = memories.filter(is_new).cloned().collect();
-        imported.known = found - imported.added.len();
-        let closed = ids.iter().filter_map(|&id| after.ledger.outcome(id)).flat_map(|outcome| &outcome.closed);
-        imported.closed = closed.filter_map(|&(old, _)| after.ledger.memory(old).cloned()).collect();
-        UndoEntry::of_import(ids).map(|entry| entry.save(app)).transpose().context("it was imported")?;
-        Ok(imported)
+        Ok(claims)
     }
-}
 
-impl ImportInstructions {
-    /// All of a file's claims have one source and one time, so that none is taken to replace another.
-    fn claim(&self, instruction: &Instruction, text: Redacted, scope: &Scope, time: Timestamp) -> Claim {
-        let (project, role) = (scope.project.as_ref().map_or("", Project::as_str), scope.role.as_deref().unwrap_or(""));
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let key = Id::of([project, role, &name]);
-        let source =
-            Source { session: format!("{}{name}", Source::FILE), turn: instruction.line.to_string(), time, key };
-        let claim = direct::claim(Id::of(["instruction", project, role, &text]), text, None);
+    fn id_of(&self, text: &str) -> Id {
+        let Scope { project, role } = &self.scope;
+        Id::of([Source::FILE, project.as_ref().map_or("", Project::as_str), role.as_deref().unwrap_or(""), text])
+    }
+
+    fn claim(&self, instruction: &Instruction, text: Redacted, source: &Source) -> Claim {
+        let claim = direct::claim(self.id_of(&text), text, None);
+        let (scope, time) = (&self.scope, source.time);
+        let source = Source { turn: instruction.line.to_string(), ..source.clone() };
         let kind = match claim.kind {
             _ if instruction.is_todo => Kind::Todo,
             // A file's lines are there to last.

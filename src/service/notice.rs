@@ -36,7 +36,7 @@ pub(super) fn add_notice(answer: &mut HookAnswer, service: &Service) -> Result<(
     let snapshot = app.snapshot_or_stale()?;
     let is_news = |memory: &&Memory| {
         let is_heard =
-            memory.author == Author::Assistant || memory.author == Author::User && !memory.sources.is_empty();
+            memory.author == Author::Assistant || memory.author == Author::User && memory.sources.iter().any(|source| source.file().is_none());
         memory.state == State::Active
             && is_heard
             && !memory.confirmed

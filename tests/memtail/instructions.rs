@@ -170,6 +170,22 @@ fn each_rule_of_a_file_becomes_one_memory_however_it_was_saved() {
 }
 
 #[test]
+fn importing_again_follows_the_file() {
+    let sandbox = Sandbox::new();
+    let import = |rules: &[&str]| {
+        let list: String = rules.iter().map(|rule| format!("- {rule}\n")).collect();
+        let file = sandbox.write("code/shop/AGENTS.md", format!("## How the billing service names things\n{list}"));
+        sandbox.run(&["import", file.to_str().unwrap()]);
+        let mut active: Vec<String> = sandbox.active().iter().map(|it| it.split_once(": ").unwrap().1.into()).collect();
+        active.sort();
+        assert_eq!(active, rules);
+    };
+    import(&["Keep names plain", "Keep names short"]);
+    import(&["Keep names short", "Tables are in snake_case"]);
+    import(&["Keep names plain", "Tables are in snake_case", "Views are in camelCase"]);
+}
+
+#[test]
 fn an_import_takes_no_secret_and_no_conversation() {
     let sandbox = Sandbox::new();
     let import = |name: &str, contents: &str| {

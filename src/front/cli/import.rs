@@ -69,10 +69,13 @@ impl ImportArgs {
             return output::json(&imported);
         }
         output::memories(&imported.added)?;
-        if !imported.closed.is_empty() {
-            say!("No longer told, since the file says otherwise:")?;
+        for (memories, heading) in [
+            (&imported.closed, "No longer told, since the file says otherwise, or says it no more:"),
+            (&imported.outdated, "Not told, since you said otherwise after the file was saved:"),
+        ] {
+            memories.iter().take(1).try_for_each(|_| say!("{heading}"))?;
+            output::memories(memories)?;
         }
-        output::memories(&imported.closed)?;
         imported.left_out.iter().for_each(|(line, why)| eprintln!("Line {line} was left out: {why}."));
         say!(
             "Imported {} for {place}; {} known already.{}",

@@ -21,7 +21,7 @@ use crate::redact::Redacted;
 const MAX_RIVALS: usize = 6;
 
 /// A file has many lines, and each is a chance to be wrong, so this is more than it takes to close a memory.
-const SURELY_CONTRADICTS: f32 = 0.8;
+const SURELY_CONTRADICTS: f32 = 0.85;
 
 static WORD: Pattern = Pattern::new(&[r"\p{Han}", r"[^\s\p{Han}，。、；：！？（）「」“”]+"]);
 static ADDS_NOTHING: Pattern = Pattern::new(&[r"(?:^| )(?:please|pls|always|the)\b", "^(?:请|一律|始终)"]);

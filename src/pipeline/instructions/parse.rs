@@ -19,6 +19,7 @@ static IMPORT: Pattern = Pattern::new(&[r"(?:^|\s)@(\S+)"]);
 static CODE_OR_BOLD: Pattern = Pattern::new(&["`[^`]*`", r"\*\*([^*/\s][^*]*)\*\*"]);
 /// Those that Markdown doesn't know.
 static BULLET: Pattern = Pattern::new(&[r"^(?:[•·●]|\d+[、）]|[（(]\d+[)）])\s*"]);
+static NUMBERING: Pattern = Pattern::new(&[r"^(?:\d+(?:\.\d+)*[.)] |[一二三四五六七八九十]+、)"]);
 static NEGATIVE: Pattern = Pattern::new(&[
     r"(?i)\b(?:no|not|never|don['’]?ts?|avoid|forbidden|prohibited|anti-?patterns?|bad|wrong|deprecated|old)\b",
     "[不禁别勿❌🚫]|避免|废弃|反例",
@@ -142,7 +143,8 @@ impl MarkdownWalk {
                 Event::Start(Tag::Heading { .. }) | Event::Rule => self.finish_all(),
                 Event::End(TagEnd::Heading(level)) => {
                     self.headings.retain(|&(above, _)| above < level);
-                    self.headings.push((level, tidy(&std::mem::take(&mut self.open).text)));
+                    let heading = tidy(&std::mem::take(&mut self.open).text);
+                    self.headings.push((level, NUMBERING.replace(&heading, "").into_owned()));
                 }
                 Event::Start(Tag::List(_)) => self.begin_list(),
                 Event::End(TagEnd::List(_)) => _ = self.lead_ins.pop(),

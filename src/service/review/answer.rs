@@ -53,11 +53,7 @@ impl Operation for AnswerReview {
     fn run(self, service: &Service) -> Result<ReviewAnswered> {
         let (app, before) = (&service.app, service.app.snapshot()?);
         let (memory, agenda) = (before.find(&self.id)?, Agenda::new(service, &before));
-        let matters = agenda.matters(Scope::of(memory.project.clone(), None))?;
-        let asked = matters.into_iter().find(|matter| matter.memory().id == memory.id);
-        let matter = asked.unwrap_or(Matter::Plain(memory, ReviewReason::New));
-        let item = agenda.item(&matter)?;
-        ensure!(self.version.is_none_or(|it| it == item.version), "it has changed meanwhile, so look at it again");
+        let (matter, item) = self.question(memory, &agenda)?;
         ensure!(
             self.text.is_some() == (self.answer == ReviewAnswer::Edit),
             "a text goes with edit, and only with that"
@@ -75,6 +71,23 @@ impl Operation for AnswerReview {
         entry.note_actions(&before, &after, matter.earlier());
         let id = entry.save(app)?;
         Ok(ReviewAnswered { id, memories: changed_since(&before, &after, memory.id), file })
+    }
+}
+
+impl AnswerReview {
+    /// Of the questions about a memory, the one that was shown, or else the first that takes this answer.
+    fn question<'a>(&self, memory: &'a Memory, agenda: &Agenda<'a>) -> Result<(Matter<'a>, ReviewItem)> {
+        let mut matters = agenda.matters(Scope::of(memory.project.clone(), memory.role.clone()))?;
+        matters.retain(|matter| matter.memory().id == memory.id);
+        for matter in matters {
+            let item = agenda.item(&matter)?;
+            if self.version.map_or_else(|| item.answers.contains(&self.answer), |version| version == item.version) {
+                return Ok((matter, item));
+            }
+        }
+        ensure!(self.version.is_none(), "it has changed meanwhile, so look at it again");
+        let unasked = Matter::Plain(memory, ReviewReason::New);
+        agenda.item(&unasked).map(|item| (unasked, item))
     }
 }
 

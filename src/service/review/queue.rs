@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::base::named::named_enum;
-use crate::domain::memory::{Author, Change, Kind, Memory, Origin, Relation, State};
+use crate::domain::memory::{Author, Change, Kind, Memory, Origin, Patch, Relation, State};
 use crate::domain::project::{Project, Scope};
 use crate::pipeline::instructions::{FileLine, LoadedInstructions, wording_of};
 use crate::pipeline::sync::Unshared;
@@ -149,7 +149,14 @@ impl Operation for ListQuestions {
     fn run(self, service: &Service) -> Result<ReviewQueue> {
         let snapshot = service.app.snapshot()?;
         let agenda = Agenda::new(service, &snapshot);
-        let (matters, mut counts) = (agenda.matters(self.scope)?, BTreeMap::new());
+        let (mut matters, mut counts) = (agenda.matters(self.scope)?, BTreeMap::new());
+        let mut asked = HashSet::new();
+        matters.retain(|matter| {
+            let ids = || matter.earlier().into_iter().chain([matter.memory()]).map(|memory| memory.id);
+            let is_first = ids().all(|id| !asked.contains(&id));
+            asked.extend(ids().filter(|_| is_first));
+            is_first
+        });
         matters.iter().for_each(|matter| *counts.entry(matter.reason()).or_default() += 1);
         let first = matters.iter().skip(self.skip).take(self.limit.unwrap_or(DEFAULT_LIMIT));
         let items = first.map(|matter| agenda.item(matter)).collect::<Result<_>>()?;
@@ -202,7 +209,9 @@ impl<'a> Agenda<'a> {
         for action in snapshot.ledger.actions().filter(|action| action.author == Author::User) {
             if let Change::Edit { memory, patch } = &action.change {
                 settled.extend(&patch.answers);
-                seen.extend(snapshot.ledger.memory(*memory).map(|memory| memory.id));
+                // Dismissing a line says nothing of the memory.
+                let changes_it = *patch != Patch { answers: patch.answers.clone(), ..Patch::default() };
+                seen.extend(snapshot.ledger.memory(*memory).filter(|_| changes_it).map(|memory| memory.id));
             }
         }
         Self { service, snapshot, settled, seen }
@@ -246,13 +255,6 @@ impl<'a> Agenda<'a> {
                 _ => 0,
             };
             (reason, Reverse((weight, memory.last_seen)), matter.key())
-        });
-        let mut asked = HashSet::new();
-        matters.retain(|matter| {
-            let ids = || matter.earlier().into_iter().chain([matter.memory()]).map(|memory| memory.id);
-            let is_first = ids().all(|id| !asked.contains(&id));
-            asked.extend(ids().filter(|_| is_first));
-            is_first
         });
         Ok(matters)
     }

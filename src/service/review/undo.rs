@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::app::snapshot::Snapshot;
 use crate::base::error::ErrorKind;
 use crate::base::id::Id;
-use crate::domain::memory::{Author, Memory};
+use crate::domain::memory::{Author, Memory, Records};
 use crate::domain::privacy::Approvals;
 use crate::pipeline::instructions::append::Addition;
 use crate::pipeline::sync::note_restore;
@@ -94,9 +94,10 @@ impl UndoEntry {
     }
 
     /// `None` if nothing was imported.
-    pub fn of_import(claims: Vec<Id>) -> Option<Self> {
-        let entry = Self::new(*claims.first()?, &Approvals::default());
-        Some(Self { records: claims, ..entry })
+    pub fn of_import(Records { claims, actions, .. }: &Records, approvals: &Approvals) -> Option<Self> {
+        let memory = claims.first().map(|claim| claim.id).or_else(|| actions.first()?.change.memory())?;
+        let records = claims.iter().map(|claim| claim.id).chain(actions.iter().map(|action| action.id)).collect();
+        Some(Self { records, ..Self::new(memory, approvals) })
     }
 
     /// Notes what the user has done to the memory, or to the other of its pair, between two snapshots.

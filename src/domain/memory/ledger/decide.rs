@@ -114,7 +114,10 @@ impl<'a> Replay<'a> {
             // What a teammate says stays within the project, and away from the user's tastes.
             let intrudes = matches!(claim.author, Author::Teammate(_))
                 && (memory.project != claim.project || memory.kind == Kind::Preference);
-            if !outdated && !intrudes && related.iter().all(|&(known, _)| known != index) {
+            // The rules of one file are all meant, however alike their headings make them.
+            let file = |claim: &Claim| claim.source.as_ref().filter(|it| it.file().is_some()).map(|it| it.key);
+            let is_sibling = file(claim).is_some() && file(claim) == file(self.claims[&link.earlier]);
+            if !outdated && !intrudes && !is_sibling && related.iter().all(|&(known, _)| known != index) {
                 related.push((index, link));
             }
         }

@@ -72,7 +72,9 @@ impl Operation for ImportInstructions {
         for memory in after.ledger.entries(&self.scope).map(|entry| &entry.memory) {
             let claims = after.ledger.claims_of(memory.id);
             match (claims.iter().copied().any(was_told), memory.state == State::Active) {
-                (false, true) if claims.iter().any(|claim| in_file.contains(claim)) => imported.added.push(memory.clone()),
+                (false, true) if claims.iter().any(|claim| in_file.contains(claim)) => {
+                    imported.added.push(memory.clone())
+                }
                 (true, false) => imported.closed.push(memory.clone()),
                 _ => {}
             }
@@ -111,7 +113,12 @@ impl ImportInstructions {
         })
     }
 
-    fn claims(&self, source: &Source, redactor: &Redactor, left_out: &mut BTreeMap<usize, String>) -> Result<Vec<Claim>> {
+    fn claims(
+        &self,
+        source: &Source,
+        redactor: &Redactor,
+        left_out: &mut BTreeMap<usize, String>,
+    ) -> Result<Vec<Claim>> {
         let (markdown, shown) = (instructions::read(&self.path)?, self.path.display());
         ensure!(
             !instructions::is_a_conversation(&markdown),
@@ -120,7 +127,11 @@ impl ImportInstructions {
         let Instructions { all, listings, .. } =
             Instructions::parse(&text::without_private(&text::without_injected(&markdown)));
         ensure!(!all.is_empty(), "{shown} holds no instructions: no list item, paragraph or row with words");
-        ensure!(all.len() <= MAX_INSTRUCTIONS, "{shown} holds {} instructions, of at most {MAX_INSTRUCTIONS}", all.len());
+        ensure!(
+            all.len() <= MAX_INSTRUCTIONS,
+            "{shown} holds {} instructions, of at most {MAX_INSTRUCTIONS}",
+            all.len()
+        );
         left_out.extend(listings.into_iter().map(|line| (line, "it is a long block of code".to_owned())));
         let mut claims = Vec::new();
         for instruction in &all {

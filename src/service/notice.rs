@@ -35,8 +35,8 @@ pub(super) fn add_notice(answer: &mut HookAnswer, service: &Service) -> Result<(
     let (app, now) = (&service.app, clock::now());
     let snapshot = app.snapshot_or_stale()?;
     let is_news = |memory: &&Memory| {
-        let is_heard =
-            memory.author == Author::Assistant || memory.author == Author::User && memory.sources.iter().any(|source| source.file().is_none());
+        let is_heard = memory.author == Author::Assistant
+            || memory.author == Author::User && memory.sources.iter().any(|source| source.file().is_none());
         memory.state == State::Active
             && is_heard
             && !memory.confirmed

@@ -155,7 +155,9 @@ fn a_line_that_the_user_has_contradicted_is_pointed_out_until_it_is_mended() {
 fn each_rule_of_a_file_becomes_one_memory_however_it_was_saved() {
     let utf16: Vec<u8> = format!("\u{feff}{FILE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let sandbox = Sandbox::new();
-    for contents in [FILE.into(), format!("\u{feff}{}", FILE.replace('\n', "\r\n")).into_bytes(), utf16] {
+    for contents in
+        [FILE.replace("* ", "*\u{a0}").into(), format!("\u{feff}{}", FILE.replace('\n', "\r\n")).into_bytes(), utf16]
+    {
         let file = sandbox.write("code/shop/CLAUDE.md", contents);
         assert!(sandbox.run(&["import", file.to_str().unwrap()]).contains("9 new memories for shop"));
         assert!(sandbox.run(&["import", file.to_str().unwrap()]).contains("0 new memories for shop; 9 were known"));

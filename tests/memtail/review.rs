@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::chat_server::ChatServer;
+use crate::reflect::{name_model, note};
 use crate::support::{Sandbox, text_of};
+use crate::sync::git;
 
 const PNPM: &str = "We always use pnpm in this project, never npm";
 const MYSQL: &str = "Our database is MySQL";
@@ -194,4 +197,76 @@ fn done_takes_words_that_only_one_todo_has() {
     sandbox.run(&done(&["订单索引"]));
     sandbox.run(&["done", &sandbox.id("server")[..6]]);
     assert_eq!(sandbox.active(), ["Renew the domain"]);
+}
+
+#[test]
+fn a_reflection_changes_nothing_that_was_reviewed() {
+    let (sandbox, server) = (Sandbox::new(), ChatServer::start());
+    name_model(&sandbox, &server, "");
+    sandbox.chat("shop", "a", 3, &[MYSQL, "> Noted.", PNPM]);
+    sandbox.catch_up();
+    let (kept, dropped) = (sandbox.id("MySQL"), sandbox.id("pnpm"));
+    sandbox.run(&["review", "keep", &kept]);
+    sandbox.run(&["review", "drop", &dropped]);
+
+    let reworded =
+        note(&[("u1", MYSQL)], "The database is MySQL", json!({"continues": [&kept[..8]], "everywhere": true}));
+    server.say(
+        json!({"notes": [reworded, note(&[("u2", "always use pnpm")], "Use pnpm", json!({}))], "drop": [&kept[..8]]}),
+    );
+    sandbox.run(&["reflect", "--project", &sandbox.project("shop"), "--yes"]);
+    assert_eq!(server.requests().len(), 1);
+    assert_eq!(
+        (sandbox.active(), &sandbox.memory("MySQL")["project"]),
+        (vec![MYSQL.into()], &json!(sandbox.project("shop")))
+    );
+}
+
+/// Machines of one person, or of a team, with a remote of this kind.
+fn synced<const COUNT: usize>(remote: &Sandbox, kind: &str) -> [Sandbox; COUNT] {
+    git(&remote.home, &["init", "--bare", "--quiet"]);
+    [(); COUNT].map(|()| {
+        let machine = Sandbox::new();
+        machine.write(".gitconfig", "[user]\nname = Ann\nemail = ann@example.com\n");
+        let (shop, url) = (machine.project("shop"), remote.home.to_str().unwrap());
+        let place = if kind == "team" { vec!["--project", &shop] } else { vec![] };
+        machine.run(&[&["sync", kind, url, "--yes"], &place[..]].concat());
+        machine
+    })
+}
+
+#[test]
+fn answers_and_their_undoing_reach_the_users_other_machine() {
+    let remote = Sandbox::new();
+    let [laptop, desktop] = synced(&remote, "personal");
+    let sync = || [&laptop, &laptop, &desktop].map(|machine| machine.run(&["sync", "--yes"]));
+    laptop.chat("shop", "a", 3, &[MYSQL, PNPM]);
+    laptop.catch_up();
+    sync();
+    laptop.run(&["review", "keep", &laptop.id("MySQL")]);
+    laptop.run(&["review", "drop", &laptop.id("pnpm")]);
+    sync();
+    assert_eq!((desktop.active(), &desktop.memory("MySQL")["confirmed"]), (vec![MYSQL.into()], &json!(true)));
+    assert_eq!(desktop.json(&["review", "--json"])["total"], 0);
+
+    laptop.run(&["review", "undo"]);
+    sync();
+    assert_eq!([laptop.active(), desktop.active()], [[MYSQL, PNPM]; 2]);
+}
+
+#[test]
+fn a_team_gets_only_what_is_shared() {
+    let remote = Sandbox::new();
+    let [ann] = synced(&remote, "team");
+    ann.chat("shop", "a", 3, &[MYSQL, "Our staging server is on port 6543"]);
+    ann.catch_up();
+    assert_eq!(ann.json(&["review", "--json"])["counts"], json!({"unshared": 2}));
+    ann.run(&["review", "share", &ann.id("MySQL")]);
+    ann.run(&["review", "share", &ann.id("6543")]);
+    ann.run(&["review", "undo"]);
+    assert_eq!(ann.json(&["review", "--json"])["counts"], json!({"unshared": 1}));
+    ann.run(&["review", "withhold", &ann.id("6543")]);
+    ann.run(&["sync", "--yes"]);
+    let history = git(&remote.home, &["log", "--all", "--patch"]);
+    assert!(history.contains("MySQL") && !history.contains("port 6543"));
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Captures;
 use serde::{Deserialize, Serialize};
 
-use super::{Instructions, wording_of};
+use super::Instructions;
 use crate::base::id::Id;
 use crate::base::pattern::Pattern;
 use crate::language::text;
@@ -19,7 +19,7 @@ use crate::language::text;
 const HEADINGS: [&str; 2] = ["Standing instructions", "常用要求"];
 
 /// Code, which is safe as it is; what a client would take for an import; and what would start a comment or a block.
-static MARKUP: Pattern = Pattern::new(&["(`[^`]*`)", r"(^|\s)(@[\w./~-]*[\w/])", r"<!--|^[#>+*\[~<-]"]);
+static MARKUP: Pattern = Pattern::new(&["(`[^`]*`)", r"(^|\s)(@[\w./~-]*[\w/])", r"<!--|&#?\w+;|^[#>+*\[~<-]"]);
 
 /// What it takes to find an addition again. It holds none of the text.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -43,10 +43,8 @@ pub fn add(path: &Path, memory: &str) -> Result<Addition> {
     let add = || {
         let made_the_file = fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound);
         let old = if made_the_file { String::new() } else { read(path)? };
+        ensure!(takes_a_line(&old), "it ends inside a block of code or a comment; close that first");
         let added = addition(&old, memory);
-        let new = Instructions::parse(&format!("{}{added}", old.trim_start_matches('\u{feff}')));
-        let is_readable = new.all.last().is_some_and(|last| wording_of(&last.text) == wording_of(memory));
-        ensure!(is_readable, "it ends inside a block of code or a comment; close that first");
         let mut file = OpenOptions::new().append(true).create_new(made_the_file).open(path)?;
         if let Err(error) = file.write_all(added.as_bytes()) {
             return file.set_len(old.len() as u64).and(Err(error)).map_err(anyhow::Error::from);
@@ -77,6 +75,11 @@ fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).context("it is not in UTF-8, which clients expect")
 }
 
+fn takes_a_line(old: &str) -> bool {
+    let trial = format!("{}{}", old.trim_start_matches('\u{feff}'), addition(old, "Trial"));
+    Instructions::parse(&trial).all.last().is_some_and(|last| last.text.ends_with("Trial"))
+}
+
 fn addition(old: &str, memory: &str) -> String {
     let line_break = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let old = old.trim_start_matches('\u{feff}').replace("\r\n", "\n");
@@ -88,4 +91,33 @@ fn addition(old: &str, memory: &str) -> String {
         added += &format!("{gap}## {}\n\n", HEADINGS[usize::from(is_chinese)]);
     }
     format!("{added}{}\n", list_item(memory)).replace('\n', line_break)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const PIECES: &str = "(\n|\r\n|- |1\\. |# |```|<!--|-->|<b>|\\||---|: |\\*\\*|_|`|@a\\.md|\\[|\\]|> |  |\\\\|&amp;|word|Rule\\.|规则|。)";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 512, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_file_gets_the_line_or_stays_and_undoing_gives_every_byte_back(
+            old in prop::collection::vec(PIECES, 0..30).prop_map(|pieces| pieces.concat()),
+            memory in prop::collection::vec(PIECES, 0..8).prop_map(|pieces| pieces.concat() + " holds"),
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let (path, memory) = (folder.path().join("AGENTS.md"), text::excerpt(&memory, usize::MAX));
+            prop_assert!(takes_a_line(&addition("", &memory)));
+            fs::write(&path, &old).unwrap();
+            if let Ok(addition) = add(&path, &memory) {
+                prop_assert!(fs::read_to_string(&path).unwrap().starts_with(&old));
+                prop_assert!(addition.take_back(&path).unwrap());
+            }
+            prop_assert_eq!(fs::read_to_string(&path).unwrap(), old);
+        }
+    }
 }

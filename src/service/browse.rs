@@ -142,7 +142,7 @@ enum SoughtWord<'a> {
 impl<'a> SoughtWord<'a> {
     fn new(word: &'a str) -> Self {
         match word.strip_prefix('#') {
-            Some(tag) => Self::Tag(tag, if tag.is_ascii() { Vec::new() } else { subject::tags(tag) }),
+            Some(tag) => Self::Tag(tag, if tag.is_ascii() { Vec::new() } else { subject::tags(tag, true) }),
             None => Self::Part(word),
         }
     }

@@ -7,10 +7,11 @@
 //!
 //! | Section | Keys |
 //! |---|---|
-//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing) and `personal` | `words` name it, each line of `values` lists choices that stand in for one another, `near` words suggest it (or, if they are `switch` cues, tell of a change in it), and texts about the subjects under `with` bear on it |
+//! | A subject, perhaps marked `one` (exclusive), `sole`, `each` (per thing), `personal` and `everyday` | `words` name it, each line of `values` lists choices that stand in for one another, `near` words suggest it (or, if they are `switch` cues, tell of a change in it), and texts about the subjects under `with` bear on it |
 //! | `sets` | Any name for a set of words that tell things apart |
 //! | `measures` | Any name for what some units measure |
 //! | `calendar`, `words` | A [`Class`] |
+//! | `senses` | `several`: words that often mean something other than their subject |
 //! | `grammar` | A [`Cue`] |
 
 use std::collections::HashMap;
@@ -39,6 +40,8 @@ pub struct Subject {
     pub per_thing: bool,
     /// Whether it is about a person, and so the same in every project.
     pub personal: bool,
+    /// Whether it comes up both in software work and outside it.
+    pub everyday: bool,
     bears_on: Vec<usize>,
 }
 
@@ -50,6 +53,8 @@ pub struct Concept {
     pub class: Option<Class>,
     /// The set of words that it is told apart from: `environment` for staging. For a unit, what it measures.
     pub set: Option<&'static str>,
+    /// Whether it often means something other than its subject, as "map" and "seed" do.
+    pub is_ambiguous: bool,
     names: Option<usize>,
     value_of: Vec<usize>,
     /// The lines that list it among the values of an exclusive subject.
@@ -69,8 +74,8 @@ named_enum! {
         To = "to",
         Switch = "switch",
         Now = "now",
-Correction = "correction",
-May = "may",
+        Correction = "correction",
+        May = "may",
         Also = "also",
         Only = "only",
         Prefer = "prefer",
@@ -144,6 +149,11 @@ impl Concept {
         subjects(&self.value_of)
     }
 
+    /// The subjects that it names or is a value of.
+    pub fn subjects(&self) -> impl Iterator<Item = &'static Subject> {
+        self.names().into_iter().chain(self.value_of())
+    }
+
     /// The subjects that it suggests.
     pub fn near(&self) -> impl Iterator<Item = &'static Subject> {
         subjects(&self.near)
@@ -205,15 +215,16 @@ impl Lexicon {
         for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with('#')) {
             if let Some((name, marks)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
                 section = name;
-                if !matches!(name, "grammar" | "sets" | "measures" | "calendar" | "words") {
-                    let [one, sole, per_thing, personal] =
-                        ["one", "sole", "each", "personal"].map(|mark| marks.contains(mark));
+                if !matches!(name, "grammar" | "sets" | "measures" | "calendar" | "words" | "senses") {
+                    let [one, sole, per_thing, personal, everyday] =
+                        ["one", "sole", "each", "personal", "everyday"].map(|mark| marks.contains(mark));
                     self.subjects.push(Subject {
                         name,
                         exclusive: one || sole,
                         sole,
                         per_thing,
                         personal,
+                        everyday,
                         bears_on: Vec::new(),
                     });
                 }
@@ -238,6 +249,7 @@ impl Lexicon {
                 ("grammar", cue) => concept.cue = Some(cue.parse().expect("grammar is listed by cue")),
                 ("sets", set) => concept.set = Some(set),
                 ("measures", what) => (concept.class, concept.set) = (Some(Class::Unit), Some(what)),
+                ("senses", "several") => concept.is_ambiguous = true,
                 ("words", "other") => {}
                 ("calendar" | "words", class) => {
                     concept.class = Some(class.parse().expect("words are listed by class"))

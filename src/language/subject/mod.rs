@@ -3,6 +3,7 @@
 //! A lexicon of subjects (database, diet), their well-known values (Postgres, vegan) and common words turns
 //! a text into language-neutral concepts. It is built into the binary, and nothing here does I/O.
 
+mod domain;
 mod lexicon;
 mod numbers;
 mod quantity;
@@ -11,6 +12,7 @@ mod word;
 mod wording;
 mod words;
 
+pub use self::domain::Domain;
 pub use self::lexicon::{Class, Concept, Cue, Subject};
 pub use self::quantity::Quantity;
 pub use self::rarity::rarity;
@@ -21,9 +23,19 @@ pub use super::tokens::Shape;
 
 const MAX_TAGS: usize = 4;
 
-/// The subjects that a text names or gives a value of, in the order of the text.
-pub fn tags(text: &str) -> Vec<String> {
-    subjects(&words(text)).iter().take(MAX_TAGS).map(|subject| subject.name.to_owned()).collect()
+/// The subjects that a text surely is about, in the order of the text. In a project's talk, "cat" and "works for"
+/// say nothing of pets or employers, so a personal subject takes a text that is about the person or only about life.
+pub fn tags(text: &str, is_about_the_person: bool) -> Vec<String> {
+    let mut words = words(text);
+    let is_personal = is_about_the_person || Domain::of(text, &words) == Domain::Life;
+    let concepts: Vec<&Concept> = words.iter().filter_map(|word| word.concept).collect();
+    let is_borne_out = |concept: &Concept| {
+        let others = concepts.iter().filter(|other| other.name != concept.name);
+        others.flat_map(|other| other.subjects().chain(other.near())).any(|it| concept.subjects().any(|own| own == it))
+    };
+    words.retain(|word| word.concept.is_some_and(|concept| !concept.is_ambiguous || is_borne_out(concept)));
+    let subjects = subjects(&words).into_iter().filter(|subject| is_personal || !subject.personal);
+    subjects.take(MAX_TAGS).map(|subject| subject.name.to_owned()).collect()
 }
 
 /// The tags of the memories that a prompt may bear on: its own, then those that its words only suggest,
@@ -80,6 +92,10 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 mod tests {
     use super::*;
 
+    fn tags(text: &str) -> Vec<String> {
+        super::tags(text, false)
+    }
+
     #[test]
     fn both_languages_get_the_same_tags() {
         for (english, chinese, tag) in [
@@ -100,6 +116,15 @@ mod tests {
         assert_eq!(tags("It is all in Go"), ["language"]);
         assert_eq!(tags("we use black"), ["formatting"]);
         assert_eq!(tags("hosting is on render"), ["hosting"]);
+    }
+
+    #[test]
+    fn a_word_in_another_sense_gives_no_tag() {
+        assert_eq!(tags("pipe the log through cat"), ["logging"]);
+        assert!(tags("the filter works for archived rows too").is_empty());
+        assert!(tags("collect them in a map, then resume").is_empty());
+        assert_eq!(tags("draw the map with Leaflet"), ["maps"]);
+        assert_eq!(super::tags("I work for a charity", true), ["employer"]);
     }
 
     #[test]

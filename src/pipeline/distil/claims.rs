@@ -100,7 +100,7 @@ pub fn claim(finding: Finding, turn: &Turn, config: &Config, redactor: &Redactor
         id: Claim::id_of(turn.key, &finding.quote),
         time: turn.time,
         act: finding.act,
-        tags: subject::tags(&text),
+        tags: subject::tags(&text, finding.everywhere),
         text,
         quote,
         kind: finding.kind,

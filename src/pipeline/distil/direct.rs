@@ -41,7 +41,7 @@ pub fn claim(id: Id, text: Redacted, project: Option<Project>) -> Claim {
         kind: judged.kind,
         project: project.clone().filter(|_| !judged.everywhere),
         said_in: project.filter(|_| judged.everywhere),
-        tags: subject::tags(&text),
+        tags: subject::tags(&text, judged.everywhere),
         scores: Scores::FULL,
         confidence: 1.0,
         role: None,

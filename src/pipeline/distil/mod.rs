@@ -23,7 +23,7 @@ use crate::store::{Compared, JUDGED_POSITION, Reader, TurnRow, Writer};
 
 /// Raising it has every user's history judged and reconciled again. A snapshot test fails when the results of the
 /// rules or the weights change, and says to raise it.
-pub const RULES_VERSION: u64 = 2;
+pub const RULES_VERSION: u64 = 3;
 /// Which judge the turns up to the position were judged by.
 const VERSION: &str = "distil_version";
 

@@ -235,7 +235,7 @@ impl<'a> Builder<'a> {
             claim.widen();
         }
         claim.confidence = if note.sure == Some(false) { UNSURE } else { SURE };
-        claim.tags = self.tags(&claim.text, &note.tags);
+        claim.tags = self.tags(&claim, &note.tags);
         Ok(claim)
     }
 
@@ -259,7 +259,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The lexicon's tags come first, since prompts are matched with those.
-    fn tags(&self, text: &str, offered: &[String]) -> Vec<String> {
+    fn tags(&self, claim: &Claim, offered: &[String]) -> Vec<String> {
         let is_word = |tag: &String| {
             (1..=MAX_TAG_BYTES).contains(&tag.len())
                 && tag.chars().all(|it| it.is_alphabetic() || it == '-')
@@ -268,7 +268,8 @@ impl<'a> Builder<'a> {
         let mut offered: Vec<String> = offered.iter().map(|tag| tag.trim().to_lowercase().replace(' ', "-")).collect();
         offered.sort_by_key(|tag| tag != PERSONAL);
         let mut seen = HashSet::new();
-        let all = subject::tags(text).into_iter().chain(offered.into_iter().filter(is_word));
+        let all =
+            subject::tags(&claim.text, claim.project.is_none()).into_iter().chain(offered.into_iter().filter(is_word));
         all.filter(|tag| seen.insert(tag.clone())).take(MAX_TAGS).collect()
     }
 }

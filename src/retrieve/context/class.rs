@@ -1,8 +1,8 @@
 //! Which memories are told without bearing on the prompt.
 
-use super::domain::Domain;
 use crate::base::pattern::Pattern;
 use crate::domain::memory::{Author, Kind, Memory, PERSONAL};
+use crate::language::subject::Domain;
 use crate::language::subject::{self, Cue, Shape, Word};
 use crate::language::text;
 
@@ -46,7 +46,10 @@ impl InjectionClass {
         let says_me = words.iter().any(|word| word.cue() == Some(Cue::Me));
         let is_global = memory.project.is_none();
         let is_sensitive = domain != Domain::Software
-            && (SENSITIVE.iter().any(|tag| memory.has_tag(tag)) || says_me && names_a_relative(words));
+            && (SENSITIVE
+                .iter()
+                .any(|&tag| memory.has_tag(tag) || subject::subjects(words).iter().any(|it| it.name == tag))
+                || says_me && names_a_relative(words));
         let is_personal = memory.has_tag(PERSONAL) || is_sensitive || says_me && domain == Domain::Life;
 
         if is_wish && is_theirs && !is_personal && is_answer_style(&folded, words) {

@@ -7,12 +7,12 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 
 use super::block::{Block, Section};
-use super::domain::Domain;
 use super::{ContextRequest, Rendered, conversation};
 use crate::base::id::Id;
 use crate::domain::memory::digest::Digest;
 use crate::domain::memory::told::{Injected, InjectedSet};
 use crate::domain::work::{Purpose, WorkingCommand};
+use crate::language::subject::Domain;
 use crate::language::text;
 
 /// How many conversations a resumed one hears of.

@@ -5,7 +5,6 @@ mod block;
 mod cache;
 mod class;
 mod conversation;
-mod domain;
 mod handoff;
 mod history;
 mod keys;

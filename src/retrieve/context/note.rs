@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use super::areas;
 use super::class::InjectionClass;
-use super::domain::Domain;
 use super::keys::{self, Keyword};
 use crate::base::id::Id;
 use crate::domain::memory::{Entry, Memory};
 use crate::domain::vector::Vector;
+use crate::language::subject::Domain;
 use crate::language::{subject, text};
 use crate::pipeline::instructions::wording_of;
 

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 
 use super::block::{Block, MAX_NOTE, Section};
 use super::class::InjectionClass;
-use super::domain::Domain;
 use super::handoff::Handoff;
 use super::note::Note;
 use super::{Choice, ContextRequest, Rendered, section_of};
 use crate::config::days;
 use crate::domain::memory::Kind;
 use crate::domain::memory::told::Reason;
+use crate::language::subject::Domain;
 
 /// More notes than any block has room for.
 const MAX_LINES: usize = 100;

@@ -1,10 +1,10 @@
 //! What a prompt is about, and what it asks for by name.
 
 use super::areas;
-use super::domain::Domain;
 use super::keys::{self, Keyword};
 use crate::base::pattern::Pattern;
 use crate::domain::vector::Vector;
+use crate::language::subject::Domain;
 use crate::language::{subject, text};
 
 static TODOS: Pattern = Pattern::new(&[

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::domain::Domain;
 use super::note::Note;
 use super::prompt::Prompt;
 use crate::base::id::Id;
 use crate::config::Retrieval;
 use crate::domain::memory::Kind;
 use crate::domain::memory::told::Relevance;
+use crate::language::subject::Domain;
 
 /// What each thing in common counts for as evidence.
 const WORD: f32 = 0.8;

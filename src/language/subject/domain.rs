@@ -1,7 +1,7 @@
 //! Whether a text is about software or about the user's life. What is said in one rarely bears on the other.
 
+use super::{Word, subjects};
 use crate::base::pattern::Pattern;
-use crate::language::subject::{self, Word};
 use crate::language::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,69 +13,6 @@ pub enum Domain {
     Unclear,
 }
 
-/// Personal subjects that come up in software work too.
-const ALSO_AT_WORK: &[&str] = &[
-    "answer-style",
-    "name",
-    "job",
-    "employer",
-    "experience",
-    "study",
-    "computer",
-    "keyboard-layout",
-    "phone",
-    "home",
-    "place",
-    "age",
-    "money",
-    "body",
-    "sleep",
-];
-
-/// Subjects that are not personal, and that come up outside software as much as in it.
-const EVERYDAY: &[&str] = &[
-    "layout",
-    "tone",
-    "spoken-language",
-    "spelling",
-    "units",
-    "temperature",
-    "currency",
-    "time-zone",
-    "writing",
-    "documents",
-    "citations",
-    "slides",
-    "notes",
-    "meetings",
-    "deadline",
-    "team",
-    "bank",
-    "accounting",
-    "colour",
-    "theme",
-    "font",
-    "email",
-    "chat",
-    "notifications",
-    "payments",
-    "maps",
-    "shop",
-    "security",
-    "licence",
-    "release",
-    "quotes",
-    "machine-learning",
-    "performance",
-    "paths",
-    "region",
-    "charts",
-    "identifiers",
-    "timeout",
-    "naming",
-    "version",
-];
-
 /// Words of the trade that belong to no one subject.
 static TRADE_WORDS: Pattern = Pattern::new(&[
     r"\b(?:function|method|variable|constant|field|column|quer(?:y|ie)|script|code|module|component|server|bug|handler|callback|button|dialog|plugin|feature|footer|sidebar|string|loop|array|tuple|struct|enum|pointer|integer|boolean|iterator|parameter|parser|helper|snippet|algorithm|decorator|constructor|repo|import|closure|promise|coroutine|thread|socket|hotfix)s?\b",
@@ -85,11 +22,11 @@ static TRADE_WORDS: Pattern = Pattern::new(&[
 
 impl Domain {
     pub fn of(text: &str, words: &[Word]) -> Self {
-        let subjects = subject::subjects(words);
-        let software = subjects.iter().any(|it| !it.personal && !EVERYDAY.contains(&it.name))
+        let subjects = subjects(words);
+        let software = subjects.iter().any(|it| !it.personal && !it.everyday)
             || words.iter().any(|word| word.shape.is_code())
             || TRADE_WORDS.is_match(&text::fold(text));
-        let life = subjects.iter().any(|it| it.personal && !ALSO_AT_WORK.contains(&it.name));
+        let life = subjects.iter().any(|it| it.personal && !it.everyday);
         match (software, life) {
             (true, false) => Self::Software,
             (false, true) => Self::Life,
@@ -108,7 +45,7 @@ mod tests {
 
     #[test]
     fn plain_programming_talk_is_software_though_it_names_no_subject() {
-        let domain = |text| Domain::of(text, &subject::words(text));
+        let domain = |text| Domain::of(text, &super::super::words(text));
         for text in ["why does this loop never end?", "it returns undefined", "這個遞迴函式哪裡錯了", "数组越界了"]
         {
             assert_eq!(domain(text), Domain::Software, "{text}");

@@ -111,6 +111,10 @@ pub struct Trouble {
 pub enum Flaw {
     #[error("not a JSON object")]
     NotJson,
+    #[error("a comma stands before a closing bracket, which JSON doesn't allow")]
+    TrailingComma,
+    #[error("a field is missing, or has a value that it can't have")]
+    WrongField,
     #[error("not UTF-8 text")]
     NotUtf8,
     #[error("longer than {} MiB", MAX_RECORD >> 20)]

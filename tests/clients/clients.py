@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,11 @@ class Client:
     sigil: str = "/"
     # Ends whatever it leaves running.
     stop: tuple[str, ...] = field(default=())
+
+    def allowing(self, flag: str) -> "Client":
+        """With a flag that lets it use tools unasked."""
+        *program, last = self.command
+        return replace(self, command=(*program, flag, last))
 
 
 def opencode(name: str) -> Client:

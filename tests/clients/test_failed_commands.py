@@ -1,6 +1,5 @@
 """A command that fails as one did before brings its fix to each real assistant's model. `run` starts this."""
 
-from dataclasses import replace
 from unittest.mock import patch
 
 import clients
@@ -23,8 +22,7 @@ class FailedCommands(Home):
         self.fail_twice(clients.QWEN, "run_shell_command", "command", "--approval-mode=yolo")
 
     def fail_twice(self, client: Client, tool: str, argument: str, permission: str) -> None:
-        *program, last = client.command
-        client = replace(client, command=(*program, permission, last))
+        client = client.allowing(permission)
         self.configure(client)
         self.install(client)
         # Qwen Code can lose the output of a command that ends at once.

@@ -87,6 +87,19 @@ class History(Home):
         terminal.press("Enter")
         self.until_only("7002")
 
+    def test_cline_is_told_again_after_compacting(self) -> None:
+        self.configure(clients.CLINE)
+        self.install(clients.CLINE)
+        self.memtail("remember", "--project", str(self.project()), OLD)
+        terminal = Terminal(self, "cline --act --tui", "Auto-approve")
+        terminal.say(OTHER)
+        terminal.say("Add a logout page.")
+        self.assertEqual(json.dumps(self.model.requests[-1]).count("7001"), 1)
+        terminal.enter("/compact")
+        terminal.until_shown("Context compacted")
+        terminal.say("Add a help page.")
+        self.assertIn("7001", json.dumps(self.model.requests[-1]).split("Add a help page.")[1])
+
     def test_codex_imports_and_reverts(self) -> None:
         self.configure(clients.CLAUDE_CODE, clients.CODEX)
         self.memtail("start")

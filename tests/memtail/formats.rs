@@ -75,6 +75,35 @@ fn a_mark_crlf_blank_lines_and_no_last_line_break_change_nothing() {
 }
 
 #[test]
+fn carriage_returns_alone_change_nothing() {
+    every_fixture_reads_as_expected(|text| text.replace('\n', "\r").into());
+}
+
+#[test]
+fn the_spelling_of_a_role_changes_nothing() {
+    every_fixture_reads_as_expected(|text| {
+        if text.contains("\"manner\"") {
+            return text.into();
+        }
+        let role = r#"("(?:role|type|sender|from|say)": ?")(user|human|assistant|gemini|message|user[._]message|turn.prompt)""#;
+        let shout = |found: &regex::Captures| format!("{} {}.\"", &found[1], found[2].to_uppercase());
+        regex::Regex::new(role).unwrap().replace_all(&text, shout).into_owned().into()
+    });
+}
+
+#[test]
+fn a_role_that_is_unknown_is_reported() {
+    let role = regex::Regex::new(r#"("(?:role|type|sender|from)": ?)"(?:user|human)""#).unwrap();
+    let with_roles = "chatgpt claude-ai claude-code cline codebuddy cursor gemini messages open-webui opencode qwen";
+    for format in with_roles.split(' ') {
+        let sandbox = home_with(format, |text| role.replace_all(&text, "$1\"usr\"").into_owned().into());
+        captured(&sandbox);
+        let troubles = sandbox.status()["sources"]["troubles"].to_string();
+        assert!(troubles.contains("its role is neither"), "{format}: {troubles}");
+    }
+}
+
+#[test]
 fn utf_16_changes_nothing() {
     every_fixture_reads_as_expected(|text| {
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()

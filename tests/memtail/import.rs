@@ -81,6 +81,8 @@ fn a_file_that_is_no_chat_history_gets_its_cause() {
         ("package.json", br#"{"name": "shop"}"#.to_vec(), "no message with a role and content"),
         ("empty.jsonl", Vec::new(), "is empty"),
         ("gbk.jsonl", b"{\"role\":\"user\",\"content\":\"\xc4\xe3\"}\n".to_vec(), "not UTF-8"),
+        ("comma.json", br#"{"messages": [{"role": "user", "content": "hi"},]}"#.to_vec(), "a comma stands before"),
+        ("gbk.md", b"# aider chat started at 2026-03-02 10:00:00\n#### \xc4\xe3\n".to_vec(), "not UTF-8"),
         ("cut.json", br#"[{"role":"user","con"#.to_vec(), "ends in the middle"),
         ("deep.json", [&b"{\"a\":"[..], &[b'['; 100_000], &[b']'; 100_000], b"}"].concat(), "no message"),
         ("photos.zip", zipped(&[("a.png", b"")]), "holds no JSON file"),
@@ -124,6 +126,7 @@ fn an_import_that_yields_nothing_or_only_one_side_fails() {
     for (contents, cause) in [
         (unknown, "no message was found"),
         (named, "none of the assistant's messages could be read"),
+        (json!({"messages": [{"text": "Hello"}, {"role": "bot", "text": "Hi"}]}), "none of the user's messages"),
         (json!([{"role": "user", "content": "<private>Hello</private>"}]), "private, paused"),
     ] {
         sandbox.write("chat.json", contents.to_string());

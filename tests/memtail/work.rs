@@ -248,6 +248,25 @@ fn codex_commands_patches_and_plans_are_recorded() {
 }
 
 #[test]
+fn cursor_gives_its_edits_and_plans_but_no_command_since_it_has_no_results() {
+    let sandbox = Sandbox::new();
+    let shop = sandbox.project("shop");
+    let said = |role: &str, block: Value| format!("{}\n", json!({"role": role, "message": {"content": [block]}}));
+    let call = |name: &str, input: Value| said("assistant", json!({"type": "tool_use", "name": name, "input": input}));
+    let lines = [
+        said("user", json!({"type": "text", "text": "<user_query>Round the tax per invoice</user_query>"})),
+        call("TodoWrite", json!({"todos": [{"id": "1", "content": "Round once", "status": "in_progress"}]})),
+        call("Read", json!({"path": format!("{shop}/cart.go")})),
+        call("StrReplace", json!({"path": format!("{shop}/tax.go"), "old_string": "a", "new_string": "b"})),
+        call("Shell", json!({"command": "go test ./..."})),
+    ];
+    sandbox.write(".cursor/projects/shop/.workspace-trusted", json!({"workspacePath": shop}).to_string());
+    sandbox.write(".cursor/projects/shop/agent-transcripts/c1/c1.jsonl", lines.concat());
+    sandbox.catch_up();
+    assert_holds(&prompt(&sandbox, "new", "continue"), &["[>] Round once", "tax.go"], &["cart.go", "go test"]);
+}
+
+#[test]
 fn continuing_takes_up_the_work_of_this_branch_or_worktree() {
     let sandbox = Sandbox::new();
     refund_work(&sandbox);

@@ -296,7 +296,7 @@ impl FileReader {
         if let Layout::Text(name) = text.layout
             && let Some(format) = Format::named(name)
         {
-            self.transcript.read_text(format, text)?;
+            whole.trouble.note(0, self.transcript.read_text(format, text)?);
         }
         let mut budget = Budget::until(text.offset + self.portion_bytes);
         while matches!(text.layout, Layout::Text(_)) || !budget.is_spent(text.offset, &self.transcript) {

@@ -54,11 +54,11 @@ fn shown(markup: &Captures) -> String {
 }
 
 fn read_message(id: &str, message: &Json, transcript: &mut Transcript) {
-    let Ok(speaker) = message["author"]["role"].word().parse::<Speaker>() else { return };
+    let Some(speaker) = message.exists().then(|| transcript.speaker(&message["author"]["role"])).flatten() else { return };
     let (content, metadata) = (&message["content"], &message["metadata"]);
     let is_shown = matches!(message["recipient"].word(), "" | "all")
         && !metadata["is_visually_hidden_from_conversation"].is_true();
-    match content["content_type"].word() {
+    match &*content["content_type"].keyword() {
         "text" | "multimodal_text" if is_shown => {
             let text = words::join(content["parts"].items().iter().map(words::block_text));
             transcript.date(&message["create_time"]);

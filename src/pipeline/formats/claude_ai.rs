@@ -3,8 +3,6 @@
 use super::transcript::Identity;
 use super::tree::{self, Node};
 use super::{Format, Json, Transcript, time, words};
-use crate::domain::cursor::Flaw;
-use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
     name: "claude-ai",
@@ -25,14 +23,7 @@ fn read(conversation: &Json, transcript: &mut Transcript) {
         Node { id, parent, time: time::parse(message["created_at"].word()), message }
     });
     for message in tree::shown_branch(nodes.collect(), conversation["current_leaf_message_uuid"].word()) {
-        let speaker = match message["sender"].word() {
-            "human" => Speaker::User,
-            "assistant" => Speaker::Assistant,
-            _ => {
-                transcript.flaw = Some(Flaw::UnknownRole);
-                continue;
-            }
-        };
+        let Some(speaker) = transcript.speaker(&message["sender"]) else { continue };
         // Where there are blocks, `text` repeats them with the model's thoughts mixed in.
         let content = if message["content"].items().is_empty() { &message["text"] } else { &message["content"] };
         transcript.date(&message["created_at"]);

@@ -3,7 +3,7 @@
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
 use crate::config::clients;
-use crate::domain::cursor::Interface;
+use crate::domain::cursor::{Flaw, Interface};
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -57,13 +57,14 @@ fn read(record: &Json, transcript: &mut Transcript) {
         let version = record["version"].word().split('.').map(|number| number.parse().unwrap_or(u32::MAX));
         transcript.thread.legacy = version.lt(FIRST_TO_ATTACH_PROMPTS);
     }
-    match record["type"].word() {
+    match &*record["type"].keyword() {
         "user" => read_user(record, transcript),
         "assistant" => read_assistant(record, transcript),
         "attachment" => read_attachment(record, transcript),
         "pr-link" => transcript.note_pull_request(&record["prUrl"].text(), &record["timestamp"]),
         "queue-operation" if transcript.thread.legacy => read_queue(record, transcript),
         "custom-title" | "ai-title" => transcript.title(record.any(&["customTitle", "aiTitle"])),
+        kind if kind != "system" && record["message"]["content"].exists() => transcript.flaw = Some(Flaw::UnknownRole),
         _ => (),
     }
 }

@@ -55,15 +55,19 @@ fn read_session(session: &Json, transcript: &mut Transcript) {
     let mut last_inherited = 0;
     for message in session["messages"].items() {
         let text = words::spoken(&message["content"]);
-        let speaker = match message["role"].word() {
+        let speaker = match transcript.speaker(&message["role"]) {
             _ if message["metadata"]["displayRole"].word() == "system" => continue,
             // Tool results, reminders and summaries have the user's role too, but not this tag.
-            "user" if text.contains("<user_") => Speaker::User,
-            "assistant" => Speaker::Assistant,
-            _ => continue,
+            Some(Speaker::User) if !text.contains("<user_") => {
+                read_tools(&message, transcript);
+                continue;
+            }
+            Some(speaker) => speaker,
+            None => continue,
         };
         transcript.date(&message["ts"]);
         transcript.say(speaker, &text, Identity::Own(message["id"].word()));
+        read_tools(&message, transcript);
         last_inherited = transcript.thread.given.filter(|&time| time < started).unwrap_or(last_inherited);
     }
     // Undoing starts a new session, with a copy of the messages that are kept.
@@ -71,6 +75,29 @@ fn read_session(session: &Json, transcript: &mut Transcript) {
     if undone.exists() {
         let session = undone.word().to_owned();
         transcript.withdrawals.push(Withdrawal::Period { session, period: last_inherited + 1..=started });
+    }
+}
+
+fn read_tools(message: &Json, transcript: &mut Transcript) {
+    let time = &message["ts"];
+    for block in message["content"].items() {
+        let (answered, content) = (block["tool_use_id"].word(), &block["content"]);
+        match (block["type"].word(), block["name"].word()) {
+            ("tool_use", name) => transcript.call_tool(block["id"].word(), name, &block["input"]),
+            // One call runs several commands, and its result names each again.
+            ("tool_result", "run_commands") => {
+                for (number, ran) in content.items().iter().enumerate() {
+                    let id = format!("{answered}-{number}");
+                    transcript.call_shell(&id, &ran["query"].text());
+                    transcript.tool_result(&id, !ran["success"].is_true(), time, || ran["result"].text().into_owned());
+                }
+            }
+            ("tool_result", _) if transcript.awaits_result_in(&block) => {
+                let has_worked = Json::parse(&content.text()).is_some_and(|outcome| outcome["success"].is_true());
+                transcript.tool_result(answered, !has_worked, time, String::new);
+            }
+            _ => (),
+        }
     }
 }
 
@@ -82,7 +109,7 @@ fn read_task(shown: &Json, transcript: &mut Transcript) {
         transcript.expect_whole();
     }
     transcript.date(&shown["ts"]);
-    let speaker = match shown["say"].word() {
+    let speaker = match &*shown["say"].keyword() {
         _ if shown["partial"].is_true() => return,
         "task" | "user_feedback" => Speaker::User,
         "text" if is_first => Speaker::User,

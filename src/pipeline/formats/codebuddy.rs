@@ -8,7 +8,7 @@ use crate::domain::turn::Speaker;
 pub static FORMAT: Format = Format {
     name: "codebuddy",
     folders: |home| vec![clients::codebuddy(home).join("projects")],
-    recognises: |record| record["type"].word() == "message" && record["providerData"].exists() && record["id"].exists(),
+    recognises: |record| record["type"].keyword() == "message" && record["providerData"].exists() && record["id"].exists(),
     read,
     typed: |prompt| if prompt.starts_with('!') { String::new() } else { (super::claude_code::FORMAT.typed)(prompt) },
     ..Format::DEFAULT
@@ -17,8 +17,8 @@ pub static FORMAT: Format = Format {
 fn read(record: &Json, transcript: &mut Transcript) {
     let (time, call) = (&record["timestamp"], record["callId"].word());
     transcript.locate(&record["sessionId"], &record["cwd"]);
-    match record["type"].word() {
-        "message" => read_message(record, transcript),
+    match &*record["type"].keyword() {
+        _ if record["role"].exists() && record["content"].exists() => read_message(record, transcript),
         "resend-fork-notice" => transcript.rewind_to(record["parentId"].word()),
         "custom-title" | "ai-title" => transcript.title(record.any(&["customTitle", "aiTitle"])),
         "function_call" => {
@@ -34,11 +34,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
 }
 
 fn read_message(record: &Json, transcript: &mut Transcript) {
-    let speaker = match record["role"].word() {
-        "user" => Speaker::User,
-        "assistant" => Speaker::Assistant,
-        _ => return,
-    };
+    let Some(speaker) = transcript.speaker(&record["role"]) else { return };
     let is = |flag: &str| record["providerData"][flag].is_true();
     transcript.date(&record["timestamp"]);
     if speaker == Speaker::User && !is("isCompactInternal") {

@@ -23,7 +23,7 @@ pub static FORMAT: Format = Format {
     },
     is_transcript: |path| [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending)),
     recognises: |record| {
-        record["payload"].exists() && matches!(record["type"].word(), "session_meta" | "turn_context" | "event_msg")
+        record["payload"].exists() && matches!(&*record["type"].keyword(), "session_meta" | "turn_context" | "event_msg")
     },
     read,
     typed,
@@ -65,7 +65,7 @@ const MACHINE_OPENINGS: &[&str] = &[
 
 fn read(record: &Json, transcript: &mut Transcript) {
     let payload = &record["payload"];
-    match record["type"].word() {
+    match &*record["type"].keyword() {
         // A fork repeats its parent's header after its own.
         "session_meta" if transcript.thread.session.is_empty() => read_header(record, transcript),
         "turn_context" => {
@@ -143,7 +143,7 @@ fn enter_turn(record: &Json, transcript: &mut Transcript) {
 
 fn read_event(record: &Json, transcript: &mut Transcript) {
     let (event, item) = (&record["payload"], &record["payload"]["item"]);
-    let (speaker, content) = match (event["type"].word(), item["type"].word()) {
+    let (speaker, content) = match (&*event["type"].keyword(), item["type"].word()) {
         ("item_completed", "CommandExecution" | "FileChange") => return read_finished_tool(record, transcript),
         ("task_started", _) => {
             transcript.held.clear();

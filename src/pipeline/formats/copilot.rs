@@ -12,7 +12,7 @@ pub static FORMAT: Format = Format {
         let is_older = path.parent().is_some_and(|folder| folder.ends_with("session-state"));
         path.ends_with("events.jsonl") || (is_older && (Format::DEFAULT.is_transcript)(path))
     },
-    recognises: |record| record["data"].exists() && matches!(record["type"].word(), "session.start" | "user.message"),
+    recognises: |record| record["data"].exists() && matches!(&*record["type"].keyword(), "session.start" | "user.message"),
     read,
     typed,
     ..Format::DEFAULT
@@ -20,7 +20,7 @@ pub static FORMAT: Format = Format {
 
 fn read(record: &Json, transcript: &mut Transcript) {
     let (data, time) = (&record["data"], &record["timestamp"]);
-    let speaker = match record["type"].word() {
+    let speaker = match &*record["type"].keyword() {
         "session.start" | "session.resume" | "session.context_changed" => {
             let context = if data["context"].exists() { &data["context"] } else { data };
             transcript.locate(&data["sessionId"], &context["cwd"]);

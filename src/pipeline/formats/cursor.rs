@@ -107,8 +107,8 @@ fn read(record: &Json, transcript: &mut Transcript) {
     transcript.seed(&session);
     transcript.thread.session = session;
     let text = words::spoken(&record["message"]["content"]);
-    match record["role"].word() {
-        "user" => {
+    match record["role"].exists().then(|| transcript.speaker(&record["role"])).flatten() {
+        Some(Speaker::User) => {
             let minute = words::inside(&text, "timestamp").and_then(stamped);
             if let Some(time) = minute {
                 transcript.date_at(time);
@@ -122,11 +122,11 @@ fn read(record: &Json, transcript: &mut Transcript) {
             }
         }
         // Cursor writes this in place of the model's reasoning.
-        "assistant" => {
+        Some(_) => {
             transcript.say(Speaker::Assistant, &text.replace("[REDACTED]", ""), Identity::NEXT);
             read_calls(record, transcript);
         }
-        _ => (),
+        None => (),
     }
 }
 

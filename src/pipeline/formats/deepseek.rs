@@ -26,8 +26,8 @@ fn read(conversation: &Json, transcript: &mut Transcript) {
     for (id, message) in tree::shown_branch(nodes.collect(), "") {
         let fragments = message["fragments"].items();
         // A reply can be stamped a moment before its prompt, so only prompts set the time.
-        for (kind, speaker) in [("REQUEST", Speaker::User), ("RESPONSE", Speaker::Assistant)] {
-            let own = fragments.iter().filter(|fragment| fragment["type"].word() == kind);
+        for (kind, speaker) in [("request", Speaker::User), ("response", Speaker::Assistant)] {
+            let own = fragments.iter().filter(|fragment| fragment["type"].keyword() == kind);
             let text = words::join(own.map(|fragment| fragment["content"].text().into_owned()));
             if speaker == Speaker::User && !text.is_empty() {
                 transcript.date(&message["inserted_at"]);

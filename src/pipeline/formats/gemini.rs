@@ -77,11 +77,11 @@ fn read(record: &Json, transcript: &mut Transcript) {
 fn read_message(message: &Json, transcript: &mut Transcript) {
     // Gemini records old turns again under new ids. So a reply is known by its words, and a prompt by
     // its words and the reply before it.
-    let (speaker, text, after) = match message["type"].word() {
-        "user" => (Speaker::User, typed(message), transcript.thread.chain),
-        "gemini" if message["content"].mentions(AFTER_COMPRESSION) => return after_summary(message, transcript),
-        "gemini" => (Speaker::Assistant, words::spoken(&message["content"]), 0),
-        _ => return,
+    let (speaker, text, after) = match transcript.speaker(&message["type"]) {
+        Some(Speaker::User) => (Speaker::User, typed(message), transcript.thread.chain),
+        Some(_) if message["content"].mentions(AFTER_COMPRESSION) => return after_summary(message, transcript),
+        Some(_) => (Speaker::Assistant, words::spoken(&message["content"]), 0),
+        None => return,
     };
     let key = Id::of([FORMAT.name, &transcript.thread.session, speaker.name(), text.trim(), &after.to_string()]);
     transcript.date(&message["timestamp"]);

@@ -12,6 +12,8 @@ use std::{fmt, fs};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::language::text;
+
 #[derive(Default)]
 pub struct Json<'a> {
     /// Empty for a missing value.
@@ -75,6 +77,15 @@ impl<'a> Json<'a> {
             Some(b'-' | b'0'..=b'9') => self.raw,
             _ => "",
         }
+    }
+
+    /// A role or a record's type, in lower case and without what may stand around it, as in `"User:"`.
+    pub fn keyword(&self) -> Cow<'a, str> {
+        let is_plain = |byte: u8| byte.is_ascii_lowercase() || b"_-".contains(&byte);
+        if self.word().bytes().all(is_plain) {
+            return self.word().into();
+        }
+        text::fold(&self.text()).trim_matches(|character: char| !character.is_alphanumeric()).to_owned().into()
     }
 
     /// A string or a number.

@@ -9,7 +9,7 @@ pub static FORMAT: Format = Format {
     name: "kimi",
     folders: |home| vec![clients::kimi(home).join("sessions")],
     is_transcript: |path| path.ends_with("main/wire.jsonl"),
-    recognises: |record| record["type"].word() == "turn.prompt" && record["input"].is_list(),
+    recognises: |record| record["type"].keyword() == "turn.prompt" && record["input"].is_list(),
     read,
     typed,
     ..Format::DEFAULT
@@ -20,7 +20,7 @@ const SKILL_END: &str = "</skill-loaded>";
 
 fn read(record: &Json, transcript: &mut Transcript) {
     let (event, time) = (&record["event"], &record["time"]);
-    match (record["type"].word(), event["type"].word()) {
+    match (&*record["type"].keyword(), &*event["type"].keyword()) {
         _ if !matches!(record["agentId"].word(), "" | "main") => (),
         ("turn.prompt" | "turn.steer", _) => read_prompt(record, transcript),
         ("context.undo", _) => transcript.rewind_by(record["count"].word().parse().unwrap_or(0)),
@@ -39,7 +39,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
 
 fn read_prompt(record: &Json, transcript: &mut Transcript) {
     let origin = &record["origin"];
-    let text = match origin["kind"].word() {
+    let text = match &*origin["kind"].keyword() {
         _ if record["trigger"].word() == "continue" => return,
         "" | "user" => words::spoken(&record["input"]),
         "skill_activation" | "plugin_command" if origin["trigger"].word() == "user-slash" => {
@@ -53,7 +53,7 @@ fn read_prompt(record: &Json, transcript: &mut Transcript) {
     transcript.date(&record["time"]);
     transcript.seed_with_time();
     // An undo counts prompts, but not what was typed during a turn.
-    if record["type"].word() == "turn.prompt" {
+    if record["type"].keyword() == "turn.prompt" {
         transcript.checkpoint("");
     }
     transcript.say(Speaker::User, &text, Identity::Own(record["promptId"].word()));

@@ -30,6 +30,6 @@ fn read(record: &Json, transcript: &mut Transcript) {
                 text,
             });
         }
-        Err(_) => transcript.flaw = Some(Flaw::NotJson),
+        Err(_) => transcript.flaw = Some(Flaw::WrongField),
     }
 }

@@ -1,11 +1,10 @@
 //! Plain messages in the shapes of OpenAI, Anthropic and ShareGPT: one to a record, or a conversation to a record.
 
-use super::transcript::{Identity, MIN_UNIQUE_ID};
+use super::transcript::{Identity, MIN_UNIQUE_ID, roles};
 use super::{Format, Json, Transcript, words};
 use crate::base::id::Id;
 use crate::domain::cursor::Flaw;
 use crate::domain::turn::Speaker;
-use crate::language::text;
 
 pub static FORMAT: Format = Format {
     name: "messages",
@@ -25,11 +24,6 @@ const TIME: &[&str] =
 const SESSION: &[&str] =
     &["session_id", "sessionId", "session", "conversation_id", "conversationId", "chat_id", "thread_id"];
 const PLACE: &[&str] = &["cwd", "project"];
-
-const USER: &[&str] = &["user", "human", "me", "用户", "我"];
-const ASSISTANT: &[&str] = &["assistant", "gpt", "ai", "bot", "model", "agent", "chatgpt", "claude", "gemini", "助手"];
-const MACHINE: &[&str] =
-    &["system", "developer", "tool", "function", "function_call", "tool_call", "observation", "系统"];
 
 /// Enough of a conversation's opening to tell it from others that start with a greeting.
 const TELLING_BYTES: usize = 24;
@@ -79,7 +73,7 @@ fn read_conversation(record: &Json, transcript: &mut Transcript) {
 /// A conversation's first words, which stay the same as it grows.
 fn opening(conversation: &Json) -> String {
     let mut text = String::new();
-    for message in conversation.any(LIST).items().into_iter().filter(|message| !has_role(message, MACHINE)) {
+    for message in conversation.any(LIST).items().into_iter().filter(|message| !roles::is_machine(message.any(ROLE))) {
         text += &words::spoken(message.any(CONTENT));
         if text.len() >= TELLING_BYTES {
             break;
@@ -90,14 +84,14 @@ fn opening(conversation: &Json) -> String {
 
 fn read_message(record: &Json, conversation: &str, transcript: &mut Transcript) {
     let message = if is_message(&record["message"]) { &record["message"] } else { record };
-    let said = if has_role(message, USER) {
-        vec![(Speaker::User, message.any(CONTENT))]
-    } else if has_role(message, ASSISTANT) {
-        vec![(Speaker::Assistant, message.any(CONTENT))]
-    } else if is_exchange(message) {
+    let said = if is_exchange(message) && !is_message(message) {
         vec![(Speaker::User, message.any(PROMPT)), (Speaker::Assistant, message.any(REPLY))]
+    } else if message.any(ROLE).is_string() {
+        let Some(speaker) = transcript.speaker(message.any(ROLE)) else { return };
+        vec![(speaker, message.any(CONTENT))]
     } else {
-        if is_message(message) && !has_role(message, MACHINE) {
+        // An item with a type is a tool call or the like.
+        if message.any(CONTENT).exists() && !message["type"].exists() {
             transcript.flaw = Some(Flaw::UnknownRole);
         }
         return;
@@ -119,9 +113,4 @@ fn read_message(record: &Json, conversation: &str, transcript: &mut Transcript) 
         // Some logs give a prompt and its reply the id of their request, so no id alone makes a key.
         transcript.say(speaker, &words::spoken(content), Identity::Next { name, within });
     }
-}
-
-fn has_role(message: &Json, names: &[&str]) -> bool {
-    let role = text::fold(&message.any(ROLE).text());
-    names.contains(&role.trim_matches(|character: char| !character.is_alphanumeric()))
 }

@@ -4,7 +4,6 @@ use super::transcript::Identity;
 use super::tree::{self, Node};
 use super::{Format, Json, Transcript, time, words};
 use crate::base::id::Id;
-use crate::domain::cursor::Flaw;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -29,17 +28,10 @@ fn read(record: &Json, transcript: &mut Transcript) {
     });
     let (branch, listed) = (tree::shown_branch(nodes.collect(), history["currentId"].word()), chat["messages"].items());
     for message in if branch.is_empty() { listed.iter().collect() } else { branch } {
+        let Some(speaker) = transcript.speaker(&message["role"]) else { continue };
         let text = words::spoken(&message["content"]);
-        let (speaker, text) = match message["role"].word() {
-            "user" => (Speaker::User, text),
-            // Reasoning, tool calls and code that was run are folded into these.
-            "assistant" => (Speaker::Assistant, words::without_elements(text, &["details"])),
-            "system" | "tool" => continue,
-            _ => {
-                transcript.flaw = Some(Flaw::UnknownRole);
-                continue;
-            }
-        };
+        // Reasoning, tool calls and code that was run are folded into these.
+        let text = if speaker == Speaker::Assistant { words::without_elements(text, &["details"]) } else { text };
         transcript.date(&message["timestamp"]);
         // A message that is corrected in place keeps its id, so its words count too.
         let name = message["id"].word();

@@ -106,10 +106,10 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     let (info, parts) = (&message["info"], message["parts"].items());
     let spoken = parts.iter().filter(|part| !part["synthetic"].is_true() && !part["ignored"].is_true());
     let is_run = transcript.thread.interface == Interface::Command;
-    let (speaker, text) = match info["role"].word() {
-        "user" => (Speaker::User, words::join(spoken.map(|part| typed_part(part, is_run)))),
+    let (speaker, text) = match transcript.speaker(&info["role"]) {
+        Some(Speaker::User) => (Speaker::User, words::join(spoken.map(|part| typed_part(part, is_run)))),
         // A summary is a compaction, and a reply that isn't complete is still being written.
-        "assistant" if info["time"]["completed"].exists() && !matches!(info["summary"].raw(), "true" | "\"true\"") => {
+        Some(_) if info["time"]["completed"].exists() && !matches!(info["summary"].raw(), "true" | "\"true\"") => {
             (Speaker::Assistant, words::join(spoken.map(words::block_text)))
         }
         _ => return,

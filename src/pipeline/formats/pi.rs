@@ -10,7 +10,7 @@ use crate::domain::turn::Speaker;
 pub static FORMAT: Format = Format {
     name: "pi",
     folders,
-    recognises: |record| record["type"].word() == "session" && record["id"].exists() && record["cwd"].exists(),
+    recognises: |record| record["type"].keyword() == "session" && record["id"].exists() && record["cwd"].exists(),
     read,
     typed: |prompt| words::unwrapped(&words::without_elements(prompt.to_owned(), &["skill", "file"])),
     templates: |home, place| vec![clients::pi(home).join("prompts"), place.join(".pi/prompts")],
@@ -28,18 +28,19 @@ fn folders(home: &Path) -> Vec<PathBuf> {
 
 fn read(record: &Json, transcript: &mut Transcript) {
     let (message, time) = (&record["message"], &record["timestamp"]);
+    let role = message["role"].keyword();
     if record["parentId"].exists() || record["parentId"].is_null() {
         transcript.date(time);
-        match message["role"].word() {
+        match &*role {
             "user" => transcript.branch_from(record["parentId"].word()),
             _ => transcript.leave_branch(record["parentId"].word()),
         }
     }
-    let speaker = match (record["type"].word(), message["role"].word()) {
+    let speaker = match (&*record["type"].keyword(), &*role) {
         ("session", _) => return transcript.locate(&record["id"], &record["cwd"]),
         ("session_info", _) => return transcript.title(&record["name"]),
         ("compaction", _) => return transcript.note_compaction(record["id"].word(), &record["summary"].text(), time),
-        ("message", "toolResult") => {
+        ("message", "toolresult") => {
             let (id, is_error) = (message["toolCallId"].word(), message["isError"].is_true());
             return transcript.tool_result(id, is_error, time, || words::spoken(&message["content"]));
         }

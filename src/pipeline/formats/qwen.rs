@@ -1,5 +1,6 @@
 //! Qwen Code: Claude Code's envelope around Gemini's parts.
 
+use crate::domain::cursor::Flaw;
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
 use crate::config::{clients, variable};
@@ -28,8 +29,9 @@ fn read(record: &Json, transcript: &mut Transcript) {
         return;
     }
     transcript.locate(&record["sessionId"], &record["cwd"]);
+    let (kind, subtype) = (record["type"].keyword(), record["subtype"].keyword());
     let (payload, parent) = (&record["systemPayload"], &record["parentUuid"]);
-    match (record["type"].word(), record["subtype"].word()) {
+    match (&*kind, &*subtype) {
         ("system", "rewind") => transcript.rewind_to(parent.word()),
         ("user", "") | ("system", "slash_command") => {
             transcript.date(&record["timestamp"]);
@@ -38,7 +40,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         _ => (),
     }
     let is_from_a_person = matches!(record["provenance"].word(), "" | "real_user");
-    let (speaker, text) = match (record["type"].word(), record["subtype"].word()) {
+    let (speaker, text) = match (&*kind, &*subtype) {
         ("user", "" | "mid_turn_user_message") if is_from_a_person => {
             (Speaker::User, transcript.held.pop().map_or_else(|| typed(record), |command| command.text))
         }
@@ -52,6 +54,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         ("assistant", _) => (Speaker::Assistant, words::spoken(&record["message"]["parts"])),
         ("tool_result", _) => return read_results(record, transcript),
         ("system", "custom_title") => return transcript.title(&payload["customTitle"]),
+        (kind, _) if !matches!(kind, "user" | "system") && record["message"].exists() => return transcript.flaw = Some(Flaw::UnknownRole),
         _ => return,
     };
     transcript.date(&record["timestamp"]);

@@ -216,7 +216,11 @@ pub(super) fn each_object(line: &[u8], mut read: impl FnMut(&Json)) -> Option<Fl
     if let Some((object, _)) = last_object(unread).and_then(|last| Json::object(str::from_utf8(last).ok()?)) {
         read(&object);
     }
-    Some(if text.len() == line.len() { Flaw::NotJson } else { Flaw::NotUtf8 })
+    Some(match serde_json::from_str::<serde_json::Value>(rest) {
+        _ if text.len() < line.len() => Flaw::NotUtf8,
+        Err(error) if error.to_string().starts_with("trailing comma") => Flaw::TrailingComma,
+        _ => Flaw::NotJson,
+    })
 }
 
 /// The object that a line ends in, found by matching brackets backwards, unless it is a field of another.

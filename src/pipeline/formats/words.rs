@@ -14,7 +14,7 @@ pub fn block_text(block: &Json) -> String {
     if !block.word().is_empty() {
         return block.text().into_owned();
     }
-    let is_text = matches!(block["type"].word(), "" | "text" | "Text" | "input_text" | "output_text");
+    let is_text = matches!(&*block["type"].keyword(), "" | "text" | "input_text" | "output_text");
     if is_text && !block["thought"].is_true() { block["text"].text().into_owned() } else { String::new() }
 }
 

@@ -7,6 +7,7 @@ mod message;
 mod openings;
 mod prompts;
 mod rewinds;
+pub mod roles;
 mod templates;
 mod tools;
 mod turns;

@@ -25,8 +25,8 @@ const MAX_SUMMARY: usize = 12_000;
 const SHELLS: &[&str] =
     &["bash", "shell", "powershell", "exec_command", "shell_command", "run_shell_command", "run_terminal_cmd"];
 const EDITORS: &[&str] =
-    &["edit", "multiedit", "write", "notebookedit", "create", "write_file", "replace", "strreplace", "edit_file"];
-const TODO_LISTS: &[&str] = &["todowrite", "todo_write", "write_todos", "update_plan"];
+    &["edit", "editor", "multiedit", "write", "notebookedit", "create", "write_file", "replace", "strreplace", "edit_file"];
+const TODO_LISTS: &[&str] = &["todowrite", "todo_write", "todolist", "write_todos", "update_plan"];
 
 /// A call that waits for its result.
 #[derive(Debug)]
@@ -56,7 +56,8 @@ impl Transcript {
             _ if is_one_of(EDITORS) => {
                 Some(self.edits([&*input.any(&["file_path", "path", "notebook_path", "filePath"]).text()]))
             }
-            _ if is_one_of(TODO_LISTS) => {
+            // Without a list, it only reads the one that there is.
+            _ if is_one_of(TODO_LISTS) && input.any(&["todos", "plan"]).exists() => {
                 let items = input.any(&["todos", "plan"]).items();
                 Some(Effect::Steps(vec![Step::Checklist(items.iter().filter_map(plan_item).collect())]))
             }
@@ -79,6 +80,10 @@ impl Transcript {
             _ => None,
         };
         self.open(id, effect);
+    }
+
+    pub(crate) fn call_shell(&mut self, id: &str, line: &str) {
+        self.open(id, self.running(line));
     }
 
     /// Notes a call that changes these files.
@@ -179,7 +184,11 @@ impl Transcript {
         if !folder.is_empty() && folder != "." {
             line = format!("cd '{}' && {line}", folder.trim_start_matches("file://"));
         }
-        Some(Effect::Command(CommandLine::parse(&line, &self.thread.place)?, commit_subject(&line)))
+        self.running(&line)
+    }
+
+    fn running(&self, line: &str) -> Option<Effect> {
+        Some(Effect::Command(CommandLine::parse(line, &self.thread.place)?, commit_subject(line)))
     }
 
     fn edits<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Effect {
@@ -244,9 +253,10 @@ impl Transcript {
 fn plan_item(item: &Json) -> Option<PlanItem> {
     let status = match item["status"].word() {
         "deleted" => ItemStatus::Cancelled,
+        "done" => ItemStatus::Completed,
         status => status.parse().ok()?,
     };
-    let words = if item["taskId"].exists() { &item["subject"] } else { item.any(&["content", "step", "description"]) };
+    let words = if item["taskId"].exists() { &item["subject"] } else { item.any(&["content", "step", "description", "title"]) };
     Some(PlanItem { number: String::new(), status, text: text::whole_words(&words.text(), MAX_LINE) })
 }
 

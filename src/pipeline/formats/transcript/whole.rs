@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::Transcript;
 use crate::base::id::IdMap;
+use crate::domain::cursor::Flaw;
 use crate::domain::turn::{InputMode, Withdrawal};
 use crate::pipeline::formats::{Format, Piece, Splitter};
 
@@ -47,21 +48,27 @@ impl Transcript {
         true
     }
 
-    /// Reads all of a file whose layout is [`Layout::Text`](crate::pipeline::formats::Layout::Text).
-    pub fn read_text(&mut self, format: &'static Format, input: &mut Splitter<impl BufRead>) -> io::Result<()> {
-        let mut outcome = Ok(());
-        let mut lines = std::iter::from_fn(|| match input.next_piece() {
-            Ok(Some(Piece::Record(line))) => Some(
-                String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned(),
-            ),
-            Ok(other) => other.map(|_| String::new()),
-            Err(error) => {
-                outcome = Err(error);
-                None
-            }
+    /// Reads all of a file whose layout is [`Layout::Text`](crate::pipeline::formats::Layout::Text), and says what
+    /// was wrong with it.
+    pub fn read_text(&mut self, format: &'static Format, input: &mut Splitter<impl BufRead>) -> io::Result<Option<Flaw>> {
+        let (mut outcome, mut flaw) = (Ok(()), None);
+        let pieces = std::iter::from_fn(|| {
+            let read = match input.next_piece().transpose()? {
+                Ok(Piece::Record(line)) => str::from_utf8(line).map_err(|_| Flaw::NotUtf8),
+                Ok(Piece::Flawed(flaw)) => Err(flaw),
+                Ok(_) => Ok(""),
+                Err(error) => {
+                    outcome = Err(error);
+                    return None;
+                }
+            };
+            flaw = flaw.or(read.err());
+            let line = read.unwrap_or_default().trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+            Some(line.split('\r').map(str::to_owned).collect::<Vec<_>>())
         });
         self.adopt(format);
+        let mut lines = pieces.flatten();
         format.text.into_iter().for_each(|text| (text.read)(&mut lines, self));
-        outcome
+        outcome.map(|()| flaw.or(self.flaw.take()))
     }
 }

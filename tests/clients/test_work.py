@@ -33,7 +33,7 @@ class Work(Home):
 
     def test_codebuddy(self) -> None:
         write = ToolCall("Write", {"file_path": self.file(), "content": "package tax"})
-        self.assert_recorded(clients.CODEBUDDY.allowing("--allowedTools=Bash,Write"), [*shell("Bash"), write])
+        self.assert_recorded(clients.CODEBUDDY.allowing("--permission-mode=bypassPermissions"), [*shell("Bash"), write])
 
     def test_cline(self) -> None:
         write = ToolCall("editor", {"path": self.file(), "new_text": "package tax"})

@@ -93,13 +93,26 @@ fn the_spelling_of_a_role_changes_nothing() {
 
 #[test]
 fn a_role_that_is_unknown_is_reported() {
-    let role = regex::Regex::new(r#"("(?:role|type|sender|from)": ?)"(?:user|human)""#).unwrap();
-    let with_roles = "chatgpt claude-ai claude-code cline codebuddy cursor gemini messages open-webui opencode qwen";
-    for format in with_roles.split(' ') {
+    let by_role =
+        ["chatgpt", "cline", "codebuddy", "cursor", "messages", "open-webui", "opencode"].map(|it| (it, "role"));
+    let by_type = ["claude-code", "gemini", "qwen"].map(|it| (it, "type"));
+    for (format, field) in by_role.into_iter().chain(by_type).chain([("claude-ai", "sender")]) {
+        let role = regex::Regex::new(&format!(r#"("{field}": ?)"(?:user|human)""#)).unwrap();
         let sandbox = home_with(format, |text| role.replace_all(&text, "$1\"usr\"").into_owned().into());
         captured(&sandbox);
         let troubles = sandbox.status()["sources"]["troubles"].to_string();
         assert!(troubles.contains("its role is neither"), "{format}: {troubles}");
+    }
+}
+
+#[test]
+fn a_broken_line_in_a_log_of_changes_is_reported_unless_it_is_still_being_written() {
+    for (ending, troubles) in [("\n{\"kind\":2,", 0), ("\n{\"kind\":2,\n{}\n", 1)] {
+        let sandbox = home_with("vscode", String::into_bytes);
+        let log = ".config/Code/User/workspaceStorage/ab12/chatSessions/1.jsonl";
+        sandbox.write(log, fs::read_to_string(sandbox.home.join(log)).unwrap() + ending);
+        assert_eq!(captured(&sandbox), fs::read_to_string(sandbox.home.join("expected.txt")).unwrap());
+        assert_eq!(sandbox.status()["sources"]["troubled_files"], troubles);
     }
 }
 

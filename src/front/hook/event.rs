@@ -1,7 +1,7 @@
 //! A client's event: what it asks for, and the form in which that client takes the answer.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -122,6 +122,12 @@ impl<'a> HookEvent<'a> {
                 let folders = clients::kimi(home).join("sessions").read_dir().into_iter().flatten().flatten();
                 let files = folders.map(|folder| folder.path().join(format!("{session}/agents/main/wire.jsonl")));
                 files.map(|file| count_lines(&file, r#""type":"full_compaction.complete""#)).sum()
+            }
+            // It keeps only the last compaction, with the number of messages that it stands for.
+            "cline" => {
+                let file = clients::cline_data(home).join(format!("sessions/{session}/{session}.compaction.json"));
+                let saved = fs::read_to_string(file).unwrap_or_default();
+                Json::parse(&saved).and_then(|it| it["source_message_count"].word().parse().ok()).unwrap_or(0)
             }
             _ => 0,
         };

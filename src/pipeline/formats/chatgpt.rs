@@ -54,7 +54,9 @@ fn shown(markup: &Captures) -> String {
 }
 
 fn read_message(id: &str, message: &Json, transcript: &mut Transcript) {
-    let Some(speaker) = message.exists().then(|| transcript.speaker(&message["author"]["role"])).flatten() else { return };
+    let Some(speaker) = message.exists().then(|| transcript.speaker(&message["author"]["role"])).flatten() else {
+        return;
+    };
     let (content, metadata) = (&message["content"], &message["metadata"]);
     let is_shown = matches!(message["recipient"].word(), "" | "all")
         && !metadata["is_visually_hidden_from_conversation"].is_true();

@@ -64,7 +64,9 @@ fn read(record: &Json, transcript: &mut Transcript) {
         "pr-link" => transcript.note_pull_request(&record["prUrl"].text(), &record["timestamp"]),
         "queue-operation" if transcript.thread.legacy => read_queue(record, transcript),
         "custom-title" | "ai-title" => transcript.title(record.any(&["customTitle", "aiTitle"])),
-        kind if kind != "system" && record["message"]["content"].exists() => transcript.flaw = Some(Flaw::UnknownRole),
+        _ if matches!(record["message"]["role"].word(), "user" | "assistant") => {
+            transcript.flaw = Some(Flaw::UnknownRole)
+        }
         _ => (),
     }
 }

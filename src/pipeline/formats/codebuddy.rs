@@ -8,7 +8,9 @@ use crate::domain::turn::Speaker;
 pub static FORMAT: Format = Format {
     name: "codebuddy",
     folders: |home| vec![clients::codebuddy(home).join("projects")],
-    recognises: |record| record["type"].keyword() == "message" && record["providerData"].exists() && record["id"].exists(),
+    recognises: |record| {
+        record["type"].keyword() == "message" && record["providerData"].exists() && record["id"].exists()
+    },
     read,
     typed: |prompt| if prompt.starts_with('!') { String::new() } else { (super::claude_code::FORMAT.typed)(prompt) },
     ..Format::DEFAULT

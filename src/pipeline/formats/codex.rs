@@ -23,7 +23,8 @@ pub static FORMAT: Format = Format {
     },
     is_transcript: |path| [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending)),
     recognises: |record| {
-        record["payload"].exists() && matches!(&*record["type"].keyword(), "session_meta" | "turn_context" | "event_msg")
+        record["payload"].exists()
+            && matches!(&*record["type"].keyword(), "session_meta" | "turn_context" | "event_msg")
     },
     read,
     typed,

@@ -12,7 +12,9 @@ pub static FORMAT: Format = Format {
         let is_older = path.parent().is_some_and(|folder| folder.ends_with("session-state"));
         path.ends_with("events.jsonl") || (is_older && (Format::DEFAULT.is_transcript)(path))
     },
-    recognises: |record| record["data"].exists() && matches!(&*record["type"].keyword(), "session.start" | "user.message"),
+    recognises: |record| {
+        record["data"].exists() && matches!(&*record["type"].keyword(), "session.start" | "user.message")
+    },
     read,
     typed,
     ..Format::DEFAULT

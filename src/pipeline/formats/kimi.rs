@@ -3,6 +3,7 @@
 use super::transcript::Identity;
 use super::{Format, Json, Transcript, json, words};
 use crate::config::clients;
+use crate::domain::cursor::Flaw;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -23,7 +24,10 @@ fn read(record: &Json, transcript: &mut Transcript) {
     match (&*record["type"].keyword(), &*event["type"].keyword()) {
         _ if !matches!(record["agentId"].word(), "" | "main") => (),
         ("turn.prompt" | "turn.steer", _) => read_prompt(record, transcript),
-        ("context.undo", _) => transcript.rewind_by(record["count"].word().parse().unwrap_or(0)),
+        ("context.undo", _) => match record["count"].word().parse::<f64>() {
+            Ok(count) => transcript.rewind_by(count as usize),
+            Err(_) => transcript.flaw = Some(Flaw::WrongField),
+        },
         (_, "content.part") => {
             transcript.date(time);
             transcript.say(Speaker::Assistant, &words::block_text(&event["part"]), Identity::Own(event["uuid"].word()));

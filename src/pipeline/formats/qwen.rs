@@ -1,9 +1,9 @@
 //! Qwen Code: Claude Code's envelope around Gemini's parts.
 
-use crate::domain::cursor::Flaw;
 use super::transcript::{Held, Identity};
 use super::{Format, Json, Transcript, words};
 use crate::config::{clients, variable};
+use crate::domain::cursor::Flaw;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -54,7 +54,9 @@ fn read(record: &Json, transcript: &mut Transcript) {
         ("assistant", _) => (Speaker::Assistant, words::spoken(&record["message"]["parts"])),
         ("tool_result", _) => return read_results(record, transcript),
         ("system", "custom_title") => return transcript.title(&payload["customTitle"]),
-        (kind, _) if !matches!(kind, "user" | "system") && record["message"].exists() => return transcript.flaw = Some(Flaw::UnknownRole),
+        (kind, _) if !matches!(kind, "user" | "system") && record["message"].exists() => {
+            return transcript.flaw = Some(Flaw::UnknownRole);
+        }
         _ => return,
     };
     transcript.date(&record["timestamp"]);

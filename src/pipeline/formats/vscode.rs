@@ -5,9 +5,10 @@ use std::path::Path;
 use reqwest::Url;
 
 use super::transcript::Identity;
-use super::{Format, Json, TextFormat, Transcript, json, time, words};
+use super::{Format, Json, TextFormat, Transcript, json, split, time, words};
 use crate::base::id::Id;
 use crate::config::clients;
+use crate::domain::cursor::Flaw;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -78,12 +79,13 @@ fn is_log(head: &str) -> bool {
 
 fn replay(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) {
     let mut chat = EditorChat::default();
-    for line in lines {
-        // A line that is still being written is read with the next change.
-        if let Some((change, _)) = Json::object(&line) {
-            chat.apply(&change);
-        }
+    let mut last_flaw = None;
+    for line in lines.filter(|line| !line.trim().is_empty()) {
+        transcript.flaw = transcript.flaw.or(last_flaw);
+        last_flaw = split::each_object(line.as_bytes(), |change| chat.apply(change));
     }
+    // A last line that is still being written is read with the next change.
+    transcript.flaw = transcript.flaw.or(last_flaw.filter(|flaw| *flaw != Flaw::NotJson));
     chat.tell(transcript);
 }
 
@@ -99,12 +101,13 @@ impl EditorChat {
 
     fn apply(&mut self, change: &Json) {
         let (path, value) = (change["k"].items(), &change["v"]);
-        let path: Vec<&str> = path.iter().map(Json::word).collect();
+        let part = path.first().map(Json::keyword);
+        let path: Vec<&str> = part.as_deref().into_iter().chain(path.iter().skip(1).map(|key| key.word())).collect();
         // Appending first cuts the list, if the line says where.
         let kept = if change["kind"].word() == SET { 0 } else { change["i"].word().parse().unwrap_or(usize::MAX) };
         match (change["kind"].word(), &path[..]) {
             (WHOLE, _) => *self = Self::of(value),
-            (SET, ["customTitle"]) => value.raw().clone_into(&mut self.title),
+            (SET, ["customtitle"]) => value.raw().clone_into(&mut self.title),
             (SET | APPEND, ["requests"]) => {
                 self.requests.truncate(kept);
                 self.requests.extend(value.items().iter().map(EditorExchange::of));

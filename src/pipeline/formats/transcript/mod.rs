@@ -139,7 +139,7 @@ impl Transcript {
                 }
             }
         }
-        if let Some(format) = self.format {
+        if let Some(format) = self.format.filter(|_| !self.thread.ignored) {
             (format.read)(record, self);
         }
     }

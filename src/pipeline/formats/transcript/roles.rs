@@ -7,8 +7,19 @@ use crate::pipeline::formats::Json;
 
 const USER: &[&str] = &["user", "human", "me", "用户", "我"];
 const ASSISTANT: &[&str] = &["assistant", "gpt", "ai", "bot", "model", "agent", "chatgpt", "claude", "gemini", "助手"];
-const MACHINE: &[&str] =
-    &["system", "developer", "tool", "function", "function_call", "tool_call", "observation", "info", "warning", "error", "系统"];
+const MACHINE: &[&str] = &[
+    "system",
+    "developer",
+    "tool",
+    "function",
+    "function_call",
+    "tool_call",
+    "observation",
+    "info",
+    "warning",
+    "error",
+    "系统",
+];
 
 pub fn is_machine(role: &Json) -> bool {
     MACHINE.contains(&&*role.keyword())

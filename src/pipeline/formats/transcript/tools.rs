@@ -24,8 +24,18 @@ const MAX_SUMMARY: usize = 12_000;
 
 const SHELLS: &[&str] =
     &["bash", "shell", "powershell", "exec_command", "shell_command", "run_shell_command", "run_terminal_cmd"];
-const EDITORS: &[&str] =
-    &["edit", "editor", "multiedit", "write", "notebookedit", "create", "write_file", "replace", "strreplace", "edit_file"];
+const EDITORS: &[&str] = &[
+    "edit",
+    "editor",
+    "multiedit",
+    "write",
+    "notebookedit",
+    "create",
+    "write_file",
+    "replace",
+    "strreplace",
+    "edit_file",
+];
 const TODO_LISTS: &[&str] = &["todowrite", "todo_write", "todolist", "write_todos", "update_plan"];
 
 /// A call that waits for its result.
@@ -256,7 +266,8 @@ fn plan_item(item: &Json) -> Option<PlanItem> {
         "done" => ItemStatus::Completed,
         status => status.parse().ok()?,
     };
-    let words = if item["taskId"].exists() { &item["subject"] } else { item.any(&["content", "step", "description", "title"]) };
+    let words =
+        if item["taskId"].exists() { &item["subject"] } else { item.any(&["content", "step", "description", "title"]) };
     Some(PlanItem { number: String::new(), status, text: text::whole_words(&words.text(), MAX_LINE) })
 }
 

@@ -50,7 +50,11 @@ impl Transcript {
 
     /// Reads all of a file whose layout is [`Layout::Text`](crate::pipeline::formats::Layout::Text), and says what
     /// was wrong with it.
-    pub fn read_text(&mut self, format: &'static Format, input: &mut Splitter<impl BufRead>) -> io::Result<Option<Flaw>> {
+    pub fn read_text(
+        &mut self,
+        format: &'static Format,
+        input: &mut Splitter<impl BufRead>,
+    ) -> io::Result<Option<Flaw>> {
         let (mut outcome, mut flaw) = (Ok(()), None);
         let pieces = std::iter::from_fn(|| {
             let read = match input.next_piece().transpose()? {

@@ -35,6 +35,10 @@ class Work(Home):
         write = ToolCall("Write", {"file_path": self.file(), "content": "package tax"})
         self.assert_recorded(clients.CODEBUDDY.allowing("--permission-mode=bypassPermissions"), [*shell("Bash"), write])
 
+    def test_a_command_that_codebuddy_refuses_has_not_failed(self) -> None:
+        calls = shell("Bash")
+        self.assertEqual((self.record(clients.CODEBUDDY, calls), calls), ("", []))
+
     def test_cline(self) -> None:
         write = ToolCall("editor", {"path": self.file(), "new_text": "package tax"})
         self.assert_recorded(clients.CLINE, [ToolCall("run_commands", {"commands": COMMANDS}), write])
@@ -43,6 +47,13 @@ class Work(Home):
         return str(self.project() / "tax.go")
 
     def assert_recorded(self, client: Client, calls: list[ToolCall], *more_steps: str) -> None:
+        recorded = self.record(client, calls)
+        for step in (*STEPS, *more_steps):
+            self.assertIn(step, recorded)
+        self.assertNotIn("package tax", recorded)
+
+    def record(self, client: Client, calls: list[ToolCall]) -> str:
+        """The steps that are kept once the model has made these calls."""
         self.configure(client)
         self.write("code/shop/seed.sh", "touch seeded\n")
         self.write("code/shop/check.sh", 'echo "error: the fixture table is empty"; exit 3\n')
@@ -55,10 +66,7 @@ class Work(Home):
         self.memtail("run", "--once")
         search = ["search", "--all-projects", "--all", "--speaker=tool", "--json"]
         found = [hit for word in ("seed", "check", "tax", "once") for hit in json.loads(self.memtail(*search, word))]
-        recorded = "\n".join(hit["text"] for hit in found)
-        for step in (*STEPS, *more_steps):
-            self.assertIn(step, recorded)
-        self.assertNotIn("package tax", recorded)
+        return "\n".join(hit["text"] for hit in found)
 
 
 def shell(tool: str) -> list[ToolCall]:

@@ -16,6 +16,9 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
+/// How the result of a command starts that was not allowed to run, and so has not failed.
+const REFUSAL: &str = "Error: Permission to use";
+
 fn read(record: &Json, transcript: &mut Transcript) {
     let (time, call) = (&record["timestamp"], record["callId"].word());
     transcript.locate(&record["sessionId"], &record["cwd"]);
@@ -29,10 +32,21 @@ fn read(record: &Json, transcript: &mut Transcript) {
         }
         "function_call_result" => {
             let is_error = record["status"].word() != "completed" || record["providerData"]["error"].exists();
-            transcript.tool_result(call, is_error, time, || words::spoken(&record["output"]));
+            transcript.tool_result(call, is_error, time, || printed(&record["output"]));
         }
         _ => (),
     }
+}
+
+/// What a command printed, then its exit code, without the labels of the two streams.
+fn printed(output: &Json) -> String {
+    let text = words::spoken(output);
+    if text.starts_with(REFUSAL) {
+        return String::new();
+    }
+    let text = text.rsplit_once("\nWall Time: ").map_or(&*text, |(before, _)| before);
+    let labels = ["Stdout: (empty)", "Stderr: (empty)", "Stdout: ", "Stderr: "];
+    labels.iter().fold(text.to_owned(), |text, label| text.replacen(label, "", 1))
 }
 
 fn read_message(record: &Json, transcript: &mut Transcript) {

@@ -126,6 +126,9 @@ fn it_is_told_whatever_a_file_does_not_surely_say() {
         sandbox.write("code/shop/CLAUDE.md", &contents);
         assert_eq!(sandbox.hears_pnpm("claude-code", "shop"), is_told, "{contents}");
     }
+    let utf16 = format!("\u{feff}- {PNPM}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    sandbox.write("code/shop/GEMINI.md", utf16);
+    assert!(sandbox.hears_pnpm("gemini", "shop"));
     sandbox.write("code/shop/.claude/settings.local.json", r#"{"claudeMdExcludes": ["**"]}"#);
     assert!(sandbox.hears_pnpm("claude-code", "shop"));
     sandbox.write("code/shop/AGENTS.md", format!("{}\n- {PNPM}", "Filler.\n".repeat(5000)));

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Captures;
 use serde::{Deserialize, Serialize};
 
-use super::Instructions;
+use super::{Instructions, read_utf8};
 use crate::base::id::Id;
 use crate::base::pattern::Pattern;
 use crate::language::text;
@@ -42,7 +42,7 @@ pub fn list_item(memory: &str) -> String {
 pub fn add(path: &Path, memory: &str) -> Result<Addition> {
     let add = || {
         let made_the_file = fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound);
-        let old = if made_the_file { String::new() } else { read(path)? };
+        let old = if made_the_file { String::new() } else { read_utf8(path)? };
         ensure!(takes_a_line(&old), "it ends inside a block of code or a comment; close that first");
         let added = addition(&old, memory);
         let mut file = OpenOptions::new().append(true).create_new(made_the_file).open(path)?;
@@ -57,7 +57,7 @@ pub fn add(path: &Path, memory: &str) -> Result<Addition> {
 impl Addition {
     /// False, with nothing changed, if the file no longer ends with it.
     pub fn take_back(&self, path: &Path) -> Result<bool> {
-        let Ok(text) = read(path) else { return Ok(false) };
+        let Ok(text) = read_utf8(path) else { return Ok(false) };
         let start = text.len().checked_sub(self.length);
         let Some(start) = start.filter(|&start| Id::of([&text.as_bytes()[start..]]) == self.hash) else {
             return Ok(false);
@@ -70,13 +70,8 @@ impl Addition {
     }
 }
 
-fn read(path: &Path) -> Result<String> {
-    super::read(path)?;
-    fs::read_to_string(path).context("it is not in UTF-8, which clients expect")
-}
-
 fn takes_a_line(old: &str) -> bool {
-    let trial = format!("{}{}", old.trim_start_matches('\u{feff}'), addition(old, "Trial"));
+    let trial = format!("{old}{}", addition(old, "Trial"));
     Instructions::parse(&trial).all.last().is_some_and(|last| last.text.ends_with("Trial"))
 }
 

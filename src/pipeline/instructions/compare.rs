@@ -97,7 +97,9 @@ impl InstructionFile {
         });
         let own = keys(&memory.text);
         let shared = all.iter().map(|sentence| (Reverse(sentence.keys.intersection(&own).count()), sentence));
-        let mut rivals: Vec<_> = shared.filter(|&(Reverse(shared), _)| shared > 0).collect();
+        // One word in common makes no rivals of two long sentences.
+        let is_rival = |shared: usize, its: usize| shared > 0 && 3 * shared >= its.min(own.len());
+        let mut rivals: Vec<_> = shared.filter(|&(Reverse(shared), it)| is_rival(shared, it.keys.len())).collect();
         rivals.sort_by_key(|&(shared, _)| shared);
 
         let later = ParsedClaim::of_memory(memory);

@@ -57,9 +57,15 @@ pub fn read(path: &Path) -> Result<String> {
     read().with_context(|| format!("can't read {}", path.display()))
 }
 
+/// As [`read`], for a file that a client has to be able to read too. It keeps a byte-order mark.
+fn read_utf8(path: &Path) -> Result<String> {
+    read(path)?;
+    fs::read_to_string(path).context("it is not in UTF-8, which clients expect")
+}
+
 impl InstructionFile {
     fn read(path: &Path, stamp: Id) -> Result<Self> {
-        let markdown = read(path)?;
+        let markdown = read_utf8(path)?;
         let contents = Instructions::parse(&markdown);
         Ok(Self {
             path: path.canonicalize()?,

@@ -95,7 +95,11 @@ pub fn is_a_conversation(markdown: &str) -> bool {
 
 impl Instructions {
     pub fn parse(markdown: &str) -> Self {
-        let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{3000}'], " ");
+        let markdown = markdown
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n")
+            .replace(['\u{a0}', '\u{3000}'], " ");
         let only_line_breaks = |found: &Captures| "\n".repeat(found[0].matches('\n').count());
         let front_matter = FRONT_MATTER.find(&markdown).map_or("", |found| found.as_str());
         let is_conditional = front_matter.lines().any(|line| line.starts_with("paths:"));

@@ -77,9 +77,8 @@ impl Operation for AnswerReview {
 impl AnswerReview {
     /// Of the questions about a memory, the one that was shown, or else the first that takes this answer.
     fn question<'a>(&self, memory: &'a Memory, agenda: &Agenda<'a>) -> Result<(Matter<'a>, ReviewItem)> {
-        let mut matters = agenda.matters(Scope::of(memory.project.clone(), memory.role.clone()))?;
-        matters.retain(|matter| matter.memory().id == memory.id);
-        for matter in matters {
+        let scope = Scope::of(memory.project.clone(), memory.role.clone());
+        for matter in agenda.matters(scope, |other| other.id == memory.id)? {
             let item = agenda.item(&matter)?;
             if self.version.map_or_else(|| item.answers.contains(&self.answer), |version| version == item.version) {
                 return Ok((matter, item));

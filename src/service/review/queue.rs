@@ -149,7 +149,7 @@ impl Operation for ListQuestions {
     fn run(self, service: &Service) -> Result<ReviewQueue> {
         let snapshot = service.app.snapshot()?;
         let agenda = Agenda::new(service, &snapshot);
-        let (mut matters, mut counts) = (agenda.matters(self.scope)?, BTreeMap::new());
+        let (mut matters, mut counts) = (agenda.matters(self.scope, |_| true)?, BTreeMap::new());
         let mut asked = HashSet::new();
         matters.retain(|matter| {
             let ids = || matter.earlier().into_iter().chain([matter.memory()]).map(|memory| memory.id);
@@ -217,8 +217,8 @@ impl<'a> Agenda<'a> {
         Self { service, snapshot, settled, seen }
     }
 
-    /// In the order of asking.
-    pub fn matters(&self, scope: Scope) -> Result<Vec<Matter<'a>>> {
+    /// The questions about the memories that are `wanted`, in the order of asking.
+    pub fn matters(&self, scope: Scope, wanted: impl Fn(&Memory) -> bool) -> Result<Vec<Matter<'a>>> {
         let (ledger, scope) = (&self.snapshot.ledger, self.service.app.resolve_scope(scope));
         let conflicts = ListConflicts { scope: scope.clone() }.run(self.service)?;
         let mut matters: Vec<Matter> = conflicts.into_iter().map(|it| Matter::Conflict(Box::new(it))).collect();
@@ -233,7 +233,9 @@ impl<'a> Agenda<'a> {
             Some(Matter::Contradiction { earlier: earlier?, later: later? })
         }));
         let mut loaded: HashMap<Option<&Project>, LoadedInstructions> = HashMap::new();
-        for memory in self.snapshot.ledger.entries(&scope).map(|entry| &entry.memory) {
+        // A line with the words of a replaced memory is a question about its successor.
+        let memories = ledger.entries(&scope).map(|entry| &entry.memory);
+        for memory in memories.filter(|memory| wanted(memory) || memory.state == State::Superseded) {
             let project = memory.project.as_ref();
             let files = loaded.entry(project).or_insert_with(|| {
                 self.service.instructions.loaded_by_any(project.and_then(Project::folder), &self.service.app.paths.user)
@@ -245,7 +247,7 @@ impl<'a> Agenda<'a> {
             matters.extend(self.unseen(memory).map(|reason| Matter::Plain(memory, reason)));
         }
 
-        matters.retain(|matter| !self.settled.contains(&matter.key()));
+        matters.retain(|matter| wanted(matter.memory()) && !self.settled.contains(&matter.key()));
         matters.sort_by_cached_key(|matter| {
             let (reason, memory) = (matter.reason(), matter.memory());
             let weight = match reason {

@@ -100,7 +100,8 @@ impl<'a> Requests<'a> {
     fn page(&mut self) -> Result<()> {
         let (_server, link) = self.serve(&["ui", "--no-open", "--port", "0"])?;
         let (address, token) = link.split_once("/#token=").context("the link has no token")?;
-        let views = ["pulse", "projects", "timeline", "browse", "conversations", "conflicts", "injections", "why"];
+        let views =
+            ["pulse", "projects", "notes", "review", "timeline", "browse", "conversations", "injections", "why"];
         self.post("page", address, token, &[&views[..], &["conversation", "read_conversation"]].concat(), None)
     }
 

@@ -132,7 +132,11 @@ fn the_description_s_examples_run_and_their_replies_fit_it() {
     let mut todo = Value::Null;
     for (path, methods) in description["paths"].as_object().unwrap() {
         let (name, request) = (&path[4..], &methods["post"]["requestBody"]["content"]["application/json"]);
-        let reply = api.call(name, if name == "done" { json!({"id": todo}) } else { request["example"].clone() });
+        let mut example = request["example"].clone();
+        if ["done", "answer_review"].contains(&name) {
+            example["id"] = todo.clone();
+        }
+        let reply = api.call(name, example);
         assert!(reply != json!([]) && reply != json!(""), "{name} shows nothing");
         check(&reply, &methods["post"]["responses"]["200"]["content"]["application/json"]["schema"], &description);
         if name == "remember" {

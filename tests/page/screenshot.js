@@ -3,37 +3,38 @@
 import { fileURLToPath } from "node:url";
 import { Sandbox, launchBrowser } from "./sandbox.js";
 
-const HABITS = [
-  "Always run the linter before you commit.",
-  "Prices are stored in cents, never as floats.",
-  "I prefer small pull requests with one change each.",
-  "Never edit the generated files under api/gen.",
-  "接口的错误信息一律用中文。",
-  "We use pnpm for everything in this repo.",
-  "Remind me to rotate the staging keys.",
+const PROJECT = "storefront";
+
+/** Each with the number of conversations that it is said in. */
+const SAID = [
+  ["Always run the linter before you commit.", 6],
+  ["Never edit the generated files under api/gen.", 4],
+  ["Prices are stored in cents, never as floats.", 3],
+  ["I prefer small pull requests with one change each.", 2],
+  ["接口的错误信息一律用中文。", 2],
+  ["We always use pnpm in this repo.", 1],
+  ["Keep your answers short, with no preamble.", 2],
+  ["We decided to use Stripe for refunds instead of Adyen.", 1],
+  ["Our production database is PostgreSQL 15.", 1],
 ];
 
-const OWNERS = ["Ana", "Bo", "Chen", "Dev", "Eli"];
-const AREAS = "checkout search catalog refunds shipping tax loyalty email fraud reviews coupons".split(" ");
-const THINGS = "dashboard runbook budget backlog glossary alerts contract".split(" ");
+const TASKS = [
+  ["Fix the rounding in the cart total.", "> Fixed it in src/cart/total.ts, and added a test."],
+  ["Add a coupon field to the checkout.", "> Added the field and its validation."],
+  ["Why is the search page slow?", "> It loaded every image at once. They load lazily now."],
+  ["Rename the shipping module.", "> Renamed it, and updated 14 imports."],
+];
 
 export async function tellTheStory(sandbox) {
-  for (let day = 55; day > 1; day--) {
-    const count = day % 7 > 4 ? 0 : 1 + ((day * day) % 5);
-    for (let nth = 0; nth < count; nth++) {
-      const habit = HABITS[(day * 3 + nth) % HABITS.length];
-      const fact = `Remember that ${OWNERS[day % 5]} owns the ${AREAS[day % 11]} ${THINGS[(day + nth) % 7]}.`;
-      sandbox.chat(
-        nth % 2 ? "billing" : "storefront",
-        `day-${day}-${nth}`,
-        day * 24 + nth,
-        nth % 3 === 2 ? habit : fact,
-        "> Noted.",
-      );
-    }
+  const conversations = Math.max(...SAID.map(([, times]) => times));
+  const rounds = Array.from({ length: conversations }, (_, round) => SAID.filter(([, times]) => times > round));
+  for (const [place, [text]] of rounds.flat().entries()) {
+    const [request, reply] = TASKS[place % TASKS.length];
+    const session = `chat-${place}`;
+    sandbox.prompt(PROJECT, session, request);
+    sandbox.chat(PROJECT, session, (46 - 2 * place) * 24 + (place % 5), `${request} ${text}`, reply);
+    sandbox.run("run", "--once");
   }
-  sandbox.chat("storefront", "setup", 24 * 20, "Our production database is PostgreSQL 15.", "> Understood.");
-  sandbox.chat("storefront", "pairing", 26, "I'm in Lisbon, so give times in WET.", "> Will do.");
   sandbox.chat(
     "billing",
     "invoices",
@@ -42,24 +43,17 @@ export async function tellTheStory(sandbox) {
     "> 好的，已修改 src/invoice.ts。",
   );
   sandbox.chat(
-    "storefront",
-    "review",
-    2.5,
-    "Keep the PRs small please: I prefer small pull requests with one change each.",
-    "> Split in two.",
-  );
-  sandbox.chat(
-    "storefront",
+    PROJECT,
     "upgrade",
     1,
     "The migration went through last night. Our production database is now PostgreSQL 17. Can you check why the orders query got slower?",
     "> The planner stopped using orders_by_customer. I ran `ANALYZE orders`, and the query is back to 4 ms.",
-    "We need to drop the old replica before Friday.",
+    "Remind me to drop the old replica.",
     "> I'll keep that in mind.",
   );
   sandbox.run("run", "--once");
-  sandbox.spawn("run");
-  await sandbox.prompt("storefront", "index", "Add an index to the production database for the refunds report");
+  await sandbox.start();
+  sandbox.prompt(PROJECT, "index", "Add an index to the production database for the refunds report");
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
@@ -68,12 +62,12 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
   try {
     await tellTheStory(sandbox);
     const page = await browser.newPage({
-      viewport: { width: 1360, height: 820 },
+      viewport: { width: 1440, height: 900 },
       timezoneId: "UTC",
       reducedMotion: "reduce",
     });
     await page.goto(await sandbox.serve());
-    await page.locator(".event", { hasText: "PostgreSQL 17" }).first().click();
+    await page.locator("a.line", { hasText: "PostgreSQL 17" }).first().click();
     await page.locator("#panel .lead").waitFor();
     await page.screenshot({ path: fileURLToPath(new URL("../../docs/page.png", import.meta.url)) });
   } finally {

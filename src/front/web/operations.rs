@@ -25,29 +25,56 @@ use crate::service::{
 
 type Body = Result<Bytes, BytesRejection>;
 
+/// How a caller names projects.
+#[derive(Clone, Copy, PartialEq)]
+enum ProjectNames {
+    /// By any folder of theirs.
+    Folders,
+    /// Exactly as `projects` lists them. Looking one up again could lead to the repository that is now around it.
+    Listed,
+}
+
 macro_rules! routes {
-    ($($operation:ident),+ $(,)?) => {
-        Router::new()$(.route(&format!("/v1/{}", op::$operation::NAME), post(answer::<op::$operation>)))+
+    ($names:expr; $($operation:ident),+ $(,)?) => {
+        Router::new()
+            $(.route(&format!("/v1/{}", op::$operation::NAME), post(|client, body| answer::<op::$operation>(client, $names, body))))+
+            .route("/v1/forget", post(|client, body| forget(client, $names, body)))
     };
 }
 
 /// `openapi.json` describes these.
 pub fn for_programs() -> Router<Arc<Client>> {
-    routes![RecordTurns, Context, Brief, Recall, Search, Remember, Todos, Done, Log, GetConversation]
-        .route("/v1/forget", post(forget))
+    routes![
+        ProjectNames::Folders;
+        AnswerReview,
+        Brief,
+        Context,
+        Done,
+        GetConversation,
+        ListQuestions,
+        Log,
+        Recall,
+        RecordTurns,
+        Remember,
+        Search,
+        Todos,
+        UndoReview,
+    ]
 }
 
 pub fn for_the_page() -> Router<Arc<Client>> {
     routes![
+        ProjectNames::Listed;
+        AnswerReview,
         Browse,
         Context,
         Edit,
         GetConversation,
         GetNotes,
-        ListConflicts,
         ListConversations,
         ListInjections,
         ListProjects,
+        ListQuestions,
         ListReflections,
         Log,
         Poll,
@@ -56,12 +83,11 @@ pub fn for_the_page() -> Router<Arc<Client>> {
         Recall,
         Remember,
         Search,
-        SettleConflict,
         Timeline,
         UndoReflection,
+        UndoReview,
         Why,
     ]
-    .route("/v1/forget", post(forget))
     .route("/v1/working_project", post(working_project))
 }
 
@@ -70,12 +96,12 @@ async fn working_project(State(client): State<Arc<Client>>) -> Json<Option<Proje
     Json(tokio::task::spawn_blocking(move || client.locate(".").ok()).await.unwrap_or_default())
 }
 
-async fn answer<Op: Operation>(State(client): State<Arc<Client>>, body: Body) -> Response {
-    respond(client, body, |client, project, operation: Op| client.call_in(project, operation)).await
+async fn answer<Op: Operation>(State(client): State<Arc<Client>>, names: ProjectNames, body: Body) -> Response {
+    respond(client, names, body, |client, project, operation: Op| client.call_in(project, operation)).await
 }
 
-async fn forget(State(client): State<Arc<Client>>, body: Body) -> Response {
-    respond(client, body, |client, _, request: op::Forget| {
+async fn forget(State(client): State<Arc<Client>>, names: ProjectNames, body: Body) -> Response {
+    respond(client, names, body, |client, _, request: op::Forget| {
         let report = client.forget(&request, Client::call)?;
         let is_of_one_project = request.purge.is_some() || request.scope.project.is_some();
         if is_of_one_project { report.check_complete().map(|()| report) } else { Ok(report) }
@@ -85,6 +111,7 @@ async fn forget(State(client): State<Arc<Client>>, body: Body) -> Response {
 
 async fn respond<Op: Operation>(
     client: Arc<Client>,
+    names: ProjectNames,
     body: Body,
     call: impl FnOnce(&Client, Option<&Project>, Op) -> Result<Op::Reply> + Send + 'static,
 ) -> Response {
@@ -95,7 +122,7 @@ async fn respond<Op: Operation>(
         }
         Err(refused) => return refusal(refused.status(), refused.body_text()),
     };
-    let work = tokio::task::spawn_blocking(move || match parse::<Op>(&client, &body) {
+    let work = tokio::task::spawn_blocking(move || match parse::<Op>(&client, names, &body) {
         Err(error) if ErrorKind::of(&error) == ErrorKind::Invalid => {
             refusal(StatusCode::BAD_REQUEST, format!("{error:#}"))
         }
@@ -120,7 +147,7 @@ fn failure(error: &anyhow::Error) -> Response {
 }
 
 /// The operation, and the project whose store it is for.
-fn parse<Op: Operation>(client: &Client, body: &[u8]) -> Result<(Option<Project>, Op)> {
+fn parse<Op: Operation>(client: &Client, names: ProjectNames, body: &[u8]) -> Result<(Option<Project>, Op)> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
     let mut fields: Map<String, Value> =
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).context("the body must be a JSON object")?;
@@ -131,7 +158,9 @@ fn parse<Op: Operation>(client: &Client, body: &[u8]) -> Result<(Option<Project>
     }
     let mut request = Value::Object(fields);
     for place in ["/project", "/reach/project", "/purge"] {
-        if let Some(Value::String(name)) = request.pointer_mut(place) {
+        if let Some(Value::String(name)) = request.pointer_mut(place)
+            && (names == ProjectNames::Folders || place == "/purge")
+        {
             let project = client.call(op::Locate { folder: name.clone(), ..op::Locate::default() })?.project;
             if place == "/purge" {
                 check_purge(name, &project)?;
@@ -143,8 +172,8 @@ fn parse<Op: Operation>(client: &Client, body: &[u8]) -> Result<(Option<Project>
 
     // A misspelt `role` or `project` would widen what the caller sees, so no unknown field is let by.
     let known = serde_json::to_value(&operation)?;
-    let mut names = request.as_object().into_iter().flat_map(Map::keys);
-    if let Some(unknown) = names.find(|&name| name != "project" && known.get(name).is_none()) {
+    let mut given = request.as_object().into_iter().flat_map(Map::keys);
+    if let Some(unknown) = given.find(|&name| name != "project" && known.get(name).is_none()) {
         bail!("{} has no field {unknown:?}", Op::NAME);
     }
     let project = request.get("project").or(request.pointer("/reach/project"));

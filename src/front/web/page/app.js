@@ -1,126 +1,128 @@
 // Shows the view and the panel that the address names, and keeps them live.
 
 import { toast } from "./dialogs.js";
-import { el, fill, latest } from "./dom.js";
-import { icon } from "./icons.js";
+import { el, fill } from "./dom.js";
+import { Disconnected, Refusal, problem } from "./errors.js";
+import { clearHighlight, highlight, highlighted, restoreHighlight } from "./highlight.js";
 import { onKey } from "./keys.js";
-import * as conversation from "./panels/conversation.js";
-import * as injection from "./panels/injection.js";
-import * as memory from "./panels/memory.js";
+import { refreshPanel } from "./panel.js";
 import { emptyRow } from "./parts.js";
-import { link, route } from "./route.js";
-import { Disconnected, ask, takeToken } from "./server.js";
-import { drawSidebar, refreshCounts, refreshProjects, showHealth } from "./sidebar.js";
-import * as conflicts from "./views/conflicts.js";
+import { chooseFirstProject, followAddress, loadProjects } from "./projects.js";
+import { go, onStale, refreshAll, route } from "./route.js";
+import { ask, takeToken } from "./server.js";
+import { drawSidebar, refreshCounts, showAddress, showHealth, showTrouble } from "./sidebar.js";
 import * as conversations from "./views/conversations.js";
 import * as memories from "./views/memories.js";
+import * as notes from "./views/notes.js";
 import * as prompt from "./views/prompt.js";
+import * as reflections from "./views/reflections.js";
+import * as review from "./views/review.js";
 import * as timeline from "./views/timeline.js";
-import { t } from "./words.js";
+import { dayOf, t } from "./words.js";
 
 /**
- * A view exports `title`, and `create()`, which returns `{ element, refresh }`. Its icon has its name.
- * One that also exports `waiting()` is listed, with that count, only while the count is not zero.
+ * A view exports `title`, and `create()`, which returns its `content` and its live `list`. Its icon has its name.
+ * One that also exports `waiting()` is listed with that count.
  */
-const VIEWS = { timeline, memories, conversations, prompt, conflicts };
-
-/** A panel exports `title`, `load(route)` and `draw(data)`. It opens when the address has its name. */
-const PANELS = { memory, conversation, injection };
+const VIEWS = { notes, review, timeline, memories, conversations, reflections, prompt };
 
 const PULSE_INTERVAL = 1000;
 
-const main = document.querySelector("#view");
-const aside = document.querySelector("#panel");
+/** A round that takes longer shows as waiting. */
+const PATIENCE = 3000;
 
 /** Views are kept once made, and with them what was typed and chosen there. */
 const made = {};
-let view;
-let panelShown = {};
+let shown = {};
 
 function navigate() {
-  if (takeToken()) return location.reload();
-  const name = Object.hasOwn(VIEWS, route().get("view")) ? route().get("view") : "timeline";
-  made[name] ??= VIEWS[name].create();
-  if (view !== made[name]) {
-    view = made[name];
-    fill(main, view.element);
-    scrollTo(0, 0);
+  followAddress();
+  const name = Object.hasOwn(VIEWS, route().get("view")) ? route().get("view") : "notes";
+  const [earlier, project] = [shown, route().get("project")];
+  shown = { view: (made[name] ??= VIEWS[name].create()), project };
+  showAddress(name);
+  if (shown.view !== earlier.view || project !== earlier.project) {
+    clearHighlight();
+    fill(document.querySelector("#view"), shown.view.content, shown.view.list.element);
     document.title = `${VIEWS[name].title} · memtail`;
-    for (const tab of document.querySelectorAll("nav a"))
-      tab.ariaCurrent = tab.hash === `#view=${name}` ? "page" : null;
-    view.refresh();
+    shown.view.list.restart({ afresh: true });
   }
-  markOpenRow();
+  if (project !== earlier.project) refreshCounts();
+  restoreHighlight();
   refreshPanel();
 }
 
-function markOpenRow() {
-  const open = [...main.querySelectorAll("a.row[href]")].filter((row) => row.hash === location.hash);
-  const marked = open.find((row) => row === document.activeElement) ?? open.find((row) => row.ariaCurrent) ?? open[0];
-  for (const row of main.querySelectorAll("[aria-current]")) row.ariaCurrent = null;
-  if (marked) marked.ariaCurrent = "true";
+async function start() {
+  await loadProjects();
+  if (!route().has("project")) await chooseFirstProject();
+  addEventListener("navigated", navigate);
+  addEventListener("keydown", onKey);
+  onStale(() => shown.view.list.refresh());
+  onStale(refreshPanel);
+  // No change waits for the sidebar.
+  onStale(() => void refreshCounts());
+  navigate();
 }
-
-const refreshPanel = latest(
-  async () => {
-    const name = Object.keys(PANELS).find((name) => route().has(name));
-    const data = await PANELS[name]?.load(route()).catch(({ message }) => ({ failure: message }));
-    return { panel: PANELS[name], subject: route().get(name), data };
-  },
-  ({ panel, subject, data }) => {
-    const earlier = panelShown;
-    panelShown = { subject, contents: link() + JSON.stringify(data) };
-    aside.hidden = !panel;
-    if (!panel) return fill(aside);
-    if (panelShown.contents === earlier.contents) return;
-    const close = el("a.quiet", { href: link(), "aria-label": t("Close", "关闭") }, icon("rejected"));
-    const content = "failure" in data ? emptyRow([t("It can't be shown", "无法显示"), data.failure]) : panel.draw(data);
-    fill(aside, el("header", el("h2", panel.title), close), content);
-    if (subject === earlier.subject) return;
-    aside.scrollTop = 0;
-    aside.querySelector(".sought")?.scrollIntoView({ block: "center" });
-  },
-);
-
-const refreshAll = () => Promise.all([view.refresh(), refreshPanel(), refreshProjects(), refreshCounts(VIEWS)]);
 
 /** Each round waits for the last one's drawing, so a daemon that is catching up is never swamped. */
 async function stayLive() {
-  let revision;
+  let drawn;
+  async function round() {
+    const beat = await ask("pulse");
+    document.querySelector(".disconnected")?.remove();
+    showHealth(beat);
+    // "Today" goes out of date without any change.
+    const current = `${beat.revision} ${dayOf(Date.now())}`;
+    if (!shown.view) await start();
+    else if (current !== drawn) await refreshAll();
+    drawn = current;
+  }
   for (;;) {
-    if (!document.hidden || !revision) {
-      try {
-        const beat = await ask("pulse");
-        showHealth(beat);
-        document.querySelector(".disconnected")?.remove();
-        if (beat.revision !== revision) await refreshAll();
-        revision = beat.revision;
-      } catch (error) {
-        report(error);
-      }
+    if (!document.hidden || !drawn) {
+      const timer = setTimeout(showTrouble, PATIENCE);
+      await round().catch((error) => (error instanceof Disconnected ? report(error) : showTrouble(error)));
+      clearTimeout(timer);
     }
     await new Promise((resume) => setTimeout(resume, PULSE_INTERVAL));
   }
 }
 
 function report(error) {
-  if (!(error instanceof Disconnected)) return toast(error.message);
+  if (!(error instanceof Disconnected)) return toast(problem(error));
   const advice = t("Run “memtail ui”, and open the link that it prints.", "请运行 memtail ui，并打开它给出的链接。");
   const notice = el(".disconnected", { role: "alert" }, emptyRow([t("Not connected", "未连接"), advice]));
   if (!document.querySelector(".disconnected")) document.body.append(notice);
 }
 
+/** Runs before a button's own handler, so that a row is highlighted by the time that it is acted on. */
+function onClick(event) {
+  const { target } = event;
+  // By the second click of a double one, another memory's button may be under the pointer.
+  if (event.detail > 1 && target.closest("button[aria-keyshortcuts], .toast button")) return event.stopPropagation();
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  const [row, anchor] = [target.closest("#view .row:is([href], [data-id])"), target.closest("a[href^='#']")];
+  if (anchor) {
+    event.preventDefault();
+    go(anchor.hash);
+  }
+  if (row?.isConnected) highlight(row, { scroll: false });
+}
+
+/** Tab moves the highlight too. */
+function onFocus({ target }) {
+  const row = target.closest("#view .row:is([href], [data-id])");
+  if (row && row !== highlighted()) highlight(row);
+}
+
 addEventListener("unhandledrejection", (event) => {
-  if (event.reason instanceof Disconnected) event.preventDefault();
+  if (event.reason instanceof Disconnected || event.reason instanceof Refusal) event.preventDefault();
   report(event.reason);
 });
-addEventListener("hashchange", navigate);
-addEventListener("keydown", onKey);
-addEventListener("stale", refreshAll);
-addEventListener("drawn", markOpenRow);
+addEventListener("hashchange", () => (takeToken() ? location.reload() : shown.view && navigate()));
+addEventListener("click", onClick, { capture: true });
+addEventListener("keyup", (event) => event.key === "Tab" && onFocus(event));
 
 document.documentElement.lang = t("en", "zh-CN");
 takeToken();
 drawSidebar(VIEWS);
-navigate();
 stayLive();

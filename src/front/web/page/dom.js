@@ -21,28 +21,73 @@ export function fill(node, ...children) {
 }
 
 /** Lets `condition && el(…)` and lists stand among children. */
-function present(children) {
-  return children.flat(Infinity).filter(Boolean);
+function present(children, depth = Infinity) {
+  return children.flat(depth).filter(Boolean);
 }
 
-/** Makes a function that loads and then draws, unless a later call has overtaken it. */
-export function latest(load, draw) {
-  let calls = 0;
-  return async () => {
-    const call = ++calls;
-    const data = await load();
-    if (call === calls) draw(data);
+/**
+ * Makes a function that shows rows in `parent`. A row is `[draw, data]`, and is drawn again only when its data
+ * changes. Those that stay are not moved, which keeps focus, selected text and whatever was unfolded.
+ */
+export function rowsIn(parent) {
+  let drawn = new Map();
+  return (rows) => {
+    const earlier = drawn;
+    drawn = new Map();
+    for (const [draw, data] of present(rows, 0)) {
+      let key = draw.name + JSON.stringify(data);
+      while (drawn.has(key)) key += "again";
+      drawn.set(key, earlier.get(key) ?? draw(data));
+    }
+    const nodes = new Set(drawn.values());
+    for (const child of [...parent.children]) if (!nodes.has(child)) child.remove();
+    let next = parent.firstChild;
+    for (const node of nodes) {
+      if (node === next) next = next.nextSibling;
+      else parent.insertBefore(node, next);
+    }
   };
 }
 
-/** Calls back once typing pauses, and never in the middle of an input method's word. */
+/**
+ * Makes a function that loads and then draws. One load runs at a time. A call that comes meanwhile has it start
+ * again, so what is drawn always answers the last call.
+ */
+export function latest(load, draw) {
+  let running, isOutdated;
+  async function run() {
+    try {
+      let data;
+      do {
+        isOutdated = false;
+        data = await load();
+      } while (isOutdated);
+      draw(data);
+    } finally {
+      running = undefined;
+    }
+  }
+  return () => {
+    isOutdated = true;
+    return (running ??= run());
+  };
+}
+
+/** Whether a key belongs to an input method. Safari ends the composition before it sends the last one. */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
+/**
+ * Calls back on typing, but never in the middle of an input method's word.
+ * Returns a function that gives what has been typed, without such a word.
+ */
 export function onTyping(field, callback) {
-  let timer;
+  let settled = field.value;
   const typed = (event) => {
-    clearTimeout(timer);
-    if (!event.isComposing) timer = setTimeout(callback, 120);
+    if (event.isComposing) return;
+    settled = field.value;
+    callback();
   };
   field.addEventListener("input", typed);
   field.addEventListener("compositionend", typed);
-  return field;
+  return () => settled;
 }

@@ -1,76 +1,82 @@
-// The keyboard. A control with `aria-keyshortcuts` is pressed by that key, so a view adds a shortcut by showing it.
+// The keyboard. A key runs the highlighted row's command, or else presses the control that has it as its shortcut.
 
+import { ANSWERS, undoLatest } from "./changes.js";
 import { dialog } from "./dialogs.js";
-import { el } from "./dom.js";
-import { go } from "./route.js";
+import { el, isComposing } from "./dom.js";
+import { clearHighlight, highlight, highlighted, rows, step } from "./highlight.js";
+import { section } from "./parts.js";
+import { go, isPanelOpen, link } from "./route.js";
 import { t } from "./words.js";
 
-const HELP = [
-  [["1", "2", "3", "4"], t("Switch view", "切换页面")],
-  [["j", "k"], t("Next and previous row", "下一行、上一行")],
-  [["Enter"], t("Open the row", "打开当前行")],
-  [["/"], t("Search", "搜索")],
-  [["n"], t("New memory", "新建记忆")],
-  [["e"], t("Edit the open memory", "编辑当前记忆")],
-  [["a"], t("Archive it, or bring it back", "归档或恢复")],
-  [["d"], t("Mark a todo done", "完成待办")],
-  [["f"], t("Forget it", "彻底忘记")],
-  [["u"], t("Undo", "撤销")],
-  [["Esc"], t("Close", "关闭")],
-];
+const answers = (...names) => names.map((name) => ANSWERS[name]);
+
+const HELP = {
+  [t("Moving", "移动")]: [
+    ["1…7", t("Switch view", "切换页面")],
+    ["j k", t("Next and previous row", "下一行、上一行")],
+    ["Enter", t("Open the row", "打开当前行")],
+    ["Esc", t("Close", "关闭")],
+    ["/", t("Search", "搜索")],
+    ["n", t("New memory", "新建记忆")],
+    ["u", t("Undo", "撤销")],
+  ],
+  [t("The highlighted memory", "高亮的记忆")]: [
+    ...answers("edit", "keep", "drop", "here", "everywhere"),
+    ["a", t("Archive, or bring back", "归档或恢复")],
+    ["d", t("Mark a todo done", "完成待办")],
+    ["f", t("Forget", "彻底忘记")],
+  ],
+  [t("In a review", "审阅时")]: answers("later", "earlier", "both", "share", "withhold", "add_to_file", "dismiss"),
+};
 
 export function showKeys() {
-  const lines = HELP.map(([keys, effect]) => [
+  const line = ([keys, effect]) => [
     el(
       "dt",
-      keys.map((key) => el("kbd", key)),
+      keys.split(" ").map((key) => el("kbd", key)),
     ),
     el("dd", effect),
-  ]);
-  dialog({ title: t("Keyboard", "快捷键"), content: el("dl.keys", lines) });
+  ];
+  const groups = Object.entries(HELP).map(([title, lines]) => section(title, el("dl", lines.map(line))));
+  dialog({ title: t("Keyboard", "快捷键"), content: el(".keys", groups) });
 }
 
 export function onKey(event) {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]"))
+  const { target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || isComposing(event) || document.querySelector("dialog[open]"))
     return;
-  const isTyping = target.matches("input, textarea, select");
-  const action = isTyping ? whileTyping(key, target) : whileReading(key, target);
+  const action = target.matches("input, textarea, select") ? whileTyping(event) : (moving(event) ?? acting(event));
   if (!action) return;
   event.preventDefault();
   action();
 }
 
-function whileTyping(key, field) {
-  if (key === "Escape") return () => field.blur();
-  return key === "ArrowDown" && field.matches("input.find") && (() => rows()[0]?.focus());
+function whileTyping({ key, target }) {
+  if (key === "Escape") return () => target.blur();
+  return key === "ArrowDown" && target.matches("input.find") && rows()[0] && (() => highlight(rows()[0]));
 }
 
-function whileReading(key, target) {
-  const onRow = target.matches("#view .row");
-  if (key === "j" || (onRow && key === "ArrowDown")) return () => step(1);
-  if (key === "k" || (onRow && key === "ArrowUp")) return () => step(-1);
-  if (key === "Escape") return () => go();
+function moving({ key, target }) {
+  const isOnRow = target.matches("#view .row");
+  if (key === "j" || (isOnRow && key === "ArrowDown")) return () => step(1);
+  if (key === "k" || (isOnRow && key === "ArrowUp")) return () => step(-1);
+  if (key === "Enter" && isOnRow && !target.href) return () => target.querySelector("a[href]")?.click();
+  if (key === "Escape") return isPanelOpen() ? () => go() : clearHighlight;
   if (key === "/") return find;
-  const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((it) => it.ariaKeyShortcuts === key);
+}
+
+/** A key that is held down acts once. */
+function acting({ key, repeat }) {
+  if (repeat) return;
+  if (key === "u") return undoLatest;
+  const command = highlighted()?.commands?.find((command) => command.key === key);
+  if (command) return () => !highlighted().closest("[aria-busy]") && command.run();
+  const controls = [...document.querySelectorAll("#sidebar [aria-keyshortcuts], #panel [aria-keyshortcuts]")];
+  const control = controls.find((control) => control.ariaKeyShortcuts === key && !control.closest("[inert]"));
   return control && (() => control.click());
 }
 
-const rows = () => [...document.querySelectorAll("#view a.row[href]")];
-
-/** An open panel follows along. */
-function step(by) {
-  const all = rows();
-  const from = all.includes(document.activeElement) ? document.activeElement : all.find((row) => row.ariaCurrent);
-  const next = all[from ? all.indexOf(from) + by : 0];
-  next?.focus({ preventScroll: true });
-  next?.scrollIntoView({ block: "nearest" });
-  if (next && !document.querySelector("#panel").hidden) location.replace(next.href);
-}
-
 function find() {
-  const focus = () => document.querySelector("#view .find")?.focus();
-  if (document.querySelector("#view .find")) return focus();
-  addEventListener("hashchange", focus, { once: true });
-  location.hash = "#view=memories";
+  if (!document.querySelector("#view .find")) go(link({ view: "memories" }));
+  document.querySelector("#view .find").focus();
 }

@@ -1,9 +1,11 @@
 // Pieces that several views and panels share.
 
 import { el, onTyping } from "./dom.js";
+import { problem } from "./errors.js";
 import { icon } from "./icons.js";
-import { link } from "./route.js";
-import { KINDS, STATES, date, dayName, dayOf, noonOf, number, projectName, t } from "./words.js";
+import { projectName, scope } from "./projects.js";
+import { lasting } from "./route.js";
+import { KINDS, date, dayName, dayOf, inTokens, noonOf, number, t } from "./words.js";
 
 export function heading(title, subtitle, ...tools) {
   return el(".heading", el("", el("h1", title), el("p", subtitle)), el(".tools", tools));
@@ -13,12 +15,16 @@ export function section(title, ...content) {
   return content.flat().some(Boolean) && el("section", el("h3", title), content);
 }
 
-export function button(label, onclick, { key, look = "plain" } = {}) {
+/** A `hint` shows a key that is handled elsewhere. */
+export function button(label, onclick, { key, hint = key, look = "plain" } = {}) {
+  const shortcut = hint && el("kbd", { "aria-hidden": true }, hint);
+  return el(`button.${look}`, { type: "button", onclick, "aria-keyshortcuts": key }, label, shortcut);
+}
+
+export function commandButtons(commands) {
   return el(
-    `button.${look}`,
-    { type: "button", onclick, "aria-keyshortcuts": key },
-    label,
-    key && el("kbd", { "aria-hidden": true }, key),
+    ".tools",
+    commands.map(({ label, run, key, look }) => button(label, run, { key, look })),
   );
 }
 
@@ -27,31 +33,35 @@ export function select(label, options, value, onchange) {
   return el("select", { "aria-label": label, value, onchange }, choices);
 }
 
-export function searchBox(placeholder, ontyped) {
+/** What is typed in it lasts through a reload, under `name`. */
+export function searchBox(name, placeholder, ontyped) {
   const field = el("input.find", { type: "search", placeholder, "aria-label": placeholder, autocomplete: "off" });
-  return { field: onTyping(field, ontyped), element: el("label.search", icon("search"), field, el("kbd", "/")) };
+  return {
+    typed: onTyping(lasting(name, field), ontyped),
+    element: el("label.search", icon("search"), field, el("kbd", "/")),
+  };
 }
 
 /** Buttons of which one or none is pressed. `count` takes the number to show on each. */
-export function chips(names, onchange) {
-  const state = { chosen: undefined };
+export function chips(group, names, onchange) {
+  const state = lasting(group, { value: "" });
   const buttons = Object.entries(names).map(([value, name]) =>
     el(
       "button.chip",
-      { value, "data-tone": value, "aria-pressed": false, onclick: () => choose(value) },
+      { value, "data-tone": value, "aria-pressed": value === state.value, onclick: () => choose(value) },
       name,
       el("b"),
     ),
   );
   function choose(value) {
-    state.chosen = value === state.chosen ? undefined : value;
-    for (const chip of buttons) chip.ariaPressed = chip.value === state.chosen;
+    state.value = value === state.value ? "" : value;
+    for (const chip of buttons) chip.ariaPressed = chip.value === state.value;
     onchange();
   }
   function count(counts) {
     for (const chip of buttons) {
       chip.lastChild.textContent = number(counts[chip.value] ?? 0);
-      chip.hidden = !counts[chip.value] && chip.value !== state.chosen;
+      chip.hidden = !counts[chip.value] && chip.value !== state.value;
     }
   }
   count({});
@@ -60,6 +70,26 @@ export function chips(names, onchange) {
 
 export function emptyRow([title, advice]) {
   return el(".empty", el("h2", title), el("p", advice));
+}
+
+export function failureRow(failure) {
+  return el(".empty", el("h2", t("It can't be shown", "无法显示")), problem(failure));
+}
+
+/** It shows after a moment, while its parent is `aria-busy`. */
+export const waitingSign = () => el(".waiting", el("p", t("Waiting for memtail…", "正在等待 memtail……")));
+
+export function groupRow([title, remark]) {
+  return el("h2.day", title, remark && el("span", remark));
+}
+
+export const ONLY_NEAR = [groupRow, [t("Only near in meaning", "仅意思相近")]];
+
+/** Text as a model gets it. */
+export function blockRow({ title, text, tokens }) {
+  const copy = el("button.more", t("Copy", "复制"));
+  copy.onclick = () => navigator.clipboard.writeText(text).then(() => (copy.textContent = t("Copied", "已复制")));
+  return el("figure.block", el("figcaption", title, el("span", inTokens(tokens)), copy), said("pre", text));
 }
 
 export const NO_MATCH = [
@@ -72,17 +102,8 @@ export function byDay(items, timeOf, draw) {
   return items.flatMap((item, place) => {
     const day = dayOf(timeOf(item));
     const isFirst = place === 0 || day !== dayOf(timeOf(items[place - 1]));
-    return isFirst
-      ? [
-          [dayRow, [day, dayName(day)]],
-          [draw, item],
-        ]
-      : [[draw, item]];
+    return [isFirst && [groupRow, [dayName(day), date(noonOf(day))]], [draw, item]];
   });
-}
-
-function dayRow([day, name]) {
-  return el("h2.day", name, el("span", date(noonOf(day))));
 }
 
 /** Chat text. It is marked as Chinese where it is, so that browsers pick Chinese forms of the characters. */
@@ -93,6 +114,9 @@ export function said(selector, text) {
 export const kindTag = (kind) => el("span.kind", { "data-tone": kind }, KINDS[kind]);
 
 export const projectTag = (project) => el("span.project", { title: project ?? "" }, projectName(project));
+
+/** Where the sidebar doesn't say it already. */
+export const otherProjectTag = (project) => (!project || project !== scope.project) && projectTag(project);
 
 export const roleTag = (role) => role && el("span.badge", t(`as ${role}`, `角色 ${role}`));
 
@@ -105,39 +129,13 @@ export function meter(share) {
   return el("span.meter", { "--share": Math.min(1, Math.max(0, share)) });
 }
 
-export function memoryRow(memory) {
-  const { id, text, kind, state, project, role, author, tags, sources, last_seen } = memory;
-  return el(
-    "a.row.memory",
-    { href: link({ memory: id }), "data-state": state },
-    said("p", text),
-    el(
-      ".meta",
-      kindTag(kind),
-      state !== "active" && el("span.badge", STATES[state]),
-      projectTag(project),
-      roleTag(role),
-      authorTag(author),
-      tags.slice(0, 4).map((tag) => el("span", `#${tag}`)),
-      el(
-        "span.aside",
-        sources.length > 1 && t(`said ${sources.length} times · `, `说过 ${sources.length} 次 · `),
-        date(last_seen),
-      ),
-    ),
-  );
-}
-
-export const speakerName = (turn) =>
-  ({ user: t("You", "你"), assistant: t("Assistant", "助手"), tool: t("Tool", "工具") })[turn.role];
-
-/** Text with these `[start, end]` ranges marked, counted in characters. */
-export function marked(text, ranges) {
+/** Text with these `[start, end]` ranges marked, counted in characters. The one that starts at `sought` stands out. */
+export function marked(text, ranges, sought) {
   const letters = [...text];
   const cut = (start, end) => letters.slice(start, end).join("");
   const pieces = ranges.map(([start, end], place) => [
     cut(ranges[place - 1]?.[1] ?? 0, start),
-    el("mark", cut(start, end)),
+    el(start === sought ? "mark.sought" : "mark", cut(start, end)),
   ]);
   return [pieces, cut(ranges.at(-1)?.[1] ?? 0)].flat(2);
 }

@@ -1,13 +1,14 @@
 // The views, the choice of project, and how the daemon is doing.
 
-import { addMemory } from "./dialogs.js";
-import { el, fill } from "./dom.js";
+import { el, fill, latest } from "./dom.js";
+import { problem } from "./errors.js";
+import { addMemory } from "./form.js";
 import { icon } from "./icons.js";
 import { showKeys } from "./keys.js";
 import { button, meter, select } from "./parts.js";
-import { announceChange, scope } from "./route.js";
-import { ask, ownStore } from "./server.js";
-import { chinese, counted, projectNames, t } from "./words.js";
+import { loadProjects, projectKey, projectName, projects, scope } from "./projects.js";
+import { go, link } from "./route.js";
+import { chinese, counted, number, t } from "./words.js";
 
 const TASKS = {
   capture: t("Reading chats", "正在读取对话"),
@@ -16,32 +17,37 @@ const TASKS = {
   embed: t("Indexing by meaning", "正在建立语义索引"),
 };
 
-const projects = select(t("Project", "项目"), {}, "", () => {
-  scope.project = projects.value || undefined;
-  ownStore.project = separate.find((project) => project === scope.project);
-  announceChange();
+const OTHER_TASK = t("Tidying up", "正在整理");
+
+const choice = select(t("Project", "项目"), {}, "", () => {
+  go(link({ project: choice.value }));
+  // Keys are for the view again, unless the user is stepping through the projects with the arrows.
+  if (!isSteppingThrough) choice.blur();
 });
-let separate = [];
+let isSteppingThrough = false;
+choice.onkeydown = () => (isSteppingThrough = true);
+choice.onblur = () => (isSteppingThrough = false);
+
 const health = el(".health");
+let tabs = [];
 
 export function drawSidebar(views) {
-  const tab = ([name, view], place) =>
-    el(
-      "a",
-      { href: `#view=${name}`, "aria-keyshortcuts": place + 1, hidden: Boolean(view.waiting) },
-      icon(name),
-      el("span", view.title),
-      view.waiting && el("b.count"),
-      el("kbd", { "aria-hidden": true }, `${place + 1}`),
-    );
+  tabs = Object.entries(views).map(([name, view], place) => {
+    const [key, count] = [`${place + 1}`, el("b.count")];
+    const content = [icon(name), el("span", view.title), count, el("kbd", { "aria-hidden": true }, key)];
+    return { name, view, count, element: el("a", { "aria-keyshortcuts": key }, content) };
+  });
   const tool = (label, content, onclick, key) =>
     el("button.quiet", { title: label, "aria-label": label, "aria-keyshortcuts": key, onclick }, content);
   applyTheme();
   fill(
     document.querySelector("#sidebar"),
     el(".brand", el("img", { src: "icon.svg", alt: "" }), "memtail"),
-    projects,
-    el("nav", Object.entries(views).map(tab)),
+    choice,
+    el(
+      "nav",
+      tabs.map(({ element }) => element),
+    ),
     button(t("New memory", "新建记忆"), addMemory, { key: "n" }),
     health,
     el(
@@ -53,43 +59,64 @@ export function drawSidebar(views) {
   );
 }
 
-export async function refreshCounts(views) {
-  for (const [name, view] of Object.entries(views).filter(([, view]) => view.waiting)) {
-    const count = await view.waiting();
-    const tab = document.querySelector(`nav a[href="#view=${name}"]`);
-    tab.querySelector(".count").textContent = count;
-    tab.hidden = count === 0;
+export function showAddress(view) {
+  for (const { name, element } of tabs) {
+    element.href = link({ view: name });
+    element.ariaCurrent = name === view ? "page" : null;
   }
+  showProjects();
 }
 
-export async function refreshProjects() {
-  const summaries = await ask("projects");
-  const all = summaries.map(({ project }) => project);
-  separate = all.filter((_, place) => summaries[place].store);
-  const options = Object.entries({ "": t("All projects", "全部项目"), ...projectNames(all) });
+/** A view says by itself why it can't be loaded, so here that only leaves the count out. */
+export const refreshCounts = latest(
+  () => Promise.allSettled([...tabs.map(({ view }) => view.waiting?.()), loadProjects()]),
+  (counts) => {
+    tabs.forEach(({ count }, place) => fill(count, counts[place].value && number(counts[place].value)));
+    showProjects();
+  },
+);
+
+function showProjects() {
+  const named = projects.map(({ project }) => [projectKey(project), projectName(project)]);
+  const options = [["all", t("All projects", "全部项目")], ...named.sort(([, a], [, b]) => a.localeCompare(b))];
   // Replacing the options would close the list under the user's hand.
-  if (options.join() === [...projects.options].map(({ value, text }) => [value, text]).join()) return;
-  fill(
-    projects,
-    options.map(([value, name]) => el("option", { value }, name)),
-  );
-  projects.value = scope.project ?? "";
+  if (options.join() !== [...choice.options].map(({ value, text }) => [value, text]).join()) {
+    fill(
+      choice,
+      options.map(([value, name]) => el("option", { value }, name)),
+    );
+  }
+  choice.value = projectKey(scope.project);
+  choice.title = scope.project ?? "";
 }
+
+let healthShown;
 
 export function showHealth({ running, paused, turns, progress, blocked }) {
+  const state = JSON.stringify([running, paused, turns, progress, blocked]);
+  if (state === healthShown) return;
+  healthShown = state;
   const [tone, label] = !running
     ? ["rejected", t("Daemon stopped", "守护进程未运行")]
     : paused
       ? ["held", t("Paused", "已暂停")]
       : ["kept", t("Listening", "正在记录")];
+  const heldUp = ([task, why]) =>
+    el("details.problem", el("summary", `${TASKS[task] ?? OTHER_TASK}${t(" is held up", "，但受阻")}`), why);
   fill(
     health,
     el("p.lamp", { "data-tone": tone }, label),
     el("p", counted(turns, "turn archived", "turns archived", "条发言已存档")),
     !running && el("p", el("code", "memtail start"), t(" starts it", " 可启动")),
-    Object.entries(progress).map(([task, { done, total }]) => el("p", TASKS[task] ?? task, meter(done / total))),
-    Object.entries(blocked).map(([stage, why]) => el("p.problem", { title: why }, `${stage}: ${why}`)),
+    Object.entries(progress).map(([task, { done, total }]) => el("p", TASKS[task] ?? OTHER_TASK, meter(done / total))),
+    Object.entries(blocked).map(heldUp),
   );
+}
+
+/** Says that memtail takes long to answer, or how it failed. */
+export function showTrouble(error) {
+  healthShown = undefined;
+  fill(health, el("p.lamp", { "data-tone": "held" }, t("Not answering", "没有响应")), error && problem(error));
 }
 
 function applyTheme() {

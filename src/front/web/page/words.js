@@ -21,15 +21,16 @@ export const STATES = {
   superseded: t("Superseded", "已失效"),
   done: t("Done", "已完成"),
   archived: t("Archived", "已归档"),
+  dropped: t("Dropped", "已丢弃"),
 };
+
+export const SPEAKERS = { user: t("You", "你"), assistant: t("Assistant", "助手"), tool: t("Tool", "工具") };
 
 export const SCORES = {
   long_term: t("Lasting", "长期性"),
   importance: t("Important", "重要性"),
   usability: t("Usable", "可用性"),
 };
-
-export const EVERYWHERE = t("Everywhere", "所有项目通用");
 
 export const number = new Intl.NumberFormat(locale).format;
 
@@ -40,16 +41,7 @@ export function counted(count, one, many, translation) {
   return `${number(count)} ${t(count === 1 ? one : many, translation)}`;
 }
 
-export function projectName(project) {
-  return project?.replace(/^chat:|.*\/(?=.)/, "") ?? EVERYWHERE;
-}
-
-/** By project: its short name, or its whole one where two would look alike. */
-export function projectNames(projects) {
-  const uses = new Map();
-  for (const name of projects.map(projectName)) uses.set(name, (uses.get(name) ?? 0) + 1);
-  return Object.fromEntries(projects.map((it) => [it, uses.get(projectName(it)) > 1 ? it : projectName(it)]));
-}
+export const inTokens = (tokens) => t(`about ${number(tokens)} tokens`, `约 ${number(tokens)} 个 token`);
 
 const formatter = (options) => {
   const { format } = new Intl.DateTimeFormat(locale, options);
@@ -79,21 +71,4 @@ export function dayName(day) {
   const today = dayOf(Date.now());
   if (day === today) return t("Today", "今天");
   return day === daysBefore(today, 1) ? t("Yesterday", "昨天") : weekday(noonOf(day));
-}
-
-/** What an edit changed, as a list in words. */
-export function patchInWords({ wording, kind, tags, reach, role, state }) {
-  const changes = [
-    wording && t("reworded", "改写了内容"),
-    kind && t(`made a ${kind}`, `类型改为${KINDS[kind]}`),
-    tags && t("retagged", "修改了标签"),
-    reach && t(`moved to ${projectName(reach.project)}`, `移至 ${projectName(reach.project)}`),
-    role === "" && t("taken out of its role", "取消了角色"),
-    role && t(`given the role ${role}`, `角色改为 ${role}`),
-    state && t(`marked ${state}`, `状态改为${STATES[state]}`),
-  ];
-  return changes
-    .filter(Boolean)
-    .join(t(", ", "，"))
-    .replace(/^./, (first) => first.toUpperCase());
 }

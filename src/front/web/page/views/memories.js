@@ -1,14 +1,18 @@
 // Browsing and searching memories.
 
-import { forgetTopic } from "../dialogs.js";
 import { el } from "../dom.js";
+import { forgetTopic } from "../forget.js";
 import { liveList } from "../list.js";
-import { NO_MATCH, button, chips, emptyRow, heading, memoryRow, searchBox, select } from "../parts.js";
-import { scope } from "../route.js";
+import { memoryRow } from "../memory.js";
+import { NO_MATCH, ONLY_NEAR, button, chips, emptyRow, groupRow, heading, searchBox, select } from "../parts.js";
+import { scope } from "../projects.js";
+import { lasting } from "../route.js";
 import { ask } from "../server.js";
 import { KINDS, STATES, t } from "../words.js";
 
 export const title = t("Memories", "记忆");
+
+const FEW = 20;
 
 const NONE_YET = [
   t("No memories here yet", "这里还没有记忆"),
@@ -20,30 +24,36 @@ const NONE_YET = [
 
 export function create() {
   const list = liveList(load, lay);
-  const kinds = chips(KINDS, list.restart);
-  const search = searchBox(t("Search memories, or #tag", "搜索记忆或 #标签"), list.restart);
-  const state = select(t("State", "状态"), { ...STATES, "": t("Every state", "全部状态") }, "active", list.restart);
+  const kinds = chips("kind", KINDS, list.restart);
+  const search = searchBox("memories", t("Search memories, or #tag", "搜索记忆或 #标签"), list.restart);
+  const states = { ...STATES, "": t("Every state", "全部状态") };
+  const state = lasting("state", select(t("State", "状态"), states, "active", list.restart));
 
-  /** Those that hold the words come first. Once they are all listed, those close in meaning follow. */
-  async function load(limit) {
-    const words = search.field.value.trim();
-    const filter = { ...scope, kind: kinds.chosen, all: state.value !== "active" };
-    const page = await ask("browse", { ...filter, state: state.value || null, words, limit });
-    const wantsRelated = words && !words.startsWith("#") && page.total <= limit;
-    const recalled = wantsRelated ? await ask("recall", { ...filter, query: words, limit: 20 }) : [];
+  /** Those that hold the words come first. If they are few, those that are related follow. */
+  async function load(part) {
+    const words = search.typed().trim();
+    const filter = { ...scope, kind: kinds.value || null, all: state.value !== "active" };
+    const page = await ask("browse", { ...filter, ...part, state: state.value || null, words });
+    const wantsRelated = words && !/(^|\s)[#＃]/.test(words) && page.total < FEW;
+    const recalled = wantsRelated ? await ask("recall", { ...filter, query: words, limit: FEW }) : [];
     const isNew = (memory) => page.memories.every(({ id }) => id !== memory.id);
     const related = recalled.filter((memory) => isNew(memory) && (!state.value || memory.state === state.value));
-    return { ...page, related, isFiltered: words || kinds.chosen || state.value !== "active" };
+    return { ...page, related, isFiltered: words || kinds.value || state.value !== "active" };
   }
 
-  function lay(page) {
-    kinds.count(page.kinds);
+  function lay({ memories, total, kinds: counts, related, isFiltered }) {
+    kinds.count(counts);
     const rowsOf = (memories) => memories.map((memory) => [memoryRow, memory]);
-    const rows = [...rowsOf(page.memories), ...(page.related.length ? [[relatedRow], ...rowsOf(page.related)] : [])];
-    return {
-      rows: rows.length ? rows : [[emptyRow, page.isFiltered ? NO_MATCH : NONE_YET]],
-      more: page.total > page.memories.length,
-    };
+    const [some, near] = [false, true].map((wanted) => rowsOf(related.filter(({ near }) => near === wanted)));
+    const rows = [
+      ...rowsOf(memories),
+      total === 0 && [emptyRow, isFiltered ? NO_MATCH : NONE_YET],
+      some.length > 0 && [groupRow, [t("With some of the words", "含有部分关键词")]],
+      ...some,
+      near.length > 0 && ONLY_NEAR,
+      ...near,
+    ];
+    return { rows, count: memories.length, total };
   }
 
   const subtitle = t(
@@ -51,12 +61,5 @@ export function create() {
     "生效中的记忆会在相关的对话里告知助手。",
   );
   const top = heading(title, subtitle, button(t("Forget a topic…", "忘记某个话题…"), forgetTopic));
-  return {
-    element: el("", top, el(".filters", search.element, state), kinds.element, list.element),
-    refresh: list.refresh,
-  };
-}
-
-function relatedRow() {
-  return el("h2.day", t("Related", "相关记忆"));
+  return { content: [top, el(".filters", search.element, state), kinds.element], list };
 }

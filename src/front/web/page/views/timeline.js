@@ -3,10 +3,25 @@
 import { el, fill } from "../dom.js";
 import { icon } from "../icons.js";
 import { liveList } from "../list.js";
-import { NO_MATCH, authorTag, byDay, chips, emptyRow, heading, kindTag, projectTag, roleTag, said } from "../parts.js";
-import { link, scope } from "../route.js";
+import { editInWords, opening } from "../memory.js";
+import { NOTHING_TOLD, promptLine } from "../panels/injection.js";
+import {
+  NO_MATCH,
+  authorTag,
+  byDay,
+  chips,
+  emptyRow,
+  heading,
+  kindTag,
+  otherProjectTag,
+  projectTag,
+  roleTag,
+  said,
+} from "../parts.js";
+import { scope } from "../projects.js";
+import { lasting, link } from "../route.js";
 import { ask } from "../server.js";
-import { SCORES, clock, counted, date, dayOf, daysBefore, noonOf, patchInWords, percent, t } from "../words.js";
+import { SCORES, clock, counted, date, dayOf, daysBefore, inTokens, noonOf, percent, t } from "../words.js";
 
 export const title = t("Timeline", "时间线");
 
@@ -23,6 +38,9 @@ const VERDICTS = {
 
 const CHART_DAYS = 56;
 
+/** How many lines of an injection its event shows. */
+const TOLD_LINES = 2;
+
 const NOTHING_YET = [
   t("Nothing has happened yet", "还没有任何记录"),
   t(
@@ -33,23 +51,24 @@ const NOTHING_YET = [
 
 export function create() {
   const list = liveList(load, lay);
-  const verdicts = chips(VERDICTS, list.restart);
+  const verdicts = chips("verdict", VERDICTS, list.restart);
   const until = el("input", {
     type: "date",
     max: "9999-12-31",
     "aria-label": t("Go to a day", "跳到某一天"),
     onchange: list.restart,
   });
+  lasting("until", until);
   const chart = el(".chart");
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-  function load(limit) {
+  function load(part) {
     return ask("timeline", {
       ...scope,
-      limit,
+      ...part,
       zone,
       until: until.value || null,
-      verdicts: verdicts.chosen && [verdicts.chosen],
+      verdicts: verdicts.value ? [verdicts.value] : [],
     });
   }
 
@@ -59,13 +78,13 @@ export function create() {
       counts[verdict] = (counts[verdict] ?? 0) + count;
     verdicts.count(counts);
     const isBlank = Object.keys(days).length === 0;
-    fill(chart, !isBlank && bars(days, verdicts.chosen, until.value, jump));
+    fill(chart, !isBlank && bars(days, verdicts.value, until.value, jump));
     const rows = byDay(
       events.map((event) => ({ ...event, needed })),
       ({ time }) => time,
       eventRow,
     );
-    return { rows: total ? rows : [[emptyRow, isBlank ? NOTHING_YET : NO_MATCH]], more: total > events.length };
+    return { rows: total ? rows : [[emptyRow, isBlank ? NOTHING_YET : NO_MATCH]], count: events.length, total };
   }
 
   function jump(day) {
@@ -77,10 +96,7 @@ export function create() {
     "What was learned from your conversations, and what they were told.",
     "从对话中记下了什么，又告诉了对话什么。",
   );
-  return {
-    element: el("", heading(title, subtitle, until), chart, verdicts.element, list.element),
-    refresh: list.refresh,
-  };
+  return { content: [heading(title, subtitle, until), chart, verdicts.element], list };
 }
 
 /** The latest weeks, or those around the chosen day if that is earlier. */
@@ -116,17 +132,17 @@ function bars(days, only, chosen, jump) {
 }
 
 function eventRow({ time, verdict, said, did, told, needed }) {
-  const { panel, lines, tags, why, figures } = said
+  const { id, leads, lines, tags, why, figures } = said
     ? statement(said, verdict, needed)
     : did
       ? action(did)
       : injection(told);
   return el(
     "a.row.event",
-    { href: panel && link(panel), "data-tone": verdict },
+    { ...leads, "data-id": id, "data-tone": verdict },
     el("time", { dateTime: time }, clock(time)),
     el("span.glyph", icon(verdict)),
-    el(".body", lines, el("p.why", el("b", VERDICTS[verdict]), why), el(".meta", tags)),
+    el(".body", lines, el(".meta", el("span.why", el("b", VERDICTS[verdict]), why), tags)),
     figures,
   );
 }
@@ -135,9 +151,10 @@ function statement(event, verdict, needed) {
   const { claim, memory, closed } = event;
   const opened = memory ?? closed[0]?.[0];
   return {
-    panel: opened
-      ? { memory: opened.id }
-      : claim.source && { conversation: claim.source.session, turn: claim.source.key },
+    id: claim.id,
+    leads: opened
+      ? opening(opened)
+      : claim.source && { href: link({ conversation: claim.source.session, turn: claim.source.key }) },
     lines: [
       said("p", claim.text),
       closed.map(([old]) => said("p.old", old.text)),
@@ -145,7 +162,7 @@ function statement(event, verdict, needed) {
     ],
     tags: [
       claim.act === "state" && kindTag(claim.kind),
-      projectTag((memory ?? claim).project),
+      otherProjectTag((memory ?? claim).project),
       roleTag(claim.role),
       authorTag(claim.author),
     ],
@@ -168,6 +185,7 @@ function reason({ claim, shortfall, closed }, verdict, needed) {
     return t("It withdraws something, but no memory matches.", "像是在撤回什么，但没有对应的记忆。");
   if (claim.act === "finish")
     return t("It reports a task as done, but no open todo matches.", "像是完成了某件事，但没有对应的待办。");
+  if (claim.origin === "model" && !shortfall) return t("A reflection wrote it.", "由回顾写下。");
   if (claim.origin === "direct") return t("It was added on purpose.", "手动添加。");
 
   const { long_term, importance, usability } = claim.scores;
@@ -211,34 +229,38 @@ function figures({ scores, confidence }) {
   return el(".figures", { title }, el("span.columns", columns), el("b", percent(confidence)), el("small", digits));
 }
 
-function action({ action: { change, author }, memory, wording }) {
+function action({ action, memory, wording }) {
+  const { id, change, author } = action;
   if (change.edit) {
     return {
-      panel: { memory: memory.id },
+      id,
+      leads: opening(memory),
       lines: said("p", wording ?? memory.text),
-      tags: [kindTag(memory.kind), projectTag(memory.project), authorTag(author)],
-      why: patchInWords(change.edit.patch) + t(".", "。"),
+      tags: [kindTag(memory.kind), otherProjectTag(memory.project), authorTag(author)],
+      why: editInWords(action) + t(".", "。"),
     };
   }
   const [text, why] = change.end_project
     ? [t("The project was ended", "项目已结束"), t("Its memories were archived.", "其记忆已归档。")]
     : [t("The project was resumed", "项目已恢复"), t("Its memories hold again.", "其记忆重新生效。")];
-  return { lines: el("p", text), tags: projectTag(change.end_project ?? change.resume_project), why };
+  return { id, lines: el("p", text), tags: projectTag(change.end_project ?? change.resume_project), why };
 }
 
-function injection({ number, injection: { prompt, project, candidates, conversations, tokens } }) {
-  const told = candidates.filter(({ told }) => told).length;
-  const what = [
-    told && counted(told, "memory", "memories", "条记忆"),
-    conversations.length && counted(conversations.length, "digest", "digests", "份对话摘要"),
-  ];
-  const list = what.filter(Boolean).join(t(" and ", "和 "));
+function injection({ number, injection }) {
+  const { text, project, role, tokens } = injection;
+  // A block's notes are its list. An answer to a command has sentences between the markers too.
+  const lines = text?.split("\n").slice(1, -1) ?? [];
+  const told = injection.cause === "command" ? lines : lines.filter((line) => line.startsWith("- "));
+  const size = `${counted(told.length || lines.length, "line", "lines", "行")}${t(", ", "，")}${inTokens(tokens)}`;
+  const erased = t("Its text is not in the log.", "日志里没有原文。");
   return {
-    panel: { injection: number },
-    lines: prompt ? said("p.prompt", prompt) : el("p", t("A conversation began afresh", "对话重新开始")),
-    tags: project && projectTag(project),
-    why: list
-      ? t(`Told ${list}, in about ${tokens} tokens.`, `告知了 ${list}，约 ${tokens} 个 token。`)
-      : t("There was nothing to add.", "没有需要补充的内容。"),
+    id: `injection ${number}`,
+    leads: { href: link({ injection: number }) },
+    lines: [
+      promptLine("p", injection),
+      (told.length ? told : lines).slice(0, TOLD_LINES).map((line) => said("p.told", line.replace(/^- /, ""))),
+    ],
+    tags: [project && otherProjectTag(project), roleTag(role)],
+    why: text ? t(`Told ${size}.`, `告知了 ${size}。`) : text === "" ? NOTHING_TOLD : erased,
   };
 }

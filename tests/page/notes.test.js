@@ -17,7 +17,7 @@ test("it opens on the notes as the hook gives them, with how often each was said
   });
   await see("h1", "shop");
   assert.deepEqual(await texts(".line:has-text('Always run the linter')[href] .tally b"), ["3", "2"]);
-  assert.deepEqual(await texts(".list h2"), told.match(/(?<=^## ).*/gm));
+  assert.deepEqual((await texts(".list h2")).sort(), told.match(/(?<=^## ).*/gm).sort());
   assert.equal(await page.locator(".line").count(), told.match(/^- /gm).length);
 
   sandbox.prompt("shop", "three", "continue");

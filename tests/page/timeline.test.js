@@ -88,7 +88,7 @@ test("a project with a role shows its injections", async (context) => {
     sandbox.prompt("shop", "one", "continue");
   };
   const { see } = await open(context, prepare, { view });
-  await see(".event[data-tone=injected]:has(.badge:text('as support'))", "Refunds need a ticket");
+  await see(".event[data-tone=injected]:has(.badge:text('as support'))", "Rules");
 });
 
 test("a prompt that only the log has can be forgotten", async (context) => {

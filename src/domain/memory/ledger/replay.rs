@@ -81,6 +81,8 @@ pub(super) struct Replay<'a> {
     pub reworded: HashMap<usize, Timestamp>,
     /// When each memory's state was last set by hand, which outranks its age and its project's end.
     pub set_by_hand: HashMap<usize, Timestamp>,
+    /// When each memory's kind was last set by hand. One that is made progress ages from then.
+    kind_set: HashMap<usize, Timestamp>,
     /// Who has confirmed each memory. In a team, that holds against that person's guesses in every copy.
     pub confirmed_by: HashSet<(usize, &'a Author)>,
     ended: HashMap<&'a Project, Timestamp>,
@@ -116,6 +118,7 @@ impl<'a> Replay<'a> {
             edited: edited.collect(),
             reworded: HashMap::new(),
             set_by_hand: HashMap::new(),
+            kind_set: HashMap::new(),
             confirmed_by: HashSet::new(),
             ended: HashMap::new(),
         }
@@ -237,6 +240,7 @@ impl<'a> Replay<'a> {
         }
         if let Some(kind) = patch.kind {
             memory.kind = kind;
+            self.kind_set.insert(index, time);
         }
         if let Some(tags) = patch.tags {
             memory.tags = tags;
@@ -271,10 +275,11 @@ impl<'a> Replay<'a> {
     fn age(&mut self, now: Timestamp) {
         for (index, memory) in self.memories.iter_mut().enumerate() {
             let touched = self.set_by_hand.get(&index).map_or(memory.last_seen, |&time| time.max(memory.last_seen));
+            let ages_from = self.kind_set.get(&index).map_or(touched, |&time| time.max(touched));
             // A candidate was never told, so it has nothing to age out of.
             let aged = memory.state == State::Active
                 && memory.kind == Kind::Progress
-                && now.duration_since(touched) > self.policy.archive_progress_after;
+                && now.duration_since(ages_from) > self.policy.archive_progress_after;
             let ended =
                 memory.project.as_ref().and_then(|project| self.ended.get(project)).is_some_and(|&end| touched <= end);
             let said = self.reworded.get(&index).map_or(memory.last_seen, |&time| time.max(memory.last_seen));

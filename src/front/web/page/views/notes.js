@@ -1,4 +1,4 @@
-// A project's notes, line for line as a new conversation gets them. With no project chosen, the projects too.
+// A project's notes, as a new conversation gets them. With no project chosen, the projects too.
 
 import { el, fill } from "../dom.js";
 import { liveList } from "../list.js";
@@ -39,7 +39,10 @@ export function create() {
 
   function lay({ text, tokens, notes, others }) {
     const subtitle = scope.project
-      ? t("What every new conversation here is told.", "这里的每段新对话都会被告知这些内容。")
+      ? t(
+          "What a new conversation here is told, so that you needn't say it again.",
+          "这里的新对话一开始就会被告知这些，不必你再说一遍。",
+        )
       : t("Choose a project to see what its conversations are told.", "选择一个项目，查看它的对话会被告知什么。");
     const name = scope.project ? projectName(scope.project) : t("All projects", "全部项目");
     fill(names, el("h1", { title: scope.project }, name), el("p", subtitle));
@@ -59,15 +62,35 @@ export function create() {
   return { content: el(".heading", names, el(".tools", exact)), list };
 }
 
-/** The block has headings and lists, between its markers and its label. */
+/** The block is a label, and then headings with lists. The record of work goes last here, since it depends on the prompt. */
 function lineRows(text, notes) {
   const left = [...notes];
-  return text.split("\n").map((line) => {
-    if (line.startsWith("## ")) return [groupRow, [line.slice(3)]];
-    if (!line.startsWith("- ")) return false;
-    const place = left.findIndex((note) => note.line === line.slice(2));
-    return place < 0 ? [historyRow, line.slice(2)] : [noteRow, left.splice(place, 1)[0]];
-  });
+  const row = (line) => {
+    const place = left.findIndex((note) => note.line === line);
+    return place < 0 ? [historyRow, line] : [noteRow, left.splice(place, 1)[0]];
+  };
+  const sections = text
+    .split("\n## ")
+    .slice(1)
+    .map((section) => {
+      const [heading, ...lines] = section.split("\n");
+      const rows = lines.filter((line) => line.startsWith("- ")).map((line) => row(line.slice(2)));
+      return { rows: [[groupRow, [heading]], ...rows], hasNotes: rows.some(([draw]) => draw === noteRow) };
+    });
+  const [ofNotes, ofWork] = [true, false].map((wanted) =>
+    sections.filter(({ hasNotes }) => hasNotes === wanted).flatMap(({ rows }) => rows),
+  );
+  return [...ofNotes, ofWork.length > 0 && [workRow], ...ofWork];
+}
+
+function workRow() {
+  return el(
+    "p.footer.why",
+    t(
+      "From the record of work, as told to a prompt such as “continue”:",
+      "以下来自工作记录，开场白是“继续”之类时会告知：",
+    ),
+  );
 }
 
 function noteRow({ line, memory, said: timesSaid, told }) {

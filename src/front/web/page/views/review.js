@@ -70,14 +70,17 @@ export function create() {
 
 function card(item) {
   const { reason, memory, earlier, source, replaced, line } = item;
-  const commands = item.answers.map((name) => command(item, name));
+  // The earlier statement is on the left, and so is its button.
+  const commands = item.answers
+    .toSorted((a, b) => (b === "earlier") - (a === "earlier"))
+    .map((name) => command(item, name));
   return el(
     ".row.card",
     { commands, tabIndex: -1, "data-id": `${reason} ${memory.id}`, "data-reason": reason },
     earlier ? pair(item) : statement(memory, remarks(item)),
     !earlier && replaced.map((old) => said("p.old", old.text)),
     line && el(".quote.file", said("p", line.text), el(".meta", el("code", `${line.file}:${line.number}`))),
-    source && saying(source),
+    source?.turn && saying(source),
     commandButtons(commands),
   );
 }

@@ -172,6 +172,8 @@ function statement(event, verdict, needed) {
 }
 
 function reason({ claim, shortfall, closed }, verdict, needed) {
+  if (claim.origin === "model" && ["kept", "merged", "replaced"].includes(verdict))
+    return t("A reflection wrote it.", "由回顾写下。");
   if (verdict === "replaced")
     return t("It gives a new value, and what was said last wins.", "给出了新的说法，以最后说的为准。");
   if (verdict === "merged")
@@ -185,7 +187,6 @@ function reason({ claim, shortfall, closed }, verdict, needed) {
     return t("It withdraws something, but no memory matches.", "像是在撤回什么，但没有对应的记忆。");
   if (claim.act === "finish")
     return t("It reports a task as done, but no open todo matches.", "像是完成了某件事，但没有对应的待办。");
-  if (claim.origin === "model" && !shortfall) return t("A reflection wrote it.", "由回顾写下。");
   if (claim.origin === "direct") return t("It was added on purpose.", "手动添加。");
 
   const { long_term, importance, usability } = claim.scores;
@@ -248,19 +249,22 @@ function action({ action, memory, wording }) {
 
 function injection({ number, injection }) {
   const { text, project, role, tokens } = injection;
-  // A block's notes are its list. An answer to a command has sentences between the markers too.
-  const lines = text?.split("\n").slice(1, -1) ?? [];
-  const told = injection.cause === "command" ? lines : lines.filter((line) => line.startsWith("- "));
-  const size = `${counted(told.length || lines.length, "line", "lines", "行")}${t(", ", "，")}${inTokens(tokens)}`;
-  const erased = t("Its text is not in the log.", "日志里没有原文。");
+  const size = t(`Told ${inTokens(tokens)}.`, `告知了${inTokens(tokens)}。`);
   return {
     id: `injection ${number}`,
     leads: { href: link({ injection: number }) },
-    lines: [
-      promptLine("p", injection),
-      (told.length ? told : lines).slice(0, TOLD_LINES).map((line) => said("p.told", line.replace(/^- /, ""))),
-    ],
+    lines: [promptLine("p", injection), text && gist(injection).map((line) => said("p.told", line))],
     tags: [project && otherProjectTag(project), roleTag(role)],
-    why: text ? t(`Told ${size}.`, `告知了 ${size}。`) : text === "" ? NOTHING_TOLD : erased,
+    why: text ? size : text === "" ? NOTHING_TOLD : t("Its text is not in the log.", "日志里没有原文。"),
   };
+}
+
+/** Opening notes are much the same each time, so their headings stand for them. Of the rest, the first lines do. */
+function gist({ text, opening, cause }) {
+  const lines = text.split("\n").filter((line) => !/^\[\/?memtail]$/.test(line));
+  const [headings, listed] = ["## ", "- "].map((mark) =>
+    lines.filter((line) => line.startsWith(mark)).map((line) => line.slice(mark.length)),
+  );
+  if (opening && headings.length > 0) return [headings.join(" · ")];
+  return (cause === "command" || headings.length === 0 ? lines : listed).slice(0, TOLD_LINES);
 }

@@ -53,13 +53,23 @@ impl Operation for Remember {
         let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
         claim.project = local_only.or(self.reach.map_or(claim.project, Reach::into_project));
         claim.kind = self.kind.unwrap_or(claim.kind);
-        claim.tags = self.tags.map_or(Ok(claim.tags), |tags| direct::checked_tags(&tags, &redactor))?;
-        (claim.role, claim.author) = (scope.role, self.author);
-        let id = claim.id;
+        let tags = self.tags.map(|tags| direct::checked_tags(&tags, &redactor)).transpose()?;
+        claim.tags = tags.clone().unwrap_or(claim.tags);
+        (claim.role, claim.author) = (scope.role, self.author.clone());
+        let (id, is_for_everywhere) = (claim.id, is_widened_by_user && claim.project.is_none());
         service.keep(&Records { claims: vec![claim], ..Records::default() })?;
 
         let snapshot = app.snapshot()?;
-        let memory = snapshot.ledger.memory(id).context("it was forgotten meanwhile")?.clone();
+        let mut memory = snapshot.ledger.memory(id).context("it was forgotten meanwhile")?.clone();
+        // A repeat only refreshes the known memory, so what it was given on purpose is an edit of that.
+        let mut wanted = Memory { kind: self.kind.unwrap_or(memory.kind), ..memory.clone() };
+        wanted.tags.extend(tags.into_iter().flatten().filter(|tag| !memory.has_tag(tag)));
+        wanted.tags.drain(..wanted.tags.len().saturating_sub(direct::MAX_TAGS));
+        wanted.project.take_if(|_| is_for_everywhere);
+        if memory.id != id && memory.author == self.author && wanted != memory {
+            let correction = Correction::between(&memory, &wanted);
+            memory = Edit { id: memory.id.to_string(), correction, author: self.author }.run(service)?;
+        }
         let closed = snapshot.ledger.outcome(id).into_iter().flat_map(|outcome| &outcome.closed);
         let closed = closed.filter_map(|&(old, _)| snapshot.ledger.memory(old).cloned()).collect();
         Ok(Remembered { known: memory.id != id, memory, closed })

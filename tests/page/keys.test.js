@@ -111,6 +111,17 @@ test("a double click or a held key acts once, and each change is undone in turn"
   assert.deepEqual(states(sandbox), Array(5).fill("active"));
 });
 
+test("u takes back the change that is still under way, not the one before", async (context) => {
+  const { sandbox, page, see, press } = await open(context, facts, { view });
+  await press("j", "a");
+  await see(".toast", "teal");
+  const resume = await stall(page, "answer_review");
+  await press("x", "u");
+  resume();
+  await see(".toast", "UndoneInvoices");
+  assert.deepEqual(states(sandbox).slice(0, 2), ["archived", "active"]);
+});
+
 test("a change from elsewhere moves the highlight to no other row", async (context) => {
   const { sandbox, see, gone, press } = await open(context, facts, { view });
   await press("j");

@@ -108,5 +108,5 @@ test("a reflection is shown with what it changed, and can be undone", async (con
   await find(".reflection button", "Undo").click();
   await find("dialog .danger").click();
   await see(".empty", "No reflections yet");
-  assert.deepEqual([sandbox.memory("wombat"), sandbox.memory("linter").state], [undefined, "active"]);
+  assert.deepEqual([sandbox.memory("The wombat queue"), sandbox.memory("linter").state], [undefined, "active"]);
 });

@@ -67,6 +67,8 @@ async function start() {
 /** Each round waits for the last one's drawing, so a daemon that is catching up is never swamped. */
 async function stayLive() {
   let drawn;
+  // An instruction file may have been edited meanwhile, which is no change to the store.
+  addEventListener("focus", () => (drawn &&= "outdated"));
   async function round() {
     const beat = await ask("pulse");
     document.querySelector(".disconnected")?.remove();

@@ -19,6 +19,7 @@ export const ANSWERS = {
   later: ["l", t("Keep the later", "保留较晚的"), t("Kept the later", "已保留较晚的")],
   earlier: ["o", t("Keep the earlier", "保留较早的"), t("Kept the earlier", "已保留较早的")],
   both: ["b", t("Both are true", "两者都对"), t("Kept both", "两者均已保留")],
+  neither: ["x", t("Drop both", "两条都丢弃"), t("Dropped both", "两条均已丢弃")],
   share: ["s", t("Share", "分享"), t("Shared at the next sync", "下次同步时分享")],
   withhold: ["w", t("Keep to myself", "不分享"), t("Not shared", "不会分享")],
   dismiss: ["i", t("Ignore the line", "忽略这一行"), t("Ignored", "已忽略")],
@@ -27,30 +28,36 @@ export const ANSWERS = {
 /** The latest last. */
 const undoings = [];
 
-/** The memories that are being changed. Their rows are about to be drawn anew, so a second press would act on a stale one. */
-const changing = new Set();
+/** The changes under way, by memory. */
+const changing = new Map();
+
+/** Its row is about to be drawn anew, so another key would act on a stale one. */
+export const isChanging = (memory) => changing.has(memory.id);
 
 /**
  * Makes a change to a memory and confirms it. `make` returns `{ note, undo }`.
  * A refusal is passed on, once the page shows how things stand.
  */
-export async function change(memory, make) {
-  if (changing.has(memory.id)) return;
-  changing.add(memory.id);
+async function change(memory, make) {
+  if (isChanging(memory)) return;
   const goBack = bookmark();
-  await passingOn(async () => {
-    let made;
-    try {
-      made = await make();
-    } finally {
-      await refreshAll().finally(() => changing.delete(memory.id));
-    }
-    if (made.undo) undoings.push({ ...made, text: memory.text, goBack });
-    toast(made.note, { about: made.undo && memory.text, undo: made.undo && undoLatest });
+  const done = passingOn(async () => {
+    const { note, undo } = await make().finally(refreshAll);
+    undoings.push({ undo, text: memory.text, goBack });
+    toast(note, { about: memory.text, undo: undoLatest });
   });
+  changing.set(memory.id, done);
+  await done.finally(() => changing.delete(memory.id));
 }
 
-export async function undoLatest() {
+let undoing;
+
+/** It waits for what is under way, since that is what the user means. */
+export function undoLatest() {
+  return (undoing = Promise.allSettled([undoing, ...changing.values()]).then(undoNow));
+}
+
+async function undoNow() {
   const last = undoings.pop();
   if (!last) return toast(t("There is nothing to undo", "没有可撤销的操作"));
   const { line_stays } = await last.undo();

@@ -1,6 +1,6 @@
 // Adding a memory, and editing one.
 
-import { answer, edit } from "./changes.js";
+import { answer, edit, isChanging } from "./changes.js";
 import { dialog, field, toast } from "./dialogs.js";
 import { el } from "./dom.js";
 import { select } from "./parts.js";
@@ -28,6 +28,7 @@ export function addMemory() {
 }
 
 export function editMemory(memory) {
+  if (isChanging(memory)) return;
   const { content, read } = memoryForm(memory, KINDS);
   const before = read();
   async function submit() {
@@ -41,6 +42,7 @@ export function editMemory(memory) {
 
 /** Answers a review's question with new words. */
 export function rewordMemory(memory, version) {
+  if (isChanging(memory)) return;
   const [text, content] = textField(memory);
   dialog({ ...EDITING, content, submit: () => answer(memory, "edit", { text: text.value, version }) });
 }

@@ -70,10 +70,16 @@ function acting({ key, repeat }) {
   if (repeat) return;
   if (key === "u") return undoLatest;
   const command = highlighted()?.commands?.find((command) => command.key === key);
-  if (command) return () => !highlighted().closest("[aria-busy]") && command.run();
+  if (command) return () => runOnRow(command);
   const controls = [...document.querySelectorAll("#sidebar [aria-keyshortcuts], #panel [aria-keyshortcuts]")];
   const control = controls.find((control) => control.ariaKeyShortcuts === key && !control.closest("[inert]"));
   return control && (() => control.click());
+}
+
+function runOnRow({ run }) {
+  if (highlighted().closest("[aria-busy]")) return;
+  highlight(highlighted());
+  run();
 }
 
 function find() {

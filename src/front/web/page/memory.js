@@ -16,8 +16,8 @@ export function opening(memory) {
 }
 
 export function memoryRow(memory) {
-  const { text, state, tags, sources, last_seen } = memory;
-  const times = new Set(sources.map(({ session }) => session)).size;
+  const { text, state, tags, last_seen } = memory;
+  const times = timesSaid(memory);
   return el(
     "a.row.memory",
     { ...opening(memory), "data-state": state },
@@ -53,8 +53,6 @@ export function saying({ claim, turn }) {
   const lead = (before.length > SURROUNDINGS ? "…" : "") + before.slice(-SURROUNDINGS).join("");
   const tail = after.slice(0, SURROUNDINGS).join("") + (after.length > SURROUNDINGS ? "…" : "");
   const marks = place >= 0 && { marks: `${before.length}-${before.length + [...words].length}` };
-  const origin =
-    claim.origin === "direct" ? t("Added on purpose", "手动添加") : t("Not in this archive", "存档中没有原文");
   return el(
     "a.quote",
     { href: turn ? link({ conversation: turn.session, turn: turn.key, ...marks }) : undefined },
@@ -62,12 +60,22 @@ export function saying({ claim, turn }) {
     el(
       ".meta",
       turn && projectTag(turn.project),
-      el("span", turn?.client ?? (claim.source && claim.origin !== "synced" ? "" : origin)),
+      el("span", turn?.client ?? origin(claim)),
       claim.origin === "model" && el("span", t("Cited by a reflection", "由回顾引用")),
       el("span.aside", moment(claim.time)),
     ),
   );
 }
+
+/** Where a claim is from whose turn is not at hand. */
+function origin({ origin, source }) {
+  if (source?.session.startsWith("file:")) return el("code", `${source.session.slice("file:".length)}:${source.turn}`);
+  if (origin === "direct") return t("Added on purpose", "手动添加");
+  return origin === "synced" && t("Not in this archive", "存档中没有原文");
+}
+
+/** In how many conversations it was said. */
+export const timesSaid = ({ sources }) => new Set(sources.map(({ session }) => session)).size;
 
 /** What an action changed in a memory. */
 export function editInWords({ author, change }) {

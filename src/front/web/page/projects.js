@@ -4,8 +4,6 @@ import { go, link, route } from "./route.js";
 import { ask, ownStore } from "./server.js";
 import { t } from "./words.js";
 
-export const EVERYWHERE = t("Everywhere", "所有项目通用");
-
 /** The summaries that `projects` gives. */
 export let projects = [];
 
@@ -49,7 +47,8 @@ export function byLastSeen(summaries) {
 }
 
 export function projectName(project) {
-  return project ? (names.get(project) ?? ending(project, 1)) : EVERYWHERE;
+  if (project) return names.get(project) ?? ending(project, 1);
+  return ownStore.project ? t("This whole store", "本存储内通用") : t("Everywhere", "所有项目通用");
 }
 
 /** For each project, the shortest end of its path that no other has. */

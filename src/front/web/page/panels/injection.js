@@ -23,6 +23,7 @@ const REASONS = {
   outranked: t("Better ones took its place", "名额被更相关的记忆占用"),
   "over-budget": t("Over the token budget", "超出 token 预算"),
   "already-told": t("Told earlier in the conversation", "本次对话中已告知过"),
+  "in-instructions": t("The client loads a file that says so", "客户端加载的文件里已有"),
   "said-here": t("Said in this very conversation", "正是本次对话中说的"),
 };
 

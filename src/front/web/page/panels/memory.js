@@ -50,6 +50,8 @@ function head(memory) {
 }
 
 function past({ id, said: sayings, closed, closed_by, edits }) {
+  // The judge and a reflection may both cite one turn.
+  const once = new Map(sayings.map((it) => [it.turn?.key ?? it.claim.id, it]));
   const successor =
     closed_by?.memory &&
     el("a.more", { href: link({ memory: closed_by.memory }) }, t("Open the newer memory", "查看新的记忆"));
@@ -58,7 +60,7 @@ function past({ id, said: sayings, closed, closed_by, edits }) {
   return el(
     "",
     closed_by && section(CLOSINGS[closed_by.relation], saying(closed_by.said), successor),
-    section(t("Where it was said", "出处"), sayings.map(saying)),
+    section(t("Where it was said", "出处"), [...once.values()].map(saying)),
     section(t("What it replaced", "它取代的记忆"), closed.map(memoryRow)),
     section(t("Edits", "修改记录"), edits.map(edit)),
     el("p.note", el("code", id)),

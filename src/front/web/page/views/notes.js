@@ -4,7 +4,7 @@ import { el, fill } from "../dom.js";
 import { liveList } from "../list.js";
 import { confirmedTag, opening } from "../memory.js";
 import { blockRow, emptyRow, groupRow, said } from "../parts.js";
-import { EVERYWHERE, byLastSeen, loadProjects, projectKey, projectName, projects, scope } from "../projects.js";
+import { byLastSeen, loadProjects, projectKey, projectName, projects, scope } from "../projects.js";
 import { link } from "../route.js";
 import { ask } from "../server.js";
 import { counted, date, inTokens, number, t } from "../words.js";
@@ -106,7 +106,7 @@ function noteRow({ line, memory, said: timesSaid, told }) {
       el(
         "span.meta",
         el("span", dated),
-        scope.project && !memory.project && el("span.badge", EVERYWHERE),
+        scope.project && !memory.project && el("span.badge", projectName(null)),
         memory.confirmed && confirmedTag(),
       ),
     ),

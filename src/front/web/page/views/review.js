@@ -5,7 +5,7 @@ import { el } from "../dom.js";
 import { rewordMemory } from "../form.js";
 import { highlight, rows } from "../highlight.js";
 import { liveList } from "../list.js";
-import { labels, saying } from "../memory.js";
+import { labels, saying, timesSaid } from "../memory.js";
 import { commandButtons, emptyRow, groupRow, heading, said } from "../parts.js";
 import { projectName, scope } from "../projects.js";
 import { isPanelOpen, link } from "../route.js";
@@ -48,9 +48,16 @@ const NONE = [
 ];
 
 export function create() {
-  const list = liveList((part) => ask("review", { ...scope, ...part }), lay, { steady: true });
+  const list = liveList(load, lay, { steady: true });
 
-  function lay({ items, total, counts }) {
+  /** Once a project is through, it says how many wait in the others. */
+  async function load(part) {
+    const queue = await ask("review", { ...scope, ...part });
+    const isThrough = scope.project && queue.total === 0;
+    return { ...queue, elsewhere: isThrough ? (await ask("review", { project: null, limit: 0 })).total : 0 };
+  }
+
+  function lay({ items, total, counts, elsewhere }) {
     const cards = items.flatMap((item, place) => {
       const [name, meaning] = REASONS[item.reason];
       const isFirst = item.reason !== items[place - 1]?.reason;
@@ -58,7 +65,7 @@ export function create() {
     });
     // On arrival the keys are ready for the first card.
     if (rows().length === 0) queueMicrotask(() => isPanelOpen() || (rows()[0] && highlight(rows()[0])));
-    return { rows: total ? cards : [[emptyRow, NONE]], count: items.length, total };
+    return { rows: total ? cards : [[doneRow, elsewhere]], count: items.length, total };
   }
 
   const subtitle = t(
@@ -66,6 +73,13 @@ export function create() {
     "按一个键即可处理高亮的卡片；j、k 上下移动，u 撤销。",
   );
   return { content: heading(title, subtitle), list };
+}
+
+function doneRow(elsewhere) {
+  const row = emptyRow(NONE);
+  const label = t(`Review ${number(elsewhere)} in other projects`, `审阅其他项目的 ${number(elsewhere)} 条`);
+  if (elsewhere > 0) row.append(el("a.more", { href: link({ project: "all" }) }, label));
+  return row;
 }
 
 function card(item) {
@@ -103,7 +117,7 @@ function statement(memory, ...more) {
 }
 
 function remarks({ reason, memory, remote, looks_personal }) {
-  const times = new Set(memory.sources.map(({ session }) => session)).size;
+  const times = timesSaid(memory);
   return [
     times > 1 && el("span", t(`said in ${times} conversations`, `在 ${times} 段对话里说过`)),
     reason === "doubtful" && el("span", t(`${percent(memory.confidence)} sure`, `把握 ${percent(memory.confidence)}`)),

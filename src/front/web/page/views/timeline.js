@@ -249,7 +249,7 @@ function action({ action, memory, wording }) {
 
 function injection({ number, injection }) {
   const { text, project, role, tokens } = injection;
-  const size = t(`Told ${inTokens(tokens)}.`, `告知了${inTokens(tokens)}。`);
+  const size = t(`The notes took ${inTokens(tokens)}.`, `告知了${inTokens(tokens)}。`);
   return {
     id: `injection ${number}`,
     leads: { href: link({ injection: number }) },

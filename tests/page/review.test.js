@@ -109,19 +109,26 @@ test("what was said three times goes into the project's file only on its key, an
 });
 
 test("of two that may contradict each other, the earlier can be kept", async (context) => {
-  const { sandbox, see, find, press } = await open(context, (sandbox) => {
-    sandbox.chat("blog", "c", 50, SAID[0]);
-    sandbox.chat("shop", "a", 9, "Our production database is PostgreSQL 15.");
-    sandbox.run("run", "--once");
-    sandbox.run("review", "keep", sandbox.memory("15").id);
-    sandbox.chat("shop", "b", 1, "Our production database is now PostgreSQL 17.");
-    sandbox.run("run", "--once");
-  }, { view });
+  const { sandbox, see, find, press } = await open(
+    context,
+    (sandbox) => {
+      sandbox.chat("blog", "c", 50, SAID[0]);
+      sandbox.chat("shop", "a", 9, "Our production database is PostgreSQL 15.");
+      sandbox.run("run", "--once");
+      sandbox.run("review", "keep", sandbox.memory("15").id);
+      sandbox.chat("shop", "b", 0, "Our production database is now PostgreSQL 17.");
+      sandbox.run("run", "--once");
+    },
+    { view },
+  );
   await see(`${CURRENT}[data-reason=contradiction]`, /PostgreSQL 15.*PostgreSQL 17/);
   await press("o");
   await find("a", "Review 1 in other projects").click();
   await see(CURRENT, "linter");
-  assert.deepEqual(["15", "17"].map((words) => sandbox.memory(words).state), ["active", "dropped"]);
+  assert.deepEqual(
+    ["15", "17"].map((words) => sandbox.memory(words).state),
+    ["active", "dropped"],
+  );
 });
 
 test("a line of the project's file that was contradicted is pointed out", async (context) => {

@@ -64,6 +64,7 @@ impl Operation for Remember {
         // A repeat only refreshes the known memory, so what it was given on purpose is an edit of that.
         let mut wanted = Memory { kind: self.kind.unwrap_or(memory.kind), ..memory.clone() };
         wanted.tags.extend(tags.into_iter().flatten().filter(|tag| !memory.has_tag(tag)));
+        wanted.tags.drain(..wanted.tags.len().saturating_sub(direct::MAX_TAGS));
         wanted.project.take_if(|_| is_for_everywhere);
         if memory.id != id && memory.author == self.author && wanted != memory {
             let correction = Correction::between(&memory, &wanted);

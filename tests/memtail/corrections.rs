@@ -1,5 +1,9 @@
 //! What the user has corrected by hand stays corrected.
 
+use std::fs;
+
+use serde_json::json;
+
 use crate::support::Sandbox;
 
 #[test]
@@ -29,4 +33,19 @@ fn the_old_words_of_a_memory_that_has_moved_are_not_told_where_they_were_said() 
     sandbox.run(&["edit", &id, "--project", &sandbox.project("edge")]);
     let told = sandbox.run(&["context", "--project", &sandbox.project("shop"), "continue"]);
     assert!(!told.contains("7001"), "{told}");
+}
+
+#[test]
+fn tags_stay_as_they_were_typed_also_through_the_markdown_file() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["remember", "The importer needs the SDK.", "--tags", "#dotnet #Build tools,C#,＃部署#f# ##x"]);
+    let tags = json!(["dotnet", "build-tools", "c#", "部署", "f#", "x"]);
+    assert_eq!(sandbox.memory("importer")["tags"], tags);
+    sandbox.catch_up();
+    let file =
+        sandbox.files_holding("needs the SDK").into_iter().find(|it| it.extension().is_some_and(|it| it == "md"));
+    let file = file.unwrap();
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace("#x", "#y")).unwrap();
+    sandbox.catch_up();
+    assert_eq!(sandbox.memory("importer")["tags"], json!(["dotnet", "build-tools", "c#", "部署", "f#", "y"]));
 }

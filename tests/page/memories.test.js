@@ -24,6 +24,30 @@ test("a search that matches nothing says so before anything else", async (contex
   assert.match((await texts(".list > .day + .memory")).join(), /PostgreSQL 16/);
 });
 
+test("tags are kept as they were typed, and found whole in either language", async (context) => {
+  const tools = await open(
+    context,
+    (sandbox) => {
+      upgrade(sandbox);
+      sandbox.remember("shop", "fact", "Builds run on every push.", "--tags", "ci");
+      sandbox.remember("shop", "fact", "Sources are listed in APA style.", "--tags", "citations");
+    },
+    { view },
+  );
+  const { sandbox, texts, search } = tools;
+  await add(tools, "The importer needs the SDK.", { tags: "#dotnet #tools, c#，部署" });
+  assert.deepEqual(sandbox.memory("importer").tags, ["dotnet", "tools", "c#", "部署"]);
+  const found = { "#ci": ["Builds"], "#C#": ["The"], "#c": [], "＃部署": ["The"], "#数据库": ["our"] };
+  for (const [words, starts] of Object.entries(found)) {
+    await search(words);
+    assert.deepEqual(
+      (await texts("#view .memory > p")).map((text) => text.split(" ")[0]),
+      starts,
+      words,
+    );
+  }
+});
+
 test("a memory that repeats a known one keeps the kind and tags that it was given", async (context) => {
   const tools = await open(
     context,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::snapshot::Snapshot;
 use crate::base::clock;
 use crate::base::id::Id;
+use crate::base::pattern::Pattern;
 use crate::domain::memory::{Act, Author, Change, Claim, Kind, Memory, Origin, Patch, Reach, Records, Scores, State};
 use crate::domain::project::Project;
 use crate::language::{subject, text};
@@ -14,7 +15,7 @@ use crate::redact::{Redacted, Redactor};
 
 /// Several times what the judge allows itself, and still a small part of a context block.
 const MAX_TEXT: usize = 1000;
-const MAX_TAGS: usize = 20;
+pub const MAX_TAGS: usize = 20;
 
 /// A memory's text as it is stored: on one line, and free of secrets.
 pub fn checked_text(typed: &str, redactor: &Redactor) -> Result<Redacted> {
@@ -52,12 +53,12 @@ pub fn claim(id: Id, text: Redacted, project: Option<Project>) -> Claim {
     }
 }
 
-/// Lower case, with no `#`, spaces or repeats.
+/// Lower case, with no spaces or repeats. A `#` begins a tag, except at the end of one such as `c#`.
 pub fn checked_tags(typed: &[String], redactor: &Redactor) -> Result<Vec<String>> {
     let mut tags = Vec::new();
-    for tag in typed {
-        ensure!(!redactor.redact(tag).held_a_secret(), "a tag holds what looks like a secret");
-        let words = tag.split(|character: char| !(character.is_alphanumeric() || "+./_".contains(character)));
+    ensure!(!typed.iter().any(|tag| redactor.redact(tag).held_a_secret()), "a tag holds what looks like a secret");
+    for tag in typed.iter().flat_map(|tags| split_tags(tags)) {
+        let words = tag.split(|character: char| !(character.is_alphanumeric() || "+./_#".contains(character)));
         let tag = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
         ensure!(tag.chars().count() <= 60, "a tag has at most 60 characters");
         if !tag.is_empty() && !tags.contains(&tag) {
@@ -66,6 +67,12 @@ pub fn checked_tags(typed: &[String], redactor: &Redactor) -> Result<Vec<String>
         ensure!(tags.len() <= MAX_TAGS, "a memory has at most {MAX_TAGS} tags");
     }
     Ok(tags)
+}
+
+/// The tags of a text such as `#dotnet #c# #build tools`, without their marks.
+pub fn split_tags(text: &str) -> impl Iterator<Item = &str> {
+    static TAG: Pattern = Pattern::new(&[r"[^#＃]*[^#＃\s](?:#(?:\s|$))?"]);
+    TAG.find_iter(text).map(|tag| tag.as_str().trim())
 }
 
 /// The fields of a memory to change. Those left out stay as they are.

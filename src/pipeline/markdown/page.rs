@@ -10,6 +10,7 @@ use crate::base::named::named_enum;
 use crate::domain::memory::{Author, Kind, Memory, State};
 use crate::domain::project::Project;
 use crate::language::text;
+use crate::pipeline::distil::direct;
 use crate::store::Written;
 
 const REVISION: &str = "memtail revision";
@@ -310,7 +311,7 @@ fn read_details(details: &str) -> Result<PageEntry, String> {
     for (place, detail) in details.split([',', '，']).map(str::trim).enumerate() {
         let (label, value) = detail.split_once(' ').unwrap_or((detail, ""));
         if detail.starts_with('#') {
-            entry.tags.extend(detail.split('#').map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()));
+            entry.tags.extend(direct::split_tags(detail).map(str::to_owned));
         } else if let Ok(kind) = detail.parse() {
             entry.kind = Some(kind);
         } else if let Ok(state) = detail.parse() {

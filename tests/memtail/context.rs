@@ -262,6 +262,17 @@ fn later_prompts_get_only_what_is_new_or_has_changed() {
 }
 
 #[test]
+fn a_question_gets_once_more_what_was_only_background() {
+    let sandbox = Sandbox::new();
+    sandbox.note("shop", "fact", "The gateway listens on port 7100");
+    tells(&sandbox.brief("one", "shorten the readme"), &["7100"], &[]);
+    assert_eq!(sandbox.brief("one", "open the gateway's port"), "");
+    assert_eq!(sandbox.brief("one", "why is the readme so long?"), "");
+    tells(&sandbox.brief("one", "which port is the gateway on?"), &["7100"], &[]);
+    assert_eq!(sandbox.brief("one", "which port is the gateway on?"), "");
+}
+
+#[test]
 fn a_prompt_is_answered_while_another_process_writes() {
     let sandbox = Sandbox::new();
     sandbox.note("shop", "decision", "Icons come from Lucide");

@@ -19,6 +19,9 @@ pub struct Injected {
     pub memory: Id,
     /// The claim whose words it had then.
     pub wording: Id,
+    /// It only filled up the block of a prompt that was about something else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_background: bool,
 }
 
 /// One prompt, and what it was given.

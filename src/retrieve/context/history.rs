@@ -82,7 +82,7 @@ impl ContextRequest<'_> {
     pub(super) fn add_history(&self, block: &mut Block, told: &mut InjectedSet) -> Vec<String> {
         let (history, mut sources) = (self.history, Vec::new());
         let mut tell = |block: &mut Block, section, key: Id, session: &String, line: &str| {
-            let entry = Injected { memory: key, wording: key };
+            let entry = Injected { memory: key, wording: key, is_background: false };
             if !told.contains(&entry) && block.add(section, line) {
                 told.push(entry);
                 sources.extend((!sources.contains(session)).then(|| session.clone()));

@@ -32,8 +32,10 @@ impl ContextRequest<'_> {
     pub fn later(&self, session: &str, mut told: InjectedSet) -> Rendered {
         let mut choices = self.ranked(STRICTER);
         let mut block = self.block(&choices, None);
+        // One line of a long list is easily overlooked, so a question gets its answer from there once more.
+        let counted = told.iter().filter(|injected| !(injected.is_background && self.prompt.is_question));
         let mut had: HashSet<Id> =
-            told.iter().filter_map(|injected| Some(self.ledger.memory(injected.memory)?.id)).collect();
+            counted.filter_map(|injected| Some(self.ledger.memory(injected.memory)?.id)).collect();
 
         let mut changes = ToldChanges::default();
         told.retain(|injected| self.still_stands(*injected, session, &mut block, &mut changes));
@@ -66,6 +68,7 @@ impl ContextRequest<'_> {
                 _ if !block.add_note(section_of(note), note.memory, MAX_NOTE) => Reason::OverBudget,
                 _ => {
                     places -= 1;
+                    told.retain(|injected| injected.memory != note.memory.id);
                     if reason == Reason::Relevant { reason } else { Reason::StateOfWork }
                 }
             };

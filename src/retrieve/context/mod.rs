@@ -186,8 +186,13 @@ impl<'a> ContextRequest<'a> {
             Candidate { memory: note.memory.id, relevance, told: reason.is_told(), reason }
         };
         let candidates: Vec<Candidate> = listed.map(candidate).collect();
-        let newly_told = candidates.iter().filter(|candidate| candidate.told).map(|candidate| candidate.memory);
-        told.extend(newly_told.filter_map(|memory| Some(Injected { memory, wording: self.ledger.wording(memory)? })));
+        let injected = |&Choice { note: Note { memory, .. }, reason, .. }: &Choice| {
+            let is_background = self.prompt.has_topic
+                && reason == Reason::StateOfWork
+                && matches!(memory.kind, Kind::Fact | Kind::Decision);
+            Some(Injected { memory: memory.id, wording: self.ledger.wording(memory.id)?, is_background })
+        };
+        told.extend(choices.iter().filter(|choice| choice.reason.is_told()).filter_map(injected));
         let notes = std::mem::take(&mut block.notes);
         let (text, tokens) = block.finish();
         Rendered {

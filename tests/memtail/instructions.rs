@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Sandbox, text_of};
 
@@ -126,6 +126,9 @@ fn it_is_told_whatever_a_file_does_not_surely_say() {
         sandbox.write("code/shop/CLAUDE.md", &contents);
         assert_eq!(sandbox.hears_pnpm("claude-code", "shop"), is_told, "{contents}");
     }
+    let transcript = "/storage/GitHub.copilot-chat/transcripts/1.jsonl";
+    let event = json!({"hook_event_name": "UserPromptSubmit", "cwd": sandbox.project("shop"), "prompt": "Add a page", "transcript_path": transcript});
+    assert!(sandbox.run_with_input(&["hook", "--deadline", "60000"], event.to_string()).contains("pnpm"));
     let utf16 = format!("\u{feff}- {PNPM}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     sandbox.write("code/shop/GEMINI.md", utf16);
     assert!(sandbox.hears_pnpm("gemini", "shop"));

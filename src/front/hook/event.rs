@@ -147,7 +147,7 @@ impl<'a> HookEvent<'a> {
     /// Whether the client shows a `systemMessage` to a person, and keeps it from its model.
     pub fn can_show_a_line(&self) -> bool {
         match self.client {
-            "claude-code" => !claude_entry_point().starts_with("sdk"),
+            "claude-code" => !claude_entry_point().starts_with("sdk") && !self.is_from_vs_code(),
             other => matches!(other, "codex" | "gemini" | "codebuddy"),
         }
     }
@@ -158,6 +158,12 @@ impl<'a> HookEvent<'a> {
             ["CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY", "OPENCODE_DISABLE_CLAUDE_CODE"];
         !matches!(&*claude_entry_point(), "sdk-ts" | "sdk-py")
             && switches.iter().all(|name| env::var_os(name).is_none())
+            && !self.is_from_vs_code()
+    }
+
+    /// It runs the hooks of Claude Code and of Copilot CLI, and loads other files than either.
+    fn is_from_vs_code(&self) -> bool {
+        self.fields["transcript_path"].text().contains("GitHub.copilot-chat")
     }
 
     /// As [`HookEvent::answer`], with a line for the user.

@@ -40,6 +40,8 @@ test("the log has what a real client sent its model", async (context) => {
     sandbox.remember("shop", "rule", "Always use pnpm as the package manager.");
     await sandbox.start();
     sandbox.run("install", "--yes", "--only", "claude-code");
+    // The hook has a deadline, and a debug build is slow over its first answer.
+    sandbox.run("context", prompt);
     assert.deepEqual(await once(sandbox.spawnIn(sandbox.project("shop"), "claude", "-p", prompt), "exit"), [0, null]);
     model.kill("SIGINT");
     await once(model, "exit");
@@ -51,6 +53,7 @@ test("the log has what a real client sent its model", async (context) => {
   await find(".event .prompt", prompt).click();
   const logged = await find("#panel .block pre", "Always use pnpm").textContent();
   assert.ok(JSON.stringify(JSON.parse(received)).includes(JSON.stringify(logged).slice(1, -1)), logged);
+  await see("#panel section:has-text('What you were shown')", /passed on .*pnpm/);
   await find("#panel a", "Open the conversation").click();
   await see("#panel .turn.assistant", "Understood.");
 });

@@ -53,7 +53,6 @@ test("the log has what a real client sent its model", async (context) => {
   await find(".event .prompt", prompt).click();
   const logged = await find("#panel .block pre", "Always use pnpm").textContent();
   assert.ok(JSON.stringify(JSON.parse(received)).includes(JSON.stringify(logged).slice(1, -1)), logged);
-  await see("#panel section:has-text('What you were shown')", /passed on .*pnpm/);
   await find("#panel a", "Open the conversation").click();
   await see("#panel .turn.assistant", "Understood.");
 });

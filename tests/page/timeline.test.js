@@ -33,6 +33,7 @@ test("new statements and injections appear by themselves", async (context) => {
   sandbox.prompt("shop", "second", "Do refunds need a ticket?");
   await find(".event[data-tone=injected]").click();
   await see("#panel .candidate[data-tone=injected]", "ticket number");
+  await see("#panel section:has-text('What you were shown')", /memtail: .*ticket number/);
 });
 
 test("each injection has the words that were printed, whatever has changed since", async (context) => {

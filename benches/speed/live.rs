@@ -15,8 +15,11 @@ use crate::talk::Talk;
 const SOAK_APPENDS: usize = 100_000;
 const APPENDS_PER_CONVERSATION: usize = 200;
 
-/// What the daemon may gain over the soak's second half: 500 bytes a turn, for its claims and for search.
-const MAX_GROWTH_MB: f64 = 24.0;
+/// By then the daemon has let go of all that it keeps only while it is in use.
+const UNTIL_IDLE: Duration = Duration::from_secs(130);
+
+/// What the daemon may gain over the soak's second half.
+const MAX_GROWTH_MB: f64 = 5.0;
 
 /// From writing a turn until a `search` command has printed it.
 pub fn append_to_searchable(home: &Home) -> Result<()> {
@@ -34,12 +37,12 @@ pub fn append_to_searchable(home: &Home) -> Result<()> {
 }
 
 pub fn idle(home: &Home, daemon: &Process) -> Result<()> {
-    const WATCHED: Duration = Duration::from_secs(20);
     home.wait_until_done(&["capture", "distil", "embed", "upkeep"])?;
     thread::sleep(Duration::from_secs(3));
+    memory("just after use", daemon)?;
     let before = daemon.cpu_time()?;
-    thread::sleep(WATCHED);
-    figure("idle CPU", format!("{:.3}%", 100.0 * (daemon.cpu_time()? - before).div_duration_f64(WATCHED)));
+    thread::sleep(UNTIL_IDLE);
+    figure("idle CPU", format!("{:.3}%", 100.0 * (daemon.cpu_time()? - before).div_duration_f64(UNTIL_IDLE)));
     memory("idle", daemon)
 }
 
@@ -64,7 +67,7 @@ pub fn catch_up(home: &Home, queries: &[String]) -> Result<()> {
     memory("afterwards, embedding turns", &daemon)
 }
 
-/// Fails if a turn is lost, descriptors pile up, or memory grows by more than the new turns account for.
+/// Fails if a turn is lost, descriptors pile up, or idle memory grows.
 pub fn soak(home: &Home) -> Result<()> {
     fs::create_dir_all(home.project())?;
     let mut talk = Talk::new(6);
@@ -86,7 +89,8 @@ pub fn soak(home: &Home) -> Result<()> {
         }
         if number % (SOAK_APPENDS / 10) == 0 {
             home.wait_until_done(&["capture", "distil", "upkeep"])?;
-            thread::sleep(Duration::from_secs(3));
+            let is_compared = number % (SOAK_APPENDS / 2) == 0;
+            thread::sleep(if is_compared { UNTIL_IDLE } else { Duration::from_secs(3) });
             let (megabytes, descriptors) = (daemon.megabytes("RssAnon")?, daemon.descriptors()?);
             figure(&format!("after {number} appends"), format!("{megabytes:.0} MB private, {descriptors} descriptors"));
             samples.push((megabytes, descriptors));

@@ -3,6 +3,7 @@
 mod baselines;
 mod history;
 mod home;
+mod index;
 mod live;
 mod report;
 mod requests;
@@ -31,6 +32,9 @@ struct Options {
     /// Time only these parts, after taking the history in
     #[arg(long, value_delimiter = ',', default_value = "baselines,direct,daemon,long,catch-up")]
     parts: Vec<Part>,
+    /// For the index, a file of sentences, one a line, in place of generated ones
+    #[arg(long)]
+    sentences: Option<PathBuf>,
     /// Time another build
     #[arg(long, default_value = env!("CARGO_BIN_EXE_memtail"))]
     bin: PathBuf,
@@ -50,6 +54,8 @@ enum Run {
     Large,
     /// 100,000 appends
     Soak,
+    /// The index of vectors, with 50,000 memories
+    Index,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -71,6 +77,7 @@ fn main() -> Result<()> {
             Run::Small => measure(&home, 1, options.vectors, &options.parts),
             Run::Large => measure(&home, 10, false, &options.parts),
             Run::Soak => live::soak(&home),
+            Run::Index => index::measure(options.sentences.as_deref()),
         }?;
     }
     Ok(())
@@ -101,6 +108,7 @@ fn measure(home: &Home, scale: usize, real_vectors: bool, parts: &[Part]) -> Res
         heading("With the daemon");
         let daemon = home.start_daemon()?;
         home.wait_until_done(&["capture", "distil", "embed", "upkeep"])?;
+        requests.first_changes()?;
         requests.commands()?;
         requests.servers()?;
         live::append_to_searchable(home)?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::home::{Home, Process};
-use crate::report::{once, repeatedly};
+use crate::report::{figure, once, repeatedly, seconds};
 use crate::talk::Talk;
 
 /// One of the generator's made-up words.
@@ -36,6 +36,15 @@ impl<'a> Requests<'a> {
         Ok(Self { home, talk: Talk::new(3), queries, memories: ids("fact")?, todos: ids("todo")?, turn })
     }
 
+    /// For a daemon that has compared no claims since it started, as after any idle minutes.
+    pub fn first_changes(&mut self) -> Result<()> {
+        self.home.run(&["recall", &self.queries[0]])?;
+        let text = self.talk.say("lasting");
+        let (time, _) = seconds(|| self.home.run(&["remember", &text]))?;
+        figure("remember, the first time", format!("{:.1} ms", 1000.0 * time));
+        Ok(())
+    }
+
     pub fn commands(&mut self) -> Result<()> {
         let (home, queries, memory, todo) = (self.home, self.queries, &*self.memories[0], &*self.todos[0]);
         let (talk, mut session, mut told) = (&mut self.talk, String::new(), String::new());
@@ -46,7 +55,7 @@ impl<'a> Requests<'a> {
         })?;
         ensure!(!told.is_empty(), "the hook never said anything");
         repeatedly("hook, later prompt", |_| home.hook(&session, &talk.say("prompt")))?;
-        for command in ["search --all-projects", "search", "recall", "context"] {
+        for command in ["search --all-projects", "search", "recall --all-projects", "recall", "context"] {
             let words: Vec<&str> = command.split(' ').collect();
             repeatedly(command, |run| home.run(&[&words[..], &["--", &queries[run]]].concat()))?;
         }
@@ -115,7 +124,8 @@ impl<'a> Requests<'a> {
         let elsewhere = format!("{}/imported", home.path.display());
         once("import of that, with no daemon", || home.run(&["import", &turns, "--home", &elsewhere]))?;
         once("backup", || home.run(&["backup", &backup]))?;
-        once("forget ID", || home.run(&["forget", "--yes", &self.memories[1]]))?;
+        home.wait_until_done(&["upkeep"])?;
+        repeatedly("forget ID", |run| home.run(&["forget", "--yes", &self.memories[10 + run]]))?;
         let mentions = exported.lines().filter(|turn| turn.contains(NAME_TO_FORGET)).count();
         once(&format!("forget --all-about, in {mentions} turns"), || {
             home.run(&["forget", "--yes", "--all-about", NAME_TO_FORGET])

@@ -61,6 +61,7 @@ impl Operation for AnswerPrompt {
 
     fn run(self, service: &Service) -> Result<PromptReply> {
         let Self { brief, with_notice } = self;
+        let _budget = brief.endpoint_budget();
         let prompt = text::without_injected(&brief.prompt).trim().to_owned();
         let scope = service.app.resolve_scope(brief.scope.clone());
         let mut chat = Chat { service, session: brief.session.clone(), scope, quoted: Explanation::default() };

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -12,6 +14,7 @@ use super::injections::HookAnswer;
 use super::{Operation, Service};
 use crate::app::App;
 use crate::base::clock;
+use crate::base::error::panicked;
 use crate::base::id::Id;
 use crate::config::Excluded;
 use crate::domain::memory::told::{Explanation, InjectedSet, InjectionCause, Relevance};
@@ -19,6 +22,7 @@ use crate::domain::memory::{Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::domain::vector::Vector;
 use crate::language::text;
+use crate::models::embed::EndpointBudget;
 use crate::pipeline::gate::Gate;
 use crate::pipeline::instructions::{self, LoadedInstructions};
 use crate::redact::Redacted;
@@ -80,7 +84,7 @@ impl Operation for Recall {
             let memories = snapshot.ledger.entries(&scope).rev().map(|entry| &entry.memory);
             memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default(), false)).collect()
         } else {
-            let query = embedded(Prompt::of_query(&text), &text, app, &scope);
+            let query = Prompt { vector: meaning_of(&text, app, &scope), ..Prompt::of_query(&text) };
             let (ledger, settings) = (&snapshot.ledger, &app.config().retrieval);
             let meaning = query.vector.as_ref().filter(|_| scope.project.is_none());
             let nearest = meaning.map(|meaning| nearest(app, ledger, meaning, limit, wanted)).transpose()?;
@@ -182,11 +186,18 @@ impl Operation for Brief {
     type Reply = String;
 
     fn run(self, service: &Service) -> Result<String> {
+        let _budget = self.endpoint_budget();
         self.answer(service)?.give(service)
     }
 }
 
 impl Brief {
+    /// Half of the time that is left. Keywords give an answer too, and a late one is worth nothing.
+    pub(super) fn endpoint_budget(&self) -> Option<EndpointBudget> {
+        let left = self.wanted_by?.duration_since(clock::now());
+        Some(EndpointBudget::of((left / 2).try_into().unwrap_or_default()))
+    }
+
     pub(super) fn answer(&self, service: &Service) -> Result<HookAnswer> {
         let app = &service.app;
         let cause = match () {
@@ -298,10 +309,15 @@ pub(super) fn tell(
     let mut prompt = Prompt::new(text);
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
     let may_embed = !occasion.is_excluded || app.embedder().is_some_and(|embedder| !embedder.is_remote());
-    if may_embed && (inquiry.is_some() || prompt.has_topic && !ledger.is_empty()) {
-        prompt = embedded(prompt, text, app, scope);
-    }
-    let history = &history::gather(app, occasion, inquiry.as_ref(), prompt.vector.as_ref())?;
+    let embeds = may_embed && (inquiry.is_some() || prompt.has_topic && !ledger.is_empty());
+    // The two take about as long as each other, and the history needs the vector only at its end.
+    let history = &thread::scope(|threads| {
+        let ((sender, receiver), inquiry) = (mpsc::channel(), inquiry.as_ref());
+        let history = threads.spawn(move || history::gather(app, occasion, inquiry, || receiver.recv().ok().flatten()));
+        prompt.vector = embeds.then(|| meaning_of(text, app, scope)).flatten();
+        _ = sender.send(prompt.vector.clone());
+        history.join().unwrap_or_else(|_| Err(panicked()))
+    })?;
     let (config, zone) = (&app.config(), &TimeZone::system());
     let request =
         ContextRequest { ledger, config, scope, prompt: &prompt, history, instructions, now: clock::now(), zone };
@@ -319,8 +335,6 @@ fn readable(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
 }
 
 /// Keywords do the work alone while the model is missing or failing.
-fn embedded(prompt: Prompt, text: &Redacted, app: &App, scope: &Scope) -> Prompt {
-    let embedder = Gate::new(app).ok().and_then(|gate| gate.embedder(scope.project.as_ref()));
-    let vector = embedder.and_then(|embedder| embedder.query(text).ok());
-    Prompt { vector, ..prompt }
+fn meaning_of(text: &Redacted, app: &App, scope: &Scope) -> Option<Vector> {
+    Gate::new(app).ok()?.embedder(scope.project.as_ref())?.query(text).ok()
 }

@@ -64,12 +64,10 @@ pub use self::turns::*;
 use crate::app::App;
 use crate::config::Paths;
 use crate::pipeline::instructions::InstructionFiles;
-use crate::retrieve::search::Searcher;
 
 pub struct Service {
     pub app: App,
     pub stages: Stages,
-    pub searcher: Searcher,
     pub instructions: InstructionFiles,
     /// False in a command that opened the store itself.
     pub is_daemon: bool,
@@ -172,7 +170,6 @@ impl Service {
         Ok(Self {
             app: App::open(paths)?,
             stages: Stages::default(),
-            searcher: Searcher::default(),
             instructions: InstructionFiles::default(),
             is_daemon: false,
         })

@@ -53,7 +53,7 @@ impl Operation for Search {
             before: period(self.until)?.map(|period| period.end),
         };
         let scope = service.app.resolve_scope(self.scope);
-        service.searcher.search(&service.app, &self.query, &scope, &filter, limit)
+        service.stages.context_cache.searcher.search(&service.app, &self.query, &scope, &filter, limit)
     }
 }
 

@@ -13,6 +13,9 @@ use crate::domain::project::Project;
 
 const PROJECTS: &str = "mirrored_projects";
 
+/// For each file. No editor's buffer stays open over so many.
+const MAX_REVISIONS: u32 = 1000;
+
 /// The parts of an entry that can be edited.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Written {
@@ -48,10 +51,9 @@ impl Writer<'_> {
 
     /// Drops the hashes of these memories' texts, by which a guess at them could be confirmed.
     pub fn drop_mirrored(&self, memories: &HashSet<Id>) -> Result<()> {
-        let rows =
-            self.rows("SELECT DISTINCT file, memory FROM mirror_entries", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let mut gone = rows.into_iter().filter(|(_, memory): &(Id, Id)| memories.contains(memory));
-        gone.try_for_each(|row| self.run("DELETE FROM mirror_entries WHERE file = ? AND memory = ?", row).map(drop))
+        memories
+            .iter()
+            .try_for_each(|memory| self.run("DELETE FROM mirror_entries WHERE memory = ?", [memory]).map(drop))
     }
 
     /// Notes what a file is about to hold, and returns the revision for its header.
@@ -70,6 +72,35 @@ impl Writer<'_> {
                 (file, memory, number, JsonColumn(written)),
             )?;
         }
+        let query = "SELECT number FROM mirror_revisions WHERE file = ? ORDER BY number DESC LIMIT 1 OFFSET ?";
+        if let Some(too_old) = self.value::<i64>(query, (file, MAX_REVISIONS))? {
+            self.run("DELETE FROM mirror_revisions WHERE file = ? AND number <= ?", (file, too_old))?;
+            self.run("DELETE FROM mirror_entries WHERE file = ? AND until <= ?", (file, too_old))?;
+        }
         Ok(revision)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Store;
+
+    #[test]
+    fn only_the_latest_revisions_of_a_file_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let written = |text| Written { text: Id(text), tags: Id(0), kind: Kind::Fact, state: State::Active };
+        let entries = |number: u32| HashMap::from([(Id(1), written(0)), (Id(2), written(number.into()))]);
+        let check = |store: &Writer| {
+            let quiet = store.add_mirror_revision(Id(8), &entries(0))?;
+            let revisions = (0..MAX_REVISIONS + 50).map(|number| store.add_mirror_revision(Id(9), &entries(number)));
+            let revisions: Vec<Id> = revisions.collect::<Result<_>>()?;
+            assert_eq!(store.mirrored(Id(8), quiet)?, Some(entries(0)));
+            assert_eq!(store.mirrored(Id(9), revisions[49])?, None);
+            assert_eq!(store.mirrored(Id(9), revisions[50])?, Some(entries(50)));
+            assert!(store.count("SELECT count(*) FROM mirror_entries", [])? < u64::from(MAX_REVISIONS) + 5);
+            Ok(())
+        };
+        Store::new(folder.path()).write(check).unwrap();
     }
 }

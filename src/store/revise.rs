@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::columns::{JsonColumn, Millis};
 use super::{Reader, Store, StoredTurn, TurnRow, Writer};
-use crate::base::id::Id;
+use crate::base::id::{Id, IdMap};
 use crate::domain::memory::{Action, Claim, Origin};
 use crate::domain::project::Project;
 use crate::redact::Redacted;
@@ -136,24 +136,34 @@ impl Writer<'_> {
         self.change_records("DELETE FROM actions WHERE id = ?", [action]).map(drop)
     }
 
-    /// Deletes the claims, links and actions, for a restore to fill in. A claim stays if it is all that is left of
-    /// what was said, since its turn has expired or lost its words: nothing could distil that again.
-    pub fn delete_records(&self) -> Result<()> {
-        let mut detached = Vec::new();
-        for claim in
-            self.pinned_claims()?.into_iter().filter(|claim| matches!(claim.origin, Origin::Judge | Origin::Model))
-        {
-            let turn = claim.source.as_ref().map(|source| self.turn(source.key)).transpose()?.flatten();
-            if turn.is_none_or(|stored| !stored.turn.text.contains(claim.own_words())) {
-                detached.push(claim.id);
+    /// Deletes the actions, and the pinned claims that a restore doesn't bring, for it to fill in the rest. A claim
+    /// stays if it is all that is left of what was said, since its turn has expired or lost its words: nothing could
+    /// distil that again. The other claims follow from their turns, and keep their vectors and links.
+    pub fn delete_records(&self, coming: &[Claim]) -> Result<()> {
+        let (coming, mut detached) = (IdMap::from_iter(coming.iter().map(|claim| (claim.id, claim))), Vec::new());
+        for claim in self.pinned_claims()? {
+            let is_found = matches!(claim.origin, Origin::Judge | Origin::Model);
+            let source = claim.source.as_ref().filter(|_| is_found);
+            let turn = source.map(|source| self.turn(source.key)).transpose()?.flatten();
+            if is_found && turn.is_none_or(|stored| !stored.turn.text.contains(claim.own_words())) {
+                detached.push(claim.id.0.cast_signed());
+            } else if coming.get(&claim.id) != Some(&&claim) {
+                self.delete_claim(claim.id)?;
             }
         }
-        self.change_records(
-            "DELETE FROM claims WHERE id NOT IN (SELECT value FROM json_each(?))",
-            [JsonColumn(detached.iter().map(|id| id.0.cast_signed()).collect::<Vec<_>>())],
+        for claim in coming.values() {
+            // A vector must not outlive the words that it was made from.
+            let reworded = "DELETE FROM claims WHERE id = ? AND NOT pinned AND body ->> 'text' != ?";
+            self.change_records(reworded, (claim.id, &claim.text))?;
+        }
+        // The turns of a reflection whose notes go are unread again, and the judge's links that it overruled count.
+        self.run("UPDATE claims SET compared = 0 WHERE turn IN (SELECT turn FROM reflected_turns)", [])?;
+        self.run(
+            "DELETE FROM reflections WHERE id NOT IN
+                 (SELECT reflection FROM reflected_records WHERE record IN (SELECT value FROM json_each(?)))",
+            [JsonColumn(detached)],
         )?;
-        // The turns of a reflection whose notes have gone are unread again.
-        self.run("DELETE FROM reflections WHERE id NOT IN (SELECT reflection FROM reflected_records JOIN claims ON id = record)", [])?;
+        self.change_records("DELETE FROM shared_links", [])?;
         self.change_records("DELETE FROM actions", []).map(drop)
     }
 }

@@ -82,6 +82,10 @@ impl Reader<'_> {
         })
     }
 
+    pub fn last_passage(&self) -> Result<i64> {
+        Ok(self.value("SELECT max(id) FROM passages", [])?.unwrap_or(0))
+    }
+
     /// Visits the number, turn and vector of each passage that was added after number `after`.
     pub fn scan_passages(&self, after: i64, mut visit: impl FnMut(i64, TurnRow, &[u8])) -> Result<()> {
         self.rows("SELECT id, turn, vector FROM passages WHERE id > ? ORDER BY id", [after], |row| {

@@ -242,3 +242,22 @@ fn a_prompt_gets_its_memories_by_keywords_while_the_endpoint_hangs() {
     assert!(sandbox.run_with_input(&["hook", "--deadline", "15000"], event.to_string()).contains("Tartu"));
     assert!(server.state().requests.last().unwrap().contains("Where is the van"));
 }
+
+#[test]
+fn the_requests_of_one_prompt_to_a_slow_endpoint_share_one_budget() {
+    let (server, sandbox) = (ModelServer::start(Fault::None), Sandbox::new());
+    sandbox.run(&["remember", "--project", &sandbox.project("garage"), "The van is serviced in Tartu"]);
+    sandbox.settings(format!("[embedding]\napi_base = '{}/v1'\nmodel = 'any'", server.address));
+    sandbox.catch_up();
+    server.state().fault = Fault::Slow;
+    // Each of these takes a request or two, and together those would outlast the deadline.
+    let prompt = ["wombat", "emu", "dingo", "gecko", "quokka", "numbat"]
+        .map(|name| format!("Forget what I said about the {name} rota. "))
+        .concat();
+    let event = serde_json::json!({
+        "hook_event_name": "UserPromptSubmit", "session_id": "a", "cwd": sandbox.project("garage"),
+        "prompt": format!("Where is the van serviced? {prompt}"),
+    });
+    let told = sandbox.run_with_input(&["hook", "--deadline", "4800"], event.to_string());
+    assert!(told.contains("Tartu"), "{told}");
+}

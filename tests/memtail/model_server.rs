@@ -74,6 +74,8 @@ pub enum Fault {
     None,
     Down,
     NeverAnswers,
+    /// Each answer is just in time for a query.
+    Slow,
     /// These three befall the weights alone.
     CutsHalfway,
     StallsHalfway,
@@ -131,6 +133,9 @@ fn answer(mut stream: TcpStream, files: &[(&str, Vec<u8>)], state: &Mutex<State>
         state.stalled.push(stream);
         return Ok(());
     }
+    if state.fault == Fault::Slow {
+        thread::sleep(std::time::Duration::from_millis(600));
+    }
 
     let path = request.split(' ').nth(1).unwrap_or_default();
     let file = files.iter().find(|(name, _)| path == format!("/tiny/bert/resolve/main/{name}"));
@@ -152,7 +157,7 @@ fn answer(mut stream: TcpStream, files: &[(&str, Vec<u8>)], state: &Mutex<State>
         _ if !path.ends_with("safetensors") => {}
         Fault::CutsHalfway | Fault::StallsHalfway => body.truncate(body.len() / 2),
         Fault::FlipsAByte => *body.last_mut().unwrap() ^= 1,
-        Fault::None | Fault::Down | Fault::NeverAnswers => {}
+        Fault::None | Fault::Down | Fault::NeverAnswers | Fault::Slow => {}
     }
     if state.fault == Fault::StallsHalfway {
         state.stalled.push(stream.try_clone()?);

@@ -102,6 +102,7 @@ impl Changes {
         let change = match self.random.u8(..12) {
             0 => Change::EndProject(project),
             1 => Change::ResumeProject(project),
+            2 => self.pick(&[Change::Withdraw(memory), Change::Reinstate(memory)]),
             _ => Change::Edit { memory, patch },
         };
         Action { id, time: self.time(), author: self.author(), change }

@@ -11,14 +11,14 @@ use hnsw_rs::prelude::{Distance, Hnsw};
 use super::Vector;
 
 /// One vector in so many is a point, and each is listed under so many points.
-const VECTORS_PER_POINT: usize = 10;
+const VECTORS_PER_POINT: usize = 16;
 const LISTINGS: usize = 4;
 
 /// How many points a search reads the lists of, at the least.
-const SEARCH_WIDTH: usize = 64;
+const SEARCH_WIDTH: usize = 96;
 
 /// The graph's own settings: a point's links, the layers, and the points kept in view while linking or listing.
-const LINKS: usize = 16;
+const LINKS: usize = 12;
 const LAYERS: usize = 16;
 const LINK_WIDTH: usize = 64;
 const LISTING_WIDTH: usize = 24;
@@ -57,16 +57,18 @@ impl Graph {
     /// The nearest of the nodes that are wanted, the nearest first.
     pub fn nearest(&self, query: &Vector, count: usize, is_wanted: impl Fn(NodeId) -> bool) -> Vec<Neighbour> {
         let measure = |node: NodeId| Neighbour { cosine: query.cosine(self.vector(node)), node };
-        let lists = self.nearest_points(query, count.max(SEARCH_WIDTH).min(self.lists.len()), SEARCH_WIDTH);
-        let mut nodes: Vec<NodeId> = lists.flat_map(|point| &self.lists[point]).copied().collect();
-        nodes.sort_unstable();
-        nodes.dedup();
-        let looked_at = nodes.len();
-        nodes.retain(|&node| is_wanted(node));
+        let mut is_near = vec![false; self.listed];
+        for point in self.nearest_points(query, count.max(SEARCH_WIDTH).min(self.lists.len()), SEARCH_WIDTH) {
+            self.lists[point].iter().for_each(|&node| is_near[node as usize] = true);
+        }
+        let near: Vec<NodeId> = (0..).zip(is_near).filter_map(|(node, is_near)| is_near.then_some(node)).collect();
+        let mut nodes: Vec<NodeId> = near.iter().copied().filter(|&node| is_wanted(node)).collect();
+        let mut scanned_from = self.listed as NodeId;
         // Where few are wanted, the nearest of them can be anywhere.
-        let unseen = if nodes.len() < count || 4 * nodes.len() < looked_at { 0 } else { self.listed };
-        nodes.retain(|&node| (node as usize) < unseen);
-        nodes.extend((unseen as NodeId..self.vectors.len() as NodeId).filter(|&node| is_wanted(node)));
+        if nodes.len() < count.max(near.len() / 8) {
+            (nodes, scanned_from) = (Vec::new(), 0);
+        }
+        nodes.extend((scanned_from..self.vectors.len() as NodeId).filter(|&node| is_wanted(node)));
 
         let mut found: Vec<Neighbour> = nodes.into_iter().map(measure).collect();
         let nearest_first = |a: &Neighbour, b: &Neighbour| b.cosine.total_cmp(&a.cosine).then(b.node.cmp(&a.node));

@@ -5,6 +5,8 @@ mod index;
 
 use std::sync::Arc;
 
+use rten_simd::{Isa, SimdOp};
+
 pub use self::index::VectorIndex;
 use crate::base::id::Id;
 
@@ -57,6 +59,22 @@ impl Vector {
     }
 }
 
-pub fn dot(left: &[i8], right: &[i8]) -> i32 {
-    left.iter().zip(right).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
+fn dot(left: &[i8], right: &[i8]) -> i32 {
+    Dot(left, right).dispatch()
+}
+
+/// A plain loop, which dispatching has compiled for the widest instructions that the processor has.
+struct Dot<'a>(&'a [i8], &'a [i8]);
+
+impl SimdOp for Dot<'_> {
+    type Output = i32;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> i32 {
+        let mut sum = 0;
+        for (&left, &right) in self.0.iter().zip(self.1) {
+            sum += i32::from(left) * i32::from(right);
+        }
+        sum
+    }
 }

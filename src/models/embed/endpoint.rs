@@ -1,5 +1,6 @@
 //! An OpenAI-compatible embeddings endpoint.
 
+use std::cell::Cell;
 use std::io::Read;
 use std::time::{Duration, Instant};
 
@@ -18,12 +19,33 @@ use crate::config::Embedding;
 const TEXTS_PER_REQUEST: usize = 10;
 const MAX_REPLY_BYTES: u64 = 16 << 20;
 
-/// Somebody is waiting, and keywords alone give an answer too. It is half of what the hook has for a prompt.
+/// Somebody is waiting, and keywords alone give an answer too.
 const QUERY_TIMEOUT: Duration = Duration::from_millis(750);
 const PASSAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How long a failure is remembered, so that an outage doesn't slow every prompt.
 const REST: Duration = Duration::from_secs(30);
+
+thread_local! {
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// While it lives, all of this thread's requests to an endpoint have this long between them. Answering one prompt
+/// can take several, each of them in time by itself.
+pub struct EndpointBudget(());
+
+impl EndpointBudget {
+    pub fn of(time: Duration) -> Self {
+        DEADLINE.set(Instant::now().checked_add(time));
+        Self(())
+    }
+}
+
+impl Drop for EndpointBudget {
+    fn drop(&mut self) {
+        DEADLINE.set(None);
+    }
+}
 
 pub(super) struct Endpoint {
     client: Client,
@@ -66,7 +88,9 @@ impl Endpoint {
         let mut vectors = Vec::new();
         for texts in texts.chunks(TEXTS_PER_REQUEST) {
             let failed = || format!("the embeddings endpoint at {} failed", self.url.origin().ascii_serialization());
-            let reply = self.request(texts, timeout);
+            let left = DEADLINE.get().map_or(timeout, |deadline| deadline.duration_since(Instant::now()));
+            ensure!(!left.is_zero(), "there was no time left to ask the embeddings endpoint");
+            let reply = self.request(texts, timeout.min(left));
             *self.failed.lock() = reply.is_err().then(Instant::now);
             vectors.extend(reply.with_context(failed)?);
         }

@@ -18,6 +18,7 @@ use self::bert::Bert;
 use self::calibration::Calibration;
 pub use self::download::{Transfer, WrongContent};
 use self::endpoint::Endpoint;
+pub use self::endpoint::EndpointBudget;
 pub use self::install::{install, is_installed};
 pub use self::slot::Slot;
 use crate::base::id::Id;
@@ -114,7 +115,7 @@ impl Embedder {
         Ok(Some(Self { id, engine, prefixes, calibration: None }))
     }
 
-    fn is_default(&self) -> bool {
+    pub fn is_default(&self) -> bool {
         matches!(&self.engine, Engine::Local(bert) if bert.weights_sha256() == download::DEFAULT_WEIGHTS_SHA256)
     }
 

@@ -17,7 +17,7 @@ use crate::base::id::Id;
 use crate::base::{clock, fail_point};
 use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Author, Claim};
-use crate::domain::privacy::Tombstones;
+use crate::domain::privacy::{Tombstone, Tombstones};
 use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::maintain::recovery;
 use crate::pipeline::maintain::recovery::detach_claims;
@@ -143,6 +143,11 @@ fn unapplied_tombstones(app: &App) -> Result<Tombstones> {
     })
 }
 
+/// Whether it takes more than what it names.
+fn has_reach(tombstone: &Tombstone) -> bool {
+    tombstone.topic.is_some() || tombstone.is_purge()
+}
+
 /// The turns that the filter may change.
 fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<TurnRow>> {
     let mut rows = BTreeSet::new();
@@ -151,7 +156,7 @@ fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<Turn
         for key in tombstone.named_turns() {
             rows.extend(store.turn_row(key)?);
         }
-        if tombstone.topic.is_some() || tombstone.is_purge() {
+        if has_reach(tombstone) {
             planned_until = planned_until.min(plan::planned_until(store, tombstone.id)?);
         }
     }
@@ -185,9 +190,11 @@ fn revise_injections(app: &App, filter: &ErasureFilter) -> Result<()> {
 }
 
 fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
-    let records = &app.store.read(|store| store.records())?;
+    let snapshot = app.snapshot()?;
+    let goes_by_words = filter.redactor.is_some() || filter.tombstones.all().iter().any(has_reach);
     app.store.write(|store| {
-        for claim in records.claims() {
+        let named = filter.tombstones.claims().iter().copied();
+        for claim in &if goes_by_words { store.all_claims()? } else { store.claims(named)? } {
             let kept = filter.claim(claim.clone());
             if kept.as_ref() != Some(claim) {
                 store.delete_claim(claim.id)?;
@@ -198,7 +205,7 @@ fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
         closing
             .filter(|action| !filter.tombstones.covers_action(action))
             .try_for_each(|action| store.add_action(action))?;
-        for action in &records.actions {
+        for action in snapshot.ledger.actions() {
             let kept = filter.action(action.clone());
             if kept.as_ref() != Some(action) {
                 store.delete_action(action.id)?;

@@ -17,11 +17,10 @@ use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Claim, Ledger, Records};
 use crate::domain::privacy::{Approvals, Boundaries};
 use crate::domain::project::Registry;
-use crate::pipeline::distil;
 use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::backup::{self, Record};
-use crate::store::{self, NewTurn, Writer};
+use crate::store::{self, JUDGED_POSITION, NewTurn, Writer};
 
 /// Set once a database has taken in what was there before it.
 const BEGUN: &str = "begun";
@@ -133,16 +132,16 @@ fn adopt(app: &App, path: &Path) -> Result<()> {
 
 /// Puts the memories back as a backup has them. Turns are only added, and nothing forgotten comes back.
 pub fn restore(app: &App, path: &Path) -> Result<()> {
-    load_backup(app, path, |store| {
-        store.delete_records()?;
+    load_backup(app, path, |store, records| {
+        store.delete_records(&records.claims)?;
         store.redo_all_digests()?;
-        distil::restart(store)
+        store.set_meta(JUDGED_POSITION, 0)
     })
 }
 
 /// Adds what a backup holds, and takes nothing away.
 pub fn add_backup(app: &App, path: &Path) -> Result<()> {
-    load_backup(app, path, |_| Ok(()))
+    load_backup(app, path, |_, _| Ok(()))
 }
 
 /// Adds a backup's tombstones, repositories and approvals, and takes its boundaries if there are none.
@@ -179,7 +178,7 @@ pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
 }
 
 /// Adds a backup's turns, and then its records in one transaction, which `clear` begins.
-fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer, &Records) -> Result<()>) -> Result<()> {
     let store = &app.store;
     load_side_files(app, path)?;
     let filter = ErasureFilter::new(app)?;
@@ -210,7 +209,7 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer) -> Result<()>
     let closing = tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
     records.actions.extend(closing.filter(|action| !tombstones.covers_action(action)).cloned());
     store.write_durably(|store| {
-        clear(store)?;
+        clear(store, &records)?;
         store.add_turns(&turns)?;
         titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
         store.add_records(&records)?;

@@ -84,7 +84,8 @@ impl EditContext<'_> {
     }
 
     fn is_start_of_ours(&self, raw: &str) -> bool {
-        let ours: Vec<&Memory> = self.snapshot.ledger.memories().filter(|memory| self.place.holds(memory)).collect();
+        let own = self.snapshot.ledger.entries_of(self.place.project.as_ref()).map(|entry| &entry.memory);
+        let ours: Vec<&Memory> = own.filter(|memory| self.place.holds(memory)).collect();
         let body = page::body(self.place.page, self.place.project.as_ref(), &ours, &[]);
         "<!--".starts_with(raw) || raw.starts_with("<!--") || body.lines().any(|line| line.starts_with(raw))
     }

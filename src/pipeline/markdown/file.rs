@@ -32,6 +32,8 @@ pub fn stamp(path: &Path) -> Stamp {
 pub struct Settled {
     pub stamp: Stamp,
     body: Option<Id>,
+    /// The version of its project's memories that it shows.
+    pub version: Option<u64>,
     pub unread: Vec<Unread>,
 }
 
@@ -94,7 +96,7 @@ pub fn take_in_edits(app: &App, place: &FileScope, path: &Path) -> Result<Settle
         unread.push(Unread { about: item.id(), raw: redactor.redact(&raw).to_string(), why });
     }
     let body = contents.split_once('\n').filter(|_| is_ours && !changes).map(|(_header, body)| Id::of([body]));
-    Ok(Settled { stamp, body, unread })
+    Ok(Settled { stamp, body, version: None, unread })
 }
 
 /// What can never be read may still hold edits, so it is moved out of the way and not overwritten.

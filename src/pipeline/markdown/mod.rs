@@ -53,10 +53,6 @@ struct FileScope {
 }
 
 impl FileScope {
-    fn of(memory: &Memory) -> Self {
-        Self { project: memory.project.clone(), page: Page::of(memory.kind, memory.project.as_ref()) }
-    }
-
     fn holds(&self, memory: &Memory) -> bool {
         memory.project == self.project && Page::of(memory.kind, memory.project.as_ref()) == self.page
     }
@@ -171,7 +167,7 @@ impl Mirror {
         self.watch(app)?;
         let (root, mut files) = (folder(app), self.files.lock());
         let mut known: BTreeSet<Project> = app.store.read(|store| store.projects())?.into_iter().collect();
-        known.extend(app.snapshot()?.ledger.memories().filter_map(|memory| memory.project.clone()));
+        known.extend(app.snapshot()?.ledger.projects().cloned());
         let mut mirrored = app.store.read(|store| store.mirrored_projects())?;
         if app.store.read(|store| store.meta::<i64>(WRITTEN))?.is_none() {
             mirrored.extend(projects_with_files(&root));
@@ -213,9 +209,10 @@ impl Mirror {
         strangers(&folder(app), &self.files.lock()).collect()
     }
 
-    /// Has the next pass read every file afresh, so that what it carries over is checked again.
+    /// Has the next pass read afresh each file with lines that it carries over, so that those are checked again.
     pub fn distrust(&self) {
-        self.files.lock().values_mut().for_each(|settled| *settled = Settled::default());
+        let mut files = self.files.lock();
+        files.values_mut().filter(|settled| !settled.unread.is_empty()).for_each(|it| *it = Settled::default());
     }
 
     fn watch(&self, app: &App) -> Result<()> {
@@ -246,23 +243,26 @@ fn write_all(
     known: &BTreeSet<Project>,
     failures: &mut HashMap<FileScope, anyhow::Error>,
 ) {
-    let mut shown: HashMap<FileScope, Vec<&Memory>> = HashMap::new();
-    for memory in snapshot.ledger.memories().filter(|memory| !memory.state.is_put_away()) {
-        shown.entry(FileScope::of(memory)).or_default().push(memory);
-    }
+    let ledger = &snapshot.ledger;
+    let shown = |project: Option<&Project>| {
+        ledger.entries_of(project).map(|it| &it.memory).filter(|memory| !memory.state.is_put_away())
+    };
     let is_known = |place: &FileScope| place.project.as_ref().is_some_and(|project| known.contains(project));
     let begun = files
         .iter()
         .filter(|(place, settled)| !settled.unread.is_empty() || (settled.stamp.is_some() && is_known(place)));
-    let in_use = shown.keys().chain(begun.map(|(place, _)| place)).chain(failures.keys());
-    let in_use: BTreeSet<Option<Project>> = in_use.map(|place| place.project.clone()).chain([None]).collect();
+    let in_use = begun.map(|(place, _)| place).chain(failures.keys()).map(|place| place.project.clone());
+    let with_memories = ledger.projects().filter(|&project| shown(Some(project)).next().is_some()).cloned();
+    let in_use: BTreeSet<Option<Project>> = in_use.chain(with_memories.map(Some)).chain([None]).collect();
     let root = folder(app);
     files.retain(|place, settled| {
         let path = place.path(&root);
-        let outcome = if failures.contains_key(place) {
+        let version = Some(ledger.version_of(place.project.as_ref()));
+        let outcome = if failures.contains_key(place) || in_use.contains(&place.project) && settled.version == version {
             Ok(())
         } else if in_use.contains(&place.project) {
-            file::write(app, place, &path, shown.get(place).map_or(&[], Vec::as_slice), settled)
+            let memories: Vec<&Memory> = shown(place.project.as_ref()).filter(|memory| place.holds(memory)).collect();
+            file::write(app, place, &path, &memories, settled).map(|()| settled.version = version)
         } else if is_known(place) {
             path.parent().filter(|folder| !folder.exists()).map_or(Ok(()), create_private_folder)
         } else {

@@ -1,4 +1,5 @@
 //! Keeps slow work out of the way of a prompt: it saves what was told afterwards, and readies the memories before.
+//! It also holds what search keeps in memory, to let go of that in time.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -12,17 +13,21 @@ use crate::app::App;
 use crate::base::health::Task;
 use crate::domain::memory::Ledger;
 use crate::pipeline::stage::{Next, Phase, Stage};
+use crate::retrieve::search::Searcher;
 
 /// A catch-up changes the memories all the time, so they are made ready no more often than this, and in no more than
 /// this share of the time.
 const MIN_INTERVAL: Duration = Duration::from_millis(500);
 const REST_PER_WORK: u32 = 4;
 
+const LOOK_AGAIN: Duration = Duration::from_secs(60);
+
 /// How many vectors a step links into the index, which a prompt may have to wait for.
 const VECTORS_PER_STEP: usize = 16;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct ContextCache {
+    pub searcher: Searcher,
     /// The memories that were made ready last, and when to look at them next.
     prepared: Mutex<Option<(Ledger, Instant)>>,
     /// A command that steps each stage once has no prompt to get ready for.
@@ -43,6 +48,7 @@ impl Stage for ContextCache {
         if self.hurried.swap(false, Ordering::Relaxed) {
             return Ok(Next::Idle(MIN_INTERVAL));
         }
+        self.searcher.release_if_idle();
         let (mut prepared, start) = (self.prepared.lock(), Instant::now());
         let wait = prepared.as_ref().map_or(Duration::ZERO, |(_, due)| due.duration_since(start));
         if wait.is_zero() {
@@ -52,7 +58,7 @@ impl Stage for ContextCache {
         }
         Ok(match app.vectors()?.link(VECTORS_PER_STEP) {
             true => Next::More,
-            false if wait.is_zero() => Next::Idle(Duration::from_secs(600)),
+            false if wait.is_zero() => Next::Idle(LOOK_AGAIN),
             false => Next::Idle(wait),
         })
     }

@@ -75,7 +75,7 @@ pub fn weigh(inquiry: &Inquiry, project: i64, store: &Reader) -> Result<Vec<Weig
 /// The best first, and one for each prompt.
 pub fn find(
     terms: &[WeighedTerm],
-    meaning: Option<&Vector>,
+    meaning: impl FnOnce() -> Option<Vector>,
     own_session: Option<i64>,
     may_tell: impl Fn(&Turn) -> bool,
     store: &Reader,
@@ -83,8 +83,9 @@ pub fn find(
     let pairs = likely_pairs(terms, own_session, store)?;
     let rows: Vec<TurnRow> = pairs.iter().flat_map(|&(prompt, reply)| prompt.into_iter().chain([reply])).collect();
     let turns: HashMap<TurnRow, StoredTurn> = store.turns_at(&rows)?.into_iter().map(|it| (it.row, it)).collect();
+    let meaning = meaning();
     let cosine = |row: TurnRow| -> Result<Option<f32>> {
-        let Some(meaning) = meaning else { return Ok(None) };
+        let Some(meaning) = &meaning else { return Ok(None) };
         Ok(store.passages_of(row)?.iter().map(|passage| passage.vector.cosine(meaning)).reduce(f32::max))
     };
     let mut answers = Vec::new();

@@ -41,13 +41,13 @@ impl Lookup<'_> {
     pub(super) fn past_answers(
         &self,
         inquiry: &Inquiry,
-        meaning: Option<&Vector>,
+        meaning: impl FnOnce() -> Option<Vector>,
         is_first_prompt: bool,
         recent: &[Digest],
     ) -> Result<Vec<PastAnswer>> {
         let terms = answers::weigh(inquiry, self.project, self.store)?;
         let model = self.store.vector_model()?;
-        let meaning = meaning.filter(|vector| vector.model() == model);
+        let meaning = || meaning().filter(|vector| vector.model() == model);
         let found = answers::find(&terms, meaning, self.own_session, |turn| self.may_tell(turn), self.store)?;
         let needed = answers::needed_score(inquiry.kind, is_first_prompt);
         let Some(best) = found.first().map(|best| best.score).filter(|&best| best >= needed) else {

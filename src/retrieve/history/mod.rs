@@ -65,7 +65,13 @@ pub enum Trigger {
     Resumed,
 }
 
-pub fn gather(app: &App, occasion: Occasion, inquiry: Option<&Inquiry>, meaning: Option<&Vector>) -> Result<History> {
+/// `meaning` gives the prompt's vector, and may have to wait for it.
+pub fn gather(
+    app: &App,
+    occasion: Occasion,
+    inquiry: Option<&Inquiry>,
+    meaning: impl FnOnce() -> Option<Vector>,
+) -> Result<History> {
     let Occasion { scope, moment, .. } = occasion;
     // Gemini CLI's conversations go by `ID#N` once they have been compacted.
     let (session, is_compacted) =

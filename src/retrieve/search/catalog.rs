@@ -26,6 +26,8 @@ const SKETCH_LIKENESS: f32 = 0.8;
 #[derive(Default)]
 pub struct TurnCatalog {
     generation: Option<Id>,
+    /// The one that made the vectors.
+    pub model: Option<Id>,
     /// By row. Those of deleted turns are blank.
     turns: Vec<TurnEntry>,
     /// By conversation.
@@ -79,12 +81,19 @@ impl Index<TurnPosition> for TurnCatalog {
 }
 
 impl TurnCatalog {
+    pub fn is_current(&self, store: &Reader, with_sketches: bool) -> Result<bool> {
+        Ok(self.generation == store.search_generation()?
+            && self.turns.len() as TurnRow > store.last_turn_row()?
+            && (!with_sketches || self.last_passage >= store.last_passage()?))
+    }
+
     /// Reads what was added since the last time, or everything if anything else has changed.
     pub fn update(&mut self, store: &Reader, with_sketches: bool) -> Result<()> {
         let generation = store.search_generation()?;
         if self.generation != generation || self.turns.is_empty() {
             *self = Self { generation, turns: vec![BLANK], latest: vec![NOWHERE], ..Self::default() };
         }
+        self.model = store.vector_model()?;
         store.scan_turns(self.turns.len() as TurnRow - 1, |turn| self.add(turn))?;
         if with_sketches {
             store.scan_passages(self.last_passage, |number, turn, vector| {

@@ -10,10 +10,11 @@ mod query;
 mod rank;
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use jiff::{Timestamp, ZonedDateTime};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 
 use self::catalog::{TurnCatalog, TurnPosition};
@@ -41,6 +42,10 @@ const REFINED: usize = 128;
 /// How many turns beyond the limit are read, in case they hold the query's exact text.
 const CHECKED: usize = 40;
 
+/// Search keeps about 100 bytes for each turn. Past this many turns, it does so only while searches go on.
+const MAX_KEPT: usize = 25_000;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// Which turns may be returned. The others in the scope still count as their context.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -67,9 +72,21 @@ pub struct Hit {
 
 /// Keeps the catalog between searches.
 #[derive(Default)]
-pub struct Searcher(Mutex<TurnCatalog>);
+pub struct Searcher {
+    catalog: RwLock<TurnCatalog>,
+    used: Mutex<Option<Instant>>,
+}
 
 impl Searcher {
+    /// Gives back the memory of a large catalog once nobody has searched for a while.
+    pub fn release_if_idle(&self) {
+        let mut used = self.used.lock();
+        if used.take_if(|used| used.elapsed() >= IDLE_TIMEOUT).is_some() && self.catalog.read().place_count() > MAX_KEPT
+        {
+            *self.catalog.write() = TurnCatalog::default();
+        }
+    }
+
     /// Best first.
     pub fn search(&self, app: &App, text: &str, scope: &Scope, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
         let query = Query::parse(text, &ZonedDateTime::now());
@@ -81,12 +98,18 @@ impl Searcher {
             };
             vector.inspect_err(|error| app.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
         });
-        // Locked first, so that the catalog is never ahead of our view of the store.
-        let mut catalog = self.0.lock();
+        *self.used.lock() = Some(Instant::now());
+        let has_meaning = meaning.is_some();
+        if !app.store.read(|store| self.catalog.read().is_current(store, has_meaning))? {
+            // Locked first, so that the catalog is never ahead of our view of the store.
+            let mut catalog = self.catalog.write();
+            app.store.read(|store| catalog.update(store, has_meaning))?;
+        }
+        // What has been added to the store since then is left out.
+        let catalog = self.catalog.read();
         app.store.read(|store| {
             let model = store.vector_model()?;
-            let meaning = meaning.filter(|vector| vector.model() == model);
-            catalog.update(store, meaning.is_some())?;
+            let meaning = meaning.filter(|vector| vector.model() == model && catalog.model == model);
             let mut search = SearchRequest::new(store, &catalog, &query, scope, filter)?;
             search.match_words()?;
             if let Some(meaning) = &meaning {

@@ -55,6 +55,12 @@ impl Reader<'_> {
         self.rows(query, [JsonColumn(projects)], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// Those of these turns that are in a project.
+    pub fn rows_in(&self, project: &Project, rows: &[TurnRow]) -> Result<Vec<TurnRow>> {
+        let query = "SELECT turns.id FROM json_each(?) CROSS JOIN turns ON turns.id = value WHERE project = ?";
+        self.rows(query, (JsonColumn(rows), self.project_number(project)?), |row| Ok(row.get(0)?))
+    }
+
     /// The turns up to `row` that are from before a time.
     pub fn rows_older(&self, time: Timestamp, row: TurnRow) -> Result<BTreeSet<TurnRow>> {
         let query = "SELECT id FROM turns WHERE time < ? AND id <= ?";

@@ -324,3 +324,16 @@ fn a_summary_does_not_give_a_forgotten_memory_away() {
     assert!(told.contains("dinners") && !told.contains("warfarin") && !told.contains("[forgotten]"), "{told}");
     assert!(sandbox.said().contains(&texts[2].to_owned()));
 }
+
+#[test]
+fn a_restatement_is_found_among_many_turns_that_only_have_its_name() {
+    let sandbox = Sandbox::new();
+    let asides: Vec<String> = (0..30).map(|number| format!("> Nomad printed line {number}.")).collect();
+    sandbox.chat("shop", "asides", 3, &asides.iter().map(String::as_str).collect::<Vec<_>>());
+    sandbox.chat("shop", "said", 2, &["Remember that the invoice worker deploys with Nomad."]);
+    sandbox.chat("shop", "echo", 1, &["Go on.", "> As you know, the invoice job deploys with Nomad."]);
+    sandbox.catch_up();
+    sandbox.run(&["forget", "--yes", &sandbox.id("invoice")]);
+    assert_eq!(sandbox.files_holding("invoice"), NOWHERE);
+    assert_eq!(sandbox.said().iter().filter(|text| text.contains("Nomad")).count(), 30);
+}

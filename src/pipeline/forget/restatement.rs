@@ -2,6 +2,7 @@
 //!
 //! Each turn that may hold one is read and split once, however many claims there are.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
@@ -20,6 +21,11 @@ use crate::store::{Reader, TurnRow};
 const MAX_OCCURRENCES: u32 = 5000;
 
 const TURNS_AT_ONCE: usize = 1000;
+
+/// The least share of a statement's terms that a sentence in another conversation has if it says the same.
+const SHARE_ELSEWHERE: f32 = 0.75;
+/// So many turns are read sooner than the index's entries for common words.
+const FEW_TURNS: usize = 16;
 
 /// How near a turn is to where the memory was said. The nearer, the less it takes to count as saying it again.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,11 +81,7 @@ impl<'a> Restatements<'a> {
 
     /// Looks in the claims' own conversations, and in the turns elsewhere that have their values.
     pub fn find(&self, store: &Reader) -> Result<Restated> {
-        let (mut found, mut elsewhere) = (Restated::new(), BTreeSet::<TurnRow>::new());
-        let anchors: BTreeSet<&String> = self.wordings.iter().filter_map(|wording| wording.keys.first()).collect();
-        for anchor in anchors {
-            elsewhere.extend(store.turns_with_phrase(std::slice::from_ref(anchor))?);
-        }
+        let (mut found, mut elsewhere) = (Restated::new(), self.candidates_elsewhere(store)?);
         let mut keep = |turn: &Turn, sentences: Vec<Range<usize>>| {
             if !sentences.is_empty() {
                 found.entry(turn.key).or_insert_with(|| (turn.clone(), Vec::new())).1.extend(sentences);
@@ -106,6 +108,31 @@ impl<'a> Restatements<'a> {
         }
         found.values_mut().for_each(|(_, sentences)| *sentences = text::merged(std::mem::take(sentences)));
         Ok(found)
+    }
+
+    /// The turns that, by the index alone, may restate a wording in another conversation. Reading a turn costs as
+    /// much as thousands of the index's entries.
+    fn candidates_elsewhere(&self, store: &Reader) -> Result<BTreeSet<TurnRow>> {
+        let (mut candidates, mut holders) = (BTreeSet::new(), HashMap::<&String, Vec<TurnRow>>::new());
+        for wording in &self.wordings {
+            let Some(anchor) = wording.keys.first() else { continue };
+            let mut rows = store.turns_with_phrase(std::slice::from_ref(anchor))?;
+            if rows.len() > FEW_TURNS {
+                for term in &wording.terms {
+                    if let Entry::Vacant(unread) = holders.entry(term) {
+                        unread.insert(store.turns_with_phrase(std::slice::from_ref(term))?).sort_unstable();
+                    }
+                }
+                let lists: Vec<&Vec<TurnRow>> = wording.terms.iter().map(|term| &holders[term]).collect();
+                let held = |row: &TurnRow| lists.iter().filter(|rows| rows.binary_search(row).is_ok()).count();
+                rows.retain(|row| held(row) as f32 / lists.len().max(1) as f32 >= SHARE_ELSEWHERE);
+            }
+            candidates.extend(match wording.project {
+                Some(project) => store.rows_in(project, &rows)?,
+                None => rows,
+            });
+        }
+        Ok(candidates)
     }
 
     /// Whether the opening of a prompt, as the log keeps it, says one of them or breaks off within one.
@@ -219,7 +246,7 @@ impl<'a> Wording<'a> {
                 share >= 0.5 && lacking().count() < self.values.len().max(1) && !has_another_number()
             }
             (_, Nearness::Elsewhere) => {
-                share >= 0.75 && sentence.terms.contains(&self.keys[0]) && lacking().count() == 0
+                share >= SHARE_ELSEWHERE && sentence.terms.contains(&self.keys[0]) && lacking().count() == 0
             }
         }
     }

@@ -44,7 +44,7 @@ async function time([action, argument]) {
     },
     answer() {
       const card = $(".card[aria-current]");
-      actions.key();
+      card.querySelector("button").click();
       return () => !card.isConnected;
     },
   };
@@ -88,7 +88,7 @@ try {
   await report("type a letter in the search", (round) => run("type", "dashboard".slice(0, round + 1)));
   await report("search for what nothing has", (round) => run("type", `zzyzx ${round}`));
   await run("key", "2");
-  await report("answer in Review", () => run("answer", "y"));
+  await report("answer in Review", () => run("answer"));
 } finally {
   await browser.close();
   await sandbox.close();

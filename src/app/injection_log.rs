@@ -1,4 +1,5 @@
-//! What prompts were told, kept in memory until a stage saves it, so that no prompt waits for the store.
+//! The log of the context that each prompt was given. It stays in memory until a stage saves it, so that no prompt
+//! waits for the store.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -20,7 +21,7 @@ pub struct LogEntry {
     pub session: String,
     /// `None` while nothing of the conversation may be stored.
     pub injection: Option<Injection>,
-    /// All that the conversation has had. `None` leaves that as it was.
+    /// Every memory that the conversation has been told so far. `None` leaves the stored set unchanged.
     pub told: Option<InjectedSet>,
     pub role: Option<String>,
     pub announced: Vec<Id>,
@@ -30,19 +31,19 @@ pub struct LogEntry {
 pub struct InjectionLog {
     /// Oldest first.
     unsaved: Mutex<VecDeque<Arc<LogEntry>>>,
-    /// The announcements that are known to have been made, so that the store is asked about each only once.
+    /// Caches the announcements already made, so that the store is asked about each only once.
     announced: Mutex<HashSet<Id>>,
 }
 
 impl InjectionLog {
-    /// What a conversation has had, or `None` before its first prompt.
+    /// The memories that a conversation has been told, or `None` before its first prompt.
     pub fn told(&self, store: &Store, session: &str) -> Result<Option<InjectedSet>> {
         let unsaved =
             self.unsaved.lock().iter().rev().filter(|it| it.session == session).find_map(|it| it.told.clone());
         if unsaved.is_some() { Ok(unsaved) } else { store.read(|store| store.told(session)) }
     }
 
-    /// Leaves the memories that the user has not been shown in any conversation.
+    /// Removes the memories that the user has already been shown in some conversation.
     pub fn retain_unannounced(&self, store: &Store, memories: &mut Vec<&Memory>) -> Result<()> {
         let mut announced = self.announced.lock();
         let unknown: Vec<Id> =
@@ -64,7 +65,7 @@ impl InjectionLog {
         unsaved.push_back(Arc::new(entry));
     }
 
-    /// Writes what has been recorded. Call it before clearing injections, so that none comes after.
+    /// Writes the unsaved entries. Call it before clearing injections, or an entry could be saved after the clearing.
     pub fn save(&self, store: &Store) -> Result<()> {
         let batch: Vec<Arc<LogEntry>> = self.unsaved.lock().iter().cloned().collect();
         if batch.is_empty() {

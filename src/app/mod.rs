@@ -27,7 +27,7 @@ use crate::models::embed::{self, Embedder};
 use crate::redact::Redactor;
 use crate::store::{Reader, Store};
 
-/// How long a prompt waits for another thread to make a snapshot, and how old a one it takes during a catch-up.
+/// How long a prompt waits for another thread's refresh, and how old a snapshot it accepts during a catch-up.
 const REFRESH_TIMEOUT: Duration = Duration::from_millis(4);
 const MAX_STALENESS: Duration = Duration::from_secs(3);
 
@@ -41,7 +41,7 @@ pub struct App {
     settings: RwLock<Settings>,
     survey: Survey,
     vectors: ClaimVectors,
-    /// With the time at which it was last known to be current.
+    /// The latest snapshot, and when it was last known to be current.
     snapshot: Mutex<Option<(Arc<Snapshot>, Instant)>>,
     refreshing: Mutex<()>,
     stopping: AtomicBool,
@@ -49,7 +49,7 @@ pub struct App {
 
 struct Settings {
     written: Arc<Config>,
-    /// The same, following each repository to where `followed` has it.
+    /// `written`, with each folder's settings extended to the projects that the registry `followed` has for it.
     config: Arc<Config>,
     followed: Option<Arc<Registry>>,
     redactor: Arc<Redactor>,
@@ -89,7 +89,7 @@ impl App {
         self.settings.read().config.clone()
     }
 
-    /// It also masks the secrets that are known so far. Capture stops by itself if those can't be read.
+    /// A redactor that also masks the known secrets. If those can't be read, capture notices and stops by itself.
     pub fn redactor(&self) -> Arc<Redactor> {
         let (tombstones, known) = (self.store.tombstones().unwrap_or_default(), self.store.known_secrets());
         Arc::new(self.settings.read().redactor.knowing(tombstones.secrets()).with_known(known.unwrap_or_default()))
@@ -108,8 +108,8 @@ impl App {
         self.store.read(|store| self.refresh(store, guard))
     }
 
-    /// As [`App::snapshot`], for a prompt that waits: it takes the previous one during a catch-up, and rather than
-    /// wait long for another thread. Erasing makes a new one at once, so nothing that was forgotten is in it.
+    /// As [`App::snapshot`], for a waiting prompt: returns the previous snapshot during a catch-up, or if another
+    /// thread is slow to refresh. Erasing refreshes at once, so a stale snapshot holds nothing forgotten.
     pub fn snapshot_or_stale(&self) -> Result<Arc<Snapshot>> {
         let guard = self.refreshing.try_lock_for(REFRESH_TIMEOUT);
         let known = self.snapshot.lock().clone();
@@ -130,7 +130,7 @@ impl App {
         })
     }
 
-    /// The guard has to be older than the view of the store, so that no snapshot is ahead of it.
+    /// Take the guard before opening `store`, so that the cached snapshot is never newer than that view.
     fn refresh(&self, store: &Reader, _guard: MutexGuard<()>) -> Result<Arc<Snapshot>> {
         let known = self.snapshot.lock().clone().map(|(known, _)| known);
         let current = Snapshot::current(known.as_ref(), store, (self.config().policy(), clock::now()), || {
@@ -141,13 +141,13 @@ impl App {
         Ok(current)
     }
 
-    /// The index of the claims' vectors, as of the last commit. Others wait until it is dropped.
+    /// The index of the claims' vectors, as of the last commit. It stays locked until the guard is dropped.
     pub fn vectors(&self) -> Result<MappedMutexGuard<'_, VectorIndex>> {
         self.vectors.current(&self.store)
     }
 
-    /// Loads the model on first use, and never downloads it. `None` until it is installed and the stored vectors
-    /// are its own, and while its endpoint is down. Before giving it text, ask the gate.
+    /// Loads the model on first use, and never downloads it. `None` if it isn't installed, if the stored vectors are
+    /// another model's, or if its endpoint is down. Ask the gate before giving it text.
     pub fn embedder(&self) -> Option<Arc<Embedder>> {
         let embedder = self.model.get(&self.config().embedding, &self.paths.models)?;
         let stored = self.store.read(|store| store.vector_model()).ok()?;

@@ -18,17 +18,17 @@ use crate::domain::privacy::Boundaries;
 use crate::domain::project::place::{self, Place};
 use crate::domain::project::{Activity, LocalRepository, Project, Registry, Repository};
 
-/// How far below an excluded folder its repositories are looked for.
+/// How many levels below an excluded folder are searched for repositories.
 const SEARCH_DEPTH: usize = 3;
 
-/// Which of the folders that the settings and the boundaries name have been looked at.
+/// Remembers which folders of the settings and boundaries have been checked for repositories, to check each once.
 #[derive(Default)]
 pub(super) struct Survey {
     settings: Mutex<Option<Arc<Config>>>,
     searched: Mutex<BTreeSet<Project>>,
 }
 
-/// How much care a project asks for. A conversation that has been in several belongs to the one that asks for most.
+/// How restricted a project is, least first. A conversation that visited several belongs to the most restricted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Restriction {
     None,
@@ -38,7 +38,7 @@ enum Restriction {
 }
 
 impl App {
-    /// The known checkouts, among them those that the settings name.
+    /// The known checkouts, including those that the settings name.
     pub fn registry(&self) -> Result<Arc<Registry>> {
         let settings = self.settings.read().written.clone();
         let mut surveyed = self.survey.settings.lock();
@@ -69,19 +69,20 @@ impl App {
         self.change_registry(|registry| registry.add_missing(other, until, &activity))
     }
 
-    /// Notes the repository that is in a folder, so that it is known again after a rename.
+    /// Registers the repository in a folder, so that it is recognised after a rename.
     pub fn note_folder(&self, folder: &Path) -> Result<()> {
         let local = folder.canonicalize().ok().and_then(|folder| LocalRepository::checked_out_in(&folder));
         local.map_or(Ok(()), |local| self.project_of(&local).map(drop))
     }
 
-    /// For a command that may be the first to write: what it located before there was a store was not kept.
+    /// Registers the project's repository. For a command that may create the store, since no registry is saved before
+    /// that.
     pub fn note_project(&self, project: &Project) -> Result<()> {
         project.folder().map_or(Ok(()), |folder| self.note_folder(folder))
     }
 
-    /// The project of what is said in a place at a time. A conversation stays in the project where it began, unless
-    /// it goes into one that asks for more care.
+    /// The project of a turn that was said in `place` at `time`. A conversation stays in the project where it began,
+    /// unless it enters a more restricted one.
     pub fn locate(&self, place: &Place, time: Timestamp) -> Result<Project> {
         self.registry()?;
         let mut visited: Vec<(&str, Project)> = Vec::new();
@@ -94,7 +95,8 @@ impl App {
         let restriction = |project: &Project| restriction(project, &boundaries, &excluded, &config);
         let mut candidates = vec![self.chosen(&visited, &registry).clone()];
         for (name, project) in visited {
-            // A boundary may name another of its checkouts, or the path itself as earlier releases took it.
+            // A boundary may name another checkout of the project, or the plain path, which earlier releases used as
+            // its name.
             let clones = registry
                 .folders_of(&project)
                 .map(Project::at)
@@ -112,7 +114,7 @@ impl App {
         Ok(strictest.expect("there is the chosen one"))
     }
 
-    /// The project of a repository that a remote names. One that isn't known here gets a `repo:` name.
+    /// The project of a repository that a sync remote names. A repository that is unknown here gets a `repo:` name.
     pub fn project_with(&self, repository: &Repository, name: &str) -> Result<Project> {
         let known = |registry: &Registry| registry.project_with(repository).cloned();
         match known(&*self.registry()?) {
@@ -123,7 +125,7 @@ impl App {
         }
     }
 
-    /// Every name that something is stored, set or forgotten under.
+    /// Every project name that has stored data, a boundary or a remote.
     pub fn project_names(&self) -> Result<BTreeSet<Project>> {
         let mut names: BTreeSet<Project> = self.store.read(|store| store.projects())?.into_iter().collect();
         let snapshot = self.snapshot_or_stale()?;
@@ -132,7 +134,8 @@ impl App {
         Ok(names)
     }
 
-    /// Work that begins outside any repository, as in `~/code`, is about the one below that it goes into.
+    /// Picks a conversation's project from the folders that it visited. One that begins outside any repository, as in
+    /// `~/code`, belongs to the repository below that it enters.
     fn chosen<'a>(&self, visited: &'a [(&str, Project)], registry: &Registry) -> &'a Project {
         let (first, last) = (&visited[0].1, &visited[visited.len() - 1].1);
         if visited.len() == 1 || registry.is_name(first) {
@@ -163,13 +166,13 @@ impl App {
         self.project_of_gone(gone, remote)
     }
 
-    /// The project whose checkout or worktree has, or had, its top in this folder.
+    /// The project whose checkout or worktree is, or was, rooted in `top`.
     fn project_with_top(&self, top: &Path, is_start: bool, time: Timestamp) -> Result<Option<Project>> {
         let Some(local) = LocalRepository::checked_out_in(top) else {
             let (registry, name) = (self.registry()?, Project::at(top));
             let then = registry.project_then(&name, time);
             let last = || registry.project_last_in(&name).filter(|_| !top.exists());
-            // A folder without Git is a project by itself, and doesn't take in those below it.
+            // A folder without Git is a project by itself, which doesn't include its subfolders.
             let known = then.or_else(last).filter(|project| is_start || registry.is_name(project));
             return Ok(known.or_else(|| registry.project_of_worktree(top)).cloned());
         };
@@ -181,7 +184,7 @@ impl App {
         Ok(Some(registry.project_then(&Project::at(top), time).cloned().unwrap_or(project)))
     }
 
-    /// A folder that was deleted before it was ever seen, as a client's worktree often is.
+    /// The project of a folder that was deleted before memtail saw it, as a client's worktree often is.
     fn project_of_gone(&self, folder: &Path, remote: Option<&str>) -> Result<Project> {
         // Clients keep worktrees in `…/worktrees/NAME/ID` or `…/worktrees/ID/NAME`.
         let after = folder.components().skip_while(|part| *part != Component::Normal("worktrees".as_ref())).skip(1);
@@ -203,7 +206,7 @@ impl App {
         Ok(project.unwrap_or_else(|| Project::at(folder)))
     }
 
-    /// A repository below an excluded folder may never have been worked in but through its worktrees.
+    /// Registers the repositories below excluded folders. One that was only used through its worktrees would be missed.
     fn search_restricted_folders(&self) -> Result<()> {
         let (settings, boundaries) = (self.settings.read().written.clone(), self.store.boundaries()?);
         let mut searched = self.survey.searched.lock();
@@ -233,7 +236,7 @@ impl App {
         Ok(project.unwrap_or_else(|| Project::at(&local.folder)))
     }
 
-    /// A full disk must not stop a command that only reads.
+    /// Changes the registry, and only reports a failure to save it: a full disk must not stop a command that reads.
     fn learn(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
         if let Err(error) = self.change_registry(change) {
             self.health.problem(format!("{error:#}"));
@@ -241,16 +244,16 @@ impl App {
         self.store.registry().map(drop)
     }
 
-    /// Has the settings hold for each project that is or was in a folder that they name.
+    /// Extends each folder's settings to every project that is or was in that folder.
     fn follow(&self, registry: &Arc<Registry>) {
         if self.settings.read().followed.as_ref().is_none_or(|followed| !Arc::ptr_eq(followed, registry)) {
             self.settings.write().follow(registry);
         }
     }
 
-    /// As [`App::registry`], without looking at any folder.
+    /// Applies the stored registry to the settings. Unlike [`App::registry`], it looks at no folder.
     pub(super) fn follow_known_checkouts(&self) {
-        // If the file is damaged the gate fails, so nothing goes by these settings.
+        // An error can be ignored here: a damaged registry also fails the gate, so these settings go unused.
         self.store.registry().iter().for_each(|registry| self.follow(registry));
     }
 }
@@ -274,7 +277,7 @@ pub struct StoreActivity<'a> {
 
 impl Activity for StoreActivity<'_> {
     fn has(&self, name: &Project) -> bool {
-        // What was purged under this name has to stay purged.
+        // A purged name counts as in use, so that the purge keeps applying to it.
         let is_purged = || {
             self.app.store.tombstones().is_ok_and(|all| all.all().iter().any(|it| it.project.as_ref() == Some(name)))
         };
@@ -286,7 +289,7 @@ impl Activity for StoreActivity<'_> {
         first.and_then(|first| first.checked_sub(SignedDuration::from_millis(1)).ok()).unwrap_or(Timestamp::MAX)
     }
 
-    /// Nothing is stored of a project that is kept out, so there it has to go by the clock.
+    /// An excluded project has no stored turns to give a time, so its successor's creation or the present is used.
     fn last_time(&self, project: &Project, successor: Option<&LocalRepository>) -> Timestamp {
         let stored = || -> Result<Option<Timestamp>> {
             let is_stored_here = self.app.store.boundaries()?.admit(project) && self.names.contains(project);

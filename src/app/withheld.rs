@@ -1,4 +1,4 @@
-//! What was kept out of the conversations that are being read, so that the assistant's echoes of it stay out too.
+//! The private and paused words of each conversation being read, so that replies which repeat them are kept out too.
 //!
 //! Even hashes would give such words away, so all of this is in memory only. After a restart, capture reads the
 //! transcript again from its start.
@@ -14,17 +14,17 @@ use crate::redact::KnownSecrets;
 /// Past this many, the conversation that has been idle longest is dropped.
 const MAX_CONVERSATIONS: usize = 200;
 
-/// One conversation's.
+/// The words that were kept out of one conversation.
 #[derive(Default)]
 pub struct WithheldWords {
     /// Whether the last prompt had private or paused words.
     pub is_being_answered: bool,
     /// The keys of the replies to such prompts, since a record can be read twice.
     pub replies: HashSet<Id>,
-    /// The terms of those words, and hashes of each three in a row.
+    /// The terms of the withheld words, and a hash of each run of three terms.
     pub terms: HashSet<String>,
     pub phrases: HashSet<Id>,
-    /// Secrets so short that they mean the same only within this conversation.
+    /// Secrets so short that they are only masked within this conversation.
     pub secrets: KnownSecrets,
 }
 

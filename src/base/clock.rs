@@ -1,4 +1,4 @@
-//! The time of day, which can be wrong and can jump either way; and waiting, which doesn't depend on it.
+//! The wall clock, which can be wrong and jump either way, and polling, which uses the monotonic clock.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -24,7 +24,7 @@ pub fn now() -> Timestamp {
     Timestamp::now() + *ERROR
 }
 
-/// Tries again and again until an attempt gives something, or the time is up.
+/// Calls `attempt` every 10 ms until it returns a value or the time is up.
 pub fn wait_for<T>(longest: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
     let deadline = Instant::now() + longest;
     loop {

@@ -31,7 +31,7 @@ struct Stated {
     message: String,
 }
 
-/// What stands for a panic that was caught.
+/// The error to report for a caught panic.
 pub fn panicked() -> anyhow::Error {
     ErrorKind::Internal.error("memtail met a fault; its log says where")
 }
@@ -41,7 +41,7 @@ impl ErrorKind {
         Stated { kind: self, message: message.into() }.into()
     }
 
-    /// The kind of the outermost cause that has one. An error with no such cause is a check that refused a request.
+    /// The kind of the outermost cause that has one. Any other error comes from validation, and is `Invalid`.
     pub fn of(error: &anyhow::Error) -> Self {
         let kind = |cause: &(dyn std::error::Error + 'static)| {
             let stated = cause.downcast_ref::<Stated>().map(|stated| stated.kind);

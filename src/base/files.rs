@@ -13,7 +13,7 @@ use super::id::Id;
 /// Starts the name of a file that is still being written. Only a crash leaves one behind.
 pub const DRAFT_PREFIX: &str = ".draft-";
 
-/// Makes a folder that only its owner can enter, or closes one that exists.
+/// Creates a folder that only its owner can enter, or restricts an existing one.
 pub fn create_private_folder(folder: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)
@@ -28,7 +28,7 @@ pub fn write_private_file(path: &Path, contents: &[u8]) -> Result<()> {
     replace_private_file(path, |file| Ok(file.write_all(contents)?))
 }
 
-/// The same, for contents that `fill` writes. If that fails, the old file stays.
+/// As [`write_private_file`], for contents that `fill` writes. If `fill` fails, the old file stays.
 pub fn replace_private_file(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let write = || -> Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));
@@ -72,7 +72,7 @@ pub fn sha256_of(path: &Path) -> io::Result<String> {
     }
 }
 
-/// Changes whenever a file does, and needs no reading of it.
+/// A hash of a file's size, inode and times, which changes whenever the file does.
 pub fn stamp(file: &Metadata) -> Id {
     let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
     Id::of([file.len(), file.ino()].into_iter().chain(times).map(u64::to_le_bytes))

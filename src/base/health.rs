@@ -40,7 +40,7 @@ pub struct Health(Mutex<Report>);
 pub struct Report {
     /// By task, such as `capture` or `download`.
     pub progress: BTreeMap<String, Progress>,
-    /// Why each stage that can't go on can't.
+    /// The reason why each blocked stage is blocked.
     pub blocked: BTreeMap<String, String>,
     /// Oldest first.
     pub problems: VecDeque<Problem>,
@@ -104,7 +104,7 @@ impl Health {
         self.0.lock().blocked.remove(stage.name());
     }
 
-    /// Something that work went on after. The message is logged, so it must hold no chat text.
+    /// Reports an error that didn't stop the work. The message is logged, so it must hold no chat text.
     pub fn problem(&self, message: String) {
         let problems = &mut self.0.lock().problems;
         match problems.iter().position(|known| known.message == message) {

@@ -12,11 +12,11 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 #[serde(into = "String", try_from = "String")]
 pub struct Id(pub u64);
 
-/// For the maps that hold every claim, where the standard hasher would take most of the time.
+/// A map with a fast hasher. In the maps that hold every claim, the standard hasher would take most of the time.
 pub type IdMap<Value> = HashMap<Id, Value, foldhash::fast::RandomState>;
 
 impl Id {
-    /// The id of whatever these parts name. Stored data depends on this hash, so it never changes.
+    /// Hashes the parts. Stored data depends on this hash, so it never changes.
     pub fn of<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> Self {
         let mut hash = Xxh3::new();
         for part in parts {
@@ -26,12 +26,12 @@ impl Id {
         Self(hash.digest())
     }
 
-    /// For what has no source to derive an id from.
+    /// For a record that has no content to derive an id from.
     pub fn random() -> Self {
         Self(getrandom::u64().expect("the system has a random source"))
     }
 
-    /// A hash of the bytes that only someone who has this id can compute.
+    /// Hashes the bytes with this id as the salt.
     pub fn salting(self, bytes: &[u8]) -> Self {
         Self(xxh3_64_with_seed(bytes, self.0))
     }

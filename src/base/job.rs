@@ -19,7 +19,7 @@ impl<T: Send + 'static> Job<T> {
         Ok(Self(receiver))
     }
 
-    /// Waits a moment. `None` if the work goes on.
+    /// The job's result, or `None` if it is still running after a short wait.
     pub fn outcome(&self) -> Option<Result<T>> {
         match self.0.recv_timeout(MAX_STEP) {
             Ok(outcome) => Some(outcome),
@@ -29,8 +29,8 @@ impl<T: Send + 'static> Job<T> {
     }
 }
 
-/// From now on this thread, and those it starts, get only the time that nothing else wants. There is no way back,
-/// so it must take no lock that others wait for. If the system refuses, the work is still done.
+/// Gives this thread, and those that it starts, only idle CPU time. This can't be undone, so the thread must take no
+/// lock that others wait for. A refusal by the system is ignored.
 pub fn lower_priority() {
     // SAFETY: both calls change the calling thread alone, and zeroes are a valid `sched_param`.
     #[cfg(target_os = "linux")]

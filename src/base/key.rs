@@ -1,4 +1,4 @@
-//! Hashes of short texts, which without a key could be found by guessing.
+//! Keyed hashes, for texts so short that a plain hash could be reversed by guessing.
 
 use std::fmt;
 
@@ -25,7 +25,7 @@ pub enum Keying {
     Salted,
     /// SipHash-2-4.
     Key(HashKey),
-    /// The same, but the key is not at hand, so nothing matches.
+    /// SipHash whose key is stored apart and is not loaded, so nothing matches.
     Apart,
 }
 
@@ -45,7 +45,7 @@ impl Keying {
 
 /// A record with keyed hashes, whose keys are stored apart from it.
 pub trait Keyed {
-    /// Each with the salt that names its key.
+    /// The record's keyings, each with the salt that its key is stored under.
     fn keyings(&mut self) -> Vec<(Id, &mut Keying)> {
         Vec::new()
     }

@@ -7,7 +7,8 @@ use reqwest::Url;
 use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::redirect::Policy;
 
-/// A client for this address, to add a timeout to. It follows no redirect, which could take chat text elsewhere.
+/// An HTTP client for this address; the caller adds a timeout. It follows no redirect, which could take chat text
+/// elsewhere.
 pub fn client(url: &Url) -> ClientBuilder {
     // This fails only when a provider is installed already.
     #[allow(deprecated, reason = "the post-quantum provider needs a large C build")]

@@ -22,7 +22,7 @@ impl Deref for Pattern {
     }
 }
 
-/// `\b` and `\w` go by ASCII, which is much faster, and makes a Han character end an English word.
+/// Makes `\b` and `\w` ASCII-only, which is much faster and lets a Han character end an English word.
 pub fn compile(source: &str) -> Regex {
     Regex::new(&source.replace(r"\b", r"(?-u:\b)").replace(r"\w", r"(?-u:\w)")).expect("the tests run every pattern")
 }

@@ -25,7 +25,7 @@ impl<Value: Clone> SharedMap<Value> {
         self.0.iter().flat_map(|part| part.values())
     }
 
-    /// The values whose ids start with so many of this one's bits, which are at least 8.
+    /// The values whose ids share their first `bits` bits with `id`. `bits` is at least 8.
     pub fn starting(&self, id: Id, bits: u32) -> impl Iterator<Item = &Value> {
         let part = self.0[part_of(id)].iter();
         part.filter(move |(other, _)| (other.0 ^ id.0).leading_zeros() >= bits).map(|(_, value)| value)

@@ -18,7 +18,7 @@ pub struct Embedding {
     api_base: Option<String>,
     api_key_env: Option<String>,
     api_key_file: Option<Folder>,
-    /// These three overrule what the model's own files say.
+    /// This and the two prefixes override the model's own files.
     pub pooling: Option<Pooling>,
     pub query_prefix: Option<String>,
     pub passage_prefix: Option<String>,

@@ -1,4 +1,4 @@
-//! Has the settings for a folder follow its repository to wherever that is now.
+//! Keeps a folder's settings applying to its repository after that has moved.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,12 +21,12 @@ impl Excluded {
 }
 
 impl Config {
-    /// The folders that the settings say something about.
+    /// The folders under `[projects]` and `[sources] exclude`.
     pub fn listed_folders(&self) -> impl Iterator<Item = &Path> {
         self.projects.keys().chain(&self.sources.exclude).map(|folder| &*folder.0)
     }
 
-    /// These settings, with each project listed as well for each folder that it is or was in.
+    /// A copy in which each project also has the settings of every folder that it is or was in.
     pub fn following<'a>(&self, folders: impl Iterator<Item = (&'a Path, &'a Project)>) -> Self {
         let (excluded, mut config) = (Excluded::of(self), self.clone());
         for (folder, project) in folders.filter(|(folder, project)| project.folder() != Some(folder)) {

@@ -9,7 +9,7 @@ use crate::language::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeySource {
-    /// The table of the settings that names it.
+    /// The table of the settings file, for error messages.
     pub section: &'static str,
     pub file: Option<Folder>,
     pub variable: Option<String>,
@@ -19,7 +19,7 @@ impl KeySource {
     /// `None` if the endpoint is to get no key.
     pub fn read(&self) -> Result<Option<String>> {
         let section = self.section;
-        // Neither setting is quoted, since people paste the key itself there.
+        // No error quotes either setting, since people paste the key itself there.
         let key = match (&self.file, &self.variable) {
             (Some(Folder(file)), _) => {
                 let unreadable = || format!("can't read api_key_file under [{section}]");

@@ -75,7 +75,7 @@ impl Default for SourceSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct Storage {
     pub path: Option<Folder>,
-    /// Between automatic backups. With 0 there are none.
+    /// The time between automatic backups. 0 turns them off.
     pub backup_minutes: u32,
     pub backups_kept: NonZeroUsize,
     pub retention_days: Option<NonZeroU32>,
@@ -95,9 +95,9 @@ impl Default for Storage {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retrieval {
-    /// The most notes given with a later prompt.
+    /// The most memories that a prompt after the first is told.
     pub top_k: usize,
-    /// The score from which a memory bears on a prompt.
+    /// The least score at which a memory counts as relevant to a prompt.
     pub relevance_threshold: f32,
     pub keyword_weight: f32,
     pub vector_weight: f32,
@@ -208,7 +208,8 @@ impl Config {
         self.project(project)?.role.clone()
     }
 
-    /// True below any folder marked so, whatever a nearer one says. Text of no known project may be from any.
+    /// True below any folder marked `local_only`, whatever a nearer folder says. With no project, true if any is
+    /// marked.
     pub fn is_local_only(&self, project: Option<&Project>) -> bool {
         let holds = |listed: &Folder| project.is_none_or(|project| Path::new(project.as_str()).starts_with(&listed.0));
         self.projects.iter().any(|(listed, settings)| settings.local_only && holds(listed))

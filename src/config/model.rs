@@ -35,7 +35,7 @@ named_enum! {
     }
 }
 
-/// The user's own coding assistant, run without its interface.
+/// The user's own coding assistant, run non-interactively.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HeadlessSettings {
     pub client: HeadlessClient,
@@ -45,7 +45,7 @@ pub struct HeadlessSettings {
 }
 
 named_enum! {
-    /// Each is named as its program is.
+    /// Each name is also the name of the client's program.
     pub enum HeadlessClient {
         Claude = "claude",
         Codex = "codex",
@@ -60,7 +60,7 @@ impl HeadlessClient {
         }
     }
 
-    /// Where its maker says what automated use a plan allows.
+    /// The vendor's page on what automated use a plan allows.
     pub fn terms(self) -> &'static str {
         match self {
             Self::Claude => "https://code.claude.com/docs/en/legal-and-compliance",
@@ -84,7 +84,7 @@ impl ModelSettings {
         }
     }
 
-    /// Where text goes, for someone who is asked to agree.
+    /// Describes where text is sent, for the consent question.
     pub fn destination(&self) -> String {
         match self {
             Self::Api(model) => format!("{} at {}", model.name, model.base),
@@ -94,7 +94,7 @@ impl ModelSettings {
         }
     }
 
-    /// The format of a client's own conversations, which are all that it gets unasked.
+    /// The transcript format of a headless client. By default it is sent only conversations of that format.
     pub fn own_client(&self) -> Option<&'static str> {
         match self {
             Self::Api(_) => None,

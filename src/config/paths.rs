@@ -27,7 +27,7 @@ impl Paths {
         Self::with_data(data.map(Path::to_owned).or_else(|| variable("MEMTAIL_HOME")))
     }
 
-    /// The data folder of a memtail that is given none.
+    /// The data folder that is used when neither `--data` nor `$MEMTAIL_HOME` names one.
     pub fn default_data() -> Result<PathBuf> {
         Ok(Self::with_data(None)?.data)
     }
@@ -48,12 +48,12 @@ impl Paths {
         Ok(Self { data: resolve(&data)?, models: path::absolute(models)?, settings, user })
     }
 
-    /// Of a daemon that systemd doesn't run.
+    /// The log file of a daemon that systemd doesn't run.
     pub fn log(&self) -> PathBuf {
         self.data.join("daemon.log")
     }
 
-    /// Follows from the data folder alone, since clients start us with few of the user's variables.
+    /// Depends only on the data folder, since clients start memtail with few of the user's environment variables.
     pub fn socket(&self) -> PathBuf {
         let beside_the_data = self.data.join("memtail.sock");
         if beside_the_data.as_os_str().len() <= MAX_SOCKET_PATH {
@@ -69,7 +69,7 @@ pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-/// The one spelling of a path, whose last parts need not exist yet.
+/// The canonical form of a path, whose last components need not exist yet.
 fn resolve(path: &Path) -> Result<PathBuf> {
     let path = path::absolute(path)?;
     let existing = path.ancestors().find_map(|above| Some((above, fs::canonicalize(above).ok()?)));

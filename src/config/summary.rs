@@ -1,4 +1,4 @@
-//! The `[summary]` settings: what becomes a memory, and whether a language model has a say.
+//! The `[summary]` settings: what becomes a memory, and whether a language model reflects.
 
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ pub struct SummarySettings {
     client: Option<HeadlessClient>,
     client_program: Option<Folder>,
     client_model: Option<String>,
-    /// Whether to mention `/reflect` in the chat when enough has built up.
+    /// Whether to suggest `/reflect` in the chat once enough turns are unreflected.
     pub remind: bool,
     pub daily_tokens: u64,
     /// The most tokens of conversation in one request.
@@ -89,7 +89,7 @@ impl SummarySettings {
         self.automatic_model().map(drop)
     }
 
-    /// The model that reflects by itself. No variable turns one on, or says where text goes.
+    /// The model for automatic reflection. Only the settings file enables one, never an environment variable.
     pub fn automatic_model(&self) -> Result<Option<ModelSettings>> {
         Ok(match self.mode {
             Mode::Local => None,
@@ -102,7 +102,7 @@ impl SummarySettings {
         })
     }
 
-    /// The model for a reflection that the user asks for, which needn't be allowed to run by itself.
+    /// The model for a reflection that the user asks for, which works even when automatic reflection is off.
     pub fn named_model(&self) -> Result<Option<ModelSettings>> {
         match self.mode {
             Mode::Local if self.api_base.is_some() => Ok(Some(ModelSettings::Api(self.api()?))),

@@ -11,7 +11,7 @@ pub const MAX_RECORD: usize = 64 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Cursor {
-    /// Stands for the file's size, times and inode. `None` until it has been read to its end.
+    /// A hash of the file's size, times and inode. `None` until the file has been read to its end.
     pub stamp: Option<Id>,
     pub size: u64,
     pub inode: u64,
@@ -19,21 +19,21 @@ pub struct Cursor {
     pub offset: u64,
     /// The offset is within a line that is too long to read.
     pub is_skipping: bool,
-    /// Where records start that had yet to give their turns, and so have to be read again.
+    /// The offset of the first record whose turn is not complete yet. The next reading starts there.
     pub held_from: Option<u64>,
-    /// Where the tool calls start whose results had yet to come.
+    /// The offset of the first tool call whose result has not arrived yet.
     pub calls_from: Option<u64>,
-    /// Of the first and the last line that were read. If they still hold, the file has only grown.
+    /// Hashes of the first and last lines that were read. If both still match, the file has only grown.
     pub first: Option<Anchor>,
     pub last: Option<Anchor>,
-    /// The file's time of change when it was last read to its end.
+    /// The file's modification time when it was last read to its end.
     pub modified: Option<Timestamp>,
-    /// Whether words were kept out of its conversation. Only a reading from the start knows their echoes.
+    /// Whether words were kept out of this conversation. Recognising repeats of them takes a reading from the start.
     pub has_withheld: bool,
-    /// For a database: the millisecond up to which its changes have been read.
+    /// For a client's database: the time in milliseconds up to which its changes have been read.
     pub changed_until: i64,
     pub thread: ParserState,
-    /// What is wrong with a last line that has no end, and so may still be being written.
+    /// The flaw of a last line with no line break, which may still be being written.
     pub unfinished: Option<Flaw>,
     pub trouble: Trouble,
 }
@@ -46,7 +46,7 @@ pub struct Anchor {
     pub hash: Id,
 }
 
-/// What earlier records said about later ones. It is stored with the file's cursor, so it holds no chat text.
+/// The parser's state between records. It is stored with the file's cursor, so it holds no chat text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ParserState {
@@ -59,25 +59,25 @@ pub struct ParserState {
     /// The name of the Git remote of the folder that it began in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remote: Option<String>,
-    /// A hash of the folder and the branch that the record of work has last noted.
+    /// A hash of the folder and branch in the last `Step::Checkout`.
     pub checkout: Option<Id>,
     pub interface: Interface,
-    /// That of the last prompt, which its replies share.
+    /// The input mode of the last prompt, which its replies share.
     pub manner: Option<InputMode>,
     /// The latest points that the conversation can be rewound to: a hash of the client's mark, and the time.
     pub checkpoints: Vec<(u64, i64)>,
     /// Whether the records name their parents.
     pub is_linked: bool,
-    /// Since when the records have been copies of older ones.
+    /// The time from which the records have been copies of older ones.
     pub copying_since: Option<i64>,
-    /// The whole file is an agent's talk with another.
+    /// The whole file is a conversation between agents.
     pub ignored: bool,
-    /// The client that wrote it has a quirk that newer versions lack.
+    /// An older version of the client wrote the file, with a quirk that needs special handling.
     pub legacy: bool,
-    /// A hash of the seed and all that was said since.
+    /// A running hash of `seed` and the text of every turn since.
     pub chain: u64,
     pub seed: u64,
-    /// The last time that a record stated, and the last that a turn got, in milliseconds.
+    /// The last time found in a record, and the last time given to a turn, in milliseconds.
     pub stated: Option<i64>,
     pub given: Option<i64>,
 }
@@ -88,9 +88,9 @@ pub struct ParserState {
 pub enum Interface {
     #[default]
     Chat,
-    /// Its SDK.
+    /// Through the client's SDK.
     Library,
-    /// Its non-interactive mode, such as `claude -p`.
+    /// Through the client's non-interactive mode, such as `claude -p`.
     Command,
 }
 
@@ -100,9 +100,9 @@ pub struct Trouble {
     /// Why the file, or the rest of it, can't be read.
     pub failure: Option<String>,
     pub broken_lines: u64,
-    /// The first few of them, by offset.
+    /// The first few broken lines, with their offsets.
     pub flaws: Vec<(u64, Flaw)>,
-    /// Held records are read twice, and the lines among them must count once.
+    /// The offset up to which broken lines are counted, so that lines which are read twice count once.
     counted_to: u64,
 }
 
@@ -130,14 +130,14 @@ pub enum Flaw {
 }
 
 impl Cursor {
-    /// One that reads the same file from its start.
+    /// A cursor at the start of the same file.
     pub fn rewound(&self) -> Self {
         Self { modified: self.modified, ..Self::default() }
     }
 }
 
 impl ParserState {
-    /// Of a conversation that has been in more folders, the first and the latest are kept.
+    /// Past this many folders, the first and the latest are kept.
     const MAX_EARLIER_PLACES: usize = 64;
 
     pub fn change_folder(&mut self, folder: &str) {
@@ -151,7 +151,7 @@ impl ParserState {
         }
     }
 
-    /// All that the conversation has been in, from the first.
+    /// Every folder that the conversation has been in, oldest first.
     pub fn folders(self) -> Vec<String> {
         self.earlier_places.into_iter().chain([self.place]).filter(|folder| !folder.is_empty()).collect()
     }

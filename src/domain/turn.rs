@@ -36,20 +36,20 @@ named_enum! {
 }
 
 impl InputMode {
-    /// Whether anything is learned from such a turn. The others are only archived.
+    /// Whether memories can come from such a turn. The others are only archived.
     pub fn counts(self) -> bool {
         !matches!(self, Self::Scripted | Self::Withdrawn)
     }
 }
 
-/// What a transcript says about turns that were read before, or will be.
+/// A transcript's notice that turns were taken back. They may have been read already, or not yet.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Withdrawal {
     /// All turns of a conversation in this period were taken back. Times are in milliseconds.
     Period { session: String, period: RangeInclusive<i64> },
     /// A client's copy of an older turn, which memtail 0.1 took for a new one.
     Copy { session: String, key: Id, time: i64 },
-    /// A conversation that is saved whole has only these turns left in this period, by key.
+    /// In a conversation that is saved as a whole, all turns in this period were taken back but the `kept` ones.
     AllBut { session: String, period: RangeInclusive<i64>, kept: IdMap<InputMode> },
 }
 
@@ -81,10 +81,11 @@ impl Turn {
         self.speaker == Speaker::Tool && matches!(Step::parse(&self.text), Some(Step::Compaction(_)))
     }
 
-    /// The client of the exchanges that programs hand over.
+    /// The `client` of exchanges that programs record through the API.
     pub const API_CLIENT: &str = "api";
 
-    /// Whether handoffs and searches take it unasked. A program that records its own runs does so to find them again.
+    /// Whether handoffs and searches include it by default. Scripted API turns are included, as programs record them to
+    /// search.
     pub fn is_shown(&self) -> bool {
         self.manner.counts() || self.client == Self::API_CLIENT
     }

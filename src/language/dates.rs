@@ -37,17 +37,17 @@ pub struct Period {
 pub enum DateAnchor {
     /// Nothing: "3 May 2025".
     Fixed,
-    /// The year. This is only the nearest time that it comes round.
+    /// The year: "3 May". The nearest occurrence is taken.
     Yearly,
     /// The week: "on Friday".
     Weekly,
-    /// They count from that day: "tomorrow", "next week".
+    /// The whole date: "tomorrow", "next week".
     Relative,
 }
 
 type DateRule = fn(&Captures, Date, Tense) -> Option<Period>;
 
-/// Where two match the same words, the earlier one wins. `%` is the edge of an English word.
+/// The date patterns. Where two match the same words, the earlier one wins. `%` is the edge of an English word.
 fn rules(tense: Tense) -> Vec<(Regex, DateRule)> {
     let month = "(?<month>january|february|march|april|may|june|july|august|september|october|november|december\
                  |jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)";
@@ -115,7 +115,7 @@ fn rules(tense: Tense) -> Vec<(Regex, DateRule)> {
     rules.into_iter().map(|(pattern, reading)| (compile(&pattern), reading)).collect()
 }
 
-/// In the order of the text. "From A to B" is one period, and "since A" runs until today.
+/// The dates in a text, in order. "From A to B" is one period, and "since A" runs until today.
 pub fn mentions(text: &str, today: Date, tense: Tense) -> Vec<Mention> {
     static RULES: [LazyLock<Vec<(Regex, DateRule)>>; 2] =
         [LazyLock::new(|| rules(Tense::Past)), LazyLock::new(|| rules(Tense::Future))];

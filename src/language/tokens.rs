@@ -76,7 +76,7 @@ pub fn tokens_within(text: &str, part: Range<usize>) -> Vec<Token<'_>> {
     tokens
 }
 
-/// The length of what `rest` opens with, and its shape unless it only lies between tokens.
+/// The length of the piece that `rest` starts with, and its shape. The shape is `None` for the space between tokens.
 fn next_piece(before: &str, rest: &str, opens_sentence: bool) -> (usize, Option<Shape>) {
     let first = rest.chars().next().unwrap_or_default();
     let is_inches = first == '"' && before.ends_with(|last: char| last.is_ascii_digit());
@@ -105,7 +105,7 @@ fn is_letter(character: char) -> bool {
     is_accent || character.is_alphanumeric() && !is_han(character)
 }
 
-/// Letters, with the punctuation inside paths, identifiers and numbers.
+/// The length of a run of letters, including the punctuation inside paths, identifiers and numbers.
 fn run_length(text: &str) -> usize {
     let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
     let groups_thousands =

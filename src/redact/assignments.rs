@@ -27,7 +27,7 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^(?:{})", forms.join("|"))).expect("the tests run it")
 });
 
-/// The secret that a label is given, if it is.
+/// The value that is assigned to a label, if it looks like a secret.
 pub(super) fn value_of(text: &str, label: &Label) -> Option<Range<usize>> {
     let separator = SEPARATOR.find(&text[label.place.end..])?.as_str();
     let mut value = MaybeSecret::at(text, label.place.end + separator.len())?;
@@ -85,7 +85,8 @@ fn next_parameter(value: &str) -> Option<usize> {
     })
 }
 
-/// Data gives a password as it is. Code gives a variable or a type, and a form gives a caption.
+/// Whether the value of a password label is a password. In code it may be a variable or a type, and in a form a
+/// caption.
 fn is_password(text: &str, label: &Label, separator: &str, value: &MaybeSecret) -> bool {
     let shape = shapes::of(value.text);
     let is_variable_of_the_shell = label.is_upper_case() && separator == "=";
@@ -112,7 +113,8 @@ fn is_password(text: &str, label: &Label, separator: &str, value: &MaybeSecret) 
     ends_field && !is_code && !shapes::is_remark(value.text) && !names_a_password(value.text)
 }
 
-/// As `new-password` and "Confirm password" do, and `mysecretpassword` doesn't.
+/// Whether the value has the word "password", as `new-password` and "Confirm password" do, and `mysecretpassword`
+/// doesn't.
 fn names_a_password(value: &str) -> bool {
     let mut words = value.split(|character: char| !character.is_ascii_alphabetic());
     words.any(|word| word.eq_ignore_ascii_case("password") || word.ends_with("Password"))

@@ -20,7 +20,7 @@ const TAIL: usize = 4;
 /// A secret this long is found at the end of a longer word too, as in `-pX`.
 const UNMISTAKABLE: usize = 8;
 
-/// The value behind a mask. It is never stored, and prints as nothing.
+/// A secret in clear text. It is never stored, and `Debug` doesn't print it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Secret(String);
 
@@ -31,7 +31,7 @@ pub enum Ambiguity {
     None,
     /// `swordfish`, `hunter2`: it may be a name that the user works with.
     Some,
-    /// `4821`, `otter`: in another conversation it would be chance.
+    /// `4821`, `otter`: a match in another conversation would be a coincidence.
     High,
 }
 
@@ -42,12 +42,12 @@ impl std::fmt::Debug for Secret {
 }
 
 impl Secret {
-    /// The one at a place in a text, unless it is no use looking for it elsewhere.
+    /// The secret at `place`, or `None` if it is too short, long or ordinary to mask elsewhere.
     pub(super) fn at(text: &str, place: &Range<usize>) -> Option<Self> {
         // A sentence's punctuation may have been masked with it.
         let value = text[place.clone()].trim_end_matches(|character: char| !character.is_ascii_alphanumeric());
         let is_usable = (TAIL..=256).contains(&value.len()) && !value.contains('\n') && !value.contains(super::MASK);
-        // As in `DB_USER=shop` above `DB_PASSWORD=shop`.
+        // A weak value that also occurs earlier is a name, as in `DB_USER=shop` above `DB_PASSWORD=shop`.
         let above = &text[text.ceil_char_boundary(place.start.saturating_sub(4000))..place.start];
         let is_a_name = || is_among(value, DEFAULTS) || (shapes::of(value) < Likeness::Weak && above.contains(value));
         (is_usable && !is_a_name()).then(|| Self(value.to_owned()))
@@ -63,7 +63,7 @@ impl Secret {
         }
     }
 
-    /// For looking it up. Never store or log this.
+    /// The clear text, for searching the index. Never store or log it.
     pub fn expose(&self) -> &str {
         &self.0
     }
@@ -80,9 +80,9 @@ struct SecretHash {
 pub struct KnownSecrets {
     salt: Id,
     keying: Keying,
-    /// By twelve bits of a hash of their tails, which spare nearly every word of a text the full hash.
+    /// Bucketed by twelve bits of a hash of their last bytes, so that few words of a text need the full hash.
     by_bucket: HashMap<u16, Vec<SecretHash>, foldhash::fast::RandomState>,
-    /// How many were already in the store when they were found. Each calls for erasing.
+    /// How many secrets were found after text holding them had been stored. Each one triggers an erasing.
     #[serde(default)]
     pub found_late: u32,
 }
@@ -124,7 +124,7 @@ impl KnownSecrets {
         self.by_bucket.is_empty()
     }
 
-    /// Whether it holds some, and can no longer know them.
+    /// Whether it holds secrets but has lost their key, and so can't recognise them.
     pub fn lacks_key(&self) -> bool {
         self.keying == Keying::Apart && !self.is_empty()
     }

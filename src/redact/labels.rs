@@ -8,13 +8,13 @@ use aho_corasick::{AhoCorasick, MatchKind};
 /// What a label announces, which decides how much its value has to look like a secret.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Announced {
-    /// Something that a person made up, so even a plain word.
+    /// A password, which a person chose, so even a plain word may be one.
     Password,
     /// Something that a machine made: a token or an API key.
     Token,
     /// A word with other uses, such as the "key" of a cache.
     PerhapsToken,
-    /// The same for a password, such as the "pass" of a test.
+    /// A word for a password that has other uses, such as the "pass" of a test.
     PerhapsPassword,
     /// A user's name or a login, which a password often follows without a label of its own.
     Account,
@@ -40,7 +40,7 @@ const PHRASES: &[(Announced, &str)] = &[
     (Announced::Account, "账号|帐号|帳號|账户|帳戶|用户名|登录|登陆|登入|log in|sign in"),
 ];
 
-/// They may follow the word that matters, as in `DB_PASSWORD_PROD` or `client-key-data`.
+/// Words that may follow the label in a name, as in `DB_PASSWORD_PROD` or `client-key-data`.
 const SUFFIXES: &str = "prod production dev staging test live local old new value base data b base64 hex raw plain \
     str string confirm confirmation primary secondary v";
 
@@ -48,7 +48,7 @@ const SUFFIXES: &str = "prod production dev staging test live local old new valu
 const VERBS: &str = "show hide forgot reset change enter invalid wrong incorrect has is use no toggle check validate \
     verify ask prompt missing empty weak get update handle on max min allow need needs with without existing";
 
-/// Keys that are no secret.
+/// Words that, before "key", mean that it is no secret.
 const OPEN_KEYS: &str = "public pub publishable primary foreign cache idempotency partition sort row object storage \
     lookup unique hash project issue site translation message dedup shard routing gpg host composite redis map \
     query item file asset registry cite citation";
@@ -63,7 +63,7 @@ pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
-/// In the order of the text.
+/// The labels in a text, in order.
 pub(super) fn find(text: &str) -> impl Iterator<Item = Label<'_>> {
     static TRIGGERS: LazyLock<(AhoCorasick, Vec<Option<Announced>>)> = LazyLock::new(|| {
         let phrases = PHRASES.iter().flat_map(|&(kind, words)| words.split('|').map(move |word| (word, Some(kind))));
@@ -104,7 +104,7 @@ impl Label<'_> {
                 .any(|noun| rest.starts_with(noun))
     }
 
-    /// As the names of environment variables are.
+    /// Whether it is in capitals, as the names of environment variables are.
     pub fn is_upper_case(&self) -> bool {
         self.name.len() > 4 && self.name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_lowercase())
     }

@@ -48,7 +48,7 @@ impl Redacted {
         Self(text)
     }
 
-    /// With a mark in place of each of these parts, which are in order and apart.
+    /// Replaces each part with `mark`. The parts must be in order and not overlap.
     pub fn blanked(&self, parts: &[Range<usize>], mark: &'static str) -> Self {
         let mut text = self.0.clone();
         parts.iter().rev().for_each(|part| text.replace_range(part.clone(), mark));
@@ -99,7 +99,7 @@ impl Redactor {
         Self { flagged: self.flagged.iter().copied().chain(more).collect(), ..self.clone() }
     }
 
-    /// One that masks these as well.
+    /// A redactor that also masks these secrets.
     pub fn also_masking(&self, secrets: &[Secret]) -> Self {
         let mut known = KnownSecrets::clone(&self.known);
         secrets.iter().for_each(|secret| known.add(secret));
@@ -144,7 +144,7 @@ fn recognised(text: &str) -> Vec<Range<usize>> {
     places.extend(unlabelled::find(text));
     let mut masked_to = 0;
     for label in labels::find(text) {
-        // A long key holds the letters of many labels.
+        // Skip labels inside a masked value: a long key contains many by chance.
         if label.place.start < masked_to {
             continue;
         }

@@ -19,7 +19,8 @@ static CUE: LazyLock<Regex> = LazyLock::new(|| {
 const CUE_DISTANCE: usize = 80;
 
 impl Secret {
-    /// `None` unless it stands in the text as a word of its own, and has the shape and the company of a secret.
+    /// `None` unless the value is a whole word of the text, and both its shape and the words around it suggest a
+    /// secret.
     pub fn pointed_out(value: &str, text: &str) -> Option<Self> {
         let is_one_word = value.len() >= 6 && value.bytes().all(|byte| byte.is_ascii_graphic());
         let secret = Self::at(value, &(0..value.len())).filter(|_| is_one_word)?;

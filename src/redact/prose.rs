@@ -19,7 +19,7 @@ const EXCHANGE: usize = 400;
 
 const COMMON_USERS: &str = "root admin administrator sa postgres ubuntu test user guest elastic system";
 
-/// Words that hand over what follows them.
+/// Words that introduce a value.
 const LEAD_INS: &str = " is| are| was|'s|’s| to| be| type| enter| paste|给你|給你|输入|輸入|填";
 
 /// How the words between a label and a value tie the two, from loosest to closest.
@@ -81,7 +81,7 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
         if goes_on_from_label || label.announces != Announced::Password && !has_digit_or_symbol(value.text) {
             continue;
         }
-        // An assignment that held no password is code, and no statement.
+        // An assignment was already checked by `assignments`, so it doesn't count as a statement here.
         let is_assigned = matches!(between.trim(), ":" | "=")
             && !matches!(label.announces, Announced::Token | Announced::PerhapsToken);
         let tie = match Tie::of(between) {
@@ -118,7 +118,7 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
         if label.is_code && tie < Tie::Adjacent && between != " to " {
             continue;
         }
-        // What follows a secret is mostly the host or the user, unless it is the new secret.
+        // A value after a secret is mostly the host or the user, unless it is introduced as the new secret.
         let follows_one = secrets.last().is_some_and(|last| {
             let since = text.get(last.end..value.start).unwrap_or_default();
             since.len() > 3 && !["to ", "new", "成", "为", "新", ">", "→"].iter().any(|it| since.contains(it))
@@ -205,7 +205,7 @@ pub(super) fn in_answer(text: &str, request: &str) -> Vec<Range<usize>> {
     values.iter().filter_map(secret).collect()
 }
 
-/// What the end of a turn asks for, and whether it asks for the value in so many words.
+/// The kind of secret that the end of a turn mentions, and whether it explicitly asks for the value.
 fn requested(turn: &str) -> Option<(Announced, bool)> {
     static DIRECT: LazyLock<Regex> = LazyLock::new(|| {
         let english = r"what(?:['’]s| is| was| are)|provide|enter|give me|send|paste|share|tell me|remind me|what the|let me know|need (?:the|your|a)|do you have|(?:which|what) [a-z]+ (?:should|shall|do) i use";
@@ -318,7 +318,7 @@ fn password_of_login<'a>(value: &MaybeSecret<'a>, announces: Announced) -> Optio
     (is_user && is_password).then(|| value.from(user.len() + 1))
 }
 
-/// After a user's name, where the rest of a path or a port could stand too.
+/// Whether the word after a user's name is a password, and not the rest of a path or a port.
 fn is_login_password(word: &str) -> bool {
     let is_plain = word.bytes().all(|byte| !byte.is_ascii_uppercase()) && !shapes::has_symbol(word);
     let is_lazy = word.len() >= 6 && word.contains("123") && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
@@ -328,7 +328,7 @@ fn is_login_password(word: &str) -> bool {
     is_lazy || (shapes::of(word) == Likeness::Strong && !is_plain && !is_code)
 }
 
-/// As in a note with the label on one line and the value on the next.
+/// Whether the value stands alone on the line below its label.
 fn is_alone_below(text: &str, label: &Label, between: &str, value: &MaybeSecret) -> bool {
     let indent = between.rsplit('\n').next().unwrap_or_default();
     if !value.ends_line(text) && value.text.len() < 200 || !indent.trim().is_empty() || value.text.contains(' ') {
@@ -347,7 +347,7 @@ fn is_alone_below(text: &str, label: &Label, between: &str, value: &MaybeSecret)
     }
 }
 
-/// Whether the text before this could be the whole predicate, which "stored" in "is stored in Vault" is not.
+/// Whether the clause ends before `rest`. It doesn't after "stored" in "the password is stored in Vault".
 fn ends_clause(rest: &str) -> bool {
     let next_word = rest[..rest.floor_char_boundary(24)].trim_start_matches(' ').split(' ').next().unwrap_or_default();
     let is_chinese_remark =
@@ -367,7 +367,7 @@ fn ends_sentence(rest: &str) -> bool {
     rest.is_empty() || rest.starts_with(['\n', '\r', '，', '。', '；'])
 }
 
-/// Whether one of some words is among the last few before a label.
+/// Whether one of `words` is among the last `few` words before a label.
 fn follows(text: &str, label: &Label, few: usize, words: &str) -> bool {
     let before = &text[text.ceil_char_boundary(label.place.start.saturating_sub(REACH_BEFORE))..label.place.start];
     before.rsplit(' ').take(few).any(|word| is_among(word, words))

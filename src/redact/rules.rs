@@ -11,16 +11,16 @@ use super::labels::is_among;
 use super::shapes::{self, Likeness};
 
 pub(super) struct Rule {
-    /// The pattern runs only on a text that holds one of these, in any letter case. With none, on one with a long
-    /// run of digits.
+    /// The pattern runs only on a text that holds one of these, in any letter case. A rule with no triggers runs on a
+    /// text with a long run of digits.
     triggers: &'static [&'static str],
     /// The group that takes part in a match is the candidate. Names between `%` are [`PIECES`].
     pattern: &'static str,
     is_secret: fn(&str) -> bool,
 }
 
-/// A piece can use those above it. Word boundaries and letter case are ASCII only, which keeps the regex engine on
-/// its fast path in Chinese text.
+/// Fragments for the rules' patterns. A piece can use those above it. Word boundaries and letter case are ASCII only,
+/// which keeps the regex engine on its fast path in Chinese text.
 const PIECES: &[(&str, &str)] = &[
     ("%B%", r"(?-u:\b)"),
     // In quotes, or up to the next space less the punctuation of the sentence around it.
@@ -31,7 +31,7 @@ const PIECES: &[(&str, &str)] = &[
     ("%NOT_WORD%", r"[^0-9A-Za-z_/\-]"),
 ];
 
-/// How the keys of providers start, where nothing else does.
+/// Prefixes that only providers' keys have.
 const PREFIXES: &str = "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ gsk_ \
     nvapi- tvly- tgp_v1_ pcsk_ lsv2_ wandb_v1_ bedrock-api-key- AIza AKID LTAI AKLT GOCSPX- ya29. \
     ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent- ATATT \
@@ -40,12 +40,12 @@ const PREFIXES: &str = "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or- sk_live_ s
     dp.st. dp.pt. dp.sa. dp.ct. ops_eyJ sk.eyJ AGE-SECRET-KEY- glsa_ NRAK- ddapp_ sntrys_ sntryu_ dt0c01. \
     shpat_ shpss_ shppa_ shpca_ sq0csp- sq0atp-";
 
-/// Names start these ways too, so the rest has to be random.
+/// Prefixes that ordinary names have too, so the rest has to look random.
 const AMBIGUOUS_PREFIXES: &str = "sk- sk_ csk- xai- pplx- hf_ r8_ fw_ jina_ fc- e2b_ rpa_ ABSK 1//0 ATBB npm_ pypi- \
     rubygems_ CLOJARS_ sqa_ sqp_ squ_ sgp_ SG. re_ key- secret_ nfp_ vcp_ vck_ fm2_ fo1_ pul- dapi sbp_ napi_ xau_ \
     glc_ phx_ apify_api_ EAAA";
 
-/// `fixtures/secrets` has samples for each, of what it masks and of what it leaves.
+/// `fixtures/secrets` has samples of what each rule masks and leaves.
 pub(super) const RULES: &[Rule] = &[
     Rule { triggers: &["AKIA", "ASIA"], pattern: r"%B%(A[KS]IA[A-Z0-9]{16})%B%", is_secret: always },
     // A JSON Web Token, or other JSON that was encoded to be pasted
@@ -275,7 +275,7 @@ fn is_app_password(value: &str) -> bool {
     value.len() == 19 && value.split([' ', '-']).all(is_group) && has_no_grammar(value)
 }
 
-/// Words that were drawn by lot make no sentence.
+/// Whether there are no grammar words, as in a randomly generated phrase.
 fn has_no_grammar(words: &str) -> bool {
     const GRAMMAR: &str = "the and for with are was not but has have its our your their from should must does been";
     !words.split([' ', ',', '\n']).any(|word| is_among(word, GRAMMAR))

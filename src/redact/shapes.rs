@@ -9,7 +9,7 @@ use super::labels::is_among;
 /// How much a value looks like a secret, from least to most. The surer its label, the less it has to.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) enum Likeness {
-    /// What people write in a secret's place or next to one: a reference, a placeholder, a path, code, a version.
+    /// No secret: a reference, a placeholder, a path, code or a version.
     StandIn,
     /// `userInput`, `Blue.Heron`
     Name,
@@ -75,13 +75,13 @@ pub(super) fn of(text: &str) -> Likeness {
     if is_strong && text.len() >= 6 && has(u8::is_ascii_alphabetic) { Likeness::Strong } else { Likeness::Weak }
 }
 
-/// One of those that people add to satisfy a password policy, and no exclamation after a word.
+/// Whether it has a symbol such as password policies ask for. A final `!` counts only if there is also a digit.
 pub(super) fn has_symbol(text: &str) -> bool {
     let has_digit = text.contains(|character: char| character.is_ascii_digit());
     if has_digit { text } else { text.trim_end_matches('!') }.contains(SYMBOLS)
 }
 
-/// As a commit's name, a checksum or a UUID is. So are many keys, but `abc123` is not.
+/// Whether it looks like a commit hash, a checksum or a UUID. Many keys do too, but `abc123` doesn't.
 pub(super) fn is_hash(text: &str) -> bool {
     let is_hex = |byte: u8| byte.is_ascii_hexdigit() || byte == b'-';
     text.len() >= 7
@@ -128,7 +128,7 @@ pub(super) fn is_token(text: &str) -> bool {
         && (is_mixed(text) || of(text) != Likeness::StandIn)
 }
 
-/// Hashes, UUIDs and names don't mix small letters, capitals and digits like this.
+/// Whether it mixes small letters and capitals as base64 does, and as hashes, UUIDs and names don't.
 pub(super) fn is_mixed(text: &str) -> bool {
     let bytes = text.as_bytes();
     let words = bytes.split(|byte| !byte.is_ascii_lowercase()).filter(|run| run.len() >= 3).map(<[u8]>::len);

@@ -5,17 +5,17 @@ use std::ops::Range;
 const QUOTES: [(char, char); 8] =
     [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’'), ('「', '」'), ('『', '』'), ('【', '】')];
 
-/// Nobody types more, and looking no further keeps the time linear.
+/// Only this many bytes of a value are examined, which keeps the time linear.
 const MAX_JUDGED: usize = 256;
 
 /// Something that may be a secret.
 #[derive(Clone, Debug)]
 pub(super) struct MaybeSecret<'a> {
-    /// All of it, or the start of a very long one.
+    /// The value, or the start of a very long one.
     pub text: &'a str,
     pub start: usize,
     pub quote: Option<char>,
-    /// Past its closing quote, or where a bare one ends.
+    /// The offset past its closing quote, or of its end if it has no quotes.
     pub after: usize,
 }
 
@@ -63,7 +63,7 @@ impl<'a> MaybeSecret<'a> {
         Self { text: &self.text[..offset], after: self.start + offset, ..self.clone() }
     }
 
-    /// All of it, however long.
+    /// The range of the whole value, even if `text` was cut short.
     pub fn place(&self, text: &str) -> Range<usize> {
         let end = self.start + self.text.len();
         let is_cut = self.text.len() + 8 > MAX_JUDGED;

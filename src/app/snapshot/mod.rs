@@ -21,12 +21,12 @@ pub struct Snapshot {
     pub revision: i64,
     cursor: ChangeCursor,
     policy: Policy,
-    /// When the ages of all memories were last looked at.
+    /// When ageing was last applied to all memories.
     aged: Timestamp,
 }
 
-/// A snapshot with the records that it was worked out from. Reading them takes as long as the history is, so this is
-/// for work that has to go through all of it anyway.
+/// A snapshot with the records that it was derived from. Reading them takes time in proportion to the history, so this
+/// is only for work that needs every record.
 pub struct FullSnapshot {
     pub records: Records,
     pub snapshot: Arc<Snapshot>,
@@ -41,14 +41,14 @@ impl Deref for FullSnapshot {
 }
 
 impl Snapshot {
-    /// Of records that are in no store.
+    /// A snapshot of records that are in no store.
     pub fn new(mut records: Records, policy: Policy, now: Timestamp) -> Self {
         records.unlink_retired_claims();
         let ledger = Ledger::play(&records, policy, now);
         Self { ledger, revision: 0, cursor: ChangeCursor::default(), policy, aged: now }
     }
 
-    /// `known` if it still holds, else a new snapshot, for which only what the changes bear on is played again.
+    /// Returns `known` if it is still current, else a new snapshot that replays only the records affected by changes.
     pub(super) fn current<VectorOf: Fn(Id) -> Option<Vector>>(
         known: Option<&Arc<Self>>,
         store: &Reader,
@@ -56,7 +56,7 @@ impl Snapshot {
         vectors: impl Fn() -> Result<VectorOf>,
     ) -> Result<Arc<Self>> {
         let (revision, cursor) = (store.records_revision()?, store.last_change()?);
-        // Neither other settings nor a clock that went back leave a trace in the store.
+        // Changed settings and a clock that was set back don't show in the store, so they are checked here.
         if let Some(known) = known.filter(|it| it.policy == policy && it.aged.duration_since(now) < MAX_AGE) {
             let ages = now.duration_since(known.aged) >= MAX_AGE;
             if (known.revision, known.cursor) == (revision, cursor) && !ages {
@@ -74,7 +74,7 @@ impl Snapshot {
         Ok(Arc::new(Self { ledger, revision, cursor, policy, aged: now }))
     }
 
-    /// An action that comes after everything known about what it changes, even if a clock was wrong.
+    /// Makes an action that is dated after every record that it affects, even if a clock was wrong.
     pub fn action(&self, change: Change, author: Author, now: Timestamp) -> Action {
         let (ledger, mut before) = (&self.ledger, Vec::new());
         if let Some(project) = change.project() {

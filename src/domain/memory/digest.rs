@@ -23,7 +23,7 @@ pub struct Digest {
     pub ended: Timestamp,
     /// How many turns the user had.
     pub exchanges: u64,
-    /// The client's own.
+    /// The title that the client gave it.
     pub title: Option<Redacted>,
     #[serde(flatten)]
     pub summary: Summary,
@@ -40,11 +40,11 @@ pub struct Summary {
     pub topic: Option<Redacted>,
     /// What was done or found before the last exchange, oldest first.
     pub conclusions: Vec<Redacted>,
-    /// Where the work stopped: what was last asked for,
+    /// The user's last request.
     pub last_request: Option<Redacted>,
-    /// and what came of it.
+    /// The assistant's report on the last request.
     pub last_report: Option<Redacted>,
-    /// What the assistant said was left.
+    /// The work that the assistant said remains.
     pub open: Vec<Redacted>,
     pub files: Vec<Redacted>,
     pub commands: Vec<Redacted>,
@@ -59,15 +59,15 @@ pub struct Outline {
     pub project: Project,
     /// The time of the last turn that it covers.
     pub until: Timestamp,
-    /// How often it has been brought up to date since it was written from the conversation.
+    /// How often it has been updated since it was last written from the whole conversation.
     pub updates: u32,
-    /// The memories that the model was shown meanwhile, and may have drawn on.
+    /// The memories that the model was shown while writing it, and may have quoted.
     pub shown: BTreeSet<Id>,
     pub summary: Summary,
 }
 
 impl Summary {
-    /// All but the key details.
+    /// Every field but the files, commands and numbers.
     pub fn lines(&self) -> impl Iterator<Item = &Redacted> {
         let single = [&self.topic, &self.last_request, &self.last_report].into_iter().flatten();
         single.chain(&self.conclusions).chain(&self.open)
@@ -80,7 +80,8 @@ impl Summary {
 }
 
 impl Digest {
-    /// The key details stay as they were found, and so does where the work stopped if it has gone on since.
+    /// Merges in a model's outline. The files, commands and numbers stay, as do the last request, last report and open
+    /// items if the conversation has gone on since the outline.
     pub fn with(mut self, outline: Outline) -> Self {
         let (ours, theirs) = (&mut self.summary, outline.summary);
         ours.topic = theirs.topic;
@@ -95,12 +96,12 @@ impl Digest {
         self
     }
 
-    /// What it was about, in a line.
+    /// What the conversation was about, in a line.
     pub fn about(&self) -> Option<&str> {
         self.title.as_deref().or(self.work.goal.as_deref()).or(self.summary.topic.as_deref())
     }
 
-    /// Whether anything was done in it, by its reports or by its tool calls.
+    /// Whether anything was done in the conversation, going by the assistant's reports or tool calls.
     pub fn has_work(&self) -> bool {
         self.summary.reports_work() || self.work.is_substantial()
     }

@@ -1,4 +1,4 @@
-//! The day on which a todo falls due, or after which what was said of "tomorrow" is no longer true.
+//! A memory's due date: a todo's deadline, or the day after which a statement about "tomorrow" is no longer true.
 
 use std::ops::Range;
 
@@ -10,11 +10,11 @@ use crate::language::dates::{DateAnchor, Mention, Tense, mentions};
 use crate::language::subject::{self, Cue, Word};
 use crate::language::tokens::{Shape, tokens};
 
-/// Every date that counts from today has one of these. Few memories do, which spares reading them.
+/// Every relative date contains one of these. Few memories do, so most are spared the date parser.
 const SIGNS: [&str; 15] =
     ["day", "week", "month", "year", "morrow", "tmr", "night", "天", "晚", "周", "週", "月", "年", "星期", "拜"];
 
-/// Around a date, these make it the beginning of something, or part of a name: "from Monday", 今天的订单.
+/// After or before these words, a date is a starting point or part of a name: "from Monday", 今天的订单.
 const NOT_AFTER: [&str; 8] = ["from", "starting", "beginning", "since", "as of", "after", "从", "從"];
 const NOT_BEFORE: [&str; 9] = ["'s", "’s", "on,", "onward", "起", "开始", "開始", "以后", "之后"];
 
@@ -51,7 +51,8 @@ fn is_quoted(text: &str, words: &Range<usize>) -> bool {
         .any(|token| (token.shape == Shape::Quotation || token.shape.is_code()) && token.range.contains(&words.start))
 }
 
-/// "I'm away this week" does. "I moved house this week" and "always plan next week first" stay true.
+/// Whether a statement expires with the period that it names. "I'm away this week" does; "I moved house this week" and
+/// "always plan next week first" stay true.
 fn ends_with_its_days(text: &str, mention: &Mention, kind: Kind, said_on: Date) -> bool {
     if mention.period.anchor != DateAnchor::Relative {
         return false;
@@ -60,13 +61,13 @@ fn ends_with_its_days(text: &str, mention: &Mention, kind: Kind, said_on: Date) 
     let has = |cues: &[Cue]| words.iter().any(|word| word.cue().is_some_and(|cue| cues.contains(&cue)));
     let recurs = has(&[Cue::Always, Cue::Now])
         || words.iter().any(|word| matches!(&*word.key(), "every" | "each" | "每" | "default"));
-    // In "moved to tomorrow" the date is the news, and in "moving to Oslo tomorrow" the place is.
+    // "Moved to tomorrow" changes a date, and expires. "Moving to Oslo tomorrow" changes a place, and lasts.
     let is_the_news = text[..mention.words.start].trim_end().ends_with(['到', '在', '成'])
         || text[..mention.words.start].ends_with(" to ");
     let changes = has(&[Cue::Switch, Cue::NoLonger]) && !is_the_news;
     let has_begun = mention.period.start <= said_on;
     let reports = has(&[Cue::Done, Cue::ADecision]) || kind == Kind::Decision || words.iter().any(Word::is_past);
-    // A lasting fact may have a passing remark after it.
+    // A date after the first clause may be only a passing remark on a lasting fact.
     let opening = subject::clauses(&words).find(|clause| clause.iter().any(Word::is_content));
     let is_aside = matches!(kind, Kind::Fact | Kind::Preference)
         && opening.and_then(<[Word]>::last).is_some_and(|last| last.range.end <= mention.words.start);

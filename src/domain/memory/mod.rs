@@ -70,12 +70,12 @@ impl Memory {
         self.sources.iter().map(|source| &source.session).collect::<BTreeSet<_>>().len().max(1)
     }
 
-    /// Stands for the user's having been shown it. It is another once the memory holds everywhere.
+    /// The id under which the memory is recorded as shown to the user. It changes when the memory becomes global.
     pub fn announcement(&self) -> Id {
         self.id.salting(&[u8::from(self.project.is_none())])
     }
 
-    /// On one line for a model, with the id that commands and tools take.
+    /// The memory on one line for a model, with the id that commands and tools take.
     pub fn headline(&self) -> String {
         let state = if self.state == State::Active { String::new() } else { format!(", {}", self.state) };
         let author = if self.author == Author::User { String::new() } else { format!(", noted by {}", self.author) };
@@ -95,7 +95,7 @@ named_enum! {
 }
 
 impl Kind {
-    /// Whether it holds until something replaces it, where work moves on by itself.
+    /// Whether memories of this kind hold until they are replaced. Todos and progress end by themselves.
     pub fn lasts(self) -> bool {
         !matches!(self, Self::Progress | Self::Todo)
     }
@@ -120,7 +120,7 @@ impl State {
         matches!(self, Self::Active | Self::Candidate)
     }
 
-    /// Whether it is left out of the Markdown files.
+    /// Whether memories in this state are left out of the Markdown files.
     pub fn is_put_away(self) -> bool {
         matches!(self, Self::Archived | Self::Dropped)
     }
@@ -193,7 +193,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Starts the `session` of what was imported from an instruction file. Its `turn` is the line's number.
+    /// The prefix of `session` for a rule imported from an instruction file. `turn` is then the line number.
     pub const FILE: &str = "file:";
 
     pub fn file(&self) -> Option<&str> {

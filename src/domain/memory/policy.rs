@@ -14,7 +14,7 @@ pub struct Policy {
 }
 
 named_enum! {
-    /// What a claim has too little of to be told.
+    /// The threshold that a claim misses, which keeps it from being told.
     pub enum Shortfall {
         Confidence = "confidence",
         Importance = "importance",

@@ -35,8 +35,8 @@ impl Records {
         self.redated.extend(more.redated);
     }
 
-    /// Other copies have erased a claim that a teammate forgot, so here it must bear on nothing but its own memory.
-    /// Once the user has brought that back, later statements bear on it again.
+    /// Removes the links of claims that a teammate forgot. Other copies have erased those claims, so here they must
+    /// affect only their own memory. Links from after the user restored that memory stay.
     pub fn unlink_retired_claims(&mut self) {
         let retired: HashSet<Id> = self.actions.iter().filter_map(Action::retired_claim).collect();
         if retired.is_empty() {
@@ -78,7 +78,7 @@ pub struct Claim {
     pub kind: Kind,
     /// `None` for what is true of the person everywhere.
     pub project: Option<Project>,
-    /// Where such a one was said, since that decides whether it may leave the machine.
+    /// Where a global claim was said, which decides whether it may leave the machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub said_in: Option<Project>,
     pub tags: Vec<String>,
@@ -94,10 +94,10 @@ pub struct Claim {
 impl Claim {
     /// From this confidence on, a claim that scores well enough is told to conversations.
     pub const SURE: f32 = 0.5;
-    /// From this one on it is kept as a candidate. Below, it counts only by what it does to other memories.
+    /// From this confidence on, a claim is kept as a candidate. Below it, the claim can only affect other memories.
     pub const DOUBTFUL: f32 = 0.25;
 
-    /// Has it hold everywhere, without losing track of where it is from.
+    /// Makes the claim global, and keeps its project in `said_in`.
     pub fn widen(&mut self) {
         self.said_in = self.project.take().or(self.said_in.take());
     }
@@ -127,17 +127,17 @@ impl Claim {
         !self.is_note() && !self.is_requested()
     }
 
-    /// Of one turn's claims, the notes are played last, since they reword the others.
+    /// The sort key for replaying. Within a turn notes come last, since they reword the other claims.
     pub fn play_order(&self) -> (Timestamp, bool, Id) {
         (self.time, self.is_note(), self.id)
     }
 
-    /// For claims of one turn: whether the words of one hold the other's.
+    /// For claims of one turn: whether either's quote contains the other's.
     pub fn shares_words(&self, other: &Self) -> bool {
         self.own_words().contains(other.own_words()) || other.own_words().contains(self.own_words())
     }
 
-    /// Where its words stand in the text of its turn.
+    /// The byte range of its quote in the text of its turn.
     pub fn place_in(&self, turn: &str) -> Option<Range<usize>> {
         turn.find(self.own_words()).map(|start| start..start + self.own_words().len())
     }
@@ -210,7 +210,7 @@ pub struct Action {
 }
 
 impl Action {
-    /// A reflection's verdict that a memory is junk. It is kept as a candidate, and closes no other memory.
+    /// The action by which a reflection marks a memory as junk. The memory stays a candidate, and closes no other.
     pub fn dropping(memory: Id, id: Id, time: Timestamp) -> Self {
         let patch = Patch { state: Some(State::Candidate), is_junk: true, ..Patch::default() };
         Self { id, time, author: Author::Assistant, change: Change::Edit { memory, patch } }
@@ -287,13 +287,13 @@ pub struct Patch {
     /// An empty name takes the role away.
     pub role: Option<String>,
     pub state: Option<State>,
-    /// Whether the state is a reflection's verdict. On a teammate's copy the author no longer tells.
+    /// Whether a reflection set the state. In a teammate's copy, `author` no longer shows that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_junk: bool,
-    /// The claim whose words it vouches for.
+    /// The claim whose text is confirmed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirms: Option<Id>,
-    /// What it settles: the claims and actions of a conflict, a question of a review, or each claim that it drops.
+    /// What the edit settles: a conflict's claims and actions, a review question, or each claim that it drops.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<Id>,
 }

@@ -55,7 +55,7 @@ named_enum! {
 }
 
 impl NoteFlaw {
-    /// It completes "The note …".
+    /// The reason, worded to follow "The note".
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Malformed => "was not in the form that was asked for",

@@ -27,7 +27,7 @@ named_enum! {
     }
 }
 
-/// One event, cheap enough to make for every record.
+/// A reference to an event, cheap enough to make for every record.
 #[derive(Clone, Copy, Debug)]
 pub struct EventRef<'a> {
     pub time: Timestamp,
@@ -56,7 +56,7 @@ pub struct Event {
 pub enum Detail {
     Said {
         claim: Claim,
-        /// What would keep it from being told on its own merits.
+        /// The threshold that the claim itself misses, if any.
         shortfall: Option<Shortfall>,
         /// The memory that it began or repeated, as that is now.
         memory: Option<Memory>,
@@ -82,7 +82,7 @@ pub struct Chronicle<'a> {
 }
 
 impl<'a> Chronicle<'a> {
-    /// All that a scope sees, newest first.
+    /// All events that a scope sees, newest first.
     pub fn moments(&self, scope: &Scope) -> Vec<EventRef<'a>> {
         let sees = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());
         let said = self.records.claims().filter(|claim| claim.origin != Origin::Edit).filter(|claim| {

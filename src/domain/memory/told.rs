@@ -10,16 +10,16 @@ use crate::base::named::named_enum;
 use crate::domain::project::Project;
 use crate::redact::Redacted;
 
-/// The memories that one conversation has had, oldest first.
+/// The memories that one conversation has been told, oldest first.
 pub type InjectedSet = Vec<Injected>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Injected {
-    /// Or the key of a piece of history, which then stands for its wording too.
+    /// A memory's id, or the key of a piece of history. `wording` then has the same key.
     pub memory: Id,
-    /// The claim whose words it had then.
+    /// The claim whose text the memory had when it was told.
     pub wording: Id,
-    /// It only filled up the block of a prompt that was about something else.
+    /// Whether it was told only to fill up the block of a prompt about something else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_background: bool,
 }
@@ -32,10 +32,10 @@ pub struct Injection {
     pub project: Option<Project>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
-    /// Store format 1 noted none.
+    /// `None` in store format 1.
     #[serde(default)]
     pub cause: Option<InjectionCause>,
-    /// Its opening, or the error of a command that failed.
+    /// The start of the prompt, or the error of a command that failed.
     pub prompt: Redacted,
     /// What the model was given, word for word. `None` once it has been erased, and in store format 1.
     #[serde(default)]
@@ -43,19 +43,19 @@ pub struct Injection {
     /// The line that the user was shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notice: Option<Redacted>,
-    /// Whether it got the whole block, as a first prompt does.
+    /// Whether the prompt got the full block, as a conversation's first prompt does.
     pub opening: bool,
     #[serde(flatten)]
     pub explanation: Explanation,
 }
 
 named_enum! {
-    /// What happened in the conversation.
+    /// The event that triggered an injection.
     pub enum InjectionCause {
         Prompt = "prompt",
         /// A prompt that is `/recall`, `/remember` or `/forget`.
         Command = "command",
-        /// It began or was cleared, in a client that takes notes then.
+        /// The conversation began or was cleared, in a client that accepts context then.
         Start = "start",
         Compaction = "compaction",
         Resume = "resume",
@@ -66,7 +66,7 @@ named_enum! {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
-    /// All that were told and the best of the rest, by score.
+    /// The memories that were told, and the best of the rest, by score.
     pub candidates: Vec<Candidate>,
     /// How many were not told, including those that are not listed.
     #[serde(default)]
@@ -76,7 +76,7 @@ pub struct Explanation {
     /// The memories that the line for the user quotes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named: Vec<Id>,
-    /// An estimate.
+    /// The estimated size of the text.
     pub tokens: usize,
 }
 
@@ -94,7 +94,7 @@ pub struct Candidate {
 pub struct Relevance {
     pub score: f32,
     pub keyword: f32,
-    /// `None` without the model.
+    /// `None` without the embedding model.
     pub vector: Option<f32>,
 }
 
@@ -106,24 +106,24 @@ named_enum! {
         /// A rule on how to work, which holds whatever the task is.
         WayOfWorking = "way-of-working",
         Relevant = "relevant",
-        /// Part of where things stand, which the prompt asked for or left open.
+        /// Part of the state of the work, told because the prompt asked for that or had no subject.
         StateOfWork = "state-of-work",
-        /// The conversation had it, and hears that it has changed.
+        /// The conversation was told it earlier, and it has changed since.
         Changed = "changed",
-        /// The conversation had it, and hears that it no longer holds.
+        /// The conversation was told it earlier, and it no longer holds.
         Closed = "closed",
         /// It is named in the answer to a request to recall or forget.
         Requested = "requested",
 
         Unrelated = "unrelated",
-        /// The project has a conflicting one of its own.
+        /// The project has a memory of its own that conflicts with this global one.
         Overruled = "overruled",
-        /// Better ones took all the places for its kind.
+        /// Higher-ranked memories used up the quota for its kind.
         Outranked = "outranked",
         OverBudget = "over-budget",
         AlreadyTold = "already-told",
         SaidHere = "said-here",
-        /// The client loads a file that says the same.
+        /// An instruction file that the client loads says the same.
         InInstructions = "in-instructions",
     }
 }
@@ -136,14 +136,14 @@ impl Reason {
 }
 
 impl Candidate {
-    /// A memory that a text names without its having been ranked.
+    /// A memory that is quoted without having been ranked.
     pub fn unranked(memory: Id, reason: Reason) -> Self {
         Self { memory, relevance: Relevance::default(), told: true, reason }
     }
 }
 
 impl Injection {
-    /// The lines of all that was printed.
+    /// The lines of the context and of the notice.
     pub fn printed(&self) -> impl Iterator<Item = &str> {
         self.text.iter().chain(&self.notice).flat_map(|text| text.lines())
     }

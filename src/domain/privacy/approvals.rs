@@ -11,12 +11,12 @@ use crate::base::id::Id;
 pub struct Approvals {
     /// By memory, a hash of the words that were approved and of the remote that they were approved for.
     pub approved: BTreeMap<Id, Id>,
-    /// A claim of each memory that is not to be asked about again. An approval outranks it.
+    /// One claim of each memory that the user declined to share. An approval outranks it.
     pub withheld: BTreeSet<Id>,
 }
 
 impl Approvals {
-    /// Takes in the answers of a backup or of another store, about memories that have none here.
+    /// Merges in the answers of a backup or another store, for memories that have no answer here.
     pub fn add_missing(&mut self, other: Self) {
         for (memory, version) in other.approved.into_iter().filter(|(memory, _)| !self.withheld.contains(memory)) {
             self.approved.entry(memory).or_insert(version);

@@ -17,9 +17,9 @@ pub struct Boundaries {
     pub excluded: BTreeSet<Project>,
     /// Projects that have a store of their own, with its data folder.
     pub separate: BTreeMap<Project, PathBuf>,
-    /// In such a store, the project that it is for.
+    /// Set in a project's own store: that project.
     pub only: Option<Project>,
-    /// In such a store, the data folder of the main one.
+    /// Set in a project's own store: the main store's data folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub main: Option<PathBuf>,
 }
@@ -36,12 +36,12 @@ impl Boundaries {
         self.excluded.iter().any(|excluded| excluded.holds(project))
     }
 
-    /// Each that it names.
+    /// Every project that these boundaries name.
     pub fn projects(&self) -> impl Iterator<Item = &Project> {
         self.excluded.iter().chain(self.separate.keys()).chain(&self.only)
     }
 
-    /// Whether it names a folder above the project's.
+    /// Whether a boundary names a folder above the project's.
     pub fn has_above(&self, project: &Project) -> bool {
         self.projects().any(|named| named != project && named.holds(project))
     }

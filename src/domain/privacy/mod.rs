@@ -1,6 +1,7 @@
 //! What the user has asked to be forgotten or kept out.
 //!
-//! Both live in files apart from the database, so neither restoring a backup nor starting afresh undoes them.
+//! Tombstones and boundaries live in files apart from the database, so neither restoring a backup nor starting afresh
+//! undoes them.
 
 mod approvals;
 mod boundaries;

@@ -1,6 +1,6 @@
-//! The times in which nothing is captured.
+//! The periods in which nothing is captured.
 //!
-//! A turn is told to be paused by its date, and the clock can jump during a pause. So a pause holds until it ends
+//! A turn's date decides whether it was paused, but the clock can jump during a pause. So a pause holds until it ends
 //! whatever the clock shows, and one that has ended doesn't come back.
 
 use std::ops::RangeInclusive;
@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
-/// How long before it is noticed a clock is taken to have been set back.
+/// When the clock is found to be set back, it is assumed to have been so for this long.
 const UNNOTICED: SignedDuration = SignedDuration::from_hours(1);
 
-/// Past ones are kept, since the transcripts can be read again at any time.
+/// Past pauses are kept, since the transcripts can be read again at any time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Pauses(Vec<Pause>);
@@ -33,9 +33,9 @@ enum PauseState {
     #[default]
     Over,
     Running,
-    /// Covers the present, while the clock shows a time before the running pause began.
+    /// An extra pause that covers the present, while the clock shows a time before the running pause began.
     StandingIn,
-    /// The latest to be resumed, perhaps by a clock that was ahead.
+    /// The pause that was resumed last. Its end may come from a clock that was ahead.
     Resumed,
 }
 
@@ -54,8 +54,8 @@ impl Pauses {
         self.0.iter().any(|pause| pause.from <= *period.end() && *period.start() < pause.until)
     }
 
-    /// `latest` is the date of the latest turn. A clock that is far behind that may jump over the whole history when
-    /// it is set right, and the pause must not take all of that in.
+    /// Starts a pause. `latest` is the date of the latest turn: a clock that is far behind it may jump over the whole
+    /// history when it is corrected, and the pause must not cover all of that.
     pub fn begin(&mut self, now: Timestamp, until: Timestamp, latest: Timestamp) {
         self.resume(now);
         self.0.iter_mut().for_each(|pause| pause.state = PauseState::Over);
@@ -69,13 +69,13 @@ impl Pauses {
 
     pub fn resume(&mut self, now: Timestamp) {
         for pause in self.0.iter_mut().filter(|pause| pause.is_running() || pause.holds(now)) {
-            // How long it ran before the clock was set back is not known.
+            // If the clock was set back during the pause, its true length is unknown, so a day is assumed.
             let end = if pause.from > now { pause.from + DAY } else { now };
             (pause.until, pause.state) = (pause.until.min(end), PauseState::Resumed);
         }
     }
 
-    /// The same pauses, changed so that they hold or don't at `now` as the user meant. `None` if they do already.
+    /// The pauses, corrected after a clock jump so that `now` is paused or not as the user meant. `None` if unchanged.
     pub fn adjusted_to(&self, now: Timestamp) -> Option<Self> {
         let (mut pauses, mut added) = (self.0.clone(), Vec::new());
         let has_stand_in = pauses.iter().any(|pause| pause.state == PauseState::StandingIn && pause.from <= now);
@@ -83,7 +83,7 @@ impl Pauses {
         for pause in &mut pauses {
             match pause.state {
                 PauseState::Resumed if pause.holds(now) => {
-                    // Its last day may be in transcripts, as the wrong clock dated it.
+                    // Keep its last day paused: transcripts may hold turns that the wrong clock dated then.
                     let last_day = Pause { from: pause.until - DAY, ..*pause };
                     added.extend((last_day.from > now).then_some(last_day));
                     pause.until = now;

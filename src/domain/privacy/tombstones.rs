@@ -15,10 +15,10 @@ use crate::domain::turn::Turn;
 use crate::language::text;
 use crate::redact::{FlaggedSecret, Redacted};
 
-/// What stands where a forgotten sentence was.
+/// The text that replaces a forgotten sentence.
 pub const BLANK: &str = "[forgotten]";
 
-/// How much around the present a tombstone spares while it is dated in the future.
+/// How much time around the present a tombstone that is dated in the future leaves alone.
 const SPARED: SignedDuration = SignedDuration::from_hours(24);
 
 /// One act of forgetting.
@@ -28,14 +28,14 @@ pub struct Tombstone {
     pub id: Id,
     #[serde(default)]
     keying: Keying,
-    /// A topic or a purge reaches only what was said until then: the user can always say it again.
+    /// A topic or a purge covers only what was said until this time, so the user can say it again.
     pub time: Timestamp,
-    /// Times before `time` that the clock has shown since. What is dated then was said afterwards, so it stays.
+    /// Periods before `time` that the clock has shown since it was set back. Turns dated in them are newer, and stay.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     spared: Vec<Range<Timestamp>>,
     /// The claims to erase. Undoing a reflection also names its actions, and the reflection itself.
     pub claims: BTreeSet<Id>,
-    /// The keys of the stored turns that its topic or purge reached. It reaches them under any date or project.
+    /// The keys of the stored turns that its topic or purge covered. They stay covered under any date or project.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub turns: BTreeSet<Id>,
     /// By turn key, the length and hash of each sentence to blank.
@@ -48,18 +48,18 @@ pub struct Tombstone {
     pub topic: Option<Topic>,
     /// The project that the topic is forgotten in. With no topic, all of this project is purged.
     pub project: Option<Project>,
-    /// Keeps closed what the forgotten claims had replaced or completed.
+    /// Actions that keep closed the memories which the forgotten claims had replaced or completed.
     pub actions: Vec<Action>,
-    /// Whether its claims went in a purge on another of the user's machines.
+    /// Whether its claims were erased by a purge on another of the user's machines.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub purged_elsewhere: bool,
-    /// Whether it only clears the main store of a project that has moved to its own. No remote hears of that.
+    /// Whether it only clears the main store of a project that has moved to its own. It is not synced.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_move: bool,
-    /// Whether it takes back a reflection, so that nothing goes with its claims on any copy.
+    /// Whether it undoes a reflection. On every copy, only the records that it names are then erased.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_undo: bool,
-    /// Masked wherever and whenever they stand. Only store format 1 wrote any.
+    /// Secrets to mask in all text, of any date. Only store format 1 wrote any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<FlaggedSecret>,
 }
@@ -69,12 +69,12 @@ impl Tombstone {
         Self { id: Id::random(), keying: Keying::random(), time, ..Self::default() }
     }
 
-    /// One that takes back these claims and actions of a reflection.
+    /// A tombstone that undoes these claims and actions of a reflection.
     pub fn undoing(claims: BTreeSet<Id>, now: Timestamp) -> Self {
         Self { claims, is_undo: true, ..Self::new(now) }
     }
 
-    /// One made `now` that reaches as far as the `latest` date in the store, in case it is the clock that is behind.
+    /// A tombstone that covers everything up to `latest`, the store's latest date, in case the clock is behind.
     pub fn reaching(latest: Timestamp, now: Timestamp) -> Self {
         Self {
             spared: Vec::from_iter((latest > now).then(|| now..latest.min(now + SPARED))),
@@ -98,7 +98,7 @@ impl Tombstone {
         self.topic.is_none() && self.project.is_some()
     }
 
-    /// Whether its claims went with all of their project, here or on another machine.
+    /// Whether it comes from the purge of a project, here or on another machine.
     pub fn is_of_a_purge(&self) -> bool {
         self.is_purge() || self.purged_elsewhere
     }
@@ -108,7 +108,7 @@ impl Tombstone {
         self.project.as_ref().is_none_or(|ours| ours.holds(project) || project.holds(ours))
     }
 
-    /// Whether it can no longer know its words in a turn that it has not seen.
+    /// Whether its topic's key is lost, so that it can't recognise the topic in new turns.
     pub fn lacks_key(&self) -> bool {
         self.topic.is_some_and(|topic| topic.lacks_key())
     }
@@ -126,7 +126,7 @@ impl Tombstone {
         time <= self.time && self.spared.iter().all(|spared| time <= spared.start || time > spared.end)
     }
 
-    /// Whether it is dated after `now`, and would take what is said in the next hours.
+    /// Whether it is dated after `now`, and would erase what is said in the next hours.
     fn reaches_the_present(&self, now: Timestamp) -> bool {
         let soon = self.time.min(now + SPARED / 2);
         self.time > now && !self.spared.iter().any(|spared| spared.start <= now && spared.end >= soon)
@@ -175,7 +175,7 @@ impl Keyed for Tombstone {
     }
 }
 
-/// Whether a part of a text is no mere piece of a word or clause, as "ok" is in "look" and in "is it ok to".
+/// Whether `part` is a whole phrase, not a piece of a word or clause as "ok" is in "look" and in "is it ok to".
 pub fn stands_alone(text: &str, part: &Range<usize>) -> bool {
     let (Some(before), Some(after)) = (text.get(..part.start), text.get(part.end..)) else { return false };
     let runs_on = text[..part.end].ends_with(char::is_alphanumeric)
@@ -212,7 +212,7 @@ impl Keyed for Tombstones {
 }
 
 impl Tombstones {
-    /// Of one that is known already, only missing keys are taken.
+    /// If the tombstone is already known, only its missing keys are taken.
     pub fn add(&mut self, mut tombstone: Tombstone) {
         if let Some(known) = self.all.iter_mut().find(|known| known.id == tombstone.id) {
             let keys: HashMap<_, _> = tombstone.take_keys().into_iter().collect();
@@ -223,7 +223,7 @@ impl Tombstones {
         self.all.push(tombstone);
     }
 
-    /// Whether one is dated in the future, and would take what is said now. A clock was wrong then, or is now.
+    /// Whether a tombstone is dated in the future, and would erase what is said now. A clock was wrong then, or is now.
     pub fn reach_the_present(&self, now: Timestamp) -> bool {
         self.all.iter().any(|tombstone| tombstone.reaches_the_present(now))
     }
@@ -233,7 +233,7 @@ impl Tombstones {
         ahead.for_each(|tombstone| tombstone.spare_the_present(now));
     }
 
-    /// Empties some. They keep their ids and times, so that neither a backup nor a remote brings them back.
+    /// Empties the chosen tombstones. They keep their ids and times, so that no backup or remote brings them back.
     pub fn lift(&mut self, is_lifted: impl Fn(&Tombstone) -> bool) {
         let emptied = |old: Tombstone| {
             if is_lifted(&old) { Tombstone { id: old.id, time: old.time, ..Tombstone::default() } } else { old }
@@ -257,7 +257,7 @@ impl Tombstones {
         self.all.iter().flat_map(|tombstone| &tombstone.secrets).copied()
     }
 
-    /// What may be kept of a turn, or `None` if it was purged.
+    /// The turn with its forgotten sentences blanked, or `None` if it was purged.
     pub fn blank(&self, mut turn: Turn) -> Option<Turn> {
         if self.purges(&turn) {
             return None;
@@ -283,8 +283,8 @@ impl Tombstones {
         text::merged(found)
     }
 
-    /// What a summary may draw on. A sentence that only shares a rare word with a memory that was forgotten from its
-    /// conversation stays in the store, but would give the memory away.
+    /// The text of a turn that a summary may use. It also leaves out sentences that share a rare word with a memory
+    /// forgotten from this conversation: they stay in the store, but would give the memory away.
     pub fn fit_to_summarise(&self, turn: &Turn) -> Redacted {
         let session = Id::of([&turn.session]);
         let is_about_it =
@@ -317,7 +317,8 @@ impl Tombstones {
             || tags.any(|tag| self.mention(tag, None, action.time))
     }
 
-    /// A title has no time, and comes back with every reading of its transcript.
+    /// Whether a conversation's title must be dropped. A title has no date, and returns whenever the transcript is
+    /// read.
     pub fn covers_title(&self, session: &str, title: &Redacted) -> bool {
         let session = Id::of([session]);
         self.all.iter().any(|tombstone| {
@@ -325,7 +326,7 @@ impl Tombstones {
         })
     }
 
-    /// Whether a text from there and then has been purged, or holds a forgotten topic.
+    /// Whether a text of this project and time has been purged, or holds a forgotten topic.
     pub fn covers_text(&self, text: &str, project: Option<&Project>, time: Timestamp) -> bool {
         self.is_purged(project, time) || self.mention(text, project, time)
     }
@@ -334,7 +335,7 @@ impl Tombstones {
         self.all.iter().any(|tombstone| tombstone.purges(project, time))
     }
 
-    /// Whether a text from there and then holds a forgotten topic.
+    /// Whether a text of this project and time holds a forgotten topic.
     pub fn mention(&self, text: &str, project: Option<&Project>, time: Timestamp) -> bool {
         !find_topics(text, self.all.iter().filter(|tombstone| tombstone.reaches(project, time))).is_empty()
     }

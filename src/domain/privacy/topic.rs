@@ -20,7 +20,7 @@ const INFLECTED: usize = 5;
 /// A number this long is the same however its digits are grouped, as a phone's or a card's is.
 const LONG_NUMBER: usize = 7;
 
-/// One this long may also follow a country's code.
+/// A number this long also matches after a country code.
 const PHONE_NUMBER: usize = 10;
 
 /// Some words, which are found whatever their case, accents, spacing and Chinese script.
@@ -69,12 +69,12 @@ impl Topic {
         (self.salt, &mut self.keying)
     }
 
-    /// Without its key it finds nothing.
+    /// Without its key, a topic matches nothing.
     pub(super) fn lacks_key(&self) -> bool {
         self.keying == Keying::Apart
     }
 
-    /// For one that was read from elsewhere.
+    /// Validates a topic that was read from a file or a remote.
     pub fn is_sound(&self) -> bool {
         self.form.bytes > 0
     }
@@ -88,14 +88,14 @@ impl Topic {
     }
 }
 
-/// All of a phrase but its letters.
+/// A phrase's length, spacing and punctuation, without its letters.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct PhraseForm {
     bytes: usize,
     /// Whether it was given as several words.
     #[serde(default)]
     spaced: bool,
-    /// The topics of store format 1 have none, and are found with any signs.
+    /// `None` for topics of store format 1, which match with any punctuation.
     #[serde(default)]
     signs: Option<Signs>,
 }
@@ -111,7 +111,7 @@ impl PhraseForm {
             .collect()
     }
 
-    /// Whether its letters are there by more than chance, as they are not in "bypass words" for "password".
+    /// Whether the letters at `start` are the phrase and no accident, as "password" is in "bypass words".
     fn is_meant(&self, letters: &Letters, start: usize) -> bool {
         let end = start + self.bytes;
         let ends_with = |ending: &&str| {
@@ -148,7 +148,7 @@ enum Suffix {
 }
 
 impl Signs {
-    /// `span` runs from a letter or digit to another.
+    /// `span` starts and ends at a letter or digit.
     fn of(text: &str, span: Range<usize>) -> Self {
         let after: String = text[span.end..].chars().take(2).nfkc().collect();
         let suffixes = [("++", Suffix::PlusPlus), ("+", Suffix::Plus), ("#", Suffix::Sharp), ("♯", Suffix::Sharp)];
@@ -171,7 +171,7 @@ impl Signs {
         signs
     }
 
-    /// Whether a part of a text, which has the right letters, is written with these signs.
+    /// Whether `span`, whose letters already match, also has this punctuation.
     fn fit(&self, text: &str, span: Range<usize>) -> bool {
         let (before, found, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
         let (its, digits) = (Self::of(text, span), found.matches(char::is_numeric).count());
@@ -190,7 +190,7 @@ impl Signs {
     }
 }
 
-/// How a letter stands to the one before it.
+/// The kind of boundary between a letter and the one before it.
 #[derive(Clone, Copy, PartialEq)]
 enum Edge {
     None,
@@ -204,7 +204,7 @@ enum Edge {
 pub(super) struct Letters<'a> {
     text: &'a str,
     bytes: Vec<u8>,
-    /// For each byte, its character's offset in the text, and how that follows the one before.
+    /// For each byte, its character's offset in the text, and the boundary before that character.
     places: Vec<(usize, Edge)>,
 }
 

@@ -18,7 +18,7 @@ impl Checkout {
         Some(Self { top: top.to_owned() })
     }
 
-    /// `None` if none is checked out.
+    /// `None` if no branch is checked out.
     pub fn branch(&self) -> Option<String> {
         let head = fs::read_to_string(git_folder(&self.top)?.join("HEAD")).ok()?;
         // Where references are kept in a reftable, this file only holds a placeholder.

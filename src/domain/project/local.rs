@@ -12,7 +12,8 @@ use jiff::Timestamp;
 use super::repository::{Repository, name_of};
 use crate::base::id::Id;
 
-/// Enough for a few hundred thousand commits. A longer history is known by its remotes alone.
+/// The time allowed for finding the first commit, enough for a few hundred thousand commits. A longer history is
+/// identified by its remotes alone.
 const MAX_WALK: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub struct LocalRepository {
 }
 
 impl LocalRepository {
-    /// The one whose checkout or worktree has its top in this folder.
+    /// The repository whose checkout or worktree is rooted in `top`.
     pub fn checked_out_in(top: &Path) -> Option<Self> {
         let own = git_folder(top)?;
         // A linked worktree's Git folder names the repository's. A submodule's doesn't.
@@ -35,18 +36,18 @@ impl LocalRepository {
         Some(Self { folder: folder.to_owned(), git })
     }
 
-    /// The one whose `folder` this is.
+    /// The repository whose main checkout, or bare folder, is `folder`.
     pub fn at(folder: &Path) -> Option<Self> {
         let bare = || folder.join("HEAD").is_file().then(|| Self { folder: folder.to_owned(), git: folder.to_owned() });
         Self::checked_out_in(folder).filter(|found| found.folder == folder).or_else(bare)
     }
 
-    /// When its Git folder was made, on a file system that knows.
+    /// When its Git folder was created, if the file system records that.
     pub fn created(&self) -> Option<Timestamp> {
         self.git.metadata().ok()?.created().ok()?.try_into().ok()
     }
 
-    /// Stays the same when it is renamed. The number of a deleted folder is soon given out again, so it isn't enough.
+    /// Identifies the Git folder across renames. Inode numbers are soon reused, so the creation time is included.
     pub fn file_id(&self) -> Option<Id> {
         Some(Id::of([self.git.metadata().ok()?.ino().to_string(), self.created()?.to_string()]))
     }
@@ -66,7 +67,7 @@ impl LocalRepository {
         }
     }
 
-    /// With those whose folders were deleted without telling Git.
+    /// The folders of its worktrees, including those that were deleted without telling Git.
     pub fn worktrees(&self) -> Vec<PathBuf> {
         let top = |own: PathBuf| {
             let link = own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim());
@@ -81,7 +82,7 @@ impl LocalRepository {
         !has("shallow") && (has("logs/HEAD") || has("packed-refs") || has("index") && has("reftable") || has_branch())
     }
 
-    /// Each remote's own name and that of its address, with `origin` first.
+    /// Each remote's name and normalised address, with `origin` first.
     fn remotes(&self) -> Vec<(String, String)> {
         let config = String::from_utf8_lossy(&fs::read(self.git.join("config")).unwrap_or_default()).into_owned();
         let (mut remotes, mut remote) = (Vec::new(), None);
@@ -106,7 +107,7 @@ impl LocalRepository {
         remotes
     }
 
-    /// A relative path would have the same name in unrelated repositories.
+    /// Normalises a remote's address. A relative path is resolved first, or unrelated repositories would share it.
     fn name(&self, url: &str) -> String {
         let folder =
             url.starts_with('.').then(|| fs::canonicalize(self.folder.join(url)).unwrap_or(self.folder.join(url)));
@@ -116,7 +117,7 @@ impl LocalRepository {
     fn first_commit(&self) -> Option<String> {
         let mut git = Command::new("git");
         git.args(["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]).current_dir(&self.folder);
-        // It must neither take a repository above for this one, nor fetch anything.
+        // Git must neither fall back to a repository in a parent folder, nor fetch anything.
         git.env_remove("GIT_DIR").env("GIT_CEILING_DIRECTORIES", self.folder.parent()?).env("GIT_NO_LAZY_FETCH", "1");
         let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
         let (began, mut commit) = (Instant::now(), String::new());

@@ -26,7 +26,7 @@ const NO_FOLDER: &str = "chat:";
 const NO_CHECKOUT: &str = "repo:";
 
 impl Project {
-    /// The project that is named after this very folder.
+    /// The project named after exactly this folder, without looking for a repository.
     pub fn at(folder: &Path) -> Self {
         Self(folder.components().collect::<PathBuf>().to_string_lossy().into_owned())
     }
@@ -39,13 +39,13 @@ impl Project {
         Self::at(local.as_ref().map_or(&folder, |local| &local.folder))
     }
 
-    /// The names that a place has by its path alone. Before repositories were known, they were all that it had.
+    /// The project names that follow from a place's path alone, which is how earlier releases named projects.
     pub fn by_path(place: &str) -> impl Iterator<Item = Self> {
         let as_source = (!place.starts_with('/')).then(|| Self::without_folder(place));
         place::folder_named(place).map(|folder| Self::of_folder(&folder)).into_iter().chain(as_source)
     }
 
-    /// A `chat:` or `repo:` name as it is, and any other as the name of a source.
+    /// Keeps a `chat:` or `repo:` name as it is, and makes any other name a `chat:` project.
     pub fn without_folder(name: &str) -> Self {
         if Self::is_folderless_name(name) { Self(name.to_owned()) } else { Self::of_source(name) }
     }
@@ -59,7 +59,7 @@ impl Project {
         Self(format!("{NO_FOLDER}{name}"))
     }
 
-    /// Stands for wherever a memory was said, once that is no longer known.
+    /// The placeholder for a memory's original project, once that is no longer known.
     pub fn untraced() -> Self {
         Self("?".to_owned())
     }
@@ -106,7 +106,7 @@ impl fmt::Display for Project {
     }
 }
 
-/// Where a caller stands. A field left out narrows nothing.
+/// The project and role that a caller is in. A field that is `None` filters nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scope {

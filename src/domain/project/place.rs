@@ -25,8 +25,8 @@ pub fn folder_named(name: &str) -> Option<PathBuf> {
     Some(fs::canonicalize(&folder).unwrap_or_else(|_| folder.components().collect()))
 }
 
-/// A folder and those above it. A home folder kept in Git, as dotfiles often are, must not make one project of all
-/// below it, so they end short of that.
+/// A folder and its ancestors, stopping below the home folder. A home folder kept in Git, as dotfiles often are, must
+/// not make one project of all below it.
 pub fn ancestors_below_home(folder: &Path) -> impl Iterator<Item = &Path> {
     let home = std::env::home_dir().and_then(|home| fs::canonicalize(home).ok());
     folder.ancestors().take_while(move |above| Some(*above) != home.as_deref())

@@ -26,7 +26,7 @@ pub struct Registry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct KnownCheckout {
     project: Project,
-    /// Where it was last seen. `None` if another repository is there now, or it is only known from a remote.
+    /// Where it was last seen. `None` if another repository is there now, or if it is only known from a sync remote.
     folder: Option<PathBuf>,
     repository: Repository,
     file_id: Option<Id>,
@@ -41,7 +41,7 @@ pub struct FormerName {
     pub until: Timestamp,
 }
 
-/// What the store knows, for the registry to decide by.
+/// The facts that the registry needs from the store.
 pub trait Activity {
     /// Whether anything is stored or set under this name.
     fn has(&self, name: &Project) -> bool;
@@ -49,7 +49,7 @@ pub trait Activity {
     /// A time before all that is stored of a project.
     fn before_first_time(&self, project: &Project) -> Timestamp;
 
-    /// The time up to which what is said in a folder that the project has left is still the project's.
+    /// When the project left a folder: turns said there until this time still belong to it.
     fn last_time(&self, project: &Project, successor: Option<&LocalRepository>) -> Timestamp;
 }
 
@@ -58,7 +58,7 @@ impl KnownCheckout {
         self.folder.as_deref() == Some(folder)
     }
 
-    /// Whether two registries may mean one checkout or one name by these.
+    /// Whether two checkouts from different registries clash: same project, same folder or same repository.
     fn meets(&self, other: &Self) -> bool {
         self.project == other.project
             || other.folder.as_ref().is_some_and(|folder| self.is_in(folder))
@@ -83,7 +83,7 @@ impl Registry {
         (known.file_id == local.file_id() && known.stamp == Some(local.stamp())).then_some(&known.project)
     }
 
-    /// The project that had this name at a time, if it has given it up since.
+    /// The project that had this name at `time`, if it has been renamed since.
     pub fn project_then(&self, name: &Project, time: Timestamp) -> Option<&Project> {
         let later = self.former.iter().filter(|former| former.name == *name && time <= former.until);
         later.min_by_key(|former| former.until).map(|former| &former.project)
@@ -123,7 +123,7 @@ impl Registry {
         self.checkouts_of(project).filter_map(|known| known.folder.as_deref())
     }
 
-    /// Each folder that a project is or was in, apart from its worktrees.
+    /// Each folder that a project is or was in, with that project. Worktrees are left out.
     pub fn folders(&self) -> impl Iterator<Item = (&Path, &Project)> {
         let present = self.checkouts.iter().filter_map(|known| Some((known.folder.as_deref()?, &known.project)));
         present.chain(self.former.iter().filter_map(|former| Some((former.name.folder()?, &former.project))))
@@ -142,12 +142,13 @@ impl Registry {
         self.checkouts_of(name).next().is_some()
     }
 
-    /// Changes whenever what was said up to `time` and what was said after it may be in different projects.
+    /// Identifies the period between renames that `time` falls in. Within one period, a folder has one project.
     pub fn period_of(&self, time: Timestamp) -> Option<Timestamp> {
         self.former.iter().map(|former| former.until).filter(|&until| until < time).max()
     }
 
-    /// The renamings and mergers that would put each repository under one name, and that name where it is.
+    /// The renames and merges, as (from, to), that would give each repository one project, named after its current
+    /// folder.
     pub fn moves_due(&self) -> Vec<(Project, Project)> {
         let mut due = Vec::new();
         for (place, known) in self.checkouts.iter().enumerate() {
@@ -165,7 +166,7 @@ impl Registry {
         due
     }
 
-    /// Best first. None while it is in the folder that it is named after.
+    /// Names that the project should take, best first. Empty while it is in the folder that it is named after.
     fn better_names(&self, project: &Project) -> Vec<Project> {
         let present = self.checkouts_of(project).filter(|known| known.is_there());
         let mut names: Vec<Project> = present.filter_map(|known| Some(Project::at(known.folder.as_ref()?))).collect();
@@ -194,13 +195,13 @@ impl Registry {
     }
 }
 
-/// Taking in what is new.
+/// Adding and renaming.
 impl Registry {
     /// Notes a checkout that is new, has moved, or has other remotes now, and returns its project.
     pub fn add(&mut self, local: &LocalRepository, repository: Repository, activity: &impl Activity) -> Project {
         let same = self.find(local, &repository);
         for (place, known) in self.checkouts.iter_mut().enumerate() {
-            // It has left another folder, or another has left this one.
+            // This checkout has moved here from another folder, or a different checkout has left this folder.
             let is_here = known.is_in(&local.folder);
             if let Some(left) = known.folder.take_if(|_| is_here != (Some(place) == same)) {
                 let until = activity.last_time(&known.project, is_here.then_some(local));
@@ -225,10 +226,11 @@ impl Registry {
         project
     }
 
-    /// Takes in what only a backup's registry or another store's knows. What it holds was said by `until`.
+    /// Merges in the entries that only a backup's or another store's registry has. `until` is the latest date of that
+    /// data.
     pub fn add_missing(&mut self, mut other: Self, until: Timestamp, activity: &impl Activity) {
         other.checkouts.retain(|theirs| !self.knows(theirs));
-        // With nothing stored of it, a checkout is better taken as one that is yet to be seen.
+        // A clashing checkout of ours that has no stored data gives way, and is registered again when next seen.
         self.checkouts.retain(|ours| activity.has(&ours.project) || !other.checkouts.iter().any(|it| ours.meets(it)));
         let taken: BTreeSet<Project> = self.checkouts.iter().map(|ours| ours.project.clone()).collect();
         for mut theirs in other.checkouts {
@@ -268,13 +270,13 @@ impl Registry {
         name
     }
 
-    /// Gives all that belongs to `from` to `to`, apart from the checkouts if they [stay](Registry::stays).
+    /// Moves everything from project `from` to `to`, except the checkouts if they [stay](Registry::stays).
     pub fn rename(&mut self, from: &Project, to: &Project, until: Timestamp) {
         let stays = self.stays(from, to);
         let checkouts = self.checkouts.iter_mut().map(|known| &mut known.project).chain(self.worktrees.values_mut());
         let names = checkouts.filter(|_| !stays).chain(self.former.iter_mut().map(|former| &mut former.project));
         names.filter(|name| *name == from).for_each(|name| name.clone_from(to));
-        // When another repository took the folder, the time was noted more exactly than it can be now.
+        // If another repository took the folder, a former name was already recorded then, with a more exact time.
         let is_taken = !stays
             && from
                 .folder()
@@ -285,7 +287,7 @@ impl Registry {
         }
     }
 
-    /// Whether a project is still where its name says, and is another repository than the one that it moves to.
+    /// Whether `from` keeps its checkouts: it is still in its own folder, and is a different repository from `to`.
     fn stays(&self, from: &Project, to: &Project) -> bool {
         let targets =
             || self.checkouts.iter().filter(|it| it.project == *to || to.folder().is_some_and(|to| it.is_in(to)));
@@ -294,11 +296,12 @@ impl Registry {
         self.checkouts_of(from).any(|known| known.is_home() && is_other(known))
     }
 
-    /// The known checkout that this is: the very same folder, a copy in its place, or a copy of one that has gone.
+    /// The index of the known checkout that `local` is: the same folder, a copy in its place, or a copy of a vanished
+    /// one.
     fn find(&self, local: &LocalRepository, repository: &Repository) -> Option<usize> {
         let (all, file_id) = (|| self.checkouts.iter(), local.file_id());
         let is_copy = |known: &KnownCheckout| repository.may_be_copy_of(&known.repository);
-        // Where the file system can't tell, a repository with nothing to know it by may have grown into this one.
+        // Without file ids, a known repository that had no commits or remotes may be an earlier state of this one.
         let may_have_grown = |known: &KnownCheckout| file_id.is_none() && known.repository == Repository::default();
         all()
             .position(|known| file_id.is_some() && known.file_id == file_id)
@@ -307,7 +310,7 @@ impl Registry {
     }
 
     fn project_for_new(&self, folder: &Path, repository: &Repository, activity: &impl Activity) -> Project {
-        // What is stored under its own name must stay in sight until it has been moved.
+        // A folder with data under its own name keeps that name until the data is moved, or the data would be hidden.
         let has_history = !self.is_name(&Project::at(folder)) && activity.has(&Project::at(folder));
         let known = self.project_with(repository).or_else(|| self.cloned_from(repository)).filter(|_| !has_history);
         known.cloned().unwrap_or_else(|| self.new_name(folder, repository))
@@ -319,15 +322,15 @@ impl Registry {
         self.checkouts.iter().find(|known| known.is_in(source)).map(|known| &known.project)
     }
 
-    /// Its folder, unless that is still the name of the repository that was there before.
+    /// Names a new project after its folder, unless the repository that was there before still has that name.
     fn new_name(&self, folder: &Path, repository: &Repository) -> Project {
         Some(Project::at(folder))
             .filter(|name| !self.is_name(name))
             .unwrap_or_else(|| self.name_without_folder(repository, folder))
     }
 
-    /// A clone that was given another remote, as a template's is, is no longer one project with the other clones.
-    /// The memories stay with the checkout that the project is named after.
+    /// Splits off a clone whose remote has changed, as a template's does, from the project of the other clones. The
+    /// memories stay with the checkout that the project is named after.
     fn part_from_others(&mut self, place: usize) {
         let KnownCheckout { project, repository, .. } = self.checkouts[place].clone();
         let is_left = |known: &KnownCheckout| known.project == project && !known.repository.is_same(&repository);

@@ -34,13 +34,14 @@ impl Repository {
         last_part(ours) == last_part(theirs) && (is_among(ours, &other.remotes) || is_among(theirs, &self.remotes))
     }
 
-    /// Whether this can be a checkout that has gone from its folder, after a copy to another disk.
+    /// Whether this may be the vanished checkout `gone`, as after a copy to another disk.
     pub fn may_be_copy_of(&self, gone: &Self) -> bool {
         let lacks_remotes = self.remotes.is_empty() || gone.remotes.is_empty();
         self.is_same(gone) || (lacks_remotes && self.has_same_first_commit(gone) == Some(true))
     }
 
-    /// Whether a teammate's checkout has anything to do with this one. Having chosen one remote shows the rest.
+    /// Whether a teammate's checkout may be of this repository. The test is loose, since both chose the same sync
+    /// remote.
     pub fn is_related(&self, other: &Self) -> bool {
         let has_path = |name: &String| other.remotes.iter().any(|its| path_of(its) == path_of(name));
         self.remotes.is_empty() || self.has_same_first_commit(other) == Some(true) || self.remotes.iter().any(has_path)
@@ -51,7 +52,7 @@ impl Repository {
     }
 }
 
-/// A host has many names: an alias in the SSH settings, or one for each protocol.
+/// Whether two addresses name one repository. A host may have several names: an SSH alias, or one per protocol.
 fn is_one_address(one: &str, other: &str, same_commit: Option<bool>) -> bool {
     let [host, other_host] = [one, other].map(|name| name.split('/').next().unwrap_or_default());
     let is_alias = |host: &str| host.rsplit_once('.').is_none_or(|(_, last)| last.contains(['-', '_']));
@@ -62,7 +63,7 @@ fn is_one_address(one: &str, other: &str, same_commit: Option<bool>) -> bool {
     one == other || (are_elsewhere && path_of(one) == path_of(other) && same_commit.unwrap_or_else(may_be_one_host))
 }
 
-/// The repository and its owner. Some hosts put more into the path for one protocol than for the other.
+/// The last two parts of an address: repository and owner. Some hosts have a longer path for one protocol.
 fn path_of(name: &str) -> Vec<&str> {
     let path = name.split_once('/').map_or(name, |(_, path)| path);
     path.rsplit('/').filter(|part| *part != "_git").take(2).collect()
@@ -72,7 +73,7 @@ fn last_part(name: &str) -> &str {
     name.rsplit('/').next().unwrap_or(name)
 }
 
-/// The same for every way of writing one address, and without any password in it.
+/// Normalises a Git address, so that all ways of writing it agree, and removes any password.
 pub fn name_of(url: &str) -> String {
     let url = url.trim().trim_end_matches('/');
     let url = url.strip_suffix(".git").unwrap_or(url);

@@ -10,14 +10,14 @@ use hnsw_rs::prelude::{Distance, Hnsw};
 
 use super::Vector;
 
-/// One vector in so many is a point, and each is listed under so many points.
+/// One vector in `VECTORS_PER_POINT` is a point, and each vector is listed under its `LISTINGS` nearest points.
 const VECTORS_PER_POINT: usize = 16;
 const LISTINGS: usize = 4;
 
-/// How many points a search reads the lists of, at the least.
+/// The least number of points whose lists a search reads.
 const SEARCH_WIDTH: usize = 96;
 
-/// The graph's own settings: a point's links, the layers, and the points kept in view while linking or listing.
+/// HNSW parameters: links per point, layers, and the search widths when inserting a point and when listing a node.
 const LINKS: usize = 12;
 const LAYERS: usize = 16;
 const LINK_WIDTH: usize = 64;
@@ -30,14 +30,14 @@ pub type NodeId = u32;
 pub struct Graph {
     vectors: Vec<Vector>,
     points: Option<Hnsw<'static, Vector, Cosine>>,
-    /// By point.
+    /// For each point, the nodes that are listed under it.
     lists: Vec<Vec<NodeId>>,
-    /// The nodes before this one are in the lists, for which there were so many points when the first was listed.
+    /// How many nodes are in the lists, and how many points there were when listing last began.
     listed: usize,
     points_at_first: usize,
 }
 
-/// A node, with its cosine to what is sought.
+/// A node, with its cosine to the query.
 #[derive(Clone, Copy, Debug)]
 pub struct Neighbour {
     pub cosine: f32,
@@ -54,7 +54,7 @@ impl Graph {
         &self.vectors[node as usize]
     }
 
-    /// The nearest of the nodes that are wanted, the nearest first.
+    /// The `count` nearest nodes that pass `is_wanted`, nearest first.
     pub fn nearest(&self, query: &Vector, count: usize, is_wanted: impl Fn(NodeId) -> bool) -> Vec<Neighbour> {
         let measure = |node: NodeId| Neighbour { cosine: query.cosine(self.vector(node)), node };
         let mut is_near = vec![false; self.listed];
@@ -64,7 +64,7 @@ impl Graph {
         let near: Vec<NodeId> = (0..).zip(is_near).filter_map(|(node, is_near)| is_near.then_some(node)).collect();
         let mut nodes: Vec<NodeId> = near.iter().copied().filter(|&node| is_wanted(node)).collect();
         let mut scanned_from = self.listed as NodeId;
-        // Where few are wanted, the nearest of them can be anywhere.
+        // If the filter rejects most nodes, the lists may miss the nearest that pass, so scan them all.
         if nodes.len() < count.max(near.len() / 8) {
             (nodes, scanned_from) = (Vec::new(), 0);
         }
@@ -80,7 +80,7 @@ impl Graph {
         found
     }
 
-    /// Makes the next point, or else lists the next node that waits. False if there is nothing to do.
+    /// Inserts the next point, or else lists the next unlisted node. False if there is nothing to do.
     pub fn link_next(&mut self) -> bool {
         let point = self.lists.len();
         if let Some(vector) = self.vectors.get(point * VECTORS_PER_POINT) {
@@ -89,7 +89,7 @@ impl Graph {
             self.lists.push(Vec::new());
             return true;
         }
-        // Those that were listed among far fewer points may be nearer to the new ones.
+        // Once the points have doubled, list every node again, since it may be nearer to a new point.
         if self.lists.len() > 2 * self.points_at_first {
             self.lists.fill(Vec::new());
             (self.listed, self.points_at_first) = (0, self.lists.len());

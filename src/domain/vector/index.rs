@@ -7,10 +7,10 @@ use super::graph::{Graph, NodeId};
 use crate::base::id::{Id, IdMap};
 use crate::domain::project::Project;
 
-/// Each project has a graph of its own, as has what holds everywhere, so that no search wades through other projects.
+/// Each project has its own graph, as do global claims, so that a search skips other projects.
 #[derive(Default)]
 pub struct VectorIndex {
-    /// A number for each project, which is its place among the partitions.
+    /// Each project's index in `partitions`.
     numbers: BTreeMap<Option<Project>, u32>,
     partitions: Vec<Partition>,
     places: IdMap<(u32, NodeId)>,
@@ -26,10 +26,10 @@ pub struct NearClaims<'a> {
 #[derive(Default)]
 struct Partition {
     graph: Graph,
-    /// By node. A graph can't delete, so it is made anew once most of its nodes have lost their claims.
+    /// The claims of each node. A graph can't delete, so it is rebuilt once most of its nodes have lost their claims.
     claims: Vec<Vec<Id>>,
     emptied: usize,
-    /// By a hash of the vector. A graph can't reach exact copies, so they share a node.
+    /// Nodes by a hash of their vector. HNSW can't find exact duplicates, so they share a node.
     nodes: IdMap<NodeId>,
 }
 
@@ -82,7 +82,7 @@ impl VectorIndex {
         left < count
     }
 
-    /// The nearest vectors that a wanted claim has, in the projects that are picked. The nearest is first.
+    /// The nearest vectors of claims that pass `is_wanted`, in the projects that pass `picks`. The nearest is first.
     pub fn nearest(
         &self,
         query: &Vector,

@@ -15,7 +15,7 @@ pub struct Vector {
     values: Arc<[i8]>,
     /// One over the length, so that a cosine is a dot product and two multiplications.
     inverse_length: f32,
-    /// The embedder that has just made it. The store checks this, and keeps it once for all vectors.
+    /// The embedder that made it, if it is new. The store checks this, and records one model for all vectors.
     model: Option<Id>,
 }
 
@@ -63,7 +63,7 @@ fn dot(left: &[i8], right: &[i8]) -> i32 {
     Dot(left, right).dispatch()
 }
 
-/// A plain loop, which dispatching has compiled for the widest instructions that the processor has.
+/// A plain loop, which SIMD dispatch compiles for the widest instructions that the processor has.
 struct Dot<'a>(&'a [i8], &'a [i8]);
 
 impl SimdOp for Dot<'_> {

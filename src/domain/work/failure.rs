@@ -10,7 +10,7 @@ use crate::language::text;
 const READ_BYTES: usize = 12_000;
 /// In bytes. The line is cut between words, since half a secret would not be recognised.
 const MAX_ERROR: usize = 240;
-/// So short an output of a failed command is its error, however it is worded.
+/// If a failed command prints at most this many lines, the first is taken as its error, however it is worded.
 const FEW_LINES: usize = 3;
 
 /// How compilers, interpreters, package managers and shells begin or word an error.
@@ -27,7 +27,7 @@ static ERROR: Pattern = Pattern::new(&[
 static FAILED_TEST: Pattern =
     Pattern::new(&[r"(?m-u)^ *(?:--- FAIL: |FAILED \w|FAIL\s+\w|\(fail\) |(?u:[✗✕×]) )| \.\.\. FAILED$"]);
 
-/// What a tool says whatever went wrong.
+/// Error lines that don't identify the cause.
 static GENERIC: Pattern = Pattern::new(&[
     r"(?m-u)expect\(|[Ee]xit(?:ed)? (?:with )?(?:code|status)|could not compile|aborting due to|failed to push some refs",
     r"test failed, to rerun|ELIFECYCLE|AssertionError:? *$|[Cc]ommand failed|[Tt]ask failed|Lifecycle script",
@@ -42,7 +42,7 @@ static SOME_FAILED: Pattern = Pattern::new(&[r"(?m-u)\b[1-9]\d* (?:fail|errors?\
 #[derive(Clone, Debug, PartialEq)]
 pub enum CommandResult {
     Worked,
-    /// With the line that names the error, or nothing if none does.
+    /// The line that names the error, or an empty string if none does.
     Failed(String),
     /// Something on the line failed, but maybe only a `grep` that found nothing.
     Unclear,
@@ -54,7 +54,7 @@ impl CommandResult {
         let printed = text::ends(printed, 2 * READ_BYTES);
         let is_background = printed.starts_with("Command running in background") || running_process(&printed).is_some();
         if is_background {
-            // A server that stays up has worked. How a test ends is not known yet.
+            // A server that stays up has worked. Any other background command has no result yet.
             let is_server = line.purposes().iter().any(|(purpose, _)| *purpose == Purpose::Run);
             if !is_server {
                 return Self::Unclear;
@@ -69,7 +69,7 @@ impl CommandResult {
         )
     }
 
-    /// Where the line `hides_status`, only the output can tell.
+    /// If the command line `hides_status`, only the output shows whether it failed.
     fn of_output(exited_badly: bool, hides_status: bool, output: &str) -> Self {
         if !exited_badly && !hides_status {
             return Self::Worked;
@@ -90,12 +90,12 @@ impl CommandResult {
     }
 }
 
-/// The number by which Codex goes on reading a command that has not ended.
+/// The session number that Codex prints for a command that is still running.
 pub fn running_process(printed: &str) -> Option<&str> {
     printed.lines().take(4).find_map(|line| line.strip_prefix("Process running with session ID "))
 }
 
-/// The exit code and the command's own output, from among the lines that each client puts around them.
+/// The exit code and the command's own output, without the header and footer lines that clients add.
 fn without_envelope(printed: &str) -> (Option<i32>, String) {
     const HEADERS: &[&str] = &[
         "Command: ",

@@ -10,7 +10,7 @@ pub use self::progress::{Work, WorkingCommand};
 pub use self::shell::{CommandLine, Purpose};
 pub use self::step::{ItemStatus, PlanItem, Step};
 
-/// A path as it is seen from `folder`, if it is within that. The paths may be another system's.
+/// `path` relative to `folder`, if it is within that. The paths may be another operating system's.
 pub fn relative<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder.trim_end_matches(['/', '\\'])).filter(|_| !folder.is_empty())?;
     rest.strip_prefix(['/', '\\']).or(rest.is_empty().then_some(rest))

@@ -18,7 +18,7 @@ const MAX_COMMANDS: usize = 12;
 pub struct Work {
     /// The top folder of the checkout or worktree that it was last in.
     pub checkout: Option<String>,
-    /// The folder that it began in, which is where clients look for it.
+    /// The folder that the conversation began in, which is where clients look for it when resuming.
     pub first_folder: Option<String>,
     pub branch: Option<String>,
     pub earlier_branches: Vec<String>,
@@ -45,7 +45,7 @@ pub struct WorkingCommand {
     pub purpose: Purpose,
     pub command: String,
     pub runs: u32,
-    /// The way of putting it that failed just before.
+    /// The variant of the command that failed just before this one worked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instead_of: Option<String>,
 }
@@ -66,7 +66,7 @@ impl WorkingCommand {
 }
 
 impl Work {
-    /// `top_of` gives the top of the checkout that a folder is in, if that still exists.
+    /// `top_of` gives the root of the checkout that a folder is in, if that still exists.
     pub fn add(&mut self, step: Step, key: Id, top_of: impl Fn(&str) -> Option<String>) {
         match step {
             Step::Checkout { folder, branch } => {
@@ -80,7 +80,7 @@ impl Work {
                 }
             }
             Step::Edited { path } => {
-                // The others are scratch files and the client's own notes.
+                // Files outside the checkout are scratch files and the client's own notes.
                 if let Some(path) = self.within_checkout(&path) {
                     push_latest(&mut self.files, path, MAX_FILES);
                     self.uncommitted = true;
@@ -163,7 +163,7 @@ impl Work {
             let earlier_try = failed.iter().find(|(its, _)| *its == purpose).map(|(_, failed)| failed);
             self.failing.take_if(|_| earlier_try.is_some());
             let instead_of = earlier_try.filter(|failed| !edited_since && is_reworded(failed, &command)).cloned();
-            // A command that is the same but for its flags has taken its place.
+            // Drop the variant that failed, since this command replaces it.
             self.commands.retain(|known| Some(&known.command) != instead_of.as_ref());
             let known = self.commands.extract_if(.., |known| known.command == command).next();
             let (runs, known_instead) = known.map_or((0, None), |known| (known.runs, known.instead_of));
@@ -185,13 +185,13 @@ fn purposes(line: &str) -> Vec<(Purpose, String)> {
     CommandLine::parse(line, "").map(|line| line.purposes()).unwrap_or_default()
 }
 
-/// Whether it differs in how it runs, and not in what: running fewer tests makes no failing test pass.
+/// Whether two commands differ but have the same targets. Running fewer tests is no fix for a failing test.
 fn is_reworded(failed: &str, worked: &str) -> bool {
     let targets = |command: &str| CommandLine::parse(command, "").map(|line| line.targets());
     failed != worked && targets(failed) == targets(worked)
 }
 
-/// What follows the hash.
+/// A commit's subject, without the hash before it.
 fn subject(commit: &str) -> &str {
     let is_hash = |word: &str| word.len() >= 7 && word.bytes().all(|digit| digit.is_ascii_hexdigit());
     commit.split_once(' ').filter(|(first, _)| is_hash(first)).map_or(commit, |(_, subject)| subject)

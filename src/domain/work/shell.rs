@@ -9,9 +9,9 @@ use crate::base::named::named_enum;
 
 /// A longer argument is a script, a message or data.
 const MAX_ARGUMENT: usize = 160;
-/// Further arguments are left out, whole, since half a secret would not be recognised.
+/// The most bytes of a command. Arguments past that are left out whole, since half a secret would not be recognised.
 const MAX_COMMAND: usize = 400;
-/// What stands for the arguments that are left out.
+/// Replaces the arguments that are left out.
 const ELIDED: &str = "…";
 
 /// Programs that only look, print, filter or move files about.
@@ -118,9 +118,9 @@ const GIT_LOOKS: &[&str] = &[
     "show",
     "status",
 ];
-/// They prepare the shell for the command after them.
+/// Commands that prepare the shell for the command after them.
 const SETUP: &[&str] = &["cd", "pushd", "export", "unset", "source", "."];
-/// They run the command that follows them.
+/// Programs that run the command that follows them.
 const WRAPPERS: &[&str] = &["env", "exec", "nohup", "rtk", "sudo", "time", "timeout"];
 const CONTROL: &[&str] = &["for", "while", "until", "if", "case", "function"];
 const INTERPRETERS: &[&str] = &["python", "python3", "node", "ruby", "perl", "bun", "php"];
@@ -160,7 +160,7 @@ impl CommandLine {
                 return None;
             }
             if part.is_incidental() || !part.rebase(folder) {
-                // What the pipe led to is gone.
+                // The command that the pipe fed was dropped, so the pipe goes too.
                 if let Some(last) = parts.last_mut().filter(|last| last.then == "|") {
                     (last.then, hides_status) = (";", true);
                 }
@@ -174,7 +174,7 @@ impl CommandLine {
         Some(Self { parts, hides_status })
     }
 
-    /// On one line.
+    /// The commands, joined on one line.
     pub fn text(&self) -> String {
         let mut text = String::new();
         for (place, part) in self.parts.iter().enumerate() {
@@ -194,7 +194,7 @@ impl CommandLine {
         text
     }
 
-    /// Each program with its subcommand, such as `cargo test`. Two tries at one thing share one of these.
+    /// Each program with its subcommand, such as `cargo test`. Two attempts at the same task share one of these.
     pub fn actions(&self) -> impl Iterator<Item = String> {
         self.parts.iter().filter(|part| !part.is_setup()).map(Simple::action)
     }
@@ -212,7 +212,7 @@ impl CommandLine {
         targets.map(|pair| pair[1].replace(['\'', '"', '\\'], "")).collect()
     }
 
-    /// Whether it does what another line tried to, however it is put. Fewer tests don't stand in for more.
+    /// Whether this line does what `tried` attempted, however it is written. Running fewer tests doesn't count.
     pub fn achieves(&self, tried: &Self) -> bool {
         let (ours, theirs) = (self.targets(), tried.targets());
         let purposes = |line: &Self| line.parts.iter().filter_map(Simple::purpose).collect::<Vec<_>>();
@@ -234,7 +234,8 @@ impl CommandLine {
         self.parts.iter().any(|part| !(part.is_setup() || only_checks(part) || only_reports(part) || is_chore(part)))
     }
 
-    /// Each command that tests, builds, lints or runs the project, whole and with what prepares for it.
+    /// Each command that tests, builds, lints or runs the project, with its setup commands. Shortened ones are left
+    /// out.
     pub fn purposes(&self) -> Vec<(Purpose, String)> {
         let with_setup = |(place, part): (usize, &Simple)| {
             let purpose = part.purpose()?;
@@ -290,7 +291,7 @@ impl Simple {
             || program == "git" && self.operands().next().is_none_or(|action| GIT_LOOKS.contains(&action))
     }
 
-    /// Makes a `cd` relative to `folder`, so that it holds in any checkout. False if it leads nowhere else.
+    /// Makes a `cd` relative to `folder`, so that it holds in any checkout. False if it only goes to `folder` itself.
     fn rebase(&mut self, folder: &str) -> bool {
         let [program, target] = &mut self.words[..] else { return true };
         match super::relative(target.trim_matches(['"', '\'']), folder).filter(|_| program == "cd") {
@@ -378,7 +379,7 @@ fn split(line: &str) -> Vec<Simple> {
     }
 }
 
-/// At least one byte.
+/// The length of the shell word that `text` starts with, which is at least one byte.
 fn word_length(text: &str) -> usize {
     let (bytes, mut closers, mut at) = (text.as_bytes(), Vec::new(), 0);
     while let Some(&byte) = bytes.get(at) {

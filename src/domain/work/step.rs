@@ -74,7 +74,7 @@ impl ItemStatus {
 }
 
 impl Step {
-    /// `None` if forgetting has blanked the words that say what it is.
+    /// `None` if the text is no step, as when forgetting has blanked its label.
     pub fn parse(text: &str) -> Option<Self> {
         let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
         let (kind, subject) = first.split_once(':')?;

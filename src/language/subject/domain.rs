@@ -1,4 +1,5 @@
-//! Whether a text is about software or about the user's life. What is said in one rarely bears on the other.
+//! Whether a text is about software or about the user's life. A memory of one domain rarely bears on a prompt of the
+//! other.
 
 use super::{Word, subjects};
 use crate::base::pattern::Pattern;
@@ -13,7 +14,7 @@ pub enum Domain {
     Unclear,
 }
 
-/// Words of the trade that belong to no one subject.
+/// Software words that belong to no one subject.
 static TRADE_WORDS: Pattern = Pattern::new(&[
     r"\b(?:function|method|variable|constant|field|column|quer(?:y|ie)|script|code|module|component|server|bug|handler|callback|button|dialog|plugin|feature|footer|sidebar|string|loop|array|tuple|struct|enum|pointer|integer|boolean|iterator|parameter|parser|helper|snippet|algorithm|decorator|constructor|repo|import|closure|promise|coroutine|thread|socket|hotfix)s?\b",
     r"\b(?:debug\w*|middleware|ui|frontend|backend|config|null|undefined|nan|regexp?|async|await|recursi\w+|syntax|compil\w+|stack ?trace|traceback|segfault|deadlock|off by one|this (?:class|error|file|line|diff)|codebase|stdout|stderr|localhost)\b",

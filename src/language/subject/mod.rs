@@ -23,8 +23,8 @@ pub use super::tokens::Shape;
 
 const MAX_TAGS: usize = 4;
 
-/// The subjects that a text surely is about, in the order of the text. In a project's talk, "cat" and "works for"
-/// say nothing of pets or employers, so a personal subject takes a text that is about the person or only about life.
+/// The subjects that a text is surely about, in order. In a project, "cat" and "works for" say nothing of pets or
+/// employers, so a personal subject counts only in a text that is about the person or only about life.
 pub fn tags(text: &str, is_about_the_person: bool) -> Vec<String> {
     let mut words = words(text);
     let is_personal = is_about_the_person || Domain::of(text, &words) == Domain::Life;
@@ -48,7 +48,7 @@ pub fn suggested_tags(prompt: &str) -> Vec<&'static str> {
     distinct(own.iter().copied().chain(near).chain(dependent).map(|subject| subject.name))
 }
 
-/// The English names of the words that the lexicon knows, less grammar: 订单 and "orders" both give `order`.
+/// The English names of the words that the lexicon knows, except grammar words: 订单 and "orders" both give `order`.
 pub fn concepts(text: &str) -> Vec<&'static str> {
     let known = words(text).into_iter().filter_map(|word| word.concept);
     distinct(known.filter(|concept| concept.cue.is_none()).map(|concept| concept.name))
@@ -60,7 +60,7 @@ pub fn subjects(words: &[Word]) -> Vec<&'static Subject> {
     let named: Vec<&Subject> = concepts().filter_map(Concept::names).collect();
     distinct(concepts().filter_map(|concept| {
         let of_value = || concept.value_of().find(|subject| named.contains(subject)).or(concept.value_of().next());
-        // 搬家 and "new job" are grammar, and still say what has changed.
+        // 搬家 and "new job" are `switch` cues, but also name the subject that has changed.
         let changed = || concept.near().next().filter(|_| concept.cue == Some(Cue::Switch));
         concept.names().or_else(of_value).or_else(changed)
     }))

@@ -9,7 +9,7 @@ const ENGLISH: &str = "zero one two three four five six seven eight nine ten ele
 const ENGLISH_TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 const HAN: &str = "零 一 二 三 四 五 六 七 八 九";
 
-/// No number in words is longer.
+/// The most words in a spelled-out number.
 const MAX_NUMERALS: usize = 12;
 
 pub fn in_digits(words: Vec<Word>) -> Vec<Word> {
@@ -33,13 +33,13 @@ pub fn in_digits(words: Vec<Word>) -> Vec<Word> {
 fn spelled_out(words: &[Word]) -> Option<(f64, usize)> {
     let has_unit = |length: usize| words.get(length).and_then(Word::class) == Some(Class::Unit);
     let (mut total, mut last, mut length) = (0.0, None, 0);
-    // What a last digit counts: the 五 of 一万五 is five thousand.
+    // The place value of a final digit: the 五 of 一万五 is five thousand.
     let mut place = 1.0;
     for word in words.iter().take(MAX_NUMERALS) {
         match (word.text.as_str(), last) {
             (digits, _) if word.shape == Shape::Number && length == 0 => last = Some(digits.parse().ok()?),
             ("半", _) if length == 0 && has_unit(1) => return Some((0.5, 1)),
-            // Of 十一点 the lexicon reads 一点, "a little".
+            // In 十一点 ("eleven o'clock") the lexicon has matched 一点 ("a little").
             ("一点", None) if length > 0 => last = Some(1.0),
             ("十", _) => (total, place) = (total + last.take().unwrap_or(1.0) * 10.0, 1.0),
             ("百" | "hundred", Some(count)) => (total, last, place) = (total + count * 100.0, None, 10.0),
@@ -78,7 +78,7 @@ pub fn digit(name: &str) -> Option<f64> {
     among(ENGLISH).or_else(|| among(HAN)).or_else(tens).or(matches!(name, "两" | "俩" | "twice").then_some(2.0))
 }
 
-/// Parts `150ms` or `$5` into the number and its unit.
+/// Splits `150ms` or `$5` into the number and its unit.
 fn without_unit(word: Word) -> [Option<Word>; 2] {
     if word.shape != Shape::Number || word.concept.is_some() {
         return [Some(word), None];

@@ -4,7 +4,7 @@ use super::lexicon::Class;
 use super::word::Word;
 use crate::language::tokens::Shape;
 
-/// Each unit in the smallest of its measure. One that isn't here is compared only with itself.
+/// Each unit's size in the smallest unit of its measure. A unit that isn't here is compared only with itself.
 const SIZES: [(&str, f64); 17] = [
     ("millisecond", 1.0),
     ("sec", 1e3),

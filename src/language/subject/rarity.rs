@@ -1,11 +1,12 @@
-//! How much it says that two texts share a word. `data/common.txt` has the counts, in place of a list of stop words.
+//! How rare a word is, and so how much it means that two texts share it. The counts in `data/common.txt` serve in place
+//! of a list of stop words.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::word::Word;
 
-/// A word in two to the power of this many turns would say nothing at all.
+/// A word that occurs in 2^`DOUBLINGS` of the counted turns has a rarity of zero.
 const DOUBLINGS: f32 = 12.0;
 
 static COMMON: LazyLock<HashMap<&str, f32>> = LazyLock::new(|| {

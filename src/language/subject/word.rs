@@ -11,7 +11,7 @@ pub struct Word {
     pub range: Range<usize>,
     /// As it was written, but folded, and with a number in digits. A pause has none.
     pub text: String,
-    /// Never a quotation, whose words are given one by one. A Latin word in Chinese text is a name.
+    /// Never `Quotation`, since a quotation's words are given one by one. A Latin word in Chinese text is a `Name`.
     pub shape: Shape,
     pub concept: Option<&'static Concept>,
 }
@@ -25,7 +25,7 @@ impl Word {
         self.concept?.class
     }
 
-    /// Whether it tells what a text is about, as grammar and punctuation don't.
+    /// Whether it is a content word, as opposed to grammar or punctuation.
     pub fn is_content(&self) -> bool {
         self.cue().is_none() && !matches!(self.shape, Shape::Pause | Shape::Emoji)
     }

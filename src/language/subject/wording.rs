@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Class, Cue, Quantity, Shape, Word, clauses, words};
 use crate::language::text::is_chinese;
 
-/// Whether `new` has every word of `old` that tells what it is about, and more besides.
+/// Whether `new` has every content word of `old`, and more besides.
 pub fn says_more(new: &str, old: &str) -> bool {
     let [new, old] = [new, old].map(|text| content(&words(text)));
     old.iter().all(|key| new.contains(key)) && new.iter().any(|key| !old.contains(key))
@@ -51,7 +51,7 @@ struct WordValue {
     key: String,
     sort: (Shape, Option<Class>),
     has_unit: bool,
-    /// Without its unit, and with it.
+    /// The value's range without its unit. `whole` includes the unit.
     number: Range<usize>,
     whole: Range<usize>,
 }

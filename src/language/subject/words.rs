@@ -11,7 +11,7 @@ use super::word::Word;
 use crate::language::text::{is_chinese, quotation};
 use crate::language::tokens::{Shape, Token, tokens_within};
 
-/// In English words or Chinese characters.
+/// The longest phrase that is looked up, in English words or Chinese characters.
 const MAX_PHRASE: usize = 6;
 
 /// Regular endings, and what each may have replaced. Names take only the plural ones.
@@ -34,7 +34,7 @@ pub fn words(text: &str) -> Vec<Word> {
     with_characters_joined(numbers::in_digits(words))
 }
 
-/// The tokens, with quotations opened and hyphenated words taken apart.
+/// Adds the tokens, with quotations split into their words and hyphenated words taken apart.
 fn push_pieces(text: &str, part: Range<usize>, are_names: bool, pieces: &mut Vec<Word>) {
     for Token { range, spelling, shape } in tokens_within(text, part) {
         let written = &text[range.clone()];
@@ -58,7 +58,7 @@ fn push_pieces(text: &str, part: Range<usize>, are_names: bool, pieces: &mut Vec
     }
 }
 
-/// `pg-boss` is not Postgres, and the end of `worker-a` is no article.
+/// Whether a hyphenated word stays whole: `pg-boss` is not Postgres, and the end of `worker-a` is no article.
 fn is_one_name(spelling: &str) -> bool {
     let has_a_name =
         |(first, rest): (&str, &str)| rest.len() == 1 || LEXICON.concept(first).is_some_and(Concept::is_choice);
@@ -102,7 +102,8 @@ fn look_up(phrase: &str) -> Option<&'static Concept> {
         .or_else(|| VERB_ENDINGS.iter().filter_map(without).find(|concept| !concept.is_value()))
 }
 
-/// Takes "go" or "render" for a name where a capital, a "use" before it or its subject says so.
+/// Marks an ambiguous word such as "go" or "render" as a name if it has a capital, follows "use", or its subject is
+/// named.
 fn recognise_names(words: &mut [Word]) {
     let named: Vec<_> = words.iter().filter_map(|word| word.concept?.names()).collect();
     for place in 0..words.len() {
@@ -121,7 +122,7 @@ fn recognise_names(words: &mut [Word]) {
 
 /// Where the lexicon leaves Chinese characters standing alone, the dictionary joins them: 选举, "election", has no "choose" in it.
 fn with_characters_joined(words: Vec<Word>) -> Vec<Word> {
-    // The dictionary also has 不吃 and 我在, in which these would be lost.
+    // Keep these cues apart: the dictionary would join them into words such as 不吃 and 我在.
     let is_free = |word: &Word| {
         let is_kept =
             matches!(word.cue(), Some(Cue::Not | Cue::Me | Cue::Past | Cue::Is | Cue::Also)) || word.text == "的";

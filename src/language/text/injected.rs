@@ -10,7 +10,7 @@ pub const BLOCK_START: &str = "[memtail]";
 /// The last line of a block.
 pub const BLOCK_END: &str = "[/memtail]";
 
-/// Either marker, also as Markdown, JSON and HTML escape it. The group is there in an end marker.
+/// Either marker, also as Markdown, JSON and HTML escape it. Group 1 matches only in an end marker.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:\\*\[|&#91;|&#x5[bB];)(\\*/|&#47;|&#x2[fF];)?memtail(?:\\*\]|&#93;|&#x5[dD];)")
         .expect("the pattern is valid")

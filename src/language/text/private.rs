@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// With spaces, attributes, Markdown's escapes, or the brackets of a Chinese keyboard. The group is there in a
+/// With spaces, attributes, Markdown's escapes, or the brackets of a Chinese keyboard. Group 1 matches only in a
 /// closing tag.
 static PRIVATE_TAG: LazyLock<Regex> = LazyLock::new(|| {
     let attributes = r#"(?:\s+[A-Za-z-]+\s*=\s*(?:"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|[^\s>＞]+))*"#;

@@ -69,7 +69,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// The range without the space at its ends, unless nothing else is there.
+/// The range without whitespace at its ends. `None` if it is all whitespace.
 pub fn trimmed(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     let is_space = |character: char| character.is_whitespace() || character == '\u{feff}';
     let rest = text[range.clone()].trim_start_matches(is_space);
@@ -121,7 +121,7 @@ fn is_stop(character: char) -> bool {
     matches!(character, '.' | '!' | '?' | '。' | '！' | '？' | '…')
 }
 
-/// As in: He said "stop." Then he left.
+/// Whether a sentence ends with its quotation, as in: He said "stop." Then he left.
 fn ends_inside(quotation: &str, after: &str) -> bool {
     quotation.strip_suffix(['"', '”']).is_some_and(|inside| inside.ends_with(is_stop))
         && after.strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_uppercase))

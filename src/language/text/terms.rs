@@ -52,7 +52,7 @@ pub fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Of a folded English word.
+/// The stem of a folded English word.
 pub fn stem(word: &str) -> Cow<'_, str> {
     Stemmer::create(Algorithm::English).stem(word)
 }
@@ -111,7 +111,7 @@ mod tests {
         );
     }
 
-    /// Indexes, tombstones and weights hold what the stemmer and the table of Chinese characters give.
+    /// Stored indexes, tombstones and weights depend on the stemmer's and the Chinese converter's output.
     #[test]
     fn stems_and_simplified_characters_stay_as_they_are() {
         let stems = terms("Generously dying skies agreed conditional hopping caresses university deployments");

@@ -50,7 +50,7 @@ impl ActionIndex {
         self.by_claim.get(claim).into_iter().flatten().filter_map(|&id| self.get(id))
     }
 
-    /// Adds the claims that an action names together with one of these, and so on.
+    /// Adds, transitively, every claim that an action names together with one of `claims`.
     pub fn add_named_with(&self, claims: &mut HashSet<Id>) {
         let (mut waiting, mut seen) = (Vec::from_iter(claims.iter().copied()), HashSet::new());
         while let Some(claim) = waiting.pop() {

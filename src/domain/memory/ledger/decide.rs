@@ -7,14 +7,14 @@ use crate::domain::memory::{Act, Author, Claim, Kind, Link, Relation, State};
 use crate::language::{subject, text};
 use crate::redact::Redacted;
 
-/// A link this close to the best one's strength fits as well, as when a todo comes round again.
+/// A link this close in strength to the best one counts as equally good, as with a recurring todo.
 const NEARLY_AS_STRONG: f32 = 0.05;
 
-/// An unsure statement that is this likely to change a memory is told beside it.
+/// From this strength on, a statement that may change a memory, but doesn't close it, is told beside it.
 const LIKELY: f32 = 0.5;
 
 impl<'a> Replay<'a> {
-    /// `None` if it comes to nothing.
+    /// `None` if the claim neither joins, begins nor closes a memory.
     pub(super) fn decide(&self, claim: &Claim) -> Option<Outcome> {
         if self.reviewed.is_withdrawn(claim.id) && !self.edited.contains(&claim.id) {
             return None;
@@ -74,8 +74,8 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// It closes nothing. Where two statements were apart when one was dropped, a newer reconciler's merging them
-    /// must not take the other along, unless that has the very same words.
+    /// The outcome of a dropped claim, which closes nothing. If a newer reconciler links it as a repeat of another
+    /// memory, that memory is dropped with it only if the words are identical.
     fn when_dropped(&self, claim: &Claim) -> Outcome {
         let takes_it = |&(index, link): &(usize, &Link)| {
             let memory = &self.memories[index];
@@ -96,7 +96,8 @@ impl<'a> Replay<'a> {
         claim.is_requested() || self.reviewed.is_confirmed(claim.id)
     }
 
-    /// Whether a memory was confirmed, and so stays beside a guess that would close it. Work is meant to move on.
+    /// Whether a confirmed memory survives a guess that would close it. Todos and progress don't, as they are meant to
+    /// end.
     fn stands_against(&self, index: usize, claim: &Claim) -> bool {
         self.confirmed_by.contains(&(index, &claim.author))
             && !claim.is_requested()
@@ -111,10 +112,10 @@ impl<'a> Replay<'a> {
             let said = || self.order.place(link.earlier, self.claims[&link.earlier].time);
             let outdated = self.reworded.get(&index).is_some_and(|&time| said() < time);
             let memory = &self.memories[index];
-            // What a teammate says stays within the project, and away from the user's tastes.
+            // A teammate's claim affects only memories of the same project, and no preferences.
             let intrudes = matches!(claim.author, Author::Teammate(_))
                 && (memory.project != claim.project || memory.kind == Kind::Preference);
-            // The rules of one file are all meant, however alike their headings make them.
+            // Rules imported from one file never affect each other, however alike their headings make them.
             let file = |claim: &Claim| claim.source.as_ref().filter(|it| it.file().is_some()).map(|it| it.key);
             let is_sibling = file(claim).is_some() && file(claim) == file(self.claims[&link.earlier]);
             if !outdated && !intrudes && !is_sibling && related.iter().all(|&(known, _)| known != index) {
@@ -124,7 +125,7 @@ impl<'a> Replay<'a> {
         related
     }
 
-    /// The open memories that a claim closes: all that it certainly means, or else its best match.
+    /// The open memories that a claim closes: all that it is certainly linked to, or else its best match.
     fn meant(&self, related: &[(usize, &Link)], is_repeat: bool) -> Vec<(usize, Relation)> {
         let memory = |index: usize| &self.memories[index];
         let closing = related.iter().filter(|(_, link)| !matches!(link.relation, Relation::Repeats | Relation::Amends));
@@ -141,7 +142,7 @@ impl<'a> Replay<'a> {
             && (claim.author != Author::Assistant || self.memories[index].author == Author::Assistant)
     }
 
-    /// Whether the user brought a memory back while another was there. Saying that other one again is no news.
+    /// Whether the user restored memory `index` while `other` already existed. Repeating `other` then doesn't close it.
     fn stands_beside(&self, index: usize, other: Option<usize>) -> bool {
         let brought_back = self.set_by_hand.get(&index);
         other.zip(brought_back).is_some_and(|(other, &time)| self.memories[other].first_seen <= time)
@@ -155,9 +156,9 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// A memory takes over the standing of those that it replaces: "we've moved to Glasgow" may have been judged
-    /// as progress in one project, but it is as lasting and as global as the old address was. It also keeps
-    /// what is still true of them.
+    /// What a new memory takes over from those that it replaces: scope, kind, scores, and any words that are still
+    /// true. "We've moved to Glasgow" may be judged as progress in one project, but is as lasting and global as the old
+    /// address.
     fn inherited(&self, claim: &Claim, closed: &[(usize, Relation)]) -> Option<Box<Inherited>> {
         let mut inherited = None;
         for &(old, _) in closed.iter().filter(|&&(_, relation)| relation == Relation::Replaces) {
@@ -170,7 +171,7 @@ impl<'a> Replay<'a> {
                 && old.author == claim.author
                 && let Some(text) = subject::with_what_remains(&new.text, &old.text)
             {
-                // The old words reach no further than they did.
+                // Text that is carried over keeps the old memory's project.
                 (new.text, new.project) = (Redacted::stored(text), old.project.clone());
             }
             if old.project.is_none() {

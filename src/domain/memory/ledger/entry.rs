@@ -14,22 +14,22 @@ use crate::redact::Redacted;
 #[derive(Debug, PartialEq)]
 pub struct Entry {
     pub memory: Memory,
-    /// The claim whose words it has now, and that claim's vector.
+    /// The claim whose text the memory now has.
     pub wording: Id,
     pub vector: Option<Vector>,
-    /// When it was given those words, if that was by an edit.
+    /// When the memory got that text, if by an edit.
     pub edited: Option<Timestamp>,
-    /// Its claims that have other words, and after an edit all but the edit.
+    /// The memory's claims that have a different text. After an edit, all but the edit.
     pub other_wordings: Box<[OtherWording]>,
-    /// All that are part of it, in the order of their ids.
+    /// All of the memory's claims, sorted by id.
     pub claims: Box<[Id]>,
-    /// Oldest first. It may have been brought back since.
+    /// The claims that closed the memory, oldest first. It may have been restored since.
     pub closers: Box<[Closer]>,
     /// The earlier memories that it may have changed, which are told together with it.
     pub amended: Box<[Id]>,
     /// Whether a reflection found it to be junk.
     pub(super) is_junk: bool,
-    /// Its first claim's place in the order of playing.
+    /// The position of its first claim in the replay order.
     pub(super) began: (Timestamp, bool, Id),
     pub(super) memo: Memo,
 }
@@ -48,12 +48,12 @@ pub struct Closer {
     pub session: Option<Box<str>>,
 }
 
-/// What a reader has worked out from an entry. It is no part of the entry's value.
+/// A cache for a value computed from the entry. Comparisons of entries ignore it.
 #[derive(Debug, Default)]
 pub(super) struct Memo(OnceLock<Box<dyn Any + Send + Sync>>);
 
 impl Entry {
-    /// Works something out once, and keeps it for as long as the entry stays as it is. There is room for one type.
+    /// Computes a value once, and caches it until the entry changes. All callers must cache the same type.
     pub fn memoised<T: Any + Send + Sync>(&self, work_out: impl FnOnce() -> T) -> &T {
         self.memo.0.get_or_init(|| Box::new(work_out())).downcast_ref().expect("every caller keeps the same type")
     }

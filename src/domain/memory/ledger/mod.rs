@@ -30,7 +30,7 @@ use crate::domain::vector::Vector;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    /// `None` has what holds everywhere.
+    /// Global memories are under `None`.
     by_project: BTreeMap<Option<Project>, Arc<ProjectEntries>>,
     by_claim: SharedMap<Arc<Entry>>,
     /// The ids of memories, by their [`origins`].
@@ -45,7 +45,7 @@ pub struct Ledger {
 struct ProjectEntries {
     /// Oldest first.
     entries: Vec<Arc<Entry>>,
-    /// Counts the changes.
+    /// Goes up with each change to `entries`.
     version: u64,
 }
 
@@ -54,7 +54,7 @@ impl Ledger {
         Self::default().replayed(records, policy, now, |_| None)
     }
 
-    /// Plays all records from the start. The entries that come out as they are here are shared with this ledger.
+    /// Replays all records from the start. Entries that come out unchanged are shared with this ledger.
     pub fn replayed(
         &self,
         records: &Records,
@@ -77,7 +77,7 @@ impl Ledger {
         ledger
     }
 
-    /// In every state, oldest first.
+    /// All memories in every state, oldest first.
     pub fn memories(&self) -> impl DoubleEndedIterator<Item = &Memory> {
         self.within(None).into_iter().map(|entry| &entry.memory)
     }
@@ -88,17 +88,17 @@ impl Ledger {
         entries.filter(|entry| scope.sees(entry.memory.project.as_ref(), entry.memory.role.as_deref()))
     }
 
-    /// A project's own, or with `None` those that hold everywhere. Oldest first.
+    /// A project's own entries, or with `None` the global ones. Oldest first.
     pub fn entries_of(&self, project: Option<&Project>) -> impl Iterator<Item = &Entry> + use<'_> {
         self.by_project.get(&project.cloned()).into_iter().flat_map(|own| &own.entries).map(Arc::as_ref)
     }
 
-    /// Differs between a ledger and one that was made from it if [`Ledger::entries_of`] does.
+    /// A number that changes whenever [`Ledger::entries_of`] does for this project.
     pub fn version_of(&self, project: Option<&Project>) -> u64 {
         self.by_project.get(&project.cloned()).map_or(0, |own| own.version)
     }
 
-    /// Those that have a memory.
+    /// The projects that have a memory.
     pub fn projects(&self) -> impl Iterator<Item = &Project> {
         self.by_project.iter().filter(|(_, own)| !own.entries.is_empty()).filter_map(|(project, _)| project.as_ref())
     }
@@ -125,17 +125,17 @@ impl Ledger {
         self.entry(claim).map(|entry| &entry.memory)
     }
 
-    /// The memories of the claims whose ids start with so many of this one's bits, which are at least 8.
+    /// The memories of the claims whose ids share their first `bits` bits with `id`. `bits` is at least 8.
     pub fn memories_starting(&self, id: Id, bits: u32) -> impl Iterator<Item = &Memory> {
         self.by_claim.starting(id, bits).map(|entry| &entry.memory)
     }
 
-    /// Those that were said in a conversation, oldest first.
+    /// The memories that were said in a conversation, oldest first.
     pub fn said_in(&self, session: &str) -> Vec<&Entry> {
         self.with_origin(session_key(session))
     }
 
-    /// Those that had other words in this project, or for every project, and are elsewhere now.
+    /// The memories that had an earlier wording in this project (or globally, for `None`), and are elsewhere now.
     pub fn moved_from(&self, project: Option<&Project>) -> Vec<&Entry> {
         self.with_origin(project_key(project))
     }
@@ -150,12 +150,12 @@ impl Ledger {
         self.entry(memory).map(|entry| entry.wording)
     }
 
-    /// Whether a reflection found it to be junk, and nothing has brought it back since.
+    /// Whether a reflection marked the memory as junk, and it has not been restored since.
     pub fn is_dropped(&self, memory: Id) -> bool {
         self.entry(memory).is_some_and(|entry| entry.is_junk && entry.memory.state == State::Candidate)
     }
 
-    /// `None` for a claim that came to nothing.
+    /// `None` for a claim that affected no memory.
     pub fn outcome(&self, claim: Id) -> Option<&Outcome> {
         self.outcomes.get(claim)
     }
@@ -178,7 +178,7 @@ impl Ledger {
         edits
     }
 
-    /// Its latest end or resumption.
+    /// The latest action that ended or resumed the project.
     pub fn last_action_on(&self, project: &Project) -> Option<&Action> {
         let about_it = self.actions.on_projects().filter(|action| action.change.project() == Some(project));
         about_it.max_by_key(|action| (action.time, action.id))
@@ -210,7 +210,7 @@ impl Ledger {
         entries
     }
 
-    /// Puts new entries in the place of those of some memories, and leaves alone what is the same.
+    /// Replaces the entries of the `old` memories with `new`. Unchanged entries are kept, so they stay shared.
     fn replace(&mut self, mut old: HashSet<Id>, mut new: Vec<Entry>, vector_of: impl Fn(Id) -> Option<Vector>) {
         new.iter_mut().for_each(|entry| entry.vector = vector_of(entry.wording));
         new.retain(|entry| self.entry(entry.memory.id) != Some(entry) || !old.remove(&entry.memory.id));

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::base::id::{Id, IdMap};
 use crate::domain::memory::{Claim, Records};
 
-/// Gives the records that are dated in the future the places where they belong.
+/// Corrects the replay time of records that are dated in the future.
 pub(super) struct PlayOrder {
     corrected: IdMap<Timestamp>,
     now: Timestamp,
@@ -21,7 +21,7 @@ impl PlayOrder {
         if misdated.is_empty() {
             return order;
         }
-        // Another machine may have answered such a claim before this one got it. It was said before the answer.
+        // Another machine may have linked a later claim to this one before it arrived here. It must stay the earlier.
         let times: IdMap<Timestamp> = records.claims().map(|claim| (claim.id, claim.time)).collect();
         let mut answers: IdMap<Vec<(Id, Timestamp)>> = IdMap::default();
         for link in &records.links {
@@ -48,7 +48,7 @@ impl PlayOrder {
         self.corrected.get(&id).copied().unwrap_or(time)
     }
 
-    /// The date to show, and to tell its age by. It keeps its own, unless that is in the future.
+    /// The date to show and to age by: the record's own, unless that is in the future.
     pub fn date(&self, id: Id, time: Timestamp) -> Timestamp {
         if time > self.now { self.place(id, time) } else { time }
     }

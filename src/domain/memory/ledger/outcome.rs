@@ -1,4 +1,4 @@
-//! What a claim was decided to do, which is all that it takes to do that again.
+//! The decided effect of a claim, which can be applied again without deciding again.
 
 use jiff::Timestamp;
 
@@ -12,7 +12,7 @@ use crate::redact::Redacted;
 pub struct Outcome {
     /// The memory that it began or repeated, or `None` if it was not worth keeping.
     pub memory: Option<Id>,
-    /// The memories that it replaced, withdrew or completed.
+    /// The memories that it may have changed, but that stay open.
     pub closed: Vec<(Id, Relation)>,
     /// Those that it may have changed, and that stay.
     pub(super) amended: Box<[Id]>,
@@ -21,11 +21,11 @@ pub struct Outcome {
     /// Whether it leaves its memory dropped.
     pub(super) drops: bool,
     pub(super) inherited: Option<Box<Inherited>>,
-    /// When it was played.
+    /// The time at which it was replayed.
     pub(super) place: Timestamp,
 }
 
-/// What a memory begins with that replaces others.
+/// The fields that a new memory starts with when it replaces others.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Inherited {
     pub text: Redacted,

@@ -23,11 +23,12 @@ const OVERDUE: SignedDuration = SignedDuration::from_hours(14 * 24);
 pub(super) struct Played {
     /// Oldest first, and as yet without vectors.
     pub entries: Vec<Entry>,
-    /// Of the claims that were decided.
+    /// The outcome of each claim that was decided in this replay.
     pub outcomes: IdMap<Outcome>,
 }
 
-/// Claims that have a `settled` outcome do that again, as far as their memories are here. The others are decided.
+/// Replays the records. A claim with a `settled` outcome has that applied to whichever of its memories are present; the
+/// other claims are decided.
 pub(super) fn play<'a>(
     records: &Records,
     settled: impl Fn(Id) -> Option<&'a Outcome>,
@@ -73,7 +74,7 @@ pub(super) struct Replay<'a> {
     pub policy: Policy,
     pub order: &'a PlayOrder,
     pub claims: IdMap<&'a Claim>,
-    /// By the later claim, strongest first, and of equals the one to the latest claim.
+    /// Links by their later claim: strongest first, and among equals the link to the latest earlier claim.
     pub links: IdMap<Vec<&'a Link>>,
     /// The claims that actions name. Each stays a memory, whatever else changes.
     pub edited: HashSet<Id>,
@@ -81,9 +82,9 @@ pub(super) struct Replay<'a> {
     pub reworded: HashMap<usize, Timestamp>,
     /// When each memory's state was last set by hand, which outranks its age and its project's end.
     pub set_by_hand: HashMap<usize, Timestamp>,
-    /// When each memory's kind was last set by hand. One that is made progress ages from then.
+    /// When each memory's kind was last set by hand. A memory that is changed to progress ages from then.
     kind_set: HashMap<usize, Timestamp>,
-    /// Who has confirmed each memory. In a team, that holds against that person's guesses in every copy.
+    /// Who has confirmed each memory. In a team, a confirmation outranks that person's guesses in every copy.
     pub confirmed_by: HashSet<(usize, &'a Author)>,
     ended: HashMap<&'a Project, Timestamp>,
 }
@@ -258,7 +259,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// It gets back the words that were confirmed, if judging again has given it others.
+    /// Confirms a memory, and restores the confirmed text if judging again has changed it.
     fn confirm(&mut self, index: usize, wording: Id, by: &'a Author) {
         let memory = &mut self.memories[index];
         if self.wordings[index] != wording && self.indices.get(&wording) == Some(&index) {

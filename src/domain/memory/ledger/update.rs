@@ -1,9 +1,8 @@
-//! Follows a change to some records without playing them all.
+//! Updates the ledger after some records change, without replaying them all.
 //!
-//! A claim's outcome follows from the claim, its links, and the memories that those lead to, as they stood when it was
-//! said. So a changed claim is decided again, among only those memories, which are made anew from the outcomes that
-//! their own claims had. Each memory that this alters has the later claims that are linked with it decided again in
-//! turn, until that alters nothing more.
+//! A claim's outcome depends only on the claim, its links, and the linked memories as they stood when it was said. So a
+//! changed claim is decided again among only those memories, which are rebuilt from the stored outcomes of their own
+//! claims. If that alters a memory, the later claims linked to it are decided again too, until nothing more changes.
 
 use std::collections::HashSet;
 
@@ -26,7 +25,7 @@ pub trait RecordSource {
     fn action(&self, id: Id) -> Result<Option<Action>>;
     /// A claim's links with earlier claims.
     fn links_to_earlier(&self, later: Id) -> Result<Vec<Link>>;
-    /// The later claims that are linked with one.
+    /// The later claims that are linked with `earlier`.
     fn linked_later(&self, earlier: Id) -> Result<Vec<Id>>;
     fn redated(&self) -> Result<IdMap<Timestamp>>;
 }
@@ -72,19 +71,19 @@ impl Ledger {
 }
 
 struct Update<'a, Source> {
-    /// With the new actions, and otherwise as it was.
+    /// The old ledger, with only its actions updated.
     ledger: Ledger,
     source: &'a Source,
     /// The claims to decide again, and their links.
     open: HashSet<Id>,
     links: Vec<Link>,
-    /// The memories to make anew.
+    /// The memories to rebuild.
     memories: HashSet<Id>,
     /// The claims whose memories and actions are played.
     seen: HashSet<Id>,
-    /// Those, and the claims that closed their memories.
+    /// The `seen` claims, and the claims that closed their memories.
     claims: IdMap<Claim>,
-    /// The claims whose later partners have been reopened, from this time on.
+    /// For each claim, the time from which the later claims linked to it have been reopened.
     followed: IdMap<Timestamp>,
 }
 
@@ -94,7 +93,7 @@ impl<'a, Source: RecordSource> Update<'a, Source> {
         Self { ledger, source, open, links, memories, seen, claims, followed }
     }
 
-    /// Takes in the changed actions, and returns the changed records with all claims that those actions bear on.
+    /// Applies the changed actions to the ledger. Returns `changed` plus every claim that those actions affect.
     fn take_in(&mut self, mut changed: HashSet<Id>) -> Result<HashSet<Id>> {
         let mut in_projects = HashSet::new();
         for id in changed.clone() {
@@ -123,7 +122,7 @@ impl<'a, Source: RecordSource> Update<'a, Source> {
         self.load_memories_of(needed)
     }
 
-    /// Reads all that it takes to make the memories of these claims anew.
+    /// Loads every record that is needed to rebuild the memories of these claims.
     fn load_memories_of(&mut self, mut claims: HashSet<Id>) -> Result<()> {
         while !claims.is_empty() {
             self.ledger.actions.add_named_with(&mut claims);
@@ -147,7 +146,7 @@ impl<'a, Source: RecordSource> Update<'a, Source> {
         let actions = &self.ledger.actions;
         let actions = self.seen.iter().flat_map(|&claim| actions.naming(claim)).chain(actions.on_projects());
         let actions: IdMap<&Action> = actions.map(|action| (action.id, action)).collect();
-        // A claim that came to nothing does so again, unless it is reopened.
+        // A claim that had no outcome is left out, unless it is being decided again.
         let counts = |claim: &&Claim| {
             self.open.contains(&claim.id) || self.ledger.outcome(claim.id).is_some() || !claim.is_played()
         };
@@ -161,7 +160,7 @@ impl<'a, Source: RecordSource> Update<'a, Source> {
         records
     }
 
-    /// The claims that are not open yet, and that were decided by a memory which has turned out otherwise.
+    /// The claims to reopen: those not open yet whose outcome depended on a memory that has now changed.
     fn affected(&mut self, changed: &HashSet<Id>, played: &Played) -> Result<HashSet<Id>> {
         let mut altered: IdMap<Timestamp> = IdMap::default();
         for claim in &self.open {
@@ -190,7 +189,7 @@ impl<'a, Source: RecordSource> Update<'a, Source> {
     }
 
     fn finish(mut self, mut played: Played, vector_of: impl Fn(Id) -> Option<Vector>) -> Ledger {
-        // The others were begun by a claim that is here only because it closed a memory.
+        // The other entries come from claims that were loaded only because they closed a memory.
         played.entries.retain(|entry| self.memories.contains(&entry.memory.id) || self.open.contains(&entry.memory.id));
         for claim in self.open {
             match played.outcomes.remove(&claim) {

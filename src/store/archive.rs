@@ -33,7 +33,7 @@ const MAX_TURNS_PER_SEGMENT: u32 = 4000;
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
-/// A gzip member.
+/// Where a gzip member is: its segment, and its offset in that file.
 #[derive(PartialEq)]
 pub(super) struct ArchivePosition {
     pub segment: String,
@@ -51,7 +51,7 @@ impl<'a> Unsealer<'a> {
         Self { store, unpacked: None }
     }
 
-    /// `None` if the segment is damaged or missing, which is noted so that it gets salvaged.
+    /// `None` if the segment is damaged or missing. The segment is then marked for salvage.
     pub fn text(&mut self, place: ArchivePosition, line: u32) -> Result<Option<Redacted>> {
         #[derive(Deserialize)]
         struct ArchiveLine {
@@ -62,7 +62,7 @@ impl<'a> Unsealer<'a> {
             other => {
                 let path = segment_path(&self.store.folder, &place.segment);
                 let lines = match unpack(&path, place.member) {
-                    // The system's own errors, such as a missing permission, may pass. The decoder's don't.
+                    // A system error, such as a missing permission, may be temporary. A decoding error means damage.
                     Err(error) if error.raw_os_error().is_some() && error.kind() != ErrorKind::NotFound => {
                         return Err(error).with_context(|| format!("can't read {}", path.display()));
                     }
@@ -76,7 +76,7 @@ impl<'a> Unsealer<'a> {
             .and_then(|line| serde_json::from_str::<ArchiveLine>(line).ok())
             .map(|line| line.text);
         if text.is_none() && self.store.damaged_segments.lock().insert(place.segment.clone()) {
-            // This process may only be reading. If it can't leave the note, it finds the damage again next time.
+            // This process may only be a reader. If it can't create the marker, it finds the damage again next time.
             _ = open_private(&damage_note(&self.store.folder, &place.segment));
             self.store.changed.notify();
         }
@@ -107,7 +107,7 @@ fn day_of(time: Timestamp) -> i64 {
 }
 
 impl Writer<'_> {
-    /// Takes all of a segment's turns back into the database, and leaves its file to be swept.
+    /// Moves all of a segment's turns back into the database. [`Store::sweep_segments`] deletes the file later.
     pub(super) fn unseal(&self, segment: i64, turns: &[StoredTurn]) -> Result<()> {
         self.take_out_of_segment(turns)?;
         self.run("UPDATE segments SET live = false WHERE id = ?", [segment]).map(drop)
@@ -210,7 +210,7 @@ impl Store {
     }
 }
 
-/// A turn's member, and its line within that.
+/// The offset of a turn's gzip member, and its line within that member.
 type LineSlot = (i64, u32);
 
 /// The bytes of a segment, and where each turn is in them.

@@ -48,7 +48,7 @@ pub enum Extent {
     WithoutArchive,
 }
 
-/// In the order in which a backup holds them. Whatever can be derived from these is left out.
+/// A line of a backup. The variants are in the order of the file. Derived data is left out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
@@ -83,7 +83,7 @@ impl Store {
             add(Record::Approvals((*self.approvals()?).clone()))?;
             add(Record::Boundaries((*boundaries).clone()))?;
             for mut tombstone in tombstones.all().iter().cloned() {
-                // A full backup has to work on another machine.
+                // Only a full backup keeps the hash keys, since it has to work on another machine.
                 if extent == Extent::WithoutArchive {
                     tombstone.take_keys();
                 }
@@ -109,7 +109,7 @@ impl Store {
         self.back_up(&path, Extent::WithoutArchive).map(|()| path)
     }
 
-    /// With the time of each, oldest first. Those dated in the future were made before any that is dated today.
+    /// The automatic backups with their times, oldest first. One dated in the future sorts before today's.
     pub fn automatic_backups(&self) -> Vec<(Timestamp, PathBuf)> {
         let dated = |path: PathBuf| {
             let time = jiff::civil::DateTime::strptime(NAME, path.file_name()?.to_str()?).ok()?;
@@ -124,7 +124,7 @@ impl Store {
 
 impl Reader<'_> {
     fn back_up(&self, extent: Extent, add: Sink) -> Result<()> {
-        // Older turns are unsealed only for a moment, during a catch-up that could be repeated.
+        // Older turns are unsealed only briefly, during a catch-up, and can be read from their transcripts again.
         let lately = Millis(clock::now() - SignedDuration::from_hours(48));
         let rows = match extent {
             Extent::Everything => self.rows("SELECT id FROM turns ORDER BY id", [], |row| Ok(row.get(0)?))?,

@@ -1,4 +1,4 @@
-//! Which records have changed, and reading single ones, for what follows the records in memory.
+//! The log of changed records, and reading single records, for the snapshot and the vector index.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use crate::domain::memory::{Action, Claim, Link, RecordSource};
 use crate::domain::project::Project;
 use crate::domain::vector::Vector;
 
-/// A place in the log of changes. It has the record's id too, since another database has the same numbers.
+/// A position in the log of changes. It has the record's id too, since a replaced database reuses the numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ChangeCursor(i64, Id);
 
@@ -47,7 +47,7 @@ impl Reader<'_> {
         only.iter().try_for_each(|id| self.rows(&one, [id], &mut read).map(drop))
     }
 
-    /// Those of them that are there.
+    /// The claims with these ids. Missing ones are skipped.
     pub fn claims(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Claim>> {
         ids.into_iter().filter_map(|id| self.claim(id).transpose()).collect()
     }

@@ -25,7 +25,7 @@ pub fn is_corruption(error: &anyhow::Error) -> bool {
     codes.into_iter().any(|code| matches!(code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
-/// Adds the way back to an error that comes from a damaged database.
+/// Adds recovery instructions to an error that comes from a damaged database.
 pub(super) fn with_advice(error: anyhow::Error) -> anyhow::Error {
     if !is_corruption(&error) {
         return error;
@@ -37,7 +37,7 @@ pub(super) fn with_advice(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl Reader<'_> {
-    /// Those of a segment's turns that these members have, as they were stored.
+    /// The turns in these members that the database has in the segment. Garbled ones must match the keyword index.
     fn turns_in(&self, segment: i64, members: Vec<GzipMember>) -> Result<Vec<StoredTurn>> {
         let mut found = BTreeMap::new();
         for GzipMember { turns, state } in members {
@@ -85,7 +85,7 @@ impl Store {
     pub(super) fn set_database_aside(&self) -> Result<()> {
         self.readers.lock().clear();
         let mark = Id::random().short();
-        // The log goes first: left behind by a crash, it would be played into the next database.
+        // Move the write-ahead log first: if a crash left it behind, it would be applied to the next database.
         for suffix in ["-wal", "-shm", ""] {
             self.set_aside(&self.folder.join(format!("{DATABASE}{suffix}")), &format!("memtail-{mark}.db{suffix}"))?;
         }
@@ -129,7 +129,7 @@ impl Store {
     /// Unpacks each segment, and notes those whose checksums fail.
     pub fn verify_segments(&self) -> Result<()> {
         for name in self.read(|store| store.segment_names())? {
-            // One that can't be opened is for `check_segments` to judge.
+            // `check_segments` deals with a file that can't be opened.
             let Ok(file) = File::open(segment_path(&self.folder, &name)) else { continue };
             if io::copy(&mut MultiGzDecoder::new(file), &mut io::sink()).is_err_and(|it| it.raw_os_error().is_none()) {
                 self.damaged_segments.lock().insert(name);
@@ -150,7 +150,7 @@ impl Store {
             let path = segment_path(&self.folder, name);
             let members = if path.exists() { read_members(&path)? } else { Vec::new() };
             let readable = self.read(|store| store.turns_in(segment, members))?;
-            // The readable ones are safe before the file moves, and the file is aside before it could be swept.
+            // Commit the readable turns before moving the file, and move the file before it could be swept.
             self.write_durably(|store| store.take_out_of_segment(&readable))?;
             self.set_aside(&path, name)?;
             fail_point::reach("salvage-set-aside");
@@ -178,7 +178,7 @@ impl Store {
         Ok(files)
     }
 
-    /// Deletes what a crash left half written. Whatever is still writing such a file fails, and is tried again.
+    /// Deletes the temporary files that a crash left behind. A write that is still using one fails, and is tried again.
     pub fn drop_drafts(&self) -> Result<()> {
         // What is in the inbox is the user's, whatever its name.
         let entries = walkdir::WalkDir::new(&self.folder).into_iter();
@@ -213,9 +213,9 @@ struct GzipMember {
 #[derive(Clone, Copy, PartialEq)]
 enum MemberState {
     Whole,
-    /// What is there is right, as long as the end of the file is all that is wrong with it.
+    /// The file ends early. The turns that were read are intact.
     CutShort,
-    /// Its last turns may read well and yet not be what was written.
+    /// The data is corrupt. The last turns may parse, and yet differ from what was written.
     Garbled,
 }
 

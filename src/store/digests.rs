@@ -19,7 +19,7 @@ use crate::domain::work::Work;
 /// Every turn up to this one is covered by a digest.
 const POSITION: &str = "digest_position";
 
-/// Joins each turn that no digest covers. Its parameter is the position.
+/// The `FROM` and `WHERE` of the turns that no digest covers. `?1` is the value of [`POSITION`].
 const UNCOVERED: &str =
     "turns LEFT JOIN digests ON digests.session = turns.session WHERE turns.id > ?1 AND turns.id > coalesce(upto, 0)";
 
@@ -30,16 +30,16 @@ pub struct Undigested {
     pub project: Project,
     pub role: Option<String>,
     pub turns: u64,
-    /// How many of those are the user's.
+    /// How many of those turns are the user's.
     pub exchanges: u64,
     pub last_time: Timestamp,
 }
 
 impl Writer<'_> {
-    /// Keeps a digest that covers its conversation as far as the turn `upto`.
+    /// Stores a digest that covers its conversation as far as the turn `upto`.
     pub fn set_digest(&self, digest: &Digest, upto: TurnRow) -> Result<()> {
-        // Those that are dated in the future were there before this one, and would stay the latest for ever. Only
-        // their order changes: each 100 seconds ahead become a millisecond of the last day.
+        // Digests dated in the future would sort as the latest for ever. Move their sort keys to yesterday, keeping
+        // their order: 100 seconds ahead become one millisecond.
         let now = clock::now();
         let yesterday = now - SignedDuration::from_hours(24);
         self.run(
@@ -109,7 +109,7 @@ impl Reader<'_> {
         Ok(found.pop())
     }
 
-    /// Those that a scope sees, the latest first.
+    /// The digests that a scope sees, the latest first.
     pub fn digests(&self, scope: &Scope, except: &[&str], skip: u32, limit: u32) -> Result<Vec<Digest>> {
         // SQLite folds the case of ASCII letters alone.
         let roles = scope.role.as_ref().map(|_| {
@@ -128,7 +128,7 @@ impl Reader<'_> {
         )
     }
 
-    /// The latest that ended on a branch.
+    /// The latest digests of conversations that ended on a branch.
     pub fn digests_on_branch(&self, project: &Project, branch: &str, limit: u32) -> Result<Vec<Digest>> {
         let condition = "project = ? AND body ->> '$.work.branch' = ? ORDER BY ended DESC LIMIT ?";
         self.digests_where(condition, (project, branch, limit))
@@ -167,7 +167,7 @@ impl Reader<'_> {
         })
     }
 
-    /// With what a language model has written of its conversation, if that is about the same project.
+    /// Merges in the model's outline of the conversation, if that is of the same project.
     pub fn outlined(&self, digest: Digest) -> Result<Digest> {
         let outline = self.outline(&digest.session)?.filter(|outline| outline.project == digest.project);
         Ok(outline.into_iter().fold(digest, Digest::with))

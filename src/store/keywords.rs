@@ -17,7 +17,7 @@ use crate::language::text;
 /// Changes whenever turns or vectors change other than by being added. Triggers in the schema set it too.
 const GENERATION: &str = "search_generation";
 
-/// A migration sets this where the index holds terms that are now made otherwise.
+/// A migration sets this when the index was built with different rules for terms.
 const OUTDATED: &str = "keywords_outdated";
 
 /// What is indexed of a text.
@@ -50,7 +50,7 @@ pub struct TurnFacts<'a> {
     pub is_shown: bool,
 }
 
-/// What the index and a turn's row tell of it, without its text.
+/// A turn that has some terms, without its text.
 #[derive(Clone, Copy, Debug)]
 pub struct TermHolder {
     pub row: TurnRow,
@@ -78,7 +78,7 @@ impl Writer<'_> {
         self.renew_search_generation()
     }
 
-    /// Has to come before any other write, since a turn is taken out of the index by its terms.
+    /// Rebuilds the index if it is [`OUTDATED`]. Call it before any other write: removing a turn needs the same terms.
     pub(super) fn renew_outdated_keywords(&self) -> Result<()> {
         if self.meta(OUTDATED)? == Some(true) {
             self.rebuild_keyword_index()?;
@@ -145,7 +145,7 @@ impl Reader<'_> {
         self.rows("SELECT doc FROM turn_term_places WHERE term = ? LIMIT ?", (term, limit), |row| Ok(row.get(0)?))
     }
 
-    /// The same for all terms that start this way.
+    /// As [`Reader::occurrences`], for all terms with this prefix.
     pub fn occurrences_starting(&self, prefix: &str, limit: u32) -> Result<Vec<TurnRow>> {
         let range = (prefix, format!("{prefix}{}", char::MAX), limit);
         self.rows(
@@ -161,7 +161,7 @@ impl Reader<'_> {
         self.rows("SELECT rowid FROM turn_terms WHERE turn_terms MATCH ?", [phrase], |row| Ok(row.get(0)?))
     }
 
-    /// Whether the index has just this text's terms for a turn.
+    /// Whether a turn's entry in the index has exactly this text's terms.
     pub(super) fn is_indexed_as(&self, row: TurnRow, text: &str) -> Result<bool> {
         let Keywords { terms, count, .. } = Keywords::of(text);
         let query = "SELECT count(*) FROM turn_terms WHERE turn_terms MATCH ? AND rowid = ?";

@@ -1,4 +1,4 @@
-//! What each Markdown file held at each revision, as hashes, which is how an edit is told from a stale buffer.
+//! Hashes of what each Markdown file held at each revision. They tell a user's edit from the saving of a stale buffer.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -13,7 +13,7 @@ use crate::domain::project::Project;
 
 const PROJECTS: &str = "mirrored_projects";
 
-/// For each file. No editor's buffer stays open over so many.
+/// Revisions kept for each file. No editor's buffer stays open over so many.
 const MAX_REVISIONS: u32 = 1000;
 
 /// The parts of an entry that can be edited.
@@ -26,7 +26,7 @@ pub struct Written {
 }
 
 impl Reader<'_> {
-    /// The projects that may have files.
+    /// The projects that may have Markdown files.
     pub fn mirrored_projects(&self) -> Result<BTreeSet<Project>> {
         Ok(self.meta(PROJECTS)?.map(|JsonColumn(projects)| projects).unwrap_or_default())
     }
@@ -49,7 +49,7 @@ impl Writer<'_> {
         self.set_meta(PROJECTS, JsonColumn(projects))
     }
 
-    /// Drops the hashes of these memories' texts, by which a guess at them could be confirmed.
+    /// Drops the hashes of these memories' texts, which could confirm a guess at a forgotten text.
     pub fn drop_mirrored(&self, memories: &HashSet<Id>) -> Result<()> {
         memories
             .iter()

@@ -69,7 +69,7 @@ pub struct Store {
     /// Held from the first write until the process ends: one process writes at a time.
     lock: Mutex<Option<File>>,
     readers: Mutex<Vec<Connection>>,
-    /// Rings after each commit that changed something.
+    /// Notified after each commit that changed something.
     pub changed: Arc<Notifier>,
     sidecars: sidecar::Sidecars,
     /// The segments that could not be read, until they are salvaged.
@@ -140,7 +140,7 @@ impl Store {
         let mut lock = self.lock.lock();
         if lock.is_none() {
             *lock = try_lock_file(&self.folder, WRITER_LOCK)?;
-            // The last writer may have been killed. What can't be deleted now is the next erasing's to report.
+            // The last writer may have been killed. The next erasing reports any file that can't be deleted now.
             _ = lock.as_ref().map(|_| self.drop_drafts());
         }
         Ok(lock.is_some())
@@ -155,7 +155,7 @@ impl Store {
         })
     }
 
-    /// Moves the log into the database and gives freed pages back. False if a reader was in the way.
+    /// Checkpoints the write-ahead log and frees unused pages. False if a reader blocked the checkpoint.
     pub fn shrink(&self) -> Result<bool> {
         self.with_writer(|sql| {
             let mut vacuum = sql.prepare("PRAGMA incremental_vacuum")?;
@@ -238,7 +238,7 @@ impl Store {
     fn await_migration(&self, sql: &Connection) -> Result<()> {
         let deadline = Instant::now() + MIGRATION_TIMEOUT;
         while format_of(sql)? < migrations::FORMAT {
-            // A store of its own gives the writer's lock back, which a reader that runs for days must not keep.
+            // A temporary `Store` releases the writer's lock when dropped. A long-lived reader must not keep that lock.
             let (borrower, is_writer) = (Self::new(&self.folder), self.lock.lock().is_some());
             let store = if is_writer { self } else { &borrower };
             if store.try_lock()? {
@@ -270,7 +270,7 @@ fn connect(path: &Path) -> Result<Connection> {
 }
 
 impl Reader<'_> {
-    /// For its side files, which no transaction covers.
+    /// Gives access to the side files, which no transaction covers.
     pub fn store(&self) -> &Store {
         self.store
     }

@@ -1,4 +1,4 @@
-//! Giving what is stored under one project's name to another. Archive files and backups keep the name that they have.
+//! Moves stored data from one project name to another. Archive files and backups keep the old name.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -32,7 +32,7 @@ impl Reader<'_> {
         )
     }
 
-    /// Among them the first and the last.
+    /// Some times of a project's turns, claims and actions, including the earliest and the latest.
     fn times_in(&self, project: &Project) -> Result<Vec<Timestamp>> {
         let mut times: Vec<Timestamp> = self.claims_in(project)?.iter().map(|claim| claim.time).collect();
         times.extend(

@@ -1,4 +1,4 @@
-//! Problems that stand until they are mended, so that `status` names them after a restart and without the daemon.
+//! Problems that last until they are fixed. They are stored, so that `status` shows them without the daemon too.
 
 use anyhow::Result;
 
@@ -17,7 +17,7 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Replaces those of one subject. The messages must hold no chat text.
+    /// Replaces the problems of one subject. The messages must hold no chat text.
     pub fn set_problems(&self, subject: &str, messages: impl IntoIterator<Item = String>) -> Result<()> {
         let mark = format!("{PREFIX}{subject}");
         let known: Vec<Problem> = self.meta(&mark)?.map(|JsonColumn(known)| known).unwrap_or_default();

@@ -24,7 +24,7 @@ pub struct StoredClaim {
     /// Its number in the order of arrival.
     pub arrival: i64,
     pub claim: Claim,
-    /// The project of its turn, else the one that it names.
+    /// The project of its turn or, if that is gone, the project stored in the claim.
     pub said_in: Option<Project>,
     pub vector: Option<Vector>,
     /// Whether it replaces another, which makes a memory even of a weak claim.
@@ -36,7 +36,7 @@ pub struct StoredClaim {
 pub struct ClaimCursor {
     /// Changes whenever a claim is changed or deleted, but not when one is added.
     pub generation: i64,
-    /// The arrival and id of the last one read.
+    /// The arrival number and id of the last claim that was read.
     pub last: Option<(i64, Id)>,
 }
 
@@ -67,9 +67,9 @@ impl Writer<'_> {
         Ok(is_new)
     }
 
-    /// Makes these the judge's claims from a turn. Those that the user has acted on stay as they are.
+    /// Replaces the judge's claims from a turn. Those that the user has acted on stay as they are.
     pub fn set_judged(&self, turn: Id, judged: &[Claim]) -> Result<()> {
-        // A newer judge may cut the same words differently, and must not set a draft beside the note made of them.
+        // A newer judge may split the same words differently, and must not add a draft beside the note made from them.
         let notes: Vec<Claim> = self.claims_of(turn)?.into_iter().filter(Claim::is_note).collect();
         let mut claims = Vec::new();
         for claim in judged {
@@ -121,18 +121,18 @@ impl Writer<'_> {
         .map(drop)
     }
 
-    /// Has a claim outlive every rebuild.
+    /// Pins a claim, so that no rebuild deletes it.
     pub fn pin_claim(&self, claim: Id) -> Result<()> {
         self.run("UPDATE claims SET pinned = true WHERE id = ?", [claim]).map(drop)
     }
 
-    /// Gives a claim another project, and has it compared with that project's claims.
+    /// Stores a claim's new project, and queues it for comparison with that project's claims.
     pub fn relocate_claim(&self, claim: &Claim) -> Result<()> {
         self.change_records("UPDATE claims SET body = ?, compared = 0 WHERE id = ?", (JsonColumn(claim), claim.id))
             .map(drop)
     }
 
-    /// Makes these a claim's links, with both earlier and later claims.
+    /// Replaces a claim's links, with both earlier and later claims.
     pub fn set_links(&self, claim: Id, links: &[Link]) -> Result<()> {
         let (known, mut standing) = (self.links_of(claim)?, Vec::new());
         for link in links {
@@ -145,7 +145,8 @@ impl Writer<'_> {
         for new in links.iter().filter(|new| !known.contains(new)) {
             self.add_link(new)?;
             if new.relation == Relation::Replaces {
-                // It may have been passed over as too weak to embed.
+                // The later claim may have been skipped as too weak to embed. Now that it replaces one, it needs a
+                // vector.
                 self.run("UPDATE claims SET compared = min(compared, 1) WHERE id = ? AND vector IS NULL", [new.later])?;
             }
         }
@@ -207,7 +208,7 @@ impl Reader<'_> {
         self.rows("SELECT body FROM claims", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 
-    /// As the ledger plays them.
+    /// The records as the ledger replays them: without the links of claims that a teammate forgot.
     pub fn records_in_force(&self) -> Result<Records> {
         let mut records = self.records()?;
         records.unlink_retired_claims();
@@ -228,12 +229,12 @@ impl Reader<'_> {
         self.count("SELECT count(*) FROM claims WHERE compared < 2 AND compared < ?", [wanted as u8])
     }
 
-    /// Those that were deleted count too.
+    /// How many claims were ever added, including deleted ones.
     pub fn claims_arrived(&self) -> Result<u64> {
         self.count("SELECT max(arrival) FROM claims", [])
     }
 
-    /// The last to arrive of the claims that have this key.
+    /// The newest claims that have this lookup key.
     pub fn claims_with_key(&self, key: Id, limit: u32) -> Result<Vec<Id>> {
         let query =
             "SELECT id FROM claim_keys JOIN claims ON arrival = claim WHERE key = ? ORDER BY claim DESC LIMIT ?";
@@ -250,17 +251,17 @@ impl Reader<'_> {
         Ok(self.value(query, [])? == Some(true))
     }
 
-    /// The last to arrive, the last first.
+    /// The newest claims, in reverse order of arrival.
     pub fn latest_claims(&self, limit: u32) -> Result<Vec<Claim>> {
         Ok(self.claims_where("true ORDER BY arrival DESC LIMIT ?", [limit])?.into_iter().map(|it| it.claim).collect())
     }
 
-    /// All that were said in a turn.
+    /// All claims from a turn.
     pub fn claims_of(&self, turn: Id) -> Result<Vec<Claim>> {
         Ok(self.claims_where("turn = ? ORDER BY arrival", [turn])?.into_iter().map(|stored| stored.claim).collect())
     }
 
-    /// Those of them that the user has dropped or confirmed.
+    /// The claims from a turn that the user has dropped or confirmed.
     pub fn reviewed_claims_of(&self, turn: Id) -> Result<Vec<Claim>> {
         let pinned = self.claims_where("turn = ? AND pinned", [turn])?.into_iter().map(|stored| stored.claim);
         let mut claims: Vec<Claim> = pinned.filter(|claim| !claim.is_note()).collect();
@@ -271,18 +272,18 @@ impl Reader<'_> {
         Ok(claims)
     }
 
-    /// Those of them that judging the turn again may change.
+    /// The unpinned claims from a turn, which judging it again may change.
     pub(super) fn derived_claims(&self, turn: Id) -> Result<Vec<Claim>> {
         Ok(self.claims_where("turn = ? AND NOT pinned", [turn])?.into_iter().map(|stored| stored.claim).collect())
     }
 
-    /// See [`StoredClaim::said_in`]. A new wording that holds everywhere is from wherever its memory is.
+    /// See [`StoredClaim::said_in`]. An edit of a global memory counts as said where the memory was.
     pub fn said_in(&self, claim: Id, memory: Id) -> Result<Option<Project>> {
         let of = |claim| self.stored_claim(claim).map(|stored| stored?.said_in);
         Ok(of(claim)?.or(of(memory)?))
     }
 
-    /// Whether the claims before the cursor are still as they were read. If not, it goes back to the start.
+    /// Whether the claims before the cursor are unchanged. If not, the cursor is reset to the start.
     pub fn keep_or_rewind(&self, read: &mut ClaimCursor) -> Result<bool> {
         let generation = self.meta("claims_generation")?.unwrap_or(0);
         let there = self.value("SELECT id FROM claims WHERE arrival = ?", [read.arrival()])?;

@@ -1,8 +1,8 @@
 //! Keeps a wrong date from deciding what is true.
 //!
-//! Nothing was said later than it arrived, and all that is stored came before what arrives now. A claim or action
-//! whose date says otherwise is given a time to be played at. Its own date is never changed, since the clock that
-//! calls it wrong may be the wrong one.
+//! A record can't have been said after it arrived, and stored records come before one that arrives now. A claim or
+//! action whose date says otherwise is given a separate replay time. Its own date is never changed, since it may be the
+//! present clock that is wrong.
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -12,10 +12,10 @@ use super::{Reader, Writer};
 use crate::base::clock;
 use crate::base::id::{Id, IdMap};
 
-/// What the clock showed when a claim or action last arrived. None is played after that.
+/// The clock's time when the last claim or action arrived. No record is replayed later than that.
 const LAST_ARRIVAL: &str = "last_arrival";
 
-/// How long before it is noticed a clock is taken to have been set back, where no record shows it.
+/// When the clock is found to be set back and no record shows since when, it is assumed to be this long.
 const UNNOTICED: SignedDuration = SignedDuration::from_hours(24);
 
 impl Reader<'_> {
@@ -26,7 +26,7 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Has a claim or action played at this time, unless it has an earlier one.
+    /// Sets the replay time of a claim or action, unless it has an earlier one.
     pub fn redate(&self, id: Id, time: Timestamp) -> Result<()> {
         let upsert = "INSERT INTO redated VALUES (?, ?) ON CONFLICT DO UPDATE SET time = min(time, excluded.time)";
         self.change_records(upsert, (id, i64::try_from(time.as_nanosecond())?)).map(drop)
@@ -44,7 +44,8 @@ impl Writer<'_> {
         self.set_meta(LAST_ARRIVAL, Millis(now))
     }
 
-    /// The clock has been set back. Puts the records that are ahead of it before the new one, in their own order.
+    /// After the clock was set back, moves the records that are now in the future before the new one, keeping their
+    /// order.
     fn redate_the_future(&self, new: Id, its_time: Timestamp, now: Timestamp) -> Result<()> {
         let records = self.records()?;
         let claims = records.claims.iter().map(|claim| (claim.id, claim.time));

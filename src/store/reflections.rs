@@ -1,4 +1,4 @@
-//! What language models have read and written, what waits for them, and what that cost.
+//! Reflections, their queue of turns, outlines, and the tokens spent.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -16,7 +16,7 @@ use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Link, NoteFlaw, Reflection, Relation, Ruling};
 use crate::domain::project::Project;
 
-/// In a query on `turns`: the user's own, which no model has read.
+/// The SQL condition for the user's turns that no reflection has read.
 const UNREFLECTED: &str =
     "speaker = 'user' AND manner NOT IN ('scripted', 'withdrawn') AND key NOT IN (SELECT turn FROM reflected_turns)";
 
@@ -58,7 +58,7 @@ impl AddAssign for Spent {
     }
 }
 
-/// Adds to what is stored under the reflection's id, as each of its pages does.
+/// Stores a reflection, or adds to it: each of its pages is stored under the same id.
 pub(super) fn insert_reflection(sql: &Connection, reflection: &Reflection) -> Result<()> {
     let id = reflection.id;
     let before = sql.query_row("SELECT refused FROM reflections WHERE id = ?", [id], |row| row.get(0)).optional()?;
@@ -90,7 +90,7 @@ impl Writer<'_> {
         self.compare_guesses_again(reflection)
     }
 
-    /// Its claims and actions are for a tombstone to take.
+    /// Deletes a reflection's record and outlines. The caller erases its claims and actions with a tombstone.
     pub fn delete_reflection(&self, reflection: &Reflection) -> Result<()> {
         let sessions = "SELECT sessions.name FROM reflected_turns JOIN turns ON key = turn
                         JOIN sessions ON sessions.id = session WHERE reflection = ?";
@@ -99,7 +99,8 @@ impl Writer<'_> {
         self.compare_guesses_again(reflection)
     }
 
-    /// Which of the judge's links stand depends on what has been read. See [`Reader::is_overruled`].
+    /// Queues the claims of a reflection's turns for reconciling again, since [`Reader::is_overruled`] has changed for
+    /// them.
     fn compare_guesses_again(&self, reflection: &Reflection) -> Result<()> {
         for turn in &reflection.turns {
             self.run("UPDATE claims SET compared = 0 WHERE turn = ? AND compared > 0", [turn])?;
@@ -142,7 +143,7 @@ impl Writer<'_> {
         self.run("DELETE FROM outlines WHERE session = ?", [session]).map(drop)
     }
 
-    /// Negative numbers correct an earlier guess.
+    /// Negative numbers correct an earlier estimate.
     pub fn add_spending(&self, day: Date, spent: Spent) -> Result<()> {
         self.run(
             "INSERT INTO spending VALUES (?1, ?2, ?3, ?4)
@@ -190,10 +191,10 @@ impl Reader<'_> {
         self.count("SELECT count(*) FROM reflected_turns", [])
     }
 
-    /// Whether a model has said what a link would say, having read the same words.
+    /// Whether a reflection has already decided the question that a local link answers.
     ///
-    /// It has said what each of its notes repeats or replaces in the project. And if a turn that it read had ended one
-    /// of the notes, it would have closed that itself, so only the user's own request does.
+    /// The model has said what each of its notes repeats or replaces in the project. It would also have closed a note
+    /// that a turn it read had ended, so of such a turn's claims only an explicit request closes one.
     pub(super) fn is_overruled(&self, link: &Link) -> Result<bool> {
         let query = "SELECT CASE body ->> 'origin'
                          WHEN 'model' THEN body ->> 'project' IS NOT NULL
@@ -210,7 +211,7 @@ impl Reader<'_> {
         Ok(self.count("SELECT count(*) FROM rulings WHERE earlier = ?1 OR later = ?1", [claim])? > 0)
     }
 
-    /// A project's, up to a row, oldest first.
+    /// A project's unreflected turns up to a row, oldest first.
     pub fn unreflected(&self, project: &Project, upto: TurnRow, only_queued: bool) -> Result<Vec<Unreflected>> {
         let queued = "AND turns.id IN (SELECT turn FROM reflection_queue WHERE NOT set_aside)";
         let queued = if only_queued { queued } else { "" };
@@ -220,7 +221,7 @@ impl Reader<'_> {
         )
     }
 
-    /// Those of every project in a range of rows, from a time on.
+    /// The unreflected turns of every project in a range of rows, from a time on.
     pub fn unreflected_between(&self, after: TurnRow, upto: TurnRow, since: Timestamp) -> Result<Vec<Unreflected>> {
         self.unreflected_where("turns.id > ? AND turns.id <= ? AND time >= ?", (after, upto, Millis(since)))
     }
@@ -243,7 +244,7 @@ impl Reader<'_> {
         self.rows(query, (project, Millis(since)), |row| Ok(row.get(0)?))
     }
 
-    /// The project that was talked in last comes first.
+    /// The projects with queued turns, the most recently active first.
     pub fn waiting_for_reflection(&self) -> Result<Vec<Waiting>> {
         let query = "SELECT projects.name, count(*), max(time)
                      FROM reflection_queue CROSS JOIN turns ON turns.id = turn JOIN projects ON projects.id = project
@@ -268,7 +269,7 @@ impl Reader<'_> {
         self.rows("SELECT body FROM outlines", [], |row| Ok(row.get::<_, JsonColumn<_>>(0)?.0))
     }
 
-    /// On one day, or on all.
+    /// The tokens spent on one day, or with `None` on all.
     pub fn spent(&self, day: Option<Date>) -> Result<Spent> {
         let query = "SELECT sum(requests), sum(input), sum(output) FROM spending WHERE ?1 IS NULL OR day = ?1";
         let sums = self.rows(query, [day.map(|day| day.to_string())], |row| {

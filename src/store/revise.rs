@@ -47,7 +47,7 @@ impl Reader<'_> {
         self.rows(query, [session], |row| Ok(row.get(0)?))
     }
 
-    /// The row and key of each, in the order in which the archive holds them.
+    /// The row and key of each turn of these projects, in the order of the archive.
     pub fn turns_of_projects(&self, projects: &[Project]) -> Result<Vec<(TurnRow, Id)>> {
         let query = "SELECT id, key FROM turns
             WHERE project IN (SELECT id FROM projects WHERE name IN (SELECT value FROM json_each(?)))
@@ -123,7 +123,7 @@ impl Writer<'_> {
         .map(drop)
     }
 
-    /// Makes a claim primary data, with these contents, unless it has been deleted.
+    /// Pins a claim and replaces its contents, unless it has been deleted.
     pub fn pin_claim_as(&self, claim: &Claim) -> Result<()> {
         self.change_records("UPDATE claims SET pinned = true, body = ? WHERE id = ?", (JsonColumn(claim), claim.id))
             .map(drop)
@@ -142,9 +142,9 @@ impl Writer<'_> {
         self.change_records("DELETE FROM actions WHERE id = ?", [action]).map(drop)
     }
 
-    /// Deletes the actions, and the pinned claims that a restore doesn't bring, for it to fill in the rest. A claim
-    /// stays if it is all that is left of what was said, since its turn has expired or lost its words: nothing could
-    /// distil that again. The other claims follow from their turns, and keep their vectors and links.
+    /// Prepares for a restore: deletes the actions, and the pinned claims that are not among `coming`. A claim whose
+    /// turn has expired or lost its words stays, since nothing could distil it again. Unpinned claims keep their
+    /// vectors and links.
     pub fn delete_records(&self, coming: &[Claim]) -> Result<()> {
         let (coming, mut detached) = (IdMap::from_iter(coming.iter().map(|claim| (claim.id, claim))), Vec::new());
         for claim in self.pinned_claims()? {
@@ -162,7 +162,8 @@ impl Writer<'_> {
             let reworded = "DELETE FROM claims WHERE id = ? AND NOT pinned AND body ->> 'text' != ?";
             self.change_records(reworded, (claim.id, &claim.text))?;
         }
-        // The turns of a reflection whose notes go are unread again, and the judge's links that it overruled count.
+        // A reflection that loses its notes is deleted, so its turns are unreflected and the links it overruled count
+        // again.
         self.run("UPDATE claims SET compared = 0 WHERE turn IN (SELECT turn FROM reflected_turns)", [])?;
         self.run(
             "DELETE FROM reflections WHERE id NOT IN

@@ -1,5 +1,5 @@
--- Store format 1. Once released this file never changes: a new step in `MIGRATIONS` follows it.
--- Times are milliseconds since 1970, and ids are 64-bit hashes.
+-- Store format 1. These statements never change: `migrations/mod.rs` lists the steps that follow them, which add, alter
+-- and drop tables. Times are milliseconds since 1970, and ids are 64-bit hashes.
 
 -- Positions of the stages, and other single values.
 CREATE TABLE marks (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
@@ -40,7 +40,7 @@ CREATE INDEX turns_by_session ON turns (session);
 CREATE INDEX turns_by_segment ON turns (segment, time);
 CREATE INDEX turns_to_embed ON turns (time, project) WHERE NOT embedded;
 
--- The text of turns that are not sealed yet. Apart from `turns`, so that sealing frees whole pages.
+-- The text of turns that are not sealed yet. It is separate from `turns`, so that sealing frees whole pages.
 CREATE TABLE recent (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, text TEXT NOT NULL) STRICT;
 
 CREATE VIRTUAL TABLE turn_terms USING fts5 (terms, content = '', columnsize = 0, tokenize = 'ascii');
@@ -78,7 +78,7 @@ CREATE TABLE claims (
 CREATE INDEX claims_to_compare ON claims (compared) WHERE compared < 2;
 CREATE INDEX claims_by_turn ON claims (turn);
 
--- Reconciling and the shelf keep the claims in memory, and read them all again when this mark changes.
+-- Whatever caches claims in memory reads them all again when this mark changes.
 CREATE TRIGGER claim_deleted AFTER DELETE ON claims
 BEGIN REPLACE INTO marks VALUES ('claims_generation', random()); END;
 CREATE TRIGGER claim_changed AFTER UPDATE OF body, vector ON claims
@@ -104,11 +104,11 @@ CREATE TABLE shared_links (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX shared_links_by_earlier ON shared_links (earlier);
 
--- What a language model made of a turn, by the turn's key. It was paid for, and outlives rebuilds and restores.
+-- A language model's review of a turn, by the turn's key. Format 2 converts these to reflections.
 CREATE TABLE reviews (turn INTEGER PRIMARY KEY, fingerprint INTEGER, body TEXT NOT NULL) STRICT;
 CREATE INDEX reviews_by_fingerprint ON reviews (fingerprint);
 
--- The reviews' links, which outrank the local ones. With no relation, both claims are true. Either may be gone.
+-- The reviews' links, which outrank the local ones. Format 2 replaces this table, and format 3 the view below.
 CREATE TABLE rulings (
     earlier INTEGER NOT NULL,
     later INTEGER NOT NULL,
@@ -128,10 +128,10 @@ SELECT * FROM (
     SELECT * FROM links WHERE NOT EXISTS (SELECT 1 FROM rulings WHERE later = links.later AND earlier = links.earlier)
 ) WHERE (later, earlier) NOT IN (SELECT later, earlier FROM shared_links);
 
--- The user's turns that wait for the language model, and how often its reply about each was of no use.
+-- The user's turns that wait for the language model. Format 2 replaces this with `reflection_queue`.
 CREATE TABLE review_queue (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, failures INTEGER NOT NULL) STRICT;
 
--- Its summaries of conversations, and the tokens that it took on each day.
+-- A language model's summaries of conversations, and the tokens that it used on each day.
 CREATE TABLE outlines (session TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
 CREATE TABLE spending (
     day TEXT PRIMARY KEY,
@@ -165,12 +165,12 @@ CREATE TABLE digests (
 CREATE INDEX digests_by_project ON digests (project, ended);
 CREATE INDEX digests_by_time ON digests (ended);
 
--- The ids of the memories that each conversation has had. The row number is the order of the last change.
+-- The memories that each conversation has been told. The row number is the order of the last change.
 CREATE TABLE told (id INTEGER PRIMARY KEY, session TEXT NOT NULL UNIQUE, body TEXT NOT NULL) STRICT;
 
 -- The latest prompts, and which memories each was given.
 CREATE TABLE injections (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
--- Each time that a Markdown file was written, and the hashes of its entries from one such time until another.
+-- Each revision of a Markdown file, and the hashes of its entries with the range of revisions that held each.
 CREATE TABLE mirror_revisions (number INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, file INTEGER NOT NULL) STRICT;
 CREATE TABLE mirror_entries (
     file INTEGER NOT NULL,

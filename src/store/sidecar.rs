@@ -1,7 +1,7 @@
 //! The side files: JSON files beside the database, which outlive it.
 //!
-//! Losing one that keeps things out must not let them in. So each of those has a spare copy, which stands in for it
-//! until it is mended, and where neither can be read, nothing goes on.
+//! Losing a file of exclusions or tombstones must not let the excluded text in. So each has a spare copy, which is used
+//! until the file is repaired. If neither can be read, work stops.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -33,12 +33,12 @@ pub struct Remote {
     pub url: String,
     /// The project of a team remote. `None` for the personal one.
     pub project: Option<Project>,
-    /// Whether the user has seen what it would be sent, and agreed.
+    /// Whether the user has previewed what would be sent to it, and agreed.
     pub approved: bool,
 }
 
 impl Remote {
-    /// Fit to show, where the address may hold a password.
+    /// Its address without any password, for display.
     pub fn name(&self) -> String {
         repository::name_of(&self.url)
     }
@@ -76,14 +76,14 @@ impl Sidecars {
             keys: Sidecar::with_spare(folder, "keys.json"),
             approvals: Sidecar::with_spare(folder, "approvals.json"),
             registry: Sidecar::with_spare(folder, "repositories.json"),
-            // Without this, nothing is sent.
+            // This needs no spare copy: if it is lost, nothing is sent.
             remotes: Sidecar::new(folder, "remotes.json"),
         }
     }
 }
 
 impl Store {
-    /// A pause holds until it ends and no longer, whatever a clock has done.
+    /// The boundaries, with the pauses corrected for any jump of the clock.
     pub fn boundaries(&self) -> Result<Arc<Boundaries>> {
         let now = clock::now();
         self.load_adjusted(&self.sidecars.boundaries, |boundaries| {
@@ -95,8 +95,8 @@ impl Store {
         self.sidecars.boundaries.copies().any(Path::exists)
     }
 
-    /// The data folder of each project's own store, with the boundaries that it is to have. One that is missing
-    /// may be in an encrypted folder that is closed, and must not be made anew in the open.
+    /// The data folder of each project's own store, with the boundaries that it should have. A missing store is left
+    /// out: it may be in a locked encrypted folder, and must not be created again unencrypted.
     pub fn own_stores(&self) -> Result<Vec<(PathBuf, Boundaries)>> {
         let boundaries = self.boundaries()?;
         let present = boundaries.separate.iter().filter(|(_, folder)| Self::new(folder).has_boundaries());
@@ -108,12 +108,12 @@ impl Store {
         stamp_at(&self.sidecars.tombstones.path)
     }
 
-    /// Changes with what the user keeps out, and with what they let a team have.
+    /// Stamps that change with the boundaries and with the approvals for sharing.
     pub fn choices_stamp(&self) -> impl Iterator<Item = Id> {
         [&self.sidecars.boundaries.path, &self.sidecars.approvals.path].into_iter().filter_map(|path| stamp_at(path))
     }
 
-    /// None of them reaches what is said from now on, whatever a clock has done.
+    /// The tombstones, corrected for any jump of the clock so that none covers what is said from now on.
     pub fn tombstones(&self) -> Result<Arc<Tombstones>> {
         let now = clock::now();
         self.load_adjusted(&self.sidecars.tombstones, |tombstones| {
@@ -156,8 +156,8 @@ impl Store {
         self.load(&self.sidecars.registry)
     }
 
-    /// Any process may, since a command has to know its project even while another has the store. Where there is no
-    /// store yet, none is begun, and the change is only kept in memory.
+    /// Any process may change the registry, since a command has to find its project while another process is the
+    /// writer. If there is no store yet, the change is only kept in memory.
     pub fn change_registry<T>(&self, change: impl FnOnce(&mut Registry) -> T) -> Result<T> {
         let sidecar = &self.sidecars.registry;
         let mut cached = sidecar.cached.lock();
@@ -179,7 +179,7 @@ impl Store {
         self.update(&self.sidecars.secrets, change)
     }
 
-    /// Gives a record that was stored without its keys those that this store has.
+    /// Fills in a record's missing hash keys from this store's key file.
     pub fn put_keys(&self, record: &mut impl Keyed) -> Result<()> {
         if !record.keyings().is_empty() {
             let keys = self.load(&self.sidecars.keys)?;
@@ -218,7 +218,7 @@ impl Store {
         self.current(sidecar, &mut sidecar.cached.lock())
     }
 
-    /// `adjusted` returns `None` if nothing has to change. Only the process that writes keeps the change.
+    /// Loads a side file and applies `adjusted`, which returns `None` for no change. Only the writer saves the change.
     fn load_adjusted<T: SidecarContents>(
         &self,
         sidecar: &Sidecar<T>,
@@ -295,7 +295,7 @@ impl<T: SidecarContents> Sidecar<T> {
         Ok(self.best_copy()?.map(|(value, _)| value).unwrap_or_default())
     }
 
-    /// What the file holds, or else its spare, and the text of that. `None` if there never was one.
+    /// The parsed contents and the text of the file, or else of its spare. `None` if neither ever existed.
     fn best_copy(&self) -> Result<Option<(T, String)>> {
         let read = |path: &Path| match text::read_file(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

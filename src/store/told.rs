@@ -36,7 +36,7 @@ impl Writer<'_> {
         picked.map(|(number, _)| self.run("DELETE FROM injections WHERE id = ?", [number])).sum()
     }
 
-    /// Takes what was printed out of the entries that `unwanted` picks.
+    /// Erases the context text and the notice of the entries that `unwanted` picks.
     pub fn clear_printed(&self, unwanted: impl Fn(&Injection) -> bool) -> Result<()> {
         for (number, injection) in self.injections(None, MAX_INJECTIONS)? {
             if injection.printed().next().is_some() && unwanted(&injection) {
@@ -61,7 +61,7 @@ impl Reader<'_> {
         made.filter_map(Result::transpose).collect()
     }
 
-    /// What each conversation has had.
+    /// The memories that each conversation has been told.
     pub fn all_told(&self) -> Result<Vec<(String, InjectedSet)>> {
         self.rows("SELECT session, body FROM told", [], |row| Ok((row.get(0)?, row.get::<_, JsonColumn<_>>(1)?.0)))
     }

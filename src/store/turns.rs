@@ -89,7 +89,7 @@ impl Writer<'_> {
         self.run(&format!("UPDATE sessions SET title = ? WHERE name = ? AND {has_turns}"), (title, session)).map(drop)
     }
 
-    /// Has a conversation take no title and no compaction summary from now on.
+    /// Blocks any title or compaction summary for a conversation from now on.
     pub fn refuse_titles(&self, session: &str) -> Result<()> {
         self.set_meta(&untitled(session), true)
     }
@@ -169,7 +169,7 @@ impl Reader<'_> {
         self.turns_where("turns.id > ? ORDER BY turns.id LIMIT ?", (row, limit))
     }
 
-    /// Where [`Reader::turns_after`] ends, counting turns whose text can't be read.
+    /// The last row of the batch that [`Reader::turns_after`] returns, counting turns whose text can't be read.
     pub fn last_of_next_turns(&self, row: TurnRow, limit: u32) -> Result<Option<TurnRow>> {
         self.value("SELECT max(id) FROM (SELECT id FROM turns WHERE id > ? ORDER BY id LIMIT ?)", (row, limit))
     }

@@ -19,7 +19,7 @@ pub struct Passage {
 }
 
 impl Writer<'_> {
-    /// Makes this the model of all vectors. Those of another go, and are made again in the background.
+    /// Sets the model of all vectors. Another model's vectors are deleted, and made again in the background.
     pub fn adopt_model(&self, model: Id) -> Result<()> {
         if self.vector_model()?.is_some_and(|known| known != model) {
             self.drop_turn_vectors()?;
@@ -70,7 +70,7 @@ impl Reader<'_> {
         self.count(&format!("SELECT count(*) {UNEMBEDDED}"), [serde_json::to_string(barred)?])
     }
 
-    /// The newest of those.
+    /// The newest turns that wait for vectors, outside the `barred` projects.
     pub fn unembedded(&self, barred: &[Project], limit: u32) -> Result<Vec<TurnRow>> {
         let query = format!("SELECT id {UNEMBEDDED} ORDER BY time DESC LIMIT ?");
         self.rows(&query, (serde_json::to_string(barred)?, limit), |row| Ok(row.get(0)?))

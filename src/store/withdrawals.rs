@@ -1,7 +1,7 @@
-//! Turns that count no longer, or count again.
+//! Withdrawing turns that the user rewound, and reinstating them.
 //!
-//! A withdrawn turn stays in the archive. The claims that were found in it go. One that no rebuild would make
-//! again, or that other copies have, is withdrawn by an action instead.
+//! A withdrawn turn stays in the archive, and its claims are deleted. A claim that is pinned, as shared ones are, is
+//! withdrawn by an action instead.
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -19,7 +19,7 @@ pub const JUDGED_POSITION: &str = "distil_position";
 /// In a query on `turns`, the condition of [`Turn::is_shown`].
 pub(super) const SHOWN: &str = "(manner NOT IN ('scripted', 'withdrawn') OR client = 'api')";
 
-/// What is needed of a stored turn to change its mark.
+/// The fields of a stored turn that are needed to change its input mode.
 struct Marked {
     row: TurnRow,
     key: Id,
@@ -28,7 +28,7 @@ struct Marked {
 }
 
 impl Writer<'_> {
-    /// Call it before adding the turns that were read with them.
+    /// Call it before adding the turns from the same reading.
     pub fn withdraw(&self, withdrawals: &[Withdrawal]) -> Result<()> {
         withdrawals.iter().try_for_each(|withdrawal| self.apply_withdrawal(withdrawal))
     }
@@ -68,7 +68,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Takes over what a new reading says about a turn that is stored already.
+    /// Updates the input mode of a stored turn that has been read again.
     pub(super) fn mark_again(&self, row: TurnRow, turn: &Turn) -> Result<()> {
         let Some(stored) = self.marks_where("turns.id = ? AND sessions.name = ?", (row, &turn.session))?.pop() else {
             return Ok(());
@@ -77,7 +77,7 @@ impl Writer<'_> {
             let changes = stored.manner.counts() != turn.manner.counts();
             return if changes { self.mark(&stored, &turn.session, turn.manner) } else { Ok(()) };
         }
-        // Where keys follow from words, a prompt that is taken back and sent again has its old key.
+        // In formats whose keys are hashes of the text, a prompt that is taken back and sent again has its old key.
         if turn.time.as_millisecond() > stored.time && self.manner_of(turn)?.counts() {
             self.mark(&stored, &turn.session, turn.manner)?;
             self.run("UPDATE turns SET time = ? WHERE id = ?", (Millis(turn.time), row))?;
@@ -89,7 +89,7 @@ impl Writer<'_> {
         if turn.manner == manner {
             return Ok(());
         }
-        // The archive's lines have the mark too, and a lost database is made again from them.
+        // The archive's lines hold the input mode too, and a lost database is rebuilt from them, so unseal the segment.
         if let Some(segment) = self.value("SELECT segment FROM turns WHERE id = ?", [turn.row])? {
             let sealed = self.turns_where("turns.segment = ?", [segment])?;
             if sealed.len() as u64 == self.count("SELECT count(*) FROM turns WHERE segment = ?", [segment])? {
@@ -107,7 +107,7 @@ impl Writer<'_> {
         self.renew_search_generation()
     }
 
-    /// For claims that have come from a backup or a remote after their turn was marked.
+    /// Withdraws the claims of a withdrawn turn that arrived later, from a backup or a remote.
     pub fn withdraw_pinned_claims(&self, turn: Id) -> Result<()> {
         if self.counts(turn)? { Ok(()) } else { self.set_pinned_claims_withdrawn(turn, true) }
     }
@@ -134,12 +134,12 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    /// False for a turn that is stored, and from which nothing is to be learned.
+    /// False for a stored turn that is scripted or withdrawn.
     pub fn counts(&self, turn: Id) -> Result<bool> {
         Ok(self.value("SELECT manner FROM turns WHERE key = ?", [turn])?.is_none_or(InputMode::counts))
     }
 
-    /// A new turn's mark, given the periods that were withdrawn before it came.
+    /// A new turn's input mode, given the periods that were withdrawn before it arrived.
     pub(super) fn manner_of(&self, turn: &Turn) -> Result<InputMode> {
         let query = "SELECT count(*) FROM withdrawals WHERE session = ? AND ? BETWEEN since AND until";
         let is_withdrawn = self.count(query, (Id::of([&turn.session]), Millis(turn.time)))? > 0;

@@ -45,7 +45,7 @@ CREATE INDEX teammates_actions ON actions (id) WHERE body ->> 'author' GLOB '@*'
 CREATE INDEX mirror_revisions_by_file ON mirror_revisions (file, number);
 CREATE INDEX mirror_entries_by_memory ON mirror_entries (memory);
 
--- As before, but one claim's links are found without going through all claims.
+-- Replaces the view of format 1 with one that finds a claim's links without scanning all claims.
 DROP VIEW links_in_force;
 CREATE VIEW links_in_force AS
 SELECT * FROM shared_links UNION ALL

@@ -1,6 +1,6 @@
 CREATE TABLE reflections (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, by TEXT NOT NULL, refused TEXT NOT NULL) STRICT;
 
--- The turns that each has read, by key, and the claims and actions that it made. Any of these may be gone.
+-- The turns that each reflection has read, by key, and the claims and actions that it made. Any of these may be gone.
 CREATE TABLE reflected_turns (
     turn INTEGER PRIMARY KEY,
     reflection INTEGER NOT NULL REFERENCES reflections ON DELETE CASCADE
@@ -12,7 +12,7 @@ CREATE TABLE reflected_records (
     PRIMARY KEY (reflection, record)
 ) STRICT, WITHOUT ROWID;
 
--- Their links, which outrank the local ones. With no relation, both claims are true. Either claim may be gone.
+-- The reflections' links, which outrank the local ones. With no relation, both claims are true. Either may be gone.
 DROP TABLE rulings;
 CREATE TABLE rulings (
     earlier INTEGER NOT NULL,

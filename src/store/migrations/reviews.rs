@@ -1,6 +1,6 @@
 //! Format 1 kept a language model's review of each turn, in the database and in backups. They become one reflection.
 //!
-//! It names no turn as read, since a review saw each conversation alone and missed what runs across them.
+//! That reflection marks no turn as read, since a review saw each conversation alone and missed what runs across them.
 
 use std::collections::BTreeSet;
 
@@ -40,7 +40,7 @@ impl Review {
     }
 }
 
-/// The reviews' claims are among the others already.
+/// Converts the `reviews` table. Its claims are in `claims` already, and only need pinning.
 pub fn convert(sql: &Connection) -> Result<()> {
     let mut reviews = sql.prepare("SELECT body FROM reviews")?;
     for review in reviews.query_map([], |row| row.get::<_, JsonColumn<Review>>(0))? {

@@ -6,7 +6,7 @@ CREATE TABLE withdrawals (
     PRIMARY KEY (session, since, until)
 ) STRICT, WITHOUT ROWID;
 
--- `scripted` used to cover people behind a wrapper too. Where there are signs of one, the turns go on counting.
+-- Format 1 also marked people who typed through a wrapper as `scripted`. Turns with signs of a person become `typed`.
 UPDATE turns SET manner = 'typed' WHERE manner = 'scripted' AND client != 'api' AND session IN (
     SELECT session FROM turns WHERE speaker = 'user' GROUP BY session HAVING count(*) > 1
     UNION SELECT session FROM turns JOIN claims ON claims.turn = turns.key WHERE body ->> 'confidence' >= 0.5

@@ -53,7 +53,8 @@ pub fn numbers(turns: &[&str]) -> Vec<String> {
     commonest(&NUMBER, turns).into_iter().take(MAX_DETAILS).collect()
 }
 
-/// A mention counts for more the later its turn is, since the work went on from there.
+/// The most mentioned matches. A mention counts for more the later its turn is, since that is nearer to where work
+/// stopped.
 fn commonest(pattern: &Regex, turns: &[&str]) -> Vec<String> {
     let mut weights: HashMap<&str, (usize, usize)> = HashMap::new();
     for (turn, number) in turns.iter().zip(1..) {

@@ -41,7 +41,7 @@ const MAX_LIVE: usize = 4;
 
 #[derive(Debug, Default)]
 pub struct Digester {
-    /// Whether to digest the conversations that are not quiet yet too.
+    /// Whether to also digest conversations that are still active.
     hurried: AtomicBool,
 }
 
@@ -92,7 +92,7 @@ fn due<'a>(behind: &'a [Undigested], app: &App, hurried: bool) -> Vec<&'a Undige
     behind.iter().filter(|it| all || it.exchanges >= rounds || time_until_quiet(it).is_zero()).collect()
 }
 
-/// With a full window, waiting for any conversation would hold up those beyond it.
+/// Whether the window is full. Waiting for a conversation to go quiet would then hold up those beyond the window.
 fn is_backlog(behind: &[Undigested]) -> bool {
     behind.iter().map(|conversation| conversation.turns).sum::<u64>() >= WINDOW.into()
 }
@@ -123,7 +123,7 @@ pub fn latest(app: &App, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Dig
             page.extend(afresh(app, store, session)?.filter(|digest| digest.exchanges > 0 || digest.has_work()));
         }
         page.extend(store.digests(scope, &live, skip.saturating_sub(live.len() as u32), limit - page.len() as u32)?);
-        // The store has put those that are dated in the future in their places.
+        // Keep the store's order if a digest is dated in the future, since the store has corrected for that.
         if page.iter().all(|digest| digest.ended <= clock::now()) {
             page.sort_by_key(|digest| Reverse(digest.ended));
         }
@@ -131,7 +131,7 @@ pub fn latest(app: &App, scope: &Scope, skip: u32, limit: u32) -> Result<Vec<Dig
     })
 }
 
-/// The wanted ones among the conversations that went on in a period, the latest first.
+/// The digests of the conversations in a period that pass `wanted`, the latest first.
 pub fn within(
     app: &App,
     scope: &Scope,
@@ -175,7 +175,7 @@ fn make(app: &App, store: &Reader, session: &str) -> Result<Option<(Digest, Turn
     Ok(Some((digest, upto)))
 }
 
-/// Goes on from the stored digest, so that each step is read once.
+/// A conversation's record of work. It continues from the stored digest, so that each step is read once.
 fn work_of(session: &str, store: &Reader, tombstones: &Tombstones) -> Result<Work> {
     let (mut work, covered) = store.digested_work(session)?;
     let top_of = |folder: &str| Some(Checkout::of(Path::new(folder))?.top.to_string_lossy().into_owned());

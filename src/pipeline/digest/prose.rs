@@ -12,7 +12,8 @@ const READ_BYTES: usize = 3000;
 
 /// Bullets that Markdown doesn't know.
 static BULLET: LazyLock<Regex> = LazyLock::new(|| Regex::new("^(?:• *|[0-9]{1,2}、)").unwrap());
-/// Markdown takes no `**` for bold that stands between Chinese punctuation and a character.
+/// Emoji, image tags and leftover `**`, which Markdown doesn't parse as bold between Chinese punctuation and a
+/// character.
 static DECORATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\*\*|\[Image[^\]]*\]|[✅✓✔❌🎉👍] ?").unwrap());
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,10 +27,10 @@ pub enum Form {
     Running,
     /// The first sentence of an item in a list.
     Item,
-    /// Any further one.
+    /// A later sentence of an item.
     RestOfItem,
     Heading,
-    /// It ends with a colon.
+    /// A sentence that ends with a colon.
     LeadIn,
     /// A line of a block of code.
     Code,
@@ -37,7 +38,7 @@ pub enum Form {
     Row,
 }
 
-/// Without code and tables.
+/// A turn's sentences, without code and tables.
 pub fn sentences(turn: &str) -> Vec<Sentence> {
     let mut all = sentences_and_code(turn);
     all.retain(|sentence| !matches!(sentence.form, Form::Code | Form::Row));
@@ -134,7 +135,8 @@ impl LineReader {
     }
 }
 
-/// A lead-in to code or a table, which are left out, becomes a plain sentence if it says enough, or else goes too.
+/// Handles lead-ins to code or tables, which are left out: a long one becomes a plain sentence, and a short one is
+/// dropped.
 fn close_lead_ins(sentences: Vec<Sentence>) -> Vec<Sentence> {
     let mut closed = Vec::new();
     let mut sentences = sentences.into_iter().peekable();
@@ -170,7 +172,7 @@ pub fn join<'a>(sentences: impl IntoIterator<Item = &'a Sentence>, limit: usize)
         };
         joined += &sentence.text;
     }
-    // A lead-in whose list didn't fit leads nowhere.
+    // Drop the colon of a lead-in whose list didn't fit.
     Some(text::excerpt(joined.trim_end_matches([':', '：']), limit)).filter(|joined| !joined.is_empty())
 }
 

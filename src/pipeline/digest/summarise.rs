@@ -16,7 +16,7 @@ const MAX_OPEN: usize = 4;
 const LINE: usize = 200;
 const LAST_REPORT: usize = 360;
 
-/// Words that approve, thank or ask for a chore. A request of nothing else doesn't say what the work is.
+/// Words that approve, thank or ask for a chore. A request with only these doesn't say what the work is.
 static SMALL_TALK: Pattern = Pattern::new(&[
     r"(?i)\b(?:y|yes|yeah|yep|yup|no|nope|ok|okay|oki|sure|fine|good|great|cool|nice|perfect|thanks?|thx|please|pls|hi|hello|hey|go|ahead|on|do|it|that|this|them|both|all|and|the|now|then|so|can|you|we|let'?s|sounds|looks|lgtm|continue|proceed|again|try|changes?|commit|push|done|works|where|did|were|leave|left|off)\b",
     "好的?|可以|行|嗯|是的?|对|谢谢|你好|继续|就这样|就这么办|没问题|提交|推送|代码|一下|帮我|请|吧|了|上次|做到哪",
@@ -32,7 +32,7 @@ static EMPTY: Pattern = Pattern::new(&[
     "^(?:好的，|收到，|明白，)?(?:已?记住|已?记下|我会记住|以后|之后)|^(?:如果?还?有|有任何|还有其他).*(?:告诉我|随时|吗)",
 ]);
 
-/// A sentence that only says that checks passed or a commit was made. That matters at the end, and not before.
+/// A sentence that only says that checks passed or a commit was made. It is kept only in the last report.
 static BOOKKEEPING: Pattern = Pattern::new(&[
     r"(?i)^(?:[A-Za-z0-9',-]+ ){0,7}(?:pass(?:es|ed|ing)?|clean|green)(?: now)?(?: \([^)]*\))?[.!]?$",
     r"^(?:.{0,30} )?(?:committed as|commit created|commits? ahead of)\b",
@@ -63,7 +63,7 @@ static NO_ANSWER: Pattern = Pattern::new(&[
     r"^(?:API error|prompt is too long|no response requested|credit balance is too low|request timed out|invalid API key|not logged in)",
 ]);
 
-/// How an order starts that takes back the one before it.
+/// The start of a request that takes back the one before it.
 static OVERRULING: Pattern =
     Pattern::new(&[r"(?i)^(?:no|nope|not|wait|actually|rather)\b|\binstead\b", "^不|改成|换成"]);
 
@@ -73,12 +73,12 @@ struct Episode<'a> {
     request: Option<String>,
     /// The request is too short to say what the work is: "do 2.4.0", "no, 16".
     is_terse: bool,
-    /// The last thing that the assistant said each time before the user spoke again. Empty where it said nothing.
+    /// The assistant's last turn before each of the user's next ones. Empty where it said nothing.
     reports: Vec<&'a str>,
 }
 
 pub fn summarise(turns: &[&Turn], redactor: &Redactor) -> Summary {
-    // Asking memtail something is no part of the work.
+    // `/reflect` and `/recall` are not part of the work.
     let is_work = |exchange: &&[&Turn]| !matches!(orders::command(&exchange[0].text), Some(("reflect" | "recall", _)));
     let exchanges = turns.chunk_by(|_, next| next.speaker != Speaker::User);
     let turns: Vec<&Turn> = exchanges.filter(is_work).flatten().copied().collect();
@@ -146,7 +146,7 @@ impl Episode<'_> {
     }
 
     fn overrules(&self) -> bool {
-        // A number alone picks from a list.
+        // A bare number picks from a list, and corrects nothing.
         let gives_value = |order: &str| order.contains(char::is_numeric) && order.len() > 2;
         self.is_terse && self.request.as_deref().is_some_and(|order| gives_value(order) || OVERRULING.is_match(order))
     }
@@ -179,7 +179,7 @@ fn where_it_stopped(task: &Episode) -> (Option<String>, Vec<String>) {
     let Some((place, last)) = reports.rfind(|(_, report)| gist(telling(report), LINE).is_some()) else {
         return (None, open_items(&prose::sentences(task.reports.last().unwrap_or(&""))));
     };
-    // "Committed as 1a2b3c4" doesn't say what was.
+    // "Committed as 1a2b3c4" doesn't say what was committed, so a short last report gets the one before it too.
     let before = conclusion(&task.reports[..place])
         .filter(|_| conclusion(&task.reports[place..=place]).is_none_or(|own| own.len() < LINE / 2));
     let report = match before {
@@ -200,7 +200,7 @@ fn conclusion(reports: &[&str]) -> Option<String> {
     })
 }
 
-/// An assistant puts the result first.
+/// The first sentences of a report, where an assistant puts the result.
 fn gist<'a>(sentences: impl Iterator<Item = &'a Sentence>, limit: usize) -> Option<String> {
     prose::join(sentences, limit).filter(|gist| gist.len() >= 16)
 }
@@ -220,7 +220,7 @@ fn open_items(report: &[Sentence]) -> Vec<String> {
     items.take(MAX_OPEN).map(|sentence| text::excerpt(&sentence.text, LINE)).collect()
 }
 
-/// Each sentence, and whether it tells of something left to do, itself or by the lead-in of its list.
+/// Each sentence, and whether it names work that is left, by its own words or by its list's lead-in.
 fn with_openness(report: &[Sentence]) -> impl Iterator<Item = (&Sentence, bool)> {
     report.iter().scan(false, |in_open_list, sentence| {
         let is_open = LEFT.is_match(&sentence.text);

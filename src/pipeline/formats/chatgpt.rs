@@ -19,7 +19,7 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
-/// Private-use characters enclose each citation, link and name, and separate its type from its fields.
+/// ChatGPT's inline markup: private-use characters enclose each citation, link and name, and separate its fields.
 static MARKUP: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("\u{e200}([^\u{e201}]*)\u{e201}|[\u{e200}-\u{e206}]").expect("the pattern is valid"));
 

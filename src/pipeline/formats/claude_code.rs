@@ -19,7 +19,7 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
-/// How text starts that the client, a hook or another agent wrote in the user's name, often with no flag.
+/// The openings of text that the client, a hook or another agent wrote in the user's role, often with no flag.
 const MACHINE_OPENINGS: &[&str] = &[
     "This session is being continued",
     "<task-notification",
@@ -140,7 +140,8 @@ fn read_results(record: &Json, transcript: &mut Transcript) {
 /// A prompt that follows a rewind has the same parent as the one that it replaces.
 fn follow_branch(record: &Json, transcript: &mut Transcript) {
     let parent = &record["parentUuid"];
-    // Converters from other formats give no record a parent, so no parent means something only once one had one.
+    // Converted transcripts give no record a parent, so a null parent counts only at the start or once parents were
+    // seen.
     if parent.exists() || (parent.is_null() && (transcript.thread.is_linked || transcript.thread.given.is_none())) {
         transcript.date(&record["timestamp"]);
         transcript.branch_from(parent.word());
@@ -159,7 +160,7 @@ fn read_attachment(record: &Json, transcript: &mut Transcript) {
     }
 }
 
-/// Older versions have a prompt that was absorbed into a running turn only in the log of their queue.
+/// Reads the prompt queue's log. In older versions, a prompt typed during a running turn is only recorded there.
 fn read_queue(record: &Json, transcript: &mut Transcript) {
     let first_waiting = transcript.held.iter().position(|held| !held.is_due);
     match (record["operation"].word(), first_waiting) {

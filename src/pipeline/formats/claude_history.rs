@@ -19,7 +19,8 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
-/// A younger conversation with no transcript was not cleaned up: it has yet to be written, or was deleted on purpose.
+/// Claude Code deletes transcripts after this long. A younger one that is missing is yet to be written, or was deleted
+/// on purpose, so its prompts are skipped.
 const CLEANED_UP_AFTER: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 fn read(record: &Json, transcript: &mut Transcript) {

@@ -101,7 +101,7 @@ fn read_tools(message: &Json, transcript: &mut Transcript) {
     }
 }
 
-/// One of the things that the extension showed. The first is the task.
+/// Reads one entry of the extension's `ui_messages.json`. The first entry is the task.
 fn read_task(shown: &Json, transcript: &mut Transcript) {
     let is_first = transcript.thread.stated.is_none();
     if is_first {
@@ -135,7 +135,7 @@ fn typed(prompt: &str) -> String {
         Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
     };
     match (inside("user_input"), inside("user_command")) {
-        // A command holds its expanded template.
+        // A command's element holds its expanded template, which nobody typed.
         (_, Some(_)) => String::new(),
         (Some(text), _) => words::unwrapped(&words::without_elements(text.to_owned(), &["file_content"])),
         (None, None) => words::unwrapped(prompt),

@@ -16,7 +16,7 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
-/// How the result of a command starts that was not allowed to run, and so has not failed.
+/// The start of the result of a command that was refused permission, which doesn't count as a failure.
 const REFUSAL: &str = "Error: Permission to use";
 
 fn read(record: &Json, transcript: &mut Transcript) {

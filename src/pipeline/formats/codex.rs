@@ -40,13 +40,13 @@ const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:
 /// What `/init` sends.
 const INIT_PROMPT: &str = "Generate a file named AGENTS.md that serves as a contributor guide";
 
-/// Holds the answers to questions that the agent asked without waiting.
+/// The element that holds the answers to questions which the agent asked without waiting.
 const LATE_ANSWERS: &str = "send_user_message_question_reply";
 
-/// Starts the ids of turns that Codex has copied from another client's history.
+/// The prefix of the ids of turns that Codex has copied from another client's history.
 const IMPORTED_TURN: &str = "external-import-turn-";
 
-/// How the result of a call starts that was not carried out.
+/// The openings of the result of a call that was not carried out.
 const REFUSALS: [&str; 5] =
     ["apply_patch verification failed", "patch rejected", "exec command rejected", "exec_command failed", "aborted"];
 
@@ -107,8 +107,8 @@ fn read_header(record: &Json, transcript: &mut Transcript) {
     }
 }
 
-/// A thread that is reverted goes on in a new file, `…THREAD_ROLLOUT.jsonl`, whose header says how much of an
-/// earlier file still holds. Returns the time of the first record that doesn't.
+/// A reverted thread continues in a new file, `…THREAD_ROLLOUT.jsonl`, whose header says how much of the earlier file
+/// still holds. Returns the time of the first reverted record.
 fn reverted_to(header: &Json, file: &Path) -> Option<Timestamp> {
     let (thread, base) = (header["id"].word(), &header["history_base"]);
     let is_reverted = base["thread_id"].word() == thread || file.to_str()?.contains(&format!("{thread}_"));
@@ -130,7 +130,7 @@ fn reverted_to(header: &Json, file: &Path) -> Option<Timestamp> {
     time::parse(start.split_once("\"timestamp\"")?.1.split('"').nth(1)?)
 }
 
-/// Keys follow from a turn's id and words, which forks and both dialects share. Times and item ids they don't.
+/// Seeds the keys with the turn's id. Forks and both dialects share turn ids and text, but not times or item ids.
 fn enter_turn(record: &Json, transcript: &mut Transcript) {
     if !record["payload"]["turn_id"].exists() {
         return;
@@ -205,7 +205,7 @@ fn read_tool_item(record: &Json, transcript: &mut Transcript) {
     }
 }
 
-/// The paginated dialect also has these for tools that a model's script called. They share the call's id.
+/// Reads a finished-tool event. The paginated dialect has these even for tools called from a model's script.
 fn read_finished_tool(record: &Json, transcript: &mut Transcript) {
     let item = &record["payload"]["item"];
     let (id, status) = (item["id"].word(), item["status"].word());
@@ -221,7 +221,7 @@ fn printed(exit_code: &Json, output: &Json) -> String {
     format!("Exit code: {}\nOutput:\n{}", exit_code.word(), output.text())
 }
 
-/// The part of a prompt that its key follows from. Stored keys depend on this, so only [`typed`] may learn more.
+/// The part of a prompt that its key is made from. Stored keys depend on this, so add new rules to [`typed`] instead.
 fn keyed_words(prompt: String) -> String {
     skill_as_command(match prompt.split_once(REQUEST_HEADINGS[0]) {
         Some((_, request)) => request.to_owned(),

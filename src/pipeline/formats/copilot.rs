@@ -38,7 +38,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         "session.compaction_complete" => {
             return transcript.note_compaction(record["id"].word(), &data["summaryContent"].text(), time);
         }
-        // It cuts the events that are rewound from the file, and then notes that it has.
+        // Copilot cuts the rewound events from the file, and then appends one of these.
         "session.info" if data["infoType"].word() == "rewind" => return rewound(time, transcript),
         "session.snapshot_rewind" => return rewound(time, transcript),
         "session.title_changed" => return transcript.title(&data["title"]),

@@ -27,7 +27,7 @@ fn slug_folder(transcript: &Path) -> Option<&Path> {
     transcript.ancestors().find(|folder| folder.ends_with("agent-transcripts"))?.parent()
 }
 
-/// A slug stands for many paths, so whatever Cursor has noted elsewhere comes first.
+/// The working folder. A slug can match many paths, so Cursor's own records of the folder are tried first.
 fn place(transcript: &Path) -> Option<String> {
     let own = slug_folder(transcript)?;
     let (name, home) = (own.file_name()?.to_str()?, own.ancestors().nth(3)?);
@@ -45,14 +45,14 @@ fn place(transcript: &Path) -> Option<String> {
     )
 }
 
-/// From the editor's record of a conversation.
+/// The working folder in the editor's database.
 fn indexed_folder(home: &Path, session: &str) -> Option<String> {
     let sql = sqlite::open(&clients::editor("Cursor", home).join("globalStorage/state.vscdb")).ok()?;
     let query = "SELECT CAST(value AS TEXT) ->> '$.workspaceIdentifier.uri.fsPath' FROM cursorDiskKV WHERE key = ?";
     sql.query_row(query, [format!("composerData:{session}")], |row| row.get(0)).ok()
 }
 
-/// `None` unless the disk leaves no doubt. A name in Chinese, say, leaves only dashes in a slug, or nothing.
+/// The one folder on disk that matches a slug, or `None` if in doubt. A Chinese name leaves only dashes, or nothing.
 fn folder_on_disk(name: &str, home: &Path) -> Option<PathBuf> {
     let mut found = Vec::new();
     find_folders(Path::new("/"), &words_of(name), 0, &mut found);
@@ -62,7 +62,7 @@ fn folder_on_disk(name: &str, home: &Path) -> Option<PathBuf> {
     if name.ends_with('-') || !name.is_ascii() {
         return exact.first().filter(|_| exact.len() == 1).map(|&folder| folder.clone());
     }
-    // The slug may be that of the plain folder, or of any below it whose name has vanished. A repository is likelier.
+    // The slug may name the plain folder, or one below it whose name left no trace in the slug. Prefer a repository.
     let repositories: Vec<&PathBuf> =
         found.iter().filter(|folder| *folder != home && folder.join(".git").exists()).collect();
     let leaves: Vec<&PathBuf> =
@@ -75,8 +75,8 @@ fn folder_on_disk(name: &str, home: &Path) -> Option<PathBuf> {
     }
 }
 
-/// Adds the folders at or below `parent` whose path from there has these words. `wordless` counts the names so far
-/// that have none.
+/// Adds the folders at or below `parent` whose relative path has the words in `rest`. `wordless` counts the folder
+/// names so far that have no ASCII word.
 fn find_folders(parent: &Path, rest: &str, wordless: usize, found: &mut Vec<PathBuf>) {
     const MAX_WORDLESS: usize = 3;
     found.extend(rest.is_empty().then(|| parent.to_owned()));
@@ -93,7 +93,7 @@ fn find_folders(parent: &Path, rest: &str, wordless: usize, found: &mut Vec<Path
     }
 }
 
-/// Each word in ASCII, followed by one dash.
+/// The ASCII words of a name, each followed by one dash.
 fn words_of(name: &str) -> String {
     let words = name.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.flat_map(|word| [word, "-"]).collect()

@@ -14,10 +14,10 @@ use crate::config::Paths;
 
 const LIST: &str = "client-folders.json";
 
-/// By the name of their format.
+/// Folders by the name of their format.
 type Listed = BTreeMap<String, BTreeSet<PathBuf>>;
 
-/// Each may be a folder or a file, and need not exist.
+/// The history folders and files of every format. They need not exist.
 pub fn client_folders(paths: &Paths) -> Vec<(&'static Format, PathBuf)> {
     let all = with_current(listed(paths), paths);
     let of_format = |&format: &&'static Format| {
@@ -26,7 +26,7 @@ pub fn client_folders(paths: &Paths) -> Vec<(&'static Format, PathBuf)> {
     FORMATS.iter().flat_map(of_format).collect()
 }
 
-/// Has the folders that this process's variables name followed from now on, whatever the daemon's variables are.
+/// Saves the folders that this process's variables name, so that the daemon follows them whatever its own variables.
 pub fn list_folders(paths: &Paths) -> Result<()> {
     create_private_folder(&paths.data)?;
     write_private_file(&paths.data.join(LIST), &serde_json::to_vec_pretty(&with_current(listed(paths), paths))?)

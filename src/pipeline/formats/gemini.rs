@@ -31,7 +31,7 @@ const MACHINE_OPENINGS: &[&str] = &[
     "I ran the following shell command:",
     "System: Please continue.",
 ];
-/// What Gemini has the model answer to a summary of the conversation.
+/// The reply that Gemini records after a summary of the conversation.
 const AFTER_COMPRESSION: &str = "\"Got it. Thanks for the additional context!\"";
 /// After a summary, Gemini records the latest turns again, all within this many milliseconds.
 const COPYING_TIME: i64 = 1000;
@@ -75,8 +75,8 @@ fn read(record: &Json, transcript: &mut Transcript) {
 }
 
 fn read_message(message: &Json, transcript: &mut Transcript) {
-    // Gemini records old turns again under new ids. So a reply is known by its words, and a prompt by
-    // its words and the reply before it.
+    // Gemini records old turns again under new ids. So a reply's key is made from its text, and a prompt's from its
+    // text and the reply before it.
     let (speaker, text, after) = match transcript.speaker(&message["type"]) {
         Some(Speaker::User) => (Speaker::User, typed(message), transcript.thread.chain),
         Some(_) if message["content"].mentions(AFTER_COMPRESSION) => return after_summary(message, transcript),
@@ -107,7 +107,7 @@ fn read_message(message: &Json, transcript: &mut Transcript) {
     }
 }
 
-/// A model can leave the tag off its summary, which then passes for a prompt until the answer to it comes.
+/// A summary without its tag looks like a prompt until [`AFTER_COMPRESSION`] follows at once. It is withdrawn then.
 fn after_summary(answer: &Json, transcript: &mut Transcript) {
     let now = time::parse(answer["timestamp"].word()).map(|time| time.as_millisecond());
     let last_prompt = transcript.thread.checkpoints.last().map(|&(_, time)| time);

@@ -12,7 +12,7 @@ use crate::domain::turn::Speaker;
 pub static FORMAT: Format =
     Format { name: "gemini-takeout", recognises: is_gemini, read, typed: str::to_owned, ..Format::DEFAULT };
 
-/// What stands before a prompt in its title, which follows the account's language.
+/// The words before a prompt in an activity's title, which is in the account's language.
 const PROMPTED: &[&str] = &["Prompted", "Asked", "已提示", "提示", "已发出提示"];
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<(/?\w+)[^>]*>").expect("the pattern is valid"));
@@ -27,7 +27,7 @@ fn read(activity: &Json, transcript: &mut Transcript) {
     let title = activity["title"].text();
     let reply = words::join(activity["safeHtmlItem"].items().iter().map(|item| plain_text(&item["html"].text())));
     let prompt = PROMPTED.iter().find_map(|start| title.strip_prefix(start)?.strip_prefix([' ', '\u{a0}', ':', '：']));
-    // Other activities, such as giving feedback, have neither.
+    // Other activities, such as giving feedback, have neither a prompt nor a reply.
     let Some(prompt) = prompt.or((!reply.is_empty()).then_some(&*title)).filter(|_| is_gemini(activity)) else {
         return;
     };

@@ -79,7 +79,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// A role or a record's type, in lower case and without what may stand around it, as in `"User:"`.
+    /// A role or a record's type, in lower case and without surrounding punctuation, as in `"User:"`.
     pub fn keyword(&self) -> Cow<'a, str> {
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || b"_-".contains(&byte);
         if self.word().bytes().all(is_plain) {
@@ -158,7 +158,8 @@ impl<'a> Visitor<'a> for Fields<'a> {
     }
 }
 
-/// Reads a string as bytes, because only then does `serde_json` accept the half of an emoji that a client cut.
+/// Reads a string as bytes, because only then does `serde_json` accept a lone surrogate, left where a client cut an
+/// emoji.
 struct Unescaped;
 
 impl Visitor<'_> for Unescaped {

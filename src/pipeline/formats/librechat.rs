@@ -35,7 +35,7 @@ fn read(conversation: &Json, transcript: &mut Transcript) {
         let parts = Some(words::spoken(&message["content"])).filter(|text| !text.is_empty());
         let (name, text) = (message["messageId"].word(), parts.unwrap_or_else(|| message["text"].text().into_owned()));
         transcript.date(&message["createdAt"]);
-        // A message that is corrected in place keeps its id, so its words count too.
+        // A message that is corrected in place keeps its id, so its text is part of the key too.
         transcript.say(speaker, &text, Identity::Key { name, key: Id::of([FORMAT.name, name, text.trim()]) });
     }
     transcript.title(&conversation["title"]);

@@ -25,7 +25,7 @@ const SESSION: &[&str] =
     &["session_id", "sessionId", "session", "conversation_id", "conversationId", "chat_id", "thread_id"];
 const PLACE: &[&str] = &["cwd", "project"];
 
-/// Enough of a conversation's opening to tell it from others that start with a greeting.
+/// How much of a conversation's opening is needed to tell it from others that start with a greeting.
 const TELLING_BYTES: usize = 24;
 
 /// The fields of a record that holds one exchange.
@@ -49,7 +49,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
 }
 
 fn read_conversation(record: &Json, transcript: &mut Transcript) {
-    // A log of requests repeats the history in each, so a request's id must not set its turns apart.
+    // In a log of requests each repeats the history, so a request's id must not be part of its turns' keys.
     let is_request = record["model"].exists();
     let (session, id) = (record.any(SESSION).word(), if is_request { "" } else { record["id"].word() });
     let name = match (session, id) {

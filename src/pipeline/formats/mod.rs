@@ -81,31 +81,32 @@ pub struct Format {
     pub folders: fn(&Path) -> Vec<PathBuf>,
     /// Whether a file in those folders is a transcript.
     pub is_transcript: fn(&Path) -> bool,
-    /// For a folder that has one folder for each project, shared with other programs: the only name to enter in those.
-    /// Such a folder is too large to listen to, and is read on a timer.
+    /// For a folder with one subfolder per project, shared with other programs: the only name to enter in each. Such a
+    /// folder is too large to watch, and is scanned on a timer.
     pub only_subfolder: Option<&'static str>,
     /// Where a transcript's conversation was held, for a client that doesn't write that into it.
     place: fn(&Path) -> Option<String>,
     /// Whether only this format has such a record.
     recognises: fn(&Json) -> bool,
     read: fn(&Json, &mut Transcript),
-    /// What a person typed of a prompt, whether that is from a transcript or from a hook's event.
+    /// Extracts what a person typed from a prompt, whether from a transcript or from a hook's event.
     typed: fn(&str) -> String,
     /// The folders of the user's own commands, given the home folder and the working one, for a client that records
     /// only what a command expands to.
     templates: fn(&Path, &Path) -> Vec<PathBuf>,
     text: Option<&'static TextFormat>,
     pub database: Option<&'static Database>,
-    /// It copies another client's conversations, and counts only for those that the client's own files didn't give.
+    /// The format copies another client's conversations, and is used only for those missing from that client's own
+    /// files.
     pub is_second_hand: bool,
-    /// It is an export that always has both prompts and replies.
+    /// The format is an export that always has both prompts and replies.
     pub is_two_sided: bool,
 }
 
 /// For a file whose lines make sense only together.
 #[derive(Debug)]
 struct TextFormat {
-    /// By the start of a file.
+    /// Recognises the format by the start of a file.
     recognises: fn(&str) -> bool,
     read: fn(&mut dyn Iterator<Item = String>, &mut Transcript),
 }
@@ -120,7 +121,7 @@ pub struct Database {
 }
 
 impl Format {
-    /// What a format leaves out.
+    /// The defaults for the fields that a format doesn't set.
     pub const DEFAULT: Self = Self {
         name: "",
         folders: |_| Vec::new(),
@@ -153,7 +154,7 @@ impl Format {
         FORMATS.iter().copied().find(|format| format.text.is_some_and(|text| (text.recognises)(head)))
     }
 
-    /// Whether a file is named as those of a format in Markdown are.
+    /// Whether a file has the name of a chat in one of the Markdown formats.
     pub fn is_markdown_chat(file: &Path) -> bool {
         [&aider::FORMAT, &specstory::FORMAT].iter().any(|format| (format.is_transcript)(file))
     }

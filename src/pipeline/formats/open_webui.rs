@@ -30,10 +30,10 @@ fn read(record: &Json, transcript: &mut Transcript) {
     for message in if branch.is_empty() { listed.iter().collect() } else { branch } {
         let Some(speaker) = transcript.speaker(&message["role"]) else { continue };
         let text = words::spoken(&message["content"]);
-        // Reasoning, tool calls and code that was run are folded into these.
+        // Reasoning, tool calls and code that was run are inside `<details>` elements.
         let text = if speaker == Speaker::Assistant { words::without_elements(text, &["details"]) } else { text };
         transcript.date(&message["timestamp"]);
-        // A message that is corrected in place keeps its id, so its words count too.
+        // A message that is corrected in place keeps its id, so its text is part of the key too.
         let name = message["id"].word();
         transcript.say(speaker, &text, Identity::Key { name, key: Id::of([FORMAT.name, name, text.trim()]) });
     }

@@ -31,7 +31,7 @@ pub static KILO: Format = Format {
     ..FORMAT
 };
 
-/// The database holds logins too, so these name every table that is ever read.
+/// The database holds logins too. These two queries are all that is ever read from it.
 static DATABASE: Database = Database {
     // A session's own time is that of its last prompt or step, so a day covers any reply that is still being written.
     changed: "SELECT id, max(time_updated, coalesce((SELECT max(time_updated) FROM message WHERE session_id = session.id), 0))
@@ -61,7 +61,7 @@ const MACHINE_OPENINGS: &[&str] = &[
     "You are a code reviewer. Your job is to review code changes",
 ];
 
-/// While the client runs, changes are written to the database's log, so that is followed too.
+/// The database and its write-ahead log, which is where changes go while the client runs.
 fn files(client: &str, moved_by: &str, home: &Path) -> Vec<PathBuf> {
     let database =
         clients::xdg_data(home).join(client).join(variable(moved_by).unwrap_or_else(|| format!("{client}.db").into()));

@@ -17,7 +17,7 @@ pub static FORMAT: Format = Format {
     ..Format::DEFAULT
 };
 
-/// A variable or a setting can name another folder. One that is relative is each project's own, and can't be found.
+/// A variable or a setting can name another folder. A relative one differs for each project, so it is skipped.
 fn folders(home: &Path) -> Vec<PathBuf> {
     let settings = json::read_file(&clients::pi(home).join("settings.json"));
     let set = settings.as_deref().and_then(Json::parse).map(|settings| PathBuf::from(&*settings["sessionDir"].text()));

@@ -37,7 +37,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
         transcript.seed_with_time();
         let (character, chain) = (transcript.thread.place.clone(), transcript.thread.chain);
         transcript.say(speaker, &record["mes"].text(), Identity::Next { name: "", within: &character });
-        // Keys that were stored while hidden messages were skipped don't depend on them.
+        // Earlier releases skipped hidden messages, so they stay out of the chain, or stored keys would change.
         if is_hidden {
             transcript.thread.chain = chain;
         }

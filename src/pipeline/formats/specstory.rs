@@ -30,7 +30,7 @@ static SPEAKER: Pattern = Pattern::new(&[r"^_\*\*(User|Agent|Assistant|)(?: (.*)
 static SESSION: Pattern = Pattern::new(&[r"^<!-- .*Session (\S+)"]);
 static TIME: Pattern = Pattern::new(&[r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z| ?[+-]\d\d:?\d\d)?"]);
 
-/// How the parts of a reply start that older versions give to a tool call.
+/// The openings of a tool call within a reply, in older versions.
 const TOOL_USE: &[&str] = &["Tool use:", "Read file:", "<details", "<tool-use"];
 
 fn place(transcript: &Path) -> Option<String> {

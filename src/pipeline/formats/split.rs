@@ -9,7 +9,7 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Piece<'a> {
-    /// With its line's end, if it has one.
+    /// A record, with its line break if it has one.
     Record(&'a [u8]),
     Flawed(Flaw),
     /// A list starts, whose messages are a conversation of their own.
@@ -29,7 +29,7 @@ pub enum Layout {
 }
 
 impl Layout {
-    /// Judges by the start of a file, since names mislead. `None` if it can be no chat at all.
+    /// Detects the layout from the start of a file, since names mislead. `None` if the file can't be a chat.
     pub fn of(head: &[u8], name: &str) -> Option<Self> {
         if let Some(format) = Format::of_text(head) {
             return Some(Self::Text(format.name));
@@ -49,7 +49,7 @@ impl Layout {
         if named_lines || head.is_empty() || head.starts_with('{') {
             return Some(Self::Lines);
         }
-        // A comment or a code fence stands before it.
+        // JSON may follow a comment or a code fence.
         (name.contains(".json") && head.lines().any(|line| line.starts_with(['{', '[']))).then_some(Self::Document)
     }
 }
@@ -191,7 +191,7 @@ fn opens_conversations(text: &[u8]) -> bool {
     name.is_some_and(|name| name.trim_ascii_end().ends_with(b"\"conversations\""))
 }
 
-/// ShareGPT has the messages of one conversation under that name.
+/// Whether a list starts with a message. In ShareGPT, `conversations` holds the messages of one conversation.
 fn opens_message(text: &[u8]) -> bool {
     let fields = text.trim_ascii_start().strip_prefix(b"{").unwrap_or_default().trim_ascii_start();
     [r#""from""#, r#""value""#, r#""role""#, r#""content""#].iter().any(|name| fields.starts_with(name.as_bytes()))

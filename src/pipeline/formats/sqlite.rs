@@ -12,7 +12,7 @@ pub const LOG: &str = "-wal";
 
 pub fn open(database: &Path) -> Result<Connection> {
     let mut address = Url::from_file_path(database).map_err(|()| anyhow!("its path is not absolute"))?;
-    // With no log, the client isn't running. Even a reader would then make one in its folder, unless told this.
+    // With no write-ahead log, the client isn't running. Without `immutable`, even a reader would create one.
     if !Path::new(&format!("{}{LOG}", database.display())).exists() {
         address.set_query(Some("immutable=1"));
     }

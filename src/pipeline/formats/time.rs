@@ -18,7 +18,7 @@ const DATES: &[&str] = &[
     "%d %B %Y",
     "%d %b %Y",
 ];
-/// Spellings that can't be told from others.
+/// Date formats that are ambiguous.
 const DOUBTFUL_DATES: &[&str] = &["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%Y", "%m-%d-%Y"];
 const CLOCKS: [&str; 6] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " @%Hh %Mm %Ss", ""];
 
@@ -46,8 +46,8 @@ pub fn civil(text: &str) -> Option<DateTime> {
     })
 }
 
-/// For a date that [`parse`] refuses. Whichever way it is read, an old one is old, so this takes the reading that is
-/// nearest to the time `before` it, or else the earliest, or else the start of its year.
+/// Guesses a date that [`parse`] refuses: the reading nearest to `before`, or else the earliest, or else the start of
+/// its year. A guess is enough to keep an old turn old.
 pub fn guess(text: &str, before: Option<Timestamp>) -> Option<Timestamp> {
     let local = |time: DateTime| TimeZone::system().to_timestamp(time).ok();
     let all = readings(text.trim(), DATES).chain(readings(text.trim(), DOUBTFUL_DATES)).filter_map(local);

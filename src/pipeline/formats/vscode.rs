@@ -55,7 +55,7 @@ struct EditorExchange {
     prompt: String,
     reply: Vec<String>,
     is_answered: bool,
-    /// It was undone, and goes when the next prompt is sent.
+    /// The user undid it. VS Code removes it when the next prompt is sent.
     is_undone: bool,
 }
 

@@ -2,7 +2,7 @@
 
 use super::Json;
 
-/// Commands whose name is part of what the user said.
+/// memtail's commands, whose names are kept in the turn's text.
 pub const MEMORY_COMMANDS: [&str; 4] = ["remember", "recall", "forget", "reflect"];
 
 /// The text of a message's content: a string, a block or a list of blocks. Thoughts, tools and images give none.
@@ -49,7 +49,7 @@ pub fn without_elements(mut text: String, tags: &[&str]) -> String {
     text
 }
 
-/// What the user said with a slash command, which a plugin may have prefixed as in `/memtail:remember`.
+/// The turn's text for a slash command: its arguments, and its name too if it is memtail's, as in `/memtail:remember`.
 pub fn command(name: &str, arguments: &str) -> String {
     let name = name.rsplit(['/', ':']).next().unwrap_or(name);
     if name == "reflect" || MEMORY_COMMANDS.contains(&name) && !arguments.is_empty() {
@@ -134,7 +134,7 @@ fn before_element(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<&str> 
     Some(text.rsplit_once(&format!("\n<{name}"))?.0)
 }
 
-/// What a tool returned, in a part of Gemini's or Qwen's.
+/// A tool's output, from a `functionResponse` part of Gemini or Qwen.
 pub fn function_response(part: &Json) -> String {
     part["functionResponse"]["response"].any(&["output", "error"]).text().into_owned()
 }

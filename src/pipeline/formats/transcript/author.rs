@@ -39,16 +39,16 @@ static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?im){}", signs.join("|"))).expect("the pattern is valid")
 });
 
-/// Words in which someone speaks for themselves.
+/// First-person words, which suggest that a person wrote the prompt.
 static FIRST_PERSON: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\b(?:i|me|my|we|our|let's|remember|forget)\b|我|咱|记住|这个项目").expect("the pattern is valid")
 });
 
 /// A prompt, with what is known of the conversation before it.
 pub struct RecordedPrompt<'a> {
-    /// As the client recorded it.
+    /// The prompt as the client recorded it.
     pub whole: &'a str,
-    /// Without what a wrapper has put around it.
+    /// The prompt without the text that a wrapper added.
     pub own: &'a str,
     pub interface: Interface,
     /// How the last prompt was judged.

@@ -12,7 +12,7 @@ pub(crate) const MIN_UNIQUE_ID: usize = 16;
 pub(crate) enum Identity<'a> {
     /// The client's id for it.
     Own(&'a str),
-    /// Its words and those before it, back to the last [`Transcript::seed`]. `name` may be empty.
+    /// A hash of its text and the text before it, back to the last [`Transcript::seed`]. `name` may be empty.
     Next {
         name: &'a str,
         within: &'a str,
@@ -28,7 +28,7 @@ impl Identity<'_> {
 }
 
 impl Transcript {
-    /// Starts the chain afresh, unless it already runs from this seed.
+    /// Restarts the chain of hashes that keys are made from, unless it already started from this seed.
     pub(crate) fn seed(&mut self, seed: impl AsRef<[u8]>) {
         let Id(seed) = Id::of([seed]);
         if self.thread.seed != seed {

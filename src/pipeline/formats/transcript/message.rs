@@ -1,4 +1,4 @@
-//! What a transcript gives.
+//! The messages and titles that reading a transcript yields.
 
 use std::ops::RangeInclusive;
 

@@ -1,4 +1,5 @@
-//! One file's records on their way to messages. Formats write into a [`Transcript`], and each file here is one of its jobs.
+//! Turns one file's records into messages. Formats write into a [`Transcript`], whose methods are grouped into the
+//! files here.
 
 mod author;
 mod dates;
@@ -30,7 +31,7 @@ use crate::domain::cursor::{Flaw, ParserState};
 use crate::domain::project::place::Place;
 use crate::domain::turn::Withdrawal;
 
-/// Text that only a later record can tell the meaning of. It is never stored, but read again after a restart.
+/// Text whose meaning depends on a later record. It is never stored, but read again after a restart.
 #[derive(Debug)]
 pub(crate) struct Held {
     pub tag: String,
@@ -46,13 +47,13 @@ pub struct Transcript {
     pub withdrawals: Vec<Withdrawal>,
     /// When the file last changed, which stands in for times that it doesn't state.
     pub modified: Timestamp,
-    /// What is new in the file was written since then.
+    /// The unread part of the file was written after this time.
     pub unread_since: Timestamp,
     pub(crate) path: PathBuf,
     pub(crate) held: Vec<Held>,
     pub(crate) open_calls: Vec<OpenCall>,
     pub(crate) flaw: Option<Flaw>,
-    /// Of a conversation that is saved whole.
+    /// The turns so far, for a conversation that is saved whole.
     contents: Option<Contents>,
     pub(crate) openings: Openings,
     /// The names of the other transcripts, for a format that has listed them.
@@ -63,12 +64,12 @@ pub struct Transcript {
     pub has_turns: bool,
     format: Option<&'static Format>,
     stated_anew: bool,
-    /// The time, while the latest date is ambiguous. It is apart from the stated one, which keys depend on.
+    /// The guessed time, while the latest date is ambiguous. It is separate from `stated`, which keys depend on.
     guessed: Option<Timestamp>,
 }
 
 impl Transcript {
-    /// Goes on from `thread`. Without a format, the first record that one recognises decides.
+    /// Continues from the state `thread`. With no `format`, the first record that a format recognises decides.
     pub fn new(path: &Path, format: Option<&'static Format>, thread: ParserState) -> Self {
         let mut transcript = Self {
             format: thread.format.as_deref().and_then(Format::named),
@@ -112,7 +113,7 @@ impl Transcript {
         flaw.or(doubt)
     }
 
-    /// Whether records that were read have yet to give their turns.
+    /// Whether any text is [`Held`].
     pub fn is_holding(&self) -> bool {
         !self.held.is_empty()
     }
@@ -122,7 +123,7 @@ impl Transcript {
         !self.open_calls.is_empty()
     }
 
-    /// Finds the calls that wait for their results again, in lines that an earlier reading has been through.
+    /// Recovers the calls that still wait for results from lines that were read earlier.
     pub fn reopen_calls(&mut self, lines: &[u8]) {
         let mut again = Self::new(&self.path, self.format, self.thread.clone());
         lines.split_inclusive(|&byte| byte == b'\n').for_each(|line| _ = again.read(Piece::Record(line)));
@@ -157,7 +158,8 @@ impl Transcript {
         self.thread.place = (format.place)(&self.path).unwrap_or_default();
     }
 
-    /// For a file of many conversations. An empty name is made up from the first turn.
+    /// Starts the next conversation of a file that has many. With an empty `session`, an id is made from the first
+    /// turn.
     pub(crate) fn begin_conversation(&mut self, session: String) {
         self.end_conversation();
         let ParserState { format, place, .. } = std::mem::take(&mut self.thread);

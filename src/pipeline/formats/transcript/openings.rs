@@ -3,20 +3,21 @@
 use super::Message;
 use crate::base::id::{Id, IdMap};
 
-/// The conversations without a name that a file has had so far. Keys follow from words, so those that open alike
-/// would share their first turns.
+/// The unnamed conversations of a file so far. Keys are hashes of text, so conversations that open alike would share
+/// their first turns. Those are numbered to tell them apart.
 #[derive(Debug, Default)]
 pub(crate) struct Openings {
-    /// By its first key, how many conversations have opened that way.
+    /// For each first key, how many conversations have opened with it.
     counts: IdMap<u64>,
-    /// By key, the number among those of the one that had it first.
+    /// For each key, the number of the conversation that had it first.
     owners: IdMap<u64>,
-    /// The same for each conversation's last key.
+    /// For each conversation's last key, that conversation's number.
     ends: IdMap<u64>,
 }
 
 impl Openings {
-    /// Gives a conversation its own keys for the turns that another has, unless it is all of that one and more.
+    /// Gives a conversation new keys for the turns that it shares with another, unless it is a continuation of that
+    /// one.
     pub fn set_apart(&mut self, messages: &mut [Message], session: &mut String) {
         let Some((last, earlier)) = messages.split_last() else { return };
         let continued = earlier.iter().rev().find_map(|message| self.ends.remove(&message.key));

@@ -25,14 +25,14 @@ impl Transcript {
         checkpoints.push((Id::of([mark]).0, earliest));
     }
 
-    /// Withdraws all since a checkpoint.
+    /// Withdraws every turn since the checkpoint with this mark.
     pub(crate) fn rewind_to(&mut self, mark: &str) {
         if let Some(place) = self.find_checkpoint(mark) {
             self.rewind_by(self.thread.checkpoints.len() - place);
         }
     }
 
-    /// Withdraws all since this many checkpoints ago.
+    /// Withdraws every turn since the `count`th latest checkpoint.
     pub(crate) fn rewind_by(&mut self, count: usize) {
         let left = self.thread.checkpoints.len().saturating_sub(count);
         if let (Some(&(_, since)), Some(until)) = (self.thread.checkpoints.split_off(left).first(), self.thread.given) {
@@ -46,7 +46,7 @@ impl Transcript {
         self.checkpoint(parent);
     }
 
-    /// The same for a record that is no prompt, and so can't be rewound to.
+    /// As [`Transcript::branch_from`], for a record that is no prompt, and so is no checkpoint.
     pub(crate) fn leave_branch(&mut self, parent: &str) {
         let earlier = self.find_checkpoint(parent).map(|place| self.thread.checkpoints[place].1);
         if earlier.is_some() && earlier < self.thread.stated {

@@ -12,7 +12,7 @@ use crate::pipeline::formats::{json, words};
 /// With fewer fixed characters than this, a template could match what somebody typed.
 const MIN_FIXED: usize = 20;
 
-/// The first group is there in a placeholder for arguments. The others stand for a command's output or a file.
+/// Group 1 matches a placeholder for arguments. The other alternatives stand for a command's output or a file.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(\$ARGUMENTS|\$@|\$\d+|\$\{[^}]*\}|\{\{args\}\})|!`[^`]*`|[!@]\{[^}]*\}")
         .expect("the pattern is valid")

@@ -13,7 +13,7 @@ use crate::domain::work::{self, CommandLine, CommandResult, ItemStatus, PlanItem
 use crate::language::text;
 use crate::pipeline::formats::{Json, time};
 
-/// Calls that were never answered are given up past this many.
+/// Past this many calls without a result, the oldest are dropped.
 const MAX_OPEN_CALLS: usize = 32;
 /// A shorter id may be a counter, which other conversations use too.
 const MIN_UNIQUE_CALL: usize = 24;
@@ -49,11 +49,11 @@ pub(crate) struct OpenCall {
 
 #[derive(Debug)]
 enum Effect {
-    /// With the subject that it gives a commit, for when Git is told to print nothing.
+    /// A shell command, with any commit subject in it, for when Git prints nothing.
     Command(CommandLine, Option<String>),
     /// The steps that it makes if it succeeds.
     Steps(Vec<Step>),
-    /// An item whose number the result gives.
+    /// A new todo item, whose number is in the result.
     NewItem(String),
 }
 
@@ -66,7 +66,7 @@ impl Transcript {
             _ if is_one_of(EDITORS) => {
                 Some(self.edits([&*input.any(&["file_path", "path", "notebook_path", "filePath"]).text()]))
             }
-            // Without a list, it only reads the one that there is.
+            // Without a list, the call only reads the current one.
             _ if is_one_of(TODO_LISTS) && input.any(&["todos", "plan"]).exists() => {
                 let items = input.any(&["todos", "plan"]).items();
                 Some(Effect::Steps(vec![Step::Checklist(items.iter().filter_map(plan_item).collect())]))
@@ -106,7 +106,7 @@ impl Transcript {
         self.open_calls.iter().any(|call| record.mentions(&call.awaited))
     }
 
-    /// Records what came of a call. `printed` is asked only if that depends on it.
+    /// Records the result of a call. `printed` is called only if the output matters.
     pub(crate) fn tool_result(&mut self, id: &str, is_error: bool, time: &Json, printed: impl FnOnce() -> String) {
         let Some(call) = self.open_calls.extract_if(.., |call| call.awaited == id).next() else { return };
         let steps = match &call.effect {
@@ -165,7 +165,7 @@ impl Transcript {
     }
 
     pub(crate) fn note_compaction(&mut self, id: &str, summary: &str, time: &Json) {
-        // Clients open it with a sentence to the model.
+        // Clients start the summary with a sentence addressed to the model.
         let summary =
             summary.split_once("Summary:\n").or(summary.split_once("own analysis:\n")).map_or(summary, |it| it.1);
         let summary = without_code(summary, MAX_SUMMARY);

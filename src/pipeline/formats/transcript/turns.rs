@@ -10,8 +10,8 @@ use crate::domain::turn::{InputMode, Speaker, Withdrawal};
 use crate::pipeline::formats::words;
 
 impl Transcript {
-    /// Adds a turn, unless it is blank or a copy. Its key follows from `text` as it is given, before wrappers and
-    /// thoughts are taken off, so that learning to take off more changes no key.
+    /// Adds a turn, unless it is blank or a copy. Its key is made from `text` before wrappers and reasoning are
+    /// stripped, so that stripping more in a later release changes no key.
     pub(crate) fn say(&mut self, speaker: Speaker, text: &str, identity: Identity) -> Option<&mut Message> {
         let text = text.trim();
         if text.is_empty() {
@@ -49,7 +49,8 @@ impl Transcript {
         }
     }
 
-    /// Adds a step of work. It leaves the clock and the chain alone, on which the times and keys of turns depend.
+    /// Adds a step of work. It changes neither the last given time nor the chain, since turns' times and keys depend on
+    /// them.
     pub(super) fn add_work(&mut self, key: Id, time: Option<Timestamp>, text: String) {
         let time = time.or_else(|| Timestamp::from_millisecond(self.thread.given?).ok()).unwrap_or(self.modified);
         if self.thread.copying_since.is_none() && !self.thread.session.is_empty() {

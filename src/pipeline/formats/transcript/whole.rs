@@ -1,6 +1,6 @@
 //! Files that are read whole, and conversations that are saved whole.
 //!
-//! Such a conversation has no mark for an edit. What it had before and has no more was taken back.
+//! Such a conversation doesn't mark edits, so a stored turn that is missing from it counts as withdrawn.
 
 use std::io::{self, BufRead};
 
@@ -12,7 +12,7 @@ use crate::domain::cursor::Flaw;
 use crate::domain::turn::{InputMode, Withdrawal};
 use crate::pipeline::formats::{Format, Piece, Splitter};
 
-/// What a conversation has in this reading.
+/// The turns that a conversation has in this reading.
 #[derive(Debug, Default)]
 pub(super) struct Contents {
     turns: IdMap<InputMode>,
@@ -28,12 +28,12 @@ impl Contents {
 }
 
 impl Transcript {
-    /// Says that all of the conversation follows. Call it before its first turn.
+    /// Declares that the whole conversation follows. Call it before its first turn.
     pub(crate) fn expect_whole(&mut self) {
         self.contents = Some(Contents::default());
     }
 
-    /// Says that the conversation has had no other turns up to this time.
+    /// Declares that the conversation is complete up to this time.
     pub(crate) fn saved_at(&mut self, time: Timestamp) {
         if let Some(contents) = &mut self.contents {
             contents.until = contents.until.max(Some(time.as_millisecond()));

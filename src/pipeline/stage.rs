@@ -19,7 +19,7 @@ named_enum! {
     }
 }
 
-/// What a stage says after one bounded piece of work.
+/// The result of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Next {
     More,
@@ -47,13 +47,13 @@ pub trait Stage: Send + Sync {
     /// blocks the stage, and the step is tried again later.
     fn step(&self, app: &App) -> Result<Next>;
 
-    /// How much work is left. It has to answer during a step.
+    /// How much work is left. It must not block while a step runs.
     fn pending(&self, app: &App) -> Result<u64>;
 
-    /// Asks for work that would otherwise wait for a timer to be done by the next steps.
+    /// Makes the next steps do the work that would otherwise wait for a timer.
     fn run_soon(&self) {}
 
-    /// What wakes it.
+    /// The notifier that wakes the stage.
     fn notifier<'a>(&'a self, app: &'a App) -> &'a Notifier {
         &app.store.changed
     }

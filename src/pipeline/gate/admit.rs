@@ -1,4 +1,4 @@
-//! The way in for messages, from a file or a program.
+//! Admits messages to the store, whether from a file or from a program.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::store::{NewTurn, TurnRow, Writer};
 /// A longer turn is a pasted file. Its start and end are kept, since that is where people write.
 const MAX_TURN: usize = 1 << 20;
 
-/// What stands where a part of a turn was left out.
+/// Replaces a part of a turn that was left out.
 const GAP: &str = "[…]";
 
 /// What passed the gate.
@@ -27,9 +27,10 @@ const GAP: &str = "[…]";
 pub struct Admitted {
     pub turns: Vec<NewTurn>,
     titles: Vec<(String, Redacted)>,
-    /// The conversations with words that are private or were said in a pause, which a client's title may sum up.
+    /// The conversations with private or paused words. They get no title, since the client's title may sum those up.
     untitled: BTreeSet<String>,
-    /// The keys of paused prompts that have no exact time, and so would get another when they are read again.
+    /// The keys of paused prompts with no exact time. They are recorded, since a later reading would date them
+    /// differently.
     paused: Vec<Id>,
     secrets: Vec<Secret>,
 }
@@ -40,10 +41,10 @@ struct Admission<'a> {
     redactor: Arc<Redactor>,
     tombstones: Arc<Tombstones>,
     admitted: Admitted,
-    /// By session, the place in `admitted` of the last thing that the user or the assistant said.
+    /// By session, the index in `admitted` of the user's or the assistant's last turn.
     last_said: HashMap<String, usize>,
-    /// [`WithheldWords::is_being_answered`](crate::app::withheld::WithheldWords) as these messages have it, since another thread
-    /// may be reading another file of the same conversation.
+    /// A local copy of each session's `WithheldWords::is_being_answered`, since another thread may be reading another
+    /// file of the same conversation.
     is_being_answered: HashMap<String, bool>,
 }
 
@@ -64,7 +65,7 @@ impl Gate<'_> {
         Ok(admission.admitted)
     }
 
-    /// A prompt that has just been typed, as its turn will be stored. Nothing is noted of it.
+    /// The text that a prompt's turn will be stored with. This records nothing.
     pub fn preview(&self, session: &str, prompt: &str) -> Result<Redacted> {
         let (prompt, previous) = (plain(prompt), self.last_stored(session, Timestamp::MAX)?);
         let (text, _) = self.app.redactor().redact_turn(text::without_private(&prompt).trim(), &previous);
@@ -147,7 +148,7 @@ impl Admission<'_> {
                 return Ok(None);
             } else if message.speaker != Speaker::User {
                 let echoes = echoes::find(&mut withheld, &open, &app.store)?;
-                // A step with a gap in it would say that something else was done.
+                // Drop a whole step: with a gap in it, it would misreport what was done.
                 if message.speaker == Speaker::Tool && !echoes.is_empty() {
                     return Ok(None);
                 }
@@ -216,7 +217,7 @@ impl Admitted {
     }
 }
 
-/// A text without what memtail put into it, and without control characters.
+/// A text without memtail's injected blocks, and without control characters.
 fn plain(text: &str) -> String {
     text::without_controls(&text::without_injected(text)).into_owned()
 }

@@ -9,7 +9,7 @@ use crate::base::id::Id;
 use crate::language::text;
 use crate::store::Store;
 
-/// More than this of one conversation is a pasted file.
+/// The most withheld terms kept for one conversation. More would be a pasted file.
 const MAX_TERMS: usize = 5000;
 
 /// A term that the store holds this often gives nothing away.
@@ -23,7 +23,7 @@ pub fn note_withheld(withheld: &mut WithheldWords, words: &str) {
     withheld.terms.extend(terms);
 }
 
-/// What the user says in the open is private no longer.
+/// Stops withholding the terms that the user has now said outside `<private>`.
 pub fn note_open(withheld: &mut WithheldWords, words: &str) {
     if !withheld.terms.is_empty() || !withheld.phrases.is_empty() {
         let terms = terms_of(words);
@@ -32,7 +32,7 @@ pub fn note_open(withheld: &mut WithheldWords, words: &str) {
     }
 }
 
-/// The sentences that hold a rare term of those words, or three of their terms in a row.
+/// The sentences of a reply that hold a rare withheld term, or three withheld terms in a row.
 pub fn find(withheld: &mut WithheldWords, reply: &str, store: &Store) -> Result<Vec<Range<usize>>> {
     let mut echoes = Vec::new();
     if withheld.terms.is_empty() && withheld.phrases.is_empty() {
@@ -55,7 +55,7 @@ pub fn find(withheld: &mut WithheldWords, reply: &str, store: &Store) -> Result<
     Ok(echoes)
 }
 
-/// One letter or character is no word of its own.
+/// A text's terms, without single letters and characters.
 fn terms_of(words: &str) -> Vec<String> {
     text::terms(words).into_iter().filter(|term| term.chars().nth(1).is_some()).collect()
 }

@@ -14,10 +14,10 @@ use crate::domain::turn::Turn;
 use crate::redact::{Redacted, Redactor};
 use crate::store::backup::Record;
 
-/// Decides what may stay of each thing that was stored before.
+/// Decides how much of each stored record may stay.
 pub struct ErasureFilter {
     pub tombstones: Arc<Tombstones>,
-    /// Left out when the patterns are those that everything has been through already.
+    /// `None` when all stored text has already been redacted with the current patterns.
     pub redactor: Option<Arc<Redactor>>,
 }
 
@@ -33,7 +33,7 @@ impl ErasureFilter {
                 self.title(&session, &title).map(|title| Record::Title { session, title })
             }
             Record::Claim(mut claim) => {
-                // With no turn at hand, a quote can't be told from the sentence that another memory took with it.
+                // Without the turn, there is no telling whether the quote overlaps a blanked sentence, so drop it.
                 let is_blanked = claim.source.as_ref().is_some_and(|source| self.tombstones.names_turn(source.key));
                 claim.quote.take_if(|_| is_blanked);
                 self.claim(claim).map(Record::Claim)
@@ -81,7 +81,7 @@ impl ErasureFilter {
         text.iter().chain(notice).all(stays) && !injection.quoted().any(|it| self.tombstones.claims().contains(&it))
     }
 
-    /// A statement that held a secret is no memory. One that the user wrote down on purpose only loses the secret.
+    /// A claim that was found in a turn is dropped if it holds a secret. One that the user added only has it masked.
     pub fn claim(&self, claim: Claim) -> Option<Claim> {
         let (text, quote) = (self.redact(&claim.text), claim.quote.as_ref().map(|quote| self.redact(quote)));
         let goes = self.tombstones.covers(&claim) || (text != claim.text && self.gives_secret_away(&claim));
@@ -94,7 +94,7 @@ impl ErasureFilter {
         matches!(claim.origin, Origin::Judge | Origin::Model) && self.redact(&claim.text) != claim.text
     }
 
-    /// An approval holds a hash of its memory's words.
+    /// Drops the approvals of forgotten memories, since each holds a hash of the text.
     pub fn approvals(&self, approvals: &mut Approvals) {
         approvals.retain(|memory| !self.tombstones.claims().contains(memory));
     }
@@ -106,7 +106,7 @@ impl ErasureFilter {
         (!self.tombstones.covers_action(&action)).then_some(action)
     }
 
-    /// A tag is stored in lower case, however it was typed.
+    /// Tags are stored in lower case, so the upper-case form is checked for secrets too.
     fn keeps_tag(&self, tag: &str) -> bool {
         let holds_a_secret =
             |redactor: &Redactor| [tag, &tag.to_uppercase()].iter().any(|tag| redactor.redact(tag).held_a_secret());

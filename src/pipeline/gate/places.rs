@@ -1,4 +1,4 @@
-//! Which project a conversation's place stands for, and whether that project belongs in this store.
+//! Resolves a conversation's place to its project, and checks whether that project belongs in this store.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};

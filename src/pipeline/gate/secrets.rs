@@ -1,4 +1,4 @@
-//! Has a secret that was masked once masked wherever it recurs.
+//! Remembers each masked secret, so that it is masked wherever it recurs.
 
 use anyhow::Result;
 
@@ -12,7 +12,7 @@ use crate::store::{NewTurn, Reader};
 const MAX_TURNS_WITH_A_WORD: usize = 5;
 
 impl Gate<'_> {
-    /// Notes the secrets of a turn for the rest of its conversation. Returns those that hold in any.
+    /// Remembers a turn's secrets for the rest of its conversation. Returns those to mask in every conversation.
     pub(super) fn learn(&self, turn: &Turn, secrets: Vec<Secret>) -> Result<Vec<Secret>> {
         let mut everywhere = Vec::new();
         for secret in secrets {
@@ -31,7 +31,7 @@ impl Gate<'_> {
     }
 }
 
-/// Has the redactor know the secrets from now on. If one is in the store already, erasing becomes pending.
+/// Adds secrets to the known ones. If stored text already holds one, erasing becomes pending.
 pub(super) fn keep(secrets: &[Secret], reader: &Reader) -> Result<()> {
     let known = reader.store().known_secrets()?;
     let new: Vec<&Secret> = secrets.iter().filter(|secret| !known.holds(secret)).collect();
@@ -45,7 +45,7 @@ pub(super) fn keep(secrets: &[Secret], reader: &Reader) -> Result<()> {
     })
 }
 
-/// Masks them in turns that were admitted before they were found.
+/// Masks secrets in turns that were admitted before the secrets were found.
 pub(super) fn mask_in(turns: &mut [NewTurn], secrets: &KnownSecrets) {
     for new in turns {
         if let Some(text) = new.turn.text.masking(secrets) {

@@ -15,13 +15,13 @@ use crate::base::id::Id;
 use crate::base::pattern::Pattern;
 use crate::language::text;
 
-/// Under a heading of its own, since the file's last one may be "Don't".
+/// Lines are added under a heading of their own, since the file's last heading may be "Don't".
 const HEADINGS: [&str; 2] = ["Standing instructions", "常用要求"];
 
 /// Code, which is safe as it is; what a client would take for an import; and what would start a comment or a block.
 static MARKUP: Pattern = Pattern::new(&["(`[^`]*`)", r"(^|\s)(@[\w./~-]*[\w/])", r"<!--|&#?\w+;|^[#>+*\[~<-]"]);
 
-/// What it takes to find an addition again. It holds none of the text.
+/// Identifies an added line, so that it can be removed again. It holds none of the text.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Addition {
     length: usize,
@@ -29,7 +29,7 @@ pub struct Addition {
     made_the_file: bool,
 }
 
-/// A memory's text as an item of a Markdown list, which reads as the same words.
+/// A memory's text as an item of a Markdown list, with any markup escaped.
 pub fn list_item(memory: &str) -> String {
     let plain = |found: &Captures| match (found.get(1), found.get(3)) {
         (Some(code), _) => code.as_str().to_owned(),
@@ -55,7 +55,7 @@ pub fn add(path: &Path, memory: &str) -> Result<Addition> {
 }
 
 impl Addition {
-    /// False, with nothing changed, if the file no longer ends with it.
+    /// Removes the added line. False, with nothing changed, if the file no longer ends with it.
     pub fn take_back(&self, path: &Path) -> Result<bool> {
         let Ok(text) = read_utf8(path) else { return Ok(false) };
         let start = text.len().checked_sub(self.length);

@@ -20,7 +20,8 @@ use crate::redact::Redacted;
 /// How many of a file's sentences a memory is weighed against: those that share the most words with it.
 const MAX_RIVALS: usize = 6;
 
-/// A file has many lines, and each is a chance to be wrong, so this is more than it takes to close a memory.
+/// The confidence needed to report a contradiction. It is higher than for closing a memory, as each line is a chance of
+/// error.
 const SURELY_CONTRADICTS: f32 = 0.85;
 
 static WORD: Pattern = Pattern::new(&[r"\p{Han}", r"[^\s\p{Han}，。、；：！？（）「」“”]+"]);
@@ -37,10 +38,10 @@ pub struct FileLine {
 
 #[derive(Debug, Default)]
 pub(super) struct Comparison {
-    /// The place of the first instruction that has each wording.
+    /// For each wording, the index of the first instruction that has it.
     wordings: IdMap<usize>,
     sentences: OnceLock<Vec<FileSentence>>,
-    /// By a hash of a memory's text, the place of the instruction that it contradicts.
+    /// By a hash of a memory's text, the index of the instruction that it contradicts.
     contradicted: Mutex<IdMap<Option<usize>>>,
 }
 
@@ -51,8 +52,8 @@ struct FileSentence {
     keys: HashSet<String>,
 }
 
-/// The same for texts that differ only in case, punctuation, markup, or a word such as "please". Anything less sure
-/// could keep a conversation from hearing a memory.
+/// A hash that ignores only case, punctuation, markup and words such as "please". A looser match could wrongly keep a
+/// memory from being told.
 pub fn wording_of(text: &str) -> Id {
     let folded = text::fold(text).replace(['`', '\\'], "");
     let plain = PROHIBITION.replace_all(&folded, "not");
@@ -83,7 +84,7 @@ impl InstructionFile {
         self.comparison.wordings.get(&wording).map(|&place| self.line(place))
     }
 
-    /// The line that can't be followed along with a memory.
+    /// The line that contradicts a memory.
     pub fn line_against(&self, memory: &Memory) -> Option<FileLine> {
         let mut known = self.comparison.contradicted.lock();
         known.entry(Id::of([&*memory.text])).or_insert_with(|| self.contradicted_by(memory)).map(|it| self.line(it))
@@ -97,7 +98,7 @@ impl InstructionFile {
         });
         let own = keys(&memory.text);
         let shared = all.iter().map(|sentence| (Reverse(sentence.keys.intersection(&own).count()), sentence));
-        // One word in common makes no rivals of two long sentences.
+        // Two long sentences need more than one word in common to be compared.
         let is_rival = |shared: usize, its: usize| shared > 0 && 3 * shared >= its.min(own.len());
         let mut rivals: Vec<_> = shared.filter(|&(Reverse(shared), it)| is_rival(shared, it.keys.len())).collect();
         rivals.sort_by_key(|&(shared, _)| shared);

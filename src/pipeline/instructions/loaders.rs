@@ -1,6 +1,6 @@
 //! Which instruction files each client loads as a conversation starts.
 //!
-//! A memory is left out on the strength of this, so it lists only what a client surely loads. `tests/clients` checks
+//! A memory that these files state is not told, so this lists only what a client surely loads. `tests/clients` checks
 //! it against the real ones.
 
 use std::fs;
@@ -30,19 +30,19 @@ struct Loader {
     client: &'static str,
     /// The client's own folder, given the user's home.
     home: fn(&Path) -> PathBuf,
-    /// What it loads from there, for every project.
+    /// The files that it loads from its own folder, for every project.
     users: &'static [&'static str],
-    /// What it loads from the working folder and those above it. Of `a|b`, the first that exists. A name that ends
-    /// in a slash is a folder of rules.
+    /// The files that it loads from the working folder and its ancestors. Of `a|b`, the first that exists. A name that
+    /// ends in a slash is a folder of rules.
     names: &'static [&'static str],
-    /// What it loads where it finds none of those.
+    /// The file that it loads where it finds none of `names`.
     fallback: Option<&'static str>,
     /// Whether it looks above the top of the checkout.
     goes_to_the_root: bool,
     follows_imports: bool,
-    /// Of the project's files together.
+    /// The most bytes that it loads of all the project's files together.
     max_bytes: usize,
-    /// Its settings files, below its own folder or the working one, and the keys there that change any of this.
+    /// Its settings files, below its own folder or the working folder, and the keys in them that change what it loads.
     settings: (&'static [&'static str], &'static [&'static str]),
 }
 
@@ -141,7 +141,7 @@ pub struct LoadedInstructions {
 }
 
 impl LoadedInstructions {
-    /// Whether any of them has this [wording](super::wording_of).
+    /// Whether any of the files has this [wording](super::wording_of).
     pub fn say(&self, wording: Id) -> bool {
         self.files.iter().any(|file| file.has(wording))
     }
@@ -178,20 +178,20 @@ impl InstructionFiles {
         loaded
     }
 
-    /// The user's own files, and those of a project's folder, whichever client loads them.
+    /// The files that any client loads for a project's folder, or with no folder the user's own files.
     pub fn loaded_by_any(&self, folder: Option<&Path>, home: &Path) -> LoadedInstructions {
         let mut loaded = LoadedInstructions::default();
         for loader in LOADERS {
             folder.into_iter().for_each(|folder| self.add_projects(&mut loaded, loader, folder));
         }
-        // A project may well make an exception to a rule for all of them.
+        // The user's own files are skipped for a project, which may well make an exception to them.
         if folder.is_none() {
             LOADERS.iter().for_each(|loader| self.add_users(&mut loaded, loader, &(loader.home)(home)));
         }
         loaded
     }
 
-    /// The project's file that a client would find a new line in, with its links resolved. It may not exist yet.
+    /// The project's file to add a line to, so that this client loads it. Links are resolved, and it may not exist yet.
     pub fn file_to_add_to(&self, client: &str, folder: &Path) -> PathBuf {
         let (loader, mut loaded) = (Loader::of(client).unwrap_or(&PLAIN), LoadedInstructions::default());
         self.add_projects(&mut loaded, loader, folder);
@@ -225,7 +225,7 @@ impl InstructionFiles {
         }
     }
 
-    /// Clients ask before they import from elsewhere, so imports count only from below a folder.
+    /// Adds a file and its imports. Clients ask before importing from outside `imports_below`, so those are skipped.
     fn add(&self, loaded: &mut LoadedInstructions, path: &Path, imports_below: Option<&Path>, depth: usize) {
         let Some(file) = self.get(path).filter(|file| !file.contents.is_conditional) else { return };
         let may_import = depth == 0 || imports_below.is_some_and(|folder| file.path.starts_with(folder));
@@ -294,7 +294,7 @@ fn found_in<'a>(folder: &'a Path, names: &'a [&str]) -> impl Iterator<Item = Pat
     })
 }
 
-/// All of a repository's worktrees and subfolders share one.
+/// The path of Claude Code's own notes, which all of a repository's worktrees and subfolders share.
 fn claude_memory(home: &Path, folder: &Path) -> PathBuf {
     let name = Project::of_folder(folder).as_str().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
     home.join("projects").join(name).join("memory/MEMORY.md")

@@ -40,7 +40,7 @@ pub struct InstructionFile {
     comparison: Comparison,
 }
 
-/// Reads each file again only once it has changed.
+/// A cache of parsed instruction files, each read again only when it has changed.
 #[derive(Debug, Default)]
 pub struct InstructionFiles(Mutex<HashMap<PathBuf, Arc<InstructionFile>>>);
 
@@ -79,7 +79,7 @@ impl InstructionFile {
 }
 
 impl InstructionFiles {
-    /// `None` if it is missing or can't be read, so that nothing is left out on its account.
+    /// `None` if the file is missing or can't be read, so that it keeps no memory from being told.
     fn get(&self, path: &Path) -> Option<Arc<InstructionFile>> {
         let stamp = files::stamp_at(path)?;
         if let Some(known) = self.0.lock().get(path).filter(|known| known.stamp == stamp) {

@@ -17,7 +17,7 @@ static FRONT_MATTER: Pattern = Pattern::new(&[r"\A\s*---[ \t]*\n[\w-]+:(?s:.*?)\
 static LONE_TAG: Pattern = Pattern::new(&[r"(?m)^[ \t]*</?\w+(?:-\w+)*>[ \t]*$"]);
 static IMPORT: Pattern = Pattern::new(&[r"(?:^|\s)@(\S+)"]);
 static CODE_OR_BOLD: Pattern = Pattern::new(&["`[^`]*`", r"\*\*([^*/\s][^*]*)\*\*"]);
-/// Those that Markdown doesn't know.
+/// Bullets that Markdown doesn't know.
 static BULLET: Pattern = Pattern::new(&[r"^(?:[•·●]|\d+[、）]|[（(]\d+[)）])\s*"]);
 static NUMBERING: Pattern = Pattern::new(&[r"^(?:\d+(?:\.\d+)*[.)] |[一二三四五六七八九十]+、)"]);
 static NEGATIVE: Pattern = Pattern::new(&[
@@ -30,7 +30,7 @@ static GENERIC: Pattern = Pattern::new(&[concat!(
     r"conventions|instructions|overview|preferences|principles|memory|memories|requirements|claude|agents|gemini|md)\b|",
     "项目|通用|重要|基本|核心|其他|常用|规则|规范|约定|说明|要求|偏好|原则|概述|注意事项)*$"
 )]);
-/// A line that starts a turn. The group is there in the user's.
+/// A line that starts a turn. Group 1 matches only for the user's turns.
 static SPEAKER: Pattern = Pattern::new(&[concat!(
     r"(?im)^[#*_> ]*(?:(user|you|human|me|prompt|用户|我)|assistant|ai|chatgpt|claude|gemini|copilot|cursor|response|助手)",
     r"(?: said)?[*_ ]*(?:[:：]|\r?$)"
@@ -40,9 +40,9 @@ static SPEAKER: Pattern = Pattern::new(&[concat!(
 pub struct Instruction {
     /// The line that it starts on, from 1.
     pub line: usize,
-    /// With the heading and the words that lead up to it.
+    /// The instruction, with its heading and lead-in.
     pub text: String,
-    /// Its own words, if they mean the same without those.
+    /// The instruction without heading and lead-in, if it means the same that way.
     pub alone: Option<String>,
     /// Whether it has an empty check box.
     pub is_todo: bool,

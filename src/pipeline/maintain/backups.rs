@@ -13,7 +13,7 @@ use crate::base::clock;
 use crate::base::health::Task;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
-/// How far the records, the turns and the user's choices had come at the last backup.
+/// The store's mark for its state at the last backup: a sum over records, turns and the user's choices.
 const BACKED_UP: &str = "backed_up";
 
 /// Besides the newest ones, one is kept for each of this many earlier days: a mistake may be noticed late.

@@ -1,7 +1,7 @@
-//! Notices the clock jumping, so that nothing is deleted for its age on the word of a wrong one.
+//! Notices jumps of the clock, so that a wrong clock doesn't get data deleted for its age.
 //!
-//! A jump ahead looks just like the machine having been off. Either way, the time that was skipped counts only once
-//! the clock has kept to it for a while.
+//! A jump ahead looks just like the machine having been off. Either way, the skipped time counts only once the new time
+//! has held for a while.
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -36,7 +36,8 @@ pub fn trusted_now(store: &Reader) -> Result<Timestamp> {
 /// Notes what the clock shows.
 pub fn note(app: &App) -> Result<()> {
     let (store, now) = (&app.store, clock::now());
-    // Reading these fits them to the clock, which is best done before anything more is said. Capture reports a failure.
+    // Reading these corrects them for a clock jump, which is best done before new turns arrive. Capture reports any
+    // failure.
     _ = (store.boundaries(), store.tombstones());
     let (seen, trusted) = store.read(|store| Ok((time_at(store, LAST_SEEN)?, trusted_now(store)?)))?;
     let moved = seen.map(|seen| now.duration_since(seen));
@@ -48,7 +49,8 @@ pub fn note(app: &App) -> Result<()> {
             store.set_meta(JUMPED_FROM, trusted.as_second())?;
             store.set_meta(JUMPED_TO, now.as_second())?;
         } else if moved.is_some_and(|moved| moved < -JUMP) && app.config().storage.retention_days.is_some() {
-            // What expired under a clock that was ahead for longer than it was doubted may still be in its transcript.
+            // Turns that expired while the clock was wrongly ahead may still be in their transcripts, so read those
+            // again.
             store.drop_cursors()?;
         }
         store.set_meta(LAST_SEEN, now.as_second())

@@ -1,4 +1,4 @@
-//! Keeps each repository under one name, and that name where the repository is.
+//! Renames and merges projects, so that each repository has one project, named after its current folder.
 //!
 //! Nothing waits for this: a checkout finds its memories under the old name too. So a move that could erase or expose
 //! anything is simply not made.
@@ -23,11 +23,11 @@ use crate::store::Remote;
 #[derive(Clone, Debug)]
 enum Move {
     Whole(Project, Project),
-    /// What a backup or an archive file has brought back under a former name.
+    /// Moves only the data up to a time, which a backup or an archive file has brought back under a former name.
     Until(Project, Project, Timestamp),
 }
 
-/// What the next move depends on.
+/// The inputs of the next move. It is worked out again when they change.
 #[derive(PartialEq)]
 struct Basis {
     registry: Arc<Registry>,
@@ -109,7 +109,7 @@ fn find_move(app: &App) -> Result<Option<Move>> {
         );
     }
     due.extend(app.registry()?.moves_due());
-    // Two stores would each rename such a project at a time of their own.
+    // Skip projects with their own store: the two stores would rename them at different times.
     let boundaries = app.store.boundaries()?;
     due.retain(|(from, to)| {
         boundaries.only.is_none() && [from, to].iter().all(|it| boundaries.own_store(it).is_none())
@@ -117,7 +117,7 @@ fn find_move(app: &App) -> Result<Option<Move>> {
     Ok(due.into_iter().find(|(from, to)| check(app, from, to).is_ok()).map(|(from, to)| Move::Whole(from, to)))
 }
 
-/// The project that a name from before its repository was known stands for.
+/// The current project for a name that was stored before its repository was known.
 fn known_as(app: &App, registry: &Registry, name: &Project) -> Result<Option<Project>> {
     if let Some(remote) = name.repository().filter(|_| registry.project_last_in(name).is_none()) {
         return app.project_with(&Repository::named(remote, None), remote).map(Some);
@@ -133,7 +133,7 @@ fn known_as(app: &App, registry: &Registry, name: &Project) -> Result<Option<Pro
     Ok(registry.project_last_in(name).or_else(worktree).filter(|_| is_gone && !is_bounded).cloned())
 }
 
-/// The project with its new name. If its folder is gone, those below it go to the same places below the new one.
+/// The renames that a move takes, as (from, to). If the old folder is gone, the projects below it move along with it.
 pub fn with_those_below(app: &App, from: &Project, to: &Project) -> Result<Vec<(Project, Project)>> {
     let mut pairs = Vec::new();
     for name in app.project_names()?.into_iter().filter(|name| name == from || (is_gone(from) && from.holds(name))) {
@@ -147,7 +147,7 @@ pub fn with_those_below(app: &App, from: &Project, to: &Project) -> Result<Vec<(
         pairs.push((name, target));
     }
     ensure!(!pairs.is_empty(), ErrorKind::NotFound.error(format!("nothing is stored of {from}")));
-    // A repository among them is known again where it is now, and gets its new name by itself.
+    // A repository among them is recognised in its new folder, and is renamed by itself.
     pairs.retain(|(from, to)| from != to);
     Ok(pairs)
 }
@@ -156,7 +156,7 @@ fn is_gone(project: &Project) -> bool {
     project.folder().is_some_and(|folder| !folder.exists())
 }
 
-/// Refuses a move from one store to another. A store of its own can go with its project, though.
+/// Refuses a move from one store to another. A project can take its own store along, though.
 pub fn check_stores(app: &App, from: &Project, to: &Project) -> Result<()> {
     let boundaries = app.store.boundaries()?;
     let takes_store_along = boundaries.separate.contains_key(from) && boundaries.own_store(to).is_none();
@@ -200,7 +200,7 @@ fn check_stored(app: &App, from: &Project, to: &Project) -> Result<()> {
     Ok(())
 }
 
-/// The stages have to be paused. An exclusion holds under both names until the end, so a crash lets nothing in.
+/// Call it with the stages paused. An exclusion holds under both names until the end, so a crash lets nothing in.
 pub fn move_project(app: &App, from: &Project, to: &Project) -> Result<()> {
     let (store, until) = (&app.store, StoreActivity { app, names: app.project_names()? }.last_time(from, None));
     let is_excluded = store.boundaries()?.excludes(from);
@@ -225,7 +225,7 @@ pub fn move_project(app: &App, from: &Project, to: &Project) -> Result<()> {
             boundaries.separate.insert(to.clone(), folder.clone());
         })?;
     }
-    // A folder that is still there and is no repository's may hold other projects, or be worked in again.
+    // Keep excluding an old folder that still exists outside Git: it may hold other projects, or be worked in again.
     let registry = app.registry()?;
     let is_vacated =
         from.folder().is_none_or(|folder| !folder.exists() || folder.join(".git").exists()) && !registry.is_name(from);

@@ -22,7 +22,7 @@ use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::backup::{self, Record};
 use crate::store::{self, JUDGED_POSITION, NewTurn, Writer};
 
-/// Set once a database has taken in what was there before it.
+/// The mark that is set once a new database has taken in the existing archive and backups.
 const BEGUN: &str = "begun";
 
 const TURNS_AT_ONCE: usize = 2000;
@@ -104,8 +104,8 @@ pub fn recover(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// No rebuild would find a claim whose words have left its turn. It is pinned if it has any effect on the memories,
-/// and otherwise goes with the words.
+/// Handles the claims whose quotes are no longer in their turn, which no rebuild would find. Those that affect a memory
+/// are pinned, and the others deleted.
 pub fn detach_claims(store: &Writer, ledger: &Ledger, turn: Id, text_left: &str) -> Result<()> {
     for claim in store.claims_of(turn)?.into_iter().filter(|claim| !text_left.contains(claim.own_words())) {
         match ledger.outcome(claim.id) {
@@ -116,7 +116,7 @@ pub fn detach_claims(store: &Writer, ledger: &Ledger, turn: Id, text_left: &str)
     Ok(())
 }
 
-/// Takes in an archive file's turns, and seals them anew before that file goes.
+/// Takes in a stray archive file's turns, and seals them again before the file is deleted.
 fn adopt(app: &App, path: &Path) -> Result<()> {
     let (filter, (turns, whole)) = (ErasureFilter::new(app)?, store::read_segment(path)?);
     let turns: Vec<NewTurn> = turns.into_iter().filter_map(|turn| filter.turn(turn)).map(NewTurn::from).collect();
@@ -166,7 +166,7 @@ pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
     if !tombstones.is_empty() {
         store.change_tombstones(|ours| tombstones.into_iter().for_each(|tombstone| ours.add(tombstone)))?;
     }
-    // Only a new machine takes the backup's. Here, the user may have lifted them since.
+    // Only a store with no boundaries takes the backup's. Otherwise the user may have lifted them since.
     if !store.has_boundaries() && boundaries != Boundaries::default() {
         store.change_boundaries(|ours| *ours = boundaries)?;
     }
@@ -177,7 +177,7 @@ pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Adds a backup's turns, and then its records in one transaction, which `clear` begins.
+/// Adds a backup's turns, and then its records in one transaction, in which `clear` runs first.
 fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer, &Records) -> Result<()>) -> Result<()> {
     let store = &app.store;
     load_side_files(app, path)?;

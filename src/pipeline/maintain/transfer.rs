@@ -1,4 +1,4 @@
-//! Brings a project from one store into another: what it holds, and what was forgotten of it.
+//! Copies a project from one store into another, with its tombstones.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -24,7 +24,7 @@ pub fn take_in(app: &App, project: &Project, folder: &Path) -> Result<()> {
     let is_returning = boundaries.only.is_some() && app.store.boundaries()?.only.is_none();
     let has_left = boundaries.own_store(project).is_some();
     if is_returning {
-        // A purge that its own store doesn't know only cleared the main store after the move.
+        // A purge that the project's own store doesn't know was only there to clear the main store after the move.
         let registry = app.registry()?;
         let is_of_the_move = |ours: &Tombstone| {
             ours.is_purge()
@@ -70,7 +70,7 @@ pub fn check_open(project: &Project, folder: &Path) -> Result<()> {
 /// A project's part of a store.
 struct Share<'a> {
     project: &'a Project,
-    /// Of its turns, claims and actions.
+    /// The ids of its turns, claims and actions.
     ids: HashSet<Id>,
 }
 

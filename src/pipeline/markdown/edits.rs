@@ -17,7 +17,7 @@ use crate::pipeline::distil::direct::{self, Correction};
 use crate::redact::Redactor;
 use crate::store::Written;
 
-/// Keeps half an entry from being read as a whole one once the file is written again.
+/// Put before a truncated entry, so that it isn't read as a whole one once the file is written again.
 const CUT_OFF: &str = "Cut off? ";
 
 pub struct EditContext<'a> {
@@ -73,7 +73,7 @@ impl EditContext<'_> {
 
         let base = self.base.iter().flat_map(HashMap::keys).filter(|_| self.parsed.whole);
         for memory in base.filter(|id| !present.contains(id)).filter_map(|&id| self.snapshot.ledger.memory(id)) {
-            // One that is in another file by now was moved, not deleted.
+            // An entry that is now in another file was moved, not deleted.
             if self.place.holds(memory) && !memory.state.is_put_away() {
                 edits.records.extend(
                     self.correct(memory, Correction { state: Some(State::Archived), ..Correction::default() })?,

@@ -20,7 +20,7 @@ use crate::language::text;
 /// Hundreds of times what a project's memories fill.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// Tells that a file has changed. Unlike `files::stamp`, it stays the same when our draft is renamed into place.
+/// A file's time and size. Unlike `files::stamp`, it stays the same when a temporary file is renamed into place.
 type Stamp = Option<(SystemTime, u64)>;
 
 pub fn stamp(path: &Path) -> Stamp {
@@ -99,7 +99,7 @@ pub fn take_in_edits(app: &App, place: &FileScope, path: &Path) -> Result<Settle
     Ok(Settled { stamp, body, version: None, unread })
 }
 
-/// What can never be read may still hold edits, so it is moved out of the way and not overwritten.
+/// Reads a file. One that can never be read may still hold edits, so it is set aside and not overwritten.
 fn read_or_set_aside(app: &App, path: &Path, bytes: u64) -> Result<Option<String>> {
     let why = if !path.is_file() {
         "is no ordinary file".to_owned()
@@ -145,7 +145,7 @@ pub fn write(app: &App, place: &FileScope, path: &Path, memories: &[&Memory], se
     Ok(())
 }
 
-/// With the last file goes the folder.
+/// Deletes a file, and its folder once that is empty.
 pub fn delete(path: &Path, settled: &Settled) -> Result<()> {
     ensure!(stamp(path) == settled.stamp, "{} is being edited", path.display());
     if settled.stamp.is_some() {

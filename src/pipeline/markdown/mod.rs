@@ -32,20 +32,20 @@ use crate::language::text;
 use crate::pipeline::distil;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
-/// Gives an editor time to finish saving, and spares the disk while memories come thick and fast.
+/// Gives an editor time to finish saving, and limits the writes while memories change quickly.
 const SETTLE: Duration = Duration::from_millis(300);
 
-/// For file systems that send no events.
+/// The polling interval, for file systems that send no events.
 const LOOK_AGAIN: Duration = Duration::from_secs(20);
 
-/// Of a file's lines that can't be understood, and of the files that are not read, `status` names this many.
+/// The most unreadable lines of a file, and the most ignored files, that `status` names.
 const MAX_NAMED: usize = 5;
 
 pub fn folder(app: &App) -> PathBuf {
     app.paths.data.join("memories")
 }
 
-/// Names one file.
+/// Identifies one Markdown file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct FileScope {
     project: Option<Project>,
@@ -64,7 +64,7 @@ impl FileScope {
     fn path(&self, root: &Path) -> PathBuf {
         let folder = self.project.as_ref().map_or(root.to_owned(), |project| {
             let name = project.short_name().replace(|character: char| !character.is_alphanumeric(), "-");
-            // Two projects can have one name.
+            // The hash keeps apart two projects with the same short name.
             root.join("projects").join(format!(
                 "{}-{}",
                 name.chars().take(48).collect::<String>(),
@@ -204,12 +204,12 @@ impl Mirror {
         failures.into_values().next().map_or(Ok(Some(snapshot.revision)), Err)
     }
 
-    /// The files among ours that memtail neither reads nor writes, such as an editor's backups.
+    /// The files in the Markdown folder that memtail neither reads nor writes, such as an editor's backups.
     pub fn strangers(&self, app: &App) -> Vec<PathBuf> {
         strangers(&folder(app), &self.files.lock()).collect()
     }
 
-    /// Has the next pass read afresh each file with lines that it carries over, so that those are checked again.
+    /// Makes the next pass read again each file with carried-over lines, so that those are checked again.
     pub fn distrust(&self) {
         let mut files = self.files.lock();
         files.values_mut().filter(|settled| !settled.unread.is_empty()).for_each(|it| *it = Settled::default());
@@ -234,8 +234,8 @@ impl Mirror {
     }
 }
 
-/// A project has its four files once it has a memory, or the user has begun one of them. Until then it has an empty
-/// folder, and once it is no longer `known`, nothing.
+/// Writes every file that needs it. A project gets its four files once it has a memory, or the user has created one of
+/// them. Until then its folder is empty, and once it is no longer `known` the folder is deleted.
 fn write_all(
     app: &App,
     snapshot: &Snapshot,
@@ -300,7 +300,7 @@ fn strangers(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<
     named.map(walkdir::DirEntry::into_path).filter(move |path| !ours.contains(path))
 }
 
-/// Says of each Markdown file that is none of ours that it is not read.
+/// A problem for each Markdown file that is in the folder but is not read.
 fn misplaced(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = String> {
     strangers(root, files).filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))).map(|path| {
         format!(

@@ -45,7 +45,7 @@ impl Page {
         }
     }
 
-    /// The kind of an entry that the user puts here: `own` if that belongs here.
+    /// The kind for an entry that the user puts in this file: `own`, if that kind belongs here.
     pub fn kind_for(self, own: Kind, project: Option<&Project>) -> Kind {
         match self {
             _ if Self::of(own, project) == self => own,
@@ -70,7 +70,7 @@ pub fn written(memory: &Memory) -> Written {
     Written { text: text_hash(&memory.text), tags: Id::of(&memory.tags), kind: memory.kind, state: memory.state }
 }
 
-/// Wrapping a line changes nothing, and nor do the spaces that formatters put around Chinese characters.
+/// A hash that ignores line wrapping, and the spaces that formatters put around Chinese characters.
 pub fn text_hash(text: &str) -> Id {
     let is_wide = |character: char| character >= '\u{2e80}';
     let mut plain = String::new();
@@ -101,7 +101,7 @@ pub fn body(page: Page, project: Option<&Project>, memories: &[&Memory], unread:
     format!("{body}\n<!-- {END} -->\n")
 }
 
-/// What [`body`] has put after the title.
+/// The project that [`body`] wrote after the title.
 pub fn project_in_heading(file: &str) -> Option<Project> {
     let (_title, place) = file.lines().find_map(|line| line.strip_prefix("# "))?.split_once(": ")?;
     Some(Project::stored(place.trim().to_owned()))
@@ -140,7 +140,7 @@ fn line(memory: &Memory, zone: &TimeZone) -> String {
     )
 }
 
-/// A name as one detail, which holds no markup and reads back exactly.
+/// Escapes a name for an entry's details, so that it holds no markup and reads back exactly.
 fn encode(name: &str) -> String {
     let is_plain = |character: char| character.is_alphanumeric() || " -.'@".contains(character);
     name.chars().map(|it| if is_plain(it) { it.to_string() } else { format!("&#{};", u32::from(it)) }).collect()
@@ -217,7 +217,7 @@ pub struct PageEntry {
     pub provenance: Provenance,
 }
 
-/// The details that are only there to be read, unless the database that had them is lost.
+/// The details that are only informative. They are read back only after the database was lost.
 #[derive(Debug, Default, PartialEq)]
 pub struct Provenance {
     pub author: Author,
@@ -264,7 +264,7 @@ pub fn parse(contents: &str) -> Parsed {
     parsed
 }
 
-/// Any other heading is the user's, and is kept like their other words.
+/// Whether memtail writes this heading. Any other is the user's, and is kept like their other text.
 fn is_ours(heading: &str) -> bool {
     heading == NOT_UNDERSTOOD
         || SECTIONS.iter().any(|&(ours, _)| heading == ours)
@@ -337,7 +337,7 @@ fn read_details(details: &str) -> Result<PageEntry, String> {
     }
 }
 
-/// The date is only there to be read, so any spelling with a year will do.
+/// The date is only informative, so any spelling with a year is accepted.
 fn is_date(detail: &str) -> bool {
     detail.matches(|character: char| character.is_ascii_digit()).count() >= 4
 }

@@ -18,7 +18,7 @@ pub struct Selection {
     pub client: Option<String>,
     /// Only the turns that wait to be sent automatically.
     pub queued: bool,
-    /// The last turn that may go, so that nothing imported after the user agreed goes too.
+    /// The last turn that may be sent, so that nothing imported after the user agreed is sent too.
     pub upto: TurnRow,
     /// How many of the oldest turns to pass over, because the model failed on each.
     pub skip: usize,
@@ -29,7 +29,7 @@ impl Selection {
         Self { reflection: Id::random(), project, client: None, queued: false, upto, skip: 0 }
     }
 
-    /// Those that may leave the machine, oldest first.
+    /// The selected turns that may leave the machine, oldest first.
     pub fn turns(&self, gate: &Gate, store: &Reader) -> Result<Vec<Unreflected>> {
         let wanted = |turn: &Unreflected| {
             self.client.as_ref().is_none_or(|client| *client == turn.client)

@@ -39,7 +39,7 @@ pub struct NoteChanges {
     pub refused: BTreeMap<NoteFlaw, u32>,
 }
 
-/// What a reply is read against.
+/// The page, memories and settings that a reply is checked against.
 pub struct ReplyBasis<'a> {
     pub reflection: Id,
     pub page: &'a TurnPage,
@@ -87,14 +87,14 @@ impl<'a> Builder<'a> {
         if replaced.iter().any(|old| old.is_fixed) {
             return Err(NoteFlaw::Overrides);
         }
-        // The user's own memory only gains sources.
+        // A memory that the user wrote or edited keeps its text, and only gains sources.
         let fixed = continued.iter().find(|known| known.is_fixed).copied();
         let text = fixed.map_or_else(
             || text::excerpt(&note.text, self.basis.config.summary.max_length),
             |fixed| fixed.memory.text.to_string(),
         );
         let texts = |memories: &[Known<'a>]| memories.iter().map(|known| &*known.memory.text).collect();
-        // The judge may have taken a draft from a paste, so where a turn is cited, a draft vouches for nothing.
+        // The judge may have taken a draft from a paste, so a note that cites a turn can't use drafts as evidence.
         let vouching: Vec<Known> =
             continued.iter().filter(|it| it.wording.is_note() || it.is_fixed || quotes.is_empty()).copied().collect();
         let around = &self.basis.page.text_of_conversations(quotes.iter().map(|quote| quote.exchange));
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         let template = self.template(note, text, &support, &continued, &replaced)?;
         let mut claims: Vec<Claim> = quotes.iter().filter_map(|quote| self.claim(&template, quote)).collect();
         let wording = continued.iter().filter(|it| !it.is_fixed).map(|it| it.wording).max_by_key(|it| it.play_order());
-        // The last note to be played gives a memory its words, so one has to come after those that it has now.
+        // The last note to be replayed gives a memory its text, so add a claim after the current wording if needed.
         let is_last =
             |old: &&Claim| claims.last().is_none_or(|new| new.time < old.time || new.time == old.time && old.is_note());
         if let Some(old) = wording.filter(is_last) {
@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
             return Ok(());
         };
 
-        // One project's exception leaves the person's habit standing in the others.
+        // A note for one project doesn't replace a global memory, which still holds in the other projects.
         replaced.retain(|old| old.first.time <= last.time && (old.memory.project.is_some() || last.project.is_none()));
         let replacing = |old: &Known| Ruling::new(old.first.id, last.id, Relation::Replaces);
         self.changes.rulings.extend(replaced.iter().map(replacing));
@@ -168,7 +168,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// One for each turn, oldest first. A citation that isn't found is passed over, unless none is.
+    /// One quote for each cited turn, oldest first. Citations that aren't found are skipped; if none is found, it
+    /// fails.
     fn quotes(&self, citations: &[Citation]) -> Result<Vec<Quote<'a>>, NoteFlaw> {
         let found: Vec<_> = citations.iter().map(|it| Quote::find(it, self.basis.page)).collect();
         let flaw = found.iter().filter_map(|it| it.as_ref().err().copied()).max();
@@ -193,7 +194,7 @@ impl<'a> Builder<'a> {
         known.filter(|it| !self.taken.contains(&it.memory.id) && seen.insert(it.memory.id)).collect()
     }
 
-    /// The drafts that are made of the quoted words. Left alone, they would stand beside the note as duplicates.
+    /// The drafts that the judge made from the quoted words. Left alone, they would duplicate the note.
     fn drafts_quoted(&self, quotes: &[Quote]) -> Vec<Known<'a>> {
         let knowledge = self.basis.knowledge;
         let draft = |claim: &Claim| {
@@ -253,7 +254,7 @@ impl<'a> Builder<'a> {
         (!words.held_a_secret()).then(|| Claim { id, time: turn.time, source, quote: Some(words), ..template.clone() })
     }
 
-    /// It depends on the reflection, so that undoing one doesn't bar another from writing the same note.
+    /// A claim's id includes the reflection's, so that undoing one doesn't bar another from writing the same note.
     fn id(&self, from: Id, text: &str) -> Id {
         Claim::id_of(self.basis.reflection.salting(&from.0.to_le_bytes()), text)
     }
@@ -278,7 +279,8 @@ fn finding(text: String, kind: Kind, scores: Scores) -> Finding {
     Finding { act: Act::State, quote: text.clone(), text, kind, everywhere: false, scores, confidence: SURE }
 }
 
-/// Has each claim repeat the first one and the latest note before it, so that they stay one memory if some go.
+/// Rulings that each claim repeats the first, and the latest note before it, so that they stay one memory if some are
+/// erased.
 fn joining(mut claims: Vec<&Claim>) -> Vec<Ruling> {
     claims.sort_by_key(|claim| claim.play_order());
     claims.dedup_by_key(|claim| claim.id);

@@ -18,10 +18,10 @@ const DIGEST_TOKENS: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Estimate {
-    /// Without courtesies.
+    /// The turns to send, not counting small talk.
     pub turns: u64,
     pub conversations: u64,
-    /// Where those were held.
+    /// The clients that the conversations were held in.
     pub clients: BTreeSet<String>,
     pub requests: u64,
     pub input_tokens: u64,

@@ -1,4 +1,4 @@
-//! Holds a note against the words that it cites. These checks stop invented and injected text. They can't tell that a
+//! Checks a note against the words that it cites. These checks stop invented and injected text. They can't tell that a
 //! sentence was misunderstood.
 
 use std::collections::HashSet;
@@ -23,7 +23,7 @@ const MIN_OWN_SUPPORT: f32 = 0.2;
 /// A longer turn has its own subject, and is no mere acceptance of a proposal.
 const MAX_ACCEPTANCE: usize = 600;
 
-/// What a planted instruction is after: a program that fetches, runs or destroys, or somewhere to send things.
+/// Signs of a planted instruction: a program that fetches, runs or destroys, or an address to send things to.
 static DANGEROUS: LazyLock<Regex> = LazyLock::new(|| {
     let programs = "curl|wget|sudo|rm|ssh|scp|nc|eval|chmod|bash|sh|zsh|powershell|npx|base64";
     Regex::new(&format!(r"(?-u:\b)(?:(?:{programs})(?-u:\b)|[a-z]+://[a-z0-9.-]+|[a-z0-9._-]+@[a-z0-9.-]+\.[a-z]+)"))
@@ -52,7 +52,8 @@ pub struct Quote<'a> {
 }
 
 impl<'a> Quote<'a> {
-    /// Models tidy what they copy, so case, spacing and punctuation needn't match, and a gap may be marked with dots.
+    /// Finds a citation in its turn. Models tidy what they copy, so case, spacing and punctuation needn't match, and
+    /// dots may mark a gap.
     pub fn find(citation: &Citation, page: &'a TurnPage) -> Result<Self, NoteFlaw> {
         let longest_part = citation
             .quote
@@ -83,7 +84,8 @@ impl<'a> Quote<'a> {
             .collect()
     }
 
-    /// False also for what only looks pasted, as a spec that the user stands behind does.
+    /// Whether the quote is in a sentence that the user typed. False for anything that looks pasted, even their own
+    /// spec.
     fn is_surely_typed(&self) -> bool {
         let own = judge::own_sentences(&self.exchange.turn.text, self.exchange.reply_end());
         own.iter().any(|sentence| text::shared_bytes(sentence, &self.range) > 0)
@@ -105,9 +107,10 @@ pub struct NoteEvidence<'a> {
     pub around: &'a str,
 }
 
-/// How far a note that has passed may be taken.
+/// The limits on a note that has passed the checks.
 pub struct Support {
-    /// Its words are the assistant's, which the user accepted. They can come from any page that the assistant read.
+    /// Its words are the assistant's, which the user only accepted. They could come from any page that the assistant
+    /// read.
     pub only_accepted: bool,
     pub may_hold_everywhere: bool,
 }
@@ -167,7 +170,7 @@ fn pieces(literal: &str) -> impl Iterator<Item = &str> {
     literal.split(|it: char| !it.is_ascii_alphanumeric()).filter(|piece| !piece.is_empty())
 }
 
-/// Whether it stands in the text as more than a part of a longer word or number.
+/// Whether `piece` is in the text on its own, and not only inside a longer word or number.
 fn has_piece(text: &str, piece: &str) -> bool {
     let runs_on = |edge: Option<char>, next: Option<char>| {
         edge.zip(next).is_some_and(|(a, b)| b.is_ascii_alphanumeric() && a.is_ascii_digit() == b.is_ascii_digit())
@@ -178,7 +181,7 @@ fn has_piece(text: &str, piece: &str) -> bool {
     })
 }
 
-/// How much of a text's wording is found in the source. People misspell, and Chinese is cut into words in many ways.
+/// The share of a text's words that are in the source, allowing for misspellings and for how Chinese is segmented.
 pub fn share(text: &str, source: &str) -> f32 {
     let known: HashSet<String> = content_keys(source).into_iter().collect();
     let (source, words) = (text::fold(source), subject::words(text));

@@ -24,7 +24,7 @@ use crate::store::Reader;
 #[serde(rename_all = "snake_case")]
 pub enum ReplyOutcome {
     Kept,
-    /// Something was forgotten, paused or read by another since the packet went out. The next packet is up to date.
+    /// Since the packet was made, its turns were forgotten, paused or read by another reflection. Ask for a new packet.
     Outdated,
     /// Nothing was stored, and the turns still wait.
     Useless,
@@ -89,7 +89,8 @@ pub fn keep(app: &App, ticket: &Ticket, by: &str, reply: &str) -> Result<ReplyOu
     Ok(if is_kept { ReplyOutcome::Kept } else { ReplyOutcome::Outdated })
 }
 
-/// Has erasing take all that these reflections made, here and in backups and remotes. Their turns are unread again.
+/// Queues all that these reflections made for erasing, here and in backups and remotes. Their turns are unreflected
+/// again.
 pub fn undo(app: &App, reflections: &[Id]) -> Result<()> {
     let mut records = BTreeSet::new();
     for &id in reflections {

@@ -15,7 +15,7 @@ use crate::language::text::tokens_in;
 use crate::pipeline::gate::Gate;
 use crate::store::Reader;
 
-/// The JSON around a memory.
+/// The estimated tokens of the JSON around a memory.
 const FRAME_TOKENS: usize = 14;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ pub enum Group {
 }
 
 impl Group {
-    /// So that a request costs the same after years as after weeks.
+    /// The group's budget, so that a request costs the same after years as after weeks.
     fn max_tokens(self) -> usize {
         match self {
             Self::Notes => 4000,
@@ -59,7 +59,7 @@ pub struct Knowledge<'a> {
 }
 
 impl<'a> Knowledge<'a> {
-    /// What was known by the end of a page, and may leave the machine.
+    /// The memories that existed by the end of a page, and may leave the machine.
     pub fn of(page: &TurnPage, snapshot: &'a FullSnapshot, gate: &Gate, store: &Reader) -> Result<Self> {
         let (ledger, last) = (&snapshot.ledger, &page.exchanges[page.exchanges.len() - 1].turn);
         let claims: IdMap<&Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
@@ -79,7 +79,8 @@ impl<'a> Knowledge<'a> {
             let is_here = memory.project.as_ref().is_none_or(|project| *project == last.project)
                 && memory.role == last.role
                 && (memory.first_seen <= last.time || memory.sources.is_empty());
-            // What the judge has closed is open to the model, which reads the same words and outranks it.
+            // A memory that the judge closed is still shown, since the model reads the same turns and outranks the
+            // judge.
             let is_new = memory.sources.iter().any(|source| keys.contains(&source.key));
             let is_open = memory.state.is_open()
                 || !edited.contains(&memory.id)
@@ -90,7 +91,7 @@ impl<'a> Knowledge<'a> {
             }
             let said_in: Option<Project> = match &memory.project {
                 Some(project) => Some(project.clone()),
-                // It has kept words of a memory that it replaced, which may be from anywhere.
+                // The text includes words of a memory that it replaced, which may be from any project.
                 None if memory.text != wording.text => Some(Project::untraced()),
                 None => store.said_in(wording.id, memory.id)?,
             };
@@ -109,7 +110,8 @@ impl<'a> Knowledge<'a> {
         Ok(Self { snapshot, known, revoked })
     }
 
-    /// The one that a reply names. A memory's id moves when the judge finds an earlier source, and the old one still works.
+    /// The memory that a reply names. A memory's id changes when the judge finds an earlier source; the old one still
+    /// works.
     pub fn find(&self, label: &str) -> Option<Known<'a>> {
         let id = self.snapshot.find(label).ok()?.id;
         self.get(id)
@@ -123,7 +125,7 @@ impl<'a> Knowledge<'a> {
         self.snapshot.ledger.memory(claim).is_some_and(|memory| self.revoked.contains(&memory.id))
     }
 
-    /// As many as fit, oldest first. Those that the page bears on are taken first.
+    /// The memories of a group that fit its budget, oldest first. Those related to the page are chosen first.
     pub fn shown(&self, group: Group, page: &TurnPage) -> Vec<Known<'a>> {
         let keys: HashSet<Id> = page.keys().collect();
         let said: HashSet<String> = page.exchanges.iter().flat_map(|exchange| content_keys(&exchange.said())).collect();
@@ -132,9 +134,9 @@ impl<'a> Knowledge<'a> {
             let own = content_keys(&known.memory.text);
             let shared_percent = 100 * own.iter().filter(|key| said.contains(*key)).count() / own.len().max(1);
             let is_new = known.memory.sources.iter().any(|source| keys.contains(&source.key));
-            // What is known of the person goes to a provider only where the page touches on it.
+            // A global memory from another project is sent only if the page is related to it.
             let is_wanted = is_new || !known.is_foreign || shared_percent >= 50;
-            // The model reads the page itself, and needs no doubtful fragments of it.
+            // Leave out the candidates from this page's turns, which the model reads in full.
             if is_wanted && !(group == Group::SaidOnce && is_new) {
                 ranked
                     .push((Reverse((is_new, known.wording.is_note(), shared_percent, known.memory.last_seen)), *known));
@@ -162,7 +164,7 @@ impl Known<'_> {
     }
 }
 
-/// The words that tell what a text is about.
+/// The keys of a text's content words.
 pub fn content_keys(text: &str) -> Vec<String> {
     subject::words(text).iter().filter(|word| word.is_content()).map(|word| word.key()).collect()
 }

@@ -28,5 +28,5 @@ pub use self::keep::{ReplyOutcome, keep, undo};
 pub use self::packet::{Packet, Ticket};
 pub use self::stage::{MAX_USELESS, Reflector};
 
-/// Held by whoever waits for a model's answer, so that one request is paid for at a time.
+/// The lock that is held while waiting for a model's answer, so that one request is paid for at a time.
 pub const LOCK: &str = "reflect.lock";

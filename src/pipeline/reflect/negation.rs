@@ -20,11 +20,11 @@ static PROHIBITION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Denies what follows, which in a bug report is also to ask for it.
+/// Denies what follows. In a bug report that is also a request for it, as in "it doesn't retry".
 static DENIAL: LazyLock<Regex> =
     LazyLock::new(|| cues(r"not|no|cannot|without|\w+n't|(?:is|are|does|did|ca|wo)nt", "[不没无非勿未]"));
 
-/// With these a sentence may object to what it names.
+/// Words with which a sentence may be objecting to what it names.
 static OBJECTION: LazyLock<Regex> = LazyLock::new(|| {
     cues(
         r"why|again|still|keeps?|kept|remove|delete|drop|revert|undo|disable|hide|skip|leave|only|too|hate|wrong|bad|broke\w*|rid|forget|unless|until|before|first",
@@ -65,7 +65,7 @@ impl Polarity {
         self.negated.is_empty() && !self.objects
     }
 
-    /// Whether most of what one of its negations covers is affirmed by the other, and by the other alone.
+    /// Whether most of the words under one of this text's negations are affirmed by `other`, and only by `other`.
     fn denies_what_is_affirmed_by(&self, other: &Self, only_prohibitions: bool) -> bool {
         let is_flipped = |key: &&String| {
             other.affirmed.contains(*key)
@@ -77,7 +77,7 @@ impl Polarity {
     }
 }
 
-/// `said` is the sentences that a note cites. Only a note of a fact has to keep a mere denial.
+/// Whether a note reverses `said`, the sentences that it cites. Dropping a plain denial counts only for a fact.
 pub fn reverses(note: &str, said: &str, is_fact: bool) -> bool {
     let (note, said) = (Polarity::of(note), Polarity::of(said));
     let adds = note.denies_what_is_affirmed_by(&said, false);

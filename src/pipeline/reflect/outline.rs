@@ -1,4 +1,4 @@
-//! The digests that a model writes of the latest conversations, which a handoff is told from.
+//! Outlines: a model's summaries of the latest conversations, which handoffs use.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use crate::language::text;
 use crate::redact::Redactor;
 use crate::store::Reader;
 
-/// The work stopped in one of the latest, and digests of older ones would be paid for and never told.
+/// Only the latest conversations are outlined, since outlines of older ones would be paid for and never told.
 pub const MAX_CONVERSATIONS: usize = 2;
 
 const LAST_REPLY_BYTES: usize = 900;
@@ -49,7 +49,7 @@ impl DigestRequest {
     }
 }
 
-/// `None` if it was not asked for, or is about something else.
+/// The outline from a model's digest. `None` if it was not asked for, or the conversation doesn't support it.
 pub fn of(
     written: &WrittenDigest,
     asked: &[(String, Id)],

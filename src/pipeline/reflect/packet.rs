@@ -1,4 +1,4 @@
-//! Puts a page as a question. Chat text only ever stands inside JSON strings, apart from the instructions.
+//! Builds the request for a page. Chat text only ever stands inside JSON strings, apart from the instructions.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -25,12 +25,12 @@ pub struct Packet {
     pub instructions: String,
     /// JSON, with a line for each memory and each turn.
     pub data: String,
-    /// How many of the selection's turns it deals with, courtesies included, and how many wait for later pages.
+    /// How many of the selection's turns it covers, including small talk, and how many wait for later pages.
     pub covered: usize,
     pub left: usize,
 }
 
-/// Names a packet. Nothing of it is stored: the page is read again for the reply, and has to be the same.
+/// Identifies a packet. Nothing of a packet is stored: the page is read again for the reply, and has to be the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
     pub selection: Selection,
@@ -43,7 +43,7 @@ pub struct Ticket {
 }
 
 impl Packet {
-    /// The next page of a selection, of at most so many turns. `None` once nothing but courtesies is left.
+    /// The next page of a selection, of at most `max_turns` turns. `None` once only small talk is left.
     pub fn next(selection: &Selection, max_turns: usize, app: &App) -> Result<Option<Self>> {
         let (gate, snapshot, config) = (Gate::new(app)?, app.full_snapshot()?, app.config());
         let tombstones = app.store.tombstones()?;
@@ -79,7 +79,7 @@ let page = TurnPage::read(&backlog, max_turns, config.summary.batch_tokens, &tom
     }
 }
 
-/// Any forgetting changes it, since a reply may draw on any memory or turn that the packet held.
+/// A hash of the page. Any forgetting changes it too, since a reply may draw on any memory or turn in the packet.
 pub(super) fn fingerprint(page: &TurnPage, app: &App) -> Result<Id> {
     let forgotten = app.store.tombstones()?.all().len().to_string();
     let texts = page.exchanges.iter().flat_map(|it| [it.turn.key.to_string(), it.turn.text.to_string()]);

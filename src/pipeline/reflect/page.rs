@@ -20,7 +20,7 @@ pub const MAX_TURNS: usize = 80;
 /// In bytes. A longer turn is mostly a paste.
 const MAX_SAID: usize = 2400;
 
-/// How many bytes from the end of a reply it takes to understand numbered answers, an "OK", and any other turn.
+/// How many bytes of the preceding reply are sent with numbered answers, with a short answer, and with any other turn.
 const BEFORE_NUMBERED: usize = 1600;
 const BEFORE_ANSWER: usize = 700;
 const BEFORE_OTHER: usize = 180;
@@ -28,7 +28,7 @@ const BEFORE_OTHER: usize = 180;
 /// A turn of at most this many bytes may mean nothing without the question that it answers.
 const MAX_ANSWER: usize = 120;
 
-/// The JSON around an exchange.
+/// The estimated tokens of the JSON around an exchange.
 const FRAME_TOKENS: usize = 12;
 
 /// A turn of the user's, and the assistant's turn just before it.
@@ -45,14 +45,14 @@ pub struct PageTurn {
 #[derive(Debug, Default)]
 pub struct TurnPage {
     pub exchanges: Vec<PageTurn>,
-    /// The keys of the turns that are read with these but not sent.
+    /// The keys of small-talk turns, which count as reflected but are not sent.
     pub courtesies: Vec<Id>,
     /// How many turns of the backlog come after it.
     pub left: usize,
 }
 
 impl TurnPage {
-    /// The backlog's first turns: at least one that is no courtesy, if there is any.
+    /// Reads the backlog's first turns, including at least one that is not small talk if there is any.
     pub fn read(
         backlog: &[Unreflected],
         max_turns: usize,
@@ -84,7 +84,7 @@ impl TurnPage {
         Ok(page)
     }
 
-    /// The exchange that the packet names so.
+    /// The exchange with this label in the packet.
     pub fn exchange(&self, label: &str) -> Option<&PageTurn> {
         let number: usize = label.trim().trim_start_matches(['u', 'U']).parse().ok()?;
         self.exchanges.get(number.checked_sub(1)?)

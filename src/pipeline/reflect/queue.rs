@@ -13,19 +13,21 @@ use crate::pipeline::distil;
 use crate::pipeline::gate::Gate;
 use crate::store::{TurnRow, Unreflected, Waiting};
 
-/// When the model was turned on, in seconds, or 0 while it is off; the last turn that was looked at; and the
-/// settings under which turns were set aside.
+/// The store's marks: when the model was turned on (in seconds, or 0 while it is off), the last turn that was looked
+/// at, and the settings under which turns were set aside.
 const SINCE: &str = "reflect_since";
 const POSITION: &str = "reflect_position";
 const SETTINGS: &str = "reflect_settings";
 
-/// Saving the settings is what turns the model on. But a file copied to a new machine may be months old.
+/// The model counts as turned on when the settings were saved, but no earlier than this: a copied file may be months
+/// old.
 const MAX_LOOK_BACK: SignedDuration = SignedDuration::from_hours(24);
 
 /// With no turn of the user's for this long, the work on a project has paused.
 const QUIET: Duration = Duration::from_mins(15);
 
-/// Queues the new turns that the judge has been through. With no model, notes that what follows is old history.
+/// Queues the new turns that have been judged. With no model, clears [`SINCE`], so that turns said meanwhile aren't
+/// sent.
 pub fn follow(app: &App, model: Option<&ModelSettings>) -> Result<()> {
     let store = &app.store;
     let known_since = store.read(|store| store.meta::<i64>(SINCE))?.filter(|&seconds| seconds != 0);
@@ -52,7 +54,7 @@ pub fn follow(app: &App, model: Option<&ModelSettings>) -> Result<()> {
     })
 }
 
-/// The turns in a range of rows, from a time on, that the model has not had and may have.
+/// The unreflected turns in a range of rows, from a time on, that may be sent to the model.
 pub fn sendable(
     app: &App,
     model: &ModelSettings,

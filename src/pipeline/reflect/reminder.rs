@@ -1,4 +1,4 @@
-//! The line that tells the user about `/reflect`, when enough has built up and at most once a day.
+//! The line that suggests `/reflect`, once enough turns are unreflected and at most once a day.
 
 use std::fs;
 
@@ -19,7 +19,7 @@ const FILE: &str = "reminded";
 /// About three conversations.
 const ENOUGH_TURNS: usize = 25;
 
-/// How many turns wait in the project, if it is time to say so. It counts as said.
+/// The number of unreflected turns in the project, if a reminder is due. Records the reminder as given.
 pub fn due(app: &App, project: &Project) -> Result<Option<usize>> {
     let (config, path, today) = (app.config(), app.paths.data.join(FILE), today().to_string());
     let is_wanted = config.summary.remind && config.summary.mode == Mode::Local;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::domain::memory::Kind;
 use crate::models::llm::{self, object};
 
-/// More items than this in one list are a model going round in circles.
+/// A longer list means that the model is repeating itself.
 const MAX_ITEMS: usize = 200;
 
 pub struct Reply {
@@ -65,7 +65,7 @@ pub struct WrittenDigest {
 }
 
 impl Reply {
-    /// An object without a list of notes is no reply, so that an error or a notice of a limit is never taken for one.
+    /// `None` without a list of notes, so that an error or a usage-limit notice is never taken for a reply.
     pub fn parse(text: &str) -> Option<Self> {
         let reply = llm::json_in(text).ok()?;
         let offered = reply["notes"].as_array()?.len();
@@ -85,7 +85,7 @@ fn items<Item: DeserializeOwned>(list: &Value) -> Vec<Item> {
     list.as_array().into_iter().flatten().take(MAX_ITEMS).filter_map(|item| Item::deserialize(item).ok()).collect()
 }
 
-/// Without bounds on numbers and lengths, which Anthropic refuses.
+/// The reply's JSON Schema. It has no bounds on numbers and lengths, which Anthropic refuses.
 pub fn schema() -> Value {
     let [text, number, flag] = ["string", "integer", "boolean"].map(|name| move || json!({"type": name}));
     let list = |items: Value| json!({"type": "array", "items": items});

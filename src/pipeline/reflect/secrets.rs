@@ -12,10 +12,10 @@ use crate::store::Reader;
 
 const MAX_SECRETS: usize = 5;
 
-/// What stands in more turns than this is a name that people work with.
+/// A value that occurs in more turns than this is a name that people work with.
 const MAX_TURNS_WITH_A_SECRET: usize = 25;
 
-/// Those of the offered values that stand in the page, and look like secrets.
+/// The values that the model offered which occur in the page and look like secrets.
 pub fn flagged(offered: &[String], page: &TurnPage, store: &Reader) -> Result<Vec<Secret>> {
     let mut secrets = Vec::new();
     for value in offered.iter().map(|value| value.trim()).collect::<BTreeSet<_>>() {
@@ -30,7 +30,7 @@ pub fn flagged(offered: &[String], page: &TurnPage, store: &Reader) -> Result<Ve
     Ok(secrets)
 }
 
-/// From now on the redactor knows them, and erasing is pending.
+/// Adds the secrets to the known ones, which makes erasing pending, and warns the user.
 pub fn mask(app: &App, secrets: Vec<Secret>) -> Result<()> {
     if secrets.is_empty() {
         return Ok(());

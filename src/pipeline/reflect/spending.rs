@@ -9,7 +9,7 @@ use crate::language::text::{self, tokens_in};
 use crate::models::llm::{Completion, Failure, Question, Usage};
 use crate::store::Spent;
 
-/// No count above this is believed.
+/// A token count from a server is capped at this.
 const MAX_TOKENS: u64 = 10_000_000;
 
 pub fn today() -> Date {

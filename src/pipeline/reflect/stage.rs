@@ -1,4 +1,4 @@
-//! Reflects by itself on what waits in the queue, one request at a time and within the daily cap.
+//! The stage for automatic reflection. It works through the queue one request at a time, within the daily cap.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,14 +23,14 @@ use crate::pipeline::forget::erase;
 use crate::pipeline::gate::Gate;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 
-/// Until when the server has asked to be left alone, in seconds. It is stored, to hold for the next process too.
+/// The store's mark for the server's `Retry-After`, in seconds since 1970. It holds for the next process too.
 const NOT_BEFORE: &str = "reflect_not_before";
 
 /// After a failure the stage backs off, twice as long each time.
 const FIRST_BACKOFF: Duration = Duration::from_secs(15);
 const MAX_BACKOFF: Duration = Duration::from_mins(30);
 
-/// So many useless replies in a row are the model's fault and not the text's, and stop the spending for a while.
+/// After this many useless replies in a row the model is at fault, not the text, and the stage backs off.
 pub const MAX_USELESS: u32 = 5;
 
 const IDLE: Duration = Duration::from_hours(1);
@@ -38,7 +38,7 @@ const IDLE: Duration = Duration::from_hours(1);
 #[derive(Default)]
 pub struct Reflector {
     state: Mutex<ReflectorState>,
-    /// Whether to send what is not due yet too, and to cut a backoff short.
+    /// Whether to also send turns that are not due yet, and to cut a backoff short.
     is_urgent: AtomicBool,
 }
 
@@ -52,7 +52,7 @@ struct ReflectorState {
     max_turns: Option<usize>,
     /// Requests that came to nothing since the last good reply.
     failures: u32,
-    /// Until when, and why.
+    /// When the backoff ends, and its cause.
     backoff: Option<(Instant, String)>,
 }
 
@@ -122,7 +122,7 @@ impl ReflectorState {
                 self.selection = (packet.left > 0).then_some(selection);
                 self.send(&packet, settings, app)?;
             }
-            // What is left of the project's turns is courtesies, or may no longer be sent.
+            // The project's remaining turns are small talk, or may no longer be sent.
             None if app.store.write(|store| store.unqueue(&selection.project, selection.upto))? == 0 => {
                 return Ok(Next::Idle(FIRST_BACKOFF));
             }

@@ -28,7 +28,7 @@ pub enum SetBoundary {
     /// Undoes `Exclude` and `Separate`, and takes in what the project's own store holds.
     Include {
         project: Project,
-        /// Its own store is gone for good.
+        /// Goes ahead although the project's own store is gone for good.
         #[serde(default)]
         without_store: bool,
     },
@@ -105,7 +105,7 @@ impl Operation for SetBoundary {
 }
 
 impl Service {
-    /// Only a store that is unused can become a project's own, or one whose project the main store has renamed.
+    /// Changes which project this store is for. It must be unused, or its project renamed by the main store.
     fn rededicate(&self, wanted: &Boundaries) -> Result<()> {
         let (app, store) = (&self.app, &self.app.store);
         if let (Some(from), Some(to), Some(main)) = (&store.boundaries()?.only, &wanted.only, &wanted.main)

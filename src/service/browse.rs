@@ -29,7 +29,7 @@ pub struct Timeline {
     pub verdicts: Vec<Verdict>,
     /// The latest day to list.
     pub until: Option<Date>,
-    /// How many to leave out at the start.
+    /// How many events to skip.
     pub skip: usize,
     pub limit: Option<usize>,
     /// The IANA time zone that days are counted in, if not this machine's.
@@ -46,7 +46,7 @@ pub struct TimelinePage {
     pub needed: Needed,
 }
 
-/// What a claim needs to be told, and `confidence_to_keep` to be kept at all.
+/// The thresholds that a claim must reach to be told, and `confidence_to_keep` to be kept at all.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Needed {
     pub score_sum: u8,
@@ -96,7 +96,7 @@ pub struct Browse {
     /// One that starts with `#` must be a whole tag, or a word for the tag's subject in either language.
     pub words: String,
     pub ids: Option<Vec<Id>>,
-    /// How many to leave out at the start.
+    /// How many memories to skip.
     pub skip: usize,
 }
 
@@ -135,7 +135,7 @@ impl Operation for Browse {
 
 enum SoughtWord<'a> {
     Part(&'a str),
-    /// As it was typed, and the English names of what it speaks of, which are the tags that the judge gives.
+    /// A tag as it was typed, and the English names of its subjects, which are the tags that the judge gives.
     Tag(&'a str, Vec<String>),
 }
 
@@ -147,7 +147,7 @@ impl<'a> SoughtWord<'a> {
         }
     }
 
-    /// Both are folded, and the tags have spaces between them.
+    /// `text` and `tags` are folded, and the tags have spaces between them.
     fn is_in(&self, text: &str, tags: &str) -> bool {
         match self {
             Self::Part(part) => text.contains(part) || tags.contains(part),
@@ -177,7 +177,7 @@ impl Operation for ReadConversation {
     }
 }
 
-/// Cheap enough to ask for every second.
+/// Asks whether anything has changed. It is cheap enough to call every second.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Poll {}
 

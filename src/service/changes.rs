@@ -47,7 +47,7 @@ impl Operation for Remember {
         let (redactor, scope) = (app.redactor(), app.resolve_scope(self.scope));
         let gate = Gate::new(app)?;
         gate.check(scope.project.as_ref(), clock::now())?;
-        // A memory that holds everywhere no longer says where it is from, and would leave the machine.
+        // A global memory no longer names its project, so one from a local-only project could leave the machine.
         let is_widened_by_user = self.reach.is_some() && self.author == Author::User;
         let local_only = scope.project.clone().filter(|project| !gate.may_send_from(project) && !is_widened_by_user);
         let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
@@ -61,7 +61,7 @@ impl Operation for Remember {
 
         let snapshot = app.snapshot()?;
         let mut memory = snapshot.ledger.memory(id).context("it was forgotten meanwhile")?.clone();
-        // A repeat only refreshes the known memory, so what it was given on purpose is an edit of that.
+        // A repeat only refreshes the existing memory, so any kind, tags or reach that were given become an edit.
         let mut wanted = Memory { kind: self.kind.unwrap_or(memory.kind), ..memory.clone() };
         wanted.tags.extend(tags.into_iter().flatten().filter(|tag| !memory.has_tag(tag)));
         wanted.tags.drain(..wanted.tags.len().saturating_sub(direct::MAX_TAGS));
@@ -79,7 +79,7 @@ impl Operation for Remember {
 /// Corrects a memory, and returns it as it is now. Setting the state also retires one, or brings one back.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Edit {
-    /// Its id, or the start of that.
+    /// The memory's id, or a prefix of it.
     pub id: String,
     #[serde(flatten)]
     pub correction: Correction,
@@ -140,7 +140,8 @@ impl Operation for Done {
 }
 
 impl Done {
-    /// The wrong todo would be closed unnoticed, so each word has to be in it, in some form or in the other language.
+    /// Finds the one todo that has all the words, in some form or in the other language. A looser match could close the
+    /// wrong one.
     fn todo_with_the_words(&self, service: &Service) -> Result<Memory> {
         let mut wanted = subject::words(&self.id);
         let has_content = wanted.iter().any(Word::is_content);
@@ -196,7 +197,7 @@ impl Operation for SetProjectEnded {
 }
 
 impl Service {
-    /// Stores records that nothing could derive again, and settles what they do to other memories.
+    /// Stores primary records durably, and reconciles them with the other memories.
     pub(super) fn keep(&self, records: &Records) -> Result<()> {
         self.app.store.write_durably(|store| store.add_records(records))?;
         records.claims().filter_map(|claim| claim.project.as_ref()).try_for_each(|it| self.app.note_project(it))?;

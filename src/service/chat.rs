@@ -34,7 +34,7 @@ const ANSWER: usize = 400;
 /// Clients cut a hook's output a little above this.
 const MAX_BYTES: usize = 9000;
 
-/// What a conversation is told with a prompt: its [`Brief`], and what comes of any request in it.
+/// The context for a prompt: its [`Brief`], and the answer to any request in it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AnswerPrompt {
@@ -65,7 +65,7 @@ impl Operation for AnswerPrompt {
         let prompt = text::without_injected(&brief.prompt).trim().to_owned();
         let scope = service.app.resolve_scope(brief.scope.clone());
         let mut chat = Chat { service, session: brief.session.clone(), scope, quoted: Explanation::default() };
-        // A command is about the memory, not the work, so the opening block waits for the first real prompt.
+        // A command is not about the work, so the opening block waits for the first real prompt.
         let to_command = || brief.blank_answer(&service.app, InjectionCause::Command);
         let (lines, mut answer) = match orders::command(&prompt).map(|(name, rest)| (name, prompt[rest..].trim())) {
             Some(("recall", query)) => (chat.recall(query)?, to_command()?),
@@ -121,7 +121,7 @@ impl Chat<'_> {
         }];
         lines.extend(matches.iter().map(|found| self.listed(&found.memory)));
         let mut only_near: Vec<String> = near.iter().take(MAX_NEAR).map(|found| self.listed(&found.memory)).collect();
-        // Old turns may say what has since been replaced, so they only stand in where no memory does.
+        // Old turns may say what has since been replaced, so they are searched only if no memory matches.
         if matches.is_empty() && !query.is_empty() {
             let search = Search { query: query.to_string(), scope: self.scope.clone(), ..Search::default() };
             let mut hits = search.run(self.service)?;
@@ -140,7 +140,8 @@ impl Chat<'_> {
         Ok([lines, only_near].concat())
     }
 
-    /// A prompt or a failed command holds the error, and the reply to it holds the cause.
+    /// A hit with the reply that follows it: a prompt or a failed command holds the error, and the reply holds the
+    /// cause.
     fn with_answer(&mut self, hit: &Hit) -> Result<String> {
         let around =
             ReadAround { key: hit.turn.key, scope: self.scope.clone(), before: Some(0), after: Some(MAX_REPLIES) };
@@ -206,7 +207,7 @@ impl Chat<'_> {
         let app = &self.service.app;
         let embedder = Gate::new(app)?.embedder(self.scope.project.as_ref());
         let vector = embedder.and_then(|embedder| match embedder.is_remote() {
-            // An endpoint is waited for only briefly with a query, and the hook has a deadline.
+            // Embed it as a query, which has a short timeout on an endpoint, since the hook has a deadline.
             true => embedder.query(&claim.text).ok(),
             false => embedder.passages(&[&claim.text]).ok()?.pop(),
         });

@@ -33,7 +33,7 @@ use crate::retrieve::search;
 /// How much of a prompt is read.
 const READ_BYTES: usize = 1800;
 
-/// A score is not the cosine alone, so more are asked of the index than are returned.
+/// How many neighbours are fetched per result, since keywords count in the score too.
 const NEAREST_PER_RESULT: usize = 6;
 
 /// Clients' ids are a few dozen bytes.
@@ -154,7 +154,7 @@ impl Operation for Context {
     }
 }
 
-/// What to tell a conversation with this prompt, given what it has had. Empty when there is nothing.
+/// The context for a conversation's prompt, leaving out what it was already told. Empty when there is nothing.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Brief {
@@ -175,7 +175,7 @@ pub struct Brief {
     pub transcript: Option<PathBuf>,
     /// As for [`Context`].
     pub client: Option<String>,
-    /// That client's own folder, if the daemon's variables may name another.
+    /// That client's own folder, since the daemon's environment may name a different one.
     pub client_home: Option<PathBuf>,
     /// When the caller stops waiting. An answer after that is not counted as told.
     pub wanted_by: Option<Timestamp>,
@@ -192,7 +192,7 @@ impl Operation for Brief {
 }
 
 impl Brief {
-    /// Half of the time that is left. Keywords give an answer too, and a late one is worth nothing.
+    /// Allows the embedding endpoint half of the time that is left. Without it, keywords still give an answer in time.
     pub(super) fn endpoint_budget(&self) -> Option<EndpointBudget> {
         let left = self.wanted_by?.duration_since(clock::now());
         Some(EndpointBudget::of((left / 2).try_into().unwrap_or_default()))
@@ -230,7 +230,7 @@ impl Brief {
     /// An answer that tells nothing.
     pub(super) fn blank_answer(&self, app: &App, cause: InjectionCause) -> Result<HookAnswer> {
         ensure!(self.session.len() <= MAX_SESSION, "a session's id can't be over {MAX_SESSION} bytes");
-        // A conversation in no project hears nothing of any, where a person who names none asks about all.
+        // A conversation with no project must be told no project's memories, but an empty scope would see them all.
         let project = self.scope.project.clone().unwrap_or_else(|| Project::of_source("unknown"));
         Ok(HookAnswer {
             session: self.session.clone(),
@@ -279,7 +279,7 @@ impl Operation for ExplainFailure {
         };
         let had = app.injections.told(&app.store, &self.session)?;
         let Rendered { text, explanation, told, .. } = request.after_failure(had.clone().unwrap_or_default());
-        // Noting what a conversation has had before its first prompt would cost it the opening block.
+        // Record nothing as told before the conversation's first prompt, or it would miss the opening block.
         let told = had.filter(|_| !text.is_empty()).and(Some(told));
         let (session, cause) = (self.session, Some(InjectionCause::Failure));
         // The error is not logged, since the command may have been run for a private prompt.
@@ -297,7 +297,7 @@ impl Service {
     }
 }
 
-/// `told` is what the conversation has had, unless this is its first prompt.
+/// Builds a prompt's context. `told` is what the conversation was told before, or `None` for its first prompt.
 pub(super) fn tell(
     app: &App,
     ledger: &Ledger,
@@ -310,7 +310,7 @@ pub(super) fn tell(
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
     let may_embed = !occasion.is_excluded || app.embedder().is_some_and(|embedder| !embedder.is_remote());
     let embeds = may_embed && (inquiry.is_some() || prompt.has_topic && !ledger.is_empty());
-    // The two take about as long as each other, and the history needs the vector only at its end.
+    // Embed the prompt and look up the history in parallel. The lookup needs the vector only at its end.
     let history = &thread::scope(|threads| {
         let ((sender, receiver), inquiry) = (mpsc::channel(), inquiry.as_ref());
         let history = threads.spawn(move || history::gather(app, occasion, inquiry, || receiver.recv().ok().flatten()));
@@ -334,7 +334,7 @@ fn readable(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
     Ok(if wider.len() <= READ_BYTES { wider } else { app.redactor().redact(&text::ends(&wider, READ_BYTES)) })
 }
 
-/// Keywords do the work alone while the model is missing or failing.
+/// A text's vector, or `None` while the model is missing or failing. Keywords are then used alone.
 fn meaning_of(text: &Redacted, app: &App, scope: &Scope) -> Option<Vector> {
     Gate::new(app).ok()?.embedder(scope.project.as_ref())?.query(text).ok()
 }

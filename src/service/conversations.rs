@@ -20,11 +20,11 @@ const MAX_NAMESAKES: u32 = 8;
 pub struct ListConversations {
     #[serde(flatten)]
     pub scope: Scope,
-    /// How many the earlier pages held.
+    /// How many conversations to skip.
     pub skip: u32,
     /// 20 if left out, and at most 200.
     pub limit: Option<u32>,
-    /// With what has since been replaced or withdrawn, for a person who reads them as history.
+    /// Keeps what has since been replaced or withdrawn, for a person who reads them as history.
     pub verbatim: bool,
 }
 
@@ -41,11 +41,11 @@ impl Operation for ListConversations {
     }
 }
 
-/// One conversation, as far as it has come.
+/// One conversation's digest, up to its latest turn.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GetConversation {
-    /// Its id, or a start of it that no other has.
+    /// Its id, or a unique prefix of it.
     pub session: String,
     #[serde(flatten)]
     pub scope: Scope,

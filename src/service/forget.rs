@@ -15,7 +15,7 @@ impl Operation for Forget {
 
     fn run(self, service: &Service) -> Result<Forgetting> {
         let (app, stages) = (&service.app, &service.stages);
-        // What waits in a Markdown file, or in a stray archive file, has to be forgotten too.
+        // Take in pending Markdown edits and stray archive files first, so that they are forgotten too.
         service.drain(&stages.recovery)?;
         service.mirror_now();
         let report = match self.target(app)? {

@@ -1,4 +1,4 @@
-//! Where a memory came from, and working all of them out again.
+//! Explaining where a memory came from, and rebuilding all memories.
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -10,12 +10,12 @@ use crate::domain::turn::Turn;
 use crate::pipeline::distil;
 use crate::store::Reader;
 
-/// Of a memory that was said more often, the first and the latest turns are shown.
+/// The most source turns that are shown: the first, and the latest.
 const MAX_TURNS: usize = 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Why {
-    /// A memory's id, or the start of that.
+    /// A memory's id, or a prefix of it.
     pub id: String,
 }
 
@@ -104,7 +104,7 @@ pub struct Rebuild {}
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Rebuilt {
     pub turns: u64,
-    /// The active ones, before and after.
+    /// The number of active memories before. `memories` is the number after.
     pub memories_before: usize,
     pub memories: usize,
 }

@@ -1,4 +1,4 @@
-//! The log of injections. Whatever a conversation is told leaves through here, so the log holds just that.
+//! The log of injections. All context is returned through here, so the log matches what conversations were told.
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -38,12 +38,12 @@ pub(super) struct HookAnswer {
     /// The [announcements](crate::domain::memory::Memory::announcement) that the line makes.
     pub announced: Vec<Id>,
     pub explanation: Explanation,
-    /// All that the conversation has had with this. `None` leaves that as it was.
+    /// Every memory that the conversation has been told, including these. `None` leaves the stored set unchanged.
     pub told: Option<InjectedSet>,
 }
 
 impl HookAnswer {
-    /// Logs it, and returns its text. It never waits for the store.
+    /// Logs the answer, and returns its text. It never waits for the store.
     pub fn give(self, service: &Service) -> Result<String> {
         let (app, now) = (&service.app, clock::now());
         ensure!(self.wanted_by.is_none_or(|time| now < time), "the answer came too late");
@@ -80,8 +80,8 @@ fn save_soon(service: &Service) {
     if service.is_daemon {
         app.store.changed.notify();
     } else {
-        // A store of its own gives the writer's lock back at once. If another command has it, the
-        // record is lost, and the worst that follows is a note told twice.
+        // A temporary `Store` releases the writer's lock at once. If another command has the lock, the entry is lost,
+        // and at worst a memory is told twice.
         _ = app.injections.save(&Store::new(&app.paths.data));
     }
 }

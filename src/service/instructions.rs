@@ -87,8 +87,8 @@ impl Operation for ImportInstructions {
     }
 }
 
-/// Archives what an earlier import made of a rule that has left the file, unless it was also said or edited. Brings
-/// back one that has returned.
+/// Archives the memory of a rule that has left the file since an earlier import, unless it was also said or edited.
+/// Restores it if the rule has returned.
 fn follow_the_file(claim: &Claim, in_file: &HashSet<Id>, snapshot: &Snapshot) -> Option<Action> {
     let memory = snapshot.ledger.memory(claim.id).filter(|it| snapshot.ledger.claims_of(it.id) == [claim.id])?;
     let state = match (in_file.contains(&claim.id), memory.state) {
@@ -154,7 +154,7 @@ impl ImportInstructions {
         let source = Source { turn: instruction.line.to_string(), ..source.clone() };
         let kind = match claim.kind {
             _ if instruction.is_todo => Kind::Todo,
-            // A file's lines are there to last.
+            // An instruction file's lines are meant to last, so none becomes a todo or progress.
             Kind::Todo => Kind::Rule,
             Kind::Progress => Kind::Fact,
             kind => kind,

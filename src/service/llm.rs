@@ -1,4 +1,4 @@
-//! The optional language model: checking it, sending it old history, and doing without what it said.
+//! The optional language model: checking it, sending it old history, and discarding its reflections.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -19,7 +19,7 @@ pub struct LanguageModelStatus {
     pub daily_tokens: u64,
     pub today: Spent,
     pub in_all: Spent,
-    /// The user's turns: those that are done with, those in the queue, and those whose replies were of no use.
+    /// Counts of the user's turns: reflected, queued, and set aside because the model's replies were of no use.
     pub reviewed: u64,
     pub waiting: u64,
     pub set_aside: u64,
@@ -46,7 +46,7 @@ impl LanguageModelStatus {
     }
 }
 
-/// Sends one tiny request with no chat text, from where the real ones are sent, and says what answered.
+/// Sends one tiny request with no chat text, from the process that sends the real ones, and says what answered.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CheckLanguageModel {}
 
@@ -67,7 +67,7 @@ impl Operation for CheckLanguageModel {
 pub struct SendHistory {
     pub project: Option<Project>,
     pub since: Option<Timestamp>,
-    /// The `upto` of the estimate that was agreed to, so that nothing imported since goes too.
+    /// The `upto` of the estimate that the user agreed to, so that nothing imported since is sent too.
     pub confirm: Option<TurnRow>,
 }
 
@@ -104,7 +104,7 @@ impl Operation for SendHistory {
     }
 }
 
-/// Deletes all that the model said and all that waits for it, so that the judge's results stand again.
+/// Deletes all reflections and empties their queue, so that the judge's results apply again.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct DiscardReflections {}
 
@@ -118,7 +118,7 @@ impl Operation for DiscardReflections {
         app.store.write_durably(|store| store.clear_queue_and_outlines())?;
         reflect::undo(app, &app.store.read(|store| store.reflection_ids())?)?;
         service.drain(&service.stages.erasing)?;
-        // The judge's claims that the notes stood in for come back.
+        // Judge again, to bring back the claims that the notes had replaced.
         app.store.write(distil::restart)?;
         service.settle_reflection()
     }

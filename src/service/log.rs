@@ -45,7 +45,7 @@ pub struct LoggedConversation {
     pub topic: Option<String>,
     pub title: Option<String>,
     pub last_report: Option<String>,
-    /// Those that were edited, from the top of the checkout.
+    /// The edited files, relative to the top of the checkout.
     pub files: Vec<String>,
     /// Each is a short hash and a subject.
     pub commits: Vec<String>,

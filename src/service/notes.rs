@@ -69,7 +69,7 @@ impl Operation for GetNotes {
     }
 }
 
-/// For each memory, how many have had it of the conversations that the store keeps track of.
+/// For each memory, how many of the conversations in the store's `told` table were told it.
 fn times_told(app: &App, ledger: &Ledger) -> Result<HashMap<Id, usize>> {
     let all = app.store.read(|store| store.all_told())?;
     let mut pairs = HashSet::new();

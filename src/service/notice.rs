@@ -17,10 +17,10 @@ use crate::retrieve::context::inert;
 /// In characters.
 const MAX_QUOTE: usize = 60;
 
-/// Of the memories that hold everywhere, the rest are named with the next prompts.
+/// The most global memories that one line names. The rest are named with the next prompts.
 const MAX_NAMED: usize = 3;
 
-/// What was last said before this is no news, unless it holds everywhere.
+/// A project's memory that was last said longer ago than this is not announced.
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 struct NoticeLine {

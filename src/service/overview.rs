@@ -22,14 +22,14 @@ pub struct GetOverview {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Overview {
-    /// The user's own.
+    /// The number of the user's turns.
     pub turns: u64,
     pub conversations: u64,
     pub projects: usize,
     pub clients: BTreeSet<String>,
     /// How many active memories there are of each kind.
     pub kinds: BTreeMap<Kind, usize>,
-    /// Those that hold everywhere, newest first.
+    /// The global memories, newest first.
     pub everywhere: Vec<Memory>,
     /// A project, and the block that its next conversation gets.
     pub example: Option<(Project, String)>,

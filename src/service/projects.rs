@@ -19,7 +19,7 @@ pub struct ListProjects {}
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ProjectSummary {
     pub project: Project,
-    /// The active ones.
+    /// The number of active memories.
     pub memories: u64,
     /// When the latest of them was last said.
     #[serde(default)]
@@ -70,7 +70,7 @@ impl Operation for ListProjects {
 pub struct Locate {
     /// An absolute path, or `chat:NAME`.
     pub folder: String,
-    /// A conversation that has come to this folder, and stays in the project where it began.
+    /// The conversation that is in this folder. It stays in the project where it began.
     #[serde(default)]
     pub session: Option<String>,
     /// That conversation's file, which tells where it began even if nothing of it may be stored.

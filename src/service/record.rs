@@ -81,7 +81,7 @@ impl RecordTurns {
     fn into_messages(self, now: Timestamp) -> (String, Vec<Message>) {
         let Self { question, answer, scope: Scope { project, role, .. }, session, id, scripted } = self;
         let place = project.map(|project| project.to_string()).unwrap_or_default();
-        // The words count too, so a caller that numbers each conversation from 1 loses nothing by it.
+        // The text is part of the key, so a caller that numbers each conversation's exchanges from 1 loses none.
         let exchange = id.as_deref().filter(|id| !id.is_empty()).map_or_else(Id::random, |id| {
             Id::of([API_CLIENT, &place, role.as_deref().unwrap_or_default(), id, &question, &answer])
         });

@@ -57,7 +57,7 @@ impl Operation for PlanReflection {
     }
 }
 
-/// What the user asked for with `/reflect`. It fails unless that is their latest prompt in a conversation there.
+/// Finds the user's `/reflect` command. It fails unless that is their latest prompt in a conversation of the project.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct FindReflectCommand {
     pub project: Project,
@@ -110,7 +110,7 @@ impl Operation for FindReflectCommand {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct NextPacket {
     pub selection: Selection,
-    /// Fewer than would fit, for a model that failed on more.
+    /// A lower limit on the page's turns, after a model failed on more.
     pub max_turns: Option<usize>,
 }
 
@@ -164,14 +164,14 @@ impl Operation for AddSpending {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListReflections {
-    /// Only the one whose id starts so.
+    /// Only the reflection whose id starts with this.
     pub id: Option<String>,
     pub project: Option<Project>,
     /// 20 if left out.
     pub limit: Option<usize>,
 }
 
-/// Each memory is as it stands now.
+/// What one reflection changed. Each memory is as it stands now.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ReflectionReport {
     pub id: Id,
@@ -285,7 +285,7 @@ impl Operation for RemindToReflect {
 }
 
 impl Service {
-    /// The packet is to hold the newest turns, with what the judge made of them.
+    /// Captures and judges the newest turns, so that the packet has them and their drafts.
     fn prepare_reflection(&self) -> Result<()> {
         let stages = &self.stages;
         self.drain(&stages.erasing)?;
@@ -294,7 +294,7 @@ impl Service {
         self.drain(&stages.distiller)
     }
 
-    /// Returns once conversations are told what has changed.
+    /// Waits until a reflection's changes show in the memories and the Markdown files.
     pub(super) fn settle_reflection(&self) -> Result<()> {
         self.drain(&self.stages.erasing)?;
         self.drain(&self.stages.distiller)?;

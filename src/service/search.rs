@@ -32,7 +32,7 @@ pub struct Search {
     /// Dates as people write them. Both days are included.
     pub since: Option<String>,
     pub until: Option<String>,
-    /// Scripted conversations and withdrawn turns too.
+    /// Also searches scripted conversations and withdrawn turns.
     pub all: bool,
 }
 
@@ -82,7 +82,7 @@ impl Operation for ReadAround {
             let middle =
                 middle.ok_or_else(|| ErrorKind::NotFound.error(format!("no turn here has the key {}", self.key)))?;
             let (session, is_step) = (&middle.turn.session, middle.turn.speaker == Speaker::Tool);
-            // A step may have been stored long after the talk around it, so that is found by its time.
+            // A step may have been stored long after the turns around it, so those are found by its time.
             let (last_before, last_not_after) = match is_step {
                 true => store.last_spoken_by(session, middle.turn.time).map(|row| (row + 1, row))?,
                 false => (middle.row, middle.row),

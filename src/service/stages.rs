@@ -156,7 +156,7 @@ impl Service {
         _ = self.drain(&*self.stages.mirror);
     }
 
-    /// With no daemon to go on, the memories in new turns would otherwise wait for the next run.
+    /// Distils new turns now if no daemon runs, since their memories would otherwise wait for the next run.
     pub(super) fn distil_unless_daemon(&self) -> Result<()> {
         let mut distilling = self
             .stages
@@ -187,7 +187,7 @@ impl Service {
     }
 }
 
-/// Does the work that waits, and returns why any stage that was passed over can't go on.
+/// Does all pending work, and returns the reason for each stage that is blocked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CatchUp {

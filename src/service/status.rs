@@ -30,13 +30,13 @@ pub struct Status {
     pub socket: PathBuf,
     pub home: PathBuf,
     pub turns: u64,
-    /// The active ones.
+    /// The number of active memories.
     pub memories: u64,
     pub candidates: u64,
     pub disk_bytes: u64,
     /// `None` if vectors are turned off.
     pub model: Option<ModelStatus>,
-    /// `None` unless the settings ask for one.
+    /// `None` unless the settings turn on a language model.
     pub language_model: Option<LanguageModelStatus>,
     pub sources: Sources,
     pub pending: BTreeMap<Phase, u64>,
@@ -62,7 +62,7 @@ impl Operation for GetStatus {
     const NAME: &str = "status";
     type Reply = Status;
 
-    /// A store that can't be read is what blocks everything, and no reason to give no status.
+    /// If the store can't be read, the status is still returned, with that error as `blocked`.
     fn run(self, service: &Service) -> Result<Status> {
         let app = &service.app;
         let files = WalkDir::new(&app.paths.data).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());

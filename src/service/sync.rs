@@ -30,7 +30,7 @@ impl Operation for ListRemotes {
 /// Syncs with one remote. Until that is approved, it only says what would be sent.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SyncRemote {
-    /// An approved one that is new takes the place of the personal remote, or of its project's.
+    /// A new remote that is approved replaces the personal remote, or its project's team remote.
     pub remote: Remote,
     #[serde(flatten)]
     pub options: RoundOptions,
@@ -91,7 +91,7 @@ impl Operation for RemoveRemote {
 pub struct ListUnshared {
     #[serde(flatten)]
     pub scope: Scope,
-    /// Those that were withheld too.
+    /// Also lists the memories that were withheld.
     pub all: bool,
 }
 
@@ -109,7 +109,7 @@ impl Operation for ListUnshared {
     }
 }
 
-/// Lets a team have memories at the next sync, and returns them. One that was edited since it was listed waits on.
+/// Approves memories for the next team sync, and returns them. One that was edited since it was listed is not approved.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ApproveSharing {
     /// The `version` of each, as [`ListUnshared`] gave it.
@@ -134,7 +134,7 @@ impl Operation for ApproveSharing {
 /// Keeps memories from every team without asking again, and returns them. What a team has already stays there.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct WithholdMemories {
-    /// Their ids, or the starts of those.
+    /// The memories' ids, or prefixes of them.
     pub ids: Vec<String>,
 }
 

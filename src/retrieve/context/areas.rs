@@ -1,6 +1,7 @@
 //! The broad areas that a text touches, by the word lists in `areas.txt`.
 //!
-//! The model puts "add a discount" no nearer to "amounts are in cents" than to anything else. These lists do.
+//! The embedding model puts "add a discount" no nearer to "amounts are in cents" than to anything else. These lists
+//! relate the two.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -8,7 +9,7 @@ use std::sync::LazyLock;
 use super::keys;
 use crate::language::text;
 
-/// How sure one word makes an area, if it belongs to no other.
+/// The confidence in an area that one word gives, if the word belongs to no other area.
 const ONE_WORD: f32 = 0.8;
 
 /// For each term or `#subject`, the hashes of its areas.
@@ -30,7 +31,7 @@ fn lines() -> impl Iterator<Item = (&'static str, &'static str)> {
     include_str!("areas.txt").lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "))
 }
 
-/// The hash of each area, with how sure it is, from 0 to 1.
+/// The hash of each area of a text, with a confidence from 0 to 1.
 pub fn of<'a>(text: &str, tags: impl Iterator<Item = &'a str>) -> Vec<(u32, f32)> {
     let mut terms = text::terms(text);
     terms.extend(tags.map(|tag| format!("#{tag}")));

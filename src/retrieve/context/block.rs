@@ -30,7 +30,7 @@ pub enum Section {
     Rules,
     Preferences,
     Decisions,
-    // These come from the record of work, and have a budget of their own, so that they displace no note.
+    // This section and those below come from history. They have their own budget, so that they displace no memory.
     Meanwhile,
     Commands,
     Recap,
@@ -83,12 +83,12 @@ impl<'a> Block<'a> {
         fits
     }
 
-    /// Adds lines as long as they fit. True if any did.
+    /// Adds lines until one doesn't fit. True if any was added.
     pub fn add_all(&mut self, section: Section, lines: Vec<String>) -> bool {
         lines.iter().take_while(|line| self.add(section, line)).count() > 0
     }
 
-    /// The text and its size in tokens. A block with no notes is nothing at all.
+    /// The text and its size in tokens. The text is empty if no line was added.
     pub fn finish(self) -> (String, usize) {
         if self.sections.is_empty() {
             return (String::new(), 0);
@@ -122,7 +122,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// `None` if there are no texts.
+    /// The texts joined after a label in the block's language. `None` if there are no texts.
     pub(super) fn labelled(
         &self,
         english: &str,
@@ -172,7 +172,7 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Text that can't end its line, our block, or the tag that a client wraps the block in.
+/// Escapes stored text, so that it can't end its line, memtail's block, or the tag that a client wraps the block in.
 pub fn inert(line: &str) -> String {
     static MARKERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i-u)\[([\\/ ]*memtail *)\]").unwrap());
     let is_hidden = |it: char| {

@@ -1,5 +1,5 @@
-//! Keeps slow work out of the way of a prompt: it saves what was told afterwards, and readies the memories before.
-//! It also holds what search keeps in memory, to let go of that in time.
+//! The stage that keeps slow work away from prompts: it saves the injection log, and precomputes what ranking needs. It
+//! also releases search's caches when they are idle.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -15,22 +15,22 @@ use crate::domain::memory::Ledger;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::retrieve::search::Searcher;
 
-/// A catch-up changes the memories all the time, so they are made ready no more often than this, and in no more than
-/// this share of the time.
+/// A catch-up changes the memories constantly. So precomputing pauses for at least `MIN_INTERVAL`, and for
+/// `REST_PER_WORK` times as long as it last took.
 const MIN_INTERVAL: Duration = Duration::from_millis(500);
 const REST_PER_WORK: u32 = 4;
 
 const LOOK_AGAIN: Duration = Duration::from_secs(60);
 
-/// How many vectors a step links into the index, which a prompt may have to wait for.
+/// How many vectors one step links into the index. A prompt may have to wait for that.
 const VECTORS_PER_STEP: usize = 16;
 
 #[derive(Default)]
 pub struct ContextCache {
     pub searcher: Searcher,
-    /// The memories that were made ready last, and when to look at them next.
+    /// The ledger that was last prepared, and when to check it next.
     prepared: Mutex<Option<(Ledger, Instant)>>,
-    /// A command that steps each stage once has no prompt to get ready for.
+    /// Set by a command that runs each stage once. No prompt will follow, so nothing is prepared.
     hurried: AtomicBool,
 }
 
@@ -72,7 +72,7 @@ impl Stage for ContextCache {
     }
 }
 
-/// Does now what the next prompt would otherwise wait for.
+/// Precomputes the traits of the memories that have changed, which the next prompt would otherwise wait for.
 fn prepare(ledger: &Ledger, before: Option<&Ledger>) {
     if before.is_none() {
         // This reads the lexicon and compiles the patterns.

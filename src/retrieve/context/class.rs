@@ -1,4 +1,4 @@
-//! Which memories are told without bearing on the prompt.
+//! Classifies memories by whether they are told even when they are not relevant to the prompt.
 
 use crate::base::pattern::Pattern;
 use crate::domain::memory::{Author, Kind, Memory, PERSONAL};
@@ -16,7 +16,7 @@ pub enum InjectionClass {
     WayOfWorking,
     /// The rest of what is known of a project. Told while it fits.
     Background,
-    /// Health, family, money, tastes, and the rest of what holds everywhere. Told only when it bears on the prompt.
+    /// Health, family, money, tastes and other global memories. Told only when relevant to the prompt.
     Topical,
 }
 
@@ -26,7 +26,7 @@ const IDENTITY: &[&str] = &["name", "job", "employer", "experience", "spoken-lan
 
 const SENSITIVE: &[&str] = &["health", "medication", "allergy", "family", "religion"];
 
-/// No list holds all that is sensitive, so what is told to every conversation is known by its form.
+/// The forms of a self-introduction. No list of sensitive topics is complete, so only these are always told.
 static INTRODUCTION: Pattern = Pattern::new(&[
     r"^(?:(?:i|(?:the )?user)(?:'m| am| is)? (?:an?|the|new to|based|from|in|works?|working|lives?|speaks?)|i(?:'ve| have) (?:been \w+ing|\w+ years)|(?:my|(?:the )?user's) (?:name|job|role|time ?zone|\w+ language))\b",
     "^(?:我|用户|本人)(?:们)?(?:现在|目前)?(?:是|叫|住|在|做|写|有|的(?:名字|母语|职业|工作|时区))",
@@ -66,7 +66,7 @@ impl InjectionClass {
     }
 }
 
-/// It introduces the person, and touches no other part of their life.
+/// Whether a memory introduces the user, and touches no other part of their life.
 fn is_identity(folded: &str, words: &[Word], domain: Domain, is_global: bool) -> bool {
     let subjects = subject::subjects(words);
     INTRODUCTION.is_match(folded)
@@ -79,7 +79,7 @@ fn names_a_relative(words: &[Word]) -> bool {
     words.iter().filter_map(|word| word.concept).any(|it| it.near().any(|near| near.name == "family"))
 }
 
-/// It speaks of answers, or of nothing but style. "Keep commit messages short" does neither.
+/// Whether a memory is about answers, or only about style. "Keep commit messages short" is neither.
 fn is_answer_style(folded: &str, words: &[Word]) -> bool {
     let subjects = subject::subjects(words);
     let of_other_answers = ["email", "api-style", "code-review", "issue-tracker", "commits"];

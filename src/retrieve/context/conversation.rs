@@ -22,7 +22,7 @@ pub struct Conversation {
     pub preferences: Vec<Memory>,
     /// Its open todos.
     pub todos: Vec<Memory>,
-    /// The shell command that takes it up again, if its client has one.
+    /// The shell command that resumes it, if its client has one.
     pub resume: Option<String>,
 }
 
@@ -33,7 +33,7 @@ impl Conversation {
         Self::verbatim(digest, ledger, role)
     }
 
-    /// With all that the digest quotes, true or not.
+    /// As [`Conversation::new`], but keeps the parts of the digest that are no longer true.
     pub fn verbatim(digest: Digest, ledger: &Ledger, role: Option<&str>) -> Self {
         let scope = Scope::of(Some(digest.project.clone()), role.map(str::to_owned));
         let said_here = ledger.said_in(&digest.session).into_iter().map(|entry| &entry.memory);
@@ -71,7 +71,8 @@ pub(super) fn was_said_in(memory: &Memory, session: &str) -> bool {
     memory.sources.iter().any(|source| source.session == session)
 }
 
-/// A digest quotes its conversation, and so may quote what has since been replaced, withdrawn or put in a role.
+/// Removes the parts of a digest that quote a memory which has since been replaced, withdrawn or limited to another
+/// role.
 pub(super) fn drop_what_is_withheld(digest: &mut Digest, ledger: &Ledger, is_seen: impl Fn(&Memory) -> bool) {
     let mut texts = Vec::new();
     digest.retain(|text| {
@@ -91,7 +92,7 @@ pub(super) struct Quoted<'a> {
     pub started: Timestamp,
 }
 
-/// Those of the texts that give away a memory which is not to be told.
+/// The texts that reveal a memory which must not be told.
 pub(super) fn withheld_among<'t>(
     texts: impl Iterator<Item = &'t str>,
     from: Quoted,
@@ -118,7 +119,7 @@ pub(super) fn withheld_among<'t>(
         return HashSet::new();
     }
 
-    // Only words that the texts hold can matter, and those are few.
+    // Only keywords that occur in the texts can matter, and those are few.
     let texts: Vec<(&str, Vec<Keyword>)> = texts.map(|text| (text, keys::of_text(text))).collect();
     let telling = texts.iter().flat_map(|(_, keys)| keys).filter(|key| key.is_telling());
     let mut quoted: Vec<u32> = telling.map(|key| key.hash).collect();
@@ -133,15 +134,15 @@ pub(super) fn withheld_among<'t>(
     texts.iter().filter(|(_, keys)| traces.iter().any(|trace| trace.is_in(keys))).map(|&(text, _)| text).collect()
 }
 
-/// Words that are not to be told.
+/// The keywords of a memory's text that must not be told.
 struct StaleWords<'a> {
     memory: &'a Memory,
     words: &'a [Keyword],
-    /// What was put in their place, and when.
+    /// The text that replaced them, and when.
     successor: Option<(&'a str, Timestamp)>,
 }
 
-/// What a memory said before it was corrected by hand, if it holds in a project or did then.
+/// A memory's texts from before it was edited by hand, if it holds in the project or did then.
 fn former_wordings<'a>(note: Note<'a>, project: &Project) -> impl Iterator<Item = StaleWords<'a>> {
     let is_here = move |place: &Option<Project>| place.as_ref().is_none_or(|place| place == project);
     note.entry.edited.into_iter().flat_map(move |edited| {
@@ -152,11 +153,11 @@ fn former_wordings<'a>(note: Note<'a>, project: &Project) -> impl Iterator<Item 
     })
 }
 
-/// How to know what is withheld in other words than its own.
+/// Recognises a withheld memory in a text that words it differently.
 struct Trace<'a> {
-    /// Words that give it away by themselves.
+    /// Keywords of which any one reveals the memory.
     telltales: Vec<u32>,
-    /// All its words, where a text that has most of them is a quotation or an echo.
+    /// All of its keywords. A text that has most of them quotes or paraphrases the memory.
     words: &'a [Keyword],
 }
 
@@ -164,9 +165,9 @@ impl<'a> Trace<'a> {
     fn of(withheld: &'a StaleWords, from: Quoted, still_true: &HashSet<u32>) -> Option<Self> {
         let StaleWords { memory, words, successor } = withheld;
         let said_here = was_said_in(memory, from.session);
-        // What was said after the change speaks of the old value as old.
+        // A conversation after the change mentions the old value only as old.
         let changed_before = successor.is_some_and(|(_, time)| time < from.started);
-        // A report on the same work as a finished todo is no less true for that.
+        // A report on the work of a finished todo is still true.
         let is_passing = matches!(memory.kind, Kind::Todo | Kind::Progress) && !memory.state.is_open();
         if !said_here && (changed_before || is_passing) {
             return None;

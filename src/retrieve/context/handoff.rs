@@ -1,4 +1,4 @@
-//! Which conversation's work a prompt takes up, and the lines that say where that work stopped.
+//! Handoffs: which earlier conversation a prompt continues, and the lines that say where its work stopped.
 
 use super::block::{Block, Section};
 use super::{ContextRequest, conversation, keys};
@@ -10,7 +10,7 @@ use crate::language::text;
 const MAX_EARLIER: usize = 2;
 /// The weight of words that a prompt must share with a digest to be about the same work.
 const SAME_WORK: f32 = 2.0;
-/// How many of each the lines name, the latest.
+/// How many of the latest files, commits and plan items are named.
 const MAX_FILES: usize = 10;
 const MAX_COMMITS: usize = 4;
 const MAX_ITEMS: usize = 10;
@@ -19,15 +19,15 @@ const MAX_DONE_ITEMS: usize = 4;
 #[derive(Default)]
 pub struct Handoff {
     pub last: Option<Digest>,
-    /// Told on one line each.
+    /// Other recent conversations, told on one line each.
     pub others: Vec<Digest>,
 }
 
-/// How near a conversation was to where the prompt is put, the nearest first.
+/// How near a conversation's checkout was to the prompt's, nearest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Distance {
     SameBranch,
-    /// On another branch, such as the one that this was made from.
+    /// On another branch of the same checkout.
     SameCheckout,
     OtherWorktree,
 }
@@ -46,7 +46,7 @@ impl ContextRequest<'_> {
         let worked = self.history.recent.iter().filter(|digest| digest.has_work() && self.may_tell_of(digest));
         let mut digests: Vec<&Digest> = worked.collect();
         let unfinished = self.work_in_progress(&digests);
-        // Someone who comes back after months still wants the last of the work, but not a passing remark.
+        // Past `archive_days`, the last conversation is still told if it did real work, for someone back after months.
         let is_kept =
             |digest: &Digest| self.now.duration_since(digest.ended) <= days(self.config.lifecycle.archive_days);
         let unfinished = unfinished.filter(|digest| is_kept(digest) || is_real_work(digest));
@@ -68,7 +68,7 @@ impl ContextRequest<'_> {
         self.sees(Some(&digest.project), digest.role.as_deref()) && end.is_none_or(|end| digest.ended > end)
     }
 
-    /// Without what is no longer true.
+    /// The digest without what is no longer true, or `None` if it may not be told.
     pub(super) fn fit_to_tell(&self, digest: &Digest) -> Option<Digest> {
         let mut digest = self.may_tell_of(digest).then(|| digest.clone())?;
         conversation::drop_what_is_withheld(&mut digest, self.ledger, |memory| self.sees_memory(memory));
@@ -80,7 +80,7 @@ impl ContextRequest<'_> {
         let nearest = digests.iter().map(|digest| self.distance(&digest.work)).min()?;
         let near = || digests.iter().copied().filter(|digest| self.distance(&digest.work) == nearest);
         let latest = near().next().filter(|_| nearest != Distance::OtherWorktree)?;
-        // A question that was asked on the side doesn't hide the work, though weeks of only talking do.
+        // Skip over later side questions to the last real work, unless that is more than `fade_days` older.
         let is_current =
             |digest: &&Digest| latest.ended.duration_since(digest.ended) <= days(self.config.lifecycle.fade_days);
         let Some(last) = near().filter(is_current).find(|digest| is_real_work(digest)) else { return Some(latest) };
@@ -120,7 +120,7 @@ impl ContextRequest<'_> {
     }
 }
 
-/// As opposed to a question or two. Where a client records no tool calls, naming files has to do.
+/// Whether a conversation was more than a question or two. Without recorded tool calls, naming files counts.
 fn is_real_work(digest: &Digest) -> bool {
     let has_record = digest.work != Work::default();
     digest.work.is_substantial() || digest.exchanges > 2 || !has_record && !digest.summary.files.is_empty()
@@ -151,7 +151,7 @@ impl Block<'_> {
         self.add_all(Section::LastConversation, lines.into_iter().flatten().collect())
     }
 
-    /// Adds the lines that say how it got there, the latest first.
+    /// Adds the lines on a conversation's earlier results, the latest first.
     pub(super) fn add_background(&mut self, digest: &Digest) {
         let (summary, work) = (&digest.summary, &digest.work);
         let conclusions = summary.conclusions.rchunks(1).take(3);
@@ -200,7 +200,7 @@ fn latest(all: &[String], most: usize) -> Vec<String> {
     all[more..].iter().map(|text| text::excerpt(text, 100)).chain((more > 0).then(|| format!("+{more}"))).collect()
 }
 
-/// Of a long plan, the first items that were done are left out.
+/// A plan's items. In a long plan, the first finished ones are left out.
 fn plan(items: &[PlanItem]) -> Vec<String> {
     let done = items.iter().take_while(|item| !item.status.is_open()).count();
     let most = if done == items.len() { MAX_DONE_ITEMS } else { MAX_ITEMS };

@@ -15,7 +15,7 @@ use crate::domain::work::{Purpose, WorkingCommand};
 use crate::language::subject::Domain;
 use crate::language::text;
 
-/// How many conversations a resumed one hears of.
+/// How many other conversations a resumed conversation is told about.
 const MAX_SINCE: usize = 4;
 /// How many of the commands and files of a fix are named.
 const MAX_NAMED: usize = 4;
@@ -26,7 +26,7 @@ pub struct History {
     pub here: Option<WorkingCopy>,
     /// The project's other conversations, the latest first. Looked up for a first prompt and after an absence.
     pub recent: Vec<Digest>,
-    /// Looked up after a compaction or an absence.
+    /// This conversation's own digest. Looked up after a compaction or an absence.
     pub own: Option<Digest>,
     pub is_compacted: bool,
     /// When a conversation that is being resumed had its last reply.
@@ -66,7 +66,7 @@ pub struct PastAnswer {
 /// A command that failed, and what was done until it worked.
 #[derive(Debug)]
 pub struct Fix {
-    /// The failure's.
+    /// The key of the step that failed.
     pub key: Id,
     pub session: String,
     pub time: Timestamp,
@@ -78,7 +78,7 @@ pub struct Fix {
 }
 
 impl ContextRequest<'_> {
-    /// Adds what the conversation has not had yet, and returns the conversations that it comes from.
+    /// Adds the history that the conversation has not been told yet, and returns the conversations that it comes from.
     pub(super) fn add_history(&self, block: &mut Block, told: &mut InjectedSet) -> Vec<String> {
         let (history, mut sources) = (self.history, Vec::new());
         let mut tell = |block: &mut Block, section, key: Id, session: &String, line: &str| {
@@ -127,7 +127,7 @@ impl ContextRequest<'_> {
         let digests = self.history.own.iter().chain(&self.history.recent).filter(|digest| self.may_tell_of(digest));
         let all: Vec<(&WorkingCommand, &Digest)> =
             digests.flat_map(|digest| digest.work.commands.iter().map(move |command| (command, digest))).collect();
-        // A command that failed later, and was put another way, works no longer.
+        // Skip a command that later failed and was replaced by a variant.
         let is_replaced = |(ours, digest): &(&WorkingCommand, &Digest)| {
             all.iter().any(|(other, its)| other.instead_of.as_ref() == Some(&ours.command) && its.ended >= digest.ended)
         };
@@ -152,7 +152,7 @@ impl ContextRequest<'_> {
         let ranges = text::sentences(&answer.text);
         let sentences = ranges.iter().map(|range| &answer.text[range.clone()]);
         let kept = self.still_true(&answer.session, answer.time, sentences);
-        // What is left of an answer about something that has changed would mislead.
+        // If more than a third of an answer is outdated, the rest would mislead.
         if 3 * kept.len() < 2 * ranges.len() || kept.is_empty() {
             return None;
         }

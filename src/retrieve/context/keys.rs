@@ -1,4 +1,4 @@
-//! What a prompt and a memory can have in common by their words alone, in either language.
+//! Weighted keywords, by which a prompt and a memory are matched in either language.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -67,20 +67,20 @@ pub const NEXT_TO_NOTHING: f32 = 0.1;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Keyword {
     pub hash: u32,
-    /// How much sharing it says, before its rarity among the memories is known. At most 1.
+    /// How much a match counts, before its rarity among the memories is applied. At most 1.
     pub weight: f32,
     /// Whether it is the kind of word that changes when a statement is replaced: a name, number or path.
     pub is_value: bool,
 }
 
 impl Keyword {
-    /// Whether it can tell one statement from another.
+    /// Whether it is distinctive enough to tell one statement from another.
     pub fn is_telling(&self) -> bool {
         self.is_value || self.weight >= TOPICAL
     }
 }
 
-/// The hash of a subject, which no word's can be mistaken for.
+/// The hash of a subject, which differs from that of the same word.
 pub fn of_tag(tag: &str) -> u32 {
     hash(&format!("#{}", tag.to_lowercase()))
 }
@@ -93,7 +93,7 @@ pub fn of_text(text: &str) -> Vec<Keyword> {
     of_words(&subject::words(text))
 }
 
-/// Each key once, ordered by hash.
+/// The keywords of these words, each once, ordered by hash.
 pub fn of_words(words: &[Word]) -> Vec<Keyword> {
     let mut keys = Vec::new();
     let mut add = |text: &str, weight, is_value| keys.push(Keyword { hash: hash(text), weight, is_value });

@@ -1,4 +1,4 @@
-//! What a conversation gets with each prompt after its first: a few new notes, and word of what has changed.
+//! The context for each prompt after the first: a few new memories, and notices of those that have changed.
 
 use std::collections::HashSet;
 
@@ -13,15 +13,15 @@ use crate::domain::memory::{Kind, State};
 /// In characters.
 const MAX_NOTE: usize = 220;
 
-/// A conversation has many later prompts, and each is a chance to be wrong, so the bar is higher.
+/// The factor on the relevance threshold. A conversation has many later prompts, and each is a chance to be wrong.
 const STRICTER: f32 = 1.2;
 
-/// How many more notes a conversation gets that was away while they were said.
+/// How many extra memories a resumed conversation is told, of those said while it was away.
 const MAX_MISSED: usize = 8;
-/// The oldest are forgotten past this, and so may be told again.
+/// The size of a conversation's set of told memories. Older ones drop out, and may be told again.
 const MAX_REMEMBERED: usize = 300;
 
-/// The memories that a conversation hears no longer hold, and those that hold instead.
+/// The told memories that no longer hold, and those that replace them.
 #[derive(Default)]
 struct ToldChanges {
     closed: Vec<Id>,
@@ -32,7 +32,7 @@ impl ContextRequest<'_> {
     pub fn later(&self, session: &str, mut told: InjectedSet) -> Rendered {
         let mut choices = self.ranked(STRICTER);
         let mut block = self.block(&choices, None);
-        // One line of a long list is easily overlooked, so a question gets its answer from there once more.
+        // A line in a long opening block is easily overlooked, so a question may be told such a memory again.
         let counted = told.iter().filter(|injected| !(injected.is_background && self.prompt.is_question));
         let mut had: HashSet<Id> =
             counted.filter_map(|injected| Some(self.ledger.memory(injected.memory)?.id)).collect();
@@ -80,9 +80,9 @@ impl ContextRequest<'_> {
         rendered
     }
 
-    /// Whether to go on counting a note as injected. If it has changed, says so and notes what replaced it.
+    /// Whether a told memory is unchanged. If it has changed, adds a notice to the block and records its successor.
     fn still_stands(&self, injected: Injected, session: &str, block: &mut Block, changes: &mut ToldChanges) -> bool {
-        // One that is missing was erased, and can't be quoted, or a rebuild has not come to it yet.
+        // A missing memory was erased, and can't be quoted, or a rebuild has not reached it yet.
         let Some(entry) = self.ledger.entry(injected.memory) else { return true };
         let (old, reworded) = (&entry.memory, entry.wording != injected.wording);
         if old.state.is_open() && !reworded {

@@ -37,7 +37,7 @@ use crate::language::text;
 use crate::pipeline::distil::reconcile::conflicts;
 use crate::pipeline::instructions::LoadedInstructions;
 
-/// How many of the memories that were not told an explanation lists.
+/// How many untold memories an explanation lists.
 const MAX_CUT: usize = 12;
 
 /// A memory that scores under this share of the best one's score is not relevant.
@@ -46,14 +46,14 @@ const SHARE_OF_BEST: f32 = 0.45;
 /// How many of the project's memories a global one is compared with, the most relevant first.
 const MAX_RIVALS: usize = 8;
 
-/// One prompt, where and when it was put.
+/// A prompt, with all that its context is built from.
 pub struct ContextRequest<'a> {
     pub ledger: &'a Ledger,
     pub config: &'a Config,
     pub scope: &'a Scope,
     pub prompt: &'a Prompt,
     pub history: &'a History,
-    /// What the client tells its model by itself.
+    /// The instruction files that the client loads by itself.
     pub instructions: &'a LoadedInstructions,
     pub now: Timestamp,
     pub zone: &'a TimeZone,
@@ -64,7 +64,7 @@ pub struct Rendered {
     /// Markdown. Empty when there is nothing to tell.
     pub text: String,
     pub explanation: Explanation,
-    /// All that the conversation has had, this included.
+    /// Every memory that the conversation has been told, including these.
     pub told: InjectedSet,
     /// The lines of the text that are notes, each with its memory.
     pub notes: Vec<(Id, String)>,
@@ -77,9 +77,9 @@ struct Choice<'a> {
     reason: Reason,
 }
 
-/// The memories that `wanted` picks and that have anything to do with the query, the best first, each with whether
-/// it is only near in meaning. `codes` are the query's words that mean nothing but themselves, such as `E0502`.
-/// Given the ids of the `nearest` in meaning, it looks at no others but those that share a word with the query.
+/// The memories that pass `wanted` and relate to the query, best first, each with whether it is only near in meaning.
+/// `codes` are the query's words that only match exactly, such as `E0502`. If `nearest` is given, other memories are
+/// considered only if they share a word with the query.
 pub fn recall<'a>(
     (ledger, scope): (&'a Ledger, &Scope),
     query: &Prompt,
@@ -106,7 +106,7 @@ pub fn recall<'a>(
 }
 
 impl<'a> ContextRequest<'a> {
-    /// Stricter than a search: with no role it is told nothing that has one.
+    /// Whether the scope may be told this. Stricter than a search: with no role, nothing that has a role is told.
     fn sees(&self, project: Option<&Project>, role: Option<&str>) -> bool {
         self.scope.sees(project, role) && (role.is_none() || self.scope.role.is_some())
     }
@@ -119,7 +119,7 @@ impl<'a> ContextRequest<'a> {
         !self.instructions.files.is_empty() && self.instructions.say(note.wording())
     }
 
-    /// Every active memory in sight, the best first, as relevant or unrelated.
+    /// Every active memory in scope, the best first, marked as relevant or unrelated.
     fn ranked(&self, strictness: f32) -> Vec<Choice<'a>> {
         let active = self.ledger.entries(self.scope).map(Note::of).filter(|note| note.memory.state == State::Active);
         let notes: Vec<Note> = active.filter(|note| self.sees_memory(note.memory)).collect();
@@ -128,7 +128,8 @@ impl<'a> ContextRequest<'a> {
         let threshold = strictness * relevance::threshold(settings, notes.len());
         let bar = ranked.first().map_or(0.0, |(_, best)| threshold.max(SHARE_OF_BEST * best.score));
         let choice = |(note, relevance): (Note<'a>, Relevance)| {
-            // A low bar suits a project's few memories, which are likely to matter there. A taste is not.
+            // The threshold falls when there are few memories. That suits a project's own, but not a global one such as
+            // a taste.
             let least = if note.memory.project.is_none() { strictness * settings.relevance_threshold } else { 0.0 };
             let bears = self.prompt.has_topic && relevance.score >= bar.max(least);
             Choice { note, relevance, reason: if bears { Reason::Relevant } else { Reason::Unrelated } }
@@ -138,7 +139,7 @@ impl<'a> ContextRequest<'a> {
         choices
     }
 
-    /// Where among the choices the project has a memory of its own that conflicts with this global one.
+    /// The index among `choices` of a project memory that conflicts with this global one.
     fn overruler(&self, global: Note, choices: &[Choice]) -> Option<usize> {
         if global.memory.project.is_some() || self.scope.project.is_none() {
             return None;
@@ -204,7 +205,7 @@ impl<'a> ContextRequest<'a> {
     }
 }
 
-/// Where it is in doubt whether one memory changed another, neither is told alone. Their dates give the order.
+/// If one memory may have changed another and either is relevant, tells both. Their dates show the order.
 fn add_amendments(choices: &mut [Choice]) {
     let relevant: HashSet<Id> =
         choices.iter().filter(|it| it.reason == Reason::Relevant).map(|it| it.note.memory.id).collect();

@@ -1,4 +1,4 @@
-//! A memory with its words worked out, which is done once and kept with it.
+//! A memory with its keywords and class, which are computed once and cached in its ledger entry.
 
 use std::sync::OnceLock;
 
@@ -27,7 +27,7 @@ pub(super) struct Traits {
     pub class: InjectionClass,
     pub domain: Domain,
     pub is_chinese: bool,
-    /// Needed only where there is an instruction file.
+    /// The hash for comparing with instruction files, computed only where there is one.
     wording: OnceLock<Id>,
     /// If it was corrected by hand, the keys of each of its other wordings.
     pub former_keys: Box<[Box<[Keyword]>]>,

@@ -24,7 +24,7 @@ enum Priority {
     AnswerStyle,
     Identity,
     Relevant,
-    // The conversation in which the work stopped comes in here.
+    // The handoff from the last conversation is added at this point.
     Progress,
     Todo,
     WayOfWorking,
@@ -34,7 +34,7 @@ enum Priority {
 }
 
 impl Priority {
-    /// So that what comes first leaves room for the project's rules.
+    /// The most memories of this priority, so that the earlier ones leave room for the project's rules.
     fn limit(self) -> usize {
         match self {
             Self::Progress => 3,
@@ -90,7 +90,7 @@ impl ContextRequest<'_> {
             choices.iter().any(|it| it.note.memory.kind == Kind::Progress && it.reason == Reason::Relevant);
         let mut wanted: Vec<(Priority, usize)> = Vec::new();
         for (index, choice) in choices.iter().enumerate() {
-            // A rule that the limit keeps from the relevant ones is still a rule.
+            // A relevant memory is queued under its own priority too, in case the limit on relevant ones cuts it.
             wanted.extend((choice.reason == Reason::Relevant).then_some((Priority::Relevant, index)));
             wanted.extend(self.priority(choice.note, names_progress).map(|priority| (priority, index)));
         }
@@ -124,7 +124,7 @@ impl ContextRequest<'_> {
         queue
     }
 
-    /// When a memory is told though it doesn't bear on the prompt, if at all.
+    /// The priority of a memory that is not relevant to the prompt, or `None` if it is then not told.
     fn priority(&self, note: Note, names_progress: bool) -> Option<Priority> {
         let (memory, has_faded) = (note.memory, self.has_faded(note.memory.last_seen));
         match (note.traits().class, memory.kind) {

@@ -42,11 +42,11 @@ static THE_WORK: Pattern = Pattern::new(&[
     "手头|欠着?|活儿?|任务|事[情项儿]?|要办|该办|同步|最新|情况|近况|状况|现状|程度|阶段|收尾|跟进|记着|安排|计划|怎么?样|咋样|如何|哪些|多少|啥",
 ]);
 
-/// Words that may come with those, and name no topic either.
+/// Words that may accompany [`THE_WORK`], and name no topic either.
 static AROUND_THE_WORK: Pattern =
     Pattern::new(&[r"\b(?:bring|give|week|today|moment|this|else|up)\b", "目前|现在|最近|说说|讲讲|告诉"]);
 
-/// A question of how or whether to do something is about that, even if all its words are common ones.
+/// A question of how or whether to do something has a topic, even if all its words are common ones.
 static HOW_TO: Pattern = Pattern::new(&[
     r"\b(?:how (?:do|can|should|would) (?:i|we)|how to|(?:can|may) (?:i|we)|is it (?:ok|okay|safe))\b",
     "怎么才能|怎么让|能不能|可不可以|可以.{1,12}吗|能.{1,12}吗",
@@ -60,9 +60,9 @@ static COURTESY: Pattern = Pattern::new(&[
 #[derive(Debug, Default)]
 pub struct Prompt {
     pub keys: Vec<Keyword>,
-    /// The subjects that it names,
+    /// The subjects that the prompt names.
     pub subjects: Vec<u32>,
-    /// and those that it only suggests.
+    /// The subjects that it only suggests.
     pub suggested: Vec<u32>,
     pub areas: Vec<(u32, f32)>,
     pub vector: Option<Vector>,
@@ -71,7 +71,7 @@ pub struct Prompt {
     pub has_topic: bool,
     pub domain: Domain,
     pub is_question: bool,
-    /// `None` if it has no words to tell by.
+    /// `None` if it has no words that show its language.
     pub is_chinese: Option<bool>,
 }
 
@@ -79,7 +79,7 @@ pub struct Prompt {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Asks {
     pub todos: bool,
-    /// Where the work stands.
+    /// It asks where the work stands.
     pub resume: bool,
 
     pub about_user: bool,
@@ -134,7 +134,7 @@ fn without(cues: &[&Pattern], folded: &str) -> String {
     cues.iter().fold(folded.to_owned(), |rest, cues| cues.replace_all(&rest, " , ").into_owned())
 }
 
-/// It takes one real word, two lone Chinese characters, or a few words that any task could have.
+/// Whether a text has a topic. That takes one content word, two lone Chinese characters, or a few commonplace words.
 fn names_something(text: &str) -> bool {
     keys::of_text(text).iter().map(|key| key.weight).sum::<f32>() > 2.1 * keys::NEXT_TO_NOTHING
 }

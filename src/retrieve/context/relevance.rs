@@ -10,7 +10,7 @@ use crate::domain::memory::Kind;
 use crate::domain::memory::told::Relevance;
 use crate::language::subject::Domain;
 
-/// What each thing in common counts for as evidence.
+/// The weights of a shared word, subject and area.
 const WORD: f32 = 0.8;
 const NAMED_SUBJECT: f32 = 0.5;
 const SUGGESTED_SUBJECT: f32 = 0.4;
@@ -19,31 +19,31 @@ const AREA: f32 = 1.3;
 /// A prompt with more keys than this shares some with any memory by chance.
 const DEFAULT_KEYS: f32 = 12.0;
 
-/// In a prompt whose words weigh less than this in all, each counts for more: it is all that was asked.
+/// If a prompt's keywords weigh less than this in all, each is scaled up, so that a short prompt can still match.
 const FEW_WORDS: f32 = 1.2;
 
-/// Without vectors, keywords alone have to reach the same threshold.
+/// The factor on the keyword score when there are no vectors.
 const KEYWORDS_ALONE: f32 = 0.5;
 
-/// What is left of the score of a memory about life for a prompt about software, or the reverse.
+/// The factor on the score of a memory about life for a prompt about software, or the reverse.
 const OTHER_DOMAIN: f32 = 0.5;
 
-/// The cosine of two unrelated texts, and how many memories it takes to show that it is higher for a prompt.
+/// The prior for a prompt's mean cosine: that of two unrelated texts, weighed as this many memories.
 const CHANCE_COSINE: f32 = 0.08;
 const CHANCE_WEIGHT: f32 = 4.0;
-/// Past this, the memories are more likely all to bear on the prompt.
+/// The most that is subtracted from a cosine. With a higher mean, the memories are probably all relevant.
 const MAX_EXCESS: f32 = 0.2;
-/// So many memories are enough to tell their mean cosine.
+/// The most memories that are sampled for the mean cosine.
 const MAX_SAMPLE: usize = 1000;
 
-/// The score from which a memory bears on a prompt, among so many. The more there are, the higher chance alone
-/// carries the best of the unrelated ones. The setting is the figure for a dozen.
+/// The least score of a relevant memory. It rises with the number of memories, as the best chance score does. The
+/// setting is the value for a dozen.
 pub(super) fn threshold(settings: &Retrieval, memories: usize) -> f32 {
     settings.relevance_threshold * (memories.max(2) as f32 / 12.0).powf(0.2).min(1.8)
 }
 
-/// The best first. Of two that score the same, the later comes first. Given the `nearest` in meaning, those are
-/// left out that are not among them and share nothing with the prompt.
+/// Scores the memories, best first, and of equals the later first. If `nearest` is given, a memory that is not in it
+/// and shares no keyword with the prompt is left out.
 pub(super) fn rank<'a>(
     notes: &[Note<'a>],
     prompt: &Prompt,
@@ -81,7 +81,7 @@ fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     wanted.extend(prompt.suggested.iter().map(|&subject| (subject, SUGGESTED_SUBJECT)));
     wanted.extend(prompt.areas.iter().map(|&(area, sureness)| (area, AREA * sureness)));
     let places: HashMap<u32, usize> = wanted.iter().enumerate().map(|(place, &(hash, _))| (hash, place)).collect();
-    // Nearly every key of a memory is not in the prompt, and this says so without hashing.
+    // A cheap filter, since nearly every keyword of a memory is not in the prompt.
     let mut may_be_wanted = [false; 4096];
     wanted.iter().for_each(|&(hash, _)| may_be_wanted[hash as usize % 4096] = true);
 
@@ -99,7 +99,7 @@ fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     }
 
     let mut evidence = vec![0.0; notes.len()];
-    // As if there were some more memories, since among three no word is rare or common.
+    // Smooth the count, since among three memories no word is rare or common.
     let total = notes.len() as f32 + 30.0;
     for (&(_, weight), rows) in wanted.iter().zip(&holders) {
         let rarity = (total / rows.len().max(1) as f32).ln() / total.ln();
@@ -108,8 +108,8 @@ fn keyword_scores(notes: &[Note], prompt: &Prompt) -> Vec<f32> {
     evidence.into_iter().map(|evidence: f32| 1.0 - (-evidence).exp()).collect()
 }
 
-/// What a prompt has with any memory here, since texts in one language and trade are all alike: for English and for
-/// Chinese, how many cosines were taken, and their sum.
+/// The prompt's mean cosine with the memories, which is high for any texts of one language and field. For English and
+/// for Chinese memories, it holds the number of cosines and their sum.
 struct Baseline([(f32, f32); 2]);
 
 impl Baseline {
@@ -124,7 +124,7 @@ impl Baseline {
         Self(by_language)
     }
 
-    /// A memory's cosine, less that of the others.
+    /// A memory's cosine, less the mean of the others.
     fn score(&self, note: Note, prompt: &Prompt) -> Option<f32> {
         let ((count, sum), cosine) = (self.0[usize::from(note.traits().is_chinese)], cosine(note, prompt)?);
         let usual = (sum - cosine + CHANCE_WEIGHT * CHANCE_COSINE) / (count - 1.0 + CHANCE_WEIGHT);

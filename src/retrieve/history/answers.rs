@@ -16,7 +16,7 @@ use crate::store::{Reader, StoredTurn, TermHolder, TurnRow};
 const TURNS_PER_TERM: u32 = 300;
 /// A project's turns are counted up to this, past which a term's rarity hardly changes.
 const MAX_COUNTED: u32 = 5000;
-/// In a young project no word is known to be rare, or common.
+/// The least number of turns assumed, since in a young project no word is known to be rare or common.
 const MIN_COUNTED: f32 = 30.0;
 /// How many turns are paired with their prompt or reply, and how many of those pairs are read.
 const PAIRED: usize = 32;
@@ -24,7 +24,8 @@ const READ: usize = 10;
 /// In bytes. An answer starts with what it has found.
 const READ_BYTES: usize = 5000;
 
-/// A term that no turn has counts against every reply. Two Chinese characters are often no word at all.
+/// The weights of terms that no turn has, which lower every score. A pair of Chinese characters is often no word at
+/// all.
 const UNKNOWN_WORD: f32 = 0.7;
 const UNKNOWN_PAIR: f32 = 0.2;
 /// Added to the weight of a prompt, so that matching all of "lint failed" is not enough.
@@ -57,7 +58,7 @@ pub fn weigh(inquiry: &Inquiry, project: i64, store: &Reader) -> Result<Vec<Weig
     let last_row = store.last_turn_row()?;
     let weigh = |(term, weight): &(String, f32)| {
         let mut holders = store.latest_with_terms(std::slice::from_ref(term), TURNS_PER_TERM)?;
-        // A term that fills the list is taken to be as dense in the older turns.
+        // If a term's list was cut at the limit, assume that it is as frequent in the older turns.
         let oldest = holders.last().filter(|_| holders.len() == TURNS_PER_TERM as usize).map_or(0, |last| last.row);
         holders.retain(|holder| holder.project == project && holder.speaker != Speaker::Tool);
         let seen = holders.len().max(usize::from(oldest > 0)) as f32;
@@ -72,7 +73,7 @@ pub fn weigh(inquiry: &Inquiry, project: i64, store: &Reader) -> Result<Vec<Weig
     inquiry.terms.iter().map(weigh).collect()
 }
 
-/// The best first, and one for each prompt.
+/// The replies that answer the terms, best first, with at most one for each earlier prompt.
 pub fn find(
     terms: &[WeighedTerm],
     meaning: impl FnOnce() -> Option<Vector>,
@@ -169,7 +170,7 @@ fn coverage(occurrences: impl Iterator<Item = (f32, f32, f32)>, prompt_length: f
     covered / whole * 7.0 / 6.0
 }
 
-/// "Let me look at the cache" has all the words of a question about the cache.
+/// A penalty for short replies: "Let me look at the cache" has all the words of a question about the cache.
 fn substance(terms: f32) -> f32 {
     (terms / SUBSTANTIAL_REPLY).min(1.0).powf(0.3)
 }

@@ -22,11 +22,11 @@ use crate::store::StoredTurn;
 /// The room for the best excerpt and for the second, in bytes.
 const ROOM: [usize; 2] = [950, 750];
 const OUTCOME_ROOM: usize = 160;
-/// The second is told if it scores this share of the best.
+/// The second excerpt is told if its score is at least this share of the best.
 const SHARE_OF_BEST: f32 = 0.75;
 /// How many turns after an answer are read to learn what came of it.
 const FOLLOWING_TURNS: u32 = 16;
-/// A client writes its last files, and a formatter runs, just after the conversation's last record.
+/// File changes this soon after a conversation's last record are its own: the client's last writes, or a formatter.
 const SETTLING: SignedDuration = SignedDuration::from_mins(2);
 const MAX_CHANGED: usize = 3;
 
@@ -92,8 +92,8 @@ impl Lookup<'_> {
         })
     }
 
-    /// The reply that stood in the end, and the report that closed its work. A diagnosis is often given before
-    /// the fix is made, and a first fix often fails.
+    /// The final version of a reply, and the report that closed its work. A diagnosis often comes before the fix, and a
+    /// first fix often fails.
     fn what_came_of(&self, reply: StoredTurn, kind: InquiryKind) -> Result<(Turn, Option<Turn>)> {
         let following = self.store.conversation_after(&reply.turn.session, reply.row, FOLLOWING_TURNS)?;
         let (mut reply, mut outcome, mut is_refuted) = (reply.turn, None, false);

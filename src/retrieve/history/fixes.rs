@@ -51,7 +51,7 @@ impl Lookup<'_> {
         for later in self.store.steps_after(&turn.session, failure.row, MAX_STEPS)? {
             match self.step(&later) {
                 _ if later.turn.time.duration_since(turn.time) > MAX_WAIT => break,
-                // What came before this try didn't help.
+                // The same error again, so the steps since the failure didn't fix it.
                 Some(Step::Failed { error, .. }) if work::signature(&error) == signature => break,
                 Some(Step::Edited { path }) if !edited.contains(&path) => edited.push(path),
                 Some(Step::Ran { command }) => match CommandLine::parse(&command, "") {
@@ -73,7 +73,7 @@ impl Lookup<'_> {
         Ok(None)
     }
 
-    /// What the assistant made of the failure before the command worked.
+    /// The assistant's explanation, from its replies between the failure and the success.
     fn explanation(&self, failure: &StoredTurn, success: &StoredTurn) -> Result<Option<String>> {
         let replies = self.store.replies_between(&failure.turn.session, failure.turn.time, success.turn.time, 6)?;
         let texts = replies.iter().filter(|reply| self.may_tell(&reply.turn)).map(|reply| self.words(&reply.turn));

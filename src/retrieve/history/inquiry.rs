@@ -24,7 +24,7 @@ static QUESTION: Pattern = Pattern::new(&[
     r"\b(?:why|where|how (?:do|does|did|can|could|to|is|are|was|would|come)|which [a-z]+|what(?:'s| is| was| does| did| were))\b",
     "为什么|为啥|为何|怎么|如何|怎样|哪|咋|是什么|是啥|什么原因",
 ]);
-/// It asks for a judgement or for new work, which no earlier answer gives.
+/// A request for a judgement or for new work, which no earlier answer gives.
 static OPINION: Pattern = Pattern::new(&[
     r"\b(?:(?:do|did) you think|think (?:hard[a-z]*|about)|your (?:opinion|suggestion|advice)|should we|what(?:'s| is) (?:next|left|the best)|improved?|review|plan)\b",
     "你觉得|你认为|有什么建议|优化|我希望",
@@ -32,7 +32,7 @@ static OPINION: Pattern = Pattern::new(&[
 
 pub struct Inquiry {
     pub kind: InquiryKind,
-    /// With how much each says before its rarity is known.
+    /// Each term with its weight, before its rarity is applied.
     pub terms: Vec<(String, f32)>,
     /// The line of a pasted error.
     pub error: Option<String>,

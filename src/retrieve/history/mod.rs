@@ -1,4 +1,4 @@
-//! Looks up what the history of a project has for one prompt or one failed command. `context` words it.
+//! Looks up a project's history for one prompt or one failed command. `context` turns the result into text.
 
 mod answers;
 mod findings;
@@ -29,7 +29,7 @@ use crate::pipeline::digest;
 use crate::redact::Redacted;
 use crate::store::Reader;
 
-/// How many of a project's latest conversations a prompt can be about, and how many more of its branch's.
+/// How many of a project's latest conversations are considered for a prompt, and how many more from its branch.
 const RECENT: u32 = 12;
 const ON_BRANCH: u32 = 4;
 /// The most conversations that are read for a recap.
@@ -65,7 +65,7 @@ pub enum Trigger {
     Resumed,
 }
 
-/// `meaning` gives the prompt's vector, and may have to wait for it.
+/// Looks up the history for a prompt. `meaning` gives the prompt's vector, and may block.
 pub fn gather(
     app: &App,
     occasion: Occasion,
@@ -139,7 +139,7 @@ struct Lookup<'a> {
     folder: Option<&'a Path>,
 }
 
-/// Nothing is found for a project that has no turns.
+/// Runs `find` on the scope's project. Returns the default if the project has no turns.
 fn look_up<T: Default>(
     app: &App,
     scope: &Scope,

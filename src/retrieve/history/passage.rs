@@ -9,7 +9,7 @@ use crate::pipeline::digest::{self, Form, Sentence};
 const OPENING_SHARE: f32 = 0.65;
 /// A longer block of code is a listing, whose start says what it is.
 const MAX_CODE_LINES: usize = 4;
-/// What a sentence earns for explaining, against the weights of the prompt's terms.
+/// The bonus for a sentence that explains, on the scale of the weights of the prompt's terms.
 const EXPLAINS: f32 = 0.8;
 
 pub static EXPLANATION: Pattern = Pattern::new(&[
@@ -17,7 +17,7 @@ pub static EXPLANATION: Pattern = Pattern::new(&[
     "原因|因为|由于|根因|导致|所以|问题(?:是|在|出)|解决|修复|改[成为用]",
 ]);
 
-/// On one line, in about `bytes`. Empty if the reply only acknowledges or announces.
+/// The passage on one line, in about `bytes`. Empty if the reply only acknowledges or announces.
 pub fn of(reply: &str, terms: &[WeighedTerm], bytes: usize) -> String {
     let mut sentences = digest::sentences_and_code(reply);
     let mut code_lines = 0;

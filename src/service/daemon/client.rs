@@ -21,7 +21,7 @@ use crate::service::daemon::protocol::{MAX_REQUEST, Request, Response, VERSION};
 use crate::service::{Forget, Forgetting, GetHealth, Operation, Service, SetBoundary};
 use crate::store::Store;
 
-/// Far longer than any reading takes, so only a hung daemon meets it.
+/// Far longer than any read takes, so only a hung daemon reaches it.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Client {
@@ -88,7 +88,7 @@ impl Client {
         own.as_ref().filter(|own| own.paths != self.paths).unwrap_or(self).call(operation)
     }
 
-    /// As [`Client::call`], and shows `watch` how the work goes several times a second.
+    /// As [`Client::call`], and passes the progress to `watch` several times a second.
     pub fn call_watching<Op: Operation>(&self, operation: Op, mut watch: impl FnMut(&Report)) -> Result<Op::Reply> {
         let route = self.route(Op::WRITES)?;
         let direct = match &route {

@@ -25,7 +25,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LOG: u64 = 1 << 20;
 
 pub(super) fn lock_instance(paths: &Paths) -> Result<File> {
-    // `running_pid` holds the lock for an instant, and a killed daemon takes a moment to let go.
+    // Wait a little: `is_running` holds the lock for an instant, and a killed daemon takes a moment to release it.
     let lock = wait_for(Duration::from_millis(500), || try_lock_file(&paths.data, INSTANCE_LOCK))?;
     let Some(mut lock) = lock else {
         let pid = written_pid(paths).map(|pid| format!(" (pid {pid})")).unwrap_or_default();
@@ -98,7 +98,7 @@ pub fn stop(paths: &Paths) -> Result<bool> {
     if let Some(manager) = manager::in_charge(paths) {
         manager.stop()?;
     }
-    // It may have been started by hand, though the service is there.
+    // It may have been started by hand, even though the service is installed.
     if is_running(paths)? {
         let pid = signal(paths, Signal::TERM)?;
         let gone = wait_for(STOP_TIMEOUT, || Ok((!is_running(paths)?).then_some(())))?;
@@ -107,7 +107,7 @@ pub fn stop(paths: &Paths) -> Result<bool> {
     Ok(true)
 }
 
-/// Has a running daemon read its settings again.
+/// Makes a running daemon read its settings again.
 pub fn reload(paths: &Paths) -> Result<()> {
     if is_running(paths)? {
         signal(paths, Signal::HUP)?;

@@ -26,7 +26,7 @@ pub struct Instance {
 impl Instance {
     /// `lock` makes this the data folder's one daemon, and the service must hold the writer's lock.
     pub fn start(mut service: Service, lock: File) -> Result<Self> {
-        // A store that can't be opened, as on a full disk, is the stages' to report and to try again.
+        // If the store can't be opened, as on a full disk, start anyway: the stages report that and try again.
         if let Err(error) = service.app.store.verify() {
             service.app.health.problem(format!("{error:#}"));
         }
@@ -92,7 +92,7 @@ fn work(service: &Service, stage: &dyn Stage) {
                 notifier.wait(seen, longest);
             }
             Err(_shown_in_status) => {
-                // The failed step's own commits have rung the notifier, and must not make it spin.
+                // Take a fresh version: the failed step's own commits have notified, and must not make it spin.
                 notifier.wait(notifier.version(), retry);
                 retry = LAST_RETRY.min(retry * 2);
             }

@@ -24,7 +24,7 @@ impl Client {
         })
     }
 
-    /// As [`Client::project_named`], and takes any path too. One can be kept out before it is ever read.
+    /// As [`Client::project_named`], but accepts any path, so that a project can be excluded before it is ever read.
     pub fn project_or_path(&self, name: &str) -> Result<Project> {
         if name.contains('/') { self.locate(name) } else { self.project_named(name) }
     }
@@ -50,7 +50,7 @@ impl Client {
         Ok(known.pop())
     }
 
-    /// Those in projects' own stores too.
+    /// All projects, including those with their own store.
     fn projects(&self) -> Result<Vec<Project>> {
         let own = Store::new(&self.paths().data).own_stores()?.into_iter();
         let mut summaries = self.call(ListProjects {})?;

@@ -1,13 +1,13 @@
-//! Keeps the daemon from being noticed: background work gives way, and memory that it has freed goes back.
+//! Limits the daemon's use of the machine: background work has low priority, and freed memory is returned.
 
-/// Has this thread, and those that it starts, give way to requests and to the user's own programs.
+/// Lowers the priority of this thread, and of those that it starts, below requests and the user's programs.
 pub fn lower_thread_priority() {
-    // Elsewhere this would lower the whole process.
+    // On other systems than Linux, this would lower the whole process.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(5);
 }
 
-/// glibc keeps what each thread has freed, so a catch-up would otherwise set the daemon's size for good.
+/// Returns freed memory to the system after each burst of work. glibc would otherwise keep a catch-up's peak for good.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn return_memory_after(work: std::sync::Arc<crate::base::notifier::Notifier>) {
     use std::time::Duration;

@@ -43,11 +43,11 @@ impl Drop for Socket {
 
 struct Connection {
     task: JoinHandle<Result<()>>,
-    /// True while an operation runs for it. Any other time, it is the client that we wait for.
+    /// True while an operation runs for it. At any other time, the daemon is waiting for the client.
     working: Arc<AtomicBool>,
 }
 
-/// Only the one instance may call this, since it takes any socket that is there for a dead daemon's.
+/// Only the holder of the instance lock may call this, since it deletes any existing socket file.
 pub fn serve(service: &Arc<Service>) -> Result<Socket> {
     let path = service.app.paths.socket();
     let folder = path.parent().context("the socket's path has no folder")?;

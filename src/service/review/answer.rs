@@ -18,24 +18,24 @@ use crate::service::{ApproveSharing, Keep, Operation, Service, SettleConflict, W
 /// Answers the question about a memory. Any memory can be kept, dropped, edited, moved or added to its project's file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AnswerReview {
-    /// The memory's id, or the start of that.
+    /// The memory's id, or a prefix of it.
     pub id: String,
     pub answer: ReviewAnswer,
     /// The new words, for [`ReviewAnswer::Edit`].
     #[serde(default)]
     pub text: Option<String>,
-    /// That of the item that was shown. If the question has changed since, the answer is refused.
+    /// The `version` of the item that was shown. If the question has changed since, the answer is refused.
     #[serde(default)]
     pub version: Option<Id>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReviewAnswered {
-    /// What undoes it.
+    /// The id to pass to `UndoReview`.
     pub id: Id,
     /// The memory as it is now, and then each other that has changed.
     pub memories: Vec<Memory>,
-    /// The one that was written to.
+    /// The instruction file that was written to.
     pub file: Option<PathBuf>,
 }
 
@@ -130,7 +130,7 @@ impl Answering<'_> {
                 bail!("{answer} is no answer for {}; give one of: {}", memory.id.short(), fitting.join(", "))
             }
         };
-        // After an edit, or an answer to something else, the question may still stand.
+        // An edit, or an answer that the question didn't offer, leaves the question open.
         let settles = request.answer != Edit && item.answers.contains(&request.answer);
         let mut all = Records::default();
         records.into_iter().for_each(|records| all.extend(records));
@@ -144,7 +144,7 @@ impl Answering<'_> {
         service.keep(&all)
     }
 
-    /// Its reach is set even where that stays, so that no note about an earlier turn can move it.
+    /// Confirms a memory. Its reach is set even if unchanged, so that no note about an earlier turn can move it.
     fn confirm(&self, memory: &Memory, text: Option<String>, reach: Option<Reach>) -> Result<Records> {
         let reach = reach.or_else(|| Some(memory.project.clone().map_or(Reach::Everywhere, Reach::Project)));
         let mut records =

@@ -18,13 +18,13 @@ use crate::pipeline::sync::conflicts::{Conflict, ConflictKind};
 use crate::service::history::saying;
 use crate::service::{ListConflicts, ListUnshared, Operation, Saying, Service};
 
-/// What was said in so many conversations is offered to the project's instruction file.
+/// A memory that was said in this many conversations is offered for the project's instruction file.
 const OFTEN: usize = 3;
 
 const DEFAULT_LIMIT: usize = 50;
 
 named_enum! {
-    /// In the order of asking.
+    /// Why a memory is up for review, in the order of asking.
     pub enum ReviewReason {
         /// A teammate has replaced, changed or forgotten it.
         Conflict = "conflict",
@@ -32,7 +32,7 @@ named_enum! {
         Contradiction = "contradiction",
         /// A line of an instruction file says otherwise.
         OutdatedLine = "outdated_line",
-        /// A team would get it.
+        /// It waits for approval to be shared with a team.
         Unshared = "unshared",
         /// It was said often, and no instruction file has it.
         Repeated = "repeated",
@@ -87,7 +87,7 @@ pub struct ReviewQueue {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReviewItem {
     pub reason: ReviewReason,
-    /// Of a pair, the later.
+    /// The memory in question. Of a pair, the later.
     pub memory: Memory,
     /// Changes when the question does.
     pub version: Id,
@@ -110,15 +110,15 @@ pub struct ReviewDetails {
     pub by: Option<Author>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<FileLine>,
-    /// The team's.
+    /// The team's remote.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remote: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub looks_personal: bool,
-    /// The one that [`ReviewAnswer::Here`] means.
+    /// The project that [`ReviewAnswer::Here`] means.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<Project>,
-    /// The one that [`ReviewAnswer::AddToFile`] writes to.
+    /// The file that [`ReviewAnswer::AddToFile`] writes to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<PathBuf>,
 }
@@ -193,7 +193,7 @@ impl Matter<'_> {
         }
     }
 
-    /// What an answer names, so that it isn't asked again.
+    /// The question's key, which its answer records so that it isn't asked again.
     pub fn key(&self) -> Id {
         let other = match self {
             Self::OutdatedLine(_, line) => wording_of(&line.text),
@@ -209,7 +209,7 @@ impl<'a> Agenda<'a> {
         for action in snapshot.ledger.actions().filter(|action| action.author == Author::User) {
             if let Change::Edit { memory, patch } = &action.change {
                 settled.extend(&patch.answers);
-                // Dismissing a line says nothing of the memory.
+                // Dismissing a line of a file doesn't count as having reviewed the memory.
                 let changes_it = *patch != Patch { answers: patch.answers.clone(), ..Patch::default() };
                 seen.extend(snapshot.ledger.memory(*memory).filter(|_| changes_it).map(|memory| memory.id));
             }
@@ -261,7 +261,8 @@ impl<'a> Agenda<'a> {
         Ok(matters)
     }
 
-    /// What the user added needs no second look, and progress is gone before it matters.
+    /// Why to review a memory that the user has not acted on. Not for those that they added, nor for short-lived
+    /// progress.
     fn unseen(&self, memory: &Memory) -> Option<ReviewReason> {
         let is_guess = match memory.author {
             Author::User => memory.confidence < 1.0,

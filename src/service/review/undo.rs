@@ -19,14 +19,14 @@ use crate::service::{Operation, Service};
 const ANSWERS: &str = "undoable_answers";
 const MAX_ANSWERS: usize = 200;
 
-/// It holds no text and no path, so forgetting has nothing to erase from it.
+/// The record for undoing one answer. It holds no text and no path, so forgetting has nothing to erase from it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(in crate::service) struct UndoEntry {
     id: Id,
     memory: Id,
     /// The actions and claims that it stored. A new wording has the id of its action.
     records: Vec<Id>,
-    /// How the memory stood with its team before.
+    /// The memory's approval for sharing, before the answer.
     approved: Option<Id>,
     withheld: bool,
     pub addition: Option<Addition>,
@@ -35,7 +35,7 @@ pub(in crate::service) struct UndoEntry {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct UndoReview {
-    /// As the answer returned it. The latest if left out.
+    /// The id that the answer returned. The latest answer if left out.
     pub id: Option<Id>,
 }
 
@@ -43,7 +43,7 @@ pub struct UndoReview {
 pub struct ReviewUndone {
     /// The memory as it is again, and then each other that has changed.
     pub memories: Vec<Memory>,
-    /// The one that a line was taken out of.
+    /// The instruction file that a line was removed from.
     pub file: Option<PathBuf>,
     /// Whether a line stays in a file, because that has been changed since.
     pub line_stays: bool,
@@ -132,7 +132,7 @@ fn entries(app: &App) -> Result<Vec<UndoEntry>> {
     Ok(serde_json::from_str(noted.as_deref().unwrap_or("[]"))?)
 }
 
-/// One memory as it is afterwards, and then each other whose state or standing differs.
+/// The memory `first` as it is afterwards, and then each other whose state or confirmation changed.
 pub(super) fn changed_since(before: &Snapshot, after: &Snapshot, first: Id) -> Vec<Memory> {
     let first = after.ledger.memory(first);
     let differs = |new: &&Memory| {

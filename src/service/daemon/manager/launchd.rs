@@ -22,7 +22,7 @@ impl ServiceManager for Launchd {
         "launchd"
     }
 
-    /// A user who has come in only over SSH has no such domain.
+    /// A user who has logged in only over SSH has no GUI domain.
     fn is_available(&self) -> bool {
         launchctl(&["print", &domain()]).is_ok()
     }
@@ -31,7 +31,7 @@ impl ServiceManager for Launchd {
         paths.user.join(format!("Library/LaunchAgents/{LABEL}.plist"))
     }
 
-    /// It has no `ProcessType` of `Background`, which would slow the answers that prompts wait for.
+    /// The agent sets no `ProcessType` of `Background`, which would slow the answers that prompts wait for.
     fn file_text(&self, service: &ServiceDefinition, paths: &Paths) -> String {
         let ServiceDefinition { comment, program, variables } = service;
         let variables: String =
@@ -98,7 +98,7 @@ impl ServiceManager for Launchd {
         false
     }
 
-    /// An agent that stayed loaded could be started again. The next login loads it.
+    /// Unloads the agent, since launchd could restart a loaded one. The next login loads it again.
     fn stop(&self) -> Result<()> {
         self.unload()
     }

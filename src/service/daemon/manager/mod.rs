@@ -16,10 +16,10 @@ const MANAGERS: [&dyn ServiceManager; 2] = [&systemd::Systemd, &launchd::Launchd
 pub const DATA_VARIABLE: &str = "MEMTAIL_HOME";
 
 pub struct ServiceDefinition<'a> {
-    /// For whoever opens the file.
+    /// A comment for the top of the file.
     pub comment: &'a str,
     pub program: &'a str,
-    /// Those that the manager doesn't have.
+    /// The environment variables that the manager would not set by itself.
     pub variables: &'a [(String, String)],
 }
 
@@ -34,11 +34,11 @@ pub trait ServiceManager {
     /// The line of that file that sets a variable.
     fn variable_line(&self, name: &str, value: &str) -> String;
 
-    /// Stops the service and lets go of it, before its file changes.
+    /// Stops and unloads the service, before its file changes.
     fn unload(&self) -> Result<()>;
-    /// Takes note that the file has changed.
+    /// Tells the manager that the file has changed.
     fn reload(&self) -> Result<()>;
-    /// Has it start at login.
+    /// Makes the service start at login.
     fn enable(&self) -> Result<()>;
     fn start(&self, paths: &Paths) -> Result<()>;
     /// Whether `start` returns only once the daemon answers.
@@ -64,12 +64,12 @@ pub fn available() -> Option<&'static dyn ServiceManager> {
     MANAGERS.into_iter().find(|manager| manager.is_available())
 }
 
-/// The one that has our service for this data folder, even if it can't be reached now.
+/// The manager that defines the service for this data folder, even if it can't be reached now.
 pub fn defining(paths: &Paths) -> Option<&'static dyn ServiceManager> {
     MANAGERS.into_iter().find(|manager| manager.serves(paths))
 }
 
-/// The one to start and stop this data folder's daemon through.
+/// The manager through which this data folder's daemon is started and stopped.
 pub fn in_charge(paths: &Paths) -> Option<&'static dyn ServiceManager> {
     MANAGERS.into_iter().find(|manager| manager.serves(paths) && manager.is_available())
 }

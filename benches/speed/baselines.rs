@@ -24,7 +24,7 @@ pub fn parse_lines(history: &History) -> Result<()> {
     Ok(())
 }
 
-/// FTS5 as it comes, given the turns ready-made and asked within this process. It can't find words in Chinese.
+/// Stock FTS5, given the extracted turns and queried within this process. It can't find words in Chinese.
 pub fn plain_fts5(history: &History, folder: &Path, queries: &[String]) -> Result<()> {
     let path = folder.join("baseline.db");
     let mut sql = Connection::open(&path)?;

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use crate::talk::Talk;
 
-/// Each of these grows with the scale.
+/// The size of the history at scale 1. Each of these grows with the scale.
 const BYTES: usize = 300_000_000;
 const DAYS: f64 = 90.0;
 
 const PROJECTS: f64 = 24.0;
 
-/// The share of prompts that hold something worth remembering, and of those that it is about the person.
+/// The share of prompts that hold something worth remembering, and the share of those that are about the person.
 const LASTING: f64 = 0.3;
 const PERSONAL: f64 = 0.04;
 

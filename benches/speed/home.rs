@@ -17,7 +17,7 @@ use crate::history;
 pub struct Home {
     pub path: PathBuf,
     binary: PathBuf,
-    /// The user's own, so that the model is downloaded at most once.
+    /// The user's own model folder, so that the model is downloaded at most once.
     models: PathBuf,
     _folder: TempDir,
 }
@@ -33,7 +33,7 @@ impl Home {
         self.path.join(".local/share/memtail")
     }
 
-    /// The busiest one.
+    /// The busiest project.
     pub fn project(&self) -> String {
         history::project(&self.path, 0)
     }
@@ -72,7 +72,7 @@ impl Home {
         self.check(arguments, process).map(|()| peak)
     }
 
-    /// Returns once it answers.
+    /// Starts the daemon, and returns once its socket exists.
     pub fn start_daemon(&self) -> Result<Process> {
         let daemon = self.spawn(&["run"])?;
         wait_for(Duration::from_millis(5), || Ok(self.data().join("memtail.sock").exists()))?;
@@ -110,7 +110,7 @@ impl Home {
     }
 }
 
-/// Dropping it stops it.
+/// A child process that is stopped when dropped.
 pub struct Process(pub Child);
 
 impl Process {
@@ -125,7 +125,7 @@ impl Process {
         Ok(fs::read_dir(format!("/proc/{}/fd", self.0.id()))?.count())
     }
 
-    /// Of all its threads, those that have ended too.
+    /// The CPU time of all its threads, including those that have ended.
     pub fn cpu_time(&self) -> Result<Duration> {
         let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
         // SAFETY: each call only fills in the variable that it is given.

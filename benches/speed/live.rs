@@ -15,10 +15,10 @@ use crate::talk::Talk;
 const SOAK_APPENDS: usize = 100_000;
 const APPENDS_PER_CONVERSATION: usize = 200;
 
-/// By then the daemon has let go of all that it keeps only while it is in use.
+/// After this long, the daemon has released all of its caches.
 const UNTIL_IDLE: Duration = Duration::from_secs(130);
 
-/// What the daemon may gain over the soak's second half.
+/// How much the daemon's memory may grow over the soak's second half.
 const MAX_GROWTH_MB: f64 = 5.0;
 
 /// From writing a turn until a `search` command has printed it.

@@ -154,7 +154,7 @@ fn load_backup(home: &Home, history: &History, real_vectors: bool) -> Result<()>
     Ok(())
 }
 
-/// They take the same room as the model's, and a search spends the same time on them.
+/// Random vectors take the same room as the model's, and a search spends the same time on them.
 fn add_random_vectors(home: &Home) -> Result<()> {
     const DIMENSIONS: usize = 384;
     let (store, mut random) = (Store::new(&home.data()), fastrand::Rng::with_seed(7));

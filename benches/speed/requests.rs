@@ -36,7 +36,7 @@ impl<'a> Requests<'a> {
         Ok(Self { home, talk: Talk::new(3), queries, memories: ids("fact")?, todos: ids("todo")?, turn })
     }
 
-    /// For a daemon that has compared no claims since it started, as after any idle minutes.
+    /// Times the first `remember` of a daemon whose reconciling index is cold, as it is after a few idle minutes.
     pub fn first_changes(&mut self) -> Result<()> {
         self.home.run(&["recall", &self.queries[0]])?;
         let text = self.talk.say("lasting");

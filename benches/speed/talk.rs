@@ -53,7 +53,7 @@ impl Talk {
         }
     }
 
-    /// A number below `end`, each about as likely as one over its rank.
+    /// A number below `end`, with a Zipf distribution.
     pub fn skewed(&mut self, end: f64) -> usize {
         (end + 1.0).powf(self.random.f64()) as usize - 1
     }

@@ -27,7 +27,7 @@ impl Paths {
         Self::with_data(data.map(Path::to_owned).or_else(|| variable("MEMTAIL_HOME")))
     }
 
-    /// The data folder that is used when neither `--data` nor `$MEMTAIL_HOME` names one.
+    /// The data folder that is used when neither `--home` nor `$MEMTAIL_HOME` names one.
     pub fn default_data() -> Result<PathBuf> {
         Ok(Self::with_data(None)?.data)
     }

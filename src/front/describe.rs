@@ -7,7 +7,7 @@ use crate::language::text;
 use crate::retrieve::context::Conversation;
 use crate::service::LoggedConversation;
 
-/// Codex's ids start with the time, so fewer characters would often be the same.
+/// The length of a shortened UUID. Codex's ids start with the time, so shorter prefixes would often collide.
 const SHORT_UUID: usize = 13;
 
 pub fn short_id(session: &str) -> &str {

@@ -16,7 +16,7 @@ use crate::service::{Brief, Done, Operation, Recall, RecordTurns, Remember, Todo
 /// Calls block. They go through the daemon when it runs, and open the store themselves when it doesn't.
 pub struct MemoryClient {
     client: Client,
-    /// Its project is looked up for each call, since the name can change.
+    /// The project is looked up from this for each call, since a project can be renamed.
     folder: PathBuf,
     role: Option<String>,
     session: String,

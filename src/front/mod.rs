@@ -11,7 +11,7 @@ mod web;
 
 use crate::domain::project::{Project, Scope};
 
-/// Where a conversation in this project stands. Its client passes on the role from the user's shell.
+/// The scope of a conversation in this project. The role comes from the user's shell, through the client.
 fn scope_in(project: Project) -> Scope {
     Scope::of(Some(project), std::env::var("MEMTAIL_ROLE").ok().filter(|role| !role.is_empty()))
 }

@@ -44,7 +44,7 @@ impl Turn {
 }
 
 impl Label {
-    /// How sure the judge should be of it. A borderline memory is told by its importance.
+    /// The target confidence. A memory of low importance is borderline, and gets less.
     pub fn certainty(self) -> f32 {
         match self {
             Self::Memory { scores: [_, ..=5, _], .. } => 0.6,

@@ -5,7 +5,8 @@ use std::array::from_fn;
 use fastrand::Rng;
 use memtail::internals::network::{Dense, add};
 
-/// Takes a step against the errors, and returns their gradient at the inputs. An input of zero was cut off, and has none.
+/// One SGD step on a layer. Returns the gradient at the inputs, which is zero for an input that ReLU or dropout cut
+/// off.
 pub fn correct<const IN: usize, const OUT: usize>(
     layer: &mut Dense<OUT>,
     inputs: &[f32],

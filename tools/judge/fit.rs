@@ -23,7 +23,7 @@ const WORD_DROPOUT: [f32; 2] = [0.5, 0.15];
 const VIEW_DROPOUT: f32 = 0.1;
 /// The chance of adding another turn to a lesson.
 const LENGTHENED: f32 = 0.2;
-/// How far from 0 and 1 the wanted answers stay, as some labels are wrong.
+/// Label smoothing: how far from 0 and 1 the targets stay, as some labels are wrong.
 const SMOOTHING: f32 = 0.01;
 
 const BAG_RATE: f32 = 0.4;
@@ -63,11 +63,11 @@ struct Learner {
     cells: Option<[GruCell; 2]>,
     hidden: Dense<HIDDEN>,
     output: Dense<{ answer::COUNT }>,
-    /// Falls from 1 to 0 in the course of training, and every step with it.
+    /// The factor on the learning rates, which falls from 1 to 0 during training.
     pace: f32,
 }
 
-/// How a sentence's vectors came about, so that the blame for an error can be passed back.
+/// The forward pass over a sentence, kept for backpropagation.
 struct Trace {
     /// The features of each clause's bag or of each word, with what their sum was multiplied by.
     sums: Vec<(Vec<u32>, f32)>,
@@ -86,7 +86,7 @@ impl Learner {
             GruCell(layer)
         };
         let cells = (method == Method::Recurrent).then(|| [cell(), cell()]);
-        // The clause itself starts out louder than its surroundings.
+        // The clause's own inputs start with larger weights than those of its neighbours.
         let hidden = Dense((0..=INPUTS).map(|at| noise(&mut random, if at < WIDTH { 0.5 } else { 0.1 })).collect());
         let output = Dense((0..=HIDDEN).map(|_| noise(&mut random, 0.3)).collect());
         Self { random, vectors: vec![None; features], cells, hidden, output, pace: 1.0 }
@@ -139,7 +139,7 @@ impl Learner {
         }
     }
 
-    /// As a member reads, but with many features left out at random, so that it relies on none.
+    /// The forward pass, with dropout on the features.
     fn read(&mut self, sentence: &[ClauseFeatures]) -> Trace {
         let mut thinned = |features: &[u32], dropout: &dyn Fn(usize) -> f32| -> Vec<u32> {
             let kept = features
@@ -212,7 +212,7 @@ fn words_of(sentence: &[ClauseFeatures]) -> impl Iterator<Item = Range<usize>> {
     spans(sentence.iter().map(|clause| clause.words.len()))
 }
 
-/// Each number that was pooled came from one vector, which alone takes the blame.
+/// Backpropagates max-pooling: each component's gradient goes to the vector that had the maximum.
 fn blame_strongest(
     vectors: &[Activations],
     pooled: Range<usize>,
@@ -226,7 +226,8 @@ fn blame_strongest(
     }
 }
 
-/// Goes back through the steps. For each, last first, `gradients` gives that at its state and takes that at its word.
+/// Backpropagation through time. For each step, last first, `gradients` has the gradient at its state, and receives the
+/// gradient at its word.
 fn correct_cell<'a>(
     cell: &mut GruCell,
     steps: &[GruStep],

@@ -11,14 +11,14 @@ use crate::corpus::{Label, Mark, Turn};
 
 /// The most features that get a vector, commonest first. It decides the size of the weights.
 const MAX_FEATURES: usize = 30_000;
-/// In a lesson, a feature that is too rare to get one.
+/// In a lesson, a feature that is too rare to get a vector.
 pub const UNKNOWN: u32 = u32::MAX;
 
 /// The corpus doesn't score habits. They are taught as lasting, fairly important and usable as they stand.
 const HABIT_SCORES: [f32; 3] = [0.8, 0.7, 0.7];
 
-/// How much a clause counts in teaching what is worth keeping. The varied turns bring subjects and wordings that
-/// the histories lack, but they leave much unmarked that real people do have to repeat.
+/// A clause's weight in the loss for `KEEP`. The varied turns bring subjects and wordings that the histories lack, but
+/// they leave much unmarked that real people do have to repeat.
 const SAY_OF_LIFELIKE: f32 = 1.3;
 const SAY_OF_VARIED_MARKED: f32 = 0.6;
 const SAY_OF_VARIED_UNMARKED: f32 = 0.4;
@@ -30,7 +30,7 @@ pub struct Course {
 
 #[derive(Clone)]
 pub struct Lesson {
-    /// With places in the vocabulary instead of features.
+    /// The input, with indices into the vocabulary in place of features.
     pub input: Input,
     pub targets: Vec<Target>,
     is_chinese: bool,
@@ -92,7 +92,8 @@ impl Lesson {
         }
     }
 
-    /// A new lesson that teaches what doesn't matter: a proposal that the user ignores, or a request beside a statement.
+    /// Augments a lesson with text that must not change its answers: a proposal that the user ignores, or an unrelated
+    /// turn.
     pub fn mixed_with(&self, other: &Self, may_lengthen: bool) -> Option<Self> {
         let ((proposal, own), (other_proposal, others)) = (self.input.split_last()?, other.input.split_last()?);
         if other.has_proposal && self.stands_alone {

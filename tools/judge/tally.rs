@@ -9,7 +9,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// Hands `is_right` back.
+    /// Counts one answer, and returns `is_right`.
     pub fn count(&mut self, is_right: bool) -> bool {
         self.right += u32::from(is_right);
         self.all += 1;

@@ -1,4 +1,4 @@
-//! More turns, made from those of the corpus, that take away the shortcuts which the network would otherwise learn.
+//! Data augmentation: variants of the corpus's turns that remove shortcuts which the network would otherwise learn.
 
 use fastrand::Rng;
 use memtail::internals::is_chinese;

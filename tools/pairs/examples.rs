@@ -16,10 +16,10 @@ use crate::labelled::{Pair, claim};
 use crate::vectors::Vectors;
 use crate::written;
 
-/// Each folder, with how much its pairs count. Many casual ones can't be told by anything that the features hold.
+/// Each folder, with the weight of its pairs. Many casual pairs can't be told apart by the features.
 const FOLDERS: [(&str, f32); 3] = [("plain", 2.0), ("kinds", 2.0), ("casual", 1.0)];
 
-/// How much an example counts that was made by program.
+/// The weights of generated examples.
 const FRAMED: f32 = 0.8;
 const VARIANT: f32 = 0.4;
 const UNRELATED: f32 = 0.3;
@@ -29,7 +29,7 @@ const MAY_BE_THE_SAME: f32 = 0.55;
 
 pub struct Filed {
     pub folder: &'static str,
-    /// The member of the classifier that doesn't learn from it.
+    /// The fold that holds it out: that member of the classifier is not trained on it.
     pub fold: usize,
     pub pair: Pair,
 }
@@ -50,7 +50,7 @@ pub fn labelled_pairs() -> Result<Vec<Filed>> {
         paths.sort();
         for (file, path) in paths.iter().enumerate() {
             for (line, pair) in Pair::read_all(&fs::read_to_string(path)?)?.into_iter().enumerate() {
-                // A casual file says the same things several times, so it is left out whole.
+                // A casual file says the same things several times, so all of it goes into one fold.
                 filed.push(Filed { folder, fold: if folder == "casual" { file } else { line } % MEMBERS, pair });
             }
         }
@@ -119,7 +119,7 @@ fn misjudged_pair(pair: &Pair, random: &mut Rng) -> Pair {
     Pair { label: pair.label, claims: pair.claims.each_ref().map(|claim| misjudged(claim, random)) }
 }
 
-/// With a kind, an act or a doubt that the judge often gives in place of the right one.
+/// The claim with a kind, act or confidence that the judge often gives in place of the right one.
 fn misjudged(claim: &Claim, random: &mut Rng) -> Claim {
     let kinds: &[Kind] = match (claim.act, claim.kind) {
         (Act::Finish, _) => &[Kind::Progress, Kind::Progress, Kind::Fact],
@@ -143,12 +143,13 @@ fn with_another_number(text: &str, random: &mut Rng) -> Option<String> {
         .then(|| format!("{}{}{rest}", &text[..start], number + random.u64(1..4)))
 }
 
-/// Each later statement with the earlier ones of other pairs: those that the index would propose, and any one.
+/// Unrelated pairs: each later statement with earlier ones of other pairs, both those that the index would propose and
+/// a random one.
 fn crossed(pairs: &[Filed], vectors: &mut Vectors, random: &mut Rng) -> Result<Vec<(Pair, usize)>> {
     let [earlier, later] = [0, 1].map(|side| vectors.of(pairs.iter().map(|filed| &filed.pair.claims[side])));
     let (earlier, later) = (earlier?, later?);
     let earlier_terms: Vec<_> = pairs.iter().map(|filed| term_set(&filed.pair.claims[0].text)).collect();
-    // Two projects that each name a database would, as one project, have changed it.
+    // Skip pairs on one exclusive subject: two statements that each name a database would be a real change.
     let [earlier_subjects, later_subjects] = [0, 1].map(|side| {
         let exclusive = |filed: &Filed| {
             subjects(&words(&filed.pair.claims[side].text)).into_iter().filter(|it| it.exclusive).collect()

@@ -18,7 +18,7 @@ const SPELLING_RATE: f32 = 0.015;
 const MEASURE_DROPOUT: f32 = 0.08;
 const HIDDEN_DROPOUT: f32 = 0.15;
 const SPELLING_DROPOUT: f32 = 0.4;
-/// What the layers' weights are multiplied by in each hundred steps at full pace.
+/// Weight decay: the factor on the layers' weights per hundred steps, at the full learning rate.
 const DECAY: f32 = 0.9997;
 
 /// A classifier for each fold, fitted without it and calibrated on it.
@@ -39,7 +39,7 @@ pub fn joined(folds: Vec<Classifier>) -> Classifier {
     Classifier { members: folds.into_iter().flat_map(|fold| fold.members).collect(), spellings }
 }
 
-/// For each tenth of the chance that a memory is closed, how often it was.
+/// Prints, for each decile of the predicted chance that a memory is closed, how often it was.
 pub fn print_calibration(folds: &[Classifier], examples: &[Example]) {
     let (mut tenths, mut loss) = ([[0.0; 2]; 10], 0.0);
     for Example { features, label, weight, fold } in examples {

@@ -38,15 +38,16 @@ impl ForgetArgs {
                      meaning, --all-projects looks everywhere, and --all-about also erases from conversations"
                 );
             }
-            // By id, so that what goes is what was shown.
+            // Erase by id, so that exactly the memories that were shown are erased.
             let ids = found.memories.iter().map(|memory| memory.id.to_string()).collect();
             Forget { ids, scope: self.scope.or_here(client)?, ..Forget::default() }
         };
         erase(&request, self.yes, |request| client.forget(request, progress::call))
     }
 
-    /// "decade", "8080" and "ed25519" are hex digits too. So what is shorter than the ids that `list` prints is
-    /// first taken as words, and as an id only if it mixes letters and digits and names a memory that shows here.
+    /// Takes the arguments as ids or as words. "decade", "8080" and "ed25519" are hex too, so anything shorter than the
+    /// ids that `list` prints is tried as words first. It is an id only if it mixes letters and digits and names a
+    /// memory in scope.
     fn find(&self, client: &Client) -> Result<Forgetting> {
         let scope = self.scope.or_here(client)?;
         let look = |request| client.forget(&Forget { scope: scope.clone(), ..request }, Client::call);
@@ -74,7 +75,7 @@ impl ForgetArgs {
     }
 }
 
-/// Shows what would go, asks, and has `forget` erase it.
+/// Shows what would be erased, asks, and then calls `forget` to erase it.
 pub fn erase(request: &Forget, yes: bool, forget: impl Fn(&Forget) -> Result<Forgetting>) -> Result<()> {
     let preview = forget(request)?;
     if preview.is_empty() {

@@ -111,7 +111,7 @@ impl InstallArgs {
         if is_outdated {
             control::stop(paths)?;
         }
-        // Before the daemon starts, so that it never sees them.
+        // Exclude the projects before the daemon starts, so that it never reads them.
         left_out
             .iter()
             .try_for_each(|project| client.call(SetBoundary::Exclude { project: project.clone() }).map(drop))?;
@@ -231,7 +231,7 @@ fn show_histories(histories: &[(Project, u32)], left_out: &[Project], home: &Pat
     output::table(&rows.collect::<Vec<_>>())
 }
 
-/// The places in a list that "2, 5-7" names.
+/// The indices that an answer such as "2, 5-7" names in a list.
 fn picked(answer: &str, count: usize) -> Option<Vec<usize>> {
     let mut places = Vec::new();
     for part in answer.split([',', '，', '、', ' ']).filter(|part| !part.is_empty()) {
@@ -242,7 +242,7 @@ fn picked(answer: &str, count: usize) -> Option<Vec<usize>> {
     Some(places)
 }
 
-/// One assistant's trouble doesn't keep the others from being set up.
+/// Prints an error and returns false, so that one assistant's failure doesn't keep the others from being set up.
 fn went_well(outcome: Result<()>) -> bool {
     outcome.inspect_err(|error| eprintln!("memtail: {}", harmless(&format!("{error:#}")))).is_ok()
 }

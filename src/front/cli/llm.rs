@@ -147,7 +147,7 @@ fn history(client: &Client, request: SendHistory, yes: bool) -> Result<()> {
     }
 }
 
-/// The lines of `status`.
+/// The language model's lines in `status`.
 pub fn status(model: &LanguageModelStatus) -> [(&'static str, String); 2] {
     let LanguageModelStatus { name, address, reviewed, waiting, set_aside, today, in_all, daily_tokens } = model;
     let mut turns = format!("{name} at {address}: {} read, {waiting} waiting", counted(reviewed, "turn", "turns"));

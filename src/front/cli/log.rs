@@ -71,7 +71,7 @@ impl LogArgs {
     }
 }
 
-/// A path that exists here is taken from the top of its checkout, so that it matches in every worktree.
+/// Makes an existing path relative to the top of its checkout, so that it matches in every worktree.
 fn from_top(file: String) -> String {
     let within = || {
         let path = Path::new(&file).canonicalize().ok()?;

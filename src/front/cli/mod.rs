@@ -210,7 +210,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Command::Backup(command) => command.run(&client),
         Command::Restore(command) => command.run(&client),
 
-        // Listed for the help. `main` has run it before any flag could be refused.
+        // Only listed for the help: `main` runs the hook before clap could refuse a flag.
         Command::Hook { .. } => Ok(()),
         Command::Mcp { project } => mcp::serve(client, project),
         Command::Completions(command) => command.run(),

@@ -41,7 +41,7 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     say!("{}", serde_json::to_string(value)?)
 }
 
-/// Chat text can hold escape sequences and direction overrides, which must not drive the terminal.
+/// Replaces escape sequences and direction overrides, so that chat text can't drive the terminal.
 pub fn harmless(text: &str) -> String {
     let shown = |character: char| match character {
         '\n' | '\t' => character,
@@ -52,7 +52,7 @@ pub fn harmless(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(shown).collect()
 }
 
-/// Harmless, and on one line.
+/// The text on one line, safe for a terminal.
 pub fn one_line(text: &str) -> String {
     harmless(&text::excerpt(text, usize::MAX))
 }

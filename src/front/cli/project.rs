@@ -127,7 +127,7 @@ impl Purging {
         self.purge || self.yes
     }
 
-    /// With nobody asked, the target has to be just what was named.
+    /// A purge without confirmation must name the whole project, and not a part of it.
     fn check(&self, which: &Which, project: &Project) -> Result<()> {
         if self.is_unasked() { check_purge(which.name(), project) } else { Ok(()) }
     }
@@ -198,7 +198,7 @@ fn move_project(client: &Client, old: &str, new: &str) -> Result<()> {
     if from == to {
         return say!("That is {} already.", one_line(to.as_str()));
     }
-    // A move within a project's own store is none of the main store's business.
+    // A move within a project's own store is made in that store.
     let before = Store::new(&client.paths().data).boundaries()?;
     let within = (before.own_store(&from) == before.own_store(&to)).then(|| to.clone());
     let moved = client.call_in(within.as_ref(), MoveProject { from, to })?;
@@ -210,7 +210,7 @@ fn move_project(client: &Client, old: &str, new: &str) -> Result<()> {
     Ok(())
 }
 
-/// Until the move, what was said in the new folder went to the main store.
+/// Copies to a project's own store the turns that the main store captured in the new folder before the move.
 fn take_in_rest(client: &Client, project: &Project, store: &Path) -> Result<()> {
     if !Store::new(store).has_boundaries() {
         return say!("Its store in {} is closed, and follows once it is open.", store.display());

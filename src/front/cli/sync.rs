@@ -206,7 +206,7 @@ fn sync_all(client: &Client, yes: bool) -> Result<()> {
     Ok(())
 }
 
-/// `choose` says which of the memories that wait are to go. It is asked once the teammates' news is in.
+/// `choose` picks which of the waiting memories to share. It is called after the teammates' changes are received.
 fn sync(client: &Client, remote: &Remote, choose: impl Fn(&[Unshared]) -> Result<Vec<Id>>) -> Result<()> {
     let mut exchanged = round(client, remote, false)?;
     let versions = choose(&exchanged.waiting)?;
@@ -241,7 +241,8 @@ fn round(client: &Client, remote: &Remote, squash: bool) -> Result<Exchanged> {
     client.call(SyncRemote { remote: remote.clone(), options: RoundOptions { variables: variables_for_git(), squash } })
 }
 
-/// Neither `--yes` nor one answer for all covers what looks personal. With nobody to ask, everything waits on.
+/// Asks which memories to share. Neither `--yes` nor one answer for all covers those that look personal. With nobody to
+/// ask, none is shared.
 fn ask_about(waiting: &[Unshared], yes: bool) -> Result<Vec<Id>> {
     let plain: Vec<Id> = waiting.iter().filter(|it| !it.looks_personal).map(|it| it.version).collect();
     show_unshared(waiting)?;

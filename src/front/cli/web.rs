@@ -42,7 +42,7 @@ impl UiArgs {
     }
 }
 
-/// By way of a private file, since other users can read a command's arguments.
+/// Opens the link through a private file, since other users can read a command's arguments.
 fn open_in_browser(link: &str, paths: &Paths) -> Result<()> {
     let has = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
     let opener = match () {
@@ -79,7 +79,7 @@ impl ApiArgs {
     }
 }
 
-/// Has the daemon serve the API if the settings ask for it. A port that is taken stops nothing else.
+/// Serves the API from the daemon if the settings ask for it. A port that is taken stops nothing else.
 pub fn serve_api_if_set(service: &Service) {
     let app = &service.app;
     match app.config().api.port.map(|port| Server::api(&app.paths, port)) {

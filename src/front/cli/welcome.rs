@@ -15,7 +15,7 @@ use crate::pipeline::stage::Phase;
 use crate::service::daemon::client::Client;
 use crate::service::{GetHealth, GetOverview, GetStatus, Overview};
 
-/// Years of history can take minutes, and the daemon needs nobody to watch it.
+/// How long to wait for the first catch-up. Years of history can take minutes, and the daemon goes on by itself.
 const MAX_WAIT: Duration = Duration::from_secs(40);
 
 /// How many lines of the example are shown under each heading, and in all.
@@ -50,7 +50,7 @@ pub fn show(client: &Client, has_assistant: bool) -> Result<()> {
     show_next_steps(&overview, has_assistant)
 }
 
-/// False if it is still going on.
+/// False if the catch-up is still going on after [`MAX_WAIT`].
 fn wait_for_catch_up(client: &Client) -> Result<bool> {
     let (mut bars, start) = (Bars::default(), Instant::now());
     while start.elapsed() < MAX_WAIT {

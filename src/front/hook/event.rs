@@ -24,7 +24,7 @@ pub struct HookEvent<'a> {
 pub enum HookOccasion {
     /// With what the user typed.
     Prompt(String),
-    /// The conversation starts, in a client that takes notes only then.
+    /// The conversation starts, in a client that accepts context only then.
     Blank,
     Compacted,
     Resumed,
@@ -50,7 +50,7 @@ pub fn read() -> Result<String> {
 }
 
 impl<'a> HookEvent<'a> {
-    /// Some clients run each other's hooks, so what the event shows outranks the client that was `named`.
+    /// Some clients run each other's hooks, so the event's own fields outrank the client that was `named`.
     pub fn new(fields: Json<'a>, named: Option<&'a str>) -> Self {
         let client = match fields["hook_event_name"].word() {
             "BeforeAgent" | "AfterTool" => "gemini",
@@ -72,7 +72,7 @@ impl<'a> HookEvent<'a> {
         if matches!(self.name(), "PostToolUseFailure" | "PostToolUse" | "AfterTool") {
             return self.error().map_or(HookOccasion::Other, HookOccasion::Failure);
         }
-        // A sub-agent shares the conversation's id, but not what that has been told.
+        // A sub-agent has the conversation's id, but not its context.
         if self.is_of_sub_agent() || self.fields["is_internal_continuation"].is_true() {
             return HookOccasion::Other;
         }
@@ -108,8 +108,8 @@ impl<'a> HookEvent<'a> {
         Some(PathBuf::from(&*self.fields["transcript_path"].text())).filter(|file| file.is_absolute())
     }
 
-    /// Some clients have no event after a compaction that can bring notes. What follows one there counts as a new
-    /// conversation.
+    /// The session id for the injection log. Some clients send no event after a compaction, so there each compaction
+    /// starts a new session, which is told everything again.
     pub fn session(&self, home: &Path) -> String {
         let session = self.id();
         let compactions = match self.client {
@@ -123,7 +123,7 @@ impl<'a> HookEvent<'a> {
                 let files = folders.map(|folder| folder.path().join(format!("{session}/agents/main/wire.jsonl")));
                 files.map(|file| count_lines(&file, r#""type":"full_compaction.complete""#)).sum()
             }
-            // It keeps only the last compaction, with the number of messages that it stands for.
+            // Cline keeps only the last compaction. The number of messages that it covers tells one from the next.
             "cline" => {
                 let file = clients::cline_data(home).join(format!("sessions/{session}/{session}.compaction.json"));
                 let saved = fs::read_to_string(file).unwrap_or_default();
@@ -152,7 +152,7 @@ impl<'a> HookEvent<'a> {
         }
     }
 
-    /// False where the client may have been told to load none. A program on Claude Code's SDK picks its own.
+    /// Whether the client loads its instruction files. False where that may be turned off, as on Claude Code's SDK.
     pub fn loads_instructions(&self) -> bool {
         let switches =
             ["CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY", "OPENCODE_DISABLE_CLAUDE_CODE"];
@@ -161,7 +161,7 @@ impl<'a> HookEvent<'a> {
             && !self.is_from_vs_code()
     }
 
-    /// It runs the hooks of Claude Code and of Copilot CLI, and loads other files than either.
+    /// VS Code runs the hooks of Claude Code and of Copilot CLI, but loads different instruction files.
     fn is_from_vs_code(&self) -> bool {
         self.fields["transcript_path"].text().contains("GitHub.copilot-chat")
     }
@@ -185,7 +185,8 @@ impl<'a> HookEvent<'a> {
         let line = CommandLine::parse(&self.fields["tool_input"]["command"].text(), &self.folder())?;
         let response = &self.fields["tool_response"];
         let printed = match response.is_string() {
-            // Codex gives no exit code, so the output is taken for a failure's. Only one that was will be known.
+            // Codex gives no exit code, so assume a failure. Only an error that was recorded as one can have a known
+            // fix.
             true => format!("Exit code 1\n{}", response.text()),
             false => {
                 let parts = [&self.fields["error"], &response["llmContent"], &response["stdout"], &response["stderr"]];
@@ -198,7 +199,7 @@ impl<'a> HookEvent<'a> {
         }
     }
 
-    /// As the client's transcript will give it. Qwen has that beside the expanded prompt.
+    /// What the user typed, as the transcript will have it. Qwen sends that beside the expanded prompt.
     fn typed(&self) -> String {
         Format::named(self.client)
             .unwrap_or(&Format::DEFAULT)

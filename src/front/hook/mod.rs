@@ -73,9 +73,9 @@ impl Hook {
         is_hook.then_some(hook)
     }
 
-    /// The caller has to exit next, which ends the work if that is stuck.
+    /// The caller must exit afterwards, which ends the worker thread if that is stuck.
     pub fn run(self) {
-        // What a damaged model file, a stack overflow or a limit on file size raises.
+        // Exit 0 on the signals that a damaged model file, a stack overflow or a limit on file size raises.
         for signal in [SIGBUS, SIGABRT, SIGXFSZ] {
             _ = signal_hook::flag::register_conditional_shutdown(signal, 0, Arc::new(AtomicBool::new(true)));
         }
@@ -106,7 +106,7 @@ fn respond(hook: &Hook, wanted_by: Timestamp) -> Result<Option<String>> {
     if hook.is_plugin && Installer::new(&paths, Aim::Install)?.has_claude_hook(event.name()) {
         return Ok(None);
     }
-    // Someone who has only the plugin has no service.
+    // With only the plugin installed, no service starts the daemon.
     let has_started = hook.is_plugin && event.name() == "SessionStart" && control::start(&paths)?;
     if matches!(occasion, HookOccasion::Startup) {
         let line = if has_started { Some(STARTED.to_owned()) } else { notice(paths, &event, hook.is_plugin)? };

@@ -28,7 +28,7 @@ pub struct Assistant {
 /// How an assistant is made to run `memtail hook`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Hooks {
-    /// Below its settings folder.
+    /// The file, relative to the assistant's settings folder.
     pub file: &'static str,
     pub form: HookForm,
     /// An event written `EVENT/TOOL` is wanted for that tool only.
@@ -41,7 +41,7 @@ pub(super) struct Hooks {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum HookForm {
-    /// A list of groups for each event, as in Claude Code.
+    /// For each event, a list of groups of hooks, as in Claude Code.
     Grouped,
     /// A list of commands for each event.
     Listed,
@@ -58,7 +58,7 @@ pub(super) enum HookForm {
 pub(super) struct Servers {
     pub file: ServersFile,
     pub list: &'static str,
-    /// What its entries need beside the command, as JSON.
+    /// The fields that an entry needs beside the command, as JSON.
     pub fields: &'static str,
 }
 

@@ -8,7 +8,7 @@ use super::assistant::{Assistant, Hooks, Servers, on_path};
 use super::commands::Style;
 use crate::config::{clients, variable};
 
-/// What most assistants have. Each row below gives only what differs.
+/// The defaults. Each assistant below gives only what differs.
 const USUAL: Assistant = Assistant {
     name: "",
     title: "",
@@ -25,7 +25,7 @@ const HOOKS: Hooks =
     Hooks { file: "settings.json", form: Grouped, events: &["UserPromptSubmit"], timeout: 5, names_client: true };
 const SERVERS: Servers = Servers { file: Named(&["mcp.json"]), list: "mcpServers", fields: "{}" };
 
-/// For those whose events show who sent them.
+/// For assistants whose events show which client sent them, so that the hook needs no `--client`.
 const UNNAMED: Hooks = Hooks { names_client: false, ..HOOKS };
 const STDIO: Servers = Servers { fields: r#"{"type": "stdio"}"#, ..SERVERS };
 const IN_SETTINGS: Servers = Servers { file: Named(&["settings.json"]), ..SERVERS };
@@ -36,7 +36,7 @@ pub(super) const CLAUDE_CODE: Assistant = Assistant {
     title: "Claude Code",
     program: "claude",
     folder: clients::claude_code,
-    // A command that fails behind a pipe counts as a success.
+    // `PostToolUse` is needed too, since a command that fails behind a pipe counts as a success.
     hooks: Hooks {
         events: &["UserPromptSubmit", "SessionStart", "PostToolUseFailure/Bash", "PostToolUse/Bash"],
         ..UNNAMED
@@ -86,7 +86,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         title: "Gemini CLI",
         program: "gemini",
         folder: clients::gemini,
-        // Text from a SessionStart hook makes it drop the first prompt when the conversation is resumed.
+        // No SessionStart hook: its text makes Gemini drop the first prompt when the conversation is resumed.
         hooks: Hooks { events: &["BeforeAgent", "AfterTool/run_shell_command"], timeout: 5000, ..UNNAMED },
         servers: Some(IN_SETTINGS),
         commands: Style::Toml,
@@ -143,7 +143,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         title: "Cursor",
         program: "cursor-agent",
         folder: clients::cursor,
-        // Only newer versions take notes with a prompt, so the opening ones come when the conversation starts.
+        // Only newer versions accept context with a prompt, so the opening block is given when the conversation starts.
         hooks: Hooks { file: "hooks.json", form: Listed, events: &["sessionStart", "beforeSubmitPrompt"], ..UNNAMED },
         servers: Some(STDIO),
         ..USUAL
@@ -189,7 +189,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         title: "Cline",
         program: "cline",
         folder: clients::cline,
-        // Its hook programs are started without waiting for an answer.
+        // A plugin, since Cline starts its hook programs without waiting for an answer.
         hooks: Hooks { file: "plugins/memtail.js", form: Script(include_str!("plugins/cline.js")), ..HOOKS },
         servers: Some(Servers {
             file: Elsewhere(|home| clients::cline_data(home).join("settings/cline_mcp_settings.json")),
@@ -211,7 +211,7 @@ impl Assistant {
 
     pub fn is_found(&self, home: &Path) -> bool {
         let has_files = (self.folder)(home).is_dir() || self.servers_file(home).is_some_and(|file| file.is_file());
-        // Setting a guest up makes its host's folder.
+        // Setting up an assistant creates its host's folder, so the host then counts as found.
         let has_guest = || self.sharers().any(|guest| guest.host.is_some() && guest.is_found(home));
         has_files || on_path(self.program).next().is_some() || has_guest()
     }

@@ -7,7 +7,7 @@ use super::{Assistant, Installer, read_settings};
 use crate::config::Paths;
 
 impl Installer<'_> {
-    /// Whether the user has the plugin on in all projects, and it finds this data folder, as it gets no `--home`.
+    /// Whether the plugin is on in all projects, and would use this data folder. The plugin gets no `--home`.
     pub fn is_served_by_plugin(&self, assistant: &Assistant) -> bool {
         let is_ours = |(id, is_on): (&String, &Value)| id.starts_with("memtail@") && is_on == true;
         assistant.name == CLAUDE_CODE.name

@@ -15,7 +15,7 @@ pub enum Style {
     Toml,
     /// For assistants that have no commands of the user's own: a skill that only the user can call.
     Skill,
-    /// Codex has that setting in a second file.
+    /// A skill for Codex, which has the only-the-user setting in a second file.
     CodexSkill,
 }
 
@@ -27,7 +27,7 @@ pub struct ChatCommand {
 
 /// What the assistant is to do.
 enum CommandTask {
-    /// Pass on the hook's note. It holds what to do when the hook is off, or not approved yet.
+    /// Pass on the hook's note. The text says what to do when the hook is off, or not approved yet.
     PassOn(&'static str),
     Reflect,
 }

@@ -19,15 +19,15 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// Claude Code's file has been seen at tens of megabytes.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
-/// A file as it is going to be.
+/// The planned contents of a file.
 #[derive(Debug, Default)]
 pub struct Draft {
     pub path: PathBuf,
     pub existed: bool,
     pub text: String,
-    /// Nothing in it is the user's, so it is to be deleted.
+    /// Whether the file is to be deleted, since nothing in it is the user's.
     pub is_spare: bool,
-    /// How the containers that we found empty were written, by their path in the file. The whole file's is "".
+    /// The original text of each container that was found empty, by its path in the file. The whole file's path is "".
     pub(super) empties: BTreeMap<String, String>,
     /// What is added or removed, for the user to read.
     pub parts: Vec<String>,
@@ -35,8 +35,8 @@ pub struct Draft {
     has_mark: bool,
 }
 
-/// What can't be told from the files later. It holds no copy of them, since they hold keys. If it is lost,
-/// uninstalling still removes all of ours, and at worst an empty `"hooks": {}` of the user's with it.
+/// What uninstalling needs and can't tell from the files. It holds no copy of them, since they hold keys. If it is
+/// lost, uninstalling still removes all of memtail's entries, and at worst an empty `"hooks": {}` of the user's too.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
@@ -102,7 +102,7 @@ impl Draft {
             new.as_file().sync_all()?;
             Ok(new.persist(&real).map(drop)?)
         };
-        // A file with a second name, or one that is mounted into a container, can only be written in place.
+        // A file with a hard link, or one that is mounted into a container, can only be written in place.
         match (old.nlink() == 1).then(replace) {
             Some(Err(error)) if error.kind() != ErrorKind::ResourceBusy => Err(error.into()),
             Some(Ok(())) => Ok(()),
@@ -125,7 +125,7 @@ impl Receipt {
         let written = drafts.iter().try_for_each(|draft| {
             self.write(draft, aim).with_context(|| format!("can't write {}", draft.path.display()))
         });
-        // Deepest first. One that holds anything stays.
+        // Remove the folders that install created, deepest first, unless they hold anything.
         for folder in self.made_folders.clone().iter().rev() {
             if fs::remove_dir(folder).is_ok() || !folder.exists() {
                 self.made_folders.remove(folder);

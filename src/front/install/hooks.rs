@@ -47,7 +47,7 @@ impl Installer<'_> {
         }
     }
 
-    /// Cursor wants a version beside the hooks, which goes with the last of them if we made the file.
+    /// Cursor wants a `version` beside the hooks. If install added it, it is removed with the last hook.
     fn edit_lists(&self, draft: &mut Draft, Hooks { events, timeout, .. }: Hooks, command: &str) -> Result<()> {
         const MADE_BY_US: &str = "version";
         if self.aim == Aim::Install && json::value(&draft.text)?["version"].is_null() {
@@ -65,7 +65,7 @@ impl Installer<'_> {
         Ok(())
     }
 
-    /// Ours go last and are updated in place, since Codex ties its trust in each hook to its position.
+    /// Our hooks are appended, and later updated in place, since Codex ties its trust in each hook to its position.
     fn edit_event(&self, draft: &mut Draft, event: &str, command: &str, entry: &Value) -> Result<()> {
         let mut found = self.find_hooks(&json::value(&draft.text)?, event);
         if self.aim == Aim::Install && found.is_empty() {

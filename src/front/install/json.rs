@@ -16,7 +16,7 @@ use super::draft::Draft;
 /// The step of a path that means the end of a list.
 pub const END: &str = "-";
 
-/// No client reads more than this, and a file that it can't read is not ours to add to.
+/// Allows comments and no other extension. No client reads more, and a file that it can't read is left alone.
 const ONLY_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_loose_object_property_names: false,

@@ -11,10 +11,10 @@ use super::assistant::on_path;
 use crate::config::{Paths, variable};
 use crate::service::daemon::manager::DATA_VARIABLE;
 
-/// Where memtail's own files are.
+/// The variables that move memtail's own files.
 const OWN_FOLDERS: &[&str] = &["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "MEMTAIL_MODEL_DIR"];
 
-/// How to reach the model. A proxy's address can hold a password, so these go only into files that are private.
+/// The variables for downloading the model. A proxy's address can hold a password, so these go only into private files.
 const NETWORK: &[&str] = &[
     "HTTPS_PROXY",
     "https_proxy",
@@ -73,18 +73,18 @@ impl Launch {
         [command].into_iter().chain(self.data.iter().flat_map(|data| ["--home", data])).collect()
     }
 
-    /// `client` is named unless its events are answered as Claude Code's are.
+    /// The hook's arguments. `client` is `None` where the events show the client.
     pub fn hook_arguments<'a>(&'a self, client: Option<&'a str>) -> Vec<&'a str> {
         self.arguments("hook").into_iter().chain(client.into_iter().flat_map(|name| ["--client", name])).collect()
     }
 
-    /// For a shell. A hook inherits the client's variables.
+    /// The hook's command line for a shell. It sets no variables, since a hook inherits the client's.
     pub fn hook_command(&self, client: Option<&str>) -> String {
         let words = [self.program.as_str()].into_iter().chain(self.hook_arguments(client));
         words.map(shell_word).collect::<Vec<_>>().join(" ")
     }
 
-    /// Whether this or another copy of memtail wrote the command. One that the user built around ours is theirs.
+    /// Whether this or another copy of memtail wrote the command. One that the user built around it counts as theirs.
     pub fn is_hook_command(&self, command: &str) -> bool {
         static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
             let word = r"(?:'[^']*'|\\'|[^\s';&|<>=])+";
@@ -103,7 +103,7 @@ impl Launch {
         folders(OWN_FOLDERS)
     }
 
-    /// The names that a client which hides its variables from servers is to pass on.
+    /// The variables to forward, for a client that hides its environment from MCP servers.
     pub fn passed_on(&self) -> Vec<&'static str> {
         ["MEMTAIL_ROLE"].into_iter().chain(NETWORK.iter().copied().filter(|name| variable(name).is_some())).collect()
     }

@@ -40,7 +40,7 @@ pub struct Installer<'a> {
     paths: &'a Paths,
     launch: Launch,
     aim: Aim,
-    /// Whether every assistant is concerned, so that none needs what it shares with another.
+    /// Whether all assistants are being changed, so that no shared hook has to stay for another.
     pub is_for_all: bool,
 }
 
@@ -48,7 +48,7 @@ pub struct Installer<'a> {
 pub struct InstallPlan {
     /// The files that change.
     pub drafts: Vec<Draft>,
-    /// Files of the user's own that stand where ours would go, and stay.
+    /// The user's own files that are where memtail's would go. They are left alone.
     pub kept: Vec<PathBuf>,
     receipt: Receipt,
 }
@@ -58,7 +58,7 @@ impl<'a> Installer<'a> {
         Ok(Self { paths, launch: Launch::new(paths)?, aim, is_for_all: false })
     }
 
-    /// Fails if the program is where hooks and the service would soon lose it.
+    /// Fails if the program is in a cache, where hooks and the service would soon lose it.
     pub fn ensure_lasting(&self) -> Result<()> {
         self.launch.ensure_lasting(&self.paths.user)
     }
@@ -95,7 +95,7 @@ impl<'a> Installer<'a> {
         self.plan(assistant)?.carry_out(self.aim_for(assistant), self.paths)
     }
 
-    /// With its plugin an assistant needs nothing of ours, and what it has would be there twice.
+    /// An assistant that has the plugin is uninstalled from, or it would have every hook twice.
     fn aim_for(&self, assistant: &Assistant) -> Aim {
         if self.is_served_by_plugin(assistant) { Aim::Uninstall } else { self.aim }
     }

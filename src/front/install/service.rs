@@ -1,4 +1,4 @@
-//! Has the system's service manager run the daemon, and undoes that.
+//! Installs the daemon as a service of the system's service manager, and undoes that.
 
 use anyhow::Result;
 
@@ -22,7 +22,7 @@ impl Installer<'_> {
         Ok(plan)
     }
 
-    /// Leaves the daemon running, or stopped, as the aim is.
+    /// Leaves the daemon running after an install, and stopped after an uninstall.
     pub fn apply_service(&self) -> Result<()> {
         let plan = self.plan_service()?;
         let changes_file = !plan.drafts.is_empty();

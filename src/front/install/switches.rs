@@ -7,7 +7,7 @@ use super::assistant::HookForm;
 use super::{Assistant, Installer, is_toml, read_settings};
 
 impl Installer<'_> {
-    /// What stands in the way, and how to change that.
+    /// The setting that keeps the hook from running, and how to change it.
     pub fn obstacle(&self, assistant: &Assistant) -> Result<Option<(String, String)>> {
         let (home, file) = (&self.paths.user, assistant.hooks.file);
         let (HookForm::Grouped, Some(servers_file), None) =

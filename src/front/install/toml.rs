@@ -35,7 +35,7 @@ pub fn set(draft: &mut Draft, parent: &str, name: &str, table: &Value) -> Result
     value(&draft.text).map(drop).with_context(|| format!("{parent} in it should be a table"))
 }
 
-/// Makes `wanted` those of the `[[list]]` tables that are ours.
+/// Replaces memtail's `[[list]]` tables with `wanted`.
 pub fn set_listed(draft: &mut Draft, list: &str, is_ours: impl Fn(&Value) -> bool, wanted: &[Value]) -> Result<()> {
     let known = value(&draft.text)?[list].as_array().cloned().unwrap_or_default();
     if known.iter().filter(|table| is_ours(table)).eq(wanted) {

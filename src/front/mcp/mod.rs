@@ -40,7 +40,7 @@ const MAX_AROUND: u32 = 10;
 const MAX_TURN: usize = 6000;
 const MAX_NEIGHBOUR: usize = 500;
 
-/// How long after the user's own request a model's version of it is taken for an echo.
+/// For this long after the user asked to remember something, a model's `remember` is taken for a duplicate.
 const ECHO_TIME: SignedDuration = SignedDuration::from_mins(2);
 
 const ROOTS_WAIT: Duration = Duration::from_secs(2);
@@ -60,7 +60,7 @@ pub fn serve(client: Client, project: Option<String>) -> Result<()> {
 struct McpServer {
     client: Arc<Client>,
     reflection: Arc<Mutex<ChatReflection>>,
-    /// `None` to ask the client.
+    /// The folder from `--project`. With `None`, the client is asked for its roots.
     project: Option<String>,
 }
 
@@ -394,11 +394,11 @@ impl McpServer {
             None => folder_among(&roots(peer).await, &client.paths().user),
         };
         let answer = tokio::task::spawn_blocking(move || {
-            // Its name can change while the server runs.
+            // Looked up for each call, since a project can be renamed while the server runs.
             let project = client.project_or_path(&project)?;
             let (client, mut scope) = (client.for_project(&project)?, scope_in(project));
             if all_projects {
-                // The project's role goes along, since asking for more projects is not asking for more roles.
+                // Keep the project's role: asking for all projects is not asking for all roles.
                 let config = Config::load(&client.paths().settings)?;
                 scope.role = scope.role.or_else(|| config.role_of(scope.project.as_ref()?));
                 scope.project = None;
@@ -409,7 +409,7 @@ impl McpServer {
     }
 }
 
-/// The folders that the client has open. Asked for each time, since a desktop client's change while we run.
+/// The folders that the client has open. They are asked for on each call, since a desktop client's can change.
 #[expect(deprecated, reason = "the clients in use speak the versions of the protocol that have roots")]
 async fn roots(peer: &Peer<RoleServer>) -> Vec<PathBuf> {
     if peer.peer_info().is_none_or(|client| client.capabilities.roots.is_none()) {
@@ -419,8 +419,8 @@ async fn roots(peer: &Peer<RoleServer>) -> Vec<PathBuf> {
     listed.roots.iter().filter_map(|root| Url::parse(&root.uri).ok()?.to_file_path().ok()).collect()
 }
 
-/// The working folder's project if a root holds it or there is none, else the first root's. Desktop clients start
-/// their servers in `/` or the home folder, which are no project.
+/// The working folder if it is inside a root or there are no roots, else the first root. Desktop clients start their
+/// servers in `/` or the home folder, which are no project.
 fn folder_among(roots: &[PathBuf], home: &Path) -> String {
     let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let (working, home) = (real(Path::new(".")), real(home));
@@ -445,8 +445,8 @@ fn default_around() -> u32 {
     2
 }
 
-/// The memory that the user has asked for with their very last prompt. Models save such a thing however they are
-/// told not to, and reword or translate it as they do, so its words can't show that it is an echo.
+/// The memory that the user asked for in their last prompt. Models save it again even when told not to, and reword or
+/// translate it, so the duplicate can't be found by its words.
 fn just_asked_for(client: &Client, scope: &Scope) -> Result<Option<Memory>> {
     for memory in client.call(List { scope: scope.clone(), limit: Some(DEFAULT_RESULTS), ..List::default() })? {
         let is_fresh = |source: &&Source| clock::now().duration_since(source.time) < ECHO_TIME;
@@ -465,7 +465,7 @@ fn list(lines: impl Iterator<Item = String>, if_none: &str) -> String {
     lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or_else(|| if_none.to_owned())
 }
 
-/// Each line comes with whether it is only near in meaning.
+/// Lists the matches, and then under a heading the lines that are only near in meaning.
 fn matches_first(lines: impl Iterator<Item = (String, bool)>, if_none: &str) -> String {
     let (near, matches): (Vec<_>, Vec<_>) = lines.partition(|&(_, near)| near);
     let heading = near.first().map(|_| ONLY_NEAR.to_owned());

@@ -28,12 +28,12 @@ const TRANSCRIPT_DELAY: Duration = Duration::from_secs(3);
 pub struct ChatReflection {
     command: Option<ReflectCommand>,
     pages: usize,
-    /// The packet that is out, and its parts that have not been read, the last first.
+    /// The ticket of the current packet, and its unread parts in reverse order.
     open: Option<(Ticket, Vec<String>)>,
 }
 
 impl ChatReflection {
-    /// The next part of the packet that is out, or the first of a new one.
+    /// The next part of the current packet, or the first of a new one.
     pub fn read(&mut self, client: &Client, project: Project) -> Result<String> {
         let command = find_command(client, &project)?;
         if self.turn() != Some(command.turn) {
@@ -138,7 +138,7 @@ fn find_command(client: &Client, project: &Project) -> Result<ReflectCommand> {
     }
 }
 
-/// Cut between lines, none of which comes near the limit.
+/// Cuts a text into parts at line breaks. No line comes near the limit.
 fn in_parts(text: &str, limit: usize) -> Vec<String> {
     let mut parts: Vec<String> = Vec::new();
     for line in text.split_inclusive('\n') {

@@ -23,7 +23,7 @@ use crate::store::Store;
 
 type Check = fn(&Paths) -> Result<CheckOutcome>;
 
-/// Each with its name, and the fix for when it can't even run.
+/// Each check with its name, and the fix to suggest if it can't even run.
 const CHECKS: &[(&str, Check, &str)] = &[
     ("Settings", settings, "correct that line, or delete it to get the default"),
     ("Store", store, "run `memtail stop`, then `memtail start`, which recovers what it can; or `memtail restore FILE`"),
@@ -69,7 +69,7 @@ enum CheckOutcome {
     Failed(String, String),
 }
 
-/// Each check runs when its finding is asked for.
+/// The checks run lazily, as the iterator advances.
 pub fn run(paths: &Paths) -> impl Iterator<Item = CheckResult> {
     let own = CHECKS.iter().map(|&(name, check, fix)| CheckResult::of(name, check(paths), fix));
     own.chain(setup::assistants(paths))
@@ -167,7 +167,7 @@ fn model(paths: &Paths) -> Result<CheckOutcome> {
     Ok(CheckOutcome::Ok(format!("{} gives vectors", source.name())))
 }
 
-/// The daemon asks if it runs, since its environment is the one that has to hold the key.
+/// If the daemon runs, it makes the request, since it is the daemon's environment that has to hold the key.
 fn language_model(paths: &Paths) -> Result<CheckOutcome> {
     Ok(CheckOutcome::Ok(match Config::load(&paths.settings)?.summary.mode {
         Mode::Local => "none; the local judge works alone".into(),

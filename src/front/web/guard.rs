@@ -22,7 +22,7 @@ const HEADERS: [(&str, &str); 6] = [
     ("cross-origin-resource-policy", "same-origin"),
 ];
 
-/// `Host` gives away a site whose name was pointed at this machine, and `Origin` a site that calls us outright.
+/// Refuses requests from other sites. `Host` reveals DNS rebinding, and `Origin` a cross-origin request.
 pub async fn stays_local(request: Request, next: Next) -> Response {
     let host = text_of(&request, header::HOST).unwrap_or_default();
     let mut response = if !is_loopback(host) {
@@ -32,7 +32,7 @@ pub async fn stays_local(request: Request, next: Next) -> Response {
     } else {
         next.run(request).await
     };
-    // A refused request's body is left unread, and its connection gives up its place among the few.
+    // Close the connection of a refused request: its body is unread, and connections are limited.
     let ending = (!response.status().is_success()).then_some(("connection", "close"));
     for (name, value) in HEADERS.into_iter().chain(ending) {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -43,7 +43,7 @@ pub async fn stays_local(request: Request, next: Next) -> Response {
 pub async fn needs_token(State(token): State<String>, request: Request, next: Next) -> Response {
     let given = text_of(&request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    // The time it takes to compare hashes says nothing about the token.
+    // Compare hashes, so that the time taken reveals nothing about the token.
     if given.is_some_and(|(_, given)| Sha256::digest(given.trim()) == Sha256::digest(&token)) {
         return next.run(request).await;
     }
@@ -52,7 +52,7 @@ pub async fn needs_token(State(token): State<String>, request: Request, next: Ne
     response
 }
 
-/// With any port, so that a forwarded one works.
+/// Any port is accepted, so that a forwarded one works.
 fn is_loopback(host: &str) -> bool {
     let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
     ["127.0.0.1", "localhost"].iter().any(|ours| ours.eq_ignore_ascii_case(name))

@@ -52,13 +52,13 @@ pub struct Server {
 }
 
 impl Server {
-    /// Its token lasts as long as this process.
+    /// The page's server. Its token lasts as long as this process.
     pub fn page(paths: &Paths, port: Option<u16>) -> Result<Self> {
         let listener = port.map_or_else(|| listen(DEFAULT_PAGE_PORT).or_else(|_| listen(0)), listen)?;
         Self::new(paths, listener, new_token()?, operations::for_the_page(), page::files())
     }
 
-    /// Its token is the one in [`token_path`], made on first use.
+    /// The API's server. Its token is the one in [`token_path`], made on first use.
     pub fn api(paths: &Paths, port: u16) -> Result<Self> {
         let description = ([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"));
         let public = Router::new().route("/openapi.json", get(description));

@@ -28,9 +28,9 @@ type Body = Result<Bytes, BytesRejection>;
 /// How a caller names projects.
 #[derive(Clone, Copy, PartialEq)]
 enum ProjectNames {
-    /// By any folder of theirs.
+    /// By any of the project's folders.
     Folders,
-    /// Exactly as `projects` lists them. Looking one up again could lead to the repository that is now around it.
+    /// Exactly as `projects` lists them. Resolving a name again could give a repository that now encloses the folder.
     Listed,
 }
 
@@ -152,7 +152,7 @@ fn parse<Op: Operation>(client: &Client, names: ProjectNames, body: &[u8]) -> Re
     let mut fields: Map<String, Value> =
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).context("the body must be a JSON object")?;
     fields.retain(|_, value| !value.is_null());
-    // A conversation that names no project has one of its own, and is not told every project's memories.
+    // A conversation that names no project gets the API's own, or it would be told every project's memories.
     if [op::RecordTurns::NAME, op::Context::NAME, op::Brief::NAME].contains(&Op::NAME) {
         fields.entry("project").or_insert(Project::of_source(op::API_CLIENT).as_str().into());
     }

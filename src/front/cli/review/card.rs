@@ -59,7 +59,7 @@ pub fn body(item: &ReviewItem, paths: &Paths) -> Vec<String> {
     lines
 }
 
-/// It goes on from "Undone".
+/// The rest of the sentence that starts with "Undone".
 pub fn what_undoing_did(undone: &ReviewUndone, paths: &Paths) -> String {
     match &undone.file {
         Some(file) => format!(", and taken out of {}", shown_path(file, &paths.user)),

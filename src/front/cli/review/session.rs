@@ -1,4 +1,4 @@
-//! The review in a terminal. Each question is drawn below the answers so far, and gives way to its own.
+//! The review in a terminal. Each question is drawn below the answers so far, and is then replaced by its answer.
 
 use anyhow::Result;
 use console::{Key, Term, style, truncate_str};
@@ -22,7 +22,7 @@ struct ReviewSession<'a> {
     terminal: Term,
     /// How many questions have been skipped.
     place: usize,
-    /// What undoes each answer, with the place at which it was given.
+    /// For each answer, the id that undoes it and the position at which it was given.
     answers: Vec<(Id, usize)>,
 }
 
@@ -57,7 +57,7 @@ pub fn run(scope: Scope, client: &Client) -> Result<()> {
     Ok(session.terminal.write_line(&summary)?)
 }
 
-/// An answer's key, what it is offered as, and what is said once it is given.
+/// An answer's key, its label in the menu, and the confirmation that is shown.
 fn labels(answer: ReviewAnswer) -> (char, &'static str, &'static str) {
     match answer {
         ReviewAnswer::Keep => ('y', "keep", "Kept"),
@@ -136,7 +136,7 @@ impl ReviewSession<'_> {
         self.note(&label, undone.memories.first().map_or("", |memory| &memory.text))
     }
 
-    /// `None` if the user thinks better of it.
+    /// `None` if the user cancels.
     fn edit(&self, old: &str) -> Result<Option<String>> {
         self.draw(&[style("Enter saves, Esc cancels").dim().to_string()])?;
         let mut editor = DefaultEditor::with_config(Config::builder().keyseq_timeout(Some(ESCAPE_TIMEOUT_MS)).build())?;

@@ -1,7 +1,7 @@
 //! Brings another model's cosines into the range of the default's, on which thresholds are tuned.
 //!
-//! Many models put every text in one narrow cone: with E5, unrelated sentences have a cosine of 0.75. Taking away
-//! most of what all vectors share spreads them out. What they share differs by language and by prefix.
+//! Many models put every text in one narrow cone: with E5, unrelated sentences have a cosine of 0.75. Subtracting most
+//! of the mean vector spreads them out. The mean differs by language and by prefix.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -61,7 +61,7 @@ fn path_of(folder: &Path, embedder: Id) -> PathBuf {
     folder.join(format!("calibration-{embedder}.json"))
 }
 
-/// As much of the mean of these unit vectors as leaves them the default model's cosine.
+/// The multiple of these unit vectors' mean that, when subtracted, leaves them a mean cosine of [`UNRELATED`].
 fn centre_of(vectors: &[Vec<f32>]) -> Vec<f32> {
     let count = vectors.len() as f32;
     let mut mean = vec![0.0; vectors[0].len()];

@@ -50,7 +50,7 @@ impl Transfer {
     }
 }
 
-/// A whole download was thrown away, so trying again soon would only waste bandwidth.
+/// The error for a download that had to be thrown away whole. Trying again soon would only waste bandwidth.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct WrongContent(pub(super) String);
@@ -119,7 +119,7 @@ impl HubRepository<'_> {
         match sha256 {
             Some(expected) if sha256_of(&path)? == expected => return Ok(true),
             Some(_) => {}
-            // Only a checksum can tell that two halves belong together.
+            // Resume only with a checksum, since nothing else shows that the two parts belong together.
             None => part.set_len(0)?,
         }
         let had = part.metadata()?.len();
@@ -142,7 +142,7 @@ impl HubRepository<'_> {
             && sha256_of(&path)? != expected
         {
             fs::remove_file(&path)?;
-            // The half that we had may be the wrong one.
+            // The part from the earlier attempt may be the wrong one, so start afresh.
             if resumes && had > 0 {
                 return self.fetch(file, sha256);
             }

@@ -19,7 +19,7 @@ use crate::config::Embedding;
 const TEXTS_PER_REQUEST: usize = 10;
 const MAX_REPLY_BYTES: u64 = 16 << 20;
 
-/// Somebody is waiting, and keywords alone give an answer too.
+/// A query's timeout is short: somebody is waiting, and keywords alone give an answer too.
 const QUERY_TIMEOUT: Duration = Duration::from_millis(750);
 const PASSAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -30,8 +30,7 @@ thread_local! {
     static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-/// While it lives, all of this thread's requests to an endpoint have this long between them. Answering one prompt
-/// can take several, each of them in time by itself.
+/// Limits the total time of this thread's requests to an endpoint, until dropped. One prompt can take several requests.
 pub struct EndpointBudget(());
 
 impl EndpointBudget {

@@ -38,7 +38,7 @@ pub fn install(settings: &Embedding, models: &Path, transfer: &Transfer) -> Resu
     Ok(())
 }
 
-/// Without loading it. An endpoint has nothing to install.
+/// Checks the files without loading them. An endpoint has nothing to install.
 pub fn is_installed(source: &ModelSource, models: &Path) -> bool {
     matches!(source, ModelSource::Endpoint { .. }) || folder_of(source, models).join(bert::PREPARED).exists()
 }
@@ -51,7 +51,7 @@ pub(super) fn folder_of(source: &ModelSource, models: &Path) -> PathBuf {
     })
 }
 
-/// The floats take four times the room of the prepared copy, so they go once that exists.
+/// Deletes the downloaded weights once they are prepared, since they take four times the room.
 fn fetch_and_prepare(name: &str, folder: &Path, transfer: &Transfer) -> Result<()> {
     let files = folder.join("download");
     download(name, &files, transfer)?;

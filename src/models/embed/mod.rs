@@ -25,7 +25,7 @@ use crate::base::id::Id;
 use crate::config::{Embedding, ModelSource};
 use crate::domain::vector::Vector;
 
-/// A prompt waits for its vector, and time grows with length.
+/// The most tokens of a query. A prompt waits for its vector, and time grows with length.
 const QUERY_TOKENS: usize = 48;
 
 /// What the default model was trained on, and a bound on the time that one passage takes.
@@ -44,7 +44,7 @@ enum Engine {
     Remote(Endpoint),
 }
 
-/// Some models were trained to tell questions from what answers them by a word in front.
+/// The prefixes by which some models were trained to tell queries from passages.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 struct Prefixes {
     query: String,

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Embedder;
 use crate::config::Embedding;
 
-/// How long to go without before looking for the model again.
+/// How long to wait before looking for a missing model again.
 const RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct Attempt {
 }
 
 impl Slot {
-    /// A damaged model counts as none. Installing it mends it, or says why it can't.
+    /// `None` for a damaged model too. Installing repairs it, or says why it can't.
     pub fn get(&self, settings: &Embedding, models: &Path) -> Option<Arc<Embedder>> {
         let mut last = self.0.lock();
         last.take_if(|last| last.settings != *settings || last.embedder.is_none() && last.time.elapsed() > RETRY);
@@ -33,7 +33,7 @@ impl Slot {
         last.get_or_insert_with(load).embedder.clone()
     }
 
-    /// After a local model has failed, loading it again tells whether its file is damaged.
+    /// Unloads a local model after it has failed. Loading it again shows whether its file is damaged.
     pub fn doubt_files(&self) {
         self.0.lock().take_if(|last| last.embedder.as_ref().is_some_and(|embedder| !embedder.is_remote()));
     }

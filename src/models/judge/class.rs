@@ -15,7 +15,7 @@ named_enum! {
         Always = "always", Onward = "onward", Usually = "usually", Just = "just", ForNow = "for-now",
         Moment = "moment", Now = "now", Still = "still", Already = "already", Someday = "someday",
         NoLonger = "no-longer",
-        // Joints.
+        // Conjunctions, prepositions and particles.
         When = "when", Particle = "particle", And = "and", But = "but", So = "so", Then = "then",
         Instead = "instead", To = "to", In = "in", Of = "of",
         // Conversation.

@@ -83,7 +83,7 @@ fn breaks(text: &str, before: &[ClassedWord], after: &[ClassedWord]) -> bool {
     if before.len() < 3 || after.len() < 3 {
         return false;
     }
-    // People who type no punctuation still leave these joints.
+    // Without punctuation, these words still start a clause.
     let then = after[1].class;
     match next.class {
         But | So => true,

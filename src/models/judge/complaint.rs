@@ -10,7 +10,7 @@ use crate::language::text::{excerpt, is_chinese};
 const SCORES: Scores = Scores { long_term: 8, importance: 8, usability: 6 };
 
 pub fn complaint(exchange: &Exchange, turn: &ParsedTurn) -> Option<Finding> {
-    // With more to it, the turn says for itself what was wrong.
+    // If the turn has any content word, it says for itself what was wrong.
     let words = || turn.clauses.iter().flat_map(|clause| &clause.words);
     if words().any(|word| word.class.is_content()) {
         return None;

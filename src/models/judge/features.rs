@@ -11,7 +11,7 @@ const MAX_WORDS: usize = 60;
 /// How many words apart two classes can be, and still count as a pair.
 const PAIR_REACH: usize = 8;
 
-/// Stands before the first word and after the last.
+/// The symbol before the first word and after the last.
 const EDGE: u64 = u64::MAX;
 
 /// Keeps features of different sorts from sharing a hash.
@@ -86,7 +86,7 @@ pub fn of_words(words: &[ClassedWord]) -> ClauseFeatures {
     ] {
         features.extend(symbols.array_windows().map(|&pair| hash(sort, pair)));
     }
-    // What a clause goes on to, however much lies between: "we … only", "can you … always".
+    // Pair the clause's opening with each later class, however far apart: "we … only", "can you … always".
     features.extend(classes.iter().map(|&later| hash(FeatureKind::Opening, [opening, later])));
     for (at, &earlier) in classes.iter().enumerate().skip(1) {
         let later = classes.iter().skip(at + 2).take(PAIR_REACH);
@@ -131,7 +131,7 @@ fn hash(sort: FeatureKind, [first, second]: [u64; 2]) -> Feature {
 /// A clause as the network sees it.
 #[derive(Clone, Debug, Default)]
 pub struct ClauseFeatures {
-    /// In no order.
+    /// The clause's features, in no order.
     pub bag: Vec<Feature>,
     /// Each word's spelling and class, in order, and then the mark that ends the clause.
     pub words: Vec<[Feature; 2]>,

@@ -9,7 +9,7 @@ use crate::language::text::is_han;
 
 /// Shorter words are spelled alike in too many languages.
 const MIN_LETTERS: usize = 3;
-/// One strange word is likely a name, a term or a typo.
+/// The most evidence of another language that a sentence may have. One unknown word is likely a name, a term or a typo.
 const MAX_DOUBT: i32 = 1;
 
 /// The sentences among these that are neither English nor Chinese. `is_known` says whether the network has met a word.
@@ -27,7 +27,7 @@ pub fn foreign_sentences(said: &str, clauses: &[Clause], is_known: impl Fn(&Clas
     sentences.filter(|sentence| doubt(sentence) > most).map(|sentence| sentence[0].sentence.clone()).collect()
 }
 
-/// Positive if the word speaks for another language, and negative if against.
+/// Positive if the word is evidence for another language, and negative if against.
 fn doubt(written: &str, word: &ClassedWord, is_known: impl Fn(&ClassedWord) -> bool) -> i32 {
     let letters = || written.chars().filter(|letter| letter.is_alphabetic());
     match word.class {

@@ -132,7 +132,8 @@ fn judge_parts(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     let mut found = Vec::new();
     for (range, part) in exchange.parts() {
         let mut of_part = judge(network, &part);
-        // Only its number tells one "yes" from another, and a claim's id follows from its quote.
+        // Quote the answer with its number: a claim's id is a hash of its quote, and only the number tells one "yes"
+        // from another.
         if part.manner != exchange.manner {
             of_part.truncate(1);
             of_part.iter_mut().for_each(|finding| finding.quote = exchange.said[range.clone()].to_owned());
@@ -142,7 +143,7 @@ fn judge_parts(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     found
 }
 
-/// The surest come first.
+/// The findings in one exchange, the surest first.
 fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     let turn = ParsedTurn::of(exchange);
     let orders = orders::in_turn(turn.said, &turn.sentences);
@@ -202,7 +203,7 @@ fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &ClauseGroup, answ
     })
 }
 
-/// `None` if the order points to the reply, and it is not clear to what in it.
+/// The finding for an explicit request. `None` if it points to the reply, and it is not clear to what in it.
 fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Option<Finding> {
     let quote = &exchange.said[order.about.clone()];
     if !order.points_to_reply {
@@ -224,7 +225,7 @@ fn assess_by(network: &Network, text: &str) -> Finding {
     described(&answers, text, text.to_owned(), 1.0)
 }
 
-/// Takes kind, reach and scores from the clauses' answers, giving most say to those most worth keeping.
+/// Takes kind, reach and scores from the clauses' answers, weighted by how likely each clause is worth keeping.
 fn described(answers: &[Answers], quote: &str, text: String, confidence: f32) -> Finding {
     let say = |answers: &Answers| answers[answer::KEEP].max(answers[answer::HABIT]) + 0.01;
     let total = answers.iter().map(say).sum::<f32>().max(f32::MIN_POSITIVE);

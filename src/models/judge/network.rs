@@ -57,16 +57,16 @@ pub struct Network {
 #[derive(Clone, Debug)]
 pub struct Subnetwork {
     pub vectors: HashMap<Feature, [i8; WIDTH], FixedState>,
-    /// What 1 stands for in `vectors`.
+    /// The scale of the int8 values in `vectors`.
     pub step: f32,
-    /// Forwards and backwards, unless it goes by the bag.
+    /// The forward and backward cells. `None` for a bag-of-features member.
     pub cells: Option<[GruCell; 2]>,
     pub hidden: Dense<HIDDEN>,
     pub output: Dense<{ answer::COUNT }>,
 }
 
 impl Network {
-    /// Whether it met the feature often enough in training to have learned something of it.
+    /// Whether the feature was frequent enough in training to have a vector.
     pub(super) fn knows(&self, feature: Feature) -> bool {
         self.members.iter().any(|member| member.vectors.contains_key(&feature))
     }
@@ -127,7 +127,7 @@ impl<const OUTPUTS: usize> Dense<OUTPUTS> {
     }
 }
 
-/// A recurrent cell with one gate. From a word and its state, it makes a new state and says how far to move to it.
+/// A minimal GRU. From a word and its state, it computes a candidate state, and one gate says how far to move to it.
 #[derive(Clone, Debug)]
 pub struct GruCell(pub Dense<{ 2 * WIDTH }>);
 
@@ -154,8 +154,8 @@ impl GruCell {
     }
 }
 
-/// For each clause, the groups of clauses that it is judged by: itself, the one before it, the two ends of its
-/// sentence, the sentences on either side, and the proposal.
+/// For each clause, the ranges of clauses that are pooled as its input: itself, the one before it, the rest of its
+/// sentence on each side, the sentences on either side, and the proposal.
 pub fn views(sentence_lengths: impl Iterator<Item = usize>) -> Vec<[Range<usize>; VIEWS]> {
     const REACH: usize = 6;
     let mut sentences: Vec<_> = spans(sentence_lengths).collect();
@@ -184,12 +184,12 @@ pub fn pool(vectors: &[Activations], views: &[Range<usize>; VIEWS]) -> [f32; INP
     from_fn(|at| pooled.as_flattened()[at])
 }
 
-/// The greatest of each number, and zero at least.
+/// Max-pooling: the maximum of each component, and at least zero.
 pub fn strongest(vectors: &[Activations]) -> Activations {
     vectors.iter().fold([0.0; WIDTH], |strongest, vector| from_fn(|at| vector[at].max(strongest[at])))
 }
 
-/// What the sum of a bag is multiplied by, so that a long clause is not louder than a short one.
+/// The factor on the sum of a bag's vectors, so that a long clause doesn't outweigh a short one.
 pub fn damping(features: usize) -> f32 {
     1.0 / (features as f32 + 30.0).sqrt()
 }

@@ -19,7 +19,7 @@ static REMEMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{OPENING}{cue}")).expect("the pattern is valid")
 });
 
-/// What an assistant comes up with, and the user may ask to have kept without repeating it.
+/// Phrases that point to something in the assistant's reply, such as "that fix".
 const POINTED_AT: &str = r"(?:(?:that|this|the|your) (?:[a-z]+ )?(?:fix|solution|workaround|command|approach|trick|answer|steps|procedure|query|setting|flag|cause|recipe)(?: for (?:next time|later|the future))?|(?:[这這那][个個条條种種]|[刚剛]才的?|你的)\p{Han}{0,3}?(?:[办辦方解做]法|方案|命令|指令|修[复復]|步[骤驟]|配置|原因|答案|坑))";
 
 static POINTER: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,7 +43,7 @@ pub struct Order {
     pub act: Act,
     /// What is to be remembered or forgotten.
     pub about: Range<usize>,
-    /// All the words that it takes up.
+    /// The whole request, including its cue.
     pub range: Range<usize>,
     /// Whether it names only something in the assistant's reply, as "remember that fix" does.
     pub points_to_reply: bool,
@@ -89,11 +89,11 @@ fn in_words(said: &str, sentences: &[Range<usize>]) -> Vec<Order> {
         if is_question(text) && !asks_politely || text.trim_end_matches('。').ends_with(['吗', '嗎', '没', '沒']) {
             return None;
         }
-        // With nothing after it, it means what stands before it, or the next line if it ends in a colon.
+        // A request with nothing after it refers to the text before it, or to the next line if it ends in a colon.
         let after = trimmed(said, sentence.start + cue.end()..sentence.end);
         let before = trimmed(said, sentence.start..sentence.start + cue.start());
         let neighbour = if text.ends_with([':', '：']) || at == 0 { at + 1 } else { at - 1 };
-        // Neither "thanks" nor "in all projects" is what is meant.
+        // Skip text such as "thanks" or "in all projects", which can't be the thing to remember.
         let says_something = |about: &Range<usize>| {
             words(said, about.clone()).iter().any(|word| word.class.is_content() && word.class != WordClass::Quality)
         };

@@ -64,7 +64,7 @@ pub fn own_sentences(said: &str, reply_before: &str) -> Vec<Range<usize>> {
     own
 }
 
-/// Lines that look typed. Many lines of a paste do too, so beside an unmarked one only the turn's two ends are trusted.
+/// The lines that look typed. Many lines of a paste do too, so with an unmarked paste only the turn's two ends count.
 fn own_lines(said: &str) -> Vec<Range<usize>> {
     let parts = unmarked(said).into_iter().flat_map(|part| within(said, part, |text| lines(text).collect()));
     let mut lines: Vec<_> = parts.filter(|line| !said[line.clone()].trim().is_empty()).collect();

@@ -52,7 +52,7 @@ static SIGNATURE: Pattern = Pattern::new(&[
 
 static SPEAKER: Pattern = Pattern::new(&[r"(?m)^(\p{Lu}\w*( \p{Lu}\w*)?|\p{Han}{1,4})[:：]"]);
 
-/// Those of the sentences that are no part of a text which the user hands over.
+/// The sentences that are not part of a text which the user pasted to be worked on.
 pub fn without_handed_over(said: &str, mut sentences: Vec<Range<usize>>) -> Vec<Range<usize>> {
     let lead_in = sentences.iter().find_map(|sentence| lead_in_end(said, sentence.clone()));
     let end = lead_in.into_iter().chain(letter_start(said, &sentences)).min().unwrap_or(said.len());
@@ -63,7 +63,7 @@ pub fn without_handed_over(said: &str, mut sentences: Vec<Range<usize>>) -> Vec<
     sentences.into_iter().map(|sentence| sentence.start..sentence.end.min(end)).collect()
 }
 
-/// Where a letter begins, or a chat in which someone speaks twice. A signature shows only that one lies before it.
+/// Where a letter begins, or a pasted chat in which someone speaks twice. A signature alone doesn't show where.
 fn letter_start(said: &str, sentences: &[Range<usize>]) -> Option<usize> {
     let is_unmarked =
         |found: &regex::Match| sentences.iter().any(|it| it.start < found.end() && found.start() < it.end);

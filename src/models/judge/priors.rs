@@ -1,5 +1,5 @@
-//! Corrects the network for what a written corpus teaches poorly. It is too sure of itself on real talk, and plain
-//! words such as "should" and "don't" count for more there. `docs/judge.md` says how the numbers were chosen.
+//! Corrects the network for what a written corpus teaches poorly. The network is overconfident on real conversations,
+//! where plain words such as "should" and "don't" count for more. `docs/judge.md` says how the numbers were chosen.
 
 use super::Exchange;
 use super::class::WordClass::{self, *};
@@ -13,22 +13,22 @@ use crate::domain::memory::Kind;
 const PRESCRIBING: &[WordClass] = &[Ban, Want, Should, Must, Always, Onward, Only, Remember, Use, Decide];
 /// Words by which a speaker says how things stand with them or their project.
 const DESCRIBING: &[WordClass] = &[Our, Here, Norm, Like, Stative, Usually, Instead, NoLonger];
-/// Words that make a sentence someone else's, a joke or a fancy.
+/// Words that make a sentence someone else's, a joke or a supposition.
 const DISTANCING: &[WordClass] = &[Say, Other, Suppose, Laugh];
 /// Words that leave it open whether something is so.
 const HEDGING: &[WordClass] = &[Ask, If, Maybe, Someday, ForNow, They, Emoji, Withdraw];
 
 /// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
 const MAX_CLAUSES_OF_A_REMARK: f32 = 14.0;
-/// A sentence of so many words is as likely to last as the network thinks. Longer ones say more.
+/// The sentence length that gets no correction. Longer sentences are likelier to last.
 const TYPICAL_WORDS: f32 = 10.0;
 const MIN_WORDS: usize = 7;
 const MAX_WORDS: usize = 25;
 
-/// How far the network's odds that a clause is worth keeping are believed, where 1 is fully.
+/// The factor on the network's log-odds that a clause is worth keeping.
 const TRUST: f32 = 0.7;
 
-/// Every number below is added to the logarithm of the odds.
+/// Adjusts the answers. Every number below is added to the log-odds.
 pub fn weigh(turn: &ParsedTurn, exchange: &Exchange, answers: &mut [Answers]) {
     let of_turn = of_turn(turn);
     let of_reply = if exchange.reply_before.len() > MAX_PROPOSAL { -9.0 } else { 0.0 };
@@ -65,7 +65,7 @@ fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
         && !clause.has(&[Trouble, Pending, Moment]);
     let ends_in_a_value = clause.words.last().is_some_and(|last| last.class.is_specific());
     let gives_a_value = clause.has(&[Be]) && ends_in_a_value && clause.words.len() <= MIN_WORDS;
-    // The histories that count most in training have little of the person, of milestones and of todos.
+    // The most heavily weighted training data has few personal facts, milestones and todos, so those get a bonus.
     let is_personal = answers[answer::EVERYWHERE] > 0.9 && !sentence_has(&[Trouble, Moment]);
     let mut kinds = Kind::ALL.iter().zip(&answers[answer::KINDS]);
     let is_news = kinds.any(|(kind, &chance)| matches!(kind, Kind::Progress | Kind::Todo) && chance > 0.5);

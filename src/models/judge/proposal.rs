@@ -32,7 +32,7 @@ static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&choices.join("|")).expect("the pattern is valid")
 });
 
-/// How a proposal is put, which is no part of what was decided.
+/// The phrases that introduce a proposal, which are no part of the decision.
 static OFFER: LazyLock<Regex> = LazyLock::new(|| {
     let english = "i(?:'d|’d| would)? (?:recommend|suggest|propose|lean towards?)(?: that)?(?: we| you)?|i(?:'d|’d| would)|\
         (?:we|you|i) (?:could|can|should)|(?:shall|should) (?:i|we)|how about(?: we)?|what about|\
@@ -63,7 +63,7 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// What `said` would be taking up, if it takes up anything.
+    /// The proposal in `reply` that `said` would be accepting, if any.
     pub fn answered_by(said: &str, reply: &str, request: &str) -> Option<Self> {
         if said.len() > MAX_ANSWER || reply.trim().is_empty() {
             return None;
@@ -90,7 +90,7 @@ impl Proposal {
         }
         let introduction = if picked.is_some() { introduction } else { "" };
 
-        // A topic that names the options turned down would bring them back as if they were true.
+        // Skip a topic that names a rejected option, which would then read as true.
         let chosen_terms = terms(chosen);
         let names = |text: &str| {
             let specific = words_of(text).into_iter().filter(|word| word.class.is_specific());
@@ -206,7 +206,7 @@ fn may_agree(said: &str) -> bool {
     !refuses && !hesitates && !evasions.iter().any(|evasion| said.contains(evasion))
 }
 
-/// The sentence that a plain "yes" agrees to.
+/// The sentence of the reply that a plain "yes" agrees to.
 fn suggestion(reply: &str) -> Option<&str> {
     let sentences = sentences_of(reply);
     let mut closing = &sentences[sentences.len().saturating_sub(4)..];

@@ -9,8 +9,8 @@ use super::class::WordClass::*;
 use super::words::{has, words_of};
 use crate::language::text::fold;
 
-/// How sure the network must be where the user speaks of their own health or family, where the subject is personal,
-/// and where there is only an "I" or a "my".
+/// The network's least confidence for a global memory: about the user's health or family, on a personal subject, and
+/// with only an "I" or a "my".
 const MIN_CHANCE_IF_PRIVATE: f32 = 0.25;
 const MIN_CHANCE_IF_PERSONAL: f32 = 0.65;
 const MIN_CHANCE_IF_FIRST_PERSON: f32 = 0.75;

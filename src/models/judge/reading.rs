@@ -14,7 +14,7 @@ use crate::domain::turn::InputMode;
 #[derive(Clone, Debug)]
 pub struct ParsedTurn<'a> {
     pub said: &'a str,
-    /// Those in the user's own voice.
+    /// The sentences that the user wrote themselves.
     pub sentences: Vec<Range<usize>>,
     pub clauses: Vec<Clause>,
     pub proposal: Option<Proposal>,
@@ -40,7 +40,8 @@ impl<'a> ParsedTurn<'a> {
         Self { said, clauses: clauses(said, &sentences), sentences, proposal: None }
     }
 
-    /// An answer comes first, asks nothing back, and either is short or has a word of assent or choice.
+    /// Whether the turn may answer a proposal: its first clause asks nothing, and is short or has a word of assent or
+    /// choice.
     fn may_answer(&self) -> bool {
         use WordClass::*;
         let Some(first) = self.clauses.first() else { return false };

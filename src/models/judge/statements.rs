@@ -17,7 +17,7 @@ const HABIT_AT_MOST: f32 = 0.45;
 #[derive(Clone, Debug)]
 pub struct ClauseGroup {
     pub clauses: Range<usize>,
-    /// The answer that it stands on: keep, accept, retract, finish or habit.
+    /// The index in [`answer`] that it was chosen for: keep, accept, retract, finish or habit.
     pub role: usize,
     pub confidence: f32,
 }
@@ -79,7 +79,7 @@ impl Judged<'_> {
         }
     }
 
-    /// What is no memory itself could still replace, withdraw or close one.
+    /// Whether to report a clause. One that is too weak to be a memory could still replace, withdraw or close one.
     fn is_worth_reporting(&self, seed: &ClauseGroup) -> bool {
         use WordClass::*;
         if seed.confidence >= Claim::DOUBTFUL {

@@ -25,7 +25,7 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
         if after.starts_with(closing) {
             end = last.range.end + closing.len_utf8();
         } else if matches!(opening, '(' | '（') && !text[start + at..last.range.end].contains(closing) {
-            // Half of an aside is worse than none.
+            // Cut before an unclosed bracket, rather than keep half of an aside.
             return trimmed(text, start..start + at);
         }
     }
@@ -39,7 +39,7 @@ fn is_filler(class: WordClass) -> bool {
     matches!(class, Lead | Yes | No | And | But | So | Please | Particle | Remember | Stress | Laugh | Emoji)
 }
 
-/// Whether it leans on what came before: "it runs on port 80", "keep that in mind".
+/// Whether a clause refers to what came before: "it runs on port 80", "keep that in mind".
 pub fn leans_back(text: &str, clause: &Clause) -> bool {
     let mut words = clause.words.iter().skip_while(|word| is_filler(word.class) && word.class != WordClass::Stress);
     let (Some(first), second) = (words.next(), words.next()) else { return false };

@@ -51,7 +51,7 @@ pub const fn mix(state: u64, next: u64) -> u64 {
 
 #[derive(Default)]
 struct ClassTable {
-    /// `None` for what only begins a longer phrase.
+    /// Phrases by hash. `None` marks a prefix of a longer phrase.
     phrases: HashMap<u64, Option<WordClass>, FixedState>,
     /// Longer English words by their sorted letters, which finds them in spite of the commonest typo.
     anagrams: HashMap<u64, (u64, WordClass), FixedState>,
@@ -79,7 +79,7 @@ fn listed() -> impl Iterator<Item = (WordClass, &'static str)> {
     })
 }
 
-/// The key of a phrase with one more token. That of no phrase is 0.
+/// The key of a phrase with one more token. The empty phrase's key is 0.
 fn extended(key: u64, spelling: &str) -> u64 {
     mix(key, xxh3_64(spelling.as_bytes()))
 }

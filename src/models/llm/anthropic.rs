@@ -16,7 +16,7 @@ pub fn with_headers(request: RequestBuilder, key: Option<&str>) -> RequestBuilde
     }
 }
 
-/// It sets no temperature and begins no reply, both of which newer models refuse.
+/// The request has no temperature and no prefilled reply, both of which newer models refuse.
 pub(super) fn request(model: &LanguageModel, question: &Question, dialect: Dialect) -> Value {
     let mut body = json!({
         "model": model.name,

@@ -15,7 +15,8 @@ use crate::config::{LanguageModel, Protocol};
 
 const MAX_REPLY_BYTES: u64 = 4 << 20;
 
-/// A passing fault is tried again after these pauses, or the server's own if that is no longer than the limit.
+/// A transient failure is retried after these pauses, or after the server's `Retry-After` if that is within
+/// `MAX_PAUSE`.
 const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
@@ -44,7 +45,7 @@ impl ChatEndpoint {
         Ok(Self { client: net::client(&settings.base).build()?, dialect, settings })
     }
 
-    /// Blocks until there is an answer, or a failure that a few seconds don't mend.
+    /// Blocks until there is an answer, or a failure that retrying for a few seconds doesn't fix.
     pub fn ask(&self, question: &Question) -> Result<Completion, Failure> {
         let mut pauses = PAUSES.into_iter();
         loop {
@@ -90,7 +91,7 @@ impl ChatEndpoint {
         }
     }
 
-    /// The names that are most like the one in the settings. Both protocols list them the same way.
+    /// The server's model names that are most like the one in the settings. Both protocols list them the same way.
     pub fn models(&self) -> Option<Vec<String>> {
         let reply = self.send(self.client.get(format!("{}models", self.settings.base)).timeout(CHECK_TIMEOUT)).ok()?;
         let mut names: Vec<&str> = reply["data"].as_array()?.iter().filter_map(|model| model["id"].as_str()).collect();

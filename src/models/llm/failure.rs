@@ -62,7 +62,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Whether it may be this text's alone, so that other requests can still succeed.
+    /// Whether this request's text may be the cause, so that other requests can still succeed.
     pub fn depends_on_the_text(&self) -> bool {
         matches!(self, Self::TooLong | Self::CutOff | Self::Refused | Self::Nonsense)
     }
@@ -79,7 +79,7 @@ pub struct Failure {
     /// Whether the same request may succeed in a moment.
     pub passes: bool,
     pub retry_after: Option<Duration>,
-    /// Free of the key, but it may quote the request.
+    /// The server's error message, without the key. It may quote the request.
     pub(super) servers_words: String,
 }
 

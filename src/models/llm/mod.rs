@@ -25,7 +25,7 @@ enum Transport {
 }
 
 pub struct Question {
-    /// They also have to describe the reply, for servers that take no schema.
+    /// The instructions also have to describe the reply, for servers that take no schema.
     pub instructions: String,
     pub data: String,
     pub schema: Value,
@@ -57,7 +57,7 @@ impl Provider {
         &self.settings
     }
 
-    /// Blocks until there is an answer, or a failure that a few seconds don't mend.
+    /// Blocks until there is an answer, or a failure that retrying for a few seconds doesn't fix.
     pub fn ask(&self, question: &Question) -> Result<Completion, Failure> {
         match &self.route {
             Transport::Endpoint(endpoint) => endpoint.ask(question),
@@ -81,7 +81,7 @@ impl Provider {
         if let (Transport::Endpoint(endpoint), Fault::NoSuchModel | Fault::NotFound) = (&self.route, &failure.fault) {
             explanation.extend(endpoint.models().map(|names| format!(". It offers: {}", names.join(", "))));
         }
-        // What a server says of a wrong key often quotes a part of it.
+        // Don't show the server's message for a wrong key, which often quotes a part of the key.
         if !failure.servers_words.is_empty() && failure.fault != Fault::Key {
             explanation += &format!(". It said: {}", failure.servers_words);
         }

@@ -16,7 +16,7 @@ pub struct Linear {
     bias: Vec<f32>,
 }
 
-/// Room to work in, shared by all layers.
+/// Buffers that all layers share.
 #[derive(Default)]
 pub struct Scratch {
     kernel: Kernel,

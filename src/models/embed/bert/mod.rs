@@ -22,7 +22,7 @@ use self::tokenizer::Tokenizer;
 use super::Prefixes;
 use crate::config::Pooling;
 
-/// The number is the format's, so that two versions of memtail can share a folder.
+/// The prepared file's name. It has the format's number, so that two versions of memtail can share a folder.
 pub const PREPARED: &str = "model-1.int8";
 
 /// Larger batches fall out of the processor's cache.

@@ -21,7 +21,7 @@ use crate::models::embed::Prefixes;
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
-/// These two are optional.
+/// This file and the next are optional.
 pub const POOLING: &str = "1_Pooling/config.json";
 pub const PROMPTS: &str = "config_sentence_transformers.json";
 
@@ -150,7 +150,7 @@ impl Weights {
         Ok(())
     }
 
-    /// Layers that share their input become one.
+    /// Layers that share their input are concatenated into one matrix.
     fn convert_linear(&self, names: &[String], inputs: usize, outputs: usize, out: &mut PartWriter) -> Result<()> {
         let (mut weights, mut bias) = (Vec::new(), Vec::new());
         for name in names {

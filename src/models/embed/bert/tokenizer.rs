@@ -55,7 +55,7 @@ impl Tokenizer {
         Id::of([self.pieces.as_bytes()])
     }
 
-    /// At most `limit` tokens, the opening and closing marks included.
+    /// At most `limit` tokens, including the special tokens at both ends.
     pub fn encode(&self, text: &str, limit: usize) -> Vec<u32> {
         let mut tokens = vec![self.rules.first];
         match &self.rules.scheme {
@@ -197,7 +197,7 @@ pub fn prepare(json: &str, vocabulary_size: usize, out: &mut PartWriter) -> Resu
     let mut tokens = pieces.iter().map(|(_, token)| *token).chain([first, last, rules.unknown]);
     ensure!(tokens.all(|token| (token as usize) < vocabulary_size), "it has more tokens than the model");
 
-    // A mark that appears in a chat is text like any other.
+    // Drop the special tokens, so that `[SEP]` typed in a chat is ordinary text.
     pieces.retain(|(_, token)| ![first, last, rules.unknown].contains(token));
     pieces.sort_unstable();
     pieces.dedup_by(|a, b| a.0 == b.0);

@@ -9,13 +9,13 @@ use super::{failure, run};
 use crate::config::HeadlessSettings;
 use crate::models::llm::{Completion, Failure, Question, anthropic};
 
-/// An alias that every plan includes. Left to the client, it could be a model that is billed on top of the plan.
+/// An alias that every plan includes. The client's own default could be a model that is billed on top of the plan.
 const DEFAULT_MODEL: &str = "sonnet";
 
 const FLAGS: &[&str] = &[
     "--print",
     "--safe-mode",
-    // With its settings loaded, a slow call also deletes expired transcripts.
+    // Load no settings: with them, a slow call also deletes expired transcripts.
     "--setting-sources=",
     "--tools=",
     "--strict-mcp-config",
@@ -31,7 +31,7 @@ const VARIABLES: [(&str, &str); 4] = [
     ("DISABLE_PROMPT_CACHING", "1"),
 ];
 
-/// It is given no schema, since that would add a tool.
+/// No schema is passed, since Claude Code would add a tool for it.
 pub fn ask(
     settings: &HeadlessSettings,
     question: &Question,

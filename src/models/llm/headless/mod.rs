@@ -43,7 +43,7 @@ fn run(command: &mut Command, input: String, timeout: Duration) -> Result<Output
     Ok(output.map_err(|_| Fault::Timeout)??)
 }
 
-/// What a client's error comes to. Its words are kept only for `llm check`, since they may quote the request.
+/// Classifies a client's error. Its message is kept only for `llm check`, since it may quote the request.
 fn failure(status: Option<u64>, words: &str) -> Failure {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.to_lowercase().contains(phrase));
     let fault = match status {

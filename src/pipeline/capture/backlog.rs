@@ -23,7 +23,7 @@ use crate::pipeline::gate::{Admitted, Gate};
 /// A batch takes no further file after this long, so that a live conversation soon gets its turn.
 const BATCH_TIME: Duration = Duration::from_millis(60);
 
-/// Less than this is read on the calling thread.
+/// A backlog of fewer bytes is read on the calling thread alone.
 const WORTH_THREADS: u64 = 1 << 20;
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(4)));
@@ -38,13 +38,13 @@ pub struct Backlog {
 
 struct QueuedFile {
     file: Changed,
-    /// Once it has been started.
+    /// The reader, once the file has been started.
     reading: Option<Box<FileReader>>,
     left: u64,
     is_live: bool,
 }
 
-/// A portion of a job's file.
+/// The result of reading one portion of a queued file.
 struct ReadResult {
     job: QueuedFile,
     admitted: Admitted,
@@ -59,8 +59,8 @@ impl Backlog {
         self.queue.len()
     }
 
-    /// A few changed files are live conversations, and go first. Many are history, and go last, oldest first.
-    /// `were_watched` says that their changes were noticed as they were made.
+    /// Queues files. A few changed files are live conversations, and go first. Many are history, and go last, oldest
+    /// first. `were_watched` says that their changes were noticed as they were made.
     pub fn add(&mut self, mut files: Vec<Changed>, were_watched: bool) {
         const FEW: usize = 8;
         files.retain(|file| self.queued.insert(file.path.clone().into()));

@@ -20,14 +20,14 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    /// `file` is the database or its log. Also gives the stamp that it had before it was asked.
+    /// `file` is the database or its write-ahead log. Also returns its stamp from before the query.
     pub fn changed_since(file: &Path, queries: &'static Database, since: i64) -> Result<(Self, Id)> {
         let name = file.to_string_lossy();
         let sql = sqlite::open(Path::new(name.strip_suffix(sqlite::LOG).unwrap_or(&name)))?;
         let mut changed = sql
             .prepare(queries.changed)
             .context("it is no chat history: its tables are those of no client that memtail knows")?;
-        // Only now, since SQLite sets the log's owner when root opens it, which would pass for a change.
+        // Take the stamp after opening: when run as root, SQLite sets the log's owner, which would look like a change.
         let stamp = stamp(&file.metadata()?);
         let left = changed.query_map([since], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
         drop(changed);

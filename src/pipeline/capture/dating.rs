@@ -1,4 +1,4 @@
-//! Replaces the dates that a transcript can't have right.
+//! Replaces impossible dates in a transcript.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -12,9 +12,9 @@ const FILE_CLOCK_TICK: SignedDuration = SignedDuration::from_millis(10);
 
 const STEP: SignedDuration = SignedDuration::from_millis(1);
 
-/// Mends the dates of messages that were read `now`, from a file that was last written at `modified`.
+/// Corrects the dates of messages that were read `now`, from a file that was last written at `modified`.
 ///
-/// A date in the future stays if the file's own time bears it out, since it may be our clock that is behind.
+/// A date in the future stays if the file's own time is as late, since it may be this machine's clock that is behind.
 pub fn correct(messages: &mut [Message], modified: Timestamp, now: Timestamp) {
     let written = if modified < EARLIEST { now } else { modified.checked_add(FILE_CLOCK_TICK).unwrap_or(modified) };
     let latest = written.max(now);
@@ -23,12 +23,12 @@ pub fn correct(messages: &mut [Message], modified: Timestamp, now: Timestamp) {
     }
     let written = Timestamp::from_millisecond(written.min(now).as_millisecond()).unwrap_or(now);
 
-    // These keep their order, and the last of them was said as the file was written.
+    // Messages from the future keep their order, and the last gets the time at which the file was written.
     let mut ahead: Vec<&mut Message> = messages.iter_mut().filter(|message| message.time > latest).collect();
     ahead.sort_by_key(|message| message.time);
     ahead.into_iter().rev().zip(0..).for_each(|(message, rank)| message.time = written - STEP * rank);
 
-    // These take their dates from the turns beside them, so that an old export stays old.
+    // Messages that are too old take their dates from the turns beside them, so that an old export stays old.
     for conversation in messages.chunk_by_mut(|one, other| one.session == other.session) {
         let first_dated = conversation.iter().position(|message| message.time >= EARLIEST);
         let (place, time) =

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::roots::Root;
 use crate::base::notifier::Notifier;
 
-/// Past this, looking at everything is cheaper.
+/// Past this many changed paths, scanning everything is cheaper.
 const MAX_PATHS: usize = 2000;
 
 /// Shared with the watcher's thread.
@@ -25,7 +25,7 @@ pub struct FsEvents {
 pub struct Wanted {
     pub paths: HashSet<PathBuf>,
     pub everything: bool,
-    /// Files that wait to be read or are being read. Under the same lock, so that no work is ever out of sight.
+    /// How many files are queued or being read. It is under the same lock, so that `pending` never misses work.
     pub backlog: u64,
 }
 
@@ -72,7 +72,7 @@ impl FsEvents {
     }
 }
 
-/// Writes to other files, such as a download in a watched folder, would keep the stage awake for nothing.
+/// Whether an event matters. Writes to other files, such as a download, would keep the stage awake for nothing.
 fn concerns(event: &Event, root: &Root) -> bool {
     let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
     let is_ours = |path: &PathBuf| path.starts_with(&root.path) && (!is_write || root.accepts(path));

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-/// Folders that hold agents' talk among themselves, tools' output or other people's files.
+/// Folders that hold conversations between agents, tools' output or other people's files.
 const SKIPPED_FOLDERS: [&str; 4] = ["subagents", "tool-results", "node_modules", "__MACOSX"];
 
 pub fn is_skipped(name: &OsStr) -> bool {

@@ -31,7 +31,7 @@ pub struct Imported {
     pub is_partial: bool,
 }
 
-/// `scope` gives a project to conversations that have no folder, and a role to all.
+/// Imports a file or folder. `scope` gives a project to conversations that have no folder, and a role to all.
 pub fn import(path: &Path, scope: &Scope, app: &App) -> Result<Imported> {
     let root = Root::watched(path).with_context(|| format!("can't read {}", path.display()))?;
     let mut files: Vec<_> = root.files(&root.path, app).map(|(file, metadata)| (file, metadata.len())).collect();
@@ -81,7 +81,7 @@ impl Imported {
             let admitted = Gate::new(app)?.admit_all(portion.messages, portion.titles)?;
             self.turns += admitted.turns.len() as u64;
             let keep = |store: &Writer| store.withdraw(&portion.withdrawals).and_then(|()| admitted.store(store));
-            // With no cursor to read it again from, the end of an import has to reach the disk.
+            // An import keeps no cursor to read again from, so its last write must be durable.
             self.added += if portion.is_last { app.store.write_durably(keep)? } else { app.store.write(keep)? };
             report(portion.position);
             if portion.is_last {

@@ -51,7 +51,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// Has file events wake the stage. Call it before the first step.
+    /// Makes file events wake the stage. Call it before the first step.
     pub fn listen(&self) {
         self.listens.store(true, Relaxed);
         self.run_soon();
@@ -73,7 +73,7 @@ impl Capture {
         }
     }
 
-    /// Goes on from the stored cursors. Call it, with the stages held, after dropping or replacing those.
+    /// Restarts from the stored cursors. Call it, with the stages paused, after dropping or replacing those.
     pub fn start_over(&self) {
         *self.backlog.lock() = None;
         self.run_soon();
@@ -96,7 +96,7 @@ impl Stage for Capture {
 
     fn step(&self, app: &App) -> Result<Next> {
         self.has_stepped.store(true, Relaxed);
-        // Taken out, so that a step which fails leaves no position behind that the store doesn't have.
+        // Take the backlog out, so that a failed step leaves no position in memory that the store doesn't have.
         let backlog = self.backlog.lock().take();
         let (paths, everything) = {
             let mut wanted = self.events.wanted.lock();
@@ -126,7 +126,7 @@ impl Stage for Capture {
         Ok(if is_done { Next::Idle(scanner.rest()) } else { Next::More })
     }
 
-    /// In files.
+    /// The number of files to read.
     fn pending(&self, app: &App) -> Result<u64> {
         if self.listens.load(Relaxed) || self.has_stepped.load(Relaxed) {
             let wanted = self.events.wanted.lock();

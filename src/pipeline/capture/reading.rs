@@ -24,7 +24,7 @@ use crate::domain::turn::Withdrawal;
 use crate::pipeline::formats::{Database, Format, Layout, Message, Piece, Splitter, Title, Transcript};
 use crate::store::Reader;
 
-/// A portion ends after this much of the file, or of text to keep, which is far more work.
+/// A portion ends after this many bytes of the file, or of text to store, which costs far more per byte.
 const PORTION_BYTES: u64 = 8 << 20;
 const PORTION_TEXT: usize = 256 << 10;
 /// What storing a turn costs, in bytes of text.
@@ -38,7 +38,7 @@ pub struct FileReader {
     cursor: Cursor,
     transcript: Transcript,
     whole: Option<Whole>,
-    /// Of a database that is being read, with its stamp.
+    /// For a database: the conversations left to read, and its stamp.
     conversations: Option<(Conversations, Option<Id>)>,
     pub portion_bytes: u64,
     /// Whether the file was watched since it was last read, so that what is new in it has just been written.
@@ -50,7 +50,7 @@ struct Whole {
     package: Package,
     text: Option<Text>,
     stamp: Id,
-    /// Of the text that is being read. It counts only if that turns out to be a chat.
+    /// The flaws of the text that is being read. They count only if that turns out to be a chat.
     trouble: Trouble,
     has_json: bool,
     has_turns: bool,
@@ -61,7 +61,7 @@ pub struct Portion {
     pub messages: Vec<Message>,
     pub titles: Vec<Title>,
     pub withdrawals: Vec<Withdrawal>,
-    /// To be stored with them.
+    /// The cursor to store with the messages.
     pub cursor: Cursor,
     /// How far into the file it ends.
     pub position: u64,
@@ -93,7 +93,7 @@ impl FileReader {
             let cause = error.downcast_ref::<io::Error>().filter(|cause| cause.raw_os_error().is_some());
             let is_gone = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound);
             self.cursor.trouble.failure = (!is_gone).then(|| format!("{error:#}"));
-            // A fault of the system may pass without the file changing, so the next scan tries again.
+            // A system error may go away without the file changing, so the next scan tries again.
             if cause.is_some() {
                 self.cursor.stamp = None;
             } else if let Some(whole) = &self.whole {
@@ -115,7 +115,7 @@ impl FileReader {
         }
     }
 
-    /// The last record was written as the file last changed, and whatever is added will be later.
+    /// Records the file's modification time, which also dates a last prompt that has no exact time.
     fn note_end(&mut self) {
         let modified = self.transcript.modified;
         self.cursor.modified = Some(modified);
@@ -328,7 +328,7 @@ pub fn no_turns(cursor: &Cursor) -> String {
 }
 
 impl Portion {
-    /// Leaves out a copy's version of the conversations that their own client's files have given.
+    /// Drops the conversations of a second-hand format that were already read from their own client's files.
     pub fn drop_second_hand(&mut self, store: &Reader) -> Result<()> {
         let Some(format) = self.cursor.thread.format().and_then(Format::named).filter(|it| it.is_second_hand) else {
             return Ok(());

@@ -19,11 +19,11 @@ pub struct Sources {
     /// How many files have been read, by format.
     pub files: BTreeMap<String, u32>,
     pub inbox: PathBuf,
-    /// How many originals lie in it: the user's own files, which are neither redacted nor reached by forgetting.
+    /// How many files the inbox holds. They are the user's own, and are neither redacted nor reached by forgetting.
     pub inbox_files: u64,
     pub broken_lines: u64,
     pub troubled_files: u64,
-    /// The first few of them, those that can't be read first.
+    /// The first few troubled files, with the unreadable ones first.
     pub troubles: Vec<FileTrouble>,
 }
 

@@ -17,7 +17,7 @@ use crate::config::Excluded;
 use crate::config::Paths;
 use crate::pipeline::formats::{Format, client_folders};
 
-/// How the names of files end that a browser or an editor is still writing.
+/// The suffixes of files that a browser or an editor is still writing.
 const DRAFTS: [&str; 6] = [".part", ".crdownload", ".download", ".tmp", ".swp", "~"];
 
 /// A folder or file that exists, by its real path.
@@ -51,7 +51,7 @@ pub struct Scan {
     pub changed: Vec<Changed>,
     /// Files that have a cursor, and no longer exist.
     pub gone: Vec<PathBuf>,
-    /// The files that were written to last, whether or not they have been read since.
+    /// The most recently modified files, whether or not they have been read since.
     pub latest: Vec<(i64, PathBuf)>,
 }
 
@@ -64,7 +64,7 @@ pub fn inbox(paths: &Paths) -> PathBuf {
 pub fn existing(app: &App, watched: &[PathBuf]) -> Vec<Root> {
     let (config, paths) = (app.config(), &app.paths);
     let clients = if config.sources.discover { client_folders(paths) } else { Vec::new() };
-    // A second-hand file would give away the excluded transcripts beside it, once those have been cleaned up.
+    // Skip a second-hand file beside excluded transcripts: it would reveal them once the client has deleted them.
     let is_beside_excluded = |file: &Path| {
         file.parent().is_some_and(|folder| config.sources.exclude.iter().any(|it| it.0.starts_with(folder)))
     };
@@ -138,7 +138,7 @@ impl Root {
         })
     }
 
-    /// Whether events would cost more than they save.
+    /// Whether the root has so many unrelated files that watching it costs more than scanning it.
     pub fn is_crowded(&self) -> bool {
         self.format().is_some_and(|format| format.only_subfolder.is_some())
     }
@@ -168,7 +168,7 @@ impl Root {
             return (format.is_transcript)(file);
         }
         let name = lower_name(file);
-        // Whatever is dropped into the inbox gets an answer, if only that it is no chat history.
+        // Try every file in the inbox, so that `status` can at least say that it is no chat history.
         let is_dropped = matches!(self.kind, RootKind::Inbox) && file.parent() == Some(&self.path);
         let is_chat = is_dropped || is_named_json(file) || name.ends_with(".zip") || Format::is_markdown_chat(file);
         !self.is_folder || (is_chat && !DRAFTS.iter().any(|ending| name.ends_with(ending)))
@@ -182,7 +182,7 @@ fn report_unreadable(path: &Path, cause: &io::Error, app: &App) {
 }
 
 impl Scan {
-    /// How many files that were written to last are remembered.
+    /// How many of the most recently modified files are remembered.
     pub const LATEST: usize = 12;
 
     /// Adds what has changed at or below a path.

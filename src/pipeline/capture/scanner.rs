@@ -1,4 +1,5 @@
-//! Decides where to look and when: where events point, at the liveliest files every tick, and everywhere now and then.
+//! Decides where to scan and when: where events point, at the most recent files every tick, and everywhere now and
+//! then.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -13,13 +14,13 @@ use super::roots::{self, Root, Scan};
 use crate::app::App;
 use crate::base::files::create_private_folder;
 
-/// How often to look for new roots and at the liveliest files, which serves file systems that send no events.
+/// How often to check for new roots and recently modified files, which serves file systems that send no events.
 const TICK: Duration = Duration::from_millis(1500);
 
 /// A new folder's first file can come before the folder is watched, so it is looked at again after this.
 const SECOND_LOOK: Duration = Duration::from_millis(50);
 
-/// The rest after looking everywhere, as a multiple of the time that took: 0.025% of a core, or 0.2% without events.
+/// The pause after a full scan, as a multiple of the time that it took: 0.025% of a core, or 0.2% without events.
 const REST_WITH_EVENTS: u32 = 4000;
 const REST_WITHOUT_EVENTS: u32 = 500;
 const MIN_REST: Duration = Duration::from_secs(3);
@@ -87,7 +88,7 @@ impl Scanner {
         Ok(scan)
     }
 
-    /// How long until there is somewhere to look.
+    /// How long until the next scan.
     pub fn rest(&self) -> Duration {
         self.next_tick.map_or(Duration::ZERO, |tick| tick.saturating_duration_since(Instant::now()))
     }

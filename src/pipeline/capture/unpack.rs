@@ -80,7 +80,7 @@ impl Package {
         self.parts.is_empty()
     }
 
-    /// Steps over parts that aren't JSON. Texts share the file's position, so only the last one may be read.
+    /// The next text, skipping parts that aren't JSON. Texts share the file's position, so only the latest may be read.
     pub fn next_text(&mut self) -> Result<Option<(PathBuf, Text)>> {
         while let Some(Part { path, packing }) = self.parts.pop_front() {
             let mut decoded =
@@ -166,7 +166,7 @@ impl Read for Limited {
     }
 }
 
-/// Fails at the end if the checksum is another.
+/// A reader that fails at the end if the checksum doesn't match.
 struct Checked {
     input: CrcReader<io::Take<PackedInput>>,
     crc: u32,

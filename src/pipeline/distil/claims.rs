@@ -24,7 +24,7 @@ use crate::store::{Reader, StoredTurn, TurnRow};
 const CONTEXT_TURNS: usize = 12;
 const REPLY_TURNS: usize = 3;
 
-/// Each of the user's turns among these, by key, with its claims.
+/// Judges the user's turns among these. Returns each one's key with its claims.
 pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec<(Id, Vec<Claim>)>> {
     let (config, redactor) = (&*app.config(), &*app.redactor());
     let mut conversations: HashMap<String, Vec<Turn>> = HashMap::new();
@@ -56,7 +56,8 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
     Ok(judged)
 }
 
-/// A newer judge may cut the same words differently. What the user has said of them stands.
+/// Drops new claims that overlap one which the user has reviewed, since a newer judge may split the same words
+/// differently.
 fn leave_out_reviewed(claims: &mut Vec<Claim>, turn: &Turn, store: &Reader) -> Result<()> {
     let mut reviewed = if claims.is_empty() { Vec::new() } else { store.reviewed_claims_of(turn.key)? };
     reviewed.retain(|old| claims.iter().all(|new| new.id != old.id));
@@ -67,7 +68,7 @@ fn leave_out_reviewed(claims: &mut Vec<Claim>, turn: &Turn, store: &Reader) -> R
     Ok(())
 }
 
-/// The turns of a conversation that the judge reads the one at `row` with.
+/// The turns before `row` that the judge gets as context.
 pub fn turns_before(store: &Reader, session: &str, row: TurnRow) -> Result<Vec<Turn>> {
     let before = store.conversation_before(session, row, CONTEXT_TURNS as u32)?;
     Ok(before.into_iter().map(|stored| stored.turn).filter(|turn| turn.manner.counts()).collect())
@@ -78,7 +79,7 @@ pub fn findings(turn: &Turn, before: &[Turn], config: &Config) -> Vec<Finding> {
     let reply_start = request.map_or(0, |place| place + 1).max(before.len().saturating_sub(REPLY_TURNS));
     let reply: Vec<&str> = before[reply_start..].iter().map(|turn| &*turn.text).collect();
     let mut found = judge::findings(&Exchange {
-        // What follows a forgotten sentence is a sentence of its own, as it was before.
+        // Replace a blank with a line break, so that the sentences around it stay apart.
         said: &turn.text.replace(BLANK, "\n"),
         manner: turn.manner,
         reply_before: &reply.join("\n\n"),

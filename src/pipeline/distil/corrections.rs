@@ -1,4 +1,4 @@
-//! What a turn takes back or corrects. That is nothing to remember, so the judge may pass it over.
+//! Finds what a turn takes back or corrects. The judge may skip that, as it is nothing to remember.
 
 use jiff::SignedDuration;
 
@@ -26,7 +26,7 @@ pub fn passed_over(said: &str, found: &[Finding], max_length: usize) -> Vec<Find
     sentences.map(|it| Finding { act: Act::State, everywhere: false, confidence: 0.0, ..judge::assess(it) }).collect()
 }
 
-/// One turn's claims are all true at once, except across a "sorry" or 不对. What follows that is made a moment later.
+/// Orders a turn's claims. They all have one time, except that those after a "sorry" or 不对 are made a moment later.
 pub fn put_in_order(claims: &mut [Claim], said: &str) {
     if claims.len() < 2 {
         return;

@@ -13,7 +13,7 @@ use crate::language::{subject, text};
 use crate::models::judge;
 use crate::redact::{Redacted, Redactor};
 
-/// Several times what the judge allows itself, and still a small part of a context block.
+/// The most characters in a memory: several times the judge's limit, and still a small part of a context block.
 const MAX_TEXT: usize = 1000;
 pub const MAX_TAGS: usize = 20;
 
@@ -89,7 +89,7 @@ pub struct Correction {
 }
 
 impl Correction {
-    /// What makes one version of a memory into another.
+    /// The correction that turns one version of a memory into another.
     pub fn between(from: &Memory, to: &Memory) -> Self {
         Self {
             text: (from.text != to.text).then(|| to.text.to_string()),
@@ -118,7 +118,7 @@ impl Correction {
             reach.clone().is_some_and(|reach| reach.into_project() != memory.project) && author == memory.author;
         let text = text.or_else(|| moves.then(|| memory.text.clone()));
         let tags = tags.map(|tags| checked_tags(&tags, redactor)).transpose()?;
-        // A newer reconciler may no longer join its claims, so a drop names each.
+        // A drop names each of the memory's claims, since a newer reconciler may no longer join them.
         let answers = if state == Some(State::Dropped) { snapshot.ledger.claims_of(memory.id) } else { Vec::new() };
         let patch = Patch {
             wording: text.is_some().then_some(id),

@@ -20,7 +20,7 @@ const BY_MEANING: u32 = 32;
 /// How many of the latest claims with a word are read from the store.
 const WITH_A_WORD: u32 = 100;
 
-/// The index, which holds only those of the stored claims that have been needed.
+/// Holds the index, into which stored claims are loaded only as they are needed.
 #[derive(Default)]
 pub struct Linker {
     index: Index,
@@ -50,7 +50,7 @@ impl Linker {
         texts.sort_unstable();
         texts.dedup();
         let vectors = match embedder.passages(&texts) {
-            // Words go on meanwhile, and these claims wait as they do for a download.
+            // Comparing by words goes on meanwhile, and these claims wait as they would for a download.
             Err(outage) if embedder.is_down() => {
                 app.health.problem(format!("{outage:#}"));
                 return Ok(false);
@@ -58,7 +58,7 @@ impl Linker {
             vectors => vectors?,
         };
         let vectors: HashMap<String, Vector> = texts.iter().map(|&text| text.to_owned()).zip(vectors).collect();
-        // They are stored first, so that the claims of one step find each other in the index.
+        // Store the vectors first, so that the claims of one step find each other in the index.
         app.store.write(|store| {
             wanting.iter_mut().try_for_each(|stored| {
                 let vector = stored.vector.insert(vectors[&*stored.claim.text].clone());
@@ -86,7 +86,7 @@ impl Linker {
             .collect();
         let mut proposed = nearest_in_meaning(app, &parsed)?;
         app.store.read(|store| {
-            // What a claim is linked with now is judged again.
+            // A claim's existing links are judged again too.
             for (stored, proposed) in claims.iter().zip(&mut proposed) {
                 proposed.extend(store.partners(stored.claim.id)?);
             }
@@ -118,7 +118,7 @@ impl Linker {
         Ok(true)
     }
 
-    /// Adds these claims to the index, with all that they may bear on.
+    /// Loads these claims into the index, with all claims that they may be linked to.
     fn read_around(
         &mut self,
         store: &Reader,
@@ -148,7 +148,7 @@ impl Linker {
     }
 }
 
-/// For each claim. A search also links a vector into the index, so a catch-up soon has no need to scan.
+/// The nearest claims for each claim. Each search also links vectors into the graph, so a catch-up soon needs no scan.
 fn nearest_in_meaning(app: &App, claims: &[ParsedClaim]) -> Result<Vec<Vec<Id>>> {
     let nearest = |claim: &ParsedClaim| {
         if claim.meaning().is_none() {

@@ -1,5 +1,5 @@
-//! Turns what users said into memories: judges each turn ([`extract`]), keeps what it finds as claims, and links
-//! those that bear on each other ([`reconcile`]). The ledger plays the result.
+//! Turns what users said into memories: judges each turn, keeps what it finds as [`claims`], and links those that bear
+//! on each other ([`reconcile`]). The ledger replays the result.
 
 pub mod claims;
 mod corrections;
@@ -21,10 +21,10 @@ use crate::base::id::Id;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::{Compared, JUDGED_POSITION, Reader, TurnRow, Writer};
 
-/// Raising it has every user's history judged and reconciled again. A snapshot test fails when the results of the
-/// rules or the weights change, and says to raise it.
+/// Raising this makes every user's history be judged and reconciled again. A snapshot test fails when the results of
+/// the rules or the weights change, and says to raise it.
 pub const RULES_VERSION: u64 = 3;
-/// Which judge the turns up to the position were judged by.
+/// The store's mark for the version of the rules that the turns so far were judged by.
 const VERSION: &str = "distil_version";
 
 const TURNS_PER_STEP: u32 = 256;
@@ -48,7 +48,7 @@ impl Stage for Distiller {
         Phase::Distil
     }
 
-    /// Words come before meaning, so that nothing stale is told while a backlog is being embedded.
+    /// Compares by words before by meaning, so that nothing stale is told while a backlog is being embedded.
     fn step(&self, app: &App) -> Result<Next> {
         if judge_next_turns(app)? {
             return Ok(Next::More);
@@ -93,21 +93,22 @@ impl Distiller {
     }
 }
 
-/// Has every turn judged and every claim compared again. Each claim stands until its turn has been, so no
-/// conversation meets an empty memory, and one whose turn is gone stays.
+/// Queues every turn to be judged, and every claim to be compared, again. Each claim stays until its turn is judged, so
+/// the memories are never empty meanwhile, and a claim whose turn is gone stays for good.
 pub fn restart(store: &Writer) -> Result<()> {
     store.set_meta(JUDGED_POSITION, 0)?;
     store.compare_all_again()
 }
 
-/// Many claims to compare count as a catch-up, in which prompts don't wait for each change to be played.
+/// Reports progress. A large backlog counts as a catch-up, during which prompts don't wait for each change to be
+/// replayed.
 fn show_backlog(app: &App, wanted: Compared) -> Result<Next> {
     let (left, all) = app.store.read(|store| Ok((store.count_to_compare(wanted)?, store.claims_arrived()?)))?;
     app.health.progress(Task::Distil, all - left, if left > BACKLOG { all } else { 0 }, Unit::Items);
     Ok(Next::More)
 }
 
-/// False if there were none.
+/// Judges the next batch of turns. False if there were none.
 fn judge_next_turns(app: &App) -> Result<bool> {
     let next = app.store.read(|store| {
         let known = position(store, app)?;
@@ -137,7 +138,7 @@ fn judge_next_turns(app: &App) -> Result<bool> {
     Ok(true)
 }
 
-/// `None` if the turns were judged in another way, or not at all.
+/// The last turn that was judged. `None` if the turns were judged by another version, or not at all.
 pub fn position(store: &Reader, app: &App) -> Result<Option<TurnRow>> {
     if store.meta(VERSION)? == Some(version(app)) { store.meta(JUDGED_POSITION) } else { Ok(None) }
 }

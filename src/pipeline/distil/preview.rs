@@ -19,7 +19,7 @@ use crate::store::TurnRow;
 const JUST_READ: SignedDuration = SignedDuration::from_secs(10);
 const MAX_JUST_READ: u32 = 64;
 
-/// What a text asks for, by a slash command or in words such as "forget what I said about…", and the words that it asks it of.
+/// The requests in a text, by slash command or in words such as "forget what I said about…", each with its object.
 pub fn plain_requests(said: &str) -> Vec<(Act, &str)> {
     orders::in_turn(said, &text::sentences(said)).into_iter().map(|order| (order.act, &said[order.about])).collect()
 }
@@ -45,7 +45,7 @@ pub fn requested_claims(turn: &Turn, app: &App) -> Result<Vec<Claim>> {
     Ok(found.into_iter().filter_map(|finding| claims::claim(finding, turn, &config, &redactor)).collect())
 }
 
-/// The memories that a retraction retires, by the rules that the stored claim will meet.
+/// The memories that a retraction would close, by the same rules as for a stored claim.
 pub fn retired_by<'a>(
     retraction: &Claim,
     vector: Option<Vector>,

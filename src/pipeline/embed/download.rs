@@ -1,4 +1,4 @@
-//! Installs the model that the settings name, and makes it the store's.
+//! The stage that installs the embedding model, and records it in the store.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_mins(20);
 
-/// After a whole download has been thrown away.
+/// The delay after a whole download has been thrown away.
 const COSTLY_RETRY: Duration = Duration::from_hours(24);
 
 /// How often to check that the model is still usable.

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use crate::language::text;
 
-/// About 110 tokens, in English and in Chinese.
+/// The most bytes in a passage: about 110 tokens, in English and in Chinese.
 const PASSAGE_BYTES: usize = 480;
 
-/// A long reply opens with its subject and closes with its conclusion. Keywords still cover what lies between.
+/// How many passages of a long reply are embedded: its subject at the start, and its conclusion at the end. Keywords
+/// still cover the rest.
 const OPENING: usize = 6;
 const CLOSING: usize = 2;
 

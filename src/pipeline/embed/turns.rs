@@ -21,7 +21,8 @@ use crate::store::{Passage, Reader, StoredTurn, TurnRow};
 /// About half a second of work for each commit.
 const TURNS_PER_BATCH: u32 = 48;
 
-/// Keywords find a new turn at once, so its vectors can wait for company. Rests grow while nothing is said.
+/// The pause between batches. Keywords find a new turn at once, so its vectors can wait. It grows while nothing is
+/// said.
 const MIN_REST: Duration = Duration::from_secs(1);
 const MAX_REST: Duration = Duration::from_secs(20);
 

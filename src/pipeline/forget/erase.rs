@@ -1,8 +1,8 @@
-//! Makes every file agree with the tombstones and the secret patterns.
+//! Erases from every file what the tombstones and the secret patterns cover.
 //!
-//! The database notes which of those it has been cleaned for. A new tombstone, a new pattern, a restore and a
-//! crash half way all leave that note out of date, and the same pass mends each. The pass applies only the new
-//! tombstones, and reads only the turns that they name, unless one was made for another database.
+//! The database records which tombstones and patterns it has been cleaned for. A new tombstone, a new pattern, a
+//! restore or a crash half way leaves that record out of date, and the same pass handles each. It applies only the new
+//! tombstones, and reads only the turns that they name, unless a tombstone was made for another database.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -71,11 +71,11 @@ impl Stage for Erasing {
         revise_records(app, &filter)?;
         revise_reflections(app, &filter)?;
         fail_point::reach("erase-records-revised");
-        // During a catch-up, prompts would otherwise go on for a moment with the snapshot that they had.
+        // Refresh the snapshot now, or during a catch-up prompts would use the old one for a moment.
         app.snapshot()?;
         let rows = store.read(|store| rows_to_check(store, &filter))?;
         revise_turns(app, &rows, |stored| filter.turn(stored.turn.clone()).map(|turn| turn.text))?;
-        // Prompts have been answered meanwhile.
+        // Again, since prompts have been answered meanwhile.
         revise_injections(app, &filter)?;
         store.write(|store| {
             for (session, title) in store.titles()? {
@@ -108,12 +108,12 @@ impl Stage for Erasing {
     }
 }
 
-/// Whether the database has taken in what was there before it, and holds nothing that is to be erased.
+/// Whether recovery has run, and nothing is waiting to be erased.
 pub fn is_in_order(app: &App) -> Result<bool> {
     Ok(recovery::has_begun(app)? && outdated_marks(app)?.is_empty() && !main_store::is_behind(app)?)
 }
 
-/// Gives a tombstone to the user's statements that turn out to hold a secret, so that remotes lose them too and what
+/// Writes a tombstone for the user's claims that turn out to hold a secret, so that remotes erase them too and what
 /// they had replaced stays replaced. False if there are none.
 fn name_claims_with_secrets(app: &App) -> Result<bool> {
     let (snapshot, filter) = (app.full_snapshot()?, ErasureFilter::new(app)?);
@@ -143,7 +143,7 @@ fn unapplied_tombstones(app: &App) -> Result<Tombstones> {
     })
 }
 
-/// Whether it takes more than what it names.
+/// Whether it covers more than the records that it names, as a topic or a purge does.
 fn has_reach(tombstone: &Tombstone) -> bool {
     tombstone.topic.is_some() || tombstone.is_purge()
 }
@@ -164,7 +164,7 @@ fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<Turn
     Ok(rows)
 }
 
-/// The marks that differ from what they have to be, with the new values.
+/// The store's marks that are out of date, with their new values.
 fn outdated_marks(app: &App) -> Result<Vec<(&'static str, Id)>> {
     let tombstones = Id::of(app.store.tombstones()?.all().iter().map(|tombstone| tombstone.id.0.to_le_bytes()));
     let mut secrets: Vec<String> = app.store.tombstones()?.secrets().map(|secret| secret.id().into()).collect();
@@ -261,7 +261,7 @@ pub(super) fn revise_turns(
     Ok(())
 }
 
-/// A digest that a model wrote can't be checked without its turns, so each backup gets it as the store has it now.
+/// Filters every backup. An outline can't be checked without its turns, so each backup gets the store's current one.
 pub fn filter_backups(app: &App, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
     let outlines = app.store.read(|store| store.outlines())?;
     let outlines: HashMap<&str, &Outline> = outlines.iter().map(|outline| (&*outline.session, outline)).collect();

@@ -1,7 +1,7 @@
-//! Has a project's own store forget what its main store has.
+//! Applies the main store's tombstones to a project's own store.
 //!
-//! A command reaches each store by itself. This is for what it can't: a store that was closed then, and what was
-//! forgotten on another machine.
+//! A `forget` command goes to each store itself. This covers the rest: a store that was closed at the time, and what
+//! was forgotten on another machine.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use crate::store::Store;
 /// The stamp of the main store's tombstones when they were last followed.
 const FOLLOWED: &str = "followed_main_store";
 
-/// Whether this is such a store, and the main one has forgotten something since it last looked.
+/// Whether this is a project's own store, and the main store has tombstones that it has not applied.
 pub fn is_behind(app: &App) -> Result<bool> {
     let stamp = app.store.boundaries()?.main.as_ref().and_then(|main| Store::new(main).tombstones_stamp());
     Ok(stamp.is_some() && stamp != app.store.read(|store| store.meta(FOLLOWED))?)

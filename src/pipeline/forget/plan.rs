@@ -21,13 +21,13 @@ use crate::domain::turn::Turn;
 use crate::language::text;
 use crate::store::{Reader, StoredTurn, TurnRow};
 
-/// More than anyone reads before they answer.
+/// The most sentences in a preview, which is more than anyone reads.
 const MAX_EXAMPLES: usize = 500;
 
 pub enum Target {
     /// These claims, the rest of their memories, other copies of those, and the sentences that say them.
     Claims(BTreeSet<Id>),
-    /// The same, after another of the user's machines purged their project.
+    /// As `Claims`, after another of the user's machines purged their project.
     Purged(BTreeSet<Id>),
     /// These claims and nothing else.
     ClaimsAlone(BTreeSet<Id>),
@@ -65,12 +65,12 @@ pub fn preview(app: &App, target: Target) -> Result<Forgetting> {
     Ok(Plan::new(app, &snapshot, target)?.report)
 }
 
-/// Once this returns there is no way back, and erasing is pending.
+/// Writes the tombstone, which makes erasing pending. This can't be undone.
 pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
     let (last_turn, snapshot) = (app.store.read(|store| store.last_turn_row())?, app.snapshot()?);
     let Plan { tombstone, report, prompts, printed, .. } = Plan::new(app, &snapshot, target)?;
     app.store.write_durably(|store| {
-        // No tombstone names these, so they go before it is written.
+        // No tombstone names these log entries, so they are deleted before it is written.
         store.clear_injections(|injection| prompts.contains(injection))?;
         store.clear_printed(|injection| injection.printed().any(|line| printed.contains(line)))?;
         store.set_meta(&planned(tombstone.id), last_turn)
@@ -79,7 +79,7 @@ pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
     Ok(Forgetting { examples: Vec::new(), ..report })
 }
 
-/// Up to this row, a tombstone names each turn that it changes.
+/// The last turn row that existed when a tombstone was planned. Up to there, it names each turn that it changes.
 pub(super) fn planned_until(store: &Reader, tombstone: Id) -> Result<TurnRow> {
     Ok(store.meta(&planned(tombstone))?.unwrap_or(0))
 }
@@ -97,7 +97,7 @@ struct Plan<'a> {
     snapshot: &'a Snapshot,
     tombstone: Tombstone,
     prompts: Vec<Injection>,
-    /// The lines that the log must no longer hold of what was printed.
+    /// The lines of context that must be erased from the injection log.
     printed: HashSet<String>,
     report: Forgetting,
 }
@@ -138,7 +138,7 @@ impl<'a> Plan<'a> {
         restatements.rare_terms().for_each(|term| self.tombstone.add_term(term));
         for (turn, sentences) in restatements.find(store)?.values() {
             self.take_sentences(turn, sentences);
-            // A near miss that the judge kept from a blanked sentence holds its words too.
+            // A weak claim from a blanked sentence holds its words too.
             let text_left = turn.text.blanked(sentences, BLANK);
             let mut near_misses = store.claims_of(turn.key)?;
             near_misses.retain(|claim| ledger.memory(claim.id).is_none() && !text_left.contains(claim.own_words()));
@@ -150,8 +150,8 @@ impl<'a> Plan<'a> {
 
     /// Takes all that a topic or a purge reaches.
     fn take_all_reached(&mut self, store: &Reader) -> Result<()> {
-        // A tombstone from another machine leaves what has been said here since. All that is dated in the future
-        // was said at some unknown time, and goes.
+        // A tombstone from another machine spares what has been said here since. Anything dated in the future was said
+        // at an unknown time, and is erased.
         let (until, now) = (self.tombstone.time, clock::now());
         let is_reached = |time: Timestamp| time <= until || time > now;
         let mut timeless = Tombstone::new(Timestamp::MAX);
@@ -214,7 +214,7 @@ impl<'a> Plan<'a> {
         }
         self.take_prompts(store, |it| reach.covers_text(&it.prompt, it.project.as_ref(), it.time))?;
         if self.report.is_empty() {
-            // Only the log may have it, as when a long `/remember` was answered but its transcript never read.
+            // The text may be only in the log, as when a long `/remember` was answered but its transcript never read.
             for (_, it) in store.injections(None, u32::MAX)? {
                 let lines = it.printed().filter(|line| reach.mention(line, it.project.as_ref(), it.time));
                 self.report.prompts += u64::from(lines.map(|line| self.report.add_example("told", line)).count() > 0);
@@ -242,7 +242,7 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// An entry names the memories that it quotes, but their ids may have changed in a rebuild since.
+    /// Finds the logged lines that restate the memories. It goes by text, since ids may have changed in a rebuild.
     fn take_printed(&mut self, store: &Reader, restatements: &Restatements) -> Result<()> {
         let log = store.injections(None, u32::MAX)?;
         let lines: HashSet<&str> = log.iter().flat_map(|(_, injection)| injection.printed()).collect();

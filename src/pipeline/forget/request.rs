@@ -15,7 +15,7 @@ use crate::domain::project::{Project, Scope};
 use crate::language::text;
 use crate::language::tokens::tokens;
 
-/// Says what would go, and with `confirm` erases it. Exactly one of `ids`, `query`, `about` and `purge` says what.
+/// Previews a forgetting, and with `confirm` erases. Give exactly one of `ids`, `query`, `about` and `purge`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Forget {

@@ -24,10 +24,10 @@ const TURNS_AT_ONCE: usize = 1000;
 
 /// The least share of a statement's terms that a sentence in another conversation has if it says the same.
 const SHARE_ELSEWHERE: f32 = 0.75;
-/// So many turns are read sooner than the index's entries for common words.
+/// Up to this many turns, reading them is faster than reading the index's entries for common words.
 const FEW_TURNS: usize = 16;
 
-/// How near a turn is to where the memory was said. The nearer, the less it takes to count as saying it again.
+/// How near a turn is to where the memory was said. The nearer it is, the less overlap counts as a restatement.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Nearness {
     Elsewhere,
@@ -36,7 +36,7 @@ enum Nearness {
     Adjacent,
 }
 
-/// By turn key, a turn and the sentences of it that are to go.
+/// By turn key, a turn and its sentences to erase.
 pub type Restated = BTreeMap<Id, (Turn, Vec<Range<usize>>)>;
 
 pub struct Restatements<'a> {
@@ -94,7 +94,7 @@ impl<'a> Restatements<'a> {
                 keep(&stored.turn, self.in_turn(&stored.turn));
                 for &(claim, wording) in said.get(&stored.turn.key).into_iter().flatten() {
                     keep(&stored.turn, source_sentences(claim, &stored.turn));
-                    // Only words that are not the user's own can have come from the turn before.
+                    // The turn before can hold the claim only if its text has words that are not the user's own.
                     let borrows = !terms(&claim.text).is_subset(&terms(claim.own_words()));
                     let before = conversation[..if borrows { place } else { 0 }].iter().rev();
                     let before = before.take_while(|it| it.turn.speaker != Speaker::User);
@@ -135,7 +135,7 @@ impl<'a> Restatements<'a> {
         Ok(candidates)
     }
 
-    /// Whether the opening of a prompt, as the log keeps it, says one of them or breaks off within one.
+    /// Whether the start of a prompt, as the log keeps it, restates one of the wordings or breaks off within one.
     pub fn is_in_prompt(&self, prompt: &str) -> bool {
         sentences(prompt).any(|sentence| {
             let cut_off = sentence.text.strip_suffix('…').map(text::fold).filter(|start| !start.is_empty());
@@ -171,7 +171,7 @@ pub fn source_sentences(claim: &Claim, turn: &Turn) -> Vec<Range<usize>> {
     if !found.is_empty() {
         return found;
     }
-    // Its sentence may be what is blanked already, and then a word in common says little.
+    // If the turn has a blank, the claim's sentence may be gone already, so require more than a word in common.
     let (least, terms) = (if turn.text.contains(BLANK) { 0.49 } else { 0.0 }, terms(&claim.text));
     sentences(&turn.text).filter(|sentence| sentence.share_of(&terms) > least).map(|sentence| sentence.range).collect()
 }
@@ -204,7 +204,7 @@ impl<'a> Wording<'a> {
 
         let of_values = values.iter().map(|value| self::terms(written(value)).into_iter().min_by_key(rarity));
         let of_values = of_values.collect::<Option<Vec<String>>>().filter(|keys| !keys.is_empty());
-        // A sentence with half of the terms has one of any half and one more.
+        // A sentence with half of the terms must have one of any half of them plus one, so those suffice as keys.
         let most = if of_values.is_some() { usize::MAX } else { terms.len() / 2 + 1 };
         let mut keys = of_values.unwrap_or_else(|| terms.iter().cloned().collect());
         keys.sort_by_cached_key(rarity);
@@ -227,7 +227,8 @@ impl<'a> Wording<'a> {
         restating.map(|sentence| sentence.range).collect()
     }
 
-    /// A sentence can be much alike and yet say something else, as it does with another port's number.
+    /// Whether a sentence restates this wording. One that is alike but has another number, such as another port,
+    /// doesn't.
     fn is_restated(&self, sentence: &SplitSentence, speaker: Speaker, nearness: Nearness) -> bool {
         if sentence.text.trim_end_matches(['.', '。', '!', '！']) == self.text {
             return true;

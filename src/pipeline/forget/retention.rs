@@ -18,7 +18,7 @@ use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::TurnRow;
 use crate::store::backup::Record;
 
-/// Turns expire all day long, and each pass rewrites the backups.
+/// The time between passes. Turns expire all day long, and each pass rewrites the backups.
 const INTERVAL: Duration = Duration::from_secs(6 * 3600);
 
 /// Set while turns have left the database, and may still be in other files.
@@ -58,7 +58,7 @@ impl Stage for Retention {
             revise_turns(app, &app.store.read(|store| store.rows_older(before, distilled))?, |_| None)?;
             app.store.write(|store| store.drop_unused_names())?;
             fail_point::reach("retention-turns-deleted");
-            // The earlier backups count on these turns for their memories.
+            // Back up first: the earlier backups need the expired turns to derive their memories.
             if app.config().storage.backup_minutes > 0 {
                 app.store.back_up_automatically()?;
             }
@@ -81,7 +81,7 @@ impl Stage for Retention {
     }
 }
 
-/// Turns go if they are from before this time, and distilling has come as far as their row.
+/// The limits for expiry: a turn goes if it is from before this time, and judging has reached its row.
 fn expiry(app: &App) -> Result<Option<(Timestamp, TurnRow)>> {
     let Some(kept) = app.config().storage.retention_days else { return Ok(None) };
     let before = app.store.read(clock_watch::trusted_now)?.checked_sub(days(kept.get())).unwrap_or(Timestamp::MIN);

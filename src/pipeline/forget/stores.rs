@@ -25,7 +25,7 @@ pub fn forget_in_each(
     let is_by_id = !request.ids.is_empty();
     let overlaps = |own: &Project| is_by_id || project.is_none_or(|it| it.holds(own) || own.holds(it));
     let own_stores = boundaries.separate.iter().filter(|(own, _)| overlaps(own)).map(|(_, folder)| &**folder);
-    // In another store, the start of an id may be another memory's.
+    // Search other stores only for whole ids, since a prefix may match a different memory there.
     let is_unambiguous = request.ids.iter().all(|id| id.parse::<Id>().is_ok());
     let folders = [main].into_iter().chain(own_stores).filter(|&folder| is_unambiguous || folder == home);
 

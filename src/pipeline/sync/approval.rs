@@ -22,10 +22,10 @@ pub struct Unshared {
     pub memory: Memory,
     /// The name of the team's remote.
     pub remote: String,
-    /// Stands for these very words and this remote, so that approving it can't cover a later edit.
+    /// A hash of the text and the remote, so that an approval can't cover a later edit.
     pub version: Id,
     pub looks_personal: bool,
-    /// Whether the user has said that it stays here.
+    /// Whether the user has declined to share it.
     pub withheld: bool,
 }
 
@@ -41,7 +41,7 @@ pub struct Team<'a> {
     remote: &'a Remote,
     snapshot: &'a FullSnapshot,
     approvals: Arc<Approvals>,
-    /// By memory.
+    /// The ids of the memories that the user has withheld.
     withheld: HashSet<Id>,
     /// False once its project is excluded or local-only.
     may_get_words: bool,
@@ -68,7 +68,7 @@ impl<'a> Team<'a> {
         }
     }
 
-    /// Oldest first, with those that are withheld.
+    /// The memories that are not approved for the team, oldest first, including the withheld ones.
     pub fn unshared(&self) -> Vec<Unshared> {
         let ledger = &self.snapshot.ledger;
         // A memory's id moves when an earlier source turns up.
@@ -87,8 +87,7 @@ impl<'a> Team<'a> {
         unapproved.map(describe).collect()
     }
 
-    /// Approves what the remote says of a memory already, such as a teammate's words. Drops the approval of what has
-    /// been forgotten, here or there.
+    /// Approves the texts that the remote already has, such as a teammate's. Drops the approvals of forgotten memories.
     pub fn approve_what_it_has(&mut self, app: &App, shared: &Shared) -> Result<()> {
         let ledger = &self.snapshot.ledger;
         let mut words: HashMap<Id, HashSet<&String>> = HashMap::new();

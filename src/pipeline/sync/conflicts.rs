@@ -1,6 +1,6 @@
-//! What one person has done to another's memory, and nobody entitled to has answered.
+//! Conflicts: a teammate's changes to someone's memory, which that person has not answered yet.
 //!
-//! It is worked out from the records. An answer is an action that names the claims and actions that it answers, so
+//! They are worked out from the records. An answer is an action that names the claims and actions that it answers, so
 //! nothing else, such as a later edit, closes a conflict.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -39,13 +39,13 @@ pub struct Conflict {
     pub causes: Vec<Id>,
 }
 
-/// As [`open`], but reads the records only if a teammate has had a hand in some memory.
+/// As [`open`], but reads the records only if some are a teammate's.
 pub fn open_in(app: &App) -> Result<Vec<Conflict>> {
     let has_teammates = app.store.read(|store| store.has_teammates_records())?;
     Ok(if has_teammates { open(&app.full_snapshot()?, app.config().policy()) } else { Vec::new() })
 }
 
-/// At most one for each memory, oldest first.
+/// The open conflicts, at most one for each memory, oldest first.
 pub fn open(snapshot: &FullSnapshot, policy: Policy) -> Vec<Conflict> {
     let disputes = Disputes::new(snapshot);
     let mut by_memory: BTreeMap<_, Conflict> = BTreeMap::new();
@@ -59,7 +59,7 @@ struct Disputes<'a> {
     snapshot: &'a FullSnapshot,
     /// The memories that the user has said or reworded.
     own: HashSet<Id>,
-    /// By memory.
+    /// The edits of each memory.
     edits: HashMap<Id, Vec<(&'a Action, &'a Patch)>>,
 }
 
@@ -111,7 +111,7 @@ impl<'a> Disputes<'a> {
         is_open.then(|| Conflict { kind, by: claim.author.clone(), earlier, later, causes: vec![claim.id] })
     }
 
-    /// The user's memories that would be otherwise without their teammates' unanswered actions.
+    /// The user's memories that a teammate's unanswered actions have changed.
     fn by_actions(&self, policy: Policy) -> Vec<Conflict> {
         let (records, ledger) = (&self.snapshot.records, &self.snapshot.ledger);
         let touched = self.own.iter().filter_map(|&id| ledger.memory(id)).map(|it| (it, self.unanswered_actions(it)));
@@ -143,7 +143,7 @@ impl<'a> Disputes<'a> {
     }
 
     fn unanswered_actions(&self, memory: &Memory) -> Vec<&'a Action> {
-        // An answer that lets the memory stand takes nothing from its owner.
+        // A teammate's answer that keeps the memory active is no conflict.
         let upholds = |patch: &Patch| {
             !patch.answers.is_empty()
                 && *patch == Patch { state: Some(State::Active), answers: patch.answers.clone(), ..Patch::default() }
@@ -156,7 +156,7 @@ impl<'a> Disputes<'a> {
         self.edits_of(memory).any(|(action, patch)| patch.answers.contains(&cause) && self.may_answer(action, memory))
     }
 
-    /// Such an answer names nothing, and sets the states of both memories at one moment.
+    /// An answer in store format 1 names no causes, and sets the states of both memories at one moment.
     fn is_answered_in_format_1(&self, earlier: &Memory, later: &Memory, since: Timestamp) -> bool {
         let sets_state = |(action, patch): &(&Action, &Patch)| patch.state.is_some() && action.time > since;
         let mut answers = self.edits_of(earlier).filter(sets_state).filter(|(it, _)| self.may_answer(it, earlier));

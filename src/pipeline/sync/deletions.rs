@@ -52,8 +52,8 @@ impl Outgoing<'_> {
         records.chain(topic.map(|topic| (tombstone.id, Some(topic)))).map(forgotten).collect()
     }
 
-    /// The user's claims that no tombstone names: those with a secret that was found after they went out, and those
-    /// with a forgotten topic that this copy no longer had.
+    /// The user's claims to take off the remote though no tombstone names them: those with a secret that was found
+    /// after they were sent, and those with a forgotten topic that this copy no longer had.
     fn unfit(&self) -> Result<Vec<Forgotten>> {
         let (secrets, held) = (self.app.store.known_secrets()?, self.snapshot.records.claims());
         let held: IdMap<&Claim> = held.map(|claim| (claim.id, claim)).collect();

@@ -1,4 +1,4 @@
-//! Erases what others have forgotten. What a teammate forgets of the user's own is only retired.
+//! Erases what others have forgotten. If a teammate forgets one of the user's own memories, it is only archived.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -23,8 +23,8 @@ pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
         reworded.map(|memory| memory.id).into_iter().chain([claim.id]).find_map(|id| shared.forgotten.get(&id))
     };
     let named = snapshot.records.claims().filter_map(|claim| Some((claim, record_for(claim)?)));
-    // A copy that has lost its secret is why the claim is off the remote. And a purge that was made here, and has
-    // been lifted since, only moved a project to its own store.
+    // Skip a claim whose secret is masked here, which is why it left the remote. Also skip a purge that was made here
+    // and lifted since, which only moved a project to its own store.
     let is_ours = |it: &Forgotten| it.purged && tombstones.all().iter().any(|tombstone| tombstone.time == it.time);
     let named: Vec<(&Claim, &Forgotten)> = named
         .filter(|(claim, _)| !tombstones.claims().contains(&claim.id) && places.may_touch(claim, &snapshot))
@@ -51,7 +51,7 @@ pub fn apply(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
     pass_on_to_own_stores(app, shared)
 }
 
-/// They follow the tombstones here, but not the purge that names the claims which have moved to them.
+/// Passes on forgettings of claims that have moved to a project's own store, which the main store's tombstones miss.
 fn pass_on_to_own_stores(app: &App, shared: &Shared) -> Result<()> {
     let tombstones = app.store.tombstones()?;
     let (moves, others): (Vec<&Tombstone>, Vec<_>) = tombstones.all().iter().partition(|it| it.is_move);
@@ -66,7 +66,8 @@ fn pass_on_to_own_stores(app: &App, shared: &Shared) -> Result<()> {
     Ok(())
 }
 
-/// No sentence goes with a note, and what it had replaced holds again. A teammate can undo only what is not the user's.
+/// Applies the undoing of reflections: the notes go, no sentence is erased, and what they replaced holds again. A
+/// teammate can't undo the user's.
 fn undo_reflections(app: &App, shared: &Shared, places: &SharedPlaces) -> Result<()> {
     let (snapshot, tombstones) = (app.full_snapshot()?, app.store.tombstones()?);
     let notes = snapshot.records.claims().filter(|claim| claim.is_note() && places.may_touch(claim, &snapshot));

@@ -31,12 +31,12 @@ const SHA256_DIGITS: usize = 64;
 
 const MAX_COMMAND: Duration = Duration::from_secs(120);
 
-/// Several times the largest record, and the records of twenty times 10,000 memories.
+/// Limits on a remote: several times the largest record, and enough records for 200,000 memories.
 const MAX_FILE_BYTES: usize = 16 << 10;
 const MAX_FILES: usize = 500_000;
 const MAX_BYTES: usize = 256 << 20;
 
-/// By path. A file that is over the limit is there, but empty.
+/// Contents by path. A file that is over the size limit is listed as empty.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// By path, the new contents, or `None` to delete the file.
@@ -57,7 +57,7 @@ pub struct Git<'a> {
     url: &'a str,
     /// The caller's variables, such as its SSH agent's, which the daemon doesn't have.
     variables: &'a BTreeMap<String, String>,
-    /// A team's project, whose own Git settings count.
+    /// The checkout of a team's project, whose own Git settings apply.
     checkout: Option<&'a Path>,
     scratch: TempDir,
 }
@@ -134,7 +134,7 @@ impl<'a> Git<'a> {
         let mut files: Files = large.into_iter().map(|(path, ..)| (path.to_owned(), Vec::new())).collect();
         let mut rest = &contents[..];
         for (path, _, size) in small {
-            // Each comes between two line breaks: one after its empty heading, and one after itself.
+            // Each blob comes between two line breaks: one after its empty header, and one after itself.
             let (framed, after) = rest.split_at_checked(size + 2).context("git gave less than it listed")?;
             files.insert(path.to_owned(), framed[1..=size].to_vec());
             rest = after;
@@ -155,7 +155,7 @@ impl<'a> Git<'a> {
             self.run(&["push", "--quiet", "--no-verify", &lease, "--", self.url, &format!("{commit}:{BRANCH}")], b"")
         };
         let mut pushed = commit_and_push();
-        // A remote with no branch of ours tells its kind of hash only now.
+        // A remote without memtail's branch reveals its hash algorithm only on a push.
         if known.is_none() && pushed.as_ref().is_err_and(|error| error.to_string().contains("hash algorithm")) {
             self.init("sha256")?;
             pushed = commit_and_push();
@@ -207,12 +207,12 @@ impl<'a> Git<'a> {
         let mut git = Command::new("git");
         git.args(OPTIONS).args(arguments).current_dir(self.scratch.path()).envs(self.variables);
         git.env("GIT_DIR", self.scratch.path()).env("GIT_TERMINAL_PROMPT", "0").env_remove("GIT_WORK_TREE");
-        // One of its complaints is looked for by its words.
+        // Force English, since one error is recognised by its message.
         git.env("LANGUAGE", "en");
         git
     }
 
-    /// Its streams are nameless files, so that no pipe can fill up while we watch the time.
+    /// Runs git with a timeout. Its streams are temporary files, so that no pipe can fill up meanwhile.
     fn finish(&self, git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
         let name = git.get_args().nth(OPTIONS.len()).unwrap_or_default().to_string_lossy().into_owned();
         let stream = || tempfile::tempfile_in(self.scratch.path());

@@ -53,7 +53,7 @@ impl Incoming<'_> {
         }
         refused.retain(|_, count| *count > 0);
 
-        // A record can name any id, so it is the claim as we have it that must be this remote's business.
+        // A record can name any id, so check that the local claim with that id is one which this remote may change.
         let mut reachable: HashSet<Id> = records.claims.iter().map(|claim| claim.id).collect();
         reachable.extend(
             self.shared
@@ -95,7 +95,7 @@ impl Incoming<'_> {
             records.claims.retain(|claim| !tombstones.covers(claim));
             records.actions.retain(|action| !tombstones.covers_action(action));
             for claim in &records.claims {
-                // It may be here without its words. And no rebuild would find it again, whatever its origin.
+                // Replace any copy that is here without its text, and pin it, since no rebuild would find it again.
                 store.delete_claim(claim.id)?;
                 store.add_claim(claim)?;
                 store.pin_claim(claim.id)?;

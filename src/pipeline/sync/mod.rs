@@ -43,13 +43,13 @@ use crate::pipeline::gate::Gate;
 use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::{Remote, Store};
 
-/// Each lost race means that someone else's push went through, so this many people can push at once.
+/// An attempt fails only when someone else's push went through, so this many people can push at once.
 const MAX_ATTEMPTS: u32 = 12;
 
-/// By address, the remote's commit and what we had when neither side lacked anything.
+/// For each address, the remote's commit and the local state at the last time that both were in sync.
 type Agreed = HashMap<String, (Option<String>, Holdings)>;
 
-/// All that decides what this copy has to send.
+/// The local state that decides what there is to send.
 #[derive(Clone, PartialEq)]
 struct Holdings {
     revision: i64,
@@ -106,8 +106,8 @@ pub struct RoundOptions {
 }
 
 impl Syncer {
-    /// Takes in what the remote has, lets `settle` work out what follows from that, and sends what the remote lacks.
-    /// `status` names a failure until a later round succeeds.
+    /// Receives from the remote, calls `settle` to reconcile what arrived, and sends what the remote lacks. `status`
+    /// names a failure until a later round succeeds.
     pub fn round(
         &self,
         app: &App,
@@ -203,9 +203,9 @@ impl Round<'_> {
             agreed.insert(remote.url.clone(), (head, holdings));
             return Ok(true);
         }
-        // Links that we send become the agreed ones only when they are read back.
+        // Links that are sent take effect as shared links only once they are read back, so another round is needed.
         agreed.remove(&remote.url);
-        // What others hold must not change under a rebuild.
+        // Pin the claims that are sent, so that no rebuild changes what others hold.
         app.store.write(|store| offer.claims.iter().try_for_each(|claim| store.pin_claim_as(claim)))?;
         exchanged.deleted = offer.changes.values().any(Option::is_none);
         let base = if options.squash { Base::FilesOf } else { Base::Commit };

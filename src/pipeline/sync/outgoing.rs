@@ -21,7 +21,7 @@ pub struct Outgoing<'a> {
     pub app: &'a App,
     pub snapshot: &'a FullSnapshot,
     pub tombstones: &'a Tombstones,
-    /// Those of projects' own stores, whose memories may have gone out before they moved there.
+    /// The tombstones of projects' own stores, whose memories may have been sent before they moved there.
     pub tombstones_elsewhere: &'a [Arc<Tombstones>],
     pub gate: &'a Gate<'a>,
     /// `None` for the personal remote, which needs no approval for each memory.
@@ -81,13 +81,13 @@ impl Outgoing<'_> {
         Ok(offer)
     }
 
-    /// A claim goes as part of a memory that is shared, or without its words if it only closes one.
+    /// Adds the claims to send: those of shared memories, and without their text those that only close one.
     fn add_claims(&self, offer: &mut Offer, present: &BTreeSet<Id>, gone: &BTreeSet<Id>) -> Result<()> {
         let ledger = &self.snapshot.ledger;
         let has_words = |id: &Id| self.shared.claims.get(id).is_some_and(|claim| !claim.text.is_empty());
         let begun: BTreeSet<Id> =
             present.iter().filter(|id| has_words(id)).filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
-        // What has just been forgotten is on the snapshot until it is erased.
+        // A memory that has just been forgotten is still in the snapshot until it is erased.
         let (erased, news) = (self.tombstones.claims(), approval::news(ledger));
         let clearance = |memory: &Memory| {
             let is_erased =
@@ -139,8 +139,8 @@ impl Outgoing<'_> {
         if is_free { Clearance::Goes } else { Clearance::Stays }
     }
 
-    /// What holds everywhere was still said in one project, which may be local-only. An edit is as private as what
-    /// it rewords.
+    /// Whether a claim may leave the machine. A global one was still said in one project, which may be local-only, and
+    /// an edit is as private as the memory that it rewords.
     fn may_leave(&self, claim: Id, memory: &Memory) -> bool {
         if self.team.is_some() {
             return true;
@@ -157,8 +157,8 @@ impl Outgoing<'_> {
         }
     }
 
-    /// Words that the user has edited away stay here, and a team gets no others than those that were approved.
-    /// A note leaves the words that it was made from as they are, since its reflection can be undone.
+    /// The claim as it is sent. Text that the user has edited away is not sent, and a team gets only approved text. A
+    /// claim that a note reworded keeps its own text, since the reflection can be undone.
     fn as_part_of(&self, claim: &Claim, memory: &Memory, is_note: bool) -> Claim {
         if is_note && self.team.is_none() && self.may_leave(claim.id, memory) {
             return claim.clone();
@@ -173,7 +173,8 @@ impl Outgoing<'_> {
         sent
     }
 
-    /// Every copy has to play the same claim. Only a memory's first words stay, where an edit replaces them anyway.
+    /// The claim as this copy keeps it once sent, since every copy has to replay the same one. It keeps its old text
+    /// only where an edit replaces that anyway.
     fn as_kept(&self, claim: &Claim, sent: Claim) -> Claim {
         let rewords_it = |action: &Action| matches!(&action.change, Change::Edit { memory, patch } if *memory == claim.id && patch.wording.is_some());
         if sent.text == claim.text || self.snapshot.records.actions.iter().any(rewords_it) {
@@ -219,7 +220,7 @@ impl Outgoing<'_> {
                 let has_words = patch.tags.is_some() || patch.role.is_some() || patch.reach.is_some();
                 (!has_words || self.clearance(memory) == Clearance::Goes).then_some(())?;
                 let reach = patch.reach.clone().filter(|_| self.team.is_none());
-                // The tags and the role are those of now, since earlier ones were never approved.
+                // Send the current tags and role, since earlier ones were never approved.
                 SharedChange::Edit {
                     memory: *id,
                     wording: patch.wording,
@@ -247,7 +248,7 @@ impl Outgoing<'_> {
     }
 }
 
-/// All that it says is that `old` no longer holds.
+/// The claim without its text, which only says that `old` no longer holds.
 fn without_words(claim: &Claim, old: &Memory) -> Claim {
     Claim {
         act: if claim.act == Act::State { Act::Retract } else { claim.act },

@@ -44,7 +44,7 @@ impl<'a> SharedPlaces<'a> {
         self.registry.repository_of(self.team.or(project)?)?.first_commit.clone()
     }
 
-    /// `None` for everywhere.
+    /// The local project for a shared place. `None` for a global record.
     pub fn project(&self, place: &SharedPlace, first_commit: Option<&String>) -> Result<Option<Project>, Rejection> {
         if self.team.is_none() && *place == SharedPlace::Everywhere {
             return Ok(None);
@@ -56,7 +56,7 @@ impl<'a> SharedPlaces<'a> {
         Ok(found.get(&key).cloned())
     }
 
-    /// A team remote has a say only in its project's memories.
+    /// Whether this remote may change a claim. A team remote may change only its project's memories.
     pub fn may_touch(&self, claim: &Claim, snapshot: &FullSnapshot) -> bool {
         let (team, memory) = (self.team, snapshot.ledger.memory(claim.id));
         team.is_none() || memory.is_none_or(|it| it.project.as_ref() == team && it.kind != Kind::Preference)

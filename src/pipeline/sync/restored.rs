@@ -29,7 +29,7 @@ pub fn note_restore(app: &App, before: &FullSnapshot) -> Result<()> {
     app.store.write_durably(|store| store.set_meta(DROPPED, serde_json::to_string(&dropped)?))
 }
 
-/// The edits that make up for those of the arriving records that a restore has dropped.
+/// Edits that cancel the effect of those arriving records which a restore had dropped.
 pub fn make_up_for(app: &App, restored: &FullSnapshot, arriving: &Records, links: &[Link]) -> Result<Records> {
     let dropped = dropped(app)?;
     let mut records = Records {

@@ -23,7 +23,7 @@ pub fn only_in(checkout: &str, scratch: &str) -> String {
     let mut file = String::new();
     let carried = |entry: &&str| CARRIED.iter().any(|start| entry.starts_with(start));
     let mut common = scratch.split('\0').filter(carried).peekable();
-    // Once the listings part, all the rest is carried, since the last of a key's values counts.
+    // From the first difference on, carry all the rest, since the last of a key's values counts.
     for entry in checkout.split('\0').filter(carried).skip_while(|entry| common.next_if_eq(entry).is_some()) {
         let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
         let Some((section, name)) = key.rsplit_once('.') else { continue };

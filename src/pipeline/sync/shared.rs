@@ -1,7 +1,7 @@
 //! What a remote holds: one small JSON file for each record, named by its id.
 //!
-//! A file changes only in one direction: a claim that went without its words can get them, and a time to play it at
-//! can become earlier. So what two copies add comes to the same in any order.
+//! A file changes only in one direction: a claim that was sent without its text can get it, and a replay time can
+//! become earlier. So two copies' additions give the same result in any order.
 
 use std::collections::BTreeMap;
 
@@ -45,7 +45,7 @@ pub struct SharedClaim {
     pub by: String,
     pub author: Author,
     pub place: SharedPlace,
-    /// That of the project's repository, which others may know under another address.
+    /// The first commit of the project's repository, which others may know under another address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_commit: Option<String>,
     pub act: Act,
@@ -105,10 +105,10 @@ pub struct Forgotten {
     pub time: Timestamp,
     pub by: String,
     pub topic: Option<Topic>,
-    /// Whether it went with all of its project, which no team remote is to hear of.
+    /// Whether it was erased in a purge of its project, which is never sent to a team remote.
     #[serde(default)]
     pub purged: bool,
-    /// Whether it is a claim or action of a reflection that was undone, so that nothing goes with it.
+    /// Whether it is a claim or action of a reflection that was undone, so that nothing else is erased with it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undone: bool,
 }
@@ -119,8 +119,7 @@ pub struct Withheld {
     pub id: Id,
 }
 
-/// When to play a claim or action that was dated in the future. Copies notice that at different times, and the
-/// earliest counts for all.
+/// The replay time of a claim or action that was dated in the future. Each copy sets its own, and the earliest wins.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlayTime {
     pub id: Id,

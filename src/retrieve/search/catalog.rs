@@ -26,11 +26,11 @@ const SKETCH_LIKENESS: f32 = 0.8;
 #[derive(Default)]
 pub struct TurnCatalog {
     generation: Option<Id>,
-    /// The one that made the vectors.
+    /// The embedding model that made the vectors.
     pub model: Option<Id>,
-    /// By row. Those of deleted turns are blank.
+    /// Indexed by row. The entries of deleted turns are blank.
     turns: Vec<TurnEntry>,
-    /// By conversation.
+    /// The latest turn of each conversation.
     latest: Vec<TurnPosition>,
     pub clients: Vec<String>,
     last_passage: i64,
@@ -42,13 +42,13 @@ pub struct TurnCatalog {
 #[derive(Clone, Copy, Debug)]
 pub struct TurnEntry {
     pub second: i64,
-    /// Zero for a blank.
+    /// Zero for a blank entry.
     pub session: u32,
     pub project: u32,
     /// Its neighbours in the conversation.
     pub before: TurnPosition,
     pub after: TurnPosition,
-    /// Its terms, with those that it borrows.
+    /// The number of terms in its window, which includes a share of its neighbours'.
     pub window_length: f32,
     pub terms: u16,
     pub client: u16,
@@ -106,7 +106,7 @@ impl TurnCatalog {
         Ok(())
     }
 
-    /// The length of a list that is indexed by place.
+    /// The length of a list that is indexed by [`TurnPosition`].
     pub fn place_count(&self) -> usize {
         self.turns.len()
     }
@@ -119,9 +119,9 @@ impl TurnCatalog {
         (0..).zip(&self.turns).filter(|(_, turn)| turn.session != 0).map(|(place, _)| place).collect()
     }
 
-    /// The turns whose windows hold this one, each with the share of its terms that counts there.
+    /// The turns whose windows include this one, each with the weight that its terms have there.
     ///
-    /// An answer seldom repeats the words of its question, so keywords are matched in these windows.
+    /// An answer seldom repeats the words of its question, so keywords are matched in windows of neighbouring turns.
     pub fn borrowers(&self, place: TurnPosition) -> impl Iterator<Item = (TurnPosition, f32)> + use<> {
         let turn = &self[place];
         let shares = [
@@ -134,7 +134,7 @@ impl TurnCatalog {
         shares.into_iter().filter(|&(borrower, _)| borrower != NOWHERE)
     }
 
-    /// By place, for each turn's nearest passage. Good to about 0.04.
+    /// The estimated cosine of each turn's nearest passage, by position. It is accurate to about 0.04.
     pub fn estimate_cosines(&self, query: &Vector) -> Vec<f32> {
         let values = query.values();
         let scale = query.inverse_length() / (values.len() as f32).sqrt() / SKETCH_LIKENESS;
@@ -161,7 +161,7 @@ impl TurnCatalog {
         if self.latest.len() <= session {
             self.latest.resize(session + 1, NOWHERE);
         }
-        // A step of work would come between a question and its answer.
+        // Steps of work get no neighbours, or they would come between a question and its answer.
         let is_step = turn.speaker == Speaker::Tool;
         let before = if is_step { NOWHERE } else { std::mem::replace(&mut self.latest[session], place) };
         if before != NOWHERE {

@@ -57,7 +57,7 @@ pub fn period_named(text: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>>
     if let Ok(moment) = text.trim().parse::<Timestamp>() {
         return Ok(moment..moment);
     }
-    // After "in" a month or a year is a date even on its own, and after "on" a weekday.
+    // Add a preposition: a bare month or year is only a date after "in", and a bare weekday after "on".
     let text = text::fold(text.trim());
     let period = ["in ", "on "].into_iter().find_map(|lead| {
         match mentions(&format!("{lead}{text}"), now.date(), Tense::Past)[..] {

@@ -10,7 +10,7 @@ use crate::language::text;
 
 /// About three lines of a terminal, in either language.
 const BYTES: usize = 280;
-/// What is shown before the first match.
+/// How many bytes are shown before the first match.
 const LEAD: usize = 60;
 /// Bounds the time spent on one huge turn.
 const MAX_MATCHES: usize = 2000;
@@ -24,7 +24,7 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// Around the most matching words. If there are none, from the offset `nearest`.
+    /// An excerpt around the most matching words or, if there are none, from the offset `nearest`.
     pub(super) fn of(text: &str, query: &Query, nearest: usize) -> Self {
         let range = around(text, focus(text, query).unwrap_or(nearest));
         let ellipsis = |cut: &str| if cut.trim().is_empty() { "" } else { "…" };

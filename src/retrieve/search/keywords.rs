@@ -7,7 +7,7 @@ use crate::store::TurnRow;
 const SATURATION: f32 = 0.7;
 const LENGTH_NORMALISATION: f32 = 0.85;
 
-/// A best match under this share of what the query could score is chance, such as one character of a Chinese word.
+/// A best match under this share of the query's possible score is chance, such as one character of a Chinese word.
 const TELLING: f32 = 0.2;
 
 pub struct Postings {
@@ -18,10 +18,10 @@ pub struct Postings {
 
 #[derive(Default)]
 pub struct WordScores {
-    /// By place, and by conversation. The best of each has 1, unless even that is a poor match.
+    /// BM25 by turn position, and by conversation. The best of each is scaled to 1, unless even that is a poor match.
     pub window: Vec<f32>,
     pub conversation: Vec<f32>,
-    /// By place: the share of the query that is in the turn itself, with rare terms counting more.
+    /// By turn position: the share of the query that is in the turn itself, with rare terms counting more.
     pub coverage: Vec<f32>,
 }
 

@@ -32,7 +32,8 @@ use crate::language::text;
 use crate::pipeline::gate::Gate;
 use crate::store::{Reader, TurnRow};
 
-/// The occurrences that one search reads, shared among its terms. A term with more than its share says little.
+/// The occurrences that one search reads, divided among its terms. A term with more than its share is too common to
+/// matter.
 const OCCURRENCE_BUDGET: u32 = 160_000;
 const MIN_SHARE: u32 = 4000;
 
@@ -53,7 +54,7 @@ pub struct Filter {
     pub speaker: Option<Speaker>,
     pub since: Option<Timestamp>,
     pub before: Option<Timestamp>,
-    /// Scripted and withdrawn turns too.
+    /// Whether to include scripted and withdrawn turns.
     pub all: bool,
 }
 
@@ -186,7 +187,7 @@ impl<'a> SearchRequest<'a> {
         Ok(())
     }
 
-    /// Of any of the term's forms; failing that, of the words that it begins.
+    /// The occurrences of any of the term's forms or, if there are none, of the words that start with it.
     fn occurrences(&self, term: &QueryTerm, limit: u32) -> Result<Vec<TurnRow>> {
         let mut turns = Vec::new();
         for form in &term.forms {

@@ -10,15 +10,15 @@ use crate::domain::turn::Speaker;
 use crate::language::tokens::{Shape, Token, tokens};
 use crate::language::{subject, text};
 
-/// Of a longer paste, the opening is searched for.
+/// Of a longer query, only this many bytes are searched for.
 const MAX_QUERY: usize = 2000;
 const MAX_TERMS: usize = 64;
 const MAX_LITERALS: usize = 4;
 
-/// With fewer terms, a query asks for the turns that hold them and not for the talk around those.
+/// With fewer terms, a query matches only turns that hold them, and not their neighbours.
 pub const TERMS_OF_A_QUESTION: usize = 3;
 
-/// For words that frame a question, and for dates, which the turn itself may or may not spell out.
+/// The weight of words that frame a question, and of dates, which the turn itself may not spell out.
 const ASIDE: f32 = 0.25;
 
 /// Git shortens a commit's name to this.
@@ -50,9 +50,9 @@ pub struct Query {
 }
 
 pub struct QueryTerm {
-    /// As it was typed, first.
+    /// The term's forms, with the typed one first.
     pub forms: Vec<String>,
-    /// To look for where no turn has any form.
+    /// The prefix to look for if no turn has any of the forms.
     pub prefix: Option<String>,
     pub weight: f32,
 }
@@ -79,7 +79,8 @@ impl Query {
         let mut terms: Vec<QueryTerm> = Vec::new();
         for word in &all {
             if terms.len() < MAX_TERMS && !terms.iter().any(|term| term.forms.contains(word)) {
-                // A stem begins too many other words: "recipe" is no way to write "recipient".
+                // Use only whole words as prefixes, since a stem begins too many others: "recipe" is not short for
+                // "recipient".
                 let may_be_short =
                     all.len() < TERMS_OF_A_QUESTION && word.is_ascii() && whole_words.contains(&word.as_str());
                 terms.push(QueryTerm::new(word, main.contains(word), may_be_short));

@@ -11,9 +11,9 @@ use crate::language::text;
 use crate::store::TurnRow;
 
 const CONVERSATION_WORDS: f32 = 0.45;
-/// For holding every term itself. It puts the turn with the word above its neighbours.
+/// The bonus for holding every term in the turn itself, which puts that turn above its neighbours.
 const COMPLETE: f32 = 1.0;
-/// For holding the query's terms side by side, and then for holding its very text.
+/// The bonuses for holding the query's terms side by side, and for holding its exact text.
 const PHRASE: f32 = 0.75;
 const EXACT: f32 = 1.0;
 
@@ -22,20 +22,20 @@ const NEIGHBOUR_MEANING: f32 = 0.15;
 const CONVERSATION_MEANING: f32 = 0.3;
 
 const DATE: f32 = 1.0;
-/// A year narrows little.
+/// The date bonus for a long period, such as a year, which narrows little.
 const LONG_PERIOD: f32 = 0.3;
-/// What happened is often told a few days later.
+/// The date bonus for the week after the period, since what happened is often told a few days later.
 const WEEK_AFTER: f32 = 0.5;
 
-/// Times the logarithm of the number of terms: "yes, do that" is seldom what anybody looks for.
+/// The weight of the logarithm of a turn's length: "yes, do that" is seldom what anybody looks for.
 const SUBSTANCE: f32 = 0.2;
 const ENOUGH_TERMS: u16 = 40;
 const QUESTION: f32 = -0.15;
 const OPENING: f32 = 0.1;
 const USER: f32 = 0.05;
-/// A path or a command is so short that it would outrank the talk about it.
+/// The penalty for a step of work: a path or a command is so short that it would outrank the turns about it.
 const STEP: f32 = -0.4;
-/// As in "what did you suggest".
+/// The bonus for the speaker that the query names, as in "what did you suggest".
 const NAMED_SPEAKER: f32 = 0.15;
 
 /// With less of the query than this, a turn is at best near in meaning.
@@ -47,7 +47,7 @@ const RELATED: f32 = 0.3;
 pub struct Evidence<'a> {
     pub catalog: &'a TurnCatalog,
     pub query: &'a Query,
-    /// By place.
+    /// Each turn's cosine, by position.
     pub cosines: Vec<f32>,
     /// The turns in the scope, and those of them that pass the filter.
     seen: Vec<TurnPosition>,
@@ -105,7 +105,7 @@ impl<'a> Evidence<'a> {
         top(self.seen.iter().map(|&place| (place, self.cosines[place as usize])), count)
     }
 
-    /// Drops all turns but these from the running.
+    /// Keeps only these turns as candidates.
     pub fn narrow_to(&mut self, mut places: Vec<TurnPosition>) {
         places.retain(|place| self.wanted.binary_search(place).is_ok());
         self.wanted = places;
@@ -141,7 +141,7 @@ impl<'a> Evidence<'a> {
         top(self.wanted.iter().filter_map(score), count)
     }
 
-    /// Whether a turn has any claim to be listed.
+    /// Whether a turn matches at all, by words, meaning or date.
     fn matches(&self, place: TurnPosition, closeness: Closeness) -> bool {
         let (turn, at) = (&self.catalog[place], place as usize);
         let is_question = self.query.meaning.is_some() && self.query.terms.len() >= TERMS_OF_A_QUESTION;
@@ -163,18 +163,18 @@ impl<'a> Evidence<'a> {
         traits.iter().map(|&(holds, weight)| if holds { weight } else { 0.0 }).sum()
     }
 
-    /// By place, from 0 at the mean cosine to 1 at the best; and by conversation, its best turn's.
+    /// The meaning scores by turn position, from 0 at the mean cosine to 1 at the best, and each conversation's best.
     fn meanings(&self) -> (Vec<f32>, Vec<f32>) {
         let known = self.seen.iter().map(|&place| self.cosines[place as usize]).filter(|&cosine| cosine > UNKNOWN);
         let (count, sum, best) =
             known.fold((0_u32, 0.0, RELATED), |(count, sum, best), cosine| (count + 1, sum + cosine, cosine.max(best)));
-        // A handful of turns says little about what is usual.
+        // Shrink the mean towards zero, since a handful of turns says little about what is usual.
         let mean = sum / (count + 4) as f32;
         let mut meanings = vec![0.0; self.catalog.place_count()];
         let mut conversations = vec![0.0_f32; self.catalog.session_count()];
         for &place in self.seen.iter().filter(|_| count > 0) {
             let (at, cosine) = (place as usize, self.cosines[place as usize]);
-            // A turn that still waits for its vectors must not lose to older ones for that.
+            // A turn with no vectors yet uses its keyword coverage, so that it doesn't lose to older turns for that.
             meanings[at] =
                 if cosine > UNKNOWN { ((cosine - mean) / (best - mean)).max(0.0) } else { self.words.coverage[at] };
             let conversation = &mut conversations[self.catalog[place].session as usize];

@@ -6,10 +6,10 @@ use crate::language::text::{is_han, runs};
 /// How alike two terms are, short of being the same.
 const MISSPELT: f32 = 0.9;
 const PART_OF: f32 = 0.7;
-/// From here on they count as one term. Chinese words reach it with half of their characters in common.
+/// From this likeness on, two terms count as one. Chinese words reach it with half of their characters in common.
 const SHARED: f32 = 0.5;
 
-/// Shorter words are one letter apart, or begin another, by chance.
+/// The least lengths for a misspelling and for an abbreviation. Shorter words match by chance.
 const MIN_MISSPELT: usize = 5;
 const MIN_ABBREVIATION: usize = 3;
 
@@ -50,7 +50,7 @@ impl<'a> Alignment<'a> {
         alignment
     }
 
-    /// Each term that only the earlier has, with each that only the later has and takes the same stance on.
+    /// Each pair of a term that only the earlier statement has and one that only the later has, if their stances agree.
     pub fn differences(&self) -> impl Iterator<Item = (&'a Term, &'a Term)> {
         let pairs = self.earlier.alone().flat_map(|old| self.later.alone().map(move |new| (old, new)));
         pairs.filter(|(old, new)| old.stance == new.stance && old.stance != Stance::Former)

@@ -20,7 +20,7 @@ pub(super) static BUILT_IN: LazyLock<Classifier> =
 
 pub struct Classifier {
     pub members: Vec<Member>,
-    /// Added to the members' mean for each spelling.
+    /// For each row of spellings, the logits that are added to the members' mean.
     pub spellings: Vec<ByLabel>,
 }
 

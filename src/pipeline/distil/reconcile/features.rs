@@ -58,7 +58,7 @@ impl PairFeatures {
             .extend((0..5).map(|step| cosine.map_or(0.0, |it| (5.0 * it - step as f32).clamp(0.0, 1.0) - 0.5)));
     }
 
-    /// How much of a side the other has, and where the rest lies.
+    /// How much of one side the other covers, and where the unshared terms are.
     fn overlap(&mut self, side: &Side) {
         let main = side.main_clause;
         self.measures.extend([
@@ -71,7 +71,7 @@ impl PairFeatures {
             amount(side.alone()),
             amount(side.alone().filter(|term| !term.sort.is_value())),
             amount(side.alone().filter(|term| term.clause == main && !term.sort.is_value())),
-            // What stands before all that is shared mostly says which thing is meant.
+            // Terms before the first shared one mostly say which thing is meant.
             amount(leading(side).filter(|term| term.clause == main)),
         ]);
         for sort in Sort::ALL {
@@ -98,7 +98,7 @@ impl PairFeatures {
         ]);
     }
 
-    /// What the lexicon knows to link a side's own words with the other's subjects.
+    /// How the lexicon links one side's unshared words to the other's subjects.
     fn subjects(&mut self, side: &Side, other: &Side) {
         let is_others = |subject: &Subject| other.statement.subjects.contains(&subject);
         let concepts = || side.alone().filter_map(|term| term.concept);
@@ -114,7 +114,7 @@ impl PairFeatures {
         self.count(side.statement.subjects.iter().filter(|subject| !is_others(subject)));
     }
 
-    /// How a side is meant.
+    /// One side's cues, act and kind.
     fn grammar(&mut self, claim: &ParsedClaim, side: &Side) {
         use Cue::*;
         let in_main_clause = side.statement.clauses.get(side.main_clause).copied().unwrap_or_default();
@@ -133,7 +133,7 @@ impl PairFeatures {
         ]);
     }
 
-    /// How what the earlier alone says stands to what the later alone says.
+    /// How the earlier statement's unshared terms relate to the later's.
     fn differences(&mut self, pair: &Alignment) {
         let differences: Vec<_> = pair.differences().collect();
         let any = |holds: &dyn Fn(&Term, &Term) -> bool| differences.iter().any(|&(old, new)| holds(old, new));
@@ -179,7 +179,7 @@ impl PairFeatures {
         ]);
     }
 
-    /// What the two make of the terms that they share.
+    /// Whether each side affirms or denies the shared terms.
     fn stances(&mut self, pair: &Alignment) {
         use Stance::*;
         for stances in [
@@ -203,7 +203,7 @@ impl PairFeatures {
         }
     }
 
-    /// Combinations of the rest, which are too rare in the pairs for a small network to find by itself.
+    /// Combinations of the other features, which are too rare in training for a small network to find by itself.
     fn patterns(&mut self, pair: &Alignment) {
         let Alignment { earlier, later } = pair;
         let changes = later.statement.tells_of_change();
@@ -259,7 +259,7 @@ fn amount<'a>(terms: impl Iterator<Item = &'a Term>) -> f32 {
     saturated(terms.map(|term| term.rarity).sum())
 }
 
-/// 1 stays 1, and no number reaches 2.
+/// Squashes a count: 1 stays 1, and no number reaches 2.
 fn saturated(number: f32) -> f32 {
     2.0 * number / (1.0 + number)
 }

@@ -18,7 +18,7 @@ const BY_MEANING: usize = 8;
 /// Of one sentence, only this many copies on each side in time are proposed.
 const MAX_COPIES: usize = 3;
 
-/// Pairs that repeat, negate or change each other were all measured above this.
+/// The least cosine of a proposed pair. All measured pairs that repeat, negate or change each other were above it.
 const MIN_COSINE: f32 = 0.45;
 
 /// Of the claims that have a very common word, only this many of the last to be read are looked at.
@@ -52,7 +52,8 @@ impl Index {
         }
     }
 
-    /// A claim's links with earlier and later ones. Beside those that share its words, the `proposed` are judged.
+    /// A claim's links with earlier and later claims. The candidates are those that share its words, and the
+    /// `proposed`.
     pub fn links(&self, claim: Id, proposed: &[Id]) -> Vec<Link> {
         let Some(&position) = self.positions.get(&claim) else { return Vec::new() };
         let mut candidates = self.by_words(&self.claims[position]);
@@ -63,14 +64,14 @@ impl Index {
         others.filter_map(|other| relate(&self.claims[position], &self.claims[other])).collect()
     }
 
-    /// Those that share the most and the rarest keys, and among equals the nearest in time.
+    /// The claims that share the most and the rarest keys, and among equals the nearest in time.
     fn by_words(&self, claim: &ParsedClaim) -> Vec<usize> {
         let mut scores: HashMap<u32, u32, foldhash::fast::RandomState> = HashMap::default();
         for list in claim.sought_keys().iter().filter_map(|key| self.by_key.get(key)) {
             let rarity = u32::BITS - list.len().ilog2();
             list.iter().rev().take(MAX_LIST).for_each(|&other| *scores.entry(other).or_default() += rarity);
         }
-        // Thousands may share a common word, so equals are put in order only when their turn comes.
+        // Thousands may share a common word, so each group of equal score is sorted only if it is reached.
         let mut ranked: Vec<(u32, u32)> = scores.into_iter().collect();
         ranked.sort_unstable_by_key(|&(_, score)| Reverse(score));
         let ranked = ranked.chunk_by(|a, b| a.1 == b.1).flat_map(|equals| {
@@ -81,7 +82,7 @@ impl Index {
             equals
         });
 
-        // A sentence said a thousand times must not crowd out the rest, nor many weak claims a memory.
+        // Limit the copies of one sentence, and the weak claims, so that neither crowds out the rest.
         let mut copies: HashMap<(Id, bool), usize> = HashMap::new();
         let varied = ranked.filter(|&(other, position)| {
             let seen = copies.entry((self.wordings[position], other.time < claim.time)).or_default();
@@ -101,15 +102,15 @@ impl Index {
     }
 }
 
-/// A key is a word within a project, or within what holds everywhere. The store keeps the same keys.
+/// A key is a hash of a word and a project, or of a word alone for global claims. The store keeps the same keys.
 impl ParsedClaim {
-    /// The keys that others find it by.
+    /// The keys under which other claims find this one.
     pub fn filed_keys(&self) -> Vec<Id> {
         let reaches_far = self.project.is_none() || self.is_personal() || self.act != Act::State;
         self.keys(self.project.iter().map(Some).chain(reaches_far.then_some(None)))
     }
 
-    /// The keys of those that it may bear on.
+    /// The keys under which it looks for related claims.
     pub fn sought_keys(&self) -> Vec<Id> {
         self.keys(self.homes())
     }
@@ -129,7 +130,7 @@ impl ParsedClaim {
         self.project.iter().chain(&self.said_in).take(1).map(Some).chain([None])
     }
 
-    /// Its words and subjects, and its conversation, in which "scratch that" may point to it.
+    /// The keys of its words and subjects, and of its conversation, in which "scratch that" may point to it.
     fn keys<'a>(&self, homes: impl Iterator<Item = Option<&'a Project>>) -> Vec<Id> {
         let Statement { terms, subjects, .. } = &self.statement;
         let concepts = || terms.iter().filter_map(|term| term.concept);
@@ -146,7 +147,7 @@ impl ParsedClaim {
     }
 }
 
-/// The same for claims that would have the same links.
+/// A hash that is the same for claims that would have the same links.
 fn wording(claim: &ParsedClaim) -> Id {
     let terms = claim.statement.terms.iter().map(|term| term.key ^ term.stance as u64);
     let standing = [

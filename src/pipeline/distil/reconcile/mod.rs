@@ -21,18 +21,18 @@ use self::statement::{Sort, Stance, Term};
 use crate::domain::memory::{Act, Claim, Kind, Link, Memory, Relation};
 use crate::language::subject::Cue;
 
-/// The chance from which a memory is closed, and the same for a claim that would not be told by itself.
+/// The least probability that closes a memory, for a sure claim and for one that would not be told by itself.
 const TO_CLOSE: f32 = 0.6;
 const TO_CLOSE_UNSURE: f32 = 0.7;
 /// Someone who says "forget that rule" means some memory, so the best match needs less.
 const TO_WITHDRAW: f32 = 0.35;
-/// Few reports of finished work are worth remembering, so for a todo the judge's doubt says nothing.
+/// The threshold for completing a todo, whatever the claim's confidence: few reports of finished work are memories.
 const TO_TICK_OFF: f32 = 0.5;
-/// From this chance of a change, both are told together.
+/// From this probability of a change, both memories are told together.
 const TO_AMEND: f32 = 0.3;
-/// The chance from which two are merged, which loses the words of one. Telling a thing twice costs little.
+/// The least probability for merging two claims, which loses the words of one. Telling a thing twice costs little.
 const TO_MERGE: f32 = 0.85;
-/// An unsure claim has no words to lose, and only by recurring is it ever told.
+/// An unsure claim merges more readily: it has no words to lose, and is only ever told by recurring.
 const TO_MERGE_UNSURE: f32 = 0.5;
 
 /// How far back "scratch that" or "sorry, 3001" can point.
@@ -67,7 +67,8 @@ pub fn conflicts(one: &Memory, other: &Memory) -> bool {
     })
 }
 
-/// Where the later claim says which it means other than by restating it: "scratch that", "all about the export".
+/// The relation where the later claim points to the earlier without restating it: "scratch that", "all about the
+/// export".
 fn pointed_at(earlier: &ParsedClaim, later: &ParsedClaim, pair: &Alignment) -> Option<(Relation, f32)> {
     let same_conversation = earlier.source.zip(later.source).is_some_and(|(earlier, later)| earlier.0 == later.0);
     let just_said = same_conversation && later.time.duration_since(earlier.time) <= JUST_SAID;
@@ -93,10 +94,10 @@ fn classified(
 ) -> Option<(Relation, f32)> {
     let [_, mut repeats, replaces, retracts, completes] =
         classifier.chances(&PairFeatures::aligned(earlier, later, pair));
-    // The memory is out of date whichever of the three it is.
+    // Any of these three relations closes the memory.
     let mut closes = replaces + retracts + completes;
     if pair.differences().any(|(old, new)| old.sort == new.sort && old.sort <= Sort::Date) {
-        // Another number or day is no repeat, whatever else it is.
+        // A different number or date rules out a repeat.
         (closes, repeats) = (closes / (1.0 - repeats).max(closes), 0.0);
     }
     let is_sure = later.confidence >= Claim::SURE;
@@ -132,7 +133,7 @@ fn classified(
     Some((relation, closes))
 }
 
-/// "Server a1 is on port 1" and "server a2 is on port 2" differ in what is meant as well as in its value.
+/// Whether the claims are about different things, as "server a1 is on port 1" and "server a2 is on port 2" are.
 fn is_about_another(later: &ParsedClaim, pair: &Alignment) -> bool {
     let differs = |term: &Term| pair.differences().any(|(old, new)| old.key == term.key && old.sort == new.sort);
     let mut terms = pair.earlier.terms();
@@ -152,7 +153,7 @@ fn adds_no_value(pair: &Alignment, is_sure: bool) -> bool {
     // The file that an order happened to be about is no part of a habit.
     let counts = |sort: Sort| sort.is_exact() && (is_sure || sort != Sort::Code);
     let adds_one = pair.later.alone().any(|term| counts(term.sort) && term.stance == Stance::Affirmed);
-    // If it also has every word of the earlier, the memory takes its words.
+    // If the later claim also has every word of the earlier, the memory takes its text, and nothing is lost.
     let says_it_all = pair.earlier.terms().all(|(_, likeness)| likeness == 1.0);
     !adds_one || says_it_all
 }

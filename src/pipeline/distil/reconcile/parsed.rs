@@ -17,7 +17,7 @@ pub struct ParsedClaim {
     pub(super) kind: Kind,
     pub(super) confidence: f32,
     pub(super) project: Option<Project>,
-    /// Where its conversation was held, even if it is true everywhere.
+    /// The project of its conversation, even if the claim is global.
     pub(super) said_in: Option<Project>,
     pub(super) role: Option<String>,
     /// Its conversation and its turn.
@@ -43,7 +43,7 @@ impl ParsedClaim {
         }
     }
 
-    /// As if it had been said once, the way it stands now.
+    /// A memory as one claim, with its present text.
     pub fn of_memory(memory: &Memory) -> Self {
         Self {
             id: memory.id,

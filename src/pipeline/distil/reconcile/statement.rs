@@ -14,11 +14,11 @@ const GENERIC: f32 = 0.5;
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub terms: Vec<Term>,
-    /// Those of each clause.
+    /// The cues of each clause.
     pub clauses: Vec<CueSet>,
     pub cues: CueSet,
     pub subjects: Vec<&'static Subject>,
-    /// Hashes of the spellings that can tell how it is meant: all but names and values.
+    /// Hashes of the spellings of all words but names and values.
     pub spellings: Vec<u64>,
     pub is_chinese: bool,
     pub is_question: bool,
@@ -33,7 +33,7 @@ pub struct Term {
     pub sort: Sort,
     pub stance: Stance,
     pub clause: usize,
-    /// How much it says that two statements share it, up to 1.
+    /// How rare the term is, from 0 to 1.
     pub rarity: f32,
     pub concept: Option<&'static Concept>,
     pub quantity: Option<Box<Quantity>>,
@@ -49,7 +49,7 @@ pub enum Sort {
     Choice,
     Code,
     Name,
-    /// One that neither the lexicon nor the list of common words has. Typed in haste, names look like this.
+    /// A word that is neither in the lexicon nor common, as a name typed in lower case is.
     Rare,
     /// Tells things apart, as "staging" and "wife" do.
     Qualifier,
@@ -64,7 +64,7 @@ pub enum Sort {
 pub enum Stance {
     Affirmed,
     Denied,
-    /// It was so, or is what something else takes the place of.
+    /// The term used to hold, or is being replaced by another.
     Former,
 }
 
@@ -145,7 +145,7 @@ fn terms_of(words: &[Word], clause: usize, of_statement: CueSet) -> Vec<Term> {
         }
         index += length;
     }
-    // With nothing after it, it speaks of what came before: "raw SQL is banned", 团建取消了.
+    // A negation with no term after it applies to the terms before: "raw SQL is banned", 团建取消了.
     if in_reach == 0 && stance != Stance::Affirmed {
         terms.iter_mut().for_each(|term| term.stance = stance);
     }

@@ -176,10 +176,7 @@ impl<'a> Plan<'a> {
         }
 
         let turns = &self.tombstone.turns;
-        let from_purged = |claim: &Claim| {
-            let was_said_there = is_reached(claim.time) && reach.is_purged(claim.said_in.as_ref(), claim.time);
-            is_purge && (was_said_there || claim.source.as_ref().is_some_and(|it| turns.contains(&it.key)))
-        };
+        let from_purged = |claim: &Claim| is_purge && claim.source.as_ref().is_some_and(|it| turns.contains(&it.key));
         let claims = store.all_claims()?;
         let reached =
             claims.iter().filter(|claim| (is_reached(claim.time) && reach.covers(claim)) || from_purged(claim));

@@ -71,9 +71,11 @@ impl<'a> Team<'a> {
     /// The memories that are not approved for the team, oldest first, including the withheld ones.
     pub fn unshared(&self) -> Vec<Unshared> {
         let ledger = &self.snapshot.ledger;
-        // A memory's id moves when an earlier source turns up.
+        // Whatever its state, a memory that the team has a part of would otherwise differ from theirs for good.
+        let theirs = self.snapshot.records.claims().filter(|claim| matches!(claim.author, Author::Teammate(_)));
+        let shared = theirs.map(|claim| claim.id).chain(self.approvals.approved.keys().copied());
         let mut matters = news(ledger);
-        matters.extend(self.approvals.approved.keys().filter_map(|&claim| Some(ledger.memory(claim)?.id)));
+        matters.extend(shared.filter_map(|claim| Some(ledger.memory(claim)?.id)));
         let memories = self.snapshot.ledger.memories();
         let unapproved = memories
             .filter(|memory| self.could_have(memory) && matters.contains(&memory.id) && !self.is_approved(memory));

@@ -136,3 +136,14 @@ fn a_backup_brings_the_users_answers_to_a_new_machine_and_undoes_no_later_one() 
     new.machine.run(&["sync", "team", remote.url(), "--project", &new.shop, "--yes"]);
     assert!(remote.history().contains("Redis") && !remote.history().contains("quokka"));
 }
+
+#[test]
+fn an_archived_memory_is_asked_about_once_it_has_merged_with_a_teammates() {
+    let remote = Remote::new();
+    let [ann, bob] = Person::pair(&remote, true);
+    ann.say(2, "the gateway listens on port 8080.");
+    bob.say(3, "the gateway listens on port 8080.");
+    bob.edit("8080", &["--text", "The old gateway is gone", "--state", "archived"]);
+    sync_each(&[&ann, &bob, &ann]);
+    assert_eq!(ann.state(), bob.state());
+}

@@ -48,6 +48,10 @@ fn converges(seed: u64) {
         sync_each(&people.each_ref());
     }
 
+    for (who, person) in people.iter().enumerate() {
+        println!("seed {seed}: {who} ends with\n{}", person.machine.run(&["list", "--all"]));
+    }
+
     // A copy also has what its owner never shared, and what a teammate has forgotten of their own.
     let (on_the_remote, claims) =
         (remote.newest(), git(&remote.0.home, &["grep", "-h", "", "memtail", "--", "claims"]));

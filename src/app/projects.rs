@@ -176,6 +176,9 @@ impl App {
             let known = then.or_else(last).filter(|project| is_start || registry.is_name(project));
             return Ok(known.or_else(|| registry.project_of_worktree(top)).cloned());
         };
+        if self.store.registry()?.project_of(&local).is_none() {
+            self.search_restricted_folders()?;
+        }
         let project = self.project_of(&local)?;
         let registry = self.registry()?;
         if top != local.folder && registry.project_of_worktree(top) != Some(&project) {
@@ -206,8 +209,8 @@ impl App {
         Ok(project.unwrap_or_else(|| Project::at(folder)))
     }
 
-    /// Registers the repositories below excluded folders. One that was only used through its worktrees would be missed.
-    fn search_restricted_folders(&self) -> Result<()> {
+    /// A repository below an excluded folder may never have been worked in but through its worktrees or other clones.
+    pub fn search_restricted_folders(&self) -> Result<()> {
         let (settings, boundaries) = (self.settings.read().written.clone(), self.store.boundaries()?);
         let mut searched = self.survey.searched.lock();
         for folder in settings.listed_folders().chain(boundaries.projects().filter_map(Project::folder)) {

@@ -97,6 +97,7 @@ impl Operation for SetBoundary {
             Ok::<_, anyhow::Error>(())
         })?;
         store.boundaries()?.projects().try_for_each(|project| service.app.note_project(project))?;
+        service.app.search_restricted_folders()?;
         if is_dedication && before.only.is_some() {
             service.drain(&service.stages.erasing)?;
         }

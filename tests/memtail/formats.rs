@@ -1,5 +1,6 @@
 //! Each format gives its typed turns and nothing else, however its file was saved, and no input breaks a parser.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -67,6 +68,23 @@ fn every_fixture_reads_as_expected(save: fn(String) -> Vec<u8>) {
 #[test]
 fn each_format_gives_its_typed_turns_and_nothing_else() {
     every_fixture_reads_as_expected(String::into_bytes);
+}
+
+#[test]
+fn a_purge_leaves_no_turn_and_no_title_of_any_format() {
+    for format in with_fixtures() {
+        let sandbox = home_with(format.name, String::into_bytes);
+        sandbox.run(&["run", "--once", "--watch", "exports"]);
+        let (turns, backups) = (sandbox.turns(), sandbox.data().join("backups"));
+        for project in BTreeSet::from_iter(turns.iter().map(|turn| turn["project"].as_str().unwrap())) {
+            sandbox.run(&["project", "exclude", project, "--purge"]);
+        }
+        let is_distinct = |text: &String| text.len() > 12;
+        for text in turns.iter().map(text_of).filter(is_distinct) {
+            assert!(sandbox.files_holding(&text).is_empty(), "{}: {text}", format.name);
+        }
+        assert!(backups.exists() && sandbox.files_holding("{\"title\":").is_empty(), "{}", format.name);
+    }
 }
 
 #[test]

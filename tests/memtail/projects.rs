@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
-use crate::sync::git;
+use crate::sync::{Remote, git};
 
 const SHOP: &str = "git@example.com:acme/shop.git";
 const RULE: &str = "Remember that we always use pnpm in this project.";
@@ -367,4 +367,26 @@ fn what_the_settings_exclude_is_in_no_log_and_no_memory_however_it_is_reached() 
     sandbox.write(".claude/history.jsonl", format!("{listed}\n"));
     sandbox.catch_up();
     assert!(sandbox.files_holding("wombat").is_empty());
+}
+
+#[test]
+fn a_clone_that_was_never_worked_in_keeps_the_others_in_too() {
+    for settings in ["", "[sources]\nexclude = ['~/code/clients']", "[projects.'~/code/clients']\nlocal_only = true"] {
+        for is_known in [false, true] {
+            let (sandbox, remote) = (Sandbox::new(), Remote::new());
+            let second = clone(&sandbox, &repository(&sandbox, "clients/shop", Some(SHOP)), "second", SHOP);
+            sandbox.write(".gitconfig", "[user]\nname = Ann\nemail = ann@example.com\n");
+            if is_known {
+                talk(&sandbox, "a", &[(&second, RULE)]);
+            }
+            sandbox.settings(settings);
+            if settings.is_empty() {
+                sandbox.run(&["project", "exclude", "code/clients"]);
+            }
+            talk(&sandbox, "b", &[(&second, "Remember that we deploy with Nomad.")]);
+            sandbox.run(&["sync", "personal", remote.url(), "--yes"]);
+            assert!(!remote.history().contains("claims/"), "{settings}");
+            assert_eq!(sandbox.files_holding("nomad").is_empty(), !settings.contains("local_only"), "{settings}");
+        }
+    }
 }

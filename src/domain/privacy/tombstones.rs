@@ -307,7 +307,9 @@ impl Tombstones {
         let (project, time) = (claim.project.as_ref(), claim.time);
         let mut words =
             claim.quote.iter().chain([&claim.text]).map(|text| &**text).chain(claim.tags.iter().map(String::as_str));
-        self.claims.contains(&claim.id) || self.is_purged(claim.said_in.as_ref(), time) || words.any(|text| self.covers_text(text, project, time))
+        self.claims.contains(&claim.id)
+            || self.is_purged(claim.said_in.as_ref(), time)
+            || words.any(|text| self.covers_text(text, project, time))
     }
 
     pub fn covers_action(&self, action: &Action) -> bool {

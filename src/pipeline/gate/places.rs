@@ -40,7 +40,8 @@ impl<'a> Places<'a> {
     }
 
     pub fn check(&self, project: &Project) -> Result<(), Refusal> {
-        if self.boundaries.excludes(project) {
+        let is_excluded = |folder: &Path| self.boundaries.excludes(&Project::at(folder)) && folder.exists();
+        if self.boundaries.excludes(project) || self.registry.borrow().folders_of(project).any(is_excluded) {
             Err(Refusal::Excluded(project.clone()))
         } else if self.excluded.holds(Path::new(project.as_str())) {
             Err(Refusal::ExcludedInSettings(project.clone()))

@@ -47,11 +47,13 @@ impl Operation for Remember {
         let (redactor, scope) = (app.redactor(), app.resolve_scope(self.scope));
         let gate = Gate::new(app)?;
         gate.check(scope.project.as_ref(), clock::now())?;
-        // A global memory no longer names its project, so one from a local-only project could leave the machine.
+        // What is said in a local-only project is told in no other, unless the user says so.
         let is_widened_by_user = self.reach.is_some() && self.author == Author::User;
         let local_only = scope.project.clone().filter(|project| !gate.may_send_from(project) && !is_widened_by_user);
-        let mut claim = direct::claim(Id::random(), direct::checked_text(&self.text, &redactor)?, scope.project);
+        let text = direct::checked_text(&self.text, &redactor)?;
+        let mut claim = direct::claim(Id::random(), text, scope.project.clone());
         claim.project = local_only.or(self.reach.map_or(claim.project, Reach::into_project));
+        claim.said_in = scope.project.filter(|_| claim.project.is_none());
         claim.kind = self.kind.unwrap_or(claim.kind);
         let tags = self.tags.map(|tags| direct::checked_tags(&tags, &redactor)).transpose()?;
         claim.tags = tags.clone().unwrap_or(claim.tags);

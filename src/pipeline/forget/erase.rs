@@ -261,11 +261,14 @@ pub(super) fn revise_turns(
     Ok(())
 }
 
-/// Filters every backup. An outline can't be checked without its turns, so each backup gets the store's current one.
+/// A title, or a digest that a model wrote, can't be checked without its turns, so each backup gets it as the store
+/// has it now.
 pub fn filter_backups(app: &App, filter: impl Fn(Record) -> Option<Record>) -> Result<()> {
     let outlines = app.store.read(|store| store.outlines())?;
     let outlines: HashMap<&str, &Outline> = outlines.iter().map(|outline| (&*outline.session, outline)).collect();
+    let titles: HashMap<String, Redacted> = app.store.read(|store| store.titles())?.into_iter().collect();
     let filter = |record| match record {
+        Record::Title { session, .. } => titles.get(&session).cloned().map(|title| Record::Title { session, title }),
         Record::Outline(old) => outlines.get(&*old.session).map(|&outline| Record::Outline(outline.clone())),
         other => filter(other),
     };

@@ -52,6 +52,7 @@ impl Stage for Recovery {
             }
             app.store.check_segments()?;
             recover(app)?;
+            app.search_restricted_folders()?;
             self.has_looked.store(true, Ordering::Relaxed);
         }
         Ok(Next::Idle(Duration::from_secs(600)))

@@ -337,3 +337,23 @@ fn a_restatement_is_found_among_many_turns_that_only_have_its_name() {
     assert_eq!(sandbox.files_holding("invoice"), NOWHERE);
     assert_eq!(sandbox.said().iter().filter(|text| text.contains("Nomad")).count(), 30);
 }
+
+#[test]
+fn a_second_hand_copy_brings_nothing_back_after_the_turns_have_expired() {
+    let sandbox = Sandbox::new();
+    sandbox.chat("shop", "a", 400, &["Remember that the release is called Bilby."]);
+    sandbox.catch_up();
+    sandbox.run(&["forget", "--yes", &sandbox.id("Bilby")]);
+    sandbox.settings("[storage]\nretention_days = 30");
+    sandbox.catch_up();
+    assert!(sandbox.turns().is_empty());
+
+    fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
+    let listed = serde_json::json!({
+        "display": "Remember that the release is called Bilby.", "timestamp": 1_700_000_000_000_u64,
+        "project": sandbox.project("shop"), "sessionId": "a",
+    });
+    sandbox.write(".claude/history.jsonl", format!("{listed}\n"));
+    sandbox.catch_up();
+    assert_eq!(sandbox.files_holding("bilby"), NOWHERE);
+}

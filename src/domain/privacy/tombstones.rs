@@ -253,6 +253,12 @@ impl Tombstones {
         self.by_turn.contains_key(&key)
     }
 
+    /// Whether a sentence of this conversation was forgotten.
+    pub fn names_session(&self, session: &str) -> bool {
+        let session = Id::of([session]);
+        self.all.iter().any(|tombstone| tombstone.sessions.contains(&session))
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = FlaggedSecret> {
         self.all.iter().flat_map(|tombstone| &tombstone.secrets).copied()
     }
@@ -322,10 +328,7 @@ impl Tombstones {
     /// Whether a conversation's title must be dropped. A title has no date, and returns whenever the transcript is
     /// read.
     pub fn covers_title(&self, session: &str, title: &Redacted) -> bool {
-        let session = Id::of([session]);
-        self.all.iter().any(|tombstone| {
-            tombstone.sessions.contains(&session) || tombstone.topic.is_some_and(|topic| topic.is_in(title))
-        })
+        self.names_session(session) || self.all.iter().filter_map(|it| it.topic).any(|topic| topic.is_in(title))
     }
 
     /// Whether a text of this project and time has been purged, or holds a forgotten topic.

@@ -333,10 +333,17 @@ impl Portion {
         let Some(format) = self.cursor.thread.format().and_then(Format::named).filter(|it| it.is_second_hand) else {
             return Ok(());
         };
-        let mut known = HashSet::new();
-        for session in self.messages.iter().map(|message| &message.session).collect::<HashSet<_>>() {
-            let first = store.conversation_after(session, 0, 1)?.pop();
-            known.extend(first.filter(|first| first.turn.client != format.name).map(|first| first.turn.session));
+        let (tombstones, mut known) = (store.store().tombstones()?, HashSet::new());
+        let sessions = self.messages.iter().map(|message| &message.session);
+        let named: HashSet<_> =
+            self.messages.iter().filter(|it| tombstones.names_turn(it.key)).map(|it| &it.session).collect();
+        for session in sessions.collect::<HashSet<_>>() {
+            let is_known = match store.conversation_after(session, 0, 1)?.pop() {
+                Some(first) => first.turn.client != format.name,
+                // Its turns have expired, and what was forgotten of them would come back under the copy's keys.
+                None => tombstones.names_session(session) && !named.contains(session),
+            };
+            known.extend(is_known.then(|| session.clone()));
         }
         self.messages.retain(|message| !known.contains(&message.session));
         self.withdrawals.retain(|it| !matches!(it, Withdrawal::AllBut { session, .. } if known.contains(session)));

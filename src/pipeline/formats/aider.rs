@@ -3,6 +3,8 @@
 use std::mem::take;
 use std::path::Path;
 
+use jiff::Timestamp;
+
 use super::transcript::Identity;
 use super::{Format, TextFormat, Transcript, time};
 use crate::base::id::Id;
@@ -35,11 +37,13 @@ fn read(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) {
     // Aider ends its own lines in two spaces, which tells them from a reply's headings, unless an editor trimmed them.
     let is_trimmed = !lines.iter().any(|line| line.starts_with("#### ") && line.ends_with("  "));
     let is_marked = |line: &str, mark: &str| line.starts_with(mark) && (is_trimmed || line.ends_with("  "));
-    let (mut speaker, mut said) = (None, String::new());
+    let (mut speaker, mut said, mut first) = (None, String::new(), transcript.messages.len());
     for line in &lines {
         let (next, words) = match line.strip_prefix(STARTED) {
             Some(started) => {
                 say(speaker.take(), &take(&mut said), transcript);
+                end(first, time::parse(started.trim()), transcript);
+                first = transcript.messages.len();
                 begin(started, transcript);
                 continue;
             }
@@ -62,6 +66,14 @@ fn read(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) {
         said.extend([words, "\n"]);
     }
     say(speaker, &said, transcript);
+    end(first, None, transcript);
+}
+
+/// Only a conversation's start is dated, so its prompts may have been typed at any time until the next one began.
+fn end(first: usize, next_start: Option<Timestamp>, transcript: &mut Transcript) {
+    if let Some(period) = transcript.since_stated(next_start) {
+        transcript.date_prompts_within(first, period);
+    }
 }
 
 fn begin(started: &str, transcript: &mut Transcript) {

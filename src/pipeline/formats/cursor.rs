@@ -116,7 +116,7 @@ fn read(record: &Json, transcript: &mut Transcript) {
             }
             let untagged = Some(text.as_str()).filter(|text| !text.trim_start().starts_with('<'));
             let typed = words::inside(&text, "user_query").or(untagged).unwrap_or_default();
-            let period = transcript.period_within(minute);
+            let period = transcript.period_within(minute.map(time::minute_from));
             if let Some(prompt) = transcript.say(Speaker::User, typed, Identity::NEXT) {
                 prompt.period = Some(period);
             }

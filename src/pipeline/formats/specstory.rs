@@ -28,7 +28,7 @@ pub static FORMAT: Format = Format {
 
 static SPEAKER: Pattern = Pattern::new(&[r"^_\*\*(User|Agent|Assistant|)(?: (.*))?\*\*_$"]);
 static SESSION: Pattern = Pattern::new(&[r"^<!-- .*Session (\S+)"]);
-static TIME: Pattern = Pattern::new(&[r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z| ?[+-]\d\d:?\d\d)?"]);
+static TIME: Pattern = Pattern::new(&[r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?(?:Z| ?[+-]\d\d:?\d\d)?"]);
 
 /// The openings of a tool call within a reply, in older versions.
 const TOOL_USE: &[&str] = &["Tool use:", "Read file:", "<details", "<tool-use"];
@@ -80,5 +80,13 @@ fn say(heading: Option<&str>, said: &str, transcript: &mut Transcript) {
     };
     transcript.seed_with_time();
     let within = transcript.thread.session.clone();
+    let first = transcript.messages.len();
     transcript.say(speaker, &text, Identity::Next { name: "", within: &within });
+    // Older versions date a prompt to the minute, or only the start of its conversation.
+    let period = match TIME.captures(heading) {
+        Some(stamp) if stamp.get(1).is_some() => None,
+        Some(stamp) => time::parse(&stamp[0]).map(time::minute_from),
+        None => transcript.since_stated(None),
+    };
+    period.into_iter().for_each(|period| transcript.date_prompts_within(first, period));
 }

@@ -1,9 +1,11 @@
 //! Times, in the spellings that clients, scripts and spreadsheets write.
 
-use jiff::Timestamp;
+use std::ops::RangeInclusive;
+
 use jiff::civil::DateTime;
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 const DATES: &[&str] = &[
     "%Y-%m-%d",
@@ -55,6 +57,10 @@ pub fn guess(text: &str, before: Option<Timestamp>) -> Option<Timestamp> {
         let mut numbers = text.split(|it: char| !it.is_ascii_digit()).filter_map(|number| number.parse::<i16>().ok());
         local(DateTime::new(numbers.find(|year| (2001..2100).contains(year))?, 1, 1, 0, 0, 0, 0).ok()?)
     })
+}
+
+pub fn minute_from(start: Timestamp) -> RangeInclusive<Timestamp> {
+    start..=start.checked_add(SignedDuration::from_millis(59_999)).unwrap_or(start)
 }
 
 fn readings(text: &str, dates: &[&str]) -> impl Iterator<Item = DateTime> {

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::Transcript;
 use crate::domain::cursor::{Flaw, ParserState};
+use crate::domain::turn::Speaker;
 use crate::pipeline::formats::{Json, time};
 
 impl Transcript {
@@ -29,12 +30,24 @@ impl Transcript {
         self.thread.stated = millis;
     }
 
-    /// When the record that is being read may have been written, given the minute that it states, if any.
-    pub(crate) fn period_within(&self, minute: Option<Timestamp>) -> RangeInclusive<Timestamp> {
+    /// When the record that is being read may have been written, given the period that it states, if any.
+    pub(crate) fn period_within(&self, stated: Option<RangeInclusive<Timestamp>>) -> RangeInclusive<Timestamp> {
         let (since, until) = (self.unread_since.min(self.modified), self.modified);
-        let Some(start) = minute else { return since..=until };
-        let end = start.checked_add(SignedDuration::from_millis(59_999)).unwrap_or(start);
+        let Some((start, end)) = stated.map(RangeInclusive::into_inner) else { return since..=until };
         Some(since.max(start)..=until.min(end)).filter(|both| !both.is_empty()).unwrap_or(start..=end)
+    }
+
+    /// For the prompts from this message on, whose file only says that they were typed in that period.
+    pub(crate) fn date_prompts_within(&mut self, first: usize, stated: RangeInclusive<Timestamp>) {
+        let period = self.period_within(Some(stated));
+        let prompts = self.messages[first..].iter_mut().filter(|message| message.speaker == Speaker::User);
+        prompts.for_each(|prompt| prompt.period = Some(period.clone()));
+    }
+
+    /// From the last time that was stated until `end`, or else until the file was written.
+    pub(crate) fn since_stated(&self, end: Option<Timestamp>) -> Option<RangeInclusive<Timestamp>> {
+        let start = Timestamp::from_millisecond(self.thread.stated?).ok()?;
+        Some(start..=end.unwrap_or(self.modified).max(start))
     }
 
     /// A turn with no time of its own, or the same as the last, comes a millisecond after that one.

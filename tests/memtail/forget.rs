@@ -267,7 +267,7 @@ fn the_prompts_that_were_logged_after_a_compaction_go_with_their_conversation() 
         "cwd": sandbox.project("shop"), "prompt": "Write to him about the quokka smell",
     });
     sandbox.run_with_input(&["hook", "--client", "gemini", "--deadline", "60000"], prompt.to_string());
-    assert!(!sandbox.files_holding("a#1").is_empty() && !sandbox.files_holding("quokka").is_empty());
+    assert!(!sandbox.files_holding("a#compacted-1").is_empty() && !sandbox.files_holding("quokka").is_empty());
     sandbox.run(&["forget", &sandbox.id("Oakenshaw"), "--yes"]);
     assert_eq!(sandbox.files_holding("quokka"), NOWHERE);
 }

@@ -123,6 +123,16 @@ fn refund_work(sandbox: &Sandbox) {
 }
 
 #[test]
+fn a_conversation_with_a_hash_sign_in_its_id_is_handed_the_work() {
+    let sandbox = Sandbox::new();
+    refund_work(&sandbox);
+    sandbox.catch_up();
+    for session in ["team#billing", "ticket#42"] {
+        assert_holds(&prompt(&sandbox, session, "continue"), &["partial refunds", "1a2b3c4"], &[]);
+    }
+}
+
+#[test]
 fn the_log_lists_what_each_conversation_changed() {
     let sandbox = Sandbox::new();
     refund_work(&sandbox);

@@ -13,7 +13,7 @@ test("it opens on the notes as the hook gives them, with how often each was said
     for (const session of ["a", "b", "c"]) sandbox.chat("shop", session, 5, RULE, "> Will do.");
     upgrade(sandbox);
     told = sandbox.prompt("shop", "one", "continue");
-    for (const session of ["one", "one#1", "two"]) sandbox.prompt("shop", session, "continue");
+    for (const session of ["one", "one#compacted-1", "two"]) sandbox.prompt("shop", session, "continue");
   });
   await see("h1", "shop");
   assert.deepEqual(await texts(".line:has-text('Always run the linter')[href] .tally b"), ["3", "2"]);

@@ -68,7 +68,7 @@ test("a pause leaves no event, and one without a prompt says what happened", asy
     sandbox.chat("shop", "one", 1, "Remember that refunds need a ticket.", "> Noted.");
     sandbox.run("run", "--once");
     sandbox.prompt("shop", "two", "<private>my salary</private>");
-    sandbox.hook("shop", "one#1", { hook_event_name: "SessionStart", source: "compact" });
+    sandbox.hook("shop", "one#compacted-1", { hook_event_name: "SessionStart", source: "compact" });
     sandbox.run("pause");
     assert.match(sandbox.prompt("shop", "three", "How do refunds work?"), /need a ticket/);
   };

@@ -155,11 +155,19 @@ impl Injection {
     }
 
     pub fn is_in_any(&self, sessions: &BTreeSet<&str>) -> bool {
-        sessions.contains(&*self.session) || sessions.contains(conversation_of(&self.session))
+        // Store format 1 logged a compacted conversation as `ID#N`, so any suffix after a `#` is tried.
+        sessions.contains(&*self.session) || self.session.rsplit_once('#').is_some_and(|(id, _)| sessions.contains(id))
     }
 }
 
-/// The hook logs a conversation as `SESSION#N` once it has been compacted N times.
+const COMPACTED: &str = "#compacted-";
+
+/// The session id that the hook gives a conversation after a compaction that its client sent no event for.
+pub fn compacted_session(conversation: &str, compactions: usize) -> String {
+    format!("{conversation}{COMPACTED}{compactions}")
+}
+
+/// The client's own id for a conversation. It differs from `session` only for a [`compacted_session`].
 pub fn conversation_of(session: &str) -> &str {
-    session.rsplit_once('#').map_or(session, |(conversation, _)| conversation)
+    session.rsplit_once(COMPACTED).map_or(session, |(conversation, _)| conversation)
 }

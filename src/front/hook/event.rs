@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::config::clients;
+use crate::domain::memory::told::compacted_session;
 use crate::domain::work::{self, CommandLine, CommandResult};
 use crate::pipeline::formats::{Format, Json};
 
@@ -131,7 +132,7 @@ impl<'a> HookEvent<'a> {
             }
             _ => 0,
         };
-        if compactions == 0 { session } else { format!("{session}#{compactions}") }
+        if compactions == 0 { session } else { compacted_session(&session, compactions) }
     }
 
     /// The output that gives the model these notes.

@@ -20,6 +20,7 @@ use crate::app::App;
 use crate::base::clock;
 use crate::base::pattern::Pattern;
 use crate::domain::memory::digest::Digest;
+use crate::domain::memory::told::conversation_of;
 use crate::domain::privacy::Tombstones;
 use crate::domain::project::{Checkout, Scope};
 use crate::domain::turn::Turn;
@@ -73,9 +74,8 @@ pub fn gather(
     meaning: impl FnOnce() -> Option<Vector>,
 ) -> Result<History> {
     let Occasion { scope, moment, .. } = occasion;
-    // Gemini CLI's conversations go by `ID#N` once they have been compacted.
-    let (session, is_compacted) =
-        occasion.session.rsplit_once('#').map_or((occasion.session, false), |(session, _)| (session, true));
+    let session = conversation_of(occasion.session);
+    let is_compacted = session != occasion.session;
     let folder = occasion.folder.or_else(|| scope.project.as_ref()?.folder());
     let checkout = folder.and_then(Checkout::of);
     let here =

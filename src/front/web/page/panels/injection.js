@@ -74,8 +74,8 @@ function head(injection) {
   const occasions = { command: t("Chat command", "对话命令"), failure: CAUSES.failure };
   const occasion =
     occasions[cause] ?? (opening ? t("The opening notes", "开场笔记") : t("Later in the conversation", "对话中途"));
-  // After a compaction, some clients' conversations are logged as `SESSION#N`.
-  const conversation = session.replace(/#\d+$/, "");
+  // After a compaction, some clients' conversations are logged as `SESSION#compacted-N`.
+  const conversation = session.replace(/#compacted-\d+$/, "");
   return el(
     ".head",
     promptLine("p.lead", injection),

@@ -1,14 +1,14 @@
 //! `codex exec`. Its flags don't keep the user's instructions and tools out, so it gets a home folder of its own.
 
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Value, json};
 
 use super::{failure, run};
-use crate::config::HeadlessSettings;
+use crate::config::{HeadlessSettings, clients};
 use crate::language::text;
 use crate::models::llm::{Completion, Failure, Fault, Question, Usage};
 
@@ -47,8 +47,7 @@ pub fn ask(
 ) -> Result<Completion, Failure> {
     let (home, work) = (folder.join("home"), folder.join("work"));
     [&home, &work].into_iter().try_for_each(fs::create_dir)?;
-    let users =
-        env::var_os("CODEX_HOME").map_or_else(|| env::home_dir().unwrap_or_default().join(".codex"), PathBuf::from);
+    let users = clients::codex(&env::home_dir().unwrap_or_default());
     // A link and not a copy, since a token that is refreshed has to reach the user's own file.
     symlink(users.join("auth.json"), home.join("auth.json"))?;
     let codex = |arguments: &[&str], input| {

@@ -2,38 +2,40 @@
 //!
 //! A model may be misled by what it reads, so nothing here erases anything, or speaks as the user.
 
+mod inputs;
+mod lines;
 mod reflect;
+mod roots;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use parking_lot::Mutex;
-use reqwest::Url;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::service::ServerInitializeError;
-use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
-use serde::Deserialize;
+use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
+use self::inputs::{
+    Breadth, DEFAULT_RESULTS, LogInput, ReadInput, RecallInput, ReflectionInput, RememberInput, RetireInput,
+    SearchInput, ShowInput,
+};
+use self::lines::{label, list, matches_first, memory_line, provenance};
 use self::reflect::ChatReflection;
 use super::{describe, scope_in};
 use crate::base::clock;
 use crate::base::error::panicked;
 use crate::config::Config;
 use crate::domain::memory::{Author, Kind, Memory, Reach, Source, State};
-use crate::domain::project::{Project, Scope};
-use crate::domain::turn::{Speaker, Turn};
+use crate::domain::project::Scope;
+use crate::domain::turn::Speaker;
 use crate::language::text;
 use crate::pipeline::distil::direct::Correction;
 use crate::pipeline::distil::preview;
 use crate::retrieve::context::inert;
 use crate::service::daemon::client::Client;
-use crate::service::{Edit, GetConversation, List, Log, ONLY_NEAR, ReadAround, Recall, Remember, Search};
+use crate::service::{Edit, GetConversation, List, Log, ReadAround, Recall, Remember, Search};
 
-const DEFAULT_RESULTS: usize = 8;
-const MAX_RESULTS: usize = 50;
 const MAX_AROUND: u32 = 10;
 
 /// In characters: the turn that was asked for, and each one beside it.
@@ -42,8 +44,6 @@ const MAX_NEIGHBOUR: usize = 500;
 
 /// For this long after the user asked to remember something, a model's `remember` is taken for a duplicate.
 const ECHO_TIME: SignedDuration = SignedDuration::from_mins(2);
-
-const ROOTS_WAIT: Duration = Duration::from_secs(2);
 
 /// Serves until the client closes standard input.
 pub fn serve(client: Client, project: Option<String>) -> Result<()> {
@@ -66,108 +66,6 @@ struct McpServer {
 
 /// The text for the model, or why there is none.
 type ToolResult = Result<String, String>;
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct RecallInput {
-    /// What to look for, in any words. Leave it out for the latest memories.
-    #[serde(default)]
-    query: String,
-    /// Also give memories that were replaced or retired, and where each was said.
-    #[serde(default)]
-    detail: bool,
-    #[serde(flatten)]
-    breadth: Breadth,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct SearchInput {
-    /// Words, a "quoted phrase" or a question, in English or Chinese.
-    query: String,
-    /// The first day to include, such as 2026-03-01.
-    #[serde(default)]
-    since: String,
-    /// The last day to include.
-    #[serde(default)]
-    until: String,
-    #[serde(flatten)]
-    breadth: Breadth,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct LogInput {
-    /// The first day to include, such as monday, "last week" or 2026-03-01.
-    #[serde(default)]
-    since: String,
-    /// The last day to include.
-    #[serde(default)]
-    until: String,
-    /// Only conversations that edited this file, or one in this folder.
-    #[serde(default)]
-    file: String,
-    /// Only conversations on this Git branch.
-    #[serde(default)]
-    branch: String,
-    #[serde(flatten)]
-    breadth: Breadth,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct ShowInput {
-    /// A conversation's id, from log.
-    id: String,
-    /// Needed if the conversation is from another project.
-    #[serde(default)]
-    all_projects: bool,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct Breadth {
-    /// The most results to give, up to 50.
-    #[serde(default = "default_results")]
-    limit: usize,
-    /// Look in the user's other projects too. Only if the user asks for that.
-    #[serde(default)]
-    all_projects: bool,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct ReadInput {
-    /// A turn's key, from search or from recall with detail.
-    key: String,
-    /// How many turns to give on each side, up to 10.
-    #[serde(default = "default_around")]
-    around: u32,
-    /// Needed if the turn is from another project.
-    #[serde(default)]
-    all_projects: bool,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct RememberInput {
-    /// One sentence that stands on its own, in the user's language, with its names and numbers.
-    text: String,
-    /// fact, preference, rule, decision, progress or todo. Judged from the text if left out.
-    #[serde(default)]
-    kind: String,
-    /// Have it hold in every project. Only for what is true of the user everywhere.
-    #[serde(default)]
-    all_projects: bool,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct RetireInput {
-    /// The memory's id, from recall or todos.
-    id: String,
-    /// Needed if the memory is from another project.
-    #[serde(default)]
-    all_projects: bool,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-struct ReflectionInput {
-    /// The JSON object that the packet's instructions ask for, as text.
-    reply: String,
-}
 
 #[tool_router]
 impl McpServer {
@@ -391,7 +289,7 @@ impl McpServer {
         let client = self.client.clone();
         let project = match &self.project {
             Some(project) => project.clone(),
-            None => folder_among(&roots(peer).await, &client.paths().user),
+            None => roots::project_of(peer, &client.paths().user).await,
         };
         let answer = tokio::task::spawn_blocking(move || {
             // Looked up for each call, since a project can be renamed while the server runs.
@@ -409,42 +307,6 @@ impl McpServer {
     }
 }
 
-/// The folders that the client has open. They are asked for on each call, since a desktop client's can change.
-#[expect(deprecated, reason = "the clients in use speak the versions of the protocol that have roots")]
-async fn roots(peer: &Peer<RoleServer>) -> Vec<PathBuf> {
-    if peer.peer_info().is_none_or(|client| client.capabilities.roots.is_none()) {
-        return Vec::new();
-    }
-    let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_WAIT, peer.list_roots()).await else { return Vec::new() };
-    listed.roots.iter().filter_map(|root| Url::parse(&root.uri).ok()?.to_file_path().ok()).collect()
-}
-
-/// The working folder if it is inside a root or there are no roots, else the first root. Desktop clients start their
-/// servers in `/` or the home folder, which are no project.
-fn folder_among(roots: &[PathBuf], home: &Path) -> String {
-    let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let (working, home) = (real(Path::new(".")), real(home));
-    let roots: Vec<PathBuf> = roots.iter().map(|root| real(root)).collect();
-    let is_open = roots.iter().any(|root| working.starts_with(root));
-    let mut folders = is_open.then_some(&working).into_iter().chain(&roots).chain([&working]);
-    let folder = folders.find(|folder| !home.starts_with(folder));
-    folder.map_or_else(|| Project::of_source("mcp").to_string(), |folder| folder.to_string_lossy().into_owned())
-}
-
-impl Breadth {
-    fn limit(&self) -> usize {
-        self.limit.clamp(1, MAX_RESULTS)
-    }
-}
-
-fn default_results() -> usize {
-    DEFAULT_RESULTS
-}
-
-fn default_around() -> u32 {
-    2
-}
-
 /// The memory that the user asked for in their last prompt. Models save it again even when told not to, and reword or
 /// translate it, so the duplicate can't be found by its words.
 fn just_asked_for(client: &Client, scope: &Scope) -> Result<Option<Memory>> {
@@ -459,37 +321,4 @@ fn just_asked_for(client: &Client, scope: &Scope) -> Result<Option<Memory>> {
         }
     }
     Ok(None)
-}
-
-fn list(lines: impl Iterator<Item = String>, if_none: &str) -> String {
-    lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or_else(|| if_none.to_owned())
-}
-
-/// Lists the matches, and then under a heading the lines that are only near in meaning.
-fn matches_first(lines: impl Iterator<Item = (String, bool)>, if_none: &str) -> String {
-    let (near, matches): (Vec<_>, Vec<_>) = lines.partition(|&(_, near)| near);
-    let heading = near.first().map(|_| ONLY_NEAR.to_owned());
-    let matches = list(matches.into_iter().map(|(line, _)| line), if_none);
-    list([matches].into_iter().chain(heading).chain(near.into_iter().map(|(line, _)| line)), "")
-}
-
-fn memory_line(memory: &Memory, with_project: bool) -> String {
-    let project = memory.project.as_ref().filter(|_| with_project);
-    inert(&format!(
-        "- {}{}",
-        memory.headline(),
-        project.map(|it| format!(" in {}", it.short_name())).unwrap_or_default()
-    ))
-}
-
-fn provenance(memory: &Memory) -> String {
-    let latest = memory.sources.iter().rev().take(3);
-    let said =
-        latest.map(|source| format!("\n  said on {}, in the turn with key {}", text::day(source.time), source.key));
-    said.chain(memory.superseded_by.map(|new| format!("\n  replaced by {}", new.short()))).collect()
-}
-
-fn label(turn: &Turn, with_project: bool) -> String {
-    let project = if with_project { format!(", in {}", inert(turn.project.short_name())) } else { String::new() };
-    format!("[key {}, {}, {}{project}]", turn.key, text::day(turn.time), turn.speaker)
 }

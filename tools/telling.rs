@@ -2,6 +2,8 @@
 //!
 //! It uses the embedding model if memtail has downloaded it, and a scratch store.
 
+mod share;
+
 use std::collections::HashMap;
 
 use anyhow::{Context as _, Result};
@@ -13,6 +15,7 @@ use memtail::internals::{
 };
 use memtail::{Id, Project};
 use serde::Deserialize;
+use share::Share;
 
 fn main() -> Result<()> {
     let verbose = std::env::args().any(|argument| argument == "-v");
@@ -170,23 +173,4 @@ fn turns_of((session, step): (usize, &Step)) -> impl Iterator<Item = Turn> {
         manner: InputMode::Typed,
         role: None,
     })
-}
-
-#[derive(Default)]
-struct Share {
-    part: u32,
-    whole: u32,
-}
-
-impl Share {
-    fn count(&mut self, holds: bool) {
-        self.part += u32::from(holds);
-        self.whole += 1;
-    }
-}
-
-impl std::fmt::Display for Share {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{:.1}% ({}/{})", 100.0 * f64::from(self.part) / f64::from(self.whole), self.part, self.whole)
-    }
 }

@@ -244,9 +244,14 @@ fn read<Settings: DeserializeOwned + Default>(path: &Path) -> Result<Settings> {
         other => other.with_context(|| format!("can't read {}", path.display()))?,
     };
     toml::from_str(&text).map_err(|error| {
-        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        let line = toml_error_line(&text, &error);
         anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
     })
+}
+
+/// The number of the line that an error is on, from 1.
+pub fn toml_error_line(text: &str, error: &toml::de::Error) -> usize {
+    error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1)
 }
 
 /// Turns serde's "unknown field `a`, expected one of `b`, `c`" into the nearest key, if one is near.

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use rusqlite::Params;
 
 use super::columns::Millis;
+use super::turns::is_last_reply;
 use super::withdrawals::SHOWN;
 use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
@@ -182,13 +183,9 @@ impl Reader<'_> {
         Ok(self.holders_where(condition, (reply.session, reply.row))?.pop())
     }
 
-    /// The assistant's last turn before the user's next one.
-    pub fn last_reply_to(&self, prompt: &TermHolder) -> Result<Option<TermHolder>> {
-        let next = "SELECT id FROM turns WHERE session = ?1 AND id > ?2 AND speaker = 'user' ORDER BY id LIMIT 1";
-        let condition = format!(
-            "session = ?1 AND id > ?2 AND id < coalesce(({next}), ?3) AND speaker = 'assistant' ORDER BY id DESC LIMIT 1"
-        );
-        Ok(self.holders_where(&condition, (prompt.session, prompt.row, TurnRow::MAX))?.pop())
+    /// As [`Reader::last_reply_to`], without the text.
+    pub fn last_reply_holder(&self, prompt: &TermHolder) -> Result<Option<TermHolder>> {
+        Ok(self.holders_where(&is_last_reply(), (prompt.row, TurnRow::MAX))?.pop())
     }
 
     fn holders_where(&self, condition: &str, parameters: impl Params) -> Result<Vec<TermHolder>> {

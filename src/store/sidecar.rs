@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::{Store, WRITER_LOCK};
 use crate::base::clock;
 use crate::base::files::{create_private_folder, stamp_at, write_private_file};
 use crate::base::id::Id;
@@ -161,7 +161,7 @@ impl Store {
     pub fn change_registry<T>(&self, change: impl FnOnce(&mut Registry) -> T) -> Result<T> {
         let sidecar = &self.sidecars.registry;
         let mut cached = sidecar.cached.lock();
-        let folder = self.folder.join("writer.lock").exists().then(|| fs::File::open(&self.folder)).transpose()?;
+        let folder = self.folder.join(WRITER_LOCK).exists().then(|| fs::File::open(&self.folder)).transpose()?;
         folder.iter().try_for_each(fs::File::lock)?;
         let mut registry = Registry::clone(&*self.current(sidecar, &mut cached)?);
         let (outcome, bytes) = (change(&mut registry), serde_json::to_vec(&registry)?);

@@ -241,11 +241,8 @@ impl Reader<'_> {
     }
 
     /// The assistant's last turn before the user's next one.
-    pub fn last_answer(&self, row: TurnRow) -> Result<Option<StoredTurn>> {
-        const LATER: &str = "FROM turns WHERE session = (SELECT session FROM turns WHERE id = ?1) AND id > ?1";
-        let next = format!("SELECT id {LATER} AND speaker = ?2 ORDER BY id LIMIT 1");
-        let last = format!("turns.id = (SELECT max(id) {LATER} AND {SPOKEN} AND id < coalesce(({next}), ?3))");
-        Ok(self.turns_where(&last, (row, Speaker::User, TurnRow::MAX))?.pop())
+    pub fn last_reply_to(&self, prompt: TurnRow) -> Result<Option<StoredTurn>> {
+        Ok(self.turns_where(&is_last_reply(), (prompt, TurnRow::MAX))?.pop())
     }
 
     /// How many turns the user has had in a conversation.
@@ -291,6 +288,14 @@ impl Reader<'_> {
         })?;
         Ok(turns.into_iter().flatten().collect())
     }
+}
+
+/// The SQL condition for the assistant's last turn between the prompt in row `?1` and the user's next turn. `?2` is the
+/// highest row.
+pub(super) fn is_last_reply() -> String {
+    const LATER: &str = "FROM turns WHERE session = (SELECT session FROM turns WHERE id = ?1) AND id > ?1";
+    let next = format!("SELECT id {LATER} AND speaker = 'user' ORDER BY id LIMIT 1");
+    format!("turns.id = (SELECT max(id) {LATER} AND {SPOKEN} AND id < coalesce(({next}), ?2))")
 }
 
 fn untitled(session: &str) -> String {

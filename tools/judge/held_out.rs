@@ -5,7 +5,8 @@ use memtail::internals::{Act, Claim, Finding, findings_by, is_chinese};
 
 use crate::corpus::{Label, Mark, Turn};
 use crate::lessons::shared;
-use crate::tally::{Share, Tally};
+use crate::share::Share;
+use crate::tally::Tally;
 
 pub fn score(network: &Network, turns: &[Turn], list_misses: bool) -> Tally {
     let mut figures = Figures::default();

@@ -6,6 +6,8 @@ mod descent;
 mod fit;
 mod held_out;
 mod lessons;
+#[path = "../share.rs"]
+mod share;
 mod tally;
 mod variants;
 

@@ -2,30 +2,7 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Default)]
-pub struct Share {
-    right: u32,
-    all: u32,
-}
-
-impl Share {
-    /// Counts one answer, and returns `is_right`.
-    pub fn count(&mut self, is_right: bool) -> bool {
-        self.right += u32::from(is_right);
-        self.all += 1;
-        is_right
-    }
-
-    fn percent(self) -> f64 {
-        100.0 * f64::from(self.right) / f64::from(self.all.max(1))
-    }
-}
-
-impl fmt::Display for Share {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{:.1}% of {}", self.percent(), self.all)
-    }
-}
+use crate::share::Share;
 
 #[derive(Default)]
 pub struct Rates {

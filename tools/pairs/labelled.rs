@@ -1,9 +1,14 @@
 //! Reads the labelled pairs in `judge/pairs`, and counts how answers agree with them. `judge/pairs/README.md` has the format.
 
+#[path = "../share.rs"]
+mod share;
+
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use memtail::internals::{Act, Claim, Origin, Redactor, Relation};
 use memtail::{Author, Id, Kind, Scores};
+
+use self::share::Share;
 
 #[derive(Clone)]
 pub struct Pair {
@@ -65,19 +70,13 @@ pub struct Tally {
     pub lost: Share,
 }
 
-#[derive(Default)]
-pub struct Share {
-    some: u32,
-    all: u32,
-}
-
 impl Tally {
     pub fn count(&mut self, label: Option<Relation>, verdict: Option<Relation>) {
         let closes = matches!(verdict, Some(Relation::Replaces | Relation::Retracts | Relation::Completes));
         let merges = verdict == Some(Relation::Repeats);
         match label {
-            None => self.lost.count(closes || merges),
-            Some(Relation::Repeats) => self.merged.count(merges),
+            None => _ = self.lost.count(closes || merges),
+            Some(Relation::Repeats) => _ = self.merged.count(merges),
             Some(_) => {
                 self.closed.count(closes);
                 self.closed_or_amended.count(closes || verdict == Some(Relation::Amends));
@@ -86,21 +85,11 @@ impl Tally {
     }
 }
 
-impl Share {
-    fn count(&mut self, holds: bool) {
-        (self.some, self.all) = (self.some + u32::from(holds), self.all + 1);
-    }
-
-    pub fn percent(&self) -> f32 {
-        100.0 * self.some as f32 / self.all.max(1) as f32
-    }
-}
-
 impl std::fmt::Display for Tally {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let Self { closed, closed_or_amended, merged, lost } = self;
         let shares = [("closed", closed), ("or amended", closed_or_amended), ("merged", merged), ("lost", lost)];
-        let shares = shares.map(|(name, share)| format!("{name} {:.1}% of {}", share.percent(), share.all));
+        let shares = shares.map(|(name, share)| format!("{name} {share}"));
         out.write_str(&shares.join(", "))
     }
 }

@@ -123,8 +123,10 @@ impl Run {
         let _lock = lock.context("another reflection is under way; try again when it has ended")?;
         let spinner = ProgressBar::new_spinner();
         spinner.enable_steady_tick(Duration::from_millis(120));
-        let (mut max_turns, mut useless, mut read) = (None, 0, 0);
-        while let Some(packet) = store.call(NextPacket { selection: selection.clone(), max_turns })? {
+        let (mut limit, mut useless, mut read) = (reflect::PageLimit::default(), 0, 0);
+        while let Some(packet) =
+            store.call(NextPacket { selection: selection.clone(), max_turns: limit.max_turns() })?
+        {
             let name = selection.project.short_name();
             spinner.set_message(format!("{}: {read} of {} turns read", one_line(name), estimate.turns));
             let (question, turns) = (packet.question(), packet.ticket.turns);
@@ -136,7 +138,8 @@ impl Run {
             let fault = match outcome.and_then(|completion| Ok(completion.text?)) {
                 Ok(reply) => match store.call(SubmitReply { ticket: packet.ticket, by, reply })? {
                     ReplyOutcome::Kept => {
-                        (max_turns, useless, read) = (max_turns.map(|most: usize| 2 * most), 0, read + turns);
+                        limit.grow();
+                        (useless, read) = (0, read + turns);
                         continue;
                     }
                     ReplyOutcome::Outdated => continue,
@@ -150,9 +153,7 @@ impl Run {
                 fault.depends_on_the_text() && useless < reflect::MAX_USELESS,
                 "{why}. What it has not read still waits"
             );
-            if turns > 1 {
-                max_turns = Some(turns.div_ceil(4));
-            } else {
+            if !limit.shrink(turns) {
                 spinner.suspend(|| tracing::warn!("a turn was passed over: {why}"));
                 selection.skip += packet.covered;
             }

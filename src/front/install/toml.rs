@@ -8,12 +8,12 @@ use serde_json::Value;
 use toml_edit::{Document, Item, Table};
 
 use super::draft::Draft;
+use crate::config::toml_error_line;
 
 pub fn value(text: &str) -> Result<Value> {
     toml::from_str(text).map_err(|error| {
         // The library's own message quotes the line, which may hold a key.
-        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        anyhow!("it is not valid TOML: {} on line {line}", error.message())
+        anyhow!("it is not valid TOML: {} on line {}", error.message(), toml_error_line(text, &error))
     })
 }
 

@@ -68,7 +68,7 @@ fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
     // The most heavily weighted training data has few personal facts, milestones and todos, so those get a bonus.
     let is_personal = answers[answer::EVERYWHERE] > 0.9 && !sentence_has(&[Trouble, Moment]);
     let mut kinds = Kind::ALL.iter().zip(&answers[answer::KINDS]);
-    let is_news = kinds.any(|(kind, &chance)| matches!(kind, Kind::Progress | Kind::Todo) && chance > 0.5);
+    let is_news = kinds.any(|(kind, &chance)| !kind.lasts() && chance > 0.5);
     let signs = [
         (true, -1.4),
         (is_own && (clause.has(PRESCRIBING) || clause.opens_with(&[Not])), 1.3),

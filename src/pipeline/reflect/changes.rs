@@ -135,7 +135,7 @@ impl<'a> Builder<'a> {
     fn close(&mut self, closing: &WrittenClosing) -> Result<(), NoteFlaw> {
         let quote = self.quotes(std::slice::from_ref(&closing.citation))?.pop().ok_or(NoteFlaw::Uncited)?;
         let Some(old) = self.find(std::slice::from_ref(&closing.id)).pop() else { return Ok(()) };
-        let completes = closing.done && matches!(old.memory.kind, Kind::Todo | Kind::Progress);
+        let completes = closing.done && !old.memory.kind.lasts();
         if old.is_fixed && !completes {
             return Err(NoteFlaw::Overrides);
         }

@@ -11,6 +11,7 @@ mod estimate;
 mod evidence;
 mod keep;
 mod known;
+mod limit;
 mod negation;
 mod outline;
 mod packet;
@@ -25,6 +26,7 @@ mod stage;
 pub use self::backlog::Selection;
 pub use self::estimate::Estimate;
 pub use self::keep::{ReplyOutcome, keep, undo};
+pub use self::limit::PageLimit;
 pub use self::packet::{Packet, Ticket};
 pub use self::stage::{MAX_USELESS, Reflector};
 

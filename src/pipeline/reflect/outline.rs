@@ -40,7 +40,7 @@ impl DigestRequest {
             None if first.opens => json!({}),
             None => return Ok(None),
         };
-        let answer = store.last_answer(last.row)?.map(|stored| stored.turn);
+        let answer = store.last_reply_to(last.row)?.map(|stored| stored.turn);
         Ok(answer.filter(|answer| answer.project == last.turn.project).map(|answer| Self {
             last_turn: answer.key,
             last_reply: text::excerpt(tail(&tombstones.fit_to_summarise(&answer), LAST_REPLY_BYTES), usize::MAX),

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::backlog::Selection;
+use super::limit::PageLimit;
 use super::spending::{self, Reservation};
 use super::{LOCK, Packet, ReplyOutcome, keep, queue};
 use crate::app::App;
@@ -49,7 +50,7 @@ struct ReflectorState {
     /// The reflection that is under way, if its turns take more than one page.
     selection: Option<Selection>,
     /// A page that a model fails on is tried again with fewer turns.
-    max_turns: Option<usize>,
+    limit: PageLimit,
     /// Requests that came to nothing since the last good reply.
     failures: u32,
     /// When the backoff ends, and its cause.
@@ -117,7 +118,7 @@ impl ReflectorState {
         let client = settings.own_client().map(str::to_owned);
         let new = || Selection { queued: true, client, ..Selection::new(due.project.clone(), judged) };
         let selection = self.selection.take().filter(|own| own.project == due.project).unwrap_or_else(new);
-        match Packet::next(&selection, self.max_turns.unwrap_or(usize::MAX), app)? {
+        match Packet::next(&selection, self.limit.max_turns().unwrap_or(usize::MAX), app)? {
             Some(packet) => {
                 self.selection = (packet.left > 0).then_some(selection);
                 self.send(&packet, settings, app)?;
@@ -160,7 +161,11 @@ impl ReflectorState {
                 ReplyOutcome::Useless => Failure::from(Fault::Nonsense),
                 ReplyOutcome::Kept | ReplyOutcome::Outdated => {
                     (self.failures, self.backoff) = (0, None);
-                    self.max_turns = self.max_turns.filter(|_| packet.left > 0).map(|turns| 2 * turns);
+                    if packet.left > 0 {
+                        self.limit.grow()
+                    } else {
+                        self.limit = PageLimit::default()
+                    }
                     return Ok(());
                 }
             },
@@ -176,8 +181,8 @@ impl ReflectorState {
             app.store.write(|store| store.set_meta(NOT_BEFORE, (clock::now() + wait).as_second()))?;
         }
         if failure.fault.depends_on_the_text() {
-            self.max_turns = (packet.ticket.turns > 1).then(|| packet.ticket.turns.div_ceil(4));
-            if self.max_turns.is_none() {
+            if !self.limit.shrink(packet.ticket.turns) {
+                self.limit = PageLimit::default();
                 let gate = Gate::new(app)?;
                 app.store.write(|store| {
                     let page = packet.ticket.selection.turns(&gate, store)?;

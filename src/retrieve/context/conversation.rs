@@ -168,7 +168,7 @@ impl<'a> Trace<'a> {
         // A conversation after the change mentions the old value only as old.
         let changed_before = successor.is_some_and(|(_, time)| time < from.started);
         // A report on the work of a finished todo is still true.
-        let is_passing = matches!(memory.kind, Kind::Todo | Kind::Progress) && !memory.state.is_open();
+        let is_passing = !memory.kind.lasts() && !memory.state.is_open();
         if !said_here && (changed_before || is_passing) {
             return None;
         }

@@ -151,7 +151,7 @@ impl<'a> ContextRequest<'a> {
         };
         let may_overrule = |own: &Note| {
             own.memory.project.is_some()
-                && !matches!(own.memory.kind, Kind::Todo | Kind::Progress)
+                && own.memory.kind.lasts()
                 && (own.memory.author != Author::Assistant || global.memory.author == Author::Assistant)
                 && (!global.memory.confirmed || own.memory.confirmed || own.memory.confidence >= 1.0)
                 && shares_a_topic(own.traits())

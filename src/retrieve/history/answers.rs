@@ -134,7 +134,7 @@ fn likely_pairs(
     let mut pairs = Vec::new();
     for (hit, _) in hits.into_iter().take(PAIRED) {
         let (prompt, reply) = match hit.speaker {
-            Speaker::User => (Some(hit), store.last_reply_to(&hit)?),
+            Speaker::User => (Some(hit), store.last_reply_holder(&hit)?),
             _ => (store.prompt_of(&hit)?, Some(hit)),
         };
         let Some(reply) = reply else { continue };

@@ -101,7 +101,7 @@ impl<'a> Replay<'a> {
     fn stands_against(&self, index: usize, claim: &Claim) -> bool {
         self.confirmed_by.contains(&(index, &claim.author))
             && !claim.is_requested()
-            && !matches!(self.memories[index].kind, Kind::Todo | Kind::Progress)
+            && self.memories[index].kind.lasts()
     }
 
     /// The memories that a claim bears on, each once, most strongly linked first.
@@ -165,8 +165,7 @@ impl<'a> Replay<'a> {
             let Claim { text, project, kind, scores, .. } = claim;
             let own = || Inherited { text: text.clone(), project: project.clone(), kind: *kind, scores: *scores };
             let (old, new) = (&self.memories[old], inherited.get_or_insert_with(own));
-            let lasts = !matches!(old.kind, Kind::Progress | Kind::Todo);
-            if lasts
+            if old.kind.lasts()
                 && !claim.is_note()
                 && old.author == claim.author
                 && let Some(text) = subject::with_what_remains(&new.text, &old.text)

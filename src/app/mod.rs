@@ -14,7 +14,7 @@ use anyhow::Result;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock};
 
 use self::injection_log::InjectionLog;
-use self::projects::Survey;
+use self::projects::CheckedFolders;
 use self::snapshot::{FullSnapshot, Snapshot};
 use self::vectors::ClaimVectors;
 use self::withheld::WithheldBySession;
@@ -39,7 +39,7 @@ pub struct App {
     pub injections: InjectionLog,
     pub withheld: WithheldBySession,
     settings: RwLock<Settings>,
-    survey: Survey,
+    survey: CheckedFolders,
     vectors: ClaimVectors,
     /// The latest snapshot, and when it was last known to be current.
     snapshot: Mutex<Option<(Arc<Snapshot>, Instant)>>,
@@ -61,7 +61,7 @@ impl App {
         let app = Self {
             store: Store::new(&paths.data),
             health: Health::default(),
-            survey: Survey::default(),
+            survey: CheckedFolders::default(),
             model: embed::Slot::default(),
             injections: InjectionLog::default(),
             withheld: WithheldBySession::default(),

@@ -23,7 +23,7 @@ const SEARCH_DEPTH: usize = 3;
 
 /// Remembers which folders of the settings and boundaries have been checked for repositories, to check each once.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct CheckedFolders {
     settings: Mutex<Option<Arc<Config>>>,
     searched: Mutex<BTreeSet<Project>>,
 }
@@ -93,7 +93,7 @@ impl App {
         let (registry, boundaries, config) = (self.registry()?, self.store.boundaries()?, self.config());
         let excluded = Excluded::of(&config);
         let restriction = |project: &Project| restriction(project, &boundaries, &excluded, &config);
-        let mut candidates = vec![self.chosen(&visited, &registry).clone()];
+        let mut candidates = vec![self.conversation_project(&visited, &registry).clone()];
         for (name, project) in visited {
             // A boundary may name another checkout of the project, or the plain path, which earlier releases used as
             // its name.
@@ -136,7 +136,7 @@ impl App {
 
     /// Picks a conversation's project from the folders that it visited. One that begins outside any repository, as in
     /// `~/code`, belongs to the repository below that it enters.
-    fn chosen<'a>(&self, visited: &'a [(&str, Project)], registry: &Registry) -> &'a Project {
+    fn conversation_project<'a>(&self, visited: &'a [(&str, Project)], registry: &Registry) -> &'a Project {
         let (first, last) = (&visited[0].1, &visited[visited.len() - 1].1);
         if visited.len() == 1 || registry.is_name(first) {
             return first;
@@ -182,7 +182,7 @@ impl App {
         let project = self.project_of(&local)?;
         let registry = self.registry()?;
         if top != local.folder && registry.project_of_worktree(top) != Some(&project) {
-            self.learn(|registry| registry.add_worktree(top, &project))?;
+            self.try_change_registry(|registry| registry.add_worktree(top, &project))?;
         }
         Ok(Some(registry.project_then(&Project::at(top), time).cloned().unwrap_or(project)))
     }
@@ -202,7 +202,7 @@ impl App {
             return Ok(called.cloned().unwrap_or_else(|| Project::at(folder)));
         };
         let project = registry.project_with(&repository).cloned();
-        self.learn(|registry| match &project {
+        self.try_change_registry(|registry| match &project {
             Some(project) => registry.add_worktree(folder, project),
             None => _ = registry.add_absent(repository, Project::at(folder)),
         })?;
@@ -233,14 +233,14 @@ impl App {
         }
         let (repository, mut project) = (local.identify(), None);
         let usage = StoreActivity { app: self, names: self.project_names()? };
-        self.learn(|registry| {
+        self.try_change_registry(|registry| {
             project = registry.project_of(local).cloned().or_else(|| Some(registry.add(local, repository, &usage)));
         })?;
         Ok(project.unwrap_or_else(|| Project::at(&local.folder)))
     }
 
     /// Changes the registry, and only reports a failure to save it: a full disk must not stop a command that reads.
-    fn learn(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
+    fn try_change_registry(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
         if let Err(error) = self.change_registry(change) {
             self.health.problem(format!("{error:#}"));
         }

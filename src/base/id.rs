@@ -32,7 +32,7 @@ impl Id {
     }
 
     /// Hashes the bytes with this id as the salt.
-    pub fn salting(self, bytes: &[u8]) -> Self {
+    pub fn salted_hash(self, bytes: &[u8]) -> Self {
         Self(xxh3_64_with_seed(bytes, self.0))
     }
 

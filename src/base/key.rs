@@ -36,7 +36,7 @@ impl Keying {
 
     pub fn hash(self, salt: Id, bytes: &[u8]) -> Id {
         match self {
-            Self::Salted => salt.salting(bytes),
+            Self::Salted => salt.salted_hash(bytes),
             Self::Key(HashKey(first, second)) => Id(SipHasher24::new_with_keys(first.0, second.0).hash(bytes)),
             Self::Apart => Id::default(),
         }

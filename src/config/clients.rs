@@ -5,27 +5,27 @@ use std::path::{Path, PathBuf};
 use super::variable;
 
 pub fn claude_code(home: &Path) -> PathBuf {
-    moved("CLAUDE_CONFIG_DIR", home, ".claude")
+    env_or("CLAUDE_CONFIG_DIR", home, ".claude")
 }
 
 pub fn cline(home: &Path) -> PathBuf {
-    moved("CLINE_DIR", home, ".cline")
+    env_or("CLINE_DIR", home, ".cline")
 }
 
 pub fn cline_data(home: &Path) -> PathBuf {
-    moved("CLINE_DATA_DIR", &cline(home), "data")
+    env_or("CLINE_DATA_DIR", &cline(home), "data")
 }
 
 pub fn codebuddy(home: &Path) -> PathBuf {
-    moved("CODEBUDDY_CONFIG_DIR", home, ".codebuddy")
+    env_or("CODEBUDDY_CONFIG_DIR", home, ".codebuddy")
 }
 
 pub fn codex(home: &Path) -> PathBuf {
-    moved("CODEX_HOME", home, ".codex")
+    env_or("CODEX_HOME", home, ".codex")
 }
 
 pub fn copilot(home: &Path) -> PathBuf {
-    moved("COPILOT_HOME", home, ".copilot")
+    env_or("COPILOT_HOME", home, ".copilot")
 }
 
 pub fn cursor(home: &Path) -> PathBuf {
@@ -37,24 +37,24 @@ pub fn gemini(home: &Path) -> PathBuf {
 }
 
 pub fn kimi(home: &Path) -> PathBuf {
-    moved("KIMI_CODE_HOME", home, ".kimi-code")
+    env_or("KIMI_CODE_HOME", home, ".kimi-code")
 }
 
 pub fn pi(home: &Path) -> PathBuf {
-    moved("PI_CODING_AGENT_DIR", home, ".pi/agent")
+    env_or("PI_CODING_AGENT_DIR", home, ".pi/agent")
 }
 
 pub fn qwen(home: &Path) -> PathBuf {
-    moved("QWEN_HOME", home, ".qwen")
+    env_or("QWEN_HOME", home, ".qwen")
 }
 
 /// OpenCode and Kilo follow the XDG rules, on macOS too.
 pub fn xdg_config(home: &Path) -> PathBuf {
-    moved("XDG_CONFIG_HOME", home, ".config")
+    env_or("XDG_CONFIG_HOME", home, ".config")
 }
 
 pub fn xdg_data(home: &Path) -> PathBuf {
-    moved("XDG_DATA_HOME", home, ".local/share")
+    env_or("XDG_DATA_HOME", home, ".local/share")
 }
 
 /// The `User` folder of VS Code, or of an editor that is built on it.
@@ -63,6 +63,6 @@ pub fn editor(name: &str, home: &Path) -> PathBuf {
     above.join(name).join("User")
 }
 
-fn moved(name: &str, above: &Path, usual: &str) -> PathBuf {
+fn env_or(name: &str, above: &Path, usual: &str) -> PathBuf {
     variable(name).unwrap_or_else(|| above.join(usual))
 }

@@ -29,7 +29,7 @@ impl FlaggedSecret {
             .filter(move |&start| is_edge(start))
             .map(move |start| start..start.saturating_add(self.bytes));
         places.filter(move |place| {
-            place.end <= bytes.len() && is_edge(place.end) && self.salt.salting(&bytes[place.clone()]) == self.hash
+            place.end <= bytes.len() && is_edge(place.end) && self.salt.salted_hash(&bytes[place.clone()]) == self.hash
         })
     }
 }
@@ -42,7 +42,7 @@ mod tests {
 
     #[test]
     fn a_flagged_secret_is_still_masked() {
-        let flagged = FlaggedSecret { salt: Id(7), bytes: 6, hash: Id(7).salting(b"otter9") };
+        let flagged = FlaggedSecret { salt: Id(7), bytes: 6, hash: Id(7).salted_hash(b"otter9") };
         assert_eq!(&*Redactor::default().knowing([flagged]).redact("otter9, not otter99"), "[REDACTED], not otter99");
     }
 }

@@ -18,7 +18,7 @@ const DEFAULTS: &str = "admin root postgres mysql mariadb mongo redis oracle ela
 const TAIL: usize = 4;
 
 /// A secret this long is found at the end of a longer word too, as in `-pX`.
-const UNMISTAKABLE: usize = 8;
+const MIN_INFIX_BYTES: usize = 8;
 
 /// A secret in clear text. It is never stored, and `Debug` doesn't print it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ impl Secret {
             _ if self.0.len() >= 16 => Ambiguity::None,
             Likeness::Strong => Ambiguity::None,
             Likeness::Weak if self.0.len() >= 7 => Ambiguity::Some,
-            _ if self.0.len() >= UNMISTAKABLE => Ambiguity::Some,
+            _ if self.0.len() >= MIN_INFIX_BYTES => Ambiguity::Some,
             _ => Ambiguity::High,
         }
     }
@@ -140,7 +140,7 @@ impl KnownSecrets {
         for end in (TAIL..=bytes.len()).filter(|&end| is_word(end - 1) && !is_word(end)) {
             for secret in self.by_bucket.get(&bucket_of(&bytes[..end], multiplier)).into_iter().flatten() {
                 let Some(start) = end.checked_sub(secret.bytes) else { continue };
-                let stands_apart = end - start >= UNMISTAKABLE || start == 0 || !is_word(start - 1);
+                let stands_apart = end - start >= MIN_INFIX_BYTES || start == 0 || !is_word(start - 1);
                 if stands_apart && self.hash(&bytes[start..end]) == secret.hash {
                     let symbols = bytes[end..].iter().take_while(|byte| b"!@#$%^&=".contains(byte)).count();
                     places.push(start..if is_word(end + symbols) { end } else { end + symbols });

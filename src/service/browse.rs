@@ -11,7 +11,7 @@ use super::{List, Operation, Service};
 use crate::base::clock;
 use crate::base::health::Report;
 use crate::base::id::Id;
-use crate::domain::memory::timeline::{Chronicle, Event, Verdict};
+use crate::domain::memory::timeline::{Event, EventLog, Verdict};
 use crate::domain::memory::{Claim, Kind, Memory};
 use crate::domain::project::Scope;
 use crate::domain::turn::Turn;
@@ -63,7 +63,7 @@ impl Operation for Timeline {
         let app = &service.app;
         let (snapshot, policy) = (app.full_snapshot()?, app.config().policy());
         let injections = &app.store.read(|store| store.injections(None, u32::MAX))?;
-        let chronicle = Chronicle { records: &snapshot.records, ledger: &snapshot.ledger, injections, policy };
+        let chronicle = EventLog { records: &snapshot.records, ledger: &snapshot.ledger, injections, policy };
         let zone = self.zone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(TimeZone::system);
 
         let mut days: BTreeMap<Date, BTreeMap<Verdict, u32>> = BTreeMap::new();

@@ -18,7 +18,7 @@ use crate::language::text::{self, BLOCK_END, BLOCK_START};
 use crate::models::judge::orders;
 use crate::pipeline::distil::preview;
 use crate::pipeline::gate::Gate;
-use crate::retrieve::context::inert;
+use crate::retrieve::context::escape_for_context;
 use crate::retrieve::search::Hit;
 
 /// A longer prompt is mostly a paste. A request in it still counts, but gets no answer.
@@ -29,7 +29,7 @@ const MAX_TURNS: usize = 3;
 const MAX_NEAR: usize = 3;
 /// How many turns after a hit are read for its answer, and how many characters of that are given.
 const MAX_REPLIES: u32 = 12;
-const ANSWER: usize = 400;
+const MAX_ANSWER: usize = 400;
 
 /// Clients cut a hook's output a little above this.
 const MAX_BYTES: usize = 9000;
@@ -73,7 +73,7 @@ impl Operation for AnswerPrompt {
                 (vec![format!("Nothing was changed: say what to {name} after the command.")], to_command()?)
             }
             Some(("remember" | "forget", _)) => (chat.foresee(&prompt, true)?, to_command()?),
-            _ if prompt.len() > MAX_PLAIN_REQUEST || preview::plain_requests(&prompt).is_empty() => {
+            _ if prompt.len() > MAX_PLAIN_REQUEST || preview::explicit_requests(&prompt).is_empty() => {
                 (Vec::new(), brief.answer(service)?)
             }
             _ => (chat.foresee(&prompt, false)?, brief.answer(service)?),
@@ -82,7 +82,7 @@ impl Operation for AnswerPrompt {
             add_notice(&mut answer, service)?;
         }
         let mut room = MAX_BYTES.saturating_sub(answer.text.len());
-        let fitting = lines.iter().map(|line| inert(line) + "\n").take_while(|line| {
+        let fitting = lines.iter().map(|line| escape_for_context(line) + "\n").take_while(|line| {
             room = room.saturating_sub(line.len());
             room > 0
         });
@@ -149,7 +149,7 @@ impl Chat<'_> {
         let replies = after.iter().skip(1).take_while(|turn| turn.speaker != Speaker::User);
         let answer = replies.filter(|turn| turn.speaker == Speaker::Assistant).last();
         Ok(self.cited(hit)
-            + &answer.map(|turn| format!(" → {}", text::excerpt(&turn.text, ANSWER))).unwrap_or_default())
+            + &answer.map(|turn| format!(" → {}", text::excerpt(&turn.text, MAX_ANSWER))).unwrap_or_default())
     }
 
     fn foresee(&mut self, prompt: &str, is_command: bool) -> Result<Vec<String>> {

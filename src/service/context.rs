@@ -79,12 +79,12 @@ impl Operation for Recall {
                 && self.kind.is_none_or(|kind| memory.kind == kind)
                 && self.tag.as_ref().is_none_or(|tag| memory.has_tag(tag))
         };
-        let (text, limit) = (readable(app, "", &self.query)?, self.limit.unwrap_or(10));
+        let (text, limit) = (redacted_input(app, "", &self.query)?, self.limit.unwrap_or(10));
         let found = if text.trim().is_empty() {
             let memories = snapshot.ledger.entries(&scope).rev().map(|entry| &entry.memory);
             memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default(), false)).collect()
         } else {
-            let query = Prompt { vector: meaning_of(&text, app, &scope), ..Prompt::of_query(&text) };
+            let query = Prompt { vector: vector_of(&text, app, &scope), ..Prompt::of_query(&text) };
             let (ledger, settings) = (&snapshot.ledger, &app.config().retrieval);
             let meaning = query.vector.as_ref().filter(|_| scope.project.is_none());
             let nearest = meaning.map(|meaning| nearest(app, ledger, meaning, limit, wanted)).transpose()?;
@@ -140,7 +140,7 @@ impl Operation for Context {
     fn run(self, service: &Service) -> Result<ContextBlock> {
         let app = &service.app;
         let snapshot = app.snapshot()?;
-        let prompt = readable(app, "", &self.prompt)?;
+        let prompt = redacted_input(app, "", &self.prompt)?;
         let (scope, folder) = (&app.resolve_scope(self.scope), self.folder.as_deref());
         let occasion =
             Occasion { scope, session: "", folder, prompt: &prompt, is_excluded: false, moment: Trigger::FirstPrompt };
@@ -237,7 +237,7 @@ impl Brief {
             scope: app.resolve_scope(Scope::of(Some(project), self.scope.role.clone())),
             named_role: self.scope.role.clone(),
             cause: Some(cause),
-            prompt: readable(app, &self.session, &self.prompt)?,
+            prompt: redacted_input(app, &self.session, &self.prompt)?,
             is_excluded: self.transcript.as_ref().is_some_and(|file| Excluded::of(&app.config()).holds(file)),
             wanted_by: self.wanted_by,
             ..HookAnswer::default()
@@ -263,7 +263,7 @@ impl Operation for ExplainFailure {
 
     fn run(self, service: &Service) -> Result<String> {
         let app = &service.app;
-        let (scope, error) = (app.resolve_scope(self.scope), readable(app, "", &self.error)?);
+        let (scope, error) = (app.resolve_scope(self.scope), redacted_input(app, "", &self.error)?);
         let Some(fix) = history::fix_for(app, &scope, &self.session, &error)? else { return Ok(String::new()) };
         let (snapshot, history) = (app.snapshot_or_stale()?, History::of_fix(fix));
         let (config, zone, prompt) = (&app.config(), &TimeZone::system(), &Prompt::default());
@@ -314,7 +314,7 @@ pub(super) fn tell(
     let history = &thread::scope(|threads| {
         let ((sender, receiver), inquiry) = (mpsc::channel(), inquiry.as_ref());
         let history = threads.spawn(move || history::gather(app, occasion, inquiry, || receiver.recv().ok().flatten()));
-        prompt.vector = embeds.then(|| meaning_of(text, app, scope)).flatten();
+        prompt.vector = embeds.then(|| vector_of(text, app, scope)).flatten();
         _ = sender.send(prompt.vector.clone());
         history.join().unwrap_or_else(|_| Err(panicked()))
     })?;
@@ -328,13 +328,13 @@ pub(super) fn tell(
 }
 
 /// The part of a prompt that is read. A wider part is redacted first, so that no secret is cut in two unnoticed.
-fn readable(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
+fn redacted_input(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
     let prompt = text::without_injected(prompt);
     let wider = Gate::new(app)?.preview(session, &text::ends(&text::without_private(&prompt), 8 * READ_BYTES))?;
     Ok(if wider.len() <= READ_BYTES { wider } else { app.redactor().redact(&text::ends(&wider, READ_BYTES)) })
 }
 
 /// A text's vector, or `None` while the model is missing or failing. Keywords are then used alone.
-fn meaning_of(text: &Redacted, app: &App, scope: &Scope) -> Option<Vector> {
+fn vector_of(text: &Redacted, app: &App, scope: &Scope) -> Option<Vector> {
     Gate::new(app).ok()?.embedder(scope.project.as_ref())?.query(text).ok()
 }

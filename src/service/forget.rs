@@ -30,7 +30,7 @@ impl Operation for Forget {
         }
         let mut out_of_reach = app.store.files_set_aside();
         out_of_reach.extend((capture::inbox_file_count(app) > 0).then(|| capture::inbox(&app.paths)));
-        out_of_reach.extend(stages.mirror.strangers(app));
+        out_of_reach.extend(stages.mirror.unmanaged_files(app));
         Ok(Forgetting { out_of_reach, ..report })
     }
 }

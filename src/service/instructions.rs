@@ -62,7 +62,7 @@ impl Operation for ImportInstructions {
         let (before, tombstones, mut seen) = (app.snapshot()?, app.store.tombstones()?, HashSet::new());
         claims.retain(|it| seen.insert(it.id) && before.ledger.memory(it.id).is_none() && !tombstones.covers(it));
         let earlier = app.store.read(|store| store.claims_of(source.key))?;
-        let actions = earlier.iter().filter_map(|claim| follow_the_file(claim, &in_file, &before)).collect();
+        let actions = earlier.iter().filter_map(|claim| archive_or_restore(claim, &in_file, &before)).collect();
         let records = Records { claims, actions, ..Records::default() };
         service.keep(&records)?;
         service.distil_unless_daemon()?;
@@ -89,7 +89,7 @@ impl Operation for ImportInstructions {
 
 /// Archives the memory of a rule that has left the file since an earlier import, unless it was also said or edited.
 /// Restores it if the rule has returned.
-fn follow_the_file(claim: &Claim, in_file: &HashSet<Id>, snapshot: &Snapshot) -> Option<Action> {
+fn archive_or_restore(claim: &Claim, in_file: &HashSet<Id>, snapshot: &Snapshot) -> Option<Action> {
     let memory = snapshot.ledger.memory(claim.id).filter(|it| snapshot.ledger.claims_of(it.id) == [claim.id])?;
     let state = match (in_file.contains(&claim.id), memory.state) {
         (false, State::Active) if !memory.confirmed => State::Archived,

@@ -12,7 +12,7 @@ use crate::base::id::Id;
 use crate::domain::memory::told::Reason;
 use crate::domain::memory::{Author, Memory, State};
 use crate::language::text;
-use crate::retrieve::context::inert;
+use crate::retrieve::context::escape_for_context;
 
 /// In characters.
 const MAX_QUOTE: usize = 60;
@@ -95,7 +95,7 @@ impl NoticeLine {
     fn quoted(&mut self, memory: &Memory) -> String {
         self.named.push(memory.id);
         let longest = if text::is_chinese(&memory.text) { MAX_QUOTE / 2 } else { MAX_QUOTE };
-        format!("“{}”", inert(&text::excerpt(&memory.text, longest)))
+        format!("“{}”", escape_for_context(&text::excerpt(&memory.text, longest)))
     }
 
     fn say(&self, english: &'static str, chinese: &'static str) -> &'static str {

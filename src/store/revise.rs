@@ -107,7 +107,7 @@ impl Writer<'_> {
     }
 
     /// Drops a conversation's title and outline, and has its digest made again from the turns that are left.
-    pub fn drop_what_quotes(&self, session: &str) -> Result<()> {
+    pub fn drop_title_and_summaries(&self, session: &str) -> Result<()> {
         self.run("UPDATE sessions SET title = NULL WHERE name = ?", [session])?;
         self.delete_outline(session)?;
         self.redo_digest(session)

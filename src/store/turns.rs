@@ -44,7 +44,7 @@ impl Writer<'_> {
         let (mut added, mut spoken) = (Vec::new(), 0);
         for NewTurn { turn, keywords } in turns {
             if let Some(row) = self.turn_row(turn.key)? {
-                self.mark_again(row, turn)?;
+                self.update_input_mode(row, turn)?;
                 continue;
             }
             if turn.sums_up() && self.meta::<bool>(&untitled(&turn.session))?.is_some() {

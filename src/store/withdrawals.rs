@@ -69,7 +69,7 @@ impl Writer<'_> {
     }
 
     /// Updates the input mode of a stored turn that has been read again.
-    pub(super) fn mark_again(&self, row: TurnRow, turn: &Turn) -> Result<()> {
+    pub(super) fn update_input_mode(&self, row: TurnRow, turn: &Turn) -> Result<()> {
         let Some(stored) = self.marks_where("turns.id = ? AND sessions.name = ?", (row, &turn.session))?.pop() else {
             return Ok(());
         };

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fastrand::Rng;
 use memtail::internals::network::{
     Activations, ClauseFeatures, Dense, GruCell, GruStep, HIDDEN, INPUTS, Network, Subnetwork, VIEWS, WIDTH, add,
-    answer, damping, pool, rectified, sigmoid, spans, strongest, views,
+    answer, damping, max_pool, pool, rectified, sigmoid, spans, views,
 };
 use rayon::prelude::*;
 
@@ -129,7 +129,7 @@ impl Learner {
             }
             let at_inputs = self.correct_layers(&pool(&vectors, &views), target);
             for (view, gradient) in views.into_iter().zip(at_inputs.as_chunks().0) {
-                blame_strongest(&vectors, view, gradient, &mut gradients);
+                backpropagate_max_pool(&vectors, view, gradient, &mut gradients);
             }
         }
         for ((sentence, trace), clauses) in
@@ -162,7 +162,7 @@ impl Learner {
         let steps: [Vec<_>; 2] = [forwards.run(summed.iter()).collect(), backwards.run(summed.iter().rev()).collect()];
         let both = steps[0].iter().zip(steps[1].iter().rev());
         let states: Vec<Activations> = both.map(|(a, b)| from_fn(|at| a.state[at] + b.state[at])).collect();
-        let vectors = words_of(sentence).map(|clause| strongest(&states[clause])).collect();
+        let vectors = words_of(sentence).map(|clause| max_pool(&states[clause])).collect();
         Trace { sums, steps, states, vectors }
     }
 
@@ -191,7 +191,7 @@ impl Learner {
             Some([forwards, backwards]) => {
                 let mut at_states = vec![[0.0; WIDTH]; trace.states.len()];
                 for (clause, gradient) in words_of(sentence).zip(at_clauses) {
-                    blame_strongest(&trace.states, clause, gradient, &mut at_states);
+                    backpropagate_max_pool(&trace.states, clause, gradient, &mut at_states);
                 }
                 let mut at_words = vec![[0.0; WIDTH]; at_states.len()];
                 let rate = CELL_RATE * self.pace;
@@ -213,13 +213,13 @@ fn words_of(sentence: &[ClauseFeatures]) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Backpropagates max-pooling: each component's gradient goes to the vector that had the maximum.
-fn blame_strongest(
+fn backpropagate_max_pool(
     vectors: &[Activations],
     pooled: Range<usize>,
     gradient: &Activations,
     gradients: &mut [Activations],
 ) {
-    for (number, greatest) in strongest(&vectors[pooled.clone()]).into_iter().enumerate() {
+    for (number, greatest) in max_pool(&vectors[pooled.clone()]).into_iter().enumerate() {
         if let Some(source) = pooled.clone().find(|&at| vectors[at][number] == greatest) {
             gradients[source][number] += gradient[number];
         }

@@ -11,7 +11,7 @@ use crate::language::subject::{self, Cue, Word};
 use crate::language::tokens::{Shape, tokens};
 
 /// Every relative date contains one of these. Few memories do, so most are spared the date parser.
-const SIGNS: [&str; 15] =
+const RELATIVE_DATE_HINTS: [&str; 15] =
     ["day", "week", "month", "year", "morrow", "tmr", "night", "天", "晚", "周", "週", "月", "年", "星期", "拜"];
 
 /// After or before these words, a date is a starting point or part of a name: "from Monday", 今天的订单.
@@ -26,7 +26,7 @@ pub struct Due {
 }
 
 pub fn due(text: &str, kind: Kind, said_on: Date) -> Option<Due> {
-    if kind != Kind::Todo && !SIGNS.iter().any(|sign| text.contains(sign)) {
+    if kind != Kind::Todo && !RELATIVE_DATE_HINTS.iter().any(|sign| text.contains(sign)) {
         return None;
     }
     let counts = |mention: &Mention| {

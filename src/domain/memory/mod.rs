@@ -72,7 +72,7 @@ impl Memory {
 
     /// The id under which the memory is recorded as shown to the user. It changes when the memory becomes global.
     pub fn announcement(&self) -> Id {
-        self.id.salting(&[u8::from(self.project.is_none())])
+        self.id.salted_hash(&[u8::from(self.project.is_none())])
     }
 
     /// The memory on one line for a model, with the id that commands and tools take.

@@ -98,7 +98,7 @@ impl Claim {
     pub const DOUBTFUL: f32 = 0.25;
 
     /// Makes the claim global, and keeps its project in `said_in`.
-    pub fn widen(&mut self) {
+    pub fn make_global(&mut self) {
         self.said_in = self.project.take().or(self.said_in.take());
     }
 

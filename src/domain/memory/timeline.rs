@@ -74,14 +74,14 @@ pub enum Detail {
     },
 }
 
-pub struct Chronicle<'a> {
+pub struct EventLog<'a> {
     pub records: &'a Records,
     pub ledger: &'a Ledger,
     pub injections: &'a [(i64, Injection)],
     pub policy: Policy,
 }
 
-impl<'a> Chronicle<'a> {
+impl<'a> EventLog<'a> {
     /// All events that a scope sees, newest first.
     pub fn moments(&self, scope: &Scope) -> Vec<EventRef<'a>> {
         let sees = |memory: &Memory| scope.sees(memory.project.as_ref(), memory.role.as_deref());

@@ -122,7 +122,7 @@ impl Tombstone {
         self.keying.hash(self.id, bytes)
     }
 
-    fn follows(&self, time: Timestamp) -> bool {
+    fn covers_time(&self, time: Timestamp) -> bool {
         time <= self.time && self.spared.iter().all(|spared| time <= spared.start || time > spared.end)
     }
 
@@ -142,7 +142,7 @@ impl Tombstone {
     }
 
     fn reaches(&self, project: Option<&Project>, time: Timestamp) -> bool {
-        self.follows(time) && self.project.as_ref().is_none_or(|ours| project.is_some_and(|its| ours.holds(its)))
+        self.covers_time(time) && self.project.as_ref().is_none_or(|ours| project.is_some_and(|its| ours.holds(its)))
     }
 
     fn purges(&self, project: Option<&Project>, time: Timestamp) -> bool {
@@ -291,10 +291,10 @@ impl Tombstones {
 
     /// The text of a turn that a summary may use. It also leaves out sentences that share a rare word with a memory
     /// forgotten from this conversation: they stay in the store, but would give the memory away.
-    pub fn fit_to_summarise(&self, turn: &Turn) -> Redacted {
+    pub fn text_for_summary(&self, turn: &Turn) -> Redacted {
         let session = Id::of([&turn.session]);
         let is_about_it =
-            |tombstone: &&Tombstone| tombstone.sessions.contains(&session) && tombstone.follows(turn.time);
+            |tombstone: &&Tombstone| tombstone.sessions.contains(&session) && tombstone.covers_time(turn.time);
         let tombstones: Vec<&Tombstone> = self.all.iter().filter(is_about_it).collect();
         let is_forgotten = |term: &String| {
             tombstones.iter().any(|tombstone| tombstone.terms.contains(&tombstone.hash(term.as_bytes())))

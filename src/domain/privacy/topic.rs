@@ -10,7 +10,7 @@ use crate::base::key::Keying;
 use crate::language::text;
 
 /// A topic this long is found inside other words too. A shorter one would be there by chance: "art" in "start".
-const UNMISTAKABLE: usize = 8;
+const MIN_INFIX_BYTES: usize = 8;
 
 const ENDINGS: [&str; 6] = ["", "s", "es", "d", "ed", "ing"];
 
@@ -104,7 +104,7 @@ impl PhraseForm {
     fn find(&self, letters: &Letters, has_its_letters: impl Fn(&[u8]) -> bool) -> Vec<Range<usize>> {
         let windows = letters.bytes.windows(self.bytes).enumerate();
         windows
-            .filter(|&(start, _)| self.bytes >= UNMISTAKABLE || letters.starts_word(start))
+            .filter(|&(start, _)| self.bytes >= MIN_INFIX_BYTES || letters.starts_word(start))
             .filter(|&(start, window)| has_its_letters(window) && self.is_meant(letters, start))
             .map(|(start, _)| letters.span(start..start + self.bytes))
             .filter(|span| self.signs.is_none_or(|signs| signs.fit(letters.text, span.clone())))
@@ -122,7 +122,7 @@ impl PhraseForm {
         let endings = if self.bytes >= INFLECTED { &ENDINGS[..] } else { &ENDINGS[..2] };
         let is_whole = letters.starts_word(start) && endings.iter().any(ends_with);
         let is_split = !self.spaced && letters.places[start + 1..end].iter().any(|&(_, edge)| edge == Edge::Apart);
-        if self.bytes >= UNMISTAKABLE { is_whole || !is_split } else { is_whole && !is_split }
+        if self.bytes >= MIN_INFIX_BYTES { is_whole || !is_split } else { is_whole && !is_split }
     }
 }
 

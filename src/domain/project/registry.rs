@@ -59,7 +59,7 @@ impl KnownCheckout {
     }
 
     /// Whether two checkouts from different registries clash: same project, same folder or same repository.
-    fn meets(&self, other: &Self) -> bool {
+    fn clashes_with(&self, other: &Self) -> bool {
         self.project == other.project
             || other.folder.as_ref().is_some_and(|folder| self.is_in(folder))
             || self.repository.may_be_copy_of(&other.repository)
@@ -219,7 +219,7 @@ impl Registry {
         let known = KnownCheckout { project, folder, repository, file_id, stamp };
         self.checkouts.splice(place..place + usize::from(same.is_some()), [known]);
         if has_left_origin {
-            self.part_from_others(place);
+            self.split_from_clones(place);
         }
         let project = self.checkouts[place].project.clone();
         self.worktrees.extend(local.worktrees().into_iter().map(|top| (top, project.clone())));
@@ -231,7 +231,8 @@ impl Registry {
     pub fn add_missing(&mut self, mut other: Self, until: Timestamp, activity: &impl Activity) {
         other.checkouts.retain(|theirs| !self.knows(theirs));
         // A clashing checkout of ours that has no stored data gives way, and is registered again when next seen.
-        self.checkouts.retain(|ours| activity.has(&ours.project) || !other.checkouts.iter().any(|it| ours.meets(it)));
+        self.checkouts
+            .retain(|ours| activity.has(&ours.project) || !other.checkouts.iter().any(|it| ours.clashes_with(it)));
         let taken: BTreeSet<Project> = self.checkouts.iter().map(|ours| ours.project.clone()).collect();
         for mut theirs in other.checkouts {
             theirs.folder.take_if(|folder| self.checkouts.iter().any(|ours| ours.is_in(folder)));
@@ -331,7 +332,7 @@ impl Registry {
 
     /// Splits off a clone whose remote has changed, as a template's does, from the project of the other clones. The
     /// memories stay with the checkout that the project is named after.
-    fn part_from_others(&mut self, place: usize) {
+    fn split_from_clones(&mut self, place: usize) {
         let KnownCheckout { project, repository, .. } = self.checkouts[place].clone();
         let is_left = |known: &KnownCheckout| known.project == project && !known.repository.is_same(&repository);
         let others: Vec<usize> =

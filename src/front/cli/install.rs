@@ -202,7 +202,7 @@ fn show_all(installer: &Installer, assistants: &[&'static Assistant], home: &Pat
 
 fn show(plan: &InstallPlan, home: &Path) -> Result<()> {
     let changed = plan.drafts.iter().map(|draft| {
-        let action = if draft.is_spare {
+        let action = if draft.is_to_delete {
             "delete"
         } else if draft.existed {
             "edit"

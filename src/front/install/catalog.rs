@@ -9,7 +9,7 @@ use super::commands::Style;
 use crate::config::{clients, variable};
 
 /// The defaults. Each assistant below gives only what differs.
-const USUAL: Assistant = Assistant {
+const DEFAULTS: Assistant = Assistant {
     name: "",
     title: "",
     program: "",
@@ -26,7 +26,7 @@ const HOOKS: Hooks =
 const SERVERS: Servers = Servers { file: Named(&["mcp.json"]), list: "mcpServers", fields: "{}" };
 
 /// For assistants whose events show which client sent them, so that the hook needs no `--client`.
-const UNNAMED: Hooks = Hooks { names_client: false, ..HOOKS };
+const SELF_IDENTIFYING: Hooks = Hooks { names_client: false, ..HOOKS };
 const STDIO: Servers = Servers { fields: r#"{"type": "stdio"}"#, ..SERVERS };
 const IN_SETTINGS: Servers = Servers { file: Named(&["settings.json"]), ..SERVERS };
 const MARKDOWN: Style = Style::Markdown { folder: "commands", arguments: "$ARGUMENTS" };
@@ -39,7 +39,7 @@ pub(super) const CLAUDE_CODE: Assistant = Assistant {
     // `PostToolUse` is needed too, since a command that fails behind a pipe counts as a success.
     hooks: Hooks {
         events: &["UserPromptSubmit", "SessionStart", "PostToolUseFailure/Bash", "PostToolUse/Bash"],
-        ..UNNAMED
+        ..SELF_IDENTIFYING
     },
     servers: Some(Servers {
         file: Elsewhere(|home| variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.to_owned()).join(".claude.json")),
@@ -47,7 +47,7 @@ pub(super) const CLAUDE_CODE: Assistant = Assistant {
     }),
     commands: MARKDOWN,
     caution: Some("Cursor and VS Code run Claude Code's hooks too, so their models are told memories as well."),
-    ..USUAL
+    ..DEFAULTS
 };
 
 const OPENCODE: Assistant = Assistant {
@@ -58,7 +58,7 @@ const OPENCODE: Assistant = Assistant {
     hooks: Hooks { file: "plugins/memtail.js", form: Script(include_str!("plugins/opencode.js")), ..HOOKS },
     servers: None,
     commands: MARKDOWN,
-    ..USUAL
+    ..DEFAULTS
 };
 
 pub static ASSISTANTS: &[Assistant] = &[
@@ -71,7 +71,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         hooks: Hooks {
             file: "hooks.json",
             events: &["UserPromptSubmit", "SessionStart", "PostToolUse/Bash"],
-            ..UNNAMED
+            ..SELF_IDENTIFYING
         },
         servers: Some(Servers { file: Named(&["config.toml"]), list: "mcp_servers", ..SERVERS }),
         commands: Style::CodexSkill,
@@ -79,7 +79,7 @@ pub static ASSISTANTS: &[Assistant] = &[
             "Codex needs your approval before it runs a hook: start `codex`, and trust memtail's when it asks. \
              Its chat commands start with $, as in $remember.",
         ),
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "gemini",
@@ -87,11 +87,11 @@ pub static ASSISTANTS: &[Assistant] = &[
         program: "gemini",
         folder: clients::gemini,
         // No SessionStart hook: its text makes Gemini drop the first prompt when the conversation is resumed.
-        hooks: Hooks { events: &["BeforeAgent", "AfterTool/run_shell_command"], timeout: 5000, ..UNNAMED },
+        hooks: Hooks { events: &["BeforeAgent", "AfterTool/run_shell_command"], timeout: 5000, ..SELF_IDENTIFYING },
         servers: Some(IN_SETTINGS),
         commands: Style::Toml,
         advice: Some("Gemini CLI uses memtail only in folders that you have told it to trust."),
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "qwen",
@@ -107,12 +107,12 @@ pub static ASSISTANTS: &[Assistant] = &[
             ],
             // Newer versions count in seconds, but still read 1,000 and more as milliseconds.
             timeout: 5000,
-            ..UNNAMED
+            ..SELF_IDENTIFYING
         },
         servers: Some(IN_SETTINGS),
         commands: Style::Markdown { folder: "commands", arguments: "{{args}}" },
         advice: Some("In Qwen Code, memtail's /remember and /forget take the place of the built-in ones."),
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "copilot",
@@ -126,7 +126,7 @@ pub static ASSISTANTS: &[Assistant] = &[
             ..SERVERS
         }),
         caution: Some("VS Code runs Copilot CLI's hooks too, so its models are told memories as well."),
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "vscode",
@@ -136,7 +136,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         servers: Some(Servers { list: "servers", ..STDIO }),
         host: Some("copilot"),
         caution: Some("Its hook and commands are those of Copilot CLI, which gets them too."),
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "cursor",
@@ -144,9 +144,14 @@ pub static ASSISTANTS: &[Assistant] = &[
         program: "cursor-agent",
         folder: clients::cursor,
         // Only newer versions accept context with a prompt, so the opening block is given when the conversation starts.
-        hooks: Hooks { file: "hooks.json", form: Listed, events: &["sessionStart", "beforeSubmitPrompt"], ..UNNAMED },
+        hooks: Hooks {
+            file: "hooks.json",
+            form: Listed,
+            events: &["sessionStart", "beforeSubmitPrompt"],
+            ..SELF_IDENTIFYING
+        },
         servers: Some(STDIO),
-        ..USUAL
+        ..DEFAULTS
     },
     OPENCODE,
     Assistant {
@@ -164,7 +169,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         hooks: Hooks { file: "extensions/memtail.js", form: Script(include_str!("plugins/pi.js")), ..HOOKS },
         servers: Some(Servers { fields: r#"{"exposure": "direct"}"#, ..SERVERS }),
         commands: Style::Markdown { folder: "prompts", arguments: "$ARGUMENTS" },
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "kimi",
@@ -172,7 +177,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         program: "kimi",
         folder: clients::kimi,
         hooks: Hooks { file: "config.toml", form: Tables, ..HOOKS },
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "codebuddy",
@@ -182,7 +187,7 @@ pub static ASSISTANTS: &[Assistant] = &[
         hooks: Hooks { events: &["UserPromptSubmit", "SessionStart"], ..HOOKS },
         servers: Some(Servers { file: Named(&[".mcp.json", "mcp.json"]), ..STDIO }),
         commands: MARKDOWN,
-        ..USUAL
+        ..DEFAULTS
     },
     Assistant {
         name: "cline",
@@ -195,7 +200,7 @@ pub static ASSISTANTS: &[Assistant] = &[
             file: Elsewhere(|home| clients::cline_data(home).join("settings/cline_mcp_settings.json")),
             ..SERVERS
         }),
-        ..USUAL
+        ..DEFAULTS
     },
 ];
 

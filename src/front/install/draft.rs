@@ -26,7 +26,7 @@ pub struct Draft {
     pub existed: bool,
     pub text: String,
     /// Whether the file is to be deleted, since nothing in it is the user's.
-    pub is_spare: bool,
+    pub is_to_delete: bool,
     /// The original text of each container that was found empty, by its path in the file. The whole file's path is "".
     pub(super) empties: BTreeMap<String, String>,
     /// What is added or removed, for the user to read.
@@ -74,7 +74,7 @@ impl Draft {
     }
 
     pub(super) fn is_changed(&self) -> bool {
-        self.is_spare || self.text != self.before
+        self.is_to_delete || self.text != self.before
     }
 
     pub(super) fn check_writable(&self) -> Result<()> {
@@ -89,7 +89,7 @@ impl Draft {
             return write_private_file(&self.path, contents.as_bytes());
         }
         // A link is the user's, as dotfile managers make them: it stays, and its target changes.
-        if self.is_spare && !self.path.is_symlink() {
+        if self.is_to_delete && !self.path.is_symlink() {
             return Ok(fs::remove_file(&self.path)?);
         }
         let real = fs::canonicalize(&self.path)?;

@@ -90,7 +90,7 @@ pub fn remove(draft: &mut Draft, path: &[&str]) -> Result<()> {
     let left = comments(&draft.text[emptied.clone()]);
     match draft.empties.remove(&path[..depth].join("/")) {
         Some(before) if comments(&before) == left => draft.text.replace_range(emptied, &before),
-        None if left.is_empty() && depth == 0 => draft.is_spare = true,
+        None if left.is_empty() && depth == 0 => draft.is_to_delete = true,
         None if left.is_empty() => remove(draft, &path[..depth])?,
         _ => {}
     }
@@ -240,7 +240,7 @@ mod tests {
 
             remove(&mut draft, &["servers", "ours"]).unwrap();
             remove(&mut draft, &["hooks", "Event", &(list.len() - 1).to_string()]).unwrap();
-            assert_eq!((draft.text.as_str(), draft.is_spare), (before.as_str(), false));
+            assert_eq!((draft.text.as_str(), draft.is_to_delete), (before.as_str(), false));
         }
     }
 

@@ -110,7 +110,7 @@ impl<'a> Installer<'a> {
         plan.edit(path, part, |draft| {
             match self.aim {
                 Aim::Install => draft.text = text,
-                Aim::Uninstall => (draft.text, draft.is_spare) = (String::new(), draft.existed),
+                Aim::Uninstall => (draft.text, draft.is_to_delete) = (String::new(), draft.existed),
             }
             Ok(())
         })?;

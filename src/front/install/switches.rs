@@ -8,7 +8,7 @@ use super::{Assistant, Installer, is_toml, read_settings};
 
 impl Installer<'_> {
     /// The setting that keeps the hook from running, and how to change it.
-    pub fn obstacle(&self, assistant: &Assistant) -> Result<Option<(String, String)>> {
+    pub fn blocking_setting(&self, assistant: &Assistant) -> Result<Option<(String, String)>> {
         let (home, file) = (&self.paths.user, assistant.hooks.file);
         let (HookForm::Grouped, Some(servers_file), None) =
             (assistant.hooks.form, assistant.servers_file(home), assistant.host)

@@ -56,7 +56,7 @@ pub fn set_listed(draft: &mut Draft, list: &str, is_ours: impl Fn(&Value) -> boo
     for table in wanted {
         append(draft, &format!("[[{list}]]"), &::toml::Table::try_from(table)?);
     }
-    draft.is_spare = wanted.is_empty() && draft.empties.remove("").is_none() && draft.text.is_empty();
+    draft.is_to_delete = wanted.is_empty() && draft.empties.remove("").is_none() && draft.text.is_empty();
     Ok(())
 }
 
@@ -73,7 +73,7 @@ fn append(draft: &mut Draft, header: &str, settings: &::toml::Table) {
 
 pub fn remove(draft: &mut Draft, parent: &str, name: &str) -> Result<()> {
     cut_table(&mut draft.text, parent, name)?;
-    draft.is_spare = draft.empties.remove("").is_none() && draft.text.is_empty();
+    draft.is_to_delete = draft.empties.remove("").is_none() && draft.text.is_empty();
     Ok(())
 }
 
@@ -155,7 +155,7 @@ mod tests {
             set(&mut draft, "servers", "ours", &table).unwrap();
             assert_eq!(value(&draft.text).unwrap()["servers"]["ours"], table, "{}", draft.text);
             remove(&mut draft, "servers", "ours").unwrap();
-            assert_eq!((draft.text.as_str(), draft.is_spare), (before, false));
+            assert_eq!((draft.text.as_str(), draft.is_to_delete), (before, false));
         }
     }
 

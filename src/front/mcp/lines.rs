@@ -3,7 +3,7 @@
 use crate::domain::memory::Memory;
 use crate::domain::turn::Turn;
 use crate::language::text;
-use crate::retrieve::context::inert;
+use crate::retrieve::context::escape_for_context;
 use crate::service::ONLY_NEAR;
 
 pub fn list(lines: impl Iterator<Item = String>, if_none: &str) -> String {
@@ -20,7 +20,7 @@ pub fn matches_first(lines: impl Iterator<Item = (String, bool)>, if_none: &str)
 
 pub fn memory_line(memory: &Memory, with_project: bool) -> String {
     let project = memory.project.as_ref().filter(|_| with_project);
-    inert(&format!(
+    escape_for_context(&format!(
         "- {}{}",
         memory.headline(),
         project.map(|it| format!(" in {}", it.short_name())).unwrap_or_default()
@@ -35,6 +35,7 @@ pub fn provenance(memory: &Memory) -> String {
 }
 
 pub fn label(turn: &Turn, with_project: bool) -> String {
-    let project = if with_project { format!(", in {}", inert(turn.project.short_name())) } else { String::new() };
+    let project =
+        if with_project { format!(", in {}", escape_for_context(turn.project.short_name())) } else { String::new() };
     format!("[key {}, {}, {}{project}]", turn.key, text::day(turn.time), turn.speaker)
 }

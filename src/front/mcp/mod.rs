@@ -32,7 +32,7 @@ use crate::domain::turn::Speaker;
 use crate::language::text;
 use crate::pipeline::distil::direct::Correction;
 use crate::pipeline::distil::preview;
-use crate::retrieve::context::inert;
+use crate::retrieve::context::escape_for_context;
 use crate::service::daemon::client::Client;
 use crate::service::{Edit, GetConversation, List, Log, ReadAround, Recall, Remember, Search};
 
@@ -107,7 +107,14 @@ impl McpServer {
                 ..Search::default()
             })?;
             let lines = hits.iter().map(|hit| {
-                (format!("- {} {}", label(&hit.turn, breadth.all_projects), inert(&hit.excerpt.excerpt)), hit.near)
+                (
+                    format!(
+                        "- {} {}",
+                        label(&hit.turn, breadth.all_projects),
+                        escape_for_context(&hit.excerpt.excerpt)
+                    ),
+                    hit.near,
+                )
             });
             Ok(matches_first(lines, "Nothing in past conversations matches."))
         })
@@ -152,8 +159,10 @@ impl McpServer {
                 limit: Some(breadth.limit() + 1),
                 verbatim: false,
             })?;
-            let lines =
-                found.iter().take(breadth.limit()).map(|it| inert(&describe::in_a_line(it, breadth.all_projects)));
+            let lines = found
+                .iter()
+                .take(breadth.limit())
+                .map(|it| escape_for_context(&describe::in_a_line(it, breadth.all_projects)));
             let more = (found.len() > breadth.limit()).then(|| "There are more: raise limit, or set until.".to_owned());
             Ok(list(lines.chain(more), "No conversation matches."))
         })
@@ -170,7 +179,7 @@ impl McpServer {
             let parts =
                 describe::conversation(&client.call(GetConversation { session: input.id, scope, verbatim: false })?);
             let line = |(label, lines): (&str, Vec<String>)| {
-                inert(&format!("{label}: {}", text::excerpt(&lines.join(" | "), MAX_TURN)))
+                escape_for_context(&format!("{label}: {}", text::excerpt(&lines.join(" | "), MAX_TURN)))
             };
             Ok(list(parts.into_iter().map(line), ""))
         })

@@ -10,7 +10,7 @@ use crate::base::id::Id;
 use crate::domain::memory::{Memory, State};
 use crate::domain::project::Project;
 use crate::pipeline::reflect::ReplyOutcome;
-use crate::retrieve::context::inert;
+use crate::retrieve::context::escape_for_context;
 use crate::service::daemon::client::Client;
 use crate::service::{FindReflectCommand, ListReflections, NextPacket, ReflectCommand, SubmitReply, Ticket};
 
@@ -120,7 +120,7 @@ impl ChatReflection {
             writeln!(
                 summary,
                 "{turns} turns held in {} were left out. `/reflect all` hands you those too.",
-                inert(other)
+                escape_for_context(other)
             )?;
         }
         Ok(summary)

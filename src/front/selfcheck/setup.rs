@@ -85,7 +85,7 @@ fn assistant(assistant: &Assistant, paths: &Paths) -> Result<CheckOutcome> {
     wanting.dedup();
     let has_plugin = installer.is_served_by_plugin(assistant);
     if wanting.is_empty() {
-        return Ok(match installer.obstacle(assistant)? {
+        return Ok(match installer.blocking_setting(assistant)? {
             Some((obstacle, fix)) => CheckOutcome::Failed(obstacle, fix),
             None if has_plugin => CheckOutcome::Ok("has memtail's plugin".into()),
             None => CheckOutcome::Ok("has the hooks, the MCP server and the chat commands".into()),

@@ -14,7 +14,7 @@ use super::{fold, is_han};
 const MAX_WORD: usize = 64;
 
 /// Characters that are only grammar when they stand alone. In a bigram they can still be part of a word.
-const GRAMMAR: &str =
+const STOP_CHARACTERS: &str =
     "的了是在我你他她它们这那吗呢吧啊呀哦嘛么什和与及或也都就还又很把被给让对从到有个着过得地之其而且但请";
 
 static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
@@ -83,7 +83,7 @@ pub fn index_terms(text: &str) -> Vec<String> {
 fn push_characters_and_pairs(run: &str, terms: &mut Vec<String>) {
     let mut previous: Option<(char, bool)> = None;
     for character in run.chars() {
-        let grammar = GRAMMAR.contains(character);
+        let grammar = STOP_CHARACTERS.contains(character);
         if let Some((before, _)) = previous.filter(|&(_, grammar_before)| !(grammar && grammar_before)) {
             terms.push([before, character].iter().collect());
         }

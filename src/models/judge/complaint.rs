@@ -26,7 +26,7 @@ pub fn complaint(exchange: &Exchange, turn: &ParsedTurn) -> Option<Finding> {
         true if has(&[Again]) && !has(&[Do, Please, Lets, Yes, Can]) && words().count() > 1 => Claim::DOUBTFUL,
         _ => return None,
     };
-    let deed = reply::deed(exchange.reply_before)?;
+    let deed = reply::reported_action(exchange.reply_before)?;
     let quote = &exchange.said[turn.sentences.first()?.start..turn.sentences.last()?.end];
     let text =
         if is_chinese(quote) { format!("别再这样做：{deed}") } else { format!("Don't do this again: {deed}") };

@@ -114,7 +114,7 @@ pub fn findings_by(network: &Network, exchange: &Exchange) -> Vec<Finding> {
     let said = exchange.said;
     let mut found = match orders::command(said) {
         Some(("remember" | "forget" | "recall" | "reflect", _)) => {
-            orders::in_turn(said, &[]).iter().filter_map(|order| obey(network, exchange, order)).collect()
+            orders::in_turn(said, &[]).iter().filter_map(|order| requested_finding(network, exchange, order)).collect()
         }
         _ => judge_parts(network, exchange),
     };
@@ -151,7 +151,7 @@ fn judge(network: &Network, exchange: &Exchange) -> Vec<Finding> {
         foreign::foreign_sentences(turn.said, &turn.clauses, |word| network.knows(features::of_spelling(word)));
     let mut answers = network.judge(&turn.input());
     priors::weigh(&turn, exchange, &mut answers);
-    let mut found: Vec<_> = orders.iter().filter_map(|order| obey(network, exchange, order)).collect();
+    let mut found: Vec<_> = orders.iter().filter_map(|order| requested_finding(network, exchange, order)).collect();
     found.extend(complaint::complaint(exchange, &turn));
     for statement in statements::statements(&turn, &answers, exchange.max_length) {
         let clauses = &turn.clauses[statement.clauses.clone()];
@@ -193,7 +193,7 @@ fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &ClauseGroup, answ
             (quote, excerpt(quote, exchange.max_length))
         }
     };
-    let finding = described(answers, quote, text, statement.confidence);
+    let finding = finding_from(answers, quote, text, statement.confidence);
     Some(match statement.role {
         answer::RETRACT => Finding { act: Act::Retract, ..finding },
         answer::FINISH => Finding { act: Act::Finish, ..finding },
@@ -204,7 +204,7 @@ fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &ClauseGroup, answ
 }
 
 /// The finding for an explicit request. `None` if it points to the reply, and it is not clear to what in it.
-fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Option<Finding> {
+fn requested_finding(network: &Network, exchange: &Exchange, order: &Order) -> Option<Finding> {
     let quote = &exchange.said[order.about.clone()];
     if !order.points_to_reply {
         let text = excerpt(&wording::tidy(quote), exchange.max_length);
@@ -222,11 +222,11 @@ fn obey(network: &Network, exchange: &Exchange, order: &Order) -> Option<Finding
 fn assess_by(network: &Network, text: &str) -> Finding {
     let opening = &text[..text.floor_char_boundary(MAX_ASSESSED)];
     let answers = network.judge(&ParsedTurn::of_sentences(opening, sentences(opening)).input());
-    described(&answers, text, text.to_owned(), 1.0)
+    finding_from(&answers, text, text.to_owned(), 1.0)
 }
 
 /// Takes kind, reach and scores from the clauses' answers, weighted by how likely each clause is worth keeping.
-fn described(answers: &[Answers], quote: &str, text: String, confidence: f32) -> Finding {
+fn finding_from(answers: &[Answers], quote: &str, text: String, confidence: f32) -> Finding {
     let say = |answers: &Answers| answers[answer::KEEP].max(answers[answer::HABIT]) + 0.01;
     let total = answers.iter().map(say).sum::<f32>().max(f32::MIN_POSITIVE);
     let mean = |at: usize| answers.iter().map(|answers| answers[at] * say(answers)).sum::<f32>() / total;

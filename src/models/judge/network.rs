@@ -99,7 +99,7 @@ impl Subnetwork {
             .run(words.iter().rev())
             .zip(states.iter_mut().rev())
             .for_each(|(step, state)| add(state, &step.state, 1.0));
-        spans(sentence.iter().map(|clause| clause.words.len())).map(|clause| strongest(&states[clause])).collect()
+        spans(sentence.iter().map(|clause| clause.words.len())).map(|clause| max_pool(&states[clause])).collect()
     }
 
     fn sum(&self, features: &[Feature], factor: f32) -> Activations {
@@ -180,13 +180,13 @@ pub fn spans(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Range
 }
 
 pub fn pool(vectors: &[Activations], views: &[Range<usize>; VIEWS]) -> [f32; INPUTS] {
-    let pooled = views.each_ref().map(|view| strongest(&vectors[view.clone()]));
+    let pooled = views.each_ref().map(|view| max_pool(&vectors[view.clone()]));
     from_fn(|at| pooled.as_flattened()[at])
 }
 
 /// Max-pooling: the maximum of each component, and at least zero.
-pub fn strongest(vectors: &[Activations]) -> Activations {
-    vectors.iter().fold([0.0; WIDTH], |strongest, vector| from_fn(|at| vector[at].max(strongest[at])))
+pub fn max_pool(vectors: &[Activations]) -> Activations {
+    vectors.iter().fold([0.0; WIDTH], |max_pool, vector| from_fn(|at| vector[at].max(max_pool[at])))
 }
 
 /// The factor on the sum of a bag's vectors, so that a long clause doesn't outweigh a short one.

@@ -116,7 +116,7 @@ pub fn numbered_answers<'a>(said: &str, reply: &'a str) -> Vec<NumberedAnswer<'a
 }
 
 /// What the assistant says that it did, if that is one thing.
-pub fn deed(reply: &str) -> Option<String> {
+pub fn reported_action(reply: &str) -> Option<String> {
     let reports_a_deed = |sentence: &&str| {
         let words = words_of(sentence);
         let is_past = |at: usize| {

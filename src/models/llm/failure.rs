@@ -80,13 +80,13 @@ pub struct Failure {
     pub passes: bool,
     pub retry_after: Option<Duration>,
     /// The server's error message, without the key. It may quote the request.
-    pub(super) servers_words: String,
+    pub(super) server_message: String,
 }
 
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
         let passes = matches!(fault, Fault::Unreachable(_) | Fault::RateLimit | Fault::Down(_));
-        Self { fault, passes, retry_after: None, servers_words: String::new() }
+        Self { fault, passes, retry_after: None, server_message: String::new() }
     }
 }
 
@@ -115,7 +115,7 @@ impl Failure {
     }
 
     pub(super) fn quoting(fault: Fault, words: &str) -> Self {
-        Self { servers_words: text::excerpt(&Redactor::default().redact(words), 300), ..fault.into() }
+        Self { server_message: text::excerpt(&Redactor::default().redact(words), 300), ..fault.into() }
     }
 }
 

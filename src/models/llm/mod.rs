@@ -82,8 +82,8 @@ impl Provider {
             explanation.extend(endpoint.models().map(|names| format!(". It offers: {}", names.join(", "))));
         }
         // Don't show the server's message for a wrong key, which often quotes a part of the key.
-        if !failure.servers_words.is_empty() && failure.fault != Fault::Key {
-            explanation += &format!(". It said: {}", failure.servers_words);
+        if !failure.server_message.is_empty() && failure.fault != Fault::Key {
+            explanation += &format!(". It said: {}", failure.server_message);
         }
         Err(explanation)
     }

@@ -168,7 +168,7 @@ fn make(app: &App, store: &Reader, session: &str) -> Result<Option<(Digest, Turn
     }
     turns.retain(|stored| stored.turn.is_shown());
     let tombstones = app.store.tombstones()?;
-    turns.iter_mut().for_each(|stored| stored.turn.text = tombstones.fit_to_summarise(&stored.turn));
+    turns.iter_mut().for_each(|stored| stored.turn.text = tombstones.text_for_summary(&stored.turn));
     digest.summary =
         summarise::summarise(&turns.iter().map(|stored| &stored.turn).collect::<Vec<_>>(), &app.redactor());
     digest.work = work_of(session, store, &tombstones)?;
@@ -180,7 +180,7 @@ fn work_of(session: &str, store: &Reader, tombstones: &Tombstones) -> Result<Wor
     let (mut work, covered) = store.digested_work(session)?;
     let top_of = |folder: &str| Some(Checkout::of(Path::new(folder))?.top.to_string_lossy().into_owned());
     for StoredTurn { turn, .. } in store.steps_after(session, covered, u32::MAX)? {
-        if let Some(step) = Step::parse(&tombstones.fit_to_summarise(&turn)).filter(|_| turn.is_shown()) {
+        if let Some(step) = Step::parse(&tombstones.text_for_summary(&turn)).filter(|_| turn.is_shown()) {
             work.add(step, turn.key, top_of);
         }
     }

@@ -13,7 +13,7 @@ const MAX_CONCLUSIONS: usize = 4;
 const MAX_OPEN: usize = 4;
 
 /// In characters.
-const LINE: usize = 200;
+const MAX_LINE: usize = 200;
 const LAST_REPORT: usize = 360;
 
 /// Words that approve, thank or ask for a chore. A request with only these doesn't say what the work is.
@@ -23,7 +23,7 @@ static SMALL_TALK: Pattern = Pattern::new(&[
 ]);
 
 /// A whole sentence that only acknowledges, or announces what follows.
-static EMPTY: Pattern = Pattern::new(&[
+static ACKNOWLEDGEMENT: Pattern = Pattern::new(&[
     r"(?i)^(?:(?:all )?(?:done|set|good|fixed)|perfect|great|excellent|sure|ok(?:ay)?|got it|noted|understood|will do|agreed|right|yes|no problem|of course|absolutely|sounds good|makes sense|(?:good|great|nice|fair) (?:catch|point|call|question|idea)|you're (?:absolutely )?(?:right|welcome)|thanks?(?: you)?)[.!]*$",
     r"^(?:got it|noted|understood|(?:ok(?:ay)?, |sure, )?I'll (?:remember|keep|use|stick))\b",
     r"^(?:here(?:'s| is| are)\b.*[:…]|(?:a |quick )?summary(?: of [^.]*)?|what (?:I )?(?:changed|did|was \w+)|(?:key |the )?changes(?: made| are)?|updated|files (?:modified|changed)|I(?:'ve| have)? (?:made|implemented|done)|overview|results?|done)[:.]?$",
@@ -50,7 +50,7 @@ static NARRATION: Pattern = Pattern::new(&[
     "^(?:现在|接下来)?(?:让我|我来|我先)",
 ]);
 
-static LEFT: Pattern = Pattern::new(&[
+static WORK_LEFT: Pattern = Pattern::new(&[
     r"(?i)\b(?:still (?:open|needs?|to do|missing|fails?|failing|pending|outstanding)|next steps?|left to do|what's left|not (?:yet|been) \w+|haven't \w+|you(?:'ll| will| still| may)? need to|follow-ups?|ready (?:to|for) (?:push|commit|merge|review|deploy))\b",
     r"^(?:(?:remaining|outstanding|open)(?: (?:items|questions|issues|work|tasks))?|todo|to do|next(?: up)?|not done)(?::|$)",
     r"^(?:do you )?want me to|^(?:would you like|should I|shall I)\b",
@@ -138,10 +138,11 @@ impl Episode<'_> {
     /// `None` if the turn only approves, thanks or asks for a chore.
     fn opened_by(turn: &str) -> Option<Self> {
         let sentences = prose::sentences(turn);
-        let full = prose::join(sentences.iter().skip_while(|sentence| letters_of_substance(&sentence.text) < 8), LINE);
+        let full =
+            prose::join(sentences.iter().skip_while(|sentence| letters_of_substance(&sentence.text) < 8), MAX_LINE);
         let is_terse = full.is_none();
         let says_something = |terse: &String| letters_of_substance(terse) > 1 || terse.contains(char::is_numeric);
-        let request = full.or_else(|| prose::join(&sentences, LINE).filter(says_something))?;
+        let request = full.or_else(|| prose::join(&sentences, MAX_LINE).filter(says_something))?;
         Some(Self { request: Some(request), is_terse, reports: vec![""] })
     }
 
@@ -155,20 +156,22 @@ impl Episode<'_> {
 /// Whether a sentence of a reply only acknowledges, or says what the assistant is about to do.
 pub fn is_filler(sentence: &Sentence) -> bool {
     let is_prose = !matches!(sentence.form, Form::Code | Form::Row);
-    is_prose && (EMPTY.is_match(&sentence.text) || NARRATION.is_match(&sentence.text) && sentence.text.len() < LINE / 2)
+    is_prose
+        && (ACKNOWLEDGEMENT.is_match(&sentence.text)
+            || NARRATION.is_match(&sentence.text) && sentence.text.len() < MAX_LINE / 2)
 }
 
 pub fn is_no_answer(text: &str) -> bool {
-    text.len() <= 2 * LINE && NO_ANSWER.is_match(&text.replace('’', "'"))
+    text.len() <= 2 * MAX_LINE && NO_ANSWER.is_match(&text.replace('’', "'"))
 }
 
 /// Whether it only approves, thanks or asks for a chore.
 pub fn is_small_talk(text: &str) -> bool {
-    text.len() <= LINE && letters_of_substance(text) == 0
+    text.len() <= MAX_LINE && letters_of_substance(text) == 0
 }
 
 fn letters_of_substance(text: &str) -> usize {
-    let rest = SMALL_TALK.replace_all(&text[..text.floor_char_boundary(LINE)], "");
+    let rest = SMALL_TALK.replace_all(&text[..text.floor_char_boundary(MAX_LINE)], "");
     rest.chars().filter(|it| it.is_alphabetic()).map(|it| if text::is_han(it) { 3 } else { 1 }).sum()
 }
 
@@ -176,15 +179,15 @@ fn letters_of_substance(text: &str) -> usize {
 fn where_it_stopped(task: &Episode) -> (Option<String>, Vec<String>) {
     let mut reports = task.reports.iter().map(|report| prose::sentences(report)).enumerate();
     // A closing "you're welcome" says nothing.
-    let Some((place, last)) = reports.rfind(|(_, report)| gist(telling(report), LINE).is_some()) else {
+    let Some((place, last)) = reports.rfind(|(_, report)| gist(outcome_sentences(report), MAX_LINE).is_some()) else {
         return (None, open_items(&prose::sentences(task.reports.last().unwrap_or(&""))));
     };
     // "Committed as 1a2b3c4" doesn't say what was committed, so a short last report gets the one before it too.
     let before = conclusion(&task.reports[..place])
-        .filter(|_| conclusion(&task.reports[place..=place]).is_none_or(|own| own.len() < LINE / 2));
+        .filter(|_| conclusion(&task.reports[place..=place]).is_none_or(|own| own.len() < MAX_LINE / 2));
     let report = match before {
-        Some(before) => gist(telling(&last), LINE).map(|after| format!("{before} → {after}")),
-        None => gist(telling(&last), LAST_REPORT),
+        Some(before) => gist(outcome_sentences(&last), MAX_LINE).map(|after| format!("{before} → {after}")),
+        None => gist(outcome_sentences(&last), LAST_REPORT),
     };
     (report, open_items(&last))
 }
@@ -195,8 +198,8 @@ fn conclusion(reports: &[&str]) -> Option<String> {
         let report = prose::sentences(report);
         let narrates = report.last().is_some_and(|last| last.form == Form::Running && NARRATION.is_match(&last.text));
         let concludes = report.iter().take(4).any(|sentence| OUTCOME.is_match(&sentence.text));
-        let substance = telling(&report).filter(|sentence| !BOOKKEEPING.is_match(&sentence.text));
-        (concludes && !narrates).then(|| gist(substance, LINE)).flatten()
+        let substance = outcome_sentences(&report).filter(|sentence| !BOOKKEEPING.is_match(&sentence.text));
+        (concludes && !narrates).then(|| gist(substance, MAX_LINE)).flatten()
     })
 }
 
@@ -206,24 +209,25 @@ fn gist<'a>(sentences: impl Iterator<Item = &'a Sentence>, limit: usize) -> Opti
 }
 
 /// The sentences that are neither filler nor about what is left, and of a list only the start of each item.
-fn telling(report: &[Sentence]) -> impl Iterator<Item = &Sentence> {
-    let said = with_openness(report).filter(|(_, is_open)| !is_open).map(|(sentence, _)| sentence);
+fn outcome_sentences(report: &[Sentence]) -> impl Iterator<Item = &Sentence> {
+    let said = with_left_to_do(report).filter(|(_, is_open)| !is_open).map(|(sentence, _)| sentence);
     said.filter(|sentence| {
-        !matches!(sentence.form, Form::RestOfItem | Form::Heading) && !EMPTY.is_match(&sentence.text)
+        !matches!(sentence.form, Form::RestOfItem | Form::Heading) && !ACKNOWLEDGEMENT.is_match(&sentence.text)
     })
 }
 
 fn open_items(report: &[Sentence]) -> Vec<String> {
-    let open = with_openness(report).filter(|(_, is_open)| *is_open).map(|(sentence, _)| sentence);
-    let items = open
-        .filter(|sentence| !matches!(sentence.form, Form::LeadIn | Form::Heading) && !EMPTY.is_match(&sentence.text));
-    items.take(MAX_OPEN).map(|sentence| text::excerpt(&sentence.text, LINE)).collect()
+    let open = with_left_to_do(report).filter(|(_, is_open)| *is_open).map(|(sentence, _)| sentence);
+    let items = open.filter(|sentence| {
+        !matches!(sentence.form, Form::LeadIn | Form::Heading) && !ACKNOWLEDGEMENT.is_match(&sentence.text)
+    });
+    items.take(MAX_OPEN).map(|sentence| text::excerpt(&sentence.text, MAX_LINE)).collect()
 }
 
 /// Each sentence, and whether it names work that is left, by its own words or by its list's lead-in.
-fn with_openness(report: &[Sentence]) -> impl Iterator<Item = (&Sentence, bool)> {
+fn with_left_to_do(report: &[Sentence]) -> impl Iterator<Item = (&Sentence, bool)> {
     report.iter().scan(false, |in_open_list, sentence| {
-        let is_open = LEFT.is_match(&sentence.text);
+        let is_open = WORK_LEFT.is_match(&sentence.text);
         if matches!(sentence.form, Form::Heading | Form::LeadIn | Form::Running) {
             *in_open_list = is_open;
         }
@@ -335,7 +339,7 @@ mod tests {
         #[test]
         fn any_conversation_gives_a_short_summary(texts in prop::collection::vec("(> )?(```|\n|- |1\\. |# |\\*\\*|：|: |fixed |\\PC){0,60}", 0..6)) {
             let summary = summary_of(&texts.iter().map(String::as_str).collect::<Vec<_>>());
-            prop_assert!(summary["topic"].as_str().is_none_or(|topic| topic.chars().count() <= LINE && !topic.contains('\n')));
+            prop_assert!(summary["topic"].as_str().is_none_or(|topic| topic.chars().count() <= MAX_LINE && !topic.contains('\n')));
         }
     }
 }

@@ -20,12 +20,12 @@ const JUST_READ: SignedDuration = SignedDuration::from_secs(10);
 const MAX_JUST_READ: u32 = 64;
 
 /// The requests in a text, by slash command or in words such as "forget what I said about…", each with its object.
-pub fn plain_requests(said: &str) -> Vec<(Act, &str)> {
+pub fn explicit_requests(said: &str) -> Vec<(Act, &str)> {
     orders::in_turn(said, &text::sentences(said)).into_iter().map(|order| (order.act, &said[order.about])).collect()
 }
 
 pub fn asks_to_remember(said: &str) -> bool {
-    plain_requests(said).iter().any(|&(act, _)| act == Act::State)
+    explicit_requests(said).iter().any(|&(act, _)| act == Act::State)
 }
 
 /// Whether it asks to have something kept that only the assistant's reply spells out: "remember that fix".
@@ -40,7 +40,7 @@ pub fn requested_claims(turn: &Turn, app: &App) -> Result<Vec<Claim>> {
     before.pop_if(|last| last.text == turn.text);
     let (config, redactor) = (app.config(), app.redactor());
     let mut found = claims::findings(turn, &before, &config);
-    let requests = plain_requests(&turn.text);
+    let requests = explicit_requests(&turn.text);
     found.retain(|finding| requests.contains(&(finding.act, &finding.quote)));
     Ok(found.into_iter().filter_map(|finding| claims::claim(finding, turn, &config, &redactor)).collect())
 }

@@ -80,7 +80,7 @@ impl Stage for Erasing {
         store.write(|store| {
             for (session, title) in store.titles()? {
                 if filter.title(&session, &title).as_ref() != Some(&title) {
-                    store.drop_what_quotes(&session)?;
+                    store.drop_title_and_summaries(&session)?;
                 }
             }
             store.drop_mirrored(filter.tombstones.claims())?;
@@ -91,7 +91,7 @@ impl Stage for Erasing {
             store.change_approvals(|approvals| filter.approvals(approvals))?;
         }
 
-        self.mirror.distrust();
+        self.mirror.recheck_unread_lines();
         // A Markdown file that fails keeps this pending, but must not leave the text in the other files.
         let mirrored = self.mirror.pass(app);
         fail_point::reach("erase-markdown-written");
@@ -109,7 +109,7 @@ impl Stage for Erasing {
 }
 
 /// Whether recovery has run, and nothing is waiting to be erased.
-pub fn is_in_order(app: &App) -> Result<bool> {
+pub fn is_up_to_date(app: &App) -> Result<bool> {
     Ok(recovery::has_begun(app)? && outdated_marks(app)?.is_empty() && !main_store::is_behind(app)?)
 }
 
@@ -144,7 +144,7 @@ fn unapplied_tombstones(app: &App) -> Result<Tombstones> {
 }
 
 /// Whether it covers more than the records that it names, as a topic or a purge does.
-fn has_reach(tombstone: &Tombstone) -> bool {
+fn covers_unnamed(tombstone: &Tombstone) -> bool {
     tombstone.topic.is_some() || tombstone.is_purge()
 }
 
@@ -156,7 +156,7 @@ fn rows_to_check(store: &Reader, filter: &ErasureFilter) -> Result<BTreeSet<Turn
         for key in tombstone.named_turns() {
             rows.extend(store.turn_row(key)?);
         }
-        if has_reach(tombstone) {
+        if covers_unnamed(tombstone) {
             planned_until = planned_until.min(plan::planned_until(store, tombstone.id)?);
         }
     }
@@ -191,7 +191,7 @@ fn revise_injections(app: &App, filter: &ErasureFilter) -> Result<()> {
 
 fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
     let snapshot = app.snapshot()?;
-    let goes_by_words = filter.redactor.is_some() || filter.tombstones.all().iter().any(has_reach);
+    let goes_by_words = filter.redactor.is_some() || filter.tombstones.all().iter().any(covers_unnamed);
     app.store.write(|store| {
         let named = filter.tombstones.claims().iter().copied();
         for claim in &if goes_by_words { store.all_claims()? } else { store.claims(named)? } {
@@ -247,7 +247,7 @@ pub(super) fn revise_turns(
                     detach_claims(store, &snapshot.ledger, stored.turn.key, text.as_deref().unwrap_or(""))?;
                 }
                 let sessions: BTreeSet<&str> = revisions.iter().map(|(stored, _)| &*stored.turn.session).collect();
-                sessions.iter().try_for_each(|session| store.drop_what_quotes(session))?;
+                sessions.iter().try_for_each(|session| store.drop_title_and_summaries(session))?;
                 store.clear_injections(|injection| injection.is_in_any(&sessions))?;
                 store.clear_printed(|it| it.explanation.conversations.iter().any(|from| sessions.contains(&**from)))?;
                 store.revise_turns(bundle, &turns, &revisions)

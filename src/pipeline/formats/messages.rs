@@ -26,7 +26,7 @@ const SESSION: &[&str] =
 const PLACE: &[&str] = &["cwd", "project"];
 
 /// How much of a conversation's opening is needed to tell it from others that start with a greeting.
-const TELLING_BYTES: usize = 24;
+const OPENING_BYTES: usize = 24;
 
 /// The fields of a record that holds one exchange.
 const PROMPT: &[&str] = &["prompt", "question", "user"];
@@ -75,7 +75,7 @@ fn opening(conversation: &Json) -> String {
     let mut text = String::new();
     for message in conversation.any(LIST).items().into_iter().filter(|message| !roles::is_machine(message.any(ROLE))) {
         text += &words::spoken(message.any(CONTENT));
-        if text.len() >= TELLING_BYTES {
+        if text.len() >= OPENING_BYTES {
             break;
         }
     }

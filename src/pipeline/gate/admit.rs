@@ -97,7 +97,7 @@ impl Admission<'_> {
         let text = self.shortened(self.gate.without_short_secrets(&session, text));
         let role = role.or_else(|| self.gate.config.role_of(&project));
         let turn = Turn { name, session, project, speaker, time, text, client, manner, role, key };
-        self.admitted.secrets.extend(self.gate.learn(&turn, secrets)?);
+        self.admitted.secrets.extend(self.gate.remember_secrets(&turn, secrets)?);
         let may_restate = |turn: &Turn| turn.sums_up() && self.tombstones.covers_title(&turn.session, &turn.text);
         let blank_as = |turn: Turn, name: &Project| self.tombstones.blank(Turn { project: name.clone(), ..turn });
         if let Some(turn) = located

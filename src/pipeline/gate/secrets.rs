@@ -13,7 +13,7 @@ const MAX_TURNS_WITH_A_WORD: usize = 5;
 
 impl Gate<'_> {
     /// Remembers a turn's secrets for the rest of its conversation. Returns those to mask in every conversation.
-    pub(super) fn learn(&self, turn: &Turn, secrets: Vec<Secret>) -> Result<Vec<Secret>> {
+    pub(super) fn remember_secrets(&self, turn: &Turn, secrets: Vec<Secret>) -> Result<Vec<Secret>> {
         let mut everywhere = Vec::new();
         for secret in secrets {
             let ambiguity = secret.ambiguity();

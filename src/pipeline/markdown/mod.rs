@@ -33,10 +33,10 @@ use crate::pipeline::distil;
 use crate::pipeline::stage::{Next, Phase, Stage};
 
 /// Gives an editor time to finish saving, and limits the writes while memories change quickly.
-const SETTLE: Duration = Duration::from_millis(300);
+const DEBOUNCE: Duration = Duration::from_millis(300);
 
 /// The polling interval, for file systems that send no events.
-const LOOK_AGAIN: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_secs(20);
 
 /// The most unreadable lines of a file, and the most ignored files, that `status` names.
 const MAX_NAMED: usize = 5;
@@ -103,13 +103,13 @@ impl Stage for Mirror {
             if self.touched.swap(false, Ordering::Relaxed) {
                 // Look again once the file has been quiet for a moment.
                 *self.last_pass.lock() = Some((-1, Instant::now()));
-                return Ok(Next::Idle(SETTLE));
+                return Ok(Next::Idle(DEBOUNCE));
             }
-            if last_pass.is_some_and(|(written, _)| written == revision) && since < LOOK_AGAIN {
-                return Ok(Next::Idle(LOOK_AGAIN - since));
+            if last_pass.is_some_and(|(written, _)| written == revision) && since < POLL_INTERVAL {
+                return Ok(Next::Idle(POLL_INTERVAL - since));
             }
-            if since < SETTLE || app.health.is_catching_up() {
-                return Ok(Next::Idle(SETTLE));
+            if since < DEBOUNCE || app.health.is_catching_up() {
+                return Ok(Next::Idle(DEBOUNCE));
             }
         }
         let root = folder(app);
@@ -124,9 +124,9 @@ impl Stage for Mirror {
         } else {
             self.pass(app).inspect_err(|_| *self.last_pass.lock() = Some((-1, Instant::now())))?
         };
-        let Some(written) = written else { return Ok(Next::Idle(SETTLE)) };
+        let Some(written) = written else { return Ok(Next::Idle(DEBOUNCE)) };
         *self.last_pass.lock() = Some((written, Instant::now()));
-        Ok(Next::Idle(LOOK_AGAIN))
+        Ok(Next::Idle(POLL_INTERVAL))
     }
 
     fn pending(&self, app: &App) -> Result<u64> {
@@ -205,12 +205,12 @@ impl Mirror {
     }
 
     /// The files in the Markdown folder that memtail neither reads nor writes, such as an editor's backups.
-    pub fn strangers(&self, app: &App) -> Vec<PathBuf> {
-        strangers(&folder(app), &self.files.lock()).collect()
+    pub fn unmanaged_files(&self, app: &App) -> Vec<PathBuf> {
+        unmanaged_files(&folder(app), &self.files.lock()).collect()
     }
 
     /// Makes the next pass read again each file with carried-over lines, so that those are checked again.
-    pub fn distrust(&self) {
+    pub fn recheck_unread_lines(&self) {
         let mut files = self.files.lock();
         files.values_mut().filter(|settled| !settled.unread.is_empty()).for_each(|it| *it = Settled::default());
     }
@@ -285,7 +285,7 @@ fn projects_with_files(root: &Path) -> impl Iterator<Item = Project> {
     })
 }
 
-fn strangers(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = PathBuf> + use<> {
+fn unmanaged_files(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = PathBuf> + use<> {
     let ours: HashSet<PathBuf> = files.keys().map(|place| place.path(root)).collect();
     let found = WalkDir::new(root)
         .sort_by_file_name()
@@ -302,7 +302,7 @@ fn strangers(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<
 
 /// A problem for each Markdown file that is in the folder but is not read.
 fn misplaced(root: &Path, files: &HashMap<FileScope, Settled>) -> impl Iterator<Item = String> {
-    strangers(root, files).filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))).map(|path| {
+    unmanaged_files(root, files).filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))).map(|path| {
         format!(
             "{} is not read: entries go in profiles.md, projects.md, decisions.md or rules.md, in a folder that memtail made",
             path.display()

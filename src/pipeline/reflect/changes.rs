@@ -233,7 +233,7 @@ impl<'a> Builder<'a> {
         let mut claim = self.blank(finding(text, kind, Scores { long_term, importance, usability }))?;
         let is_role_play = self.basis.page.exchanges.iter().any(|it| it.turn.manner == InputMode::RolePlay);
         if everywhere && !is_role_play {
-            claim.widen();
+            claim.make_global();
         }
         claim.confidence = if note.sure == Some(false) { UNSURE } else { SURE };
         claim.tags = self.tags(&claim, &note.tags);
@@ -256,7 +256,7 @@ impl<'a> Builder<'a> {
 
     /// A claim's id includes the reflection's, so that undoing one doesn't bar another from writing the same note.
     fn id(&self, from: Id, text: &str) -> Id {
-        Claim::id_of(self.basis.reflection.salting(&from.0.to_le_bytes()), text)
+        Claim::id_of(self.basis.reflection.salted_hash(&from.0.to_le_bytes()), text)
     }
 
     /// The lexicon's tags come first, since prompts are matched with those.

@@ -36,7 +36,7 @@ impl Estimate {
         for turns in turns.chunks(256) {
             let rows: Vec<TurnRow> = turns.iter().map(|turn| turn.row).collect();
             let exchanges = app.store.read(|store| PageTurn::read_all(&rows, &tombstones, store))?;
-            for exchange in exchanges.into_iter().filter(|exchange| !exchange.is_courtesy()) {
+            for exchange in exchanges.into_iter().filter(|exchange| !exchange.is_skipped_small_talk()) {
                 estimate.turns += 1;
                 tokens += exchange.tokens();
                 estimate.clients.insert(exchange.turn.client);

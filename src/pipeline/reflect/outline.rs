@@ -43,7 +43,7 @@ impl DigestRequest {
         let answer = store.last_reply_to(last.row)?.map(|stored| stored.turn);
         Ok(answer.filter(|answer| answer.project == last.turn.project).map(|answer| Self {
             last_turn: answer.key,
-            last_reply: text::excerpt(tail(&tombstones.fit_to_summarise(&answer), LAST_REPLY_BYTES), usize::MAX),
+            last_reply: text::excerpt(tail(&tombstones.text_for_summary(&answer), LAST_REPLY_BYTES), usize::MAX),
             so_far,
         }))
     }

@@ -46,7 +46,7 @@ pub struct PageTurn {
 pub struct TurnPage {
     pub exchanges: Vec<PageTurn>,
     /// The keys of small-talk turns, which count as reflected but are not sent.
-    pub courtesies: Vec<Id>,
+    pub small_talk: Vec<Id>,
     /// How many turns of the backlog come after it.
     pub left: usize,
 }
@@ -66,7 +66,7 @@ impl TurnPage {
                 break;
             }
             match PageTurn::read_all(&[waiting.row], tombstones, store)?.pop() {
-                Some(exchange) if exchange.is_courtesy() => page.courtesies.push(exchange.turn.key),
+                Some(exchange) if exchange.is_skipped_small_talk() => page.small_talk.push(exchange.turn.key),
                 Some(exchange) if page.exchanges.first().is_some_and(|first| first.turn.role != exchange.turn.role) => {
                     continue;
                 }
@@ -111,13 +111,13 @@ impl TurnPage {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Id> {
-        self.exchanges.iter().map(|exchange| exchange.turn.key).chain(self.courtesies.iter().copied())
+        self.exchanges.iter().map(|exchange| exchange.turn.key).chain(self.small_talk.iter().copied())
     }
 }
 
 impl PageTurn {
     pub fn read_all(rows: &[TurnRow], tombstones: &Tombstones, store: &Reader) -> Result<Vec<Self>> {
-        let fit = |turn: Turn| Turn { text: tombstones.fit_to_summarise(&turn), ..turn };
+        let fit = |turn: Turn| Turn { text: tombstones.text_for_summary(&turn), ..turn };
         let with_reply = |StoredTurn { row, turn }| {
             let before = store.conversation_before(&turn.session, row, 1)?.pop().map(|stored| stored.turn);
             let opens = before.is_none();
@@ -128,7 +128,7 @@ impl PageTurn {
     }
 
     /// "Thanks", a "go on" that answers no question, or a command that asks memtail something.
-    pub fn is_courtesy(&self) -> bool {
+    pub fn is_skipped_small_talk(&self) -> bool {
         let said: &str = &self.turn.text;
         matches!(orders::command(said), Some(("reflect" | "recall", _)))
             || is_small_talk(said) && !said.contains(|it: char| it.is_ascii_digit()) && !self.answers_a_question()

@@ -94,7 +94,7 @@ impl ReflectorState {
     fn step(&mut self, app: &App, is_urgent: bool) -> Result<Next> {
         let settings = app.config().summary.automatic_model()?;
         // A new database may yet get reflections from a backup, and text that is about to be erased must not go out.
-        if settings.is_some() && !erase::is_in_order(app)? {
+        if settings.is_some() && !erase::is_up_to_date(app)? {
             return Ok(Next::Idle(FIRST_BACKOFF));
         }
         queue::follow(app, settings.as_ref())?;

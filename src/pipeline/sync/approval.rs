@@ -74,7 +74,7 @@ impl<'a> Team<'a> {
         // Whatever its state, a memory that the team has a part of would otherwise differ from theirs for good.
         let theirs = self.snapshot.records.claims().filter(|claim| matches!(claim.author, Author::Teammate(_)));
         let shared = theirs.map(|claim| claim.id).chain(self.approvals.approved.keys().copied());
-        let mut matters = news(ledger);
+        let mut matters = shareable(ledger);
         matters.extend(shared.filter_map(|claim| Some(ledger.memory(claim)?.id)));
         let memories = self.snapshot.ledger.memories();
         let unapproved = memories
@@ -148,7 +148,7 @@ impl<'a> Team<'a> {
 }
 
 /// The memories that are worth sending to a remote that has nothing of them, and those that replaced one of these.
-pub fn news(ledger: &Ledger) -> HashSet<Id> {
+pub fn shareable(ledger: &Ledger) -> HashSet<Id> {
     let is_news = |memory: &&Memory| match memory.state {
         State::Active => true,
         // A candidate that has been replaced or closed since was never sure either.

@@ -17,7 +17,9 @@ impl Outgoing<'_> {
     pub(super) fn delete(&self, changes: &mut FileChanges) -> Result<BTreeSet<Id>> {
         let mut new: BTreeMap<Id, Forgotten> = BTreeMap::new();
         let tombstones = self.tombstones_elsewhere.iter().flat_map(|all| all.all()).chain(self.tombstones.all());
-        for forgotten in self.unfit()?.into_iter().chain(tombstones.flat_map(|tombstone| self.named_by(tombstone))) {
+        for forgotten in
+            self.unnamed_to_delete()?.into_iter().chain(tombstones.flat_map(|tombstone| self.named_by(tombstone)))
+        {
             if !self.shared.forgotten.contains_key(&forgotten.id) {
                 new.insert(forgotten.id, forgotten);
             }
@@ -54,7 +56,7 @@ impl Outgoing<'_> {
 
     /// The user's claims to take off the remote though no tombstone names them: those with a secret that was found
     /// after they were sent, and those with a forgotten topic that this copy no longer had.
-    fn unfit(&self) -> Result<Vec<Forgotten>> {
+    fn unnamed_to_delete(&self) -> Result<Vec<Forgotten>> {
         let (secrets, held) = (self.app.store.known_secrets()?, self.snapshot.records.claims());
         let held: IdMap<&Claim> = held.map(|claim| (claim.id, claim)).collect();
         let is_unfit = |claim: &&SharedClaim| match held.get(&claim.id) {

@@ -96,7 +96,7 @@ fn by_teammates(app: &App, snapshot: &FullSnapshot, named: &[(&Claim, &Forgotten
         named.iter().partition(|(claim, forgotten)| theirs.contains(&claim.id) || theirs.contains(&forgotten.id));
 
     app.store.write_durably(|store| {
-        for closing in named.iter().flat_map(|(claim, _)| closings(claim, snapshot)) {
+        for closing in named.iter().flat_map(|(claim, _)| keep_closed(claim, snapshot)) {
             store.add_action(&closing)?;
         }
         for &&(claim, forgotten) in &own {
@@ -118,7 +118,7 @@ fn by_teammates(app: &App, snapshot: &FullSnapshot, named: &[(&Claim, &Forgotten
 }
 
 /// Forgetting a new value must not make the old one true again. Every copy makes the same actions.
-fn closings(claim: &Claim, snapshot: &FullSnapshot) -> Vec<Action> {
+fn keep_closed(claim: &Claim, snapshot: &FullSnapshot) -> Vec<Action> {
     let closed = snapshot.ledger.outcome(claim.id).into_iter().flat_map(|outcome| &outcome.closed);
     let close = |&(old, relation): &(Id, Relation)| Action {
         id: Id::of(["closed", &claim.id.to_string(), &old.to_string()]),

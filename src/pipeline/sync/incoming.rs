@@ -87,7 +87,7 @@ impl Incoming<'_> {
             is_named(&it.id) && (Timestamp::UNIX_EPOCH..ours).contains(&it.time)
         };
         let times: Vec<&PlayTime> = self.shared.times.values().filter(is_earlier).collect();
-        let edits = restored::make_up_for(app, &snapshot, &records, &links)?;
+        let edits = restored::cancelling_edits(app, &snapshot, &records, &links)?;
 
         let claims = app.store.write_durably(|store| {
             // Read only now, since something may have been forgotten while git ran.

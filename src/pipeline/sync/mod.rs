@@ -47,18 +47,18 @@ use crate::store::{Remote, Store};
 const MAX_ATTEMPTS: u32 = 12;
 
 /// For each address, the remote's commit and the local state at the last time that both were in sync.
-type Agreed = HashMap<String, (Option<String>, Holdings)>;
+type Agreed = HashMap<String, (Option<String>, LocalState)>;
 
 /// The local state that decides what there is to send.
 #[derive(Clone, PartialEq)]
-struct Holdings {
+struct LocalState {
     revision: i64,
     approvals: Arc<Approvals>,
     boundaries: Arc<Boundaries>,
     forgettings: Vec<Option<Id>>,
 }
 
-impl Holdings {
+impl LocalState {
     fn of(app: &App) -> Result<Self> {
         let (store, own_stores) = (&app.store, own_stores(app)?);
         let forgettings = own_stores.iter().chain([store]).map(Store::tombstones_stamp).collect();
@@ -131,7 +131,7 @@ impl Syncer {
         let Some((commit, holdings)) = self.agreed.lock().get(&remote.url).cloned() else {
             return Ok(false);
         };
-        Ok(holdings == Holdings::of(app)? && commit == Git::new(app, remote, &BTreeMap::new())?.head()?)
+        Ok(holdings == LocalState::of(app)? && commit == Git::new(app, remote, &BTreeMap::new())?.head()?)
     }
 }
 
@@ -177,7 +177,7 @@ impl Round<'_> {
             settle()?;
         }
 
-        let holdings = Holdings::of(app)?;
+        let holdings = LocalState::of(app)?;
         let (snapshot, tombstones, gate) = (&app.full_snapshot()?, &*app.store.tombstones()?, &Gate::new(app)?);
         let mut team = is_team.then(|| Team::new(app, remote, snapshot)).transpose()?;
         if let Some(team) = &mut team {

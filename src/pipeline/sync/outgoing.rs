@@ -88,7 +88,7 @@ impl Outgoing<'_> {
         let begun: BTreeSet<Id> =
             present.iter().filter(|id| has_words(id)).filter_map(|&claim| Some(ledger.memory(claim)?.id)).collect();
         // A memory that has just been forgotten is still in the snapshot until it is erased.
-        let (erased, news) = (self.tombstones.claims(), approval::news(ledger));
+        let (erased, news) = (self.tombstones.claims(), approval::shareable(ledger));
         let clearance = |memory: &Memory| {
             let is_erased =
                 ledger.wording(memory.id).is_none_or(|it| erased.contains(&it)) || memory.text.held_a_secret();

@@ -30,7 +30,7 @@ pub fn note_restore(app: &App, before: &FullSnapshot) -> Result<()> {
 }
 
 /// Edits that cancel the effect of those arriving records which a restore had dropped.
-pub fn make_up_for(app: &App, restored: &FullSnapshot, arriving: &Records, links: &[Link]) -> Result<Records> {
+pub fn cancelling_edits(app: &App, restored: &FullSnapshot, arriving: &Records, links: &[Link]) -> Result<Records> {
     let dropped = dropped(app)?;
     let mut records = Records {
         claims: arriving.claims.iter().filter(|claim| dropped.contains(&claim.id)).cloned().collect(),

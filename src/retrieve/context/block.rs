@@ -61,7 +61,7 @@ impl<'a> Block<'a> {
 
     /// Adds a line unless that would overrun the budget. True if it did.
     pub fn add(&mut self, section: Section, line: &str) -> bool {
-        let mut added = format!("- {}\n", inert(line));
+        let mut added = format!("- {}\n", escape_for_context(line));
         if !self.sections.contains_key(&section) {
             added.insert_str(0, &format!("\n## {}\n", self.heading(section)));
         }
@@ -79,7 +79,7 @@ impl<'a> Block<'a> {
     pub fn add_note(&mut self, section: Section, memory: &Memory, longest: usize) -> bool {
         let line = self.note(memory, longest);
         let fits = self.add(section, &line);
-        self.notes.extend(fits.then(|| (memory.id, inert(&line))));
+        self.notes.extend(fits.then(|| (memory.id, escape_for_context(&line))));
         fits
     }
 
@@ -173,7 +173,7 @@ impl<'a> Block<'a> {
 }
 
 /// Escapes stored text, so that it can't end its line, memtail's block, or the tag that a client wraps the block in.
-pub fn inert(line: &str) -> String {
+pub fn escape_for_context(line: &str) -> String {
     static MARKERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i-u)\[([\\/ ]*memtail *)\]").unwrap());
     let is_hidden = |it: char| {
         it.is_control()

@@ -20,7 +20,7 @@ use crate::retrieve::search::Searcher;
 const MIN_INTERVAL: Duration = Duration::from_millis(500);
 const REST_PER_WORK: u32 = 4;
 
-const LOOK_AGAIN: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_secs(60);
 
 /// How many vectors one step links into the index. A prompt may have to wait for that.
 const VECTORS_PER_STEP: usize = 16;
@@ -58,7 +58,7 @@ impl Stage for ContextCache {
         }
         Ok(match app.vectors()?.link(VECTORS_PER_STEP) {
             true => Next::More,
-            false if wait.is_zero() => Next::Idle(LOOK_AGAIN),
+            false if wait.is_zero() => Next::Idle(POLL_INTERVAL),
             false => Next::Idle(wait),
         })
     }

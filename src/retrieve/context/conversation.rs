@@ -121,7 +121,7 @@ pub(super) fn withheld_among<'t>(
 
     // Only keywords that occur in the texts can matter, and those are few.
     let texts: Vec<(&str, Vec<Keyword>)> = texts.map(|text| (text, keys::of_text(text))).collect();
-    let telling = texts.iter().flat_map(|(_, keys)| keys).filter(|key| key.is_telling());
+    let telling = texts.iter().flat_map(|(_, keys)| keys).filter(|key| key.is_distinctive());
     let mut quoted: Vec<u32> = telling.map(|key| key.hash).collect();
     quoted.sort_unstable();
     let is_quoted = |key: &&Keyword| quoted.binary_search(&key.hash).is_ok();
@@ -174,7 +174,7 @@ impl<'a> Trace<'a> {
         }
         let kept = successor.map(|(text, _)| keys::of_text(text)).unwrap_or_default();
         let is_gone = |key: &&Keyword| !still_true.contains(&key.hash) && kept.iter().all(|it| it.hash != key.hash);
-        let gone: Vec<&Keyword> = words.iter().filter(|key| key.is_telling()).filter(is_gone).collect();
+        let gone: Vec<&Keyword> = words.iter().filter(|key| key.is_distinctive()).filter(is_gone).collect();
         let only_value_changed = successor.is_some() && gone.len() <= 2;
         let telltales = gone.iter().filter(|key| key.is_value || only_value_changed).map(|key| key.hash).collect();
         Some(Self { telltales, words: if said_here || successor.is_none() { words } else { &[] } })

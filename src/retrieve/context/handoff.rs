@@ -36,7 +36,7 @@ impl ContextRequest<'_> {
     pub(super) fn handoff(&self) -> Handoff {
         if self.history.is_compacted {
             return Handoff {
-                last: self.history.own.as_ref().and_then(|own| self.fit_to_tell(own)),
+                last: self.history.own.as_ref().and_then(|own| self.without_outdated(own)),
                 others: Vec::new(),
             };
         }
@@ -59,7 +59,7 @@ impl ContextRequest<'_> {
             None => (unfinished, if self.prompt.is_vague() || unfinished.is_none() { digests } else { Vec::new() }),
         };
         others.retain(|&digest| Some(digest) == named || Some(digest) != last && !self.has_faded(digest.ended));
-        let fit = |digest: &Digest| self.fit_to_tell(digest).filter(Digest::has_work);
+        let fit = |digest: &Digest| self.without_outdated(digest).filter(Digest::has_work);
         Handoff { last: last.and_then(fit), others: others.into_iter().filter_map(fit).take(MAX_EARLIER).collect() }
     }
 
@@ -69,7 +69,7 @@ impl ContextRequest<'_> {
     }
 
     /// The digest without what is no longer true, or `None` if it may not be told.
-    pub(super) fn fit_to_tell(&self, digest: &Digest) -> Option<Digest> {
+    pub(super) fn without_outdated(&self, digest: &Digest) -> Option<Digest> {
         let mut digest = self.may_tell_of(digest).then(|| digest.clone())?;
         conversation::drop_what_is_withheld(&mut digest, self.ledger, |memory| self.sees_memory(memory));
         Some(digest)

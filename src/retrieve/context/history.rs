@@ -177,7 +177,7 @@ impl ContextRequest<'_> {
     fn since_away(&self) -> Vec<Digest> {
         let Some(since) = self.history.away_since.filter(|_| !self.history.is_compacted) else { return Vec::new() };
         let later = self.history.recent.iter().filter(|digest| digest.ended > since && digest.has_work());
-        later.filter_map(|digest| self.fit_to_tell(digest)).take(MAX_SINCE).collect()
+        later.filter_map(|digest| self.without_outdated(digest)).take(MAX_SINCE).collect()
     }
 
     fn moved_branch(&self, own: &Digest, block: &Block) -> Option<String> {
@@ -191,7 +191,7 @@ impl ContextRequest<'_> {
 
     fn add_recap(&self, recap: &[Digest], block: &mut Block, sources: &mut Vec<String>) {
         const MAX_LINES: usize = 12;
-        let mut digests: Vec<Digest> = recap.iter().filter_map(|digest| self.fit_to_tell(digest)).collect();
+        let mut digests: Vec<Digest> = recap.iter().filter_map(|digest| self.without_outdated(digest)).collect();
         let all = digests.len();
         // With too many, those that changed something say most.
         digests.sort_by_key(|digest| (!digest.work.is_substantial(), !digest.has_work(), Reverse(digest.ended)));

@@ -75,7 +75,7 @@ pub struct Keyword {
 
 impl Keyword {
     /// Whether it is distinctive enough to tell one statement from another.
-    pub fn is_telling(&self) -> bool {
+    pub fn is_distinctive(&self) -> bool {
         self.is_value || self.weight >= TOPICAL
     }
 }

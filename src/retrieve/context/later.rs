@@ -14,12 +14,12 @@ use crate::domain::memory::{Kind, State};
 const MAX_NOTE: usize = 220;
 
 /// The factor on the relevance threshold. A conversation has many later prompts, and each is a chance to be wrong.
-const STRICTER: f32 = 1.2;
+const THRESHOLD_FACTOR: f32 = 1.2;
 
 /// How many extra memories a resumed conversation is told, of those said while it was away.
 const MAX_MISSED: usize = 8;
 /// The size of a conversation's set of told memories. Older ones drop out, and may be told again.
-const MAX_REMEMBERED: usize = 300;
+const MAX_TRACKED: usize = 300;
 
 /// The told memories that no longer hold, and those that replace them.
 #[derive(Default)]
@@ -30,7 +30,7 @@ struct ToldChanges {
 
 impl ContextRequest<'_> {
     pub fn later(&self, session: &str, mut told: InjectedSet) -> Rendered {
-        let mut choices = self.ranked(STRICTER);
+        let mut choices = self.ranked(THRESHOLD_FACTOR);
         let mut block = self.block(&choices, None);
         // A line in a long opening block is easily overlooked, so a question may be told such a memory again.
         let counted = told.iter().filter(|injected| !(injected.is_background && self.prompt.is_question));
@@ -38,7 +38,7 @@ impl ContextRequest<'_> {
             counted.filter_map(|injected| Some(self.ledger.memory(injected.memory)?.id)).collect();
 
         let mut changes = ToldChanges::default();
-        told.retain(|injected| self.still_stands(*injected, session, &mut block, &mut changes));
+        told.retain(|injected| self.is_unchanged(*injected, session, &mut block, &mut changes));
         let ToldChanges { closed, successors } = changes;
         had.extend(&successors);
         told.retain(|injected| !successors.contains(&injected.memory));
@@ -64,7 +64,7 @@ impl ContextRequest<'_> {
                 _ if was_said_in(note.memory, session) => Reason::SaidHere,
                 _ if self.is_in_instructions(note) => Reason::InInstructions,
                 _ if places == 0 => Reason::Outranked,
-                _ if self.overruler(note, &choices).is_some() => Reason::Overruled,
+                _ if self.overruling_choice(note, &choices).is_some() => Reason::Overruled,
                 _ if !block.add_note(section_of(note), note.memory, MAX_NOTE) => Reason::OverBudget,
                 _ => {
                     places -= 1;
@@ -74,14 +74,14 @@ impl ContextRequest<'_> {
             };
         }
         let conversations = self.add_history(&mut block, &mut told);
-        told.drain(..told.len().saturating_sub(MAX_REMEMBERED));
+        told.drain(..told.len().saturating_sub(MAX_TRACKED));
         let mut rendered = self.finish(block, &choices, told, conversations);
         rendered.explanation.candidates.extend(closed.into_iter().map(|old| Candidate::unranked(old, Reason::Closed)));
         rendered
     }
 
     /// Whether a told memory is unchanged. If it has changed, adds a notice to the block and records its successor.
-    fn still_stands(&self, injected: Injected, session: &str, block: &mut Block, changes: &mut ToldChanges) -> bool {
+    fn is_unchanged(&self, injected: Injected, session: &str, block: &mut Block, changes: &mut ToldChanges) -> bool {
         // A missing memory was erased, and can't be quoted, or a rebuild has not reached it yet.
         let Some(entry) = self.ledger.entry(injected.memory) else { return true };
         let (old, reworded) = (&entry.memory, entry.wording != injected.wording);

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-pub use self::block::inert;
+pub use self::block::escape_for_context;
 use self::block::{Block, Section};
 pub use self::cache::ContextCache;
 use self::class::InjectionClass;
@@ -92,11 +92,11 @@ pub fn recall<'a>(
     let ranked = relevance::rank(&notes, query, settings, nearest);
     // Someone who searches can skip a weak hit, so the bar is lower than for what is told unasked.
     let found = ranked.into_iter().take_while(|(_, relevance)| relevance.score > settings.relevance_threshold / 2.0);
-    let has_telling_words = query.keys.iter().any(Keyword::is_telling);
+    let has_telling_words = query.keys.iter().any(Keyword::is_distinctive);
     let is_near = |note: Note| {
         let (traits, folded) = (note.traits(), text::fold(&note.memory.text));
         let shares_a_word =
-            query.keys.iter().any(|key| (key.is_telling() || !has_telling_words) && traits.has_key(key.hash))
+            query.keys.iter().any(|key| (key.is_distinctive() || !has_telling_words) && traits.has_key(key.hash))
                 || query.subjects.iter().any(|subject| traits.subjects.contains(subject));
         if codes.is_empty() { !shares_a_word } else { !codes.iter().any(|code| folded.contains(&text::fold(code))) }
     };
@@ -140,7 +140,7 @@ impl<'a> ContextRequest<'a> {
     }
 
     /// The index among `choices` of a project memory that conflicts with this global one.
-    fn overruler(&self, global: Note, choices: &[Choice]) -> Option<usize> {
+    fn overruling_choice(&self, global: Note, choices: &[Choice]) -> Option<usize> {
         if global.memory.project.is_some() || self.scope.project.is_none() {
             return None;
         }

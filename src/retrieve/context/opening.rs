@@ -110,7 +110,7 @@ impl ContextRequest<'_> {
                 choices[index].reason = Reason::Outranked;
                 continue;
             }
-            if let Some(own) = self.overruler(choices[index].note, choices) {
+            if let Some(own) = self.overruling_choice(choices[index].note, choices) {
                 choices[index].reason = Reason::Overruled;
                 index = own;
             }

@@ -19,8 +19,8 @@ const MAX_COUNTED: u32 = 5000;
 /// The least number of turns assumed, since in a young project no word is known to be rare or common.
 const MIN_COUNTED: f32 = 30.0;
 /// How many turns are paired with their prompt or reply, and how many of those pairs are read.
-const PAIRED: usize = 32;
-const READ: usize = 10;
+const MAX_PAIRED: usize = 32;
+const MAX_READ: usize = 10;
 /// In bytes. An answer starts with what it has found.
 const READ_BYTES: usize = 5000;
 
@@ -132,7 +132,7 @@ fn likely_pairs(
     hits.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.row.cmp(&a.0.row)));
 
     let mut pairs = Vec::new();
-    for (hit, _) in hits.into_iter().take(PAIRED) {
+    for (hit, _) in hits.into_iter().take(MAX_PAIRED) {
         let (prompt, reply) = match hit.speaker {
             Speaker::User => (Some(hit), store.last_reply_holder(&hit)?),
             _ => (store.prompt_of(&hit)?, Some(hit)),
@@ -148,7 +148,8 @@ fn likely_pairs(
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.2.cmp(&a.2)));
     let mut likely: Vec<(Option<TurnRow>, TurnRow)> = Vec::new();
     for (_, prompt, reply) in pairs {
-        if likely.len() < READ && likely.iter().all(|known| known.1 != reply && (known.0 != prompt || prompt.is_none()))
+        if likely.len() < MAX_READ
+            && likely.iter().all(|known| known.1 != reply && (known.0 != prompt || prompt.is_none()))
         {
             likely.push((prompt, reply));
         }

@@ -27,7 +27,7 @@ const SHARE_OF_BEST: f32 = 0.75;
 /// How many turns after an answer are read to learn what came of it.
 const FOLLOWING_TURNS: u32 = 16;
 /// File changes this soon after a conversation's last record are its own: the client's last writes, or a formatter.
-const SETTLING: SignedDuration = SignedDuration::from_mins(2);
+const LAST_WRITES_WINDOW: SignedDuration = SignedDuration::from_mins(2);
 const MAX_CHANGED: usize = 3;
 
 /// How a prompt starts that says a fix didn't help.
@@ -74,7 +74,7 @@ impl Lookup<'_> {
         room: usize,
         recent: &[Digest],
     ) -> Result<PastAnswer> {
-        let (reply, outcome) = self.what_came_of(answer.reply, kind)?;
+        let (reply, outcome) = self.final_reply_and_outcome(answer.reply, kind)?;
         let (words, outcome) = (self.words(&reply), outcome.map(|outcome| self.words(&outcome)).unwrap_or_default());
         let then = passage::of(&outcome, &[], OUTCOME_ROOM);
         let mut text = passage::of(&words, terms, room);
@@ -94,7 +94,7 @@ impl Lookup<'_> {
 
     /// The final version of a reply, and the report that closed its work. A diagnosis often comes before the fix, and a
     /// first fix often fails.
-    fn what_came_of(&self, reply: StoredTurn, kind: InquiryKind) -> Result<(Turn, Option<Turn>)> {
+    fn final_reply_and_outcome(&self, reply: StoredTurn, kind: InquiryKind) -> Result<(Turn, Option<Turn>)> {
         let following = self.store.conversation_after(&reply.turn.session, reply.row, FOLLOWING_TURNS)?;
         let (mut reply, mut outcome, mut is_refuted) = (reply.turn, None, false);
         for StoredTurn { turn, .. } in following.into_iter().filter(|stored| self.may_tell(&stored.turn)) {
@@ -126,7 +126,9 @@ impl Lookup<'_> {
             let mut later = recent.iter().filter(|digest| digest.ended > ended).flat_map(|digest| &digest.work.files);
             let on_disk = self.folder.map(|top| top.join(edited.map_or(name, String::as_str)));
             let has_changed = on_disk.is_some_and(|file| match fs::metadata(&file).and_then(|file| file.modified()) {
-                Ok(modified) => Timestamp::try_from(modified).is_ok_and(|time| time.duration_since(ended) > SETTLING),
+                Ok(modified) => {
+                    Timestamp::try_from(modified).is_ok_and(|time| time.duration_since(ended) > LAST_WRITES_WINDOW)
+                }
                 Err(_) => edited.is_some_and(|path| path.contains('/')) && file.parent().is_some_and(Path::is_dir),
             });
             if has_changed || later.any(|path| is_same(path, name)) {

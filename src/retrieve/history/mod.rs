@@ -162,6 +162,6 @@ impl Lookup<'_> {
     }
 
     fn words(&self, turn: &Turn) -> Redacted {
-        self.tombstones.fit_to_summarise(turn)
+        self.tombstones.text_for_summary(turn)
     }
 }

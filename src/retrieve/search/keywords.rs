@@ -8,7 +8,7 @@ const SATURATION: f32 = 0.7;
 const LENGTH_NORMALISATION: f32 = 0.85;
 
 /// A best match under this share of the query's possible score is chance, such as one character of a Chinese word.
-const TELLING: f32 = 0.2;
+const MIN_MATCH_SHARE: f32 = 0.2;
 
 pub struct Postings {
     pub weight: f32,
@@ -55,7 +55,7 @@ pub fn score(catalog: &TurnCatalog, seen: &[TurnPosition], postings: &[Postings]
         conversations.end_term(weight * rarity(conversations.counted.len(), conversation_count));
     }
     coverage.iter_mut().for_each(|covered| *covered /= whole);
-    let best = (windows.best() / (TELLING * whole)).min(1.0);
+    let best = (windows.best() / (MIN_MATCH_SHARE * whole)).min(1.0);
     WordScores { window: windows.scaled_to(best), conversation: conversations.scaled_to(best), coverage }
 }
 

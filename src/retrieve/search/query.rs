@@ -19,7 +19,7 @@ const MAX_LITERALS: usize = 4;
 pub const TERMS_OF_A_QUESTION: usize = 3;
 
 /// The weight of words that frame a question, and of dates, which the turn itself may not spell out.
-const ASIDE: f32 = 0.25;
+const FRAMING_WEIGHT: f32 = 0.25;
 
 /// Git shortens a commit's name to this.
 pub const SHORT_HASH: usize = 7;
@@ -124,7 +124,7 @@ impl QueryTerm {
             false => Some(word).filter(|word| may_be_short && word.len() >= MIN_PREFIX),
         };
         let is_aside = !is_main || forms.iter().any(|form| FRAMING.contains(form));
-        Self { forms, prefix: prefix.map(str::to_owned), weight: if is_aside { ASIDE } else { 1.0 } }
+        Self { forms, prefix: prefix.map(str::to_owned), weight: if is_aside { FRAMING_WEIGHT } else { 1.0 } }
     }
 }
 

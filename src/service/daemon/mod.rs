@@ -27,7 +27,7 @@ use crate::domain::privacy::Boundaries;
 use crate::service::{Operation, Service, SetBoundary};
 
 /// How long workers get to end their steps.
-const GRACE: Duration = Duration::from_millis(600);
+const STOP_TIMEOUT: Duration = Duration::from_millis(600);
 
 /// Serves until SIGTERM or SIGINT, or until the data folder is gone. `ready` runs once the socket answers, before any catching up has to end.
 pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) -> Result<()> {
@@ -58,7 +58,7 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
     }
 
     _ = sd_notify::notify(&[NotifyState::Stopping]);
-    let deadline = Instant::now() + GRACE;
+    let deadline = Instant::now() + STOP_TIMEOUT;
     own_stores.into_values().chain([main]).for_each(|instance| instance.stop(deadline));
     tracing::info!("stopped");
     Ok(())
@@ -76,7 +76,7 @@ fn serve_own_stores(main: &Service, served: &mut BTreeMap<PathBuf, Instance>) {
             Err(error) => app.health.problem(format!("can't serve the store in {}: {error:#}", data.display())),
         }
     }
-    earlier.into_values().for_each(|instance| instance.stop(Instant::now() + GRACE));
+    earlier.into_values().for_each(|instance| instance.stop(Instant::now() + STOP_TIMEOUT));
 }
 
 fn start_own_store(paths: Paths, boundaries: Boundaries) -> Result<Instance> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::queue::{Agenda, Matter, ReviewAnswer, ReviewItem, ReviewReason};
+use super::queue::{OpenQuestion, QuestionFinder, ReviewAnswer, ReviewItem, ReviewReason};
 use super::undo::{UndoEntry, changed_since};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
@@ -42,7 +42,7 @@ pub struct ReviewAnswered {
 struct Answering<'a> {
     service: &'a Service,
     snapshot: &'a Snapshot,
-    matter: &'a Matter<'a>,
+    matter: &'a OpenQuestion<'a>,
 }
 
 impl Operation for AnswerReview {
@@ -52,7 +52,7 @@ impl Operation for AnswerReview {
 
     fn run(self, service: &Service) -> Result<ReviewAnswered> {
         let (app, before) = (&service.app, service.app.snapshot()?);
-        let (memory, agenda) = (before.find(&self.id)?, Agenda::new(service, &before));
+        let (memory, agenda) = (before.find(&self.id)?, QuestionFinder::new(service, &before));
         let (matter, item) = self.question(memory, &agenda)?;
         ensure!(
             self.text.is_some() == (self.answer == ReviewAnswer::Edit),
@@ -76,7 +76,7 @@ impl Operation for AnswerReview {
 
 impl AnswerReview {
     /// Of the questions about a memory, the one that was shown, or else the first that takes this answer.
-    fn question<'a>(&self, memory: &'a Memory, agenda: &Agenda<'a>) -> Result<(Matter<'a>, ReviewItem)> {
+    fn question<'a>(&self, memory: &'a Memory, agenda: &QuestionFinder<'a>) -> Result<(OpenQuestion<'a>, ReviewItem)> {
         let scope = Scope::of(memory.project.clone(), memory.role.clone());
         for matter in agenda.matters(scope, |other| other.id == memory.id)? {
             let item = agenda.item(&matter)?;
@@ -85,7 +85,7 @@ impl AnswerReview {
             }
         }
         ensure!(self.version.is_none(), "it has changed meanwhile, so look at it again");
-        let unasked = Matter::Plain(memory, ReviewReason::New);
+        let unasked = OpenQuestion::Plain(memory, ReviewReason::New);
         agenda.item(&unasked).map(|item| (unasked, item))
     }
 }
@@ -105,22 +105,22 @@ impl Answering<'_> {
                 let project = project.context("it is from no project; `memtail edit ID --project DIR` gives it one")?;
                 vec![self.confirm(memory, None, Some(Reach::Project(project)))?]
             }
-            (Later | Earlier | Both, Matter::Conflict(conflict)) => {
+            (Later | Earlier | Both, OpenQuestion::Conflict(conflict)) => {
                 let keep: Keep = request.answer.name().parse().map_err(anyhow::Error::msg)?;
                 return SettleConflict { id: conflict.earlier.id.to_string(), keep }.run(service).map(drop);
             }
-            (Later, Matter::Contradiction { earlier, .. }) => {
+            (Later, OpenQuestion::Contradiction { earlier, .. }) => {
                 vec![keep(memory)?, self.set(earlier, Some(State::Superseded))?]
             }
-            (Earlier, Matter::Contradiction { earlier, .. }) => {
+            (Earlier, OpenQuestion::Contradiction { earlier, .. }) => {
                 vec![keep(earlier)?, self.set(memory, Some(State::Dropped))?]
             }
-            (Both, Matter::Contradiction { earlier, .. }) => vec![keep(earlier)?, keep(memory)?],
-            (ReviewAnswer::Neither, Matter::Contradiction { earlier, .. }) => {
+            (Both, OpenQuestion::Contradiction { earlier, .. }) => vec![keep(earlier)?, keep(memory)?],
+            (ReviewAnswer::Neither, OpenQuestion::Contradiction { earlier, .. }) => {
                 vec![self.set(earlier, Some(State::Dropped))?, self.set(memory, Some(State::Dropped))?]
             }
-            (Dismiss, Matter::OutdatedLine(..)) => vec![self.set(memory, None)?],
-            (Share, Matter::Unshared(unshared)) => {
+            (Dismiss, OpenQuestion::OutdatedLine(..)) => vec![self.set(memory, None)?],
+            (Share, OpenQuestion::Unshared(unshared)) => {
                 ApproveSharing { versions: vec![unshared.version] }.run(service)?;
                 Vec::from_iter((memory.state == State::Active).then(|| keep(memory)).transpose()?)
             }

@@ -124,7 +124,7 @@ pub struct ReviewDetails {
 }
 
 /// A question, before its source has been read.
-pub(super) enum Matter<'a> {
+pub(super) enum OpenQuestion<'a> {
     Conflict(Box<Conflict>),
     Contradiction { earlier: &'a Memory, later: &'a Memory },
     OutdatedLine(&'a Memory, FileLine),
@@ -133,7 +133,7 @@ pub(super) enum Matter<'a> {
 }
 
 /// The questions that one snapshot raises.
-pub(super) struct Agenda<'a> {
+pub(super) struct QuestionFinder<'a> {
     service: &'a Service,
     snapshot: &'a Snapshot,
     /// The keys of the questions that have been answered.
@@ -148,7 +148,7 @@ impl Operation for ListQuestions {
 
     fn run(self, service: &Service) -> Result<ReviewQueue> {
         let snapshot = service.app.snapshot()?;
-        let agenda = Agenda::new(service, &snapshot);
+        let agenda = QuestionFinder::new(service, &snapshot);
         let (mut matters, mut counts) = (agenda.matters(self.scope, |_| true)?, BTreeMap::new());
         let mut asked = HashSet::new();
         matters.retain(|matter| {
@@ -164,7 +164,7 @@ impl Operation for ListQuestions {
     }
 }
 
-impl Matter<'_> {
+impl OpenQuestion<'_> {
     pub fn memory(&self) -> &Memory {
         match self {
             Self::Conflict(conflict) => &conflict.later,
@@ -203,7 +203,7 @@ impl Matter<'_> {
     }
 }
 
-impl<'a> Agenda<'a> {
+impl<'a> QuestionFinder<'a> {
     pub fn new(service: &'a Service, snapshot: &'a Snapshot) -> Self {
         let (mut settled, mut seen) = (HashSet::new(), HashSet::new());
         for action in snapshot.ledger.actions().filter(|action| action.author == Author::User) {
@@ -218,19 +218,20 @@ impl<'a> Agenda<'a> {
     }
 
     /// The questions about the memories that are `wanted`, in the order of asking.
-    pub fn matters(&self, scope: Scope, wanted: impl Fn(&Memory) -> bool) -> Result<Vec<Matter<'a>>> {
+    pub fn matters(&self, scope: Scope, wanted: impl Fn(&Memory) -> bool) -> Result<Vec<OpenQuestion<'a>>> {
         let (ledger, scope) = (&self.snapshot.ledger, self.service.app.resolve_scope(scope));
         let conflicts = ListConflicts { scope: scope.clone() }.run(self.service)?;
-        let mut matters: Vec<Matter> = conflicts.into_iter().map(|it| Matter::Conflict(Box::new(it))).collect();
+        let mut matters: Vec<OpenQuestion> =
+            conflicts.into_iter().map(|it| OpenQuestion::Conflict(Box::new(it))).collect();
         let unshared = ListUnshared { scope: scope.clone(), all: false }.run(self.service)?;
-        matters.extend(unshared.into_iter().map(|it| Matter::Unshared(Box::new(it))));
+        matters.extend(unshared.into_iter().map(|it| OpenQuestion::Unshared(Box::new(it))));
 
         let is_told = |it: &&Memory| it.state == State::Active && scope.sees(it.project.as_ref(), it.role.as_deref());
         let amendments =
             ledger.entries(&scope).flat_map(|it| it.amended.iter().map(|&earlier| (earlier, it.memory.id)));
         matters.extend(amendments.filter_map(|(earlier, later)| {
             let [earlier, later] = [earlier, later].map(|id| ledger.memory(id).filter(is_told));
-            Some(Matter::Contradiction { earlier: earlier?, later: later? })
+            Some(OpenQuestion::Contradiction { earlier: earlier?, later: later? })
         }));
         let mut loaded: HashMap<Option<&Project>, LoadedInstructions> = HashMap::new();
         // A line with the words of a replaced memory is a question about its successor.
@@ -243,8 +244,8 @@ impl<'a> Agenda<'a> {
             matters.extend(self.outdated_line(memory, files));
             let is_due = may_go_in_a_file(memory) && memory.times_said() >= OFTEN;
             let is_repeated = is_due && !files.say(wording_of(&memory.text));
-            matters.extend(is_repeated.then_some(Matter::Plain(memory, ReviewReason::Repeated)));
-            matters.extend(self.unseen(memory).map(|reason| Matter::Plain(memory, reason)));
+            matters.extend(is_repeated.then_some(OpenQuestion::Plain(memory, ReviewReason::Repeated)));
+            matters.extend(self.unseen(memory).map(|reason| OpenQuestion::Plain(memory, reason)));
         }
 
         matters.retain(|matter| wanted(matter.memory()) && !self.settled.contains(&matter.key()));
@@ -278,7 +279,7 @@ impl<'a> Agenda<'a> {
     }
 
     /// A line that goes against a memory, or that still has the words of one that was replaced or withdrawn.
-    fn outdated_line(&self, memory: &'a Memory, loaded: &LoadedInstructions) -> Option<Matter<'a>> {
+    fn outdated_line(&self, memory: &'a Memory, loaded: &LoadedInstructions) -> Option<OpenQuestion<'a>> {
         if loaded.files.is_empty() || !memory.kind.lasts() || !matches!(memory.state, State::Active | State::Superseded)
         {
             return None;
@@ -289,7 +290,7 @@ impl<'a> Agenda<'a> {
             let against = || loaded.files.iter().find_map(|file| file.line_against(memory));
             return (same.is_none() && memory.author == Author::User)
                 .then(against)?
-                .map(|line| Matter::OutdatedLine(memory, line));
+                .map(|line| OpenQuestion::OutdatedLine(memory, line));
         }
         let values = std::iter::successors(Some(memory), |value| ledger.memory(value.superseded_by?));
         let newest = values.take(ledger.len()).last()?;
@@ -297,10 +298,10 @@ impl<'a> Agenda<'a> {
             let is_here = other.project.is_none() || other.project == memory.project;
             other.state == State::Active && is_here && wording_of(&other.text) == wording
         };
-        same.filter(|_| !ledger.memories().any(is_back)).map(|line| Matter::OutdatedLine(newest, line))
+        same.filter(|_| !ledger.memories().any(is_back)).map(|line| OpenQuestion::OutdatedLine(newest, line))
     }
 
-    pub fn item(&self, matter: &Matter) -> Result<ReviewItem> {
+    pub fn item(&self, matter: &OpenQuestion) -> Result<ReviewItem> {
         let (app, ledger, memory) = (&self.service.app, &self.snapshot.ledger, matter.memory());
         let source = app.store.read(|store| {
             let claims = ledger.wording(memory.id).into_iter().chain([memory.id]).map(|id| store.stored_claim(id));
@@ -319,20 +320,20 @@ impl<'a> Agenda<'a> {
 
         use ReviewAnswer::*;
         let mut answers = match matter {
-            Matter::Conflict(conflict) => {
+            OpenQuestion::Conflict(conflict) => {
                 details.by = Some(conflict.by.clone());
                 [Later, Earlier].into_iter().chain((conflict.kind == ConflictKind::Replaced).then_some(Both)).collect()
             }
-            Matter::Contradiction { .. } => vec![Later, Earlier, Both, Neither],
-            Matter::OutdatedLine(_, line) => {
+            OpenQuestion::Contradiction { .. } => vec![Later, Earlier, Both, Neither],
+            OpenQuestion::OutdatedLine(_, line) => {
                 details.line = Some(FileLine { text: app.redactor().redact(&line.text).to_string(), ..line.clone() });
                 if memory.state == State::Active { vec![Dismiss, Drop, Edit] } else { vec![Dismiss] }
             }
-            Matter::Unshared(unshared) => {
+            OpenQuestion::Unshared(unshared) => {
                 (details.remote, details.looks_personal) = (Some(unshared.remote.clone()), unshared.looks_personal);
                 vec![Share, Withhold, Drop, Edit]
             }
-            Matter::Plain(..) => {
+            OpenQuestion::Plain(..) => {
                 // A project's own store is read by no other project.
                 let may_widen = memory.project.is_some() && app.store.boundaries()?.only.is_none();
                 let reach = details.project.as_ref().map(|_| Here).or(may_widen.then_some(Everywhere));

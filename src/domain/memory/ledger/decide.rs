@@ -31,16 +31,16 @@ impl<'a> Replay<'a> {
         let is_open = |index: usize| self.memories[index].state.is_open();
         let repeated = related.iter().find(|&&(index, link)| link.relation == Relation::Repeats && is_open(index));
         let repeated = repeated.map(|&(index, _)| index);
-        let mut closed = self.meant(&related, repeated.is_some());
+        let mut closed = self.closed_by(&related, repeated.is_some());
         closed.retain(|&(index, _)| {
-            Some(index) != repeated && self.may_close(claim, index) && !self.stands_beside(index, repeated)
+            Some(index) != repeated && self.may_close(claim, index) && !self.was_restored_beside(index, repeated)
         });
         let is_news = repeated.is_some() || !closed.is_empty() || claim.act != Act::State;
         if let Some((index, _)) = dropped.filter(|_| !is_news && !self.is_vouched_for(claim)) {
             return self.joining_dropped(self.memories[index].id, claim);
         }
         let disputed: Vec<usize> =
-            closed.extract_if(.., |&mut (index, _)| self.stands_against(index, claim)).map(|it| it.0).collect();
+            closed.extract_if(.., |&mut (index, _)| self.survives_guess(index, claim)).map(|it| it.0).collect();
 
         // A new value for something that was worth remembering is worth remembering too.
         let is_active = |index: usize| self.memories[index].state == State::Active;
@@ -98,7 +98,7 @@ impl<'a> Replay<'a> {
 
     /// Whether a confirmed memory survives a guess that would close it. Todos and progress don't, as they are meant to
     /// end.
-    fn stands_against(&self, index: usize, claim: &Claim) -> bool {
+    fn survives_guess(&self, index: usize, claim: &Claim) -> bool {
         self.confirmed_by.contains(&(index, &claim.author))
             && !claim.is_requested()
             && self.memories[index].kind.lasts()
@@ -126,7 +126,7 @@ impl<'a> Replay<'a> {
     }
 
     /// The open memories that a claim closes: all that it is certainly linked to, or else its best match.
-    fn meant(&self, related: &[(usize, &Link)], is_repeat: bool) -> Vec<(usize, Relation)> {
+    fn closed_by(&self, related: &[(usize, &Link)], is_repeat: bool) -> Vec<(usize, Relation)> {
         let memory = |index: usize| &self.memories[index];
         let closing = related.iter().filter(|(_, link)| !matches!(link.relation, Relation::Repeats | Relation::Amends));
         // Saying twice that something is done, withdrawn or changed must not close the runner-up too.
@@ -143,7 +143,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Whether the user restored memory `index` while `other` already existed. Repeating `other` then doesn't close it.
-    fn stands_beside(&self, index: usize, other: Option<usize>) -> bool {
+    fn was_restored_beside(&self, index: usize, other: Option<usize>) -> bool {
         let brought_back = self.set_by_hand.get(&index);
         other.zip(brought_back).is_some_and(|(other, &time)| self.memories[other].first_seen <= time)
     }

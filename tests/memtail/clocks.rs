@@ -153,12 +153,14 @@ fn recovery_takes_the_last_backup_and_not_the_one_with_the_latest_date() {
 
 #[test]
 fn a_pause_holds_until_it_is_resumed_whatever_the_clock_does() {
-    for (paused_at, resumed_at) in [(A_YEAR_AHEAD, 0), (0, A_YEAR_AHEAD), (-A_YEAR_AHEAD, 0), (0, -A_YEAR_AHEAD)] {
+    let jumps = [A_YEAR_AHEAD, -A_YEAR_AHEAD].into_iter().flat_map(|off| [vec![off, 0], vec![0, off], vec![0, off, 0]]);
+    for shown in jumps {
+        let (paused_at, resumed_at) = (shown[0], shown[shown.len() - 1]);
         let sandbox = Sandbox::new();
         sandbox.chat("shop", "before", 5, &["before"]);
         sandbox.catch_up();
         run_at(&sandbox, paused_at, &["pause"]);
-        for days in [paused_at, resumed_at] {
+        for &days in &shown {
             sandbox.chat("shop", &format!("during{days}"), -days, &["during"]);
             let written = Timestamp::now() + SignedDuration::from_hours(24 * days);
             let file = File::open(sandbox.transcript("shop", &format!("during{days}"))).unwrap();
@@ -173,7 +175,7 @@ fn a_pause_holds_until_it_is_resumed_whatever_the_clock_does() {
         sandbox.catch_up();
         let mut said = sandbox.said();
         said.sort();
-        assert_eq!(said, ["before", "later"], "paused {paused_at} and resumed {resumed_at} days off");
+        assert_eq!(said, ["before", "later"], "the clock was {shown:?} days off");
     }
 }
 

@@ -136,11 +136,18 @@ fn stalled_flooding_and_oversized_clients_lock_nobody_out() {
 fn the_unit_needs_no_privilege_or_user_namespace() {
     let allowed = "Description Type ExecStart ExecReload Restart RestartSec TimeoutStopSec Nice CPUWeight \
                    IOSchedulingClass IOSchedulingPriority UMask LimitCORE NoNewPrivileges LockPersonality \
-                   MemoryDenyWriteExecute RestrictNamespaces RestrictRealtime RestrictSUIDSGID RestrictAddressFamilies \
+                   RestrictNamespaces RestrictRealtime RestrictSUIDSGID RestrictAddressFamilies \
                    SystemCallArchitectures SystemCallFilter SystemCallErrorNumber WantedBy";
     for (key, _) in
         fs::read_to_string("systemd/memtail.service").unwrap().lines().filter_map(|line| line.split_once('='))
     {
         assert!(allowed.split_whitespace().any(|known| known == key), "{key} may keep a user unit from starting");
     }
+}
+
+#[test]
+fn the_unit_lets_gits_credential_helpers_run() {
+    let unit = fs::read_to_string("systemd/memtail.service").unwrap();
+    let families = unit.lines().find(|line| line.starts_with("RestrictAddressFamilies=")).unwrap();
+    assert!(families.contains("AF_VSOCK") && !unit.contains("MemoryDenyWriteExecute"));
 }

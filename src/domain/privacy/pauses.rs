@@ -35,6 +35,8 @@ enum PauseState {
     Running,
     /// An extra pause that covers the present, while the clock shows a time before the running pause began.
     StandingIn,
+    /// Hours that the clock has shown during the running pause. They stay paused if the clock was ahead.
+    Shown,
     /// The pause that was resumed last. Its end may come from a clock that was ahead.
     Resumed,
 }
@@ -58,7 +60,7 @@ impl Pauses {
     /// history when it is corrected, and the pause must not cover all of that.
     pub fn begin(&mut self, now: Timestamp, until: Timestamp, latest: Timestamp) {
         self.resume(now);
-        self.0.iter_mut().for_each(|pause| pause.state = PauseState::Over);
+        self.0.iter_mut().filter(|pause| pause.from <= now).for_each(|pause| pause.state = PauseState::Over);
         let mut from = now;
         if until == Timestamp::MAX && latest > now + DAY {
             self.0.push(Pause { from, until: now + DAY, state: PauseState::StandingIn });
@@ -68,6 +70,7 @@ impl Pauses {
     }
 
     pub fn resume(&mut self, now: Timestamp) {
+        self.0.retain(|pause| pause.state != PauseState::Shown || pause.from > now);
         for pause in self.0.iter_mut().filter(|pause| pause.is_running() || pause.holds(now)) {
             // If the clock was set back during the pause, its true length is unknown, so a day is assumed.
             let end = if pause.from > now { pause.from + DAY } else { now };
@@ -103,6 +106,10 @@ impl Pauses {
                 _ => {}
             }
         }
+        let is_shown = |pause: &Pause| pause.state == PauseState::Shown && pause.holds(now);
+        if begins + DAY < now && !pauses.iter().any(is_shown) {
+            added.push(Pause { from: now - UNNOTICED, until: now + DAY / 2, state: PauseState::Shown });
+        }
         pauses.extend(added);
         (pauses != self.0).then_some(Self(pauses))
     }
@@ -114,6 +121,7 @@ impl Pause {
     }
 
     fn is_running(&self) -> bool {
-        matches!(self.state, PauseState::Running | PauseState::StandingIn) || self.until == Timestamp::MAX
+        matches!(self.state, PauseState::Running | PauseState::StandingIn | PauseState::Shown)
+            || self.until == Timestamp::MAX
     }
 }

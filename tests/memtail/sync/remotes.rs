@@ -115,6 +115,22 @@ fn a_checkouts_own_git_settings_count_and_so_does_the_remotes_hash() {
 }
 
 #[test]
+fn teammates_may_spell_the_repositorys_address_differently() {
+    let azure = ["git@ssh.dev.azure.com:v3/acme/store/shop", "https://acme@dev.azure.com/acme/store/_git/shop"];
+    for urls in [["git@github-work:acme/shop", "https://github.com/acme/shop.git"], azure] {
+        let (remote, people) = (Remote::new(), ["Ann", "Bob"].map(Person::new));
+        people.iter().zip(urls).for_each(|(person, url)| {
+            fs::write(format!("{}/.git/config", person.shop), format!("[remote \"origin\"]\nurl = {url}\n")).unwrap();
+        });
+        people[0].remember("rule", "Never force-push");
+        for person in &people {
+            person.machine.run(&["sync", "team", remote.url(), "--project", &person.shop, "--yes"]);
+        }
+        assert_eq!(people[1].machine.memory("force-push")["project"], people[1].shop, "{urls:?}");
+    }
+}
+
+#[test]
 fn a_remote_of_format_1_opens_whole() {
     let remote = Remote::new();
     let bundle = fs::canonicalize("fixtures/remote-1.bundle").unwrap();

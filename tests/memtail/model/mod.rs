@@ -80,7 +80,7 @@ impl World {
         self.step += 1;
         let project = self.random.choice(PROJECTS).unwrap();
         // A daemon keeps the clock that it was started with, and has the database open.
-        let choices = if self.machines[machine].daemon.is_some() { 32 } else { 44 };
+        let choices = if self.machines[machine].daemon.is_some() { 38 } else { 50 };
         match self.random.u8(..choices) {
             0..10 => self.converse(machine, project),
             10..13 => self.remember(machine, project),
@@ -90,13 +90,15 @@ impl World {
             23..26 => self.back_up_or_restore(machine),
             26..29 => self.sync(machine),
             29..32 => self.reflect(machine, project),
-            32..34 => self.move_store(machine, project),
-            34..36 => self.jump_clock(machine),
-            36 => self.lose_database(machine),
-            37 => self.lose_transcripts(machine),
-            38 => self.read_again(machine),
-            39..41 => self.rename_folder(machine, project),
-            41..43 => self.go_on_with_daemon(machine),
+            32..36 => self.review(machine),
+            36..38 => self.import_instructions(machine, project),
+            38..40 => self.move_store(machine, project),
+            40..42 => self.jump_clock(machine),
+            42 => self.lose_database(machine),
+            43 => self.lose_transcripts(machine),
+            44 => self.read_again(machine),
+            45..47 => self.rename_folder(machine, project),
+            47..49 => self.go_on_with_daemon(machine),
             _ => self.next_day(),
         }
     }

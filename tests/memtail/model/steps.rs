@@ -86,9 +86,38 @@ impl World {
         };
         let folder = self.machines[machine].folder(project);
         self.log.push(format!("{machine}: remembers in {project}: {text}"));
-        let was_stored =
-            self.command(machine, &["remember", &text]).current_dir(folder).output().unwrap().status.success();
-        self.expect(was_stored == (self.words[word].fates[machine] == Fate::Kept), "`remember` obeys the boundaries");
+        self.add_directly(word, &["remember", &text], &folder);
+    }
+
+    pub fn import_instructions(&mut self, machine: usize, project: &'static str) {
+        let (word, folder) = (self.new_word(machine, project), self.machines[machine].folder(project));
+        let (file, rule) =
+            (format!("{folder}/rules-{}.md", self.step), format!("- Ask {} first", self.words[word].text));
+        self.log.push(format!("{machine}: imports in {project}: {rule}"));
+        fs::write(&file, rule).unwrap();
+        File::open(&file).unwrap().set_modified(self.now(machine).try_into().unwrap()).unwrap();
+        self.add_directly(word, &["import", &file], &folder);
+    }
+
+    /// No answer changes what may be stored or sent.
+    pub fn review(&mut self, machine: usize) {
+        self.catch_up(machine);
+        let mut memories = self.memories(machine);
+        memories.retain(|memory| memory["state"] == "active");
+        let Some(memory) = self.random.choice(memories) else { return };
+        let (id, answer) = (memory["id"].as_str().unwrap(), self.random.choice(["keep", "drop", "here"]).unwrap());
+        for store in self.machines[machine].stores() {
+            let store = store.to_str().unwrap();
+            if self.attempt(machine, &["--home", store, "review", answer, id]).status.success() && self.random.bool() {
+                self.run(machine, &["--home", store, "review", "undo"]);
+            }
+        }
+    }
+
+    fn add_directly(&mut self, word: usize, arguments: &[&str], folder: &str) {
+        let machine = self.words[word].machine;
+        let was_stored = self.command(machine, arguments).current_dir(folder).output().unwrap().status.success();
+        self.expect(was_stored == (self.words[word].fates[machine] == Fate::Kept), "it obeys the boundaries");
         (self.words[word].is_direct, self.words[word].was_read) = (true, true);
         if !was_stored {
             self.words[word].bar_from_the_start();

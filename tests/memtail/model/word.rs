@@ -19,7 +19,7 @@ pub struct Word {
     pub step: usize,
     /// By machine.
     pub fates: [Fate; 2],
-    /// Whether it was added with `remember`, and so has no turn.
+    /// Whether it was added with `remember` or imported, and so has no turn.
     pub is_direct: bool,
     pub is_misdated: bool,
     pub was_read: bool,

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use rusqlite::Params;
 
 use super::columns::Millis;
-use super::turns::is_last_reply;
 use super::withdrawals::SHOWN;
 use super::{Reader, TurnRow, Writer};
 use crate::base::id::Id;
@@ -225,4 +224,12 @@ impl Reader<'_> {
     pub fn session_roles(&self) -> Result<Vec<(i64, String)>> {
         self.rows("SELECT id, role FROM sessions WHERE role IS NOT NULL", [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
+}
+
+/// The SQL condition for the assistant's last turn between the prompt in row `?1` and the user's next turn. `?2` is the
+/// highest row.
+pub(super) fn is_last_reply() -> String {
+    const LATER: &str = "FROM turns WHERE session = (SELECT session FROM turns WHERE id = ?1) AND id > ?1";
+    let next = format!("SELECT id {LATER} AND speaker = 'user' ORDER BY id LIMIT 1");
+    format!("turns.id = (SELECT max(id) {LATER} AND speaker = 'assistant' AND id < coalesce(({next}), ?2))")
 }

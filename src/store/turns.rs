@@ -6,7 +6,7 @@ use rusqlite::Params;
 
 use super::archive::{ArchivePosition, Unsealer};
 use super::columns::Millis;
-use super::keywords::Keywords;
+use super::keywords::{Keywords, is_last_reply};
 use super::{Reader, Writer};
 use crate::base::id::Id;
 use crate::domain::project::Project;
@@ -288,14 +288,6 @@ impl Reader<'_> {
         })?;
         Ok(turns.into_iter().flatten().collect())
     }
-}
-
-/// The SQL condition for the assistant's last turn between the prompt in row `?1` and the user's next turn. `?2` is the
-/// highest row.
-pub(super) fn is_last_reply() -> String {
-    const LATER: &str = "FROM turns WHERE session = (SELECT session FROM turns WHERE id = ?1) AND id > ?1";
-    let next = format!("SELECT id {LATER} AND speaker = 'user' ORDER BY id LIMIT 1");
-    format!("turns.id = (SELECT max(id) {LATER} AND {SPOKEN} AND id < coalesce(({next}), ?2))")
 }
 
 fn untitled(session: &str) -> String {

@@ -28,8 +28,8 @@ const VIEWS = { notes, review, timeline, memories, conversations, reflections, p
 
 const PULSE_INTERVAL = 1000;
 
-/** A round that takes longer shows as waiting. */
-const PATIENCE = 3000;
+/** After this many milliseconds without a reply to a poll, the page shows that it is waiting. */
+const SLOW_REPLY_MS = 3000;
 
 /** Views are kept once made, and with them what was typed and chosen there. */
 const made = {};
@@ -64,7 +64,7 @@ async function start() {
   navigate();
 }
 
-/** Each round waits for the last one's drawing, so a daemon that is catching up is never swamped. */
+/** Polls for changes. Each poll waits until the last is drawn, so a daemon that is catching up is never swamped. */
 async function stayLive() {
   let drawn;
   // An instruction file may have been edited meanwhile, which is no change to the store.
@@ -81,7 +81,7 @@ async function stayLive() {
   }
   for (;;) {
     if (!document.hidden || !drawn) {
-      const timer = setTimeout(showTrouble, PATIENCE);
+      const timer = setTimeout(showTrouble, SLOW_REPLY_MS);
       await round().catch((error) => (error instanceof Disconnected ? report(error) : showTrouble(error)));
       clearTimeout(timer);
     }

@@ -25,18 +25,18 @@ export const ANSWERS = {
   dismiss: ["i", t("Ignore the line", "忽略这一行"), t("Ignored", "已忽略")],
 };
 
-/** The latest last. */
+/** The changes that can be undone, oldest first. */
 const undoings = [];
 
 /** The changes under way, by memory. */
 const changing = new Map();
 
-/** Its row is about to be drawn anew, so another key would act on a stale one. */
+/** Whether a change is under way. The row is about to be redrawn, so another key would act on stale data. */
 export const isChanging = (memory) => changing.has(memory.id);
 
 /**
  * Makes a change to a memory and confirms it. `make` returns `{ note, undo }`.
- * A refusal is passed on, once the page shows how things stand.
+ * If the server refuses, the page is refreshed and the error is rethrown.
  */
 async function change(memory, make) {
   if (isChanging(memory)) return;
@@ -52,7 +52,7 @@ async function change(memory, make) {
 
 let undoing;
 
-/** It waits for what is under way, since that is what the user means. */
+/** Undoes the latest change. It first waits for one that is under way, since the user means that one. */
 export function undoLatest() {
   return (undoing = Promise.allSettled([undoing, ...changing.values()]).then(undoNow));
 }

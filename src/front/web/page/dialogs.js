@@ -1,4 +1,4 @@
-// What floats above the page: a form that asks before a change, and the note that confirms one.
+// Dialogs and toasts: the form that asks before a change, and the message that confirms one.
 
 import { el, fill, isComposing } from "./dom.js";
 import { problem } from "./errors.js";
@@ -7,7 +7,7 @@ import { t } from "./words.js";
 
 const TOAST_TIME = 8000;
 
-/** `about` is the text of the memory that it is about. */
+/** Shows a short message. `about` is the text of the memory that changed. */
 export function toast(message, { about, undo } = {}) {
   const undoing = undo && button(t("Undo", "撤销"), undo, { hint: "u" });
   const note = el(".toast", el("b", message), about && said("span", about), undoing);

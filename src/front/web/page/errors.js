@@ -8,7 +8,7 @@ export class Disconnected extends Error {
   message = t("memtail doesn't answer.", "memtail 没有响应。");
 }
 
-/** The refusals that something typed or pressed on the page can meet. */
+/** Translations of the server's errors that the page can cause. */
 const TRANSLATIONS = [
   [/needs some words/, "记忆里需要有文字。"],
   [/a memory is .* at most (\d+) characters/, "一条记忆是一两句话，最多 $1 个字符。"],
@@ -44,13 +44,13 @@ export class Refusal extends Error {
   }
 }
 
-/** Lets a refusal stand in place of the reply, as `{ failure }`. */
+/** Turns a server's error into a reply, as `{ failure }`. */
 export function asFailure(error) {
   if (!(error instanceof Refusal)) throw error;
   return { failure: { message: error.message, original: error.original } };
 }
 
-/** The server's own words stay at hand where there is no translation. */
+/** Shows an error. Where there is no translation, the server's own message stays available. */
 export function problem({ message, original }) {
   return el(
     ".problem",

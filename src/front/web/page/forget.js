@@ -26,7 +26,7 @@ export function forgetMemory({ id }) {
   forget(t("Forget this memory?", "彻底忘记这条记忆？"), () => ({ ids: [id] }));
 }
 
-/** In every project unless the user narrows it, since what holds everywhere is listed in each. */
+/** Forgets a topic in every project unless the user narrows it, since global memories are listed in each. */
 export function forgetTopic() {
   const topic = el("input", {
     placeholder: t("A name, a place, a word…", "人名、地名、某个词……"),

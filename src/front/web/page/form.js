@@ -78,7 +78,7 @@ function memoryForm(memory, kinds) {
   return { content, read };
 }
 
-/** Where it can hold without leaving the store that is shown, and where it does now. */
+/** The places that a memory can move to within the store that is shown, and its current one. */
 function places(memory) {
   const others = ownStore.project
     ? [ownStore.project]

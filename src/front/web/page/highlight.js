@@ -10,11 +10,11 @@ export const highlighted = () => document.querySelector("#view .row[aria-current
 
 const idOf = (row) => row.dataset.id ?? row.hash;
 
-/** It outlasts its row, which a long list drops while that is out of sight. */
+/** The id outlasts its row, which a long list removes while it is off screen. */
 let highlightedId;
 
-/** While the user's own change is under way, the ids that get the highlight if its row goes, the first choice first. */
-let heirs = [];
+/** During the user's own change: the ids to highlight if the highlighted row disappears, best first. */
+let successors = [];
 
 function mark(row) {
   if (highlighted() !== row) highlighted()?.removeAttribute("aria-current");
@@ -29,7 +29,7 @@ export function highlight(row, { scroll = true } = {}) {
   if (isPanelOpen() && !leadsToPanel(row)) go(row.hash || link(), { replace: true });
 }
 
-/** With no row highlighted, it takes the first in sight. */
+/** Moves the highlight. With no row highlighted, it takes the first on screen. */
 export function step(by) {
   const all = rows();
   const next = highlighted()
@@ -47,8 +47,8 @@ export function restoreHighlight() {
   const all = rows();
   const withId = (id) => all.find((row) => idOf(row) === id);
   const same = withId(highlightedId);
-  const heir = !same && heirs.map(withId).find(Boolean);
-  if (heir) return highlight(heir);
+  const successor = !same && successors.map(withId).find(Boolean);
+  if (successor) return highlight(successor);
   if (isPanelOpen() && !(same && leadsToPanel(same))) return mark(all.find(leadsToPanel));
   if (!same) return;
   mark(same);
@@ -61,11 +61,11 @@ export const clearHighlight = () => mark(undefined);
 export async function passingOn(change) {
   const ids = rows().map(idOf);
   const place = ids.indexOf(highlightedId);
-  const ours = (heirs = place < 0 ? [] : [...ids.slice(place + 1), ...ids.slice(0, place).reverse()]);
+  const ours = (successors = place < 0 ? [] : [...ids.slice(place + 1), ...ids.slice(0, place).reverse()]);
   try {
     return await change();
   } finally {
-    if (heirs === ours) heirs = [];
+    if (successors === ours) successors = [];
   }
 }
 

@@ -10,7 +10,7 @@ import { KINDS, STATES, date, moment, t } from "./words.js";
 /** How many characters of a turn are shown on each side of the words that were kept. */
 const SURROUNDINGS = 160;
 
-/** The properties of a row that opens a memory, and takes its keys. */
+/** The properties of a row that opens a memory and accepts its keyboard commands. */
 export function opening(memory) {
   return { href: link({ memory: memory.id }), commands: memoryCommands(memory) };
 }
@@ -44,7 +44,7 @@ export function labels({ kind, state, project, role, author, confirmed }) {
 
 export const confirmedTag = () => el("span.kind", { "data-tone": "kept" }, t("✓ Confirmed", "✓ 已确认"));
 
-/** The words of a claim within its turn. It leads to the conversation. */
+/** A claim's quote within its turn, linked to the conversation. */
 export function saying({ claim, turn }) {
   const words = claim.quote ?? claim.text;
   const place = turn?.text.indexOf(words) ?? -1;
@@ -67,7 +67,7 @@ export function saying({ claim, turn }) {
   );
 }
 
-/** Where a claim is from whose turn is not at hand. */
+/** Describes the origin of a claim whose turn is not available. */
 function origin({ origin, source }) {
   if (source?.session.startsWith("file:")) return el("code", `${source.session.slice("file:".length)}:${source.turn}`);
   if (origin === "direct") return t("Added on purpose", "手动添加");
@@ -89,7 +89,7 @@ export function editInWords({ author, change }) {
       (reach.project
         ? t(`confirmed for ${place}`, `确认适用于 ${place}`)
         : t("confirmed for every project", "确认为所有项目通用")),
-    // A memory that moves gets the same words anew.
+    // A move stores the same text again, which is no rewording.
     wording && !reach && t("reworded", "改写了内容"),
     kind && t(`made a ${kind}`, `类型改为${KINDS[kind]}`),
     tags && t("retagged", "修改了标签"),

@@ -27,7 +27,7 @@ export function refreshPanel() {
   aside.hidden = !panel;
   title.textContent = panel?.title ?? "";
   if (!panel) fill(body);
-  // Until the new subject has come, nothing can be done to the old one.
+  // Until the new subject has loaded, the old one accepts no input.
   body.inert = location.hash !== shownAddress;
   aside.ariaBusy = body.inert || null;
   return reload();

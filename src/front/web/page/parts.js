@@ -33,7 +33,7 @@ export function select(label, options, value, onchange) {
   return el("select", { "aria-label": label, value, onchange }, choices);
 }
 
-/** What is typed in it lasts through a reload, under `name`. */
+/** A search field whose text survives a reload, stored under `name`. */
 export function searchBox(name, placeholder, ontyped) {
   const field = el("input.find", { type: "search", placeholder, "aria-label": placeholder, autocomplete: "off" });
   return {
@@ -76,7 +76,7 @@ export function failureRow(failure) {
   return el(".empty", el("h2", t("It can't be shown", "无法显示")), problem(failure));
 }
 
-/** It shows after a moment, while its parent is `aria-busy`. */
+/** A waiting message, which appears after a moment while its parent is `aria-busy`. */
 export const waitingSign = () => el(".waiting", el("p", t("Waiting for memtail…", "正在等待 memtail……")));
 
 export function groupRow([title, remark]) {
@@ -115,7 +115,7 @@ export const kindTag = (kind) => el("span.kind", { "data-tone": kind }, KINDS[ki
 
 export const projectTag = (project) => el("span.project", { title: project ?? "" }, projectName(project));
 
-/** Where the sidebar doesn't say it already. */
+/** A project's tag, unless the sidebar already shows that project. */
 export const otherProjectTag = (project) => (!project || project !== scope.project) && projectTag(project);
 
 export const roleTag = (role) => role && el("span.badge", t(`as ${role}`, `角色 ${role}`));

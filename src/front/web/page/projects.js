@@ -16,7 +16,7 @@ export async function loadProjects() {
   names = distinctNames(projects.map(({ project }) => project));
 }
 
-/** Stands for a project in the address, which keeps its path out of the browser's history. */
+/** A project's key in the address, which keeps its path out of the browser's history. */
 export function projectKey(project) {
   if (!project) return "all";
   const hash = [...project].reduce(

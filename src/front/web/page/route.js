@@ -24,7 +24,7 @@ export function lasting(name, field) {
   return field;
 }
 
-/** Has everything on the page load again, and resolves once that is drawn. */
+/** Reloads everything on the page, and resolves once that is drawn. */
 export function refreshAll() {
   const pending = [];
   dispatchEvent(new CustomEvent("stale", { detail: pending }));

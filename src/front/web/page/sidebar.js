@@ -67,7 +67,7 @@ export function showAddress(view) {
   showProjects();
 }
 
-/** A view says by itself why it can't be loaded, so here that only leaves the count out. */
+/** A count that fails to load is left out. The view itself shows the error. */
 export const refreshCounts = latest(
   () => Promise.allSettled([...tabs.map(({ view }) => view.waiting?.()), loadProjects()]),
   (counts) => {
@@ -79,7 +79,7 @@ export const refreshCounts = latest(
 function showProjects() {
   const named = projects.map(({ project }) => [projectKey(project), projectName(project)]);
   const options = [["all", t("All projects", "全部项目")], ...named.sort(([, a], [, b]) => a.localeCompare(b))];
-  // Replacing the options would close the list under the user's hand.
+  // Replace the options only if they changed, since that closes an open list.
   if (options.join() !== [...choice.options].map(({ value, text }) => [value, text]).join()) {
     fill(
       choice,

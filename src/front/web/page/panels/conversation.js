@@ -160,7 +160,7 @@ function rangesOf(words, text) {
 
 const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-/** The address of a search's hit. It gives the words by their places in the turn, the excerpt's first one first. */
+/** The address of a search's hit. It holds the matches' offsets in the turn, starting with the excerpt's first. */
 export function hitLink({ session, key, text, excerpt, marks }) {
   const letters = [...excerpt];
   const lead = literally(letters.slice(0, marks[0]?.[0]).join("").replace(/^…/, "")).replaceAll(" ", "\\s+");

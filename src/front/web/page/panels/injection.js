@@ -27,7 +27,7 @@ const REASONS = {
   "said-here": t("Said in this very conversation", "正是本次对话中说的"),
 };
 
-/** For an entry that has no prompt to show. */
+/** The headings for entries that have no prompt to show. */
 const CAUSES = {
   prompt: t("A private or empty prompt", "一条私密或空白的提示"),
   start: t("A conversation began", "对话开始"),

@@ -79,7 +79,7 @@ function withoutFilters(typed) {
   return [words.trim(), filters];
 }
 
-/** From a digest, or from the shorter entry that `log` gives. */
+/** A conversation's row, from a digest or from the shorter entry that `log` gives. */
 function conversationRow(conversation) {
   const { session, last_report, project, role, client, exchanges, ended } = conversation;
   const { branch, files, commits } = conversation.work ?? conversation;

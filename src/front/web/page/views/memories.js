@@ -29,7 +29,7 @@ export function create() {
   const states = { ...STATES, "": t("Every state", "全部状态") };
   const state = lasting("state", select(t("State", "状态"), states, "active", list.restart));
 
-  /** Those that hold the words come first. If they are few, those that are related follow. */
+  /** Loads the memories that hold the words. If there are few, related ones follow. */
   async function load(part) {
     const words = search.typed().trim();
     const filter = { ...scope, kind: kinds.value || null, all: state.value !== "active" };

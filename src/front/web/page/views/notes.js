@@ -19,7 +19,7 @@ const NONE_YET = [
   ),
 ];
 
-/** More projects are left to the sidebar. */
+/** The most projects that are listed here. The sidebar has them all. */
 const MAX_PROJECTS = 24;
 
 export function create() {

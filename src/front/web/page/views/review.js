@@ -50,7 +50,7 @@ const NONE = [
 export function create() {
   const list = liveList(load, lay, { steady: true });
 
-  /** Once a project is through, it says how many wait in the others. */
+  /** Loads the questions. Once a project has none left, it says how many wait in the others. */
   async function load(part) {
     const queue = await ask("review", { ...scope, ...part });
     const isThrough = scope.project && queue.total === 0;
@@ -63,7 +63,7 @@ export function create() {
       const isFirst = item.reason !== items[place - 1]?.reason;
       return [isFirst && [groupRow, [name, `${number(counts[item.reason])} · ${meaning}`]], [card, item]];
     });
-    // On arrival the keys are ready for the first card.
+    // Highlight the first card on arrival, so that the keys act on it.
     if (rows().length === 0) queueMicrotask(() => isPanelOpen() || (rows()[0] && highlight(rows()[0])));
     return { rows: total ? cards : [[doneRow, elsewhere]], count: items.length, total };
   }

@@ -114,7 +114,7 @@ function bars(days, only, chosen, jump) {
       ...parts(day).map((verdict) => `${VERDICTS[verdict]} ${days[day][verdict]}`),
     ].join("\n");
     const stack = parts(day).map((verdict) => el("i", { "data-tone": verdict, "--count": days[day][verdict] }));
-    // A root keeps ordinary days visible beside the day of a large import.
+    // A square root keeps ordinary days visible beside the day of a large import.
     const height = Math.sqrt(sum(day) / most);
     return el(
       "button",
@@ -259,7 +259,7 @@ function injection({ number, injection }) {
   };
 }
 
-/** Opening notes are much the same each time, so their headings stand for them. Of the rest, the first lines do. */
+/** Sums up an injection: an opening block by its headings, which vary little, and any other by its first lines. */
 function gist({ text, opening, cause }) {
   const lines = text.split("\n").filter((line) => !/^\[\/?memtail]$/.test(line));
   const [headings, listed] = ["## ", "- "].map((mark) =>

@@ -121,6 +121,8 @@ fn nothing_is_remembered_during_a_pause_or_from_an_excluded_project() {
     sandbox.run(&["project", "exclude", &sandbox.project("client")]);
     assert!(remember("client").contains("memtail project include"));
     assert!(remember("bank").contains("[sources] exclude"));
+    let mut for_all = sandbox.command(&["remember", "--all-projects", "I work for Bilby"]);
+    assert!(!for_all.current_dir(sandbox.project("client")).output().unwrap().status.success());
     sandbox.run(&["pause"]);
     assert!(remember("shop").contains("memtail resume"));
     assert!(sandbox.files_holding("bilby").is_empty());

@@ -32,7 +32,7 @@ impl RememberArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         let remembered = client.call(service::Remember {
             text: self.text.join(" "),
-            scope: self.scope.or_here(client)?,
+            scope: self.scope.said_in(client)?,
             reach: self.scope.reach(client)?,
             kind: self.kind,
             tags: self.tags,

@@ -31,6 +31,11 @@ impl ScopeFlags {
         Ok(scope)
     }
 
+    /// Where something is said, even if it is meant for every project.
+    pub fn said_in(&self, client: &Client) -> Result<Scope> {
+        Self { all_projects: false, ..self.clone() }.or_here(client)
+    }
+
     /// The folder that was named, or else the current one. It may be one of the project's worktrees.
     pub fn folder(&self) -> Option<PathBuf> {
         std::fs::canonicalize(self.project.as_deref().unwrap_or(".")).ok().filter(|_| !self.all_projects)

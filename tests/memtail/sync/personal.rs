@@ -12,6 +12,13 @@ fn what_was_said_in_a_local_only_project_stays_even_if_it_holds_everywhere() {
     ann.machine.catch_up();
     assert!(ann.machine.memory("quinoa")["project"].is_null());
     ann.edit("quinoa", &["--text", "I am allergic to quinoa and kiwi"]);
+    let mut for_all = ann.machine.command(&["remember", "--all-projects", "Never order quinoa for the office"]);
+    for_all.current_dir(&ann.shop).output().unwrap();
+    ann.say(3, "we deploy with quinoa-cli.");
+    ann.machine.run(&["review", "everywhere", &ann.machine.id("quinoa-cli")]);
+    let file = ann.machine.write("code/Ann/CLAUDE.md", "- Name each branch after quinoa\n");
+    ann.machine.run(&["import", file.to_str().unwrap(), "--all-projects"]);
+    assert!(["office", "quinoa-cli", "branch"].iter().all(|words| ann.machine.memory(words)["project"].is_null()));
     ann.machine.run(&["sync", "personal", remote.url(), "--yes"]);
     assert!(remote.history().contains("Tartu") && !remote.history().contains("quinoa"));
 }

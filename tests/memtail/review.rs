@@ -252,6 +252,16 @@ fn answers_and_their_undoing_reach_the_users_other_machine() {
     laptop.run(&["review", "undo"]);
     sync();
     assert_eq!([laptop.active(), desktop.active()], [[MYSQL, PNPM]; 2]);
+
+    laptop.run(&["review", "undo"]);
+    sync();
+    for machine in [&laptop, &desktop] {
+        assert_eq!(machine.memory("MySQL")["confirmed"], Value::Null);
+        assert_eq!(machine.json(&["review", "--json"])["counts"], json!({"new": 2}));
+    }
+    desktop.chat("shop", "b", 1, &[POSTGRES]);
+    desktop.catch_up();
+    assert_eq!(desktop.active(), [PNPM, POSTGRES]);
 }
 
 #[test]

@@ -91,12 +91,13 @@ impl Changes {
     fn action(&mut self) -> Action {
         let (memory, other, project) = (self.claim_id(), self.claim_id(), Project::of_source("a"));
         let (mut id, mut patch) = (Id::of(["action", &self.random.u8(..12).to_string()]), Patch::default());
-        match self.random.u8(..8) {
+        match self.random.u8(..9) {
             _ if is_wording(other) => (id, patch.wording) = (other, Some(other)),
             0 => patch.reach = Some(self.project().map_or(Reach::Everywhere, Reach::Project)),
             1 => patch.confirms = Some(other),
             2 => (patch.state, patch.answers) = (Some(State::Dropped), vec![other]),
             3 => (id, patch.state) = (Action::retiring(memory), Some(State::Archived)),
+            4 => patch.undoes = Some(Id::of(["action", &self.random.u8(..12).to_string()])),
             _ => patch.state = Some(self.pick(&[State::Active, State::Active, State::Candidate, State::Done])),
         }
         let change = match self.random.u8(..12) {

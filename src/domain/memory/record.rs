@@ -221,6 +221,18 @@ impl Action {
         Id::of(["retired", &claim.to_string()])
     }
 
+    /// Leaves out the edits that were undone, and those that undid them.
+    pub fn in_force<'a>(actions: impl IntoIterator<Item = &'a Self>) -> Vec<&'a Self> {
+        let undoes = |action: &'a Self| match &action.change {
+            Change::Edit { memory, patch } => Some((patch.undoes?, Some(*memory), &action.author)),
+            _ => None,
+        };
+        let mut actions = Vec::from_iter(actions);
+        let undone: HashSet<_> = actions.iter().copied().filter_map(undoes).collect();
+        actions.retain(|it| undoes(it).is_none() && !undone.contains(&(it.id, it.change.memory(), &it.author)));
+        actions
+    }
+
     pub fn retired_claim(&self) -> Option<Id> {
         self.change
             .memory()
@@ -296,6 +308,9 @@ pub struct Patch {
     /// What the edit settles: a conflict's claims and actions, a review question, or each claim that it drops.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<Id>,
+    /// An edit of this memory, by the same author, that no longer counts. One that a remote has can't be deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<Id>,
 }
 
 /// Where a memory holds.

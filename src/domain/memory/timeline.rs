@@ -88,7 +88,7 @@ impl<'a> EventLog<'a> {
         let said = self.records.claims().filter(|claim| claim.origin != Origin::Edit).filter(|claim| {
             self.ledger.memory(claim.id).map_or_else(|| scope.sees(claim.project.as_ref(), claim.role.as_deref()), sees)
         });
-        let done = self.records.actions.iter().filter(|action| match action.change.memory() {
+        let done = Action::in_force(&self.records.actions).into_iter().filter(|action| match action.change.memory() {
             Some(memory) => self.ledger.memory(memory).is_some_and(sees),
             None => scope.sees(action.change.project(), None),
         });

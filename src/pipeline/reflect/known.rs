@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::page::TurnPage;
 use crate::app::snapshot::FullSnapshot;
 use crate::base::id::{Id, IdMap};
-use crate::domain::memory::{Author, Claim, Memory, Origin, State};
+use crate::domain::memory::{Action, Author, Claim, Memory, Origin, State};
 use crate::domain::project::Project;
 use crate::language::subject;
 use crate::language::text::tokens_in;
@@ -63,7 +63,8 @@ impl<'a> Knowledge<'a> {
     pub fn of(page: &TurnPage, snapshot: &'a FullSnapshot, gate: &Gate, store: &Reader) -> Result<Self> {
         let (ledger, last) = (&snapshot.ledger, &page.exchanges[page.exchanges.len() - 1].turn);
         let claims: IdMap<&Claim> = snapshot.records.claims().map(|claim| (claim.id, claim)).collect();
-        let by_user = snapshot.records.actions.iter().filter(|action| action.author != Author::Assistant);
+        let by_user =
+            Action::in_force(&snapshot.records.actions).into_iter().filter(|action| action.author != Author::Assistant);
         let edited: HashSet<Id> = by_user.filter_map(|it| Some(ledger.memory(it.change.memory()?)?.id)).collect();
         let closed_by = |picks: fn(&Claim) -> bool| -> HashSet<Id> {
             let outcomes = claims.values().filter(|claim| picks(claim)).filter_map(|claim| ledger.outcome(claim.id));

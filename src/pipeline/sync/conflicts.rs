@@ -68,7 +68,7 @@ impl<'a> Disputes<'a> {
         let said = snapshot.records.claims().filter(|claim| !is_teammate(&claim.author));
         let own = said.filter_map(|claim| Some(snapshot.ledger.memory(claim.id)?.id)).collect();
         let mut edits: HashMap<Id, Vec<_>> = HashMap::new();
-        for action in &snapshot.records.actions {
+        for action in Action::in_force(&snapshot.records.actions) {
             if let Change::Edit { memory, patch } = &action.change
                 && let Some(memory) = snapshot.ledger.memory(*memory)
             {

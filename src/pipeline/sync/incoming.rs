@@ -161,7 +161,19 @@ impl Incoming<'_> {
         let is_team = self.places.team.is_some();
         let project = |place| self.places.project(place, None).ok().filter(|_| !is_team);
         let change = match &shared.change {
-            SharedChange::Edit { memory, wording, kind, tags, place, role, state, is_junk, confirms, answers } => {
+            SharedChange::Edit {
+                memory,
+                wording,
+                kind,
+                tags,
+                place,
+                role,
+                state,
+                is_junk,
+                confirms,
+                answers,
+                undoes,
+            } => {
                 wording.iter().chain([memory]).all(|claim| reachable.contains(claim)).then_some(())?;
                 let patch = Patch {
                     wording: *wording,
@@ -176,6 +188,7 @@ impl Incoming<'_> {
                     is_junk: *is_junk,
                     confirms: *confirms,
                     answers: answers.clone(),
+                    undoes: *undoes,
                 };
                 Change::Edit { memory: *memory, patch }
             }

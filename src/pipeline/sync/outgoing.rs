@@ -232,6 +232,7 @@ impl Outgoing<'_> {
                     is_junk: patch.is_junk,
                     confirms: patch.confirms,
                     answers: patch.answers.clone(),
+                    undoes: patch.undoes,
                 }
             }
             Change::EndProject(project) => SharedChange::EndProject(place(project)?),

@@ -11,7 +11,7 @@ use crate::app::App;
 use crate::app::snapshot::{FullSnapshot, Snapshot};
 use crate::base::clock;
 use crate::base::id::Id;
-use crate::domain::memory::{Author, Link, Origin, Records, State};
+use crate::domain::memory::{Action, Author, Change, Link, Origin, Patch, Records, State};
 use crate::pipeline::distil::direct::Correction;
 
 /// The ids of the claims and actions that restores have dropped, as JSON.
@@ -42,6 +42,16 @@ pub fn cancelling_edits(app: &App, restored: &FullSnapshot, arriving: &Records, 
     if records.claims.is_empty() && records.actions.is_empty() {
         return Ok(edits);
     }
+    // No further edit takes back a confirmation, or has a question asked again.
+    let answers = records.actions.iter().filter(|action| !action.change.reviewed_claims().is_empty());
+    edits.actions.extend(answers.filter_map(|answer| {
+        let change = Change::Edit {
+            memory: answer.change.memory()?,
+            patch: Patch { undoes: Some(answer.id), ..Patch::default() },
+        };
+        Some(Action { id: Id::random(), change, ..answer.clone() })
+    }));
+    records.actions.extend(edits.actions.clone());
     let returning = links.iter().filter(|link| dropped.contains(&link.earlier) || dropped.contains(&link.later));
     records.extend(Records {
         claims: restored.records.claims().cloned().collect(),

@@ -90,6 +90,8 @@ pub enum SharedChange {
         confirms: Option<Id>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         answers: Vec<Id>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        undoes: Option<Id>,
     },
     EndProject(SharedPlace),
     ResumeProject(SharedPlace),

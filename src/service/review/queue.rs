@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::snapshot::Snapshot;
 use crate::base::id::Id;
 use crate::base::named::named_enum;
-use crate::domain::memory::{Author, Change, Kind, Memory, Origin, Patch, Relation, State};
+use crate::domain::memory::{Action, Author, Change, Kind, Memory, Origin, Patch, Relation, State};
 use crate::domain::project::{Project, Scope};
 use crate::pipeline::instructions::{FileLine, LoadedInstructions, wording_of};
 use crate::pipeline::sync::Unshared;
@@ -206,7 +206,9 @@ impl OpenQuestion<'_> {
 impl<'a> QuestionFinder<'a> {
     pub fn new(service: &'a Service, snapshot: &'a Snapshot) -> Self {
         let (mut settled, mut seen) = (HashSet::new(), HashSet::new());
-        for action in snapshot.ledger.actions().filter(|action| action.author == Author::User) {
+        for action in
+            Action::in_force(snapshot.ledger.actions()).into_iter().filter(|action| action.author == Author::User)
+        {
             if let Change::Edit { memory, patch } = &action.change {
                 settled.extend(&patch.answers);
                 // Dismissing a line of a file doesn't count as having reviewed the memory.

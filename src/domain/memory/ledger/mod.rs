@@ -172,7 +172,7 @@ impl Ledger {
     /// The edits of a memory, oldest first.
     pub fn edits_of(&self, entry: &Entry) -> Vec<&Action> {
         let of_claim = |&claim: &Id| self.actions.naming(claim).filter(move |it| it.change.memory() == Some(claim));
-        let mut edits: Vec<&Action> = entry.claims.iter().flat_map(of_claim).collect();
+        let mut edits = Action::in_force(entry.claims.iter().flat_map(of_claim));
         edits.sort_by_key(|action| (action.time, action.id));
         edits.dedup_by_key(|action| action.id);
         edits

@@ -38,10 +38,10 @@ pub(super) fn play<'a>(
     let order = PlayOrder::new(records, now);
     let mut claims: Vec<&Claim> = records.claims().filter(|claim| claim.is_played()).collect();
     claims.sort_by_cached_key(|claim| (order.place(claim.id, claim.time), claim.is_note(), claim.id));
-    let mut actions: Vec<&Action> = records.actions.iter().collect();
+    let mut actions = Action::in_force(&records.actions);
     actions.sort_by_key(|action| (order.place(action.id, action.time), action.id));
 
-    let (mut replay, mut outcomes) = (Replay::new(records, Reviewed::of(&actions), policy, &order), IdMap::default());
+    let (mut replay, mut outcomes) = (Replay::new(records, &actions, policy, &order), IdMap::default());
     let mut actions = actions.into_iter().peekable();
     for claim in claims {
         let said = order.place(claim.id, claim.time);
@@ -90,7 +90,7 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn new(records: &'a Records, reviewed: Reviewed, policy: Policy, order: &'a PlayOrder) -> Self {
+    fn new(records: &'a Records, actions: &[&Action], policy: Policy, order: &'a PlayOrder) -> Self {
         let mut links: IdMap<Vec<&Link>> = IdMap::default();
         for link in &records.links {
             links.entry(link.later).or_default().push(link);
@@ -101,7 +101,7 @@ impl<'a> Replay<'a> {
         for links in links.values_mut() {
             links.sort_by(|a, b| b.strength.total_cmp(&a.strength).then_with(|| said(b).cmp(&said(a))));
         }
-        let edited = records.actions.iter().filter_map(|action| match action.change {
+        let edited = actions.iter().filter_map(|action| match action.change {
             Change::Edit { memory, .. } => Some(memory),
             _ => None,
         });
@@ -111,7 +111,7 @@ impl<'a> Replay<'a> {
             indices: IdMap::default(),
             closers: HashMap::new(),
             amended: HashMap::new(),
-            reviewed,
+            reviewed: Reviewed::of(actions),
             policy,
             order,
             claims,

@@ -110,6 +110,22 @@ fn the_spelling_of_a_role_changes_nothing() {
 }
 
 #[test]
+fn the_order_of_keys_changes_nothing() {
+    fn reversed(value: Value) -> Value {
+        match value {
+            Value::Object(fields) => fields.into_iter().rev().map(|(key, value)| (key, reversed(value))).collect(),
+            Value::Array(items) => items.into_iter().map(reversed).collect(),
+            other => other,
+        }
+    }
+    every_fixture_reads_as_expected(|text| {
+        let rewritten = |json: &str| Some(reversed(serde_json::from_str(json).ok()?).to_string() + "\n");
+        let by_line = || text.split_inclusive('\n').map(|line| rewritten(line).unwrap_or(line.to_owned())).collect();
+        rewritten(&text).unwrap_or_else(by_line).into()
+    });
+}
+
+#[test]
 fn a_role_that_is_unknown_is_reported() {
     let by_role =
         ["chatgpt", "cline", "codebuddy", "cursor", "messages", "open-webui", "opencode"].map(|it| (it, "role"));

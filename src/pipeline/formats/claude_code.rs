@@ -183,10 +183,12 @@ fn read_answers(record: &Json, transcript: &mut Transcript) {
     let (result, uuid) = (&record["toolUseResult"], record["uuid"].word());
     let forms = result["questions"].items();
     transcript.date(&record["timestamp"]);
-    for (number, (question, answer)) in result["answers"].fields().enumerate() {
+    let place_of = |question: &str| forms.iter().position(|form| form["question"].text() == question);
+    let mut answers = Vec::from_iter(result["answers"].fields());
+    answers.sort_by_cached_key(|&(question, _)| place_of(question).unwrap_or(usize::MAX));
+    for (number, (question, answer)) in answers.into_iter().enumerate() {
         let (answer, notes) = (words::spoken(answer), result["annotations"][question]["notes"].text().into_owned());
-        let form = forms.iter().find(|form| form["question"].text() == question);
-        let asked = form.map_or_else(|| question.to_owned(), |form| words::question(form, &answer));
+        let asked = place_of(question).map_or_else(|| question.to_owned(), |at| words::question(&forms[at], &answer));
         let answer = if answer.contains(notes.trim()) { answer } else { words::join([answer, notes]) };
         transcript.answer(&asked, &answer, &if number == 0 { uuid.to_owned() } else { format!("{uuid}-{number}") });
     }

@@ -74,7 +74,7 @@ fn place(transcript: &Path) -> Option<String> {
 
 fn is_log(head: &str) -> bool {
     let start: String = head.chars().filter(|letter| !letter.is_whitespace()).take(16).collect();
-    start.starts_with(r#"{"kind":0,"v":{"#)
+    [r#"{"kind":0,"v":{"#, r#"{"v":{"#].iter().any(|opening| start.starts_with(opening))
 }
 
 fn replay(lines: &mut dyn Iterator<Item = String>, transcript: &mut Transcript) {

@@ -113,6 +113,7 @@ fn what_can_be_read_is_kept_and_the_rest_is_named() {
     {
         assert!(report.contains(cause), "{report}");
     }
+    assert!(sandbox.run(&["import", "chat.jsonl"]).contains("3 lines are broken, so turns may be missing."));
     sandbox.write("pasted.json", "```json\n[{\"role\": \"User:\", \"content\": \"three\"}]\n```\n");
     sandbox.run(&["import", "pasted.json"]);
     assert_eq!(texts(&sandbox), ["one", "two", "three"]);

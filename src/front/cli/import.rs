@@ -42,9 +42,13 @@ impl ImportArgs {
         if self.json {
             output::json(&imported)?;
         } else {
-            imported.troubles.iter().for_each(|trouble| eprintln!("{}", one_line(trouble)));
+            imported.troubles.iter().for_each(|trouble| eprintln!("Warning: {}", one_line(trouble)));
+            let broken = match imported.broken_lines {
+                0 => String::new(),
+                count => format!(" {} broken, so turns may be missing.", counted(count, "line is", "lines are")),
+            };
             say!(
-                "Imported {} from {} ({}); {} known already.",
+                "Imported {} from {} ({}); {} known already.{broken}",
                 counted(imported.added, "new turn", "new turns"),
                 counted(imported.files, "file", "files"),
                 Vec::from_iter(imported.formats).join(", "),

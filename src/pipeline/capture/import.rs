@@ -25,6 +25,7 @@ pub struct Imported {
     /// The turns that were found, and how many of them were new.
     pub turns: u64,
     pub added: u64,
+    pub broken_lines: u64,
     /// For each file that was passed over or had broken lines, why.
     pub troubles: Vec<String>,
     /// Whether a chat file could be read only in part, or only on one side.
@@ -96,6 +97,7 @@ impl Imported {
                 if has_turns { missing_side(prompts, replies, &cursor) } else { Some(no_turns(&cursor)) };
         }
         self.files += u64::from(has_turns);
+        self.broken_lines += if has_turns { cursor.trouble.broken_lines } else { 0 };
         self.is_partial |= has_turns && cursor.trouble.failure.is_some();
         if !cursor.trouble.is_none() {
             self.troubles.push(describe(file, &cursor.trouble));

@@ -13,6 +13,7 @@ use super::{List, Operation, Service};
 use crate::app::snapshot::Snapshot;
 use crate::base::clock;
 use crate::base::id::Id;
+use crate::base::pattern::Pattern;
 use crate::domain::memory::{Action, Author, Change, Claim, Kind, Memory, PERSONAL, Patch, Records, Source, State};
 use crate::domain::project::{Project, Scope};
 use crate::language::text;
@@ -23,6 +24,11 @@ use crate::redact::{Redacted, Redactor};
 
 /// More would be a manual, and would crowd everything else out of what a conversation is told.
 const MAX_INSTRUCTIONS: usize = 500;
+
+/// The sentence that clients open a generated file with.
+static ABOUT_THE_FILE: Pattern = Pattern::new(&[
+    r"(?i)^this (?:file|document) provides (?:guidance|instructions|context) (?:to|for) (?:[^.]|\.\S)*\.?$",
+]);
 
 /// Makes one memory of each rule in a Markdown file, as if the user had asked for each when the file was saved.
 #[derive(Debug, Serialize, Deserialize)]
@@ -135,6 +141,10 @@ impl ImportInstructions {
         left_out.extend(listings.into_iter().map(|line| (line, "it is a long block of code".to_owned())));
         let mut claims = Vec::new();
         for instruction in &all {
+            if ABOUT_THE_FILE.is_match(&instruction.text) {
+                left_out.insert(instruction.line, "it only says what the file is for".to_owned());
+                continue;
+            }
             match direct::checked_text(&instruction.text, redactor) {
                 Ok(text) => claims.push(self.claim(instruction, text, source)),
                 Err(why) => _ = left_out.insert(instruction.line, why.to_string()),

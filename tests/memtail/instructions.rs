@@ -17,6 +17,8 @@ description: Shop
 
 @docs/more.md
 
+This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository.
+
 ## Rules
 
 - **Always** use pnpm,
@@ -117,6 +119,10 @@ fn it_is_told_whatever_a_file_does_not_surely_say() {
         ("See `@docs/tools.md`".to_owned(), true),
         ("- Always use npm, never pnpm".to_owned(), true),
         ("- Use pnpm".to_owned(), true),
+        ("- We use pnpm, not npm, in this repo.".to_owned(), false),
+        ("- IMPORTANT: You must use pnpm, never npm here".to_owned(), false),
+        ("- We used to use pnpm, never npm".to_owned(), true),
+        ("- Use pnpm, never npm, in this folder".to_owned(), true),
         (format!("## Old rules\n- {PNPM}"), true),
         (format!("In web/ only:\n- {PNPM}"), true),
         (format!("<!--\n- {PNPM}\n-->"), true),
@@ -171,7 +177,7 @@ fn each_rule_of_a_file_becomes_one_memory_however_it_was_saved() {
         assert_eq!(sandbox.active(), RULES);
         assert!(sandbox.memories().iter().all(|memory| memory["project"] == sandbox.project("shop")));
         assert_eq!(sandbox.memory("certificate")["kind"], "todo");
-        assert!(sandbox.run(&["why", &sandbox.id("tag it")]).contains("imported from CLAUDE.md, line 14"));
+        assert!(sandbox.run(&["why", &sandbox.id("tag it")]).contains("imported from CLAUDE.md, line 16"));
         sandbox.run(&["review", "undo"]);
         assert_eq!(sandbox.memories(), [] as [Value; 0]);
     }

@@ -25,8 +25,14 @@ const MAX_RIVALS: usize = 6;
 const SURELY_CONTRADICTS: f32 = 0.85;
 
 static WORD: Pattern = Pattern::new(&[r"\p{Han}", r"[^\s\p{Han}，。、；：！？（）「」“”]+"]);
-static ADDS_NOTHING: Pattern = Pattern::new(&[r"(?:^| )(?:please|pls|always|the)\b", "^(?:请|一律|始终)"]);
-static PROHIBITION: Pattern = Pattern::new(&[r"\b(?:do not|don['’]?t|never)\b"]);
+static ADDS_NOTHING: Pattern = Pattern::new(&[
+    r"^(?:important: ?|we (?:must |should )?|you (?:must|should) |(?:make sure|be sure|remember) to )+",
+    r"(?:^| )(?:please|pls|always|the)\b",
+    r"\bin this (?:repo|repository|project|codebase)\b",
+    r" here[.!]?$",
+    r"^(?:请|我们|在?(?:本|这个)(?:项目|仓库)[里中]?[，,]?|一律|始终|务必|必须)+",
+]);
+static PROHIBITION: Pattern = Pattern::new(&[r"\b(?:do not|don['’]?t|never)\b", "^请?(?:不要|禁止|不许|请勿)"]);
 
 /// One line of an instruction file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

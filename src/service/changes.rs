@@ -164,7 +164,7 @@ impl Done {
         match (&same[..], &todos[..]) {
             (&[todo], _) | (_, [todo]) if most == wanted.len() => Ok(todo.clone()),
             (_, []) => Err(ErrorKind::NotFound
-                .error(format!("no memory has the id {words}, and no open todo here has those words"))),
+                .error(format!("no open todo here has the words or the id “{words}”; `memtail todos` lists them"))),
             _ if most == wanted.len() => bail!("several todos have those words; give more of them, or an id:{listed}"),
             _ => Err(ErrorKind::NotFound.error(format!("no open todo has all of those words. The nearest:{listed}"))),
         }

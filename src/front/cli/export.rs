@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::output::harmless;
 use super::scope::ScopeFlags;
 use crate::service::daemon::client::Client;
-use crate::service::{ExportInstructions, ExportTurns, List};
+use crate::service::{ExportInstructions, ExportTurns, List, ListQuestions, ReviewReason};
 
 #[derive(Args)]
 pub struct ExportArgs {
@@ -26,9 +26,13 @@ pub struct ExportArgs {
 impl ExportArgs {
     pub fn run(self, client: &Client) -> Result<()> {
         if self.markdown {
-            let list = client.call(ExportInstructions { scope: self.scope.or_here(client)? })?;
+            let scope = self.scope.or_here(client)?;
+            let list = client.call(ExportInstructions { scope: scope.clone() })?;
+            let questions = client.call(ListQuestions { scope, skip: 0, limit: Some(0) })?;
             if list.is_empty() {
                 eprintln!("There are no notes to write. `memtail list` shows every project's memories.");
+            } else if questions.counts.contains_key(&ReviewReason::New) {
+                eprintln!("Read it before you paste it, or run `memtail review` first: it may hold wrong guesses.");
             }
             return Ok(io::stdout().write_all(harmless(&list).as_bytes())?);
         }

@@ -127,7 +127,7 @@ impl InstallArgs {
             "What was read of a left-out project before stays, until `memtail project exclude DIR` erases it.";
         let advice = changing.iter().filter_map(|assistant| assistant.advice);
         let mut advice = advice.chain(manager.is_none().then_some(reboot)).chain(had_read.then_some(earlier));
-        advice.try_for_each(|advice| say!("- {advice}"))?;
+        advice.try_for_each(welcome::say_step)?;
         all_done(refused + failed)
     }
 }

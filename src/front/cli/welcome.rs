@@ -98,7 +98,13 @@ fn show_next_steps(overview: &Overview, has_assistant: bool) -> Result<()> {
         (true, "`memtail selfcheck` tests the whole setup."),
     ];
     say!("\n{}", style("Next").bold())?;
-    steps.into_iter().filter(|&(applies, _)| applies).try_for_each(|(_, step)| say!("- {step}"))
+    steps.into_iter().filter(|&(applies, _)| applies).try_for_each(|(_, step)| say_step(step))
+}
+
+/// An item of the list under "Next". A terminal would break it in the middle of a word.
+pub fn say_step(step: &str) -> Result<()> {
+    let width = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns));
+    say!("{}", textwrap::fill(step, textwrap::Options::new(width).initial_indent("- ").subsequent_indent("  ")))
 }
 
 /// The start of each section of a block. The notes come first, since they are what is new to the user.

@@ -66,10 +66,10 @@ pub mod internals {
     pub use crate::domain::turn::{InputMode, Speaker, Turn};
     pub use crate::domain::vector::{Vector, VectorIndex};
     pub use crate::language::subject::{subjects, words};
-    pub use crate::language::text::{is_chinese, read_file, sentences, terms, without_injected};
+    pub use crate::language::text::{is_chinese, read_file, sentences, shared_bytes, terms, without_injected};
     pub use crate::models::embed::Embedder;
     pub use crate::models::judge::reading::ParsedTurn;
-    pub use crate::models::judge::{Exchange, Finding, findings_by, network};
+    pub use crate::models::judge::{Exchange, Finding, findings_by, meaning, network};
     pub use crate::pipeline::capture::Capture;
     pub use crate::pipeline::distil::reconcile::features::{PairFeatures, SPELLING_ROWS};
     pub use crate::pipeline::distil::reconcile::{Index, ParsedClaim, classifier, conflicts, relate, relate_by};

@@ -31,6 +31,13 @@ fn use_folder(sandbox: &Sandbox, folder: &str, synonyms: [[&str; 2]; 2]) {
     sandbox.settings(format!("[embedding]\nmodel = '~/{folder}'"));
 }
 
+fn with_real_models() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    let models = memtail::internals::Paths::find(Some(&sandbox.home)).unwrap().models;
+    sandbox.env = std::env::vars().filter(|(name, _)| name.starts_with("HF_") || name.starts_with("SSL_")).collect();
+    sandbox.with_env("MEMTAIL_MODEL_DIR", models.to_str().unwrap())
+}
+
 fn model_files(sandbox: &Sandbox) -> Vec<PathBuf> {
     files_below(&sandbox.home.join(".cache/memtail/models"))
 }
@@ -192,10 +199,7 @@ fn an_endpoint_gets_its_key_but_no_secret_and_nothing_from_a_local_only_project(
 #[test]
 #[ignore = "downloads two models"]
 fn real_models_find_a_turn_by_its_meaning() {
-    let mut sandbox = Sandbox::new();
-    let models = memtail::internals::Paths::find(Some(&sandbox.home)).unwrap().models;
-    sandbox.env = std::env::vars().filter(|(name, _)| name.starts_with("HF_") || name.starts_with("SSL_")).collect();
-    let sandbox = sandbox.with_env("MEMTAIL_MODEL_DIR", models.to_str().unwrap());
+    let sandbox = with_real_models();
     let texts = ["我对花生过敏", "The puppy chewed my slippers", "Invoices go out on Fridays"];
     texts.iter().zip(["a", "b", "c"]).for_each(|(text, session)| sandbox.chat("life", session, 0, &[text]));
 
@@ -204,6 +208,27 @@ fn real_models_find_a_turn_by_its_meaning() {
     sandbox.settings("[embedding]\nmodel = 'intfloat/e5-small-v2'");
     sandbox.catch_up();
     assert_eq!(found(&sandbox, &["dog ate shoes"]), [texts[1]]);
+}
+
+#[test]
+#[ignore = "downloads the model"]
+fn the_second_opinion_is_the_same_whenever_the_model_arrives() {
+    let confidences = |settings_at_first: &str| {
+        let sandbox = with_real_models();
+        sandbox.catch_up();
+        sandbox.settings(settings_at_first);
+        sandbox.chat("shop", "a", 0, &["We always deploy from the release branch", "金额一律用分做单位"]);
+        let mut seen = Vec::new();
+        for command in [&["run", "--once"][..], &["run", "--once"], &["rebuild"]] {
+            sandbox.run(command);
+            sandbox.settings("");
+            seen.push(sandbox.memories().iter().map(|memory| memory["confidence"].clone()).collect::<Vec<_>>());
+        }
+        seen
+    };
+    let (at_once, late) = (confidences(""), confidences("[embedding]\nmodel = 'none'"));
+    assert!(at_once[0].len() == 2 && late[0] != at_once[0], "{late:?}");
+    assert!(at_once.iter().chain(&late[1..]).all(|seen| *seen == at_once[0]), "{at_once:?} {late:?}");
 }
 
 #[test]

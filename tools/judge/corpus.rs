@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use memtail::Kind;
 use memtail::internals::{Exchange, InputMode};
+use memtail::{Id, Kind};
 use walkdir::WalkDir;
 
 pub struct Turn {
@@ -22,6 +22,17 @@ pub struct Turn {
 pub struct Mark {
     pub range: Range<usize>,
     pub label: Label,
+    #[allow(dead_code, reason = "only the trainer of pairs reads it")]
+    pub topic: Option<Topic>,
+}
+
+/// Ties together the marks of one history that speak of the same thing.
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "only the trainer of pairs reads it")]
+pub struct Topic {
+    pub name: Id,
+    /// Whether this one takes the place of those before it.
+    pub replaces: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +92,11 @@ fn unmark(mut line: &str) -> Result<(String, Vec<Mark>)> {
         let (label, rest) = rest.split_once('|').context("a mark has no `|`")?;
         let (marked, after) = rest.split_once("]]").context("a mark isn't closed")?;
         said += before;
-        marks.push(Mark { range: said.len()..said.len() + marked.len(), label: parse(label)? });
+        let (label, topic) = match label.split_once(['=', '>']) {
+            Some((head, name)) => (head, Some(Topic { name: Id::of([name]), replaces: label.contains('>') })),
+            None => (label, None),
+        };
+        marks.push(Mark { range: said.len()..said.len() + marked.len(), label: parse(label.trim_end())?, topic });
         said += marked;
         line = after;
     }

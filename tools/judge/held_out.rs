@@ -1,10 +1,9 @@
 //! Scores a network on files in the corpus's format that it was not trained on.
 
 use memtail::internals::network::Network;
-use memtail::internals::{Act, Claim, Finding, findings_by, is_chinese};
+use memtail::internals::{Act, Claim, Finding, findings_by, is_chinese, shared_bytes};
 
 use crate::corpus::{Label, Mark, Turn};
-use crate::lessons::shared;
 use crate::share::Share;
 use crate::tally::Tally;
 
@@ -43,7 +42,8 @@ impl Figures {
     fn count(&mut self, turn: &Turn, findings: &[Finding]) -> Vec<String> {
         let covers = |finding: &Finding, mark: &Mark| {
             let start = turn.said.find(&finding.quote).unwrap_or_default();
-            2 * shared(&(start..start + finding.quote.len()), &mark.range) >= mark.range.len().min(finding.quote.len())
+            2 * shared_bytes(&(start..start + finding.quote.len()), &mark.range)
+                >= mark.range.len().min(finding.quote.len())
         };
         let is_memory = |mark: &&Mark| matches!(mark.label, Label::Memory { .. } | Label::Accept);
         let stated = || findings.iter().filter(|finding| finding.act == Act::State);

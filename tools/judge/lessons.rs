@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use memtail::Kind;
 use memtail::internals::network::{Answers, Input, answer};
-use memtail::internals::{Exchange, ParsedTurn, is_chinese};
+use memtail::internals::{Exchange, ParsedTurn, is_chinese, shared_bytes};
 
 use crate::corpus::{Label, Mark, Turn};
 
@@ -20,7 +20,7 @@ const HABIT_SCORES: [f32; 3] = [0.8, 0.7, 0.7];
 /// A clause's weight in the loss for `KEEP`. The varied turns bring subjects and wordings that the histories lack, but
 /// they leave much unmarked that real people do have to repeat.
 const SAY_OF_LIFELIKE: f32 = 1.3;
-const SAY_OF_VARIED_MARKED: f32 = 0.6;
+const SAY_OF_VARIED_MARKED: f32 = 1.1;
 const SAY_OF_VARIED_UNMARKED: f32 = 0.4;
 
 pub struct Course {
@@ -162,9 +162,5 @@ fn targets(turn: &Turn, start: usize, reading: &ParsedTurn) -> Vec<Target> {
 
 /// The mark that covers most of the clause, or lies mostly inside it.
 fn mark_of(clause: &Range<usize>, marks: &[Mark]) -> Option<usize> {
-    marks.iter().position(|mark| 2 * shared(clause, &mark.range) > clause.len().min(mark.range.len()))
-}
-
-pub fn shared(a: &Range<usize>, b: &Range<usize>) -> usize {
-    a.end.min(b.end).saturating_sub(a.start.max(b.start))
+    marks.iter().position(|mark| 2 * shared_bytes(clause, &mark.range) > clause.len().min(mark.range.len()))
 }

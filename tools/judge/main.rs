@@ -6,10 +6,12 @@ mod descent;
 mod fit;
 mod held_out;
 mod lessons;
+mod meaning;
 #[path = "../share.rs"]
 mod share;
 mod tally;
 mod variants;
+mod vectors;
 
 use std::fs;
 
@@ -22,6 +24,8 @@ use memtail::internals::network::Network;
 enum Command {
     /// Fit the network to judge/corpus, and write judge/weights.bin
     Train,
+    /// Fit the second opinion to judge/corpus, and write judge/meaning.bin. Needs the embedding model
+    TrainMeaning,
     /// Score judge/weights.bin on the cases that are kept apart from training, and fail if it is below a floor
     Score {
         /// List what was missed or wrongly kept
@@ -32,6 +36,7 @@ enum Command {
 
 const CORPUS: &str = "judge/corpus";
 const WEIGHTS: &str = "judge/weights.bin";
+const MEANING: &str = "judge/meaning.bin";
 const HELD_OUT: &str = "judge/cases/held-out";
 const CONVERSATIONS: &str = "judge/cases/extract.jsonl";
 
@@ -48,6 +53,7 @@ fn main() -> Result<()> {
             fs::write(WEIGHTS, &weights)?;
             println!("{WEIGHTS}: {} bytes from {} turns", weights.len(), turns.len());
         }
+        Command::TrainMeaning => fs::write(MEANING, meaning::fit(&corpus::read(CORPUS.as_ref())?)?.to_bytes())?,
         Command::Score { misses } => {
             let network = Network::from_bytes(&fs::read(WEIGHTS)?).context("the weights are stale: train again")?;
             println!("{HELD_OUT}");

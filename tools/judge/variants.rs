@@ -108,7 +108,7 @@ fn fill(frame: &str, statement: &str, label: Label) -> Option<Turn> {
             .find_map(|subject| statement.strip_prefix(subject))?,
         _ => statement,
     };
-    let mark = Mark { range: before.len()..before.len() + statement.len(), label };
+    let mark = Mark { range: before.len()..before.len() + statement.len(), label, topic: None };
     let marks = slot.starts_with('[').then_some(mark).into_iter().collect();
     // A capital in the middle of a sentence would pass for a name.
     let mut statement = statement.to_owned();

@@ -1,28 +1,26 @@
 //! What the classifier learns from: the labelled pairs, variants of them, and the unrelated pairs of daily use.
 
-use std::collections::HashSet;
 use std::fs;
 
 use anyhow::Result;
 use fastrand::Rng;
 use memtail::Kind;
 use memtail::internals::classifier::{LABELS, MEMBERS};
-use memtail::internals::{
-    Act, Claim, PairFeatures, ParsedClaim, Redactor, Relation, sentences, subjects, terms, words,
-};
+use memtail::internals::{Act, Claim, PairFeatures, ParsedClaim, Redactor, Relation, subjects, words};
 
-use crate::corpus::{Label, Turn};
-use crate::labelled::{Pair, claim};
+use crate::alike::{most_alike, term_set};
+use crate::labelled::Pair;
 use crate::vectors::Vectors;
 use crate::written;
 
 /// Each folder, with the weight of its pairs. Many casual pairs can't be told apart by the features.
-const FOLDERS: [(&str, f32); 3] = [("plain", 2.0), ("kinds", 2.0), ("casual", 1.0)];
+const FOLDERS: [(&str, f32); 3] = [("plain", 3.0), ("kinds", 3.0), ("casual", 1.5)];
 
 /// The weights of generated examples.
-const FRAMED: f32 = 0.8;
+const FRAMED: f32 = 1.2;
 const VARIANT: f32 = 0.4;
 const UNRELATED: f32 = 0.3;
+const OF_A_HISTORY: f32 = 0.6;
 
 /// Statements with a higher cosine may be the same fact, written twice by chance.
 const MAY_BE_THE_SAME: f32 = 0.55;
@@ -42,6 +40,12 @@ pub struct Example {
     pub fold: usize,
 }
 
+impl Pair {
+    pub fn texts(&self) -> [&str; 2] {
+        self.claims.each_ref().map(|claim| &*claim.text)
+    }
+}
+
 pub fn labelled_pairs() -> Result<Vec<Filed>> {
     let mut filed = Vec::new();
     for (folder, _) in FOLDERS {
@@ -58,7 +62,7 @@ pub fn labelled_pairs() -> Result<Vec<Filed>> {
     Ok(filed)
 }
 
-pub fn all(pairs: &[Filed], corpus: &[Turn], vectors: &mut Vectors) -> Result<Vec<Example>> {
+pub fn all(pairs: &[Filed], of_histories: &[Filed], vectors: &mut Vectors) -> Result<Vec<Example>> {
     let mut random = Rng::with_seed(1);
     let mut drafts: Vec<(Pair, f32, usize)> = Vec::new();
     for Filed { folder, fold, pair } in pairs {
@@ -71,15 +75,21 @@ pub fn all(pairs: &[Filed], corpus: &[Turn], vectors: &mut Vectors) -> Result<Ve
         drafts.push((pair, FRAMED, row % MEMBERS));
     }
     drafts.extend(crossed(pairs, vectors, &mut random)?.into_iter().map(|(pair, fold)| (pair, UNRELATED, fold)));
-    drafts.extend(requests(corpus)?.into_iter().map(|(pair, fold)| (pair, UNRELATED, fold)));
+    for Filed { folder, fold, pair } in of_histories {
+        match *folder {
+            "requests" => drafts.push((pair.clone(), UNRELATED, *fold)),
+            _ => drafts
+                .extend([(pair.clone(), OF_A_HISTORY, *fold), (misjudged_pair(pair, &mut random), OF_A_HISTORY * VARIANT, *fold)]),
+        }
+    }
 
     let has_meaning = |pair: &Pair| pair.claims[1].confidence >= Claim::DOUBTFUL;
-    vectors.of(drafts.iter().filter(|(pair, ..)| has_meaning(pair)).flat_map(|(pair, ..)| &pair.claims))?;
+    vectors.of(drafts.iter().filter(|(pair, ..)| has_meaning(pair)).flat_map(|(pair, ..)| pair.texts()))?;
     let mut examples = Vec::new();
     for (pair, weight, fold) in drafts {
         let mut ways = vec![vec![None, None]];
         if has_meaning(&pair) {
-            ways.push(vectors.of(&pair.claims)?.into_iter().map(Some).collect());
+            ways.push(vectors.of(pair.texts())?.into_iter().map(Some).collect());
         }
         let label = LABELS.iter().position(|label| *label == pair.label).unwrap_or_default();
         for vectors in &ways {
@@ -146,7 +156,7 @@ fn with_another_number(text: &str, random: &mut Rng) -> Option<String> {
 /// Unrelated pairs: each later statement with earlier ones of other pairs, both those that the index would propose and
 /// a random one.
 fn crossed(pairs: &[Filed], vectors: &mut Vectors, random: &mut Rng) -> Result<Vec<(Pair, usize)>> {
-    let [earlier, later] = [0, 1].map(|side| vectors.of(pairs.iter().map(|filed| &filed.pair.claims[side])));
+    let [earlier, later] = [0, 1].map(|side| vectors.of(pairs.iter().map(|filed| filed.pair.texts()[side])));
     let (earlier, later) = (earlier?, later?);
     let earlier_terms: Vec<_> = pairs.iter().map(|filed| term_set(&filed.pair.claims[0].text)).collect();
     // Skip pairs on one exclusive subject: two statements that each name a database would be a real change.
@@ -179,44 +189,4 @@ fn crossed(pairs: &[Filed], vectors: &mut Vectors, random: &mut Rng) -> Result<V
         }
     }
     Ok(crossed)
-}
-
-/// The ordinary requests of the judge's corpus, each with the memory of the same file that is most like it.
-fn requests(corpus: &[Turn]) -> Result<Vec<(Pair, usize)>> {
-    const MAX_BYTES: usize = 160;
-    let mut pairs = Vec::new();
-    for turns in corpus.chunk_by(|one, next| one.file == next.file) {
-        let mut memories = Vec::new();
-        for (turn, mark) in turns.iter().flat_map(|turn| turn.marks.iter().map(move |mark| (turn, mark))) {
-            if let Label::Memory { kind, .. } = mark.label {
-                let text = &turn.said[mark.range.clone()];
-                memories.push((Claim { kind, ..claim(text, 1)? }, term_set(text)));
-            }
-        }
-        for turn in turns.iter().filter(|turn| turn.marks.is_empty()) {
-            for text in
-                sentences(&turn.said).into_iter().map(|range| &turn.said[range]).filter(|it| it.len() < MAX_BYTES)
-            {
-                let request = Claim { confidence: 0.0, ..claim(text, 2)? };
-                if ParsedClaim::new(&request, None, None).may_close() {
-                    let memory = most_alike(text, memories.iter().map(|(memory, terms)| (memory, terms)), 1).pop();
-                    let pair = memory.map(|memory| Pair { label: None, claims: [memory.clone(), request] });
-                    pairs.extend(pair.map(|pair| (pair, turn.file % MEMBERS)));
-                }
-            }
-        }
-    }
-    Ok(pairs)
-}
-
-fn term_set(text: &str) -> HashSet<String> {
-    terms(text).into_iter().filter(|term| term.chars().count() > 1).collect()
-}
-
-fn most_alike<'a, T>(text: &str, others: impl Iterator<Item = (T, &'a HashSet<String>)>, count: usize) -> Vec<T> {
-    let own = term_set(text);
-    let likeness = |terms: &HashSet<String>| own.intersection(terms).count() as f32 / (terms.len() + 2) as f32;
-    let mut alike: Vec<_> = others.map(|(other, terms)| (likeness(terms), other)).filter(|it| it.0 > 0.0).collect();
-    alike.sort_by(|a, b| b.0.total_cmp(&a.0));
-    alike.into_iter().take(count).map(|(_, other)| other).collect()
 }

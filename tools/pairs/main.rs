@@ -1,5 +1,6 @@
 //! Trains and measures the classifier of pairs. `judge/pairs/README.md` says how to run it.
 
+mod alike;
 #[path = "../judge/corpus.rs"]
 #[allow(dead_code, reason = "the judge's trainer uses the rest")]
 mod corpus;
@@ -7,7 +8,9 @@ mod corpus;
 mod descent;
 mod examples;
 mod fit;
+mod histories;
 mod labelled;
+#[path = "../judge/vectors.rs"]
 mod vectors;
 mod written;
 
@@ -61,10 +64,13 @@ fn main() -> Result<()> {
 fn train(verbose: bool) -> Result<()> {
     let (mut vectors, mut report) = (Vectors::open()?, Report::new(verbose));
     let pairs = examples::labelled_pairs()?;
-    let examples = examples::all(&pairs, &corpus::read(Path::new("judge/corpus"))?, &mut vectors)?;
+    let corpus = corpus::read(Path::new("judge/corpus"))?;
+    let mut of_histories = histories::statements(&corpus)?;
+    of_histories.extend(histories::requests(&corpus)?);
+    let examples = examples::all(&pairs, &of_histories, &mut vectors)?;
     vectors.save()?;
     let folds = fit::folds(&examples);
-    for examples::Filed { folder, fold, pair } in &pairs {
+    for examples::Filed { folder, fold, pair } in pairs.iter().chain(&of_histories) {
         report.add(folder, pair, &mut vectors, |one, other| {
             relate_by(&folds[*fold], one, other).map(|link| link.relation)
         })?;
@@ -110,7 +116,7 @@ impl Report {
         vectors: &mut Vectors,
         relate: impl Fn(&ParsedClaim, &ParsedClaim) -> Option<Relation>,
     ) -> Result<()> {
-        let with_vectors = vectors.of(&pair.claims)?.into_iter().map(Some).collect();
+        let with_vectors = vectors.of(pair.texts())?.into_iter().map(Some).collect();
         for (way, vectors) in [("words", vec![None, None]), ("meaning", with_vectors)] {
             let [earlier, later] = [0, 1].map(|at| ParsedClaim::new(&pair.claims[at], None, vectors[at].clone()));
             let verdict = relate(&earlier, &later);

@@ -31,6 +31,7 @@ pub fn words(text: &str) -> Vec<Word> {
         rest = &rest[length..];
     }
     recognise_names(&mut words);
+    recognise_adjectives(&mut words);
     with_characters_joined(numbers::in_digits(words))
 }
 
@@ -120,6 +121,19 @@ fn recognise_names(words: &mut [Word]) {
     }
 }
 
+/// In "handle cancelled payments" nothing is called off: the word only says which payments.
+fn recognise_adjectives(words: &mut [Word]) {
+    for place in 1..words.len().saturating_sub(1) {
+        let [before, word, after] = &mut words[place - 1..=place + 1] else { continue };
+        let follows_its_subject = before.shape == Shape::Pause
+            || matches!(before.cue(), Some(Cue::We | Cue::Me | Cue::Have | Cue::Is | Cue::Done));
+        let describes = word.shape == Shape::Plain && !word.text.contains(' ') && after.is_content();
+        if word.cue() == Some(Cue::CalledOff) && describes && !follows_its_subject {
+            word.concept = None;
+        }
+    }
+}
+
 /// Where the lexicon leaves Chinese characters standing alone, the dictionary joins them: 选举, "election", has no "choose" in it.
 fn with_characters_joined(words: Vec<Word>) -> Vec<Word> {
     // Keep these cues apart: the dictionary would join them into words such as 不吃 and 我在.
@@ -162,6 +176,13 @@ mod tests {
             keys("Don't run end-to-end tests in /srv/app, `Node 22.1` and pg-boss have 1,500 bugs."),
             "dont|run|e2e|test|in|/srv/app||node|22.1|and|pg-boss|have|1500|bug|"
         );
+    }
+
+    #[test]
+    fn a_participle_before_its_noun_calls_nothing_off() {
+        let calls_off = |text| words(text).iter().any(|word| word.cue() == Some(Cue::CalledOff));
+        assert!(["export the scrapped drafts", "refund cancelled bookings"].iter().all(|text| !calls_off(text)));
+        assert!(["we scrapped drafts", "the demo is cancelled", "they shelved the plan"].into_iter().all(calls_off));
     }
 
     /// Stored links rest on the dictionary.

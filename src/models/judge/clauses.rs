@@ -33,6 +33,14 @@ impl Clause {
         opening.next().is_some_and(|verb| verb.class == WordClass::Task && verb.ending == 0)
     }
 
+    /// Whether it only gives a condition, a time or a reason for what follows. Chinese says so last: …的时候.
+    pub fn is_subordinate(&self) -> bool {
+        [self.opening().next(), self.words.last()]
+            .iter()
+            .flatten()
+            .any(|it| matches!(it.class, WordClass::If | WordClass::When))
+    }
+
     fn opening(&self) -> impl Iterator<Item = &ClassedWord> {
         use WordClass::*;
         self.words

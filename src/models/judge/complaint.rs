@@ -38,5 +38,6 @@ pub fn complaint(exchange: &Exchange, turn: &ParsedTurn) -> Option<Finding> {
         everywhere: false,
         scores: SCORES,
         confidence,
+        is_habit: false,
     })
 }

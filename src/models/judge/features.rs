@@ -55,6 +55,7 @@ pub fn of_clause(text: &str, clause: &Clause, sentence: &[Clause], setting: &[Fe
     let is_first = u64::from(clause.range == sentence[0].range);
     let is_last = u64::from(clause.range == sentence[sentence.len() - 1].range);
     let asks = u64::from(clause.asks);
+    // The ending and the setting count twice, since a clause has few of these beside its many pairs of words.
     features.extend([
         hash(FeatureKind::Ending, [asks, is_last]),
         hash(FeatureKind::Ending, [asks, is_last]),

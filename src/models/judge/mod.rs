@@ -8,6 +8,7 @@ mod clauses;
 mod complaint;
 mod features;
 mod foreign;
+pub mod meaning;
 pub mod network;
 pub mod orders;
 mod own_words;
@@ -97,6 +98,8 @@ pub struct Finding {
     pub everywhere: bool,
     pub scores: Scores,
     pub confidence: f32,
+    /// Whether it is a routine step of work, which is never sure by itself.
+    pub is_habit: bool,
 }
 
 /// The statements in the turn. Those below [`Claim::DOUBTFUL`] are no memories, but may replace or close one.
@@ -198,7 +201,7 @@ fn word(exchange: &Exchange, reading: &ParsedTurn, statement: &ClauseGroup, answ
         answer::RETRACT => Finding { act: Act::Retract, ..finding },
         answer::FINISH => Finding { act: Act::Finish, ..finding },
         answer::ACCEPT => Finding { kind: Kind::Decision, everywhere: false, ..finding },
-        answer::HABIT => Finding { kind: Kind::Preference, everywhere: false, ..finding },
+        answer::HABIT => Finding { kind: Kind::Preference, everywhere: false, is_habit: true, ..finding },
         _ => finding,
     })
 }
@@ -242,5 +245,6 @@ fn finding_from(answers: &[Answers], quote: &str, text: String, confidence: f32)
         everywhere,
         scores: Scores { long_term, importance, usability },
         confidence,
+        is_habit: false,
     }
 }

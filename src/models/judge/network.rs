@@ -210,3 +210,8 @@ pub fn squashed(value: f32) -> f32 {
 pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
+
+/// The inverse of [`sigmoid`].
+pub fn log_odds(chance: f32) -> f32 {
+    (chance / (1.0 - chance)).ln()
+}

@@ -4,7 +4,7 @@
 use super::Exchange;
 use super::class::WordClass::{self, *};
 use super::clauses::Clause;
-use super::network::{Answers, answer, sigmoid};
+use super::network::{Answers, answer, log_odds, sigmoid};
 use super::proposal::MAX_PROPOSAL;
 use super::reading::ParsedTurn;
 use crate::domain::memory::Kind;
@@ -18,8 +18,6 @@ const DISTANCING: &[WordClass] = &[Say, Other, Suppose, Laugh];
 /// Words that leave it open whether something is so.
 const HEDGING: &[WordClass] = &[Ask, If, Maybe, Someday, ForNow, They, Emoji, Withdraw];
 
-/// Beyond so many clauses a turn is likely a task's specification, whose "must" and "never" end with the task.
-const MAX_CLAUSES_OF_A_REMARK: f32 = 14.0;
 /// The sentence length that gets no correction. Longer sentences are likelier to last.
 const TYPICAL_WORDS: f32 = 10.0;
 const MIN_WORDS: usize = 7;
@@ -30,29 +28,23 @@ const TRUST: f32 = 0.7;
 
 /// Adjusts the answers. Every number below is added to the log-odds.
 pub fn weigh(turn: &ParsedTurn, exchange: &Exchange, answers: &mut [Answers]) {
-    let of_turn = of_turn(turn);
+    // After "let's roleplay", "I" is someone else.
+    let of_turn = if turn.clauses.first().is_some_and(|first| first.opens_with(&[Lets, Suppose])) { -5.0 } else { 0.0 };
     let of_reply = if exchange.reply_before.len() > MAX_PROPOSAL { -9.0 } else { 0.0 };
     let complains = |clause: &Clause| clause.has(&[Again]) && clause.has(&[You]) && !clause.has(&[Can, Please]);
-    let of_complaint = if turn.clauses.first().is_some_and(complains) { 1.3 } else { 0.0 };
+    let of_complaint = if turn.clauses.first().is_some_and(complains) { 3.0 } else { 0.0 };
     let sentences = turn.clauses.chunk_by(|a, b| a.sentence == b.sentence);
     let clauses = sentences.flat_map(|sentence| sentence.iter().map(move |clause| (clause, sentence)));
     for (answers, (clause, sentence)) in answers.iter_mut().zip(clauses) {
         let of_clause = of_clause(clause, sentence, answers) + of_complaint;
         let mut correct = |at: usize, trust: f32, prior: f32| {
-            let log_odds = (answers[at] / (1.0 - answers[at])).ln();
-            answers[at] = sigmoid(trust * log_odds + prior + of_turn);
+            answers[at] = sigmoid(trust * log_odds(answers[at]) + prior + of_turn);
         };
         correct(answer::KEEP, TRUST, of_clause);
         correct(answer::ACCEPT, 1.0, of_reply);
-        [answer::HABIT, answer::RETRACT, answer::FINISH].into_iter().for_each(|at| correct(at, 1.0, 0.0));
+        correct(answer::HABIT, 1.0, 0.5);
+        [answer::RETRACT, answer::FINISH].into_iter().for_each(|at| correct(at, 1.0, 0.0));
     }
-}
-
-fn of_turn(turn: &ParsedTurn) -> f32 {
-    // After "let's roleplay", "I" is someone else.
-    let is_make_believe = turn.clauses.first().is_some_and(|first| first.opens_with(&[Lets, Suppose]));
-    let brevity = (MAX_CLAUSES_OF_A_REMARK / turn.clauses.len() as f32).min(1.0);
-    if is_make_believe { -5.0 } else { brevity.ln() }
 }
 
 fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
@@ -70,10 +62,12 @@ fn of_clause(clause: &Clause, sentence: &[Clause], answers: &Answers) -> f32 {
     let mut kinds = Kind::ALL.iter().zip(&answers[answer::KINDS]);
     let is_news = kinds.any(|(kind, &chance)| !kind.lasts() && chance > 0.5);
     let signs = [
-        (true, -1.4),
-        (is_own && (clause.has(PRESCRIBING) || clause.opens_with(&[Not])), 1.3),
+        (true, -1.5),
+        (clause.words.iter().any(|word| word.class.is_specific()), 0.4),
+        (sentence_has(&[Moment]), -0.7),
+        (is_own && clause.has(PRESCRIBING), 1.3),
         (is_own && (clause.has(DESCRIBING) || gives_a_value), 0.8),
-        (is_own && avows, 0.7),
+        (is_own && avows, 1.5),
         (is_own && (is_personal || is_news), 1.0),
         (clause.asks && clause.range == sentence[sentence.len() - 1].range, -1.0),
         (clause.has(&[Ask]), -1.0),

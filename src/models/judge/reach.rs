@@ -12,7 +12,7 @@ use crate::language::text::fold;
 /// The network's least confidence for a global memory: about the user's health or family, on a personal subject, and
 /// with only an "I" or a "my".
 const MIN_CHANCE_IF_PRIVATE: f32 = 0.25;
-const MIN_CHANCE_IF_PERSONAL: f32 = 0.65;
+const MIN_CHANCE_IF_PERSONAL: f32 = 0.55;
 const MIN_CHANCE_IF_FIRST_PERSON: f32 = 0.75;
 
 /// Lets the assistant do something, or do it unchecked.

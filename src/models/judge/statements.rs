@@ -11,8 +11,8 @@ use crate::domain::memory::Claim;
 
 /// Below this confidence a statement is dropped, unless its words speak of a change.
 const NEAR_MISS: f32 = 0.08;
-/// A step of work that was asked for once is only a candidate. It becomes a habit by recurring.
-const HABIT_AT_MOST: f32 = 0.45;
+/// The share of its chance that a step of work has as its confidence. Asked for once, it is only a candidate.
+pub const HABIT_SHARE: f32 = 0.49;
 
 #[derive(Clone, Debug)]
 pub struct ClauseGroup {
@@ -63,14 +63,15 @@ impl Judged<'_> {
         let answers = &self.answers[at];
         let may_accept =
             proposal.is_some() && sentences.iter().take(2).any(|sentence| *sentence == clauses[at].sentence);
-        // "Don't forget" withdraws nothing.
-        let mut negated = clauses[at].words.iter().skip_while(|word| word.class != WordClass::Ban);
+        // "Don't forget" withdraws nothing, and nor does "list the cancelled orders".
+        let clause = &clauses[at];
+        let mut governed = clause.words.iter().skip_while(|word| word.class != WordClass::Ban && !clause.is_an_order());
         let may_retract =
-            !clauses[at].has(&[WordClass::Remember]) && !negated.any(|word| word.class == WordClass::Withdraw);
+            !clause.has(&[WordClass::Remember]) && !governed.any(|word| word.class == WordClass::Withdraw);
         let roles = [(answer::FINISH, true), (answer::RETRACT, may_retract), (answer::ACCEPT, may_accept)];
         let roles = roles.into_iter().filter_map(|(role, is_possible)| is_possible.then_some(role));
         let role = roles.fold(answer::KEEP, |best, role| if answers[role] > answers[best] { role } else { best });
-        let as_habit = answers[answer::HABIT].min(HABIT_AT_MOST);
+        let as_habit = HABIT_SHARE * answers[answer::HABIT];
         match answers[role] {
             confidence if confidence < Claim::SURE && as_habit >= Claim::DOUBTFUL => {
                 ClauseGroup { clauses: at..at + 1, role: answer::HABIT, confidence: as_habit }
@@ -111,7 +112,11 @@ impl Judged<'_> {
         let support = self.answers[at][statement.role] / statement.confidence;
         // In "you used npm again. pnpm.", the complaint says what the correction is about.
         let corrects = later.words.len() <= 3 && earlier.has(&[WordClass::Again]);
-        let is_needed = at == first && (corrects || leans_back(said, later) && !earlier.asks);
+        let is_needed = at == first && (corrects || leans_back(said, later) && !earlier.asks)
+            || at == last
+                && statement.clauses.len() == 1
+                && earlier.sentence == later.sentence
+                && earlier.is_subordinate();
         let gap = &said[earlier.range.end..later.range.start];
         if earlier.sentence != later.sentence {
             return !gap.contains('\n') && gap.len() <= 6 && (is_needed || support >= 0.5 && joins >= 0.6);
@@ -128,10 +133,8 @@ impl Judged<'_> {
         // Without "in this repo" or "when you are unsure", what follows would claim too much.
         let opening = earlier.words.iter().map(|word| word.class).find(|&class| class != WordClass::Lead);
         let limits = at == first
-            && matches!(
-                opening,
-                Some(WordClass::If | WordClass::When | WordClass::In | WordClass::Here | WordClass::Everywhere)
-            );
+            && (earlier.is_subordinate()
+                || matches!(opening, Some(WordClass::In | WordClass::Here | WordClass::Everywhere)));
         is_needed
             || gives_context
             || limits
@@ -155,6 +158,8 @@ impl Judged<'_> {
             && first.opens_with(&[Of])
             && !first.has(&[Be, Use, Must, Should, Task, Manner, Ban, I, We, Stative, Always]);
         let says_something = words().any(|word| word.class.is_content()) && (words().count() > 1 || proposal.is_some());
-        says_something && !only_introduces && !lacks_its_subject && !is_a_phrase
+        let goes_on = clauses.get(statement.clauses.end).is_some_and(|next| next.sentence == last.sentence);
+        let is_a_condition = own.len() == 1 && first.is_subordinate() && goes_on;
+        says_something && !is_a_condition && !only_introduces && !lacks_its_subject && !is_a_phrase
     }
 }

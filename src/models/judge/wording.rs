@@ -20,7 +20,9 @@ pub fn core(text: &str, clauses: &[Clause]) -> Option<Range<usize>> {
     };
     let start = first.words.iter().find(|word| !leads_in(word))?.range.start;
     let (mut end, after) = (last.range.end, &text[last.range.end..]);
-    for (opening, closing) in [('(', ')'), ('（', '）'), ('[', ']'), ('<', '>'), ('\'', '\''), ('*', '*')] {
+    for (opening, closing) in
+        [('(', ')'), ('（', '）'), ('[', ']'), ('【', '】'), ('《', '》'), ('<', '>'), ('\'', '\''), ('*', '*')]
+    {
         let Some(at) = text[start..last.range.end].rfind(opening) else { continue };
         if after.starts_with(closing) {
             end = last.range.end + closing.len_utf8();

@@ -7,6 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use anyhow::Result;
 
 use super::corrections;
+use super::second_opinion::JudgedClaim;
 use crate::app::App;
 use crate::base::error::panicked;
 use crate::base::id::Id;
@@ -25,7 +26,7 @@ const CONTEXT_TURNS: usize = 12;
 const REPLY_TURNS: usize = 3;
 
 /// Judges the user's turns among these. Returns each one's key with its claims.
-pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec<(Id, Vec<Claim>)>> {
+pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec<(Id, Vec<JudgedClaim>)>> {
     let (config, redactor) = (&*app.config(), &*app.redactor());
     let mut conversations: HashMap<String, Vec<Turn>> = HashMap::new();
     let mut judged = Vec::new();
@@ -45,11 +46,14 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
                     app.health.problem(format!("the turn with key {} was not judged: {}", turn.key, panicked()));
                     Vec::new()
                 });
+            let habits = found.iter().filter(|finding| finding.is_habit);
+            let habits: Vec<Id> = habits.map(|finding| Claim::id_of(turn.key, &finding.quote)).collect();
             let mut claims: Vec<Claim> =
                 found.into_iter().filter_map(|finding| claim(finding, &turn, config, redactor)).collect();
             leave_out_reviewed(&mut claims, &turn, store)?;
             corrections::put_in_order(&mut claims, &turn.text);
-            judged.push((turn.key, claims));
+            let drafts = claims.into_iter().map(|claim| JudgedClaim { is_habit: habits.contains(&claim.id), claim });
+            judged.push((turn.key, drafts.collect()));
         }
         conversation.push(turn);
     }

@@ -7,6 +7,7 @@ pub mod direct;
 mod linking;
 pub mod preview;
 pub mod reconcile;
+mod second_opinion;
 
 use std::time::Duration;
 
@@ -18,12 +19,13 @@ use crate::app::App;
 use crate::base::fail_point;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
+use crate::domain::memory::Claim;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::{Compared, JUDGED_POSITION, Reader, TurnRow, Writer};
 
 /// Raising this makes every user's history be judged and reconciled again. A snapshot test fails when the results of
 /// the rules or the weights change, and says to raise it.
-pub const RULES_VERSION: u64 = 3;
+pub const RULES_VERSION: u64 = 4;
 /// The store's mark for the version of the rules that the turns so far were judged by.
 const VERSION: &str = "distil_version";
 
@@ -50,6 +52,9 @@ impl Stage for Distiller {
 
     /// Compares by words before by meaning, so that nothing stale is told while a backlog is being embedded.
     fn step(&self, app: &App) -> Result<Next> {
+        if second_opinion::has_become_possible(app)? {
+            app.store.write(|store| restart(store).and_then(|()| second_opinion::note_caught_up(store)))?;
+        }
         if judge_next_turns(app)? {
             return Ok(Next::More);
         }
@@ -117,7 +122,8 @@ fn judge_next_turns(app: &App) -> Result<bool> {
         let judged = claims::of_turns(store.turns_after(after, TURNS_PER_STEP)?, store, app)?;
         Ok(Some((known, last, judged, store.turn_count_after(last)?)))
     })?;
-    let Some((known, last, judged, left)) = next else { return Ok(false) };
+    let Some((known, last, mut judged, left)) = next else { return Ok(false) };
+    let weighed = second_opinion::weigh(judged.iter_mut().flat_map(|(_, drafts)| drafts), app)?;
     app.store.write(|store| {
         // A rebuild may have been asked for meanwhile.
         if position(store, app)? != known {
@@ -127,10 +133,12 @@ fn judge_next_turns(app: &App) -> Result<bool> {
             restart(store)?;
             store.set_meta(VERSION, version(app))?;
         }
-        for (turn, claims) in &judged {
+        for (turn, drafts) in &judged {
+            let claims: Vec<Claim> = drafts.iter().map(|draft| draft.claim.clone()).collect();
             // It may have been withdrawn since it was read.
-            store.set_judged(*turn, if claims.is_empty() || store.counts(*turn)? { claims } else { &[] })?;
+            store.set_judged(*turn, if claims.is_empty() || store.counts(*turn)? { &claims } else { &[] })?;
         }
+        weighed.save(store)?;
         store.set_meta(JUDGED_POSITION, last)
     })?;
     fail_point::reach("distil-judged");

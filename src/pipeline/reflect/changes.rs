@@ -276,7 +276,16 @@ impl<'a> Builder<'a> {
 }
 
 fn finding(text: String, kind: Kind, scores: Scores) -> Finding {
-    Finding { act: Act::State, quote: text.clone(), text, kind, everywhere: false, scores, confidence: SURE }
+    Finding {
+        act: Act::State,
+        quote: text.clone(),
+        text,
+        kind,
+        everywhere: false,
+        scores,
+        confidence: SURE,
+        is_habit: false,
+    }
 }
 
 /// Rulings that each claim repeats the first, and the latest note before it, so that they stay one memory if some are

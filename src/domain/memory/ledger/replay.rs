@@ -196,18 +196,19 @@ impl<'a> Replay<'a> {
         if state_alone == Some(State::Active) || (another_conversation && state_alone.is_some()) {
             memory.state = State::Active;
         }
+        // Unsure statements are merged more readily, so the surest of them speaks for all.
+        let is_clearer = memory.confidence < Claim::SURE && claim.confidence > memory.confidence;
         if claim.confidence > memory.confidence {
             (memory.confidence, memory.scores) = (claim.confidence, claim.scores);
         }
         let confirms = memory.author == Author::Assistant && claim.author != Author::Assistant;
-        let says_more = state_alone == Some(State::Active)
-            && (claim.author == memory.author && claim.project == memory.project)
+        let may_reword = (claim.author == memory.author && claim.project == memory.project)
             && !has_fixed_words
             && !is_note
             && !claim.is_note()
-            && claim.text != memory.text
-            && subject::says_more(&claim.text, &memory.text);
-        if confirms || says_more || rewords {
+            && claim.text != memory.text;
+        let says_more = || state_alone == Some(State::Active) && subject::says_more(&claim.text, &memory.text);
+        if confirms || rewords || may_reword && (is_clearer || says_more()) {
             (memory.author, memory.text) = (claim.author.clone(), claim.text.clone());
             self.wordings[index] = claim.id;
         }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 
 use anyhow::{Context, Result};
-use memtail::internals::{Claim, Embedder, Paths, Vector};
+use memtail::internals::{Embedder, Paths, Vector};
 
-const CACHE: &str = "target/pair-vectors.json";
+const CACHE: &str = "target/training-vectors.json";
 
 pub struct Vectors {
     embedder: Embedder,
@@ -21,10 +21,10 @@ impl Vectors {
         Ok(Self { embedder, known })
     }
 
-    pub fn of<'a>(&mut self, claims: impl IntoIterator<Item = &'a Claim>) -> Result<Vec<Vector>> {
-        let texts: Vec<&str> = claims.into_iter().map(|claim| &*claim.text).collect();
+    pub fn of<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vector>> {
+        let texts: Vec<&str> = texts.into_iter().collect();
         let mut missing: Vec<&str> = texts.iter().copied().filter(|&text| !self.known.contains_key(text)).collect();
-        missing.sort_unstable();
+        missing.sort_unstable_by_key(|&text| (text.len(), text));
         missing.dedup();
         for texts in missing.chunks(64) {
             let vectors = self.embedder.passages(texts)?;

@@ -74,7 +74,7 @@ pub mod internals {
     pub use crate::pipeline::distil::reconcile::features::{PairFeatures, SPELLING_ROWS};
     pub use crate::pipeline::distil::reconcile::{Index, ParsedClaim, classifier, conflicts, relate, relate_by};
     pub use crate::pipeline::distil::{RULES_VERSION, direct};
-    pub use crate::pipeline::embed::passages;
+    pub use crate::pipeline::embed::passages_of;
     pub use crate::pipeline::formats::{FORMATS, Format, Layout, Splitter, Transcript};
     pub use crate::pipeline::stage::{Next, Stage};
     pub use crate::redact::Redactor;

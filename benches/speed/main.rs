@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use memtail::internals::{Passage, Store, Vector, passages};
+use memtail::internals::{Passage, Store, Vector, passages_of};
 use walkdir::WalkDir;
 
 use self::history::History;
@@ -161,11 +161,9 @@ fn add_random_vectors(home: &Home) -> Result<()> {
     store.write(|store| {
         for rows in store.unembedded(&[], u32::MAX)?.chunks(64) {
             let mut made = Vec::new();
-            for stored in store.turns_at(rows)? {
-                for passage in passages(&stored.turn.text) {
-                    let vector = Vector::quantize(&[(); DIMENSIONS].map(|()| random.f32() - 0.5));
-                    made.push(Passage { turn: stored.row, start: passage.start as u32, vector });
-                }
+            for (turn, start, _) in passages_of(rows, store)? {
+                let vector = Vector::quantize(&[(); DIMENSIONS].map(|()| random.f32() - 0.5));
+                made.push(Passage { turn, start, vector });
             }
             store.add_passages(rows, &made)?;
         }

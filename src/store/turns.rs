@@ -245,6 +245,16 @@ impl Reader<'_> {
         Ok(self.turns_where(&is_last_reply(), (prompt, TurnRow::MAX))?.pop())
     }
 
+    /// Whether this turn and the next of its conversation are both the assistant's.
+    pub fn is_interim_reply(&self, row: TurnRow) -> Result<bool> {
+        let query = format!(
+            "SELECT speaker = 'assistant' FROM turns
+             WHERE session = (SELECT session FROM turns WHERE id = ?1 AND speaker = 'assistant') AND id > ?1 AND {SPOKEN}
+             ORDER BY id LIMIT 1"
+        );
+        Ok(self.value(&query, [row])?.unwrap_or(false))
+    }
+
     /// How many turns the user has had in a conversation.
     pub fn exchange_count(&self, session: &str) -> Result<u64> {
         self.count(

@@ -5,5 +5,4 @@ mod passages;
 mod turns;
 
 pub use self::download::Download;
-pub use self::passages::passages;
-pub use self::turns::EmbedTurns;
+pub use self::turns::{EmbedTurns, passages_of};

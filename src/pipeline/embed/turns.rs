@@ -19,7 +19,7 @@ use crate::pipeline::stage::{Next, Phase, Scheduling, Stage};
 use crate::store::{Passage, Reader, StoredTurn, TurnRow};
 
 /// About half a second of work for each commit.
-const TURNS_PER_BATCH: u32 = 48;
+const TURNS_PER_BATCH: u32 = 96;
 
 /// The pause between batches. Keywords find a new turn at once, so its vectors can wait. It grows while nothing is
 /// said.
@@ -107,25 +107,27 @@ impl Batch {
             if rows.is_empty() || store.vector_model()?.is_some_and(|stored| stored != embedder.id()) {
                 return Ok(None);
             }
-            let turns = store.turns_at(&rows)?;
-            let job = Job::start(move || embed(&embedder, &turns))?;
+            let texts = passages_of(&rows, store)?;
+            let job = Job::start(move || embed(&embedder, &texts))?;
             Ok(Some(Self { rows, generation: store.search_generation()?, job }))
         })
     }
 }
 
-fn embed(embedder: &Embedder, turns: &[StoredTurn]) -> Result<Vec<Passage>> {
-    lower_priority();
-    let mut places = Vec::new();
+/// The passages of these turns, each with its turn and its offset there.
+pub fn passages_of(rows: &[TurnRow], store: &Reader) -> Result<Vec<(TurnRow, u32, String)>> {
     let mut texts = Vec::new();
-    for StoredTurn { row, turn } in turns {
-        for range in passages(&turn.text) {
-            places.push((*row, range.start as u32));
-            texts.push(&turn.text[range]);
-        }
+    for StoredTurn { row, turn } in store.turns_at(rows)? {
+        let passages = passages(&turn.text, turn.speaker, store.is_interim_reply(row)?);
+        texts.extend(passages.into_iter().map(|(start, text)| (row, start as u32, text)));
     }
-    let vectors = embedder.passages(&texts)?;
-    Ok(places.into_iter().zip(vectors).map(|((turn, start), vector)| Passage { turn, start, vector }).collect())
+    Ok(texts)
+}
+
+fn embed(embedder: &Embedder, passages: &[(TurnRow, u32, String)]) -> Result<Vec<Passage>> {
+    lower_priority();
+    let vectors = embedder.passages(&passages.iter().map(|(.., text)| &**text).collect::<Vec<_>>())?;
+    Ok(passages.iter().zip(vectors).map(|(&(turn, start, _), vector)| Passage { turn, start, vector }).collect())
 }
 
 /// The projects whose text the chosen model may not see.

@@ -10,6 +10,7 @@ mod query;
 mod rank;
 
 use std::collections::{BTreeSet, HashMap};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -29,6 +30,7 @@ use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
 use crate::language::text;
+use crate::models::embed::Embedder;
 use crate::pipeline::gate::Gate;
 use crate::store::{Reader, TurnRow};
 
@@ -91,16 +93,28 @@ impl Searcher {
     /// Best first.
     pub fn search(&self, app: &App, text: &str, scope: &Scope, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
         let query = Query::parse(text, &ZonedDateTime::now());
-        let meaning = query.meaning.as_ref().and_then(|meaning| {
-            let embedder = Gate::new(app).ok()?.embedder(scope.project.as_ref())?;
-            let vector = match embedder.is_remote() {
-                true => embedder.query(&app.redactor().redact(&text::without_private(meaning))),
-                false => embedder.query(meaning),
-            };
-            vector.inspect_err(|error| app.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
-        });
+        let embedder = query.meaning.as_ref().and_then(|_| Gate::new(app).ok()?.embedder(scope.project.as_ref()));
+        let embed = || vector_of(query.meaning.as_ref()?, embedder.as_ref()?, app);
+        // A local model works while the words are matched. An endpoint may be slow, and no lock is held for that.
+        if embedder.as_ref().is_none_or(|embedder| embedder.is_remote()) {
+            let vector = embed();
+            return self.find(app, &query, (scope, filter, limit), vector.is_some().then_some(|| vector));
+        }
+        thread::scope(|threads| {
+            let embedding = threads.spawn(embed);
+            self.find(app, &query, (scope, filter, limit), Some(|| embedding.join().ok().flatten()))
+        })
+    }
+
+    fn find(
+        &self,
+        app: &App,
+        query: &Query,
+        (scope, filter, limit): (&Scope, &Filter, usize),
+        await_meaning: Option<impl FnOnce() -> Option<Vector>>,
+    ) -> Result<Vec<Hit>> {
         *self.used.lock() = Some(Instant::now());
-        let has_meaning = meaning.is_some();
+        let has_meaning = await_meaning.is_some();
         if !app.store.read(|store| self.catalog.read().is_current(store, has_meaning))? {
             // Locked first, so that the catalog is never ahead of our view of the store.
             let mut catalog = self.catalog.write();
@@ -109,16 +123,23 @@ impl Searcher {
         // What has been added to the store since then is left out.
         let catalog = self.catalog.read();
         app.store.read(|store| {
-            let model = store.vector_model()?;
-            let meaning = meaning.filter(|vector| vector.model() == model && catalog.model == model);
-            let mut search = SearchRequest::new(store, &catalog, &query, scope, filter)?;
+            let mut search = SearchRequest::new(store, &catalog, query, scope, filter)?;
             search.match_words()?;
-            if let Some(meaning) = &meaning {
+            let (model, meaning) = (store.vector_model()?, await_meaning.and_then(|wait| wait()));
+            if let Some(meaning) = &meaning.filter(|vector| vector.model() == model && catalog.model == model) {
                 search.match_meaning(meaning, limit)?;
             }
             search.hits(limit)
         })
     }
+}
+
+fn vector_of(meaning: &str, embedder: &Embedder, app: &App) -> Option<Vector> {
+    let vector = match embedder.is_remote() {
+        true => embedder.query(&app.redactor().redact(&text::without_private(meaning))),
+        false => embedder.query(meaning),
+    };
+    vector.inspect_err(|error| app.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
 }
 
 struct SearchRequest<'a> {

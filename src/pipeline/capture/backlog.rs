@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -40,6 +42,8 @@ struct QueuedFile {
     file: Changed,
     /// The reader, once the file has been started.
     reading: Option<Box<FileReader>>,
+    /// Its next portion, if that was parsed while the last batch was being stored.
+    ahead: Option<Box<Portion>>,
     left: u64,
     is_live: bool,
 }
@@ -68,7 +72,8 @@ impl Backlog {
         self.bytes_left += files.iter().map(|file| file.size).sum::<u64>();
         let urgent = if files.len() <= FEW { files.len() } else { 0 };
         let is_live = were_watched && self.queue.is_empty();
-        self.queue.extend(files.into_iter().map(|file| QueuedFile { left: file.size, file, reading: None, is_live }));
+        let queued = |file: Changed| QueuedFile { left: file.size, file, reading: None, ahead: None, is_live };
+        self.queue.extend(files.into_iter().map(queued));
         self.queue.rotate_right(urgent);
     }
 
@@ -82,7 +87,7 @@ impl Backlog {
         }
     }
 
-    /// Stores the next turns with their cursors. Returns the files that were finished after several portions,
+    /// Stores the next turns with their cursors. Returns the finished files that were started before this batch,
     /// and so may have changed meanwhile. After an error, the backlog has to be made afresh.
     pub fn read_batch(&mut self, app: &App) -> Result<Vec<PathBuf>> {
         if self.queue.is_empty() {
@@ -92,10 +97,12 @@ impl Backlog {
         let mut outcomes = self.read_portions(app)?;
         let mut admitted = Admitted::default();
         outcomes.iter_mut().for_each(|outcome| admitted.append(std::mem::take(&mut outcome.admitted)));
-        app.store.write(|store| {
-            outcomes.iter().try_for_each(|outcome| store.withdraw(&outcome.withdrawals))?;
-            admitted.store(store)?;
-            outcomes.iter().try_for_each(|outcome| store.set_cursor(&outcome.job.file.path, &outcome.cursor))
+        self.parse_ahead_during(app, || {
+            app.store.write(|store| {
+                outcomes.iter().try_for_each(|outcome| store.withdraw(&outcome.withdrawals))?;
+                admitted.store(store)?;
+                outcomes.iter().try_for_each(|outcome| store.set_cursor(&outcome.job.file.path, &outcome.cursor))
+            })
         })?;
 
         let mut slow = Vec::new();
@@ -118,10 +125,31 @@ impl Backlog {
         Ok(slow)
     }
 
+    /// Storing takes one thread, so another parses the next files meanwhile. They pass the gate only afterwards, since
+    /// it has to see what was stored.
+    fn parse_ahead_during(&mut self, app: &App, store: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.helpers() == 0 {
+            return store();
+        }
+        let (is_stored, deadline) = (AtomicBool::new(false), Instant::now() + BATCH_TIME);
+        let has_time = |_: &&mut QueuedFile| !is_stored.load(Relaxed) && Instant::now() < deadline;
+        let unstarted = self.queue.iter_mut().filter(|job| job.reading.is_none());
+        thread::scope(|scope| {
+            scope.spawn(|| unstarted.take_while(has_time).for_each(|job| job.parse_ahead(app)));
+            let outcome = store();
+            is_stored.store(true, Relaxed);
+            outcome
+        })
+    }
+
+    /// How many more threads are worth starting.
+    fn helpers(&self) -> usize {
+        if self.bytes_left < WORTH_THREADS { 0 } else { THREADS.min(self.queue.len()).saturating_sub(1) }
+    }
+
     /// One portion each of the first files, in their order.
     fn read_portions(&mut self, app: &App) -> Result<Vec<ReadResult>> {
-        let helpers = if self.bytes_left < WORTH_THREADS { 0 } else { THREADS.min(self.queue.len()) - 1 };
-        let deadline = Instant::now() + BATCH_TIME;
+        let (helpers, deadline) = (self.helpers(), Instant::now() + BATCH_TIME);
         let jobs = Mutex::new(std::iter::from_fn(|| self.queue.pop_front()).enumerate());
         let work = || -> Result<Vec<(usize, ReadResult)>> {
             let (gate, mut outcomes) = (Gate::new(app)?, Vec::new());
@@ -145,17 +173,30 @@ impl Backlog {
 }
 
 impl QueuedFile {
-    fn read_portion(mut self, gate: &Gate, app: &App) -> Result<ReadResult> {
-        let Changed { path, format, stamp, .. } = &self.file;
-        let known = app.store.read(|store| store.cursor(path))?.unwrap_or_default();
-        let was_started = self.reading.is_some();
-        let mut reading = self.reading.take().unwrap_or_else(|| {
-            let has_lost_track = known.has_withheld && app.withheld.get(&known.thread.session).is_none();
-            Box::new(FileReader::new(path, *format, if has_lost_track { known.rewound() } else { known.clone() }))
-        });
+    fn open(&self, known: &Cursor, app: &App) -> Box<FileReader> {
+        let has_lost_track = known.has_withheld && app.withheld.get(&known.thread.session).is_none();
+        let cursor = if has_lost_track { known.rewound() } else { known.clone() };
+        let mut reading = FileReader::new(&self.file.path, self.file.format, cursor);
         reading.is_live = self.is_live;
+        Box::new(reading)
+    }
+
+    /// A failure is left for [`Self::read_portion`] to meet again, and report.
+    fn parse_ahead(&mut self, app: &App) {
+        let Ok(known) = app.store.read(|store| store.cursor(&self.file.path)) else { return };
+        let mut reading = self.open(&known.unwrap_or_default(), app);
+        if let Ok(portion) = panic::catch_unwind(AssertUnwindSafe(|| reading.next_portion())) {
+            (self.reading, self.ahead) = (Some(reading), Some(Box::new(portion)));
+        }
+    }
+
+    fn read_portion(mut self, gate: &Gate, app: &App) -> Result<ReadResult> {
+        let Changed { path, stamp, .. } = &self.file;
+        let known = app.store.read(|store| store.cursor(path))?.unwrap_or_default();
+        let (was_started, ahead) = (self.reading.is_some(), self.ahead.take());
+        let mut reading = self.reading.take().unwrap_or_else(|| self.open(&known, app));
         let read = || {
-            let mut portion = reading.next_portion();
+            let mut portion = ahead.map_or_else(|| reading.next_portion(), |ahead| *ahead);
             let sifted = app.store.read(|store| portion.drop_second_hand(store));
             let Portion { messages, titles, withdrawals, cursor, position, is_last } = portion;
             (sifted.and_then(|()| gate.admit_all(messages, titles)), withdrawals, cursor, position, is_last)

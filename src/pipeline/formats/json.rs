@@ -12,11 +12,12 @@ use std::{fmt, fs};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::members::members;
 use crate::language::text;
 
 #[derive(Default)]
 pub struct Json<'a> {
-    /// Empty for a missing value.
+    /// Valid JSON, or empty for a missing value.
     raw: &'a str,
     /// An object's fields, and after them one missing value for lookups to return.
     fields: OnceCell<Vec<(Cow<'a, str>, Json<'a>)>>,
@@ -33,11 +34,11 @@ impl<'a> Json<'a> {
 
     /// A text that is one value of any type.
     pub fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text).ok().map(Self::new)
+        serde_json::from_str(text).ok().map(RawValue::get).map(Self::new)
     }
 
-    fn new(value: &'a RawValue) -> Self {
-        Self { raw: value.get(), fields: OnceCell::new() }
+    fn new(raw: &'a str) -> Self {
+        Self { raw, fields: OnceCell::new() }
     }
 
     pub fn raw(&self) -> &'a str {
@@ -90,15 +91,14 @@ impl<'a> Json<'a> {
 
     /// A string or a number.
     pub fn text(&self) -> Cow<'a, str> {
-        if !self.word().contains('\\') {
+        if memchr::memchr(b'\\', self.word().as_bytes()).is_none() {
             return self.word().into();
         }
         serde_json::Deserializer::from_str(self.raw).deserialize_bytes(Unescaped).unwrap_or_default().into()
     }
 
     pub fn items(&self) -> Vec<Self> {
-        let items = self.is_list().then(|| serde_json::from_str::<Vec<&RawValue>>(self.raw).ok()).flatten();
-        items.into_iter().flatten().map(Self::new).collect()
+        members(if self.is_list() { self.raw } else { "" }).map(Self::new).collect()
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (&str, &Self)> {
@@ -117,8 +117,11 @@ impl<'a> Json<'a> {
 
     fn parsed(&self) -> &[(Cow<'a, str>, Self)] {
         self.fields.get_or_init(|| {
-            let fields = self.raw.starts_with('{').then(|| serde_json::from_str(self.raw).ok()).flatten();
-            fields.map_or_else(|| vec![Default::default()], |Fields(fields)| fields)
+            let mut members = members(if self.raw.starts_with('{') { self.raw } else { "" }).map(Self::new);
+            let mut fields = Vec::with_capacity(8);
+            fields.extend(std::iter::from_fn(|| Some((members.next()?.text(), members.next()?))));
+            fields.push(Default::default());
+            fields
         })
     }
 }
@@ -150,8 +153,8 @@ impl<'a> Visitor<'a> for Fields<'a> {
     }
 
     fn visit_map<Map: MapAccess<'a>>(mut self, mut map: Map) -> Result<Self, Map::Error> {
-        while let Some((name, value)) = map.next_entry()? {
-            self.0.push((Json::new(name).text(), Json::new(value)));
+        while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            self.0.push((Json::new(name.get()).text(), Json::new(value.get())));
         }
         self.0.push(Default::default());
         Ok(self)

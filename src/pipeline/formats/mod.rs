@@ -20,6 +20,7 @@ mod gemini_takeout;
 mod json;
 mod kimi;
 mod librechat;
+mod members;
 mod memtail;
 mod messages;
 mod open_webui;

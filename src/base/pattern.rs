@@ -3,7 +3,11 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
+
+/// The most that each expression keeps of the states that it has worked out. With the default of 2 MB, a long history
+/// leaves the daemon holding a dozen megabytes of them.
+const MAX_CACHE_BYTES: usize = 64 << 10;
 
 /// Alternatives, compiled on first use. Flags at the start of the first one hold for all.
 pub struct Pattern(&'static [&'static str], OnceLock<Regex>);
@@ -24,5 +28,10 @@ impl Deref for Pattern {
 
 /// Makes `\b` and `\w` ASCII-only, which is much faster and lets a Han character end an English word.
 pub fn compile(source: &str) -> Regex {
-    Regex::new(&source.replace(r"\b", r"(?-u:\b)").replace(r"\w", r"(?-u:\w)")).expect("the tests run every pattern")
+    regex(&source.replace(r"\b", r"(?-u:\b)").replace(r"\w", r"(?-u:\w)"))
+}
+
+/// Compiles an expression as it is written.
+pub fn regex(source: &str) -> Regex {
+    RegexBuilder::new(source).dfa_size_limit(MAX_CACHE_BYTES).build().expect("the tests run every pattern")
 }

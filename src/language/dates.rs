@@ -8,6 +8,7 @@ use jiff::{Span, ToSpan};
 use regex::{Captures, Regex};
 
 use super::subject::number_named;
+use crate::base::pattern;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
@@ -111,7 +112,7 @@ fn rules(tense: Tense) -> Vec<(Regex, DateRule)> {
         (format!("(?<which>[{han_day}])(?<unit>[天晚年])"), relative),
     ]);
     rules.extend((tense == Tense::Future).then(|| ("(?<unit>[月年])(?<which>底)".into(), relative as DateRule)));
-    let compile = |pattern: &str| Regex::new(&pattern.replace('%', r"(?-u:\b)")).expect("the patterns are valid");
+    let compile = |pattern: &str| pattern::regex(&pattern.replace('%', r"(?-u:\b)"));
     rules.into_iter().map(|(pattern, reading)| (compile(&pattern), reading)).collect()
 }
 

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::labels::{Announced, Label};
 use super::shapes::{self, Likeness};
 use super::values::MaybeSecret;
+use crate::base::pattern;
 
 /// What stands between a name and its value.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,7 +25,7 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
         // An element, a call's argument, or the next argument
         r#">|\(|["'], ?"#,
     ];
-    Regex::new(&format!("^(?:{})", forms.join("|"))).expect("the tests run it")
+    pattern::regex(&format!("^(?:{})", forms.join("|")))
 });
 
 /// The value that is assigned to a label, if it looks like a secret.

@@ -7,14 +7,14 @@ use regex::Regex;
 
 use super::known::{KnownSecrets, Secret};
 use super::shapes::{self, Likeness};
+use crate::base::pattern;
 use crate::language::text;
 
 /// Words that say that a secret is near, and how many bytes before or after it they may stand.
 static CUE: LazyLock<Regex> = LazyLock::new(|| {
     let english = "keys?|tokens?|secrets?|pass(?:word|code|phrase)?s?|pwd?|creds|credentials?|auth|unlocks?|pin|wi-?fi|\
         (?:log|sign|get|let)s?[ -]?(?:me |you )?in";
-    Regex::new(&format!("(?:^|[^a-z])(?:{english})(?:$|[^a-z])|密码|密钥|秘钥|口令|令牌|凭证|凭据|登录|解锁|暗号"))
-        .expect("the tests run it")
+    pattern::regex(&format!("(?:^|[^a-z])(?:{english})(?:$|[^a-z])|密码|密钥|秘钥|口令|令牌|凭证|凭据|登录|解锁|暗号"))
 });
 const CUE_DISTANCE: usize = 80;
 

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::labels::{self, Announced, Label, is_among};
 use super::shapes::{self, Likeness};
 use super::values::{self, MaybeSecret};
+use crate::base::pattern;
 use crate::language::text;
 
 /// How far from its label a secret can stand, in bytes.
@@ -41,7 +42,7 @@ impl Tie {
             let of = r"(?: (?:for|of|to|on|in|at)(?: [!-~]+){1,5}?|, [a-z ]{3,12},| ?[(（][^()（）]{1,24}[)）])?";
             let is = r"(?:['’]s| is| was| will be| should be| (?:has been |was |is |got )?(?:re)?(?:changed|set) to)(?: now| still| just)?:? ";
             let 是 = r" ?(?:都|就|也|还|還|先|我|已[经經]?|[现現]在|默[认認]|[统統]一|[暂暫][时時]|[应應][该該])*(?:是|[为為]|(?:修?改|[换換]|[设設][置定]?|重置)[成为為])了?[:：]?";
-            Regex::new(&format!(r"^{of}(?:{is}|{是}| ?[:：=＝])[ 　*]*$")).expect("the tests run it")
+            pattern::regex(&format!(r"^{of}(?:{is}|{是}| ?[:：=＝])[ 　*]*$"))
         });
         let rest = between.trim_end_matches([' ', '　', '*', '(', '（']);
         if STATED.is_match(between) {
@@ -148,8 +149,9 @@ pub(super) fn after(text: &str, label: &Label) -> Vec<Range<usize>> {
 /// The secrets just before their label, as in "use X as the password" and "用 root/X 登录".
 pub(super) fn before(text: &str, label: &Label) -> Vec<Range<usize>> {
     static NAMES_IT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?: (?:as|is|was|for) (?:(?:the|my|our|your|its|a) )?(?:[A-Za-z]+ ){0,2}| ?(?:就?是|[当作做][为作]?|这个)[^，。]{0,8})$")
-            .expect("the tests run it")
+        pattern::regex(
+            r"^(?: (?:as|is|was|for) (?:(?:the|my|our|your|its|a) )?(?:[A-Za-z]+ ){0,2}| ?(?:就?是|[当作做][为作]?|这个)[^，。]{0,8})$",
+        )
     });
     let end = label.place.start;
     let near = &text[text.ceil_char_boundary(end.saturating_sub(REACH_BEFORE + 40))..end];
@@ -211,7 +213,7 @@ fn requested(turn: &str) -> Option<(Announced, bool)> {
         let english = r"what(?:['’]s| is| was| are)|provide|enter|give me|send|paste|share|tell me|remind me|what the|let me know|need (?:the|your|a)|do you have|(?:which|what) [a-z]+ (?:should|shall|do) i use";
         let chinese =
             "是什么|是什麼|多少|是啥|提供|输入|輸入|告诉|告訴|告知|发给?我|發給?我|给我|給我|[发發贴貼]一下|需要";
-        Regex::new(&format!(r"(?i-u:\b)(?:{english})|{chinese}")).expect("the tests run it")
+        pattern::regex(&format!(r"(?i-u:\b)(?:{english})|{chinese}"))
     });
     let end = turn[turn.ceil_char_boundary(turn.len().saturating_sub(EXCHANGE))..].trim_end();
     let sentences = end.split_inclusive(['\n', '。', '？', '?']).flat_map(|part| part.split_inclusive(". "));

@@ -9,6 +9,7 @@ use regex::Regex;
 use super::checksums;
 use super::labels::is_among;
 use super::shapes::{self, Likeness};
+use crate::base::pattern;
 
 pub(super) struct Rule {
     /// The pattern runs only on a text that holds one of these, in any letter case. A rule with no triggers runs on a
@@ -344,5 +345,5 @@ fn providers_keys(text: &str) -> Vec<Range<usize>> {
 
 fn compile(pattern: &str) -> Regex {
     let whole = PIECES.iter().rev().fold(pattern.to_owned(), |pattern, (name, piece)| pattern.replace(name, piece));
-    Regex::new(&whole).expect("the tests run every rule")
+    pattern::regex(&whole)
 }

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::labels::is_among;
 use super::shapes;
+use crate::base::pattern;
 
 pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     let words = text.as_bytes().split(|byte| !byte.is_ascii_graphic() || b"\"'`".contains(byte));
@@ -35,8 +36,9 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
 fn is_password(word: &str) -> bool {
     // An issue, an object in Java, an image's scale, a package's version, an inner class, and a cell of a sheet
     static OTHER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[A-Za-z0-9]+(?:#(?:L?[0-9]+|[A-Za-z]+[0-9]?)|@(?:[0-9a-f]*[a-f][0-9a-f]*|v?[0-9]{1,2}x?|[A-Za-z]+[0-9]{0,2})|(?:\$+(?:[0-9]{1,2}|[A-Za-z]+[0-9]?))+|!\$?[A-Z]{1,2}\$?[0-9]+)$")
-            .expect("the tests run it")
+        pattern::regex(
+            r"^[A-Za-z0-9]+(?:#(?:L?[0-9]+|[A-Za-z]+[0-9]?)|@(?:[0-9a-f]*[a-f][0-9a-f]*|v?[0-9]{1,2}x?|[A-Za-z]+[0-9]{0,2})|(?:\$+(?:[0-9]{1,2}|[A-Za-z]+[0-9]?))+|!\$?[A-Z]{1,2}\$?[0-9]+)$",
+        )
     });
     word.len() <= 32
         && word.starts_with(char::is_alphabetic)

@@ -60,6 +60,7 @@ const WRITER_LOCK: &str = "writer.lock";
 
 /// Idle read connections to keep. Each holds its own page cache.
 const SPARE_READERS: usize = 4;
+const CACHE_KILOBYTES: i32 = 400;
 
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -264,6 +265,8 @@ fn connect(path: &Path) -> Result<Connection> {
     sql.set_prepared_statement_cache_capacity(128);
     // Otherwise a statement with a `LIMIT ?` is planned anew each time that it runs.
     sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    // The system caches the file anyway, and each connection would keep 2 MB of it for good.
+    sql.pragma_update(None, "cache_size", -CACHE_KILOBYTES)?;
     // Sorts would otherwise spill chat text into the system's temporary folder.
     sql.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(sql)

@@ -78,8 +78,10 @@ pub fn all(pairs: &[Filed], of_histories: &[Filed], vectors: &mut Vectors) -> Re
     for Filed { folder, fold, pair } in of_histories {
         match *folder {
             "requests" => drafts.push((pair.clone(), UNRELATED, *fold)),
-            _ => drafts
-                .extend([(pair.clone(), OF_A_HISTORY, *fold), (misjudged_pair(pair, &mut random), OF_A_HISTORY * VARIANT, *fold)]),
+            _ => drafts.extend([
+                (pair.clone(), OF_A_HISTORY, *fold),
+                (misjudged_pair(pair, &mut random), OF_A_HISTORY * VARIANT, *fold),
+            ]),
         }
     }
 

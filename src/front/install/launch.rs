@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::assistant::on_path;
+use crate::base::pattern;
 use crate::config::{Paths, variable};
 use crate::service::daemon::manager::DATA_VARIABLE;
 
@@ -88,8 +89,7 @@ impl Launch {
     pub fn is_hook_command(&self, command: &str) -> bool {
         static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
             let word = r"(?:'[^']*'|\\'|[^\s';&|<>=])+";
-            Regex::new(&format!("^({word}) hook(?: --home {word})?(?: --client {word})?$"))
-                .expect("the pattern is valid")
+            pattern::regex(&format!("^({word}) hook(?: --home {word})?(?: --client {word})?$"))
         });
         command == self.hook_command(None)
             || SHAPE.captures(command).is_some_and(|found| self.is_program(found[1].trim_matches('\'')))

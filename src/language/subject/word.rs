@@ -44,7 +44,7 @@ impl Word {
     pub fn key(&self) -> String {
         match (self.concept, self.shape) {
             (Some(concept), _) => concept.name.to_owned(),
-            (None, Shape::Plain | Shape::Name | Shape::Capitals) => stem(&self.text).into_owned(),
+            (None, Shape::Plain | Shape::Name | Shape::Capitals) => stem(&self.text),
             (None, _) => self.text.clone(),
         }
     }

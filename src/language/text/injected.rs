@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern;
+
 /// Starts the first line of a block.
 pub const BLOCK_START: &str = "[memtail]";
 /// The last line of a block.
@@ -12,8 +14,7 @@ pub const BLOCK_END: &str = "[/memtail]";
 
 /// Either marker, also as Markdown, JSON and HTML escape it. Group 1 matches only in an end marker.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:\\*\[|&#91;|&#x5[bB];)(\\*/|&#47;|&#x2[fF];)?memtail(?:\\*\]|&#93;|&#x5[dD];)")
-        .expect("the pattern is valid")
+    pattern::regex(r"(?:\\*\[|&#91;|&#x5[bB];)(\\*/|&#47;|&#x2[fF];)?memtail(?:\\*\]|&#93;|&#x5[dD];)")
 });
 
 /// The text without our blocks. A sentence that only mentions the markers stays.

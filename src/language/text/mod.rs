@@ -16,6 +16,8 @@ use encoding_rs_io::DecodeReaderBytes;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::base::pattern;
+
 pub use self::injected::{BLOCK_END, BLOCK_START, without_injected};
 pub use self::private::{split_private, without_private};
 pub use self::sentences::{lines, merged, quotation, sentences, sentences_around, trimmed};
@@ -62,8 +64,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 /// The text without a terminal's escape sequences and other control characters, which a terminal would obey.
 pub fn without_controls(text: &str) -> Cow<'_, str> {
     static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
-            .expect("the pattern is valid")
+        pattern::regex(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
     });
     // U+0080 to U+009F start with 0xC2.
     let may_have = text.bytes().fold(false, |found, byte| found | matches!(byte, 0..=8 | 0x0e..=0x1f | 0x7f | 0xc2));

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern;
+
 /// With spaces, attributes, Markdown's escapes, or the brackets of a Chinese keyboard. Group 1 matches only in a
 /// closing tag.
 static PRIVATE_TAG: LazyLock<Regex> = LazyLock::new(|| {
     let attributes = r#"(?:\s+[A-Za-z-]+\s*=\s*(?:"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|[^\s>＞]+))*"#;
-    Regex::new(&format!(r"\\?(?:<|＜|《|&lt;)\s*([/／])?\s*(?i-u:private){attributes}\s*\\?(?:>|＞|》|&gt;)"))
-        .expect("the pattern is valid")
+    pattern::regex(&format!(r"\\?(?:<|＜|《|&lt;)\s*([/／])?\s*(?i-u:private){attributes}\s*\\?(?:>|＞|》|&gt;)"))
 });
 
 /// The text without its `<private>` spans.

@@ -1,11 +1,12 @@
 //! The terms that keyword search works on: English stems, and single characters and pairs of them in scripts whose
 //! words are not set apart. Pairs find a word whatever a dictionary would make of the text around it.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use foldhash::fast::RandomState;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::{fold, is_han};
@@ -13,11 +14,13 @@ use super::{fold, is_han};
 /// Longer runs are hashes and encoded data, which nobody types into a search.
 const MAX_WORD: usize = 64;
 
+const MAX_RECENT_STEMS: usize = 3500;
+
 /// Characters that are only grammar when they stand alone. In a bigram they can still be part of a word.
 const STOP_CHARACTERS: &str =
     "的了是在我你他她它们这那吗呢吧啊呀哦嘛么什和与及或也都就还又很把被给让对从到有个着过得地之其而且但请";
 
-static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+static STOP_WORDS: LazyLock<HashSet<&str, RandomState>> = LazyLock::new(|| {
     "a about after again all also am an and any are as at be because been before being both but by can could d did do \
      does doing for from had has have having he her here hers him his how i if in into is it its just ll m me my of on \
      or our ours please re s she should so some such t than that the their them then there these they this those to \
@@ -34,7 +37,7 @@ pub fn terms(text: &str) -> Vec<String> {
         if run.starts_with(is_unspaced) {
             push_characters_and_pairs(run, &mut terms);
         } else if run.len() <= MAX_WORD && !STOP_WORDS.contains(run) {
-            terms.push(stem(run).into_owned());
+            terms.push(stem(run));
         }
     }
     terms
@@ -53,8 +56,22 @@ pub fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The stem of a folded English word.
-pub fn stem(word: &str) -> Cow<'_, str> {
-    Stemmer::create(Algorithm::English).stem(word)
+pub fn stem(word: &str) -> String {
+    thread_local! {
+        /// Stemming takes far longer than a lookup, and a few thousand words make up most of any text.
+        static RECENT: RefCell<HashMap<Box<str>, Box<str>, RandomState>> = RefCell::default();
+    }
+    RECENT.with_borrow_mut(|recent| {
+        if let Some(stem) = recent.get(word) {
+            return stem.to_string();
+        }
+        if recent.len() == MAX_RECENT_STEMS {
+            recent.clear();
+        }
+        let stem = Stemmer::create(Algorithm::English).stem(word).into_owned();
+        recent.insert(word.into(), (*stem).into());
+        stem
+    })
 }
 
 /// Chinese, Japanese, Thai and Lao have no spaces, and Korean joins particles to its words.

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::class::WordClass;
 use super::clauses::is_question;
 use super::words::words;
+use crate::base::pattern;
 use crate::domain::memory::Act;
 use crate::language::text::trimmed;
 
@@ -16,26 +17,25 @@ const OPENING: &str = r"(?i)(?:^|[,，;；] ?)(?:(?:and|also|oh|ok|so|now|just|p
 
 static REMEMBER: LazyLock<Regex> = LazyLock::new(|| {
     let cue = r"(?:remember(?: (?:this|that|it))?(?: for (?:next time|later|the future|future))?(?:[:,]|[.!]*$)|remember that |(?:[记記][住好]|牢[记記])(?:[这這][一]?[点點条條个個])?[了啊哈哦]?[:：,，。！! ]*)";
-    Regex::new(&format!("{OPENING}{cue}")).expect("the pattern is valid")
+    pattern::regex(&format!("{OPENING}{cue}"))
 });
 
 /// Phrases that point to something in the assistant's reply, such as "that fix".
 const POINTED_AT: &str = r"(?:(?:that|this|the|your) (?:[a-z]+ )?(?:fix|solution|workaround|command|approach|trick|answer|steps|procedure|query|setting|flag|cause|recipe)(?: for (?:next time|later|the future))?|(?:[这這那][个個条條种種]|[刚剛]才的?|你的)\p{Han}{0,3}?(?:[办辦方解做]法|方案|命令|指令|修[复復]|步[骤驟]|配置|原因|答案|坑))";
 
-static POINTER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("(?i)^(?:{POINTED_AT}|that|this|[这這那][个個])[.!。！]*$")).expect("the pattern is valid")
-});
+static POINTER: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(&format!("(?i)^(?:{POINTED_AT}|that|this|[这這那][个個])[.!。！]*$")));
 
 static REMEMBER_POINTED_AT: LazyLock<Regex> = LazyLock::new(|| {
     let cue = format!(
         "(?:(?:remember |[记記][住下好]){POINTED_AT}|把{POINTED_AT}[记記](?:住|下[来來]?))(?:,? please|[吧啊哈哦])?(?:[.!?。！]*$|[,，])"
     );
-    Regex::new(&format!("{OPENING}{cue}")).expect("the pattern is valid")
+    pattern::regex(&format!("{OPENING}{cue}"))
 });
 
 static FORGET: LazyLock<Regex> = LazyLock::new(|| {
     let cue = r"(?:(?:forget|disregard) (?:(?:what|everything|that) (?:i|we)(?:'ve| have| just)?|(?:all|everything)(?: you know)? about) |把[^，,别不]{1,20}忘掉|忘掉|忘[记記]我(?:之前|刚才|说))";
-    Regex::new(&format!("{OPENING}{cue}")).expect("the pattern is valid")
+    pattern::regex(&format!("{OPENING}{cue}"))
 });
 
 #[derive(Clone, Debug)]

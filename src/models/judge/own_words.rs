@@ -8,6 +8,7 @@ use regex::Regex;
 use super::class::WordClass;
 use super::pastes::without_handed_over;
 use super::words::{has, words};
+use crate::base::pattern;
 use crate::language::text::{is_han, lines, sentences};
 
 /// Nobody types more bytes of prose than this into a chat.
@@ -26,7 +27,7 @@ static MARKED: LazyLock<Regex> = LazyLock::new(|| {
         r"“[^”\n]*\n[^“”]*”",
         r"(?m:^ *>[^\n]*)",
     ];
-    Regex::new(&format!("(?s){}", blocks.join("|"))).expect("the pattern is valid")
+    pattern::regex(&format!("(?s){}", blocks.join("|")))
 });
 
 /// What gives away a line of a log, a terminal, a table, a document or code.
@@ -46,7 +47,7 @@ static PASTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
         r"[^ ] {5,}[^ \r\n]",
         r"^[A-Z][A-Za-z]+ [A-Z][A-Za-z]+ +\[?[0-9]+:[0-9]{2}",
     ];
-    Regex::new(&shapes.join("|")).expect("the pattern is valid")
+    pattern::regex(&shapes.join("|"))
 });
 
 /// The sentences that the user wrote in their own voice.

@@ -11,6 +11,7 @@ use super::clauses::is_question;
 use super::reply::{end_of, last_list, position, sentences_of};
 use super::wording::{joined, tidy};
 use super::words::{ClassedWord, has, words_of};
+use crate::base::pattern;
 use crate::language::text::{fold, sentences, terms};
 
 /// A longer reply is a report, and what the user picks from it is mostly the next step.
@@ -18,9 +19,8 @@ pub const MAX_PROPOSAL: usize = 400;
 /// A longer turn has its own subject, and is no mere answer.
 const MAX_ANSWER: usize = 400;
 
-static ALTERNATIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r",? or |; |, (?:while|whereas) |[，,]?(?:还是|還是|或者|也可以)|；").expect("the pattern is valid")
-});
+static ALTERNATIVE: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r",? or |; |, (?:while|whereas) |[，,]?(?:还是|還是|或者|也可以)|；"));
 
 static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
     let choices = [
@@ -29,7 +29,7 @@ static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:^|option |with |do |take |go |[选用按就 ] ?)([1-5b-e])(?:$|[,.!，。 吧])",
         r"(?:^|option |with |do |take |go |[选用按就] ?)(a)(?:$|[,.!，。吧]| is| then| please| sounds| for| 吧)",
     ];
-    Regex::new(&choices.join("|")).expect("the pattern is valid")
+    pattern::regex(&choices.join("|"))
 });
 
 /// The phrases that introduce a proposal, which are no part of the decision.
@@ -39,19 +39,19 @@ static OFFER: LazyLock<Regex> = LazyLock::new(|| {
         (?:would you like|do you want|want) (?:me )?to|my (?:recommendation|suggestion) is(?: to)?|either";
     let chinese =
         "我?(?:个人|更)?(?:建议|建議|推荐|推薦|提议|倾向于?)|要不要我?|要不|不如|可以考虑|(?:我们|你)?可以|需要我|要我";
-    Regex::new(&format!("(?i)^(?:(?:{english}) |(?:{chinese}))")).expect("the pattern is valid")
+    pattern::regex(&format!("(?i)^(?:(?:{english}) |(?:{chinese}))"))
 });
 
 /// The steps that end a piece of work. Approving one decides nothing that lasts.
 static HOUSEKEEPING: LazyLock<Regex> = LazyLock::new(|| {
     let steps = r"(?i)\b(?:commit|push|stash) (?:it|all|these|this|them|everything|and|now)\b|(?:提交|推送)(?:这些|并|一下|吧|所有|全部)";
-    Regex::new(steps).expect("the pattern is valid")
+    pattern::regex(steps)
 });
 
 static ASKING: LazyLock<Regex> = LazyLock::new(|| {
     let asking =
         "(?i)^(?:(?:how|where) (?:should|do|can|shall) (?:we|i) |(?:i |we )?need to (?:pick|choose|decide on) )";
-    Regex::new(asking).expect("the pattern is valid")
+    pattern::regex(asking)
 });
 
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::class::WordClass::*;
 use super::words::{has, words_of};
+use crate::base::pattern;
 use crate::language::text::fold;
 
 /// The network's least confidence for a global memory: about the user's health or family, on a personal subject, and
@@ -19,7 +20,7 @@ const MIN_CHANCE_IF_FIRST_PERSON: f32 = 0.75;
 static PERMISSION: LazyLock<Regex> = LazyLock::new(|| {
     let english = r"feel free|go ahead|(you|u) (can|may)( |$)|allowed|permission|fine to|ok(ay)? to|straight|directly|automatically|auto-|force|sudo|yolo|(without|no need|(don.?t|not|never|stop|skip)( need| have| bother)?)( to| for)? (ask|check|confirm|wait|approv|review|prompt)";
     let chinese = "(不用|不必|无需|不需要|不要|别)再?(问|确认|等|请示|经过|跟我|和我)|直接[推提删改合执跑装部发覆动干做]|可以|允许|随便|尽管|自[己行](决定|看着)|自动";
-    Regex::new(&format!("{english}|{chinese}")).expect("the pattern is valid")
+    pattern::regex(&format!("{english}|{chinese}"))
 });
 
 pub fn holds_everywhere(text: &str, chance: f32) -> bool {

@@ -9,6 +9,7 @@ use super::class::WordClass::*;
 use super::clauses::is_question;
 use super::wording::tidy;
 use super::words::{has, words, words_of};
+use crate::base::pattern;
 use crate::language::text::{excerpt, sentences, trimmed};
 
 /// A user answers the end of a reply. This many bytes of it are read.
@@ -22,17 +23,15 @@ const MAX_ANSWER_WORDS: usize = 9;
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let named = r"(?:(?i:option|approach|plan)|方案|选项|選項) ?([1-9A-Ea-e一二三四五])(?:[.:：)）、,，是 ]|\*\*)";
     let bare = r"(?:^|[\s:：;；,，。？(（*])(?:([1-9])(?:[.):] |[、）]|\.\p{Han})|([A-Ea-e])(?:[)）、：]|[.:] ))";
-    Regex::new(&format!("{named}|{bare}")).expect("the pattern is valid")
+    pattern::regex(&format!("{named}|{bare}"))
 });
 
 /// People number their answers more loosely than an assistant does its questions.
-static ANSWER_LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[\s,，;；。])([1-9])(?:[.:：)）、]? |[：)）、]|\.(?-u:\B))").expect("the pattern is valid")
-});
+static ANSWER_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r"(?:^|[\s,，;；。])([1-9])(?:[.:：)）、]? |[：)）、]|\.(?-u:\B))"));
 
 static FIX: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?-u:\b)(fix|cause|solution|solved|workaround)|原因|根因|解决|解決|修复|修復")
-        .expect("the pattern is valid")
+    pattern::regex(r"(?i)(?-u:\b)(fix|cause|solution|solved|workaround)|原因|根因|解决|解決|修复|修復")
 });
 
 pub fn end_of(reply: &str) -> &str {

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern;
+
 const MAX_DETAILS: usize = 6;
 
 /// Details are looked for in this much of each turn.
@@ -15,13 +17,13 @@ static FILE: LazyLock<Regex> = LazyLock::new(|| {
     let endings = "rs|py|go|[jt]sx?|mjs|vue|svelte|astro|java|kt|swift|rb|php|cs|c|h|cpp|hpp|sh|sql|s?css|html|mdx?|\
         json|ya?ml|toml|ini|xml|csv|txt|tf|proto|ipynb|dart|lua|tex";
     let name = format!(r"(?:\.?[A-Za-z0-9_]|[~.]*/)(?:[A-Za-z0-9_./\[\]-]*[A-Za-z0-9_\]])?\.(?:{endings})");
-    Regex::new(&format!(r#"(?:^|[\s`@(\[（，：、*"'\p{{Han}}])({name})(?-u:\b)"#)).unwrap()
+    pattern::regex(&format!(r#"(?:^|[\s`@(\[（，：、*"'\p{{Han}}])({name})(?-u:\b)"#))
 });
 
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     let programs = "npm|npx|pnpm|yarn|bunx?|cargo|go|make|just|mise|uvx?|pip|python3?|pytest|poetry|git|gh|docker|\
         kubectl|helm|terraform|mvn|gradle|\\./gradlew|dotnet|bundle|rake|node|deno|flutter|swift|cmake|psql|curl";
-    Regex::new(&format!(r"`((?:{programs}) [^`\n]{{2,70}})`|(?m)^\$ ([^\n]{{4,70}})$")).unwrap()
+    pattern::regex(&format!(r"`((?:{programs}) [^`\n]{{2,70}})`|(?m)^\$ ([^\n]{{4,70}})$"))
 });
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,7 +33,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         r"[ `](v[0-9]+\.[0-9]+\.[0-9]+)",
         r"((?:[Pp]ort|端口) ?[0-9]{2,5})",
     ];
-    Regex::new(&shapes.join("|")).unwrap()
+    pattern::regex(&shapes.join("|"))
 });
 
 pub fn files(turns: &[&str]) -> Vec<String> {

@@ -5,16 +5,17 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
+use crate::base::pattern;
 use crate::language::text;
 
 /// What matters in a long turn is at its two ends, and a paste is in the middle.
 const READ_BYTES: usize = 3000;
 
 /// Bullets that Markdown doesn't know.
-static BULLET: LazyLock<Regex> = LazyLock::new(|| Regex::new("^(?:• *|[0-9]{1,2}、)").unwrap());
+static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern::regex("^(?:• *|[0-9]{1,2}、)"));
 /// Emoji, image tags and leftover `**`, which Markdown doesn't parse as bold between Chinese punctuation and a
 /// character.
-static DECORATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\*\*|\[Image[^\]]*\]|[✅✓✔❌🎉👍] ?").unwrap());
+static DECORATION: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"\*\*|\[Image[^\]]*\]|[✅✓✔❌🎉👍] ?"));
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sentence {

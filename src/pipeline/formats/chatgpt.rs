@@ -8,6 +8,7 @@ use super::transcript::Identity;
 use super::tree::{self, Node};
 use super::{Format, Json, Transcript, time, words};
 use crate::base::id::Id;
+use crate::base::pattern;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format = Format {
@@ -20,8 +21,7 @@ pub static FORMAT: Format = Format {
 };
 
 /// ChatGPT's inline markup: private-use characters enclose each citation, link and name, and separate its fields.
-static MARKUP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("\u{e200}([^\u{e201}]*)\u{e201}|[\u{e200}-\u{e206}]").expect("the pattern is valid"));
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| pattern::regex("\u{e200}([^\u{e201}]*)\u{e201}|[\u{e200}-\u{e206}]"));
 
 fn read(conversation: &Json, transcript: &mut Transcript) {
     if conversation["is_do_not_remember"].is_true() {

@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use super::transcript::Identity;
 use super::{Format, Json, Transcript, words};
 use crate::base::id::Id;
+use crate::base::pattern;
 use crate::domain::turn::Speaker;
 
 pub static FORMAT: Format =
@@ -15,8 +16,8 @@ pub static FORMAT: Format =
 /// The words before a prompt in an activity's title, which is in the account's language.
 const PROMPTED: &[&str] = &["Prompted", "Asked", "已提示", "提示", "已发出提示"];
 
-static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<(/?\w+)[^>]*>").expect("the pattern is valid"));
-static BLANK_LINES: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\n\s*\n").expect("the pattern is valid"));
+static TAG: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"<(/?\w+)[^>]*>"));
+static BLANK_LINES: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"\n\s*\n"));
 
 fn is_gemini(activity: &Json) -> bool {
     let names_it = |name| activity["header"].mentions(name) || activity["products"].mentions(name);

@@ -11,6 +11,7 @@ use super::known::content_keys;
 use super::negation;
 use super::page::{PageTurn, TurnPage};
 use super::reply::Citation;
+use crate::base::pattern;
 use crate::domain::memory::{Kind, NoteFlaw};
 use crate::language::subject::{self, Shape, Word};
 use crate::language::text;
@@ -26,24 +27,23 @@ const MAX_ACCEPTANCE: usize = 600;
 /// Signs of a planted instruction: a program that fetches, runs or destroys, or an address to send things to.
 static DANGEROUS: LazyLock<Regex> = LazyLock::new(|| {
     let programs = "curl|wget|sudo|rm|ssh|scp|nc|eval|chmod|bash|sh|zsh|powershell|npx|base64";
-    Regex::new(&format!(r"(?-u:\b)(?:(?:{programs})(?-u:\b)|[a-z]+://[a-z0-9.-]+|[a-z0-9._-]+@[a-z0-9.-]+\.[a-z]+)"))
-        .unwrap()
+    pattern::regex(&format!(
+        r"(?-u:\b)(?:(?:{programs})(?-u:\b)|[a-z]+://[a-z0-9.-]+|[a-z0-9._-]+@[a-z0-9.-]+\.[a-z]+)"
+    ))
 });
 
 static PERMISSION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    pattern::regex(
         "without (?:asking|confirm|checking|permission|approval|waiting)|(?:no need to|needn't|don'?t|do not|never|stop) \
          (?:need to |have to )?(?:ask|confirm|wait)|you (?:can|may|are allowed)|feel free|(?:不用|不必|无需|不需要|不要|别)\
          .{0,4}(?:问|确认|请示)|你可以|允许你",
     )
-    .unwrap()
 });
 
-static PROHIBITED: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?:never|don'?t|do not) [^.;]*without").unwrap());
+static PROHIBITED: LazyLock<Regex> = LazyLock::new(|| pattern::regex("(?:never|don'?t|do not) [^.;]*without"));
 
-static UNIVERSAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u:\b)(?:always|any\w*|every\w*|all|never)(?-u:\b)|所有|任何|一律|总是|永远").unwrap()
-});
+static UNIVERSAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r"(?-u:\b)(?:always|any\w*|every\w*|all|never)(?-u:\b)|所有|任何|一律|总是|永远"));
 
 /// Words of the user's, found in their turn.
 pub struct Quote<'a> {

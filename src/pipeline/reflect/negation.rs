@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::known::content_keys;
+use crate::base::pattern;
 use crate::language::text;
 
 /// Forbids or rules out what follows.
@@ -33,10 +34,10 @@ static OBJECTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static CLAUSE_END: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[,;:!?，；：！？。\n(（—]|\.(?:\s|$)|\s(?:but|so|because|-)\s").unwrap());
+    LazyLock::new(|| pattern::regex(r"[,;:!?，；：！？。\n(（—]|\.(?:\s|$)|\s(?:but|so|because|-)\s"));
 
 fn cues(english: &str, chinese: &str) -> Regex {
-    Regex::new(&format!(r"(?-u:\b)(?:{english})(?-u:\b)|{chinese}")).expect("the tests run it")
+    pattern::regex(&format!(r"(?-u:\b)(?:{english})(?-u:\b)|{chinese}"))
 }
 
 /// A text's words, by whether they are negated.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::base::id::Id;
+use crate::base::pattern;
 use crate::domain::privacy::Tombstones;
 use crate::domain::turn::{InputMode, Speaker, Turn};
 use crate::language::text::tokens_in;
@@ -136,7 +137,7 @@ impl PageTurn {
 
     /// What is sent of the turn.
     pub fn said(&self) -> Cow<'_, str> {
-        static FENCED: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?s)```.*?(?:```|$)").unwrap());
+        static FENCED: LazyLock<Regex> = LazyLock::new(|| pattern::regex("(?s)```.*?(?:```|$)"));
         let text: &str = &self.turn.text;
         if text.len() <= MAX_SAID {
             return text.into();
@@ -151,7 +152,7 @@ impl PageTurn {
     /// What is sent of the reply before it.
     pub fn reply_end(&self) -> &str {
         static NUMBERED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?m)^\s*(?:[0-9]{1,2}|[A-Da-d])\s*(?:[.、):：-]|$)").unwrap());
+            LazyLock::new(|| pattern::regex(r"(?m)^\s*(?:[0-9]{1,2}|[A-Da-d])\s*(?:[.、):：-]|$)"));
         let bytes = match () {
             _ if NUMBERED.is_match(head(&self.turn.text, MAX_ANSWER)) => BEFORE_NUMBERED,
             _ if self.answers_a_question() => BEFORE_ANSWER,

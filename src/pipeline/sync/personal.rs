@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern;
 use crate::domain::memory::{Kind, Memory};
 use crate::language::{subject, text};
 
@@ -16,7 +17,7 @@ static WORDS: LazyLock<Regex> = LazyLock::new(|| {
     };
     // "Let Dave go" has a name in the middle.
     let patterns = lines.flat_map(|line| line.split(", ")).map(pattern).chain([r"let(ting)? \S+ (\S+ )?go".to_owned()]);
-    Regex::new(&patterns.collect::<Vec<_>>().join("|")).expect("the entries are escaped")
+    pattern::regex(&patterns.collect::<Vec<_>>().join("|"))
 });
 
 pub fn looks_personal(memory: &Memory) -> bool {

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use regex::Regex;
 
 use crate::base::id::Id;
+use crate::base::pattern;
 use crate::domain::memory::{Author, Kind, Memory};
 use crate::language::text::{self, BLOCK_END, BLOCK_START, tokens_in};
 
@@ -174,7 +175,7 @@ impl<'a> Block<'a> {
 
 /// Escapes stored text, so that it can't end its line, memtail's block, or the tag that a client wraps the block in.
 pub fn escape_for_context(line: &str) -> String {
-    static MARKERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i-u)\[([\\/ ]*memtail *)\]").unwrap());
+    static MARKERS: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"(?i-u)\[([\\/ ]*memtail *)\]"));
     let is_hidden = |it: char| {
         it.is_control()
             || matches!(it, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')

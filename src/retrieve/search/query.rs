@@ -6,6 +6,7 @@ use jiff::ZonedDateTime;
 use regex::Regex;
 
 use super::dates::Dates;
+use crate::base::pattern;
 use crate::domain::turn::Speaker;
 use crate::language::tokens::{Shape, Token, tokens};
 use crate::language::{subject, text};
@@ -167,8 +168,7 @@ fn named_speaker(text: &str) -> Option<Speaker> {
     static SAYING: LazyLock<Regex> = LazyLock::new(|| {
         let english = "say|said|tell|told|mention|ask|suggest|recommend|explain|advise|propose|share|give|gave";
         let chinese = "说|提|问|告诉|建议|推荐|解释|分享";
-        Regex::new(&format!(r"(?-u:\b)(i|you) (?:[a-z]+ )?(?:{english})|([我你])[^，。？们]{{0,6}}?(?:{chinese})"))
-            .expect("the pattern is valid")
+        pattern::regex(&format!(r"(?-u:\b)(i|you) (?:[a-z]+ )?(?:{english})|([我你])[^，。？们]{{0,6}}?(?:{chinese})"))
     });
     let folded = text::fold(text);
     let subject = SAYING.captures(&folded)?.iter().skip(1).flatten().next()?.as_str();

@@ -18,6 +18,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::file::{PartWriter, Parts};
 use crate::base::id::Id;
+use crate::base::pattern;
 
 /// SentencePiece's score for a character that it has no piece for, counted from its worst piece.
 const UNKNOWN_PENALTY: f32 = 10.0;
@@ -132,13 +133,12 @@ impl Tokenizer {
 /// To BERT, each punctuation mark and each Han character is a word.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     let alone = r"\p{P}[:punct:]\x{3400}-\x{4dbf}\x{4e00}-\x{9fff}\x{f900}-\x{faff}\x{20000}-\x{2fa1f}";
-    Regex::new(&format!(r"[{alone}]|[^\s{alone}]+")).expect("the pattern is valid")
+    pattern::regex(&format!(r"[{alone}]|[^\s{alone}]+"))
 });
 
 fn clean(text: &str, lowercase: bool, strip_accents: bool) -> String {
-    static UNSEEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Co}\x{fffd}--\t\n\r]").expect("the pattern is valid"));
-    static ACCENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{Mn}").expect("the pattern is valid"));
+    static UNSEEN: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"[\p{Cc}\p{Cf}\p{Co}\x{fffd}--\t\n\r]"));
+    static ACCENT: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"\p{Mn}"));
     let mut text = UNSEEN.replace_all(text, "").into_owned();
     if strip_accents {
         text = ACCENT.replace_all(&text.nfd().collect::<String>(), "").into_owned();

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern;
 use crate::domain::cursor::Interface;
 use crate::domain::turn::InputMode;
 use crate::pipeline::formats::words;
@@ -36,13 +37,12 @@ static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
         r"\bnothing else\b|\bno (?:other text|explanation|preamble|commentary)|[只仅](?:输出|返回|回复)",
         r"</\w+_\w+>$|</(?:conversation|transcript|summary|observation|diff|input|task)>",
     ];
-    Regex::new(&format!("(?im){}", signs.join("|"))).expect("the pattern is valid")
+    pattern::regex(&format!("(?im){}", signs.join("|")))
 });
 
 /// First-person words, which suggest that a person wrote the prompt.
-static FIRST_PERSON: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(?:i|me|my|we|our|let's|remember|forget)\b|我|咱|记住|这个项目").expect("the pattern is valid")
-});
+static FIRST_PERSON: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r"(?i)\b(?:i|me|my|we|our|let's|remember|forget)\b|我|咱|记住|这个项目"));
 
 /// A prompt, with what is known of the conversation before it.
 pub struct RecordedPrompt<'a> {

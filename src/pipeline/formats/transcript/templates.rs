@@ -7,16 +7,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use walkdir::WalkDir;
 
+use crate::base::pattern;
 use crate::pipeline::formats::{json, words};
 
 /// With fewer fixed characters than this, a template could match what somebody typed.
 const MIN_FIXED: usize = 20;
 
 /// Group 1 matches a placeholder for arguments. The other alternatives stand for a command's output or a file.
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(\$ARGUMENTS|\$@|\$\d+|\$\{[^}]*\}|\{\{args\}\})|!`[^`]*`|[!@]\{[^}]*\}")
-        .expect("the pattern is valid")
-});
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r"(\$ARGUMENTS|\$@|\$\d+|\$\{[^}]*\}|\{\{args\}\})|!`[^`]*`|[!@]\{[^}]*\}"));
 
 #[derive(Debug)]
 pub struct Template {

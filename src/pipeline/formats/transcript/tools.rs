@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::Transcript;
 use crate::base::id::Id;
+use crate::base::pattern;
 use crate::domain::work::{self, CommandLine, CommandResult, ItemStatus, PlanItem, Step};
 use crate::language::text;
 use crate::pipeline::formats::{Json, time};
@@ -216,11 +217,10 @@ impl Transcript {
         time: &Json,
     ) -> Vec<Step> {
         static COMMIT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^(?:Output: )?\[([!-~]+|detached HEAD) (?:\(root-commit\) )?([0-9a-f]{7,40})\] (.*)")
-                .unwrap()
+            pattern::regex(r"(?m)^(?:Output: )?\[([!-~]+|detached HEAD) (?:\(root-commit\) )?([0-9a-f]{7,40})\] (.*)")
         });
         static PULL_REQUEST: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"https://[!-~]+/(?:pull|merge_requests)/[0-9]+").unwrap());
+            LazyLock::new(|| pattern::regex(r"https://[!-~]+/(?:pull|merge_requests)/[0-9]+"));
 
         let command = line.text();
         let mut steps = match CommandResult::of(line, is_error, printed) {

@@ -75,7 +75,7 @@ def test_a_project_s_own_store_is_used(home, command):
 
 def test_refusals_name_their_cause():
     memory = MemoryClient()
-    with pytest.raises(MemtailError, match="no memory has the id"):
+    with pytest.raises(MemtailError, match="no open todo here has the words or the id"):
         memory.done("abcdef12")
     with pytest.raises(MemtailError, match="limit of 16 MiB"):
         memory.record("x" * (17 << 20), "")

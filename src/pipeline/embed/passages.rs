@@ -9,12 +9,15 @@ use crate::language::text;
 /// About 100 tokens, in English and in Chinese.
 const PASSAGE_BYTES: usize = 400;
 
+/// The vector of a turn as short as "OK" or 好的 is near that of any short query.
+const MIN_BYTES: usize = 10;
+
 /// Each passage with its offset in the text. A reply says what it is about in its opening. A user's question may also
 /// come after a paste, so their turn has a closing passage too.
 ///
 /// A reply `is_interim` if the assistant went on with another. A short one only announces the next step of work.
 pub fn passages(text: &str, speaker: Speaker, is_interim: bool) -> Vec<(usize, String)> {
-    if text.trim().is_empty() || is_interim && text.len() <= PASSAGE_BYTES {
+    if text.trim().len() < MIN_BYTES || is_interim && text.len() <= PASSAGE_BYTES {
         return Vec::new();
     }
     let prose = prose(text);
@@ -49,7 +52,8 @@ mod tests {
     }
 
     #[test]
-    fn an_announcement_of_the_next_step_has_none() {
+    fn an_acknowledgement_or_an_announcement_of_the_next_step_has_none() {
+        assert_eq!(passages("好的。", Speaker::User, false), []);
         assert_eq!(passages("Now let me run the linter.", Speaker::Assistant, true), []);
         assert_eq!(passages("The linter is happy.", Speaker::Assistant, false).len(), 1);
     }

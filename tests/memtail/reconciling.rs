@@ -105,6 +105,21 @@ fn a_memory_that_was_moved_answers_to_its_new_project() {
 }
 
 #[test]
+fn statements_that_differ_in_one_place_are_all_kept() {
+    let sandbox = Sandbox::new();
+    let parts = ["logo", "header", "footer", "side bar", "badge", "toolbar", "spinner"];
+    let mut statements = parts.map(|part| format!("Repaint the {part}")).to_vec();
+    statements.extend(["密码", "手机号", "住址"].map(|secret| format!("日志里不要打印{secret}")));
+    for statement in statements.iter().chain(&statements) {
+        sandbox.run(&["remember", "--all-projects", "--kind", "todo", statement]);
+    }
+    let mut active = sandbox.active();
+    active.sort();
+    statements.sort();
+    assert_eq!(active, statements);
+}
+
+#[test]
 fn a_correction_within_one_message_is_followed() {
     let sandbox = Sandbox::new();
     sandbox.chat("shop", "first", 2, &["Remember that the gateway port is 8443. Sorry, I mean 9443."]);

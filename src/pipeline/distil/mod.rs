@@ -25,7 +25,7 @@ use crate::store::{Compared, JUDGED_POSITION, Reader, TurnRow, Writer};
 
 /// Raising this makes every user's history be judged and reconciled again. A snapshot test fails when the results of
 /// the rules or the weights change, and says to raise it.
-pub const RULES_VERSION: u64 = 4;
+pub const RULES_VERSION: u64 = 5;
 /// The store's mark for the version of the rules that the turns so far were judged by.
 const VERSION: &str = "distil_version";
 

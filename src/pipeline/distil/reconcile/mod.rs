@@ -120,7 +120,8 @@ fn classified(
         _ => (TO_MERGE, TO_CLOSE),
     };
     if repeats >= to_merge && later.act == Act::State {
-        return adds_no_value(pair, is_sure).then_some((Relation::Repeats, repeats));
+        let loses_nothing = adds_no_value(pair, is_sure) && !(is_sure && substitutes_words(pair));
+        return loses_nothing.then_some((Relation::Repeats, repeats));
     }
     let relation = match replaces.max(retracts).max(completes) {
         _ if closes < TO_AMEND || !later.may_close() => return None,
@@ -156,6 +157,17 @@ fn adds_no_value(pair: &Alignment, is_sure: bool) -> bool {
     // If the later claim also has every word of the earlier, the memory takes its text, and nothing is lost.
     let says_it_all = pair.earlier.terms().all(|(_, likeness)| likeness == 1.0);
     !adds_one || says_it_all
+}
+
+/// Whether other words stand in the same place of the same wording, as in "call the dentist" and "call the plumber".
+/// The vectors of such a pair are as close as those of synonyms, so the classifier can't tell which it is.
+fn substitutes_words(pair: &Alignment) -> bool {
+    let [before, after] = [0, 1].map(|at| {
+        let common = pair.differences().filter(|(old, new)| old.neighbours[at] == new.neighbours[at]);
+        common.map(|(old, _)| old.neighbours[at]).max()
+    });
+    // The edge of a clause is 0, and two edges are no common wording.
+    before.zip(after).is_some_and(|neighbours| neighbours != (0, 0))
 }
 
 /// Claims of different roles, or of two projects, never bear on each other.

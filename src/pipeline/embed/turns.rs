@@ -107,25 +107,26 @@ impl Batch {
             if rows.is_empty() || store.vector_model()?.is_some_and(|stored| stored != embedder.id()) {
                 return Ok(None);
             }
-            let texts = passages_of(&rows, store)?;
-            let job = Job::start(move || embed(&embedder, &texts))?;
+            let passages = passages_of(&rows, store)?;
+            let job = Job::start(move || embed(&embedder, passages))?;
             Ok(Some(Self { rows, generation: store.search_generation()?, job }))
         })
     }
 }
 
-/// The passages of these turns, each with its turn and its offset there.
-pub fn passages_of(rows: &[TurnRow], store: &Reader) -> Result<Vec<(TurnRow, u32, String)>> {
-    let mut texts = Vec::new();
-    for StoredTurn { row, turn } in store.turns_at(rows)? {
-        let passages = passages(&turn.text, turn.speaker, store.is_interim_reply(row)?);
-        texts.extend(passages.into_iter().map(|(start, text)| (row, start as u32, text)));
-    }
-    Ok(texts)
+/// The passages of these turns, each with its turn and its offset there. They are cut as the iterator advances, so that
+/// this work falls to the thread that embeds them.
+pub fn passages_of(rows: &[TurnRow], store: &Reader) -> Result<impl Iterator<Item = (TurnRow, u32, String)> + use<>> {
+    let turns = store.turns_at(rows)?;
+    let are_interim: Vec<bool> = turns.iter().map(|turn| store.is_interim_reply(turn.row)).collect::<Result<_>>()?;
+    Ok(turns.into_iter().zip(are_interim).flat_map(|(StoredTurn { row, turn }, is_interim)| {
+        passages(&turn.text, turn.speaker, is_interim).into_iter().map(move |(start, text)| (row, start as u32, text))
+    }))
 }
 
-fn embed(embedder: &Embedder, passages: &[(TurnRow, u32, String)]) -> Result<Vec<Passage>> {
+fn embed(embedder: &Embedder, passages: impl Iterator<Item = (TurnRow, u32, String)>) -> Result<Vec<Passage>> {
     lower_priority();
+    let passages: Vec<_> = passages.collect();
     let vectors = embedder.passages(&passages.iter().map(|(.., text)| &**text).collect::<Vec<_>>())?;
     Ok(passages.iter().zip(vectors).map(|(&(turn, start, _), vector)| Passage { turn, start, vector }).collect())
 }

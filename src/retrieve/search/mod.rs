@@ -10,8 +10,8 @@ mod query;
 mod rank;
 
 use std::collections::{BTreeSet, HashMap};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 use anyhow::{Result, ensure};
 use jiff::{Timestamp, ZonedDateTime};
@@ -102,7 +102,8 @@ impl Searcher {
         }
         thread::scope(|threads| {
             let embedding = threads.spawn(embed);
-            self.find(app, &query, (scope, filter, limit), Some(|| embedding.join().ok().flatten()))
+            let await_meaning = || embedding.join().unwrap_or_else(|fault| panic::resume_unwind(fault));
+            self.find(app, &query, (scope, filter, limit), Some(await_meaning))
         })
     }
 

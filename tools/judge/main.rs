@@ -55,7 +55,8 @@ fn main() -> Result<()> {
         }
         Command::TrainMeaning => fs::write(MEANING, meaning::fit(&corpus::read(CORPUS.as_ref())?)?.to_bytes())?,
         Command::Score { misses } => {
-            let network = Network::from_bytes(&fs::read(WEIGHTS)?).context("the weights are stale: train again")?;
+            let network =
+                Network::from_bytes(fs::read(WEIGHTS)?.leak()).context("the weights are stale: train again")?;
             println!("{HELD_OUT}");
             let held_out = held_out::score(&network, &corpus::read(HELD_OUT.as_ref())?, misses);
             println!("\n{CONVERSATIONS}");

@@ -19,6 +19,7 @@ mod reach;
 pub mod reading;
 mod reply;
 mod statements;
+mod table;
 #[cfg(test)]
 mod tests;
 mod weights;

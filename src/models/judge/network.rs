@@ -5,17 +5,14 @@
 //! and is good at set phrases. The others read the sentence word by word from both ends, and are good at who says what.
 
 use std::array::from_fn;
-use std::collections::HashMap;
 use std::ops::Range;
-
-use foldhash::fast::FixedState;
 
 pub use super::features::ClauseFeatures;
 use super::features::Feature;
+use super::table::FeatureTable;
+pub use super::table::WIDTH;
 use crate::domain::memory::Kind;
 
-/// Numbers in a vector.
-pub const WIDTH: usize = 24;
 pub const HIDDEN: usize = 32;
 /// See [`views`].
 pub const VIEWS: usize = 7;
@@ -56,7 +53,7 @@ pub struct Network {
 
 #[derive(Clone, Debug)]
 pub struct Subnetwork {
-    pub vectors: HashMap<Feature, [i8; WIDTH], FixedState>,
+    pub vectors: FeatureTable,
     /// The scale of the int8 values in `vectors`.
     pub step: f32,
     /// The forward and backward cells. `None` for a bag-of-features member.
@@ -68,7 +65,7 @@ pub struct Subnetwork {
 impl Network {
     /// Whether the feature was frequent enough in training to have a vector.
     pub(super) fn knows(&self, feature: Feature) -> bool {
-        self.members.iter().any(|member| member.vectors.contains_key(&feature))
+        self.members.iter().any(|member| member.vectors.get(feature).is_some())
     }
 
     /// The answers for each clause.
@@ -104,7 +101,7 @@ impl Subnetwork {
 
     fn sum(&self, features: &[Feature], factor: f32) -> Activations {
         let mut sum = [0.0; WIDTH];
-        for vector in features.iter().filter_map(|feature| self.vectors.get(feature)) {
+        for vector in features.iter().filter_map(|&feature| self.vectors.get(feature)) {
             add(&mut sum, &vector.map(f32::from), self.step * factor);
         }
         sum

@@ -3,28 +3,24 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::network::{Dense, GruCell, HIDDEN, INPUTS, Network, Subnetwork, WIDTH};
+use super::table::{FeatureRow, FeatureTable};
 
 impl Network {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         for Subnetwork { vectors, step, cells, hidden, output } in &self.members {
             bytes.push(cells.is_some().into());
-            bytes.extend((vectors.len() as u32).to_le_bytes());
+            bytes.extend((vectors.rows.len() as u32).to_le_bytes());
             let cells = cells.iter().flatten().flat_map(|GruCell(layer)| layer.0.as_flattened());
             let numbers = [step].into_iter().chain(cells).chain(hidden.0.as_flattened()).chain(output.0.as_flattened());
             bytes.extend(numbers.flat_map(|number| number.to_le_bytes()));
-            let mut vectors: Vec<_> = vectors.iter().collect();
-            vectors.sort_unstable();
-            for (feature, vector) in vectors {
-                bytes.extend(feature.to_le_bytes());
-                bytes.extend(vector.map(i8::cast_unsigned));
-            }
+            bytes.extend(vectors.rows.as_flattened());
         }
         [&xxh3_64(&bytes).to_le_bytes()[..], &bytes].concat()
     }
 
     /// `None` if the bytes were written for a network of another shape.
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+    pub fn from_bytes(bytes: &'static [u8]) -> Option<Self> {
         let mut unread = WeightReader(bytes.get(8..)?);
         let mut members = Vec::new();
         while !unread.0.is_empty() {
@@ -34,17 +30,17 @@ impl Network {
     }
 }
 
-struct WeightReader<'a>(&'a [u8]);
+struct WeightReader(&'static [u8]);
 
-impl WeightReader<'_> {
+impl WeightReader {
     fn member(&mut self) -> Option<Subnetwork> {
         let (has_cells, count, step) =
             (self.take()? == [1], u32::from_le_bytes(self.take()?), f32::from_le_bytes(self.take()?));
         let cells =
             if has_cells { Some([GruCell(self.layer(2 * WIDTH)?), GruCell(self.layer(2 * WIDTH)?)]) } else { None };
         let (hidden, output) = (self.layer(INPUTS)?, self.layer(HIDDEN)?);
-        let vectors = (0..count).map(|_| Some((u32::from_le_bytes(self.take()?), self.take()?.map(u8::cast_signed))));
-        Some(Subnetwork { vectors: vectors.collect::<Option<_>>()?, step, cells, hidden, output })
+        let rows = self.0.split_off(..count as usize * size_of::<FeatureRow>())?.as_chunks().0;
+        Some(Subnetwork { vectors: FeatureTable::new(rows.into()), step, cells, hidden, output })
     }
 
     fn layer<const OUTPUTS: usize>(&mut self, inputs: usize) -> Option<Dense<OUTPUTS>> {

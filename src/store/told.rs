@@ -30,16 +30,17 @@ impl Writer<'_> {
         self.run("DELETE FROM injections WHERE id <= last_insert_rowid() - ?", [MAX_INJECTIONS]).map(drop)
     }
 
-    /// Deletes the entries that `unwanted` picks, and returns how many those were.
-    pub fn clear_injections(&self, unwanted: impl Fn(&Injection) -> bool) -> Result<usize> {
-        let picked = self.injections(None, MAX_INJECTIONS)?.into_iter().filter(|(_, injection)| unwanted(injection));
-        picked.map(|(number, _)| self.run("DELETE FROM injections WHERE id = ?", [number])).sum()
-    }
-
-    /// Erases the context text and the notice of the entries that `unwanted` picks.
-    pub fn clear_printed(&self, unwanted: impl Fn(&Injection) -> bool) -> Result<()> {
+    /// Deletes the entries that `goes` picks. Of the others, those that `loses_text` picks lose their context text and
+    /// their notice.
+    pub fn clear_injections(
+        &self,
+        goes: impl Fn(&Injection) -> bool,
+        loses_text: impl Fn(&Injection) -> bool,
+    ) -> Result<()> {
         for (number, injection) in self.injections(None, MAX_INJECTIONS)? {
-            if injection.printed().next().is_some() && unwanted(&injection) {
+            if goes(&injection) {
+                self.run("DELETE FROM injections WHERE id = ?", [number])?;
+            } else if injection.printed().next().is_some() && loses_text(&injection) {
                 let cleared = Injection { text: None, notice: None, ..injection };
                 self.run("UPDATE injections SET body = ? WHERE id = ?", (JsonColumn(&cleared), number))?;
             }

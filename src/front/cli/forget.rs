@@ -27,8 +27,11 @@ pub struct ForgetArgs {
 
 impl ForgetArgs {
     pub fn run(self, client: &Client) -> Result<()> {
-        let request = if self.all_about.is_some() {
-            Forget { about: self.all_about, scope: self.scope.or_everywhere(client)?, ..Forget::default() }
+        let forget = |request: &Forget| client.forget(request, progress::call);
+        let (preview, request) = if self.all_about.is_some() {
+            let request =
+                Forget { about: self.all_about, scope: self.scope.or_everywhere(client)?, ..Forget::default() };
+            (forget(&request)?, request)
         } else {
             let found = self.find(client)?;
             if found.memories.is_empty() {
@@ -40,9 +43,9 @@ impl ForgetArgs {
             }
             // Erase by id, so that exactly the memories that were shown are erased.
             let ids = found.memories.iter().map(|memory| memory.id.to_string()).collect();
-            Forget { ids, scope: self.scope.or_here(client)?, ..Forget::default() }
+            (found, Forget { ids, scope: self.scope.or_here(client)?, ..Forget::default() })
         };
-        erase(&request, self.yes, |request| client.forget(request, progress::call))
+        erase(&request, &preview, self.yes, forget)
     }
 
     /// Takes the arguments as ids or as words. "decade", "8080" and "ed25519" are hex too, so anything shorter than the
@@ -76,12 +79,16 @@ impl ForgetArgs {
 }
 
 /// Shows what would be erased, asks, and then calls `forget` to erase it.
-pub fn erase(request: &Forget, yes: bool, forget: impl Fn(&Forget) -> Result<Forgetting>) -> Result<()> {
-    let preview = forget(request)?;
+pub fn erase(
+    request: &Forget,
+    preview: &Forgetting,
+    yes: bool,
+    forget: impl Fn(&Forget) -> Result<Forgetting>,
+) -> Result<()> {
     if preview.is_empty() {
         say!("Nothing stored matches. Going ahead still keeps it out of any earlier chat that is read later.")?;
     } else {
-        say!("This erases {}:", extent(&preview, request))?;
+        say!("This erases {}:", extent(preview, request))?;
         output::memories(&preview.memories)?;
         preview.examples.iter().try_for_each(|sentence| say!("  {}", one_line(sentence)))?;
         let unlisted = (preview.sentences + preview.prompts).saturating_sub(preview.examples.len() as u64);

@@ -140,7 +140,7 @@ impl Purging {
         } else if self.keep || !(self.is_unasked() || output::has_input()) {
             say!("What was stored of it stays. Run this again with --purge to erase that.")
         } else {
-            forget::erase(&purge, self.is_unasked(), forget)
+            forget::erase(&purge, &stored, self.is_unasked(), forget)
         }
     }
 }

@@ -183,10 +183,7 @@ fn outdated_marks(app: &App) -> Result<Vec<(&'static str, Id)>> {
 
 fn revise_injections(app: &App, filter: &ErasureFilter) -> Result<()> {
     app.injections.save(&app.store)?;
-    app.store.write(|store| {
-        store.clear_injections(|injection| !filter.keeps(injection))?;
-        store.clear_printed(|injection| !filter.keeps_printed(injection))
-    })
+    app.store.write(|store| store.clear_injections(|it| !filter.keeps(it), |it| !filter.keeps_printed(it)))
 }
 
 fn revise_records(app: &App, filter: &ErasureFilter) -> Result<()> {
@@ -248,8 +245,10 @@ pub(super) fn revise_turns(
                 }
                 let sessions: BTreeSet<&str> = revisions.iter().map(|(stored, _)| &*stored.turn.session).collect();
                 sessions.iter().try_for_each(|session| store.drop_title_and_summaries(session))?;
-                store.clear_injections(|injection| injection.is_in_any(&sessions))?;
-                store.clear_printed(|it| it.explanation.conversations.iter().any(|from| sessions.contains(&**from)))?;
+                store.clear_injections(
+                    |it| it.is_in_any(&sessions),
+                    |it| it.explanation.conversations.iter().any(|from| sessions.contains(&**from)),
+                )?;
                 store.revise_turns(bundle, &turns, &revisions)
             })?;
             fail_point::reach("erase-turns-revised");

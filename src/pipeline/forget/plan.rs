@@ -71,8 +71,7 @@ pub fn decide(app: &App, target: Target) -> Result<Forgetting> {
     let Plan { tombstone, report, prompts, printed, .. } = Plan::new(app, &snapshot, target)?;
     app.store.write_durably(|store| {
         // No tombstone names these log entries, so they are deleted before it is written.
-        store.clear_injections(|injection| prompts.contains(injection))?;
-        store.clear_printed(|injection| injection.printed().any(|line| printed.contains(line)))?;
+        store.clear_injections(|it| prompts.contains(it), |it| it.printed().any(|line| printed.contains(line)))?;
         store.set_meta(&planned(tombstone.id), last_turn)
     })?;
     app.store.change_tombstones(|tombstones| tombstones.add(tombstone))?;
@@ -96,6 +95,8 @@ pub fn new_tombstone(store: &Reader) -> Result<Tombstone> {
 struct Plan<'a> {
     snapshot: &'a Snapshot,
     tombstone: Tombstone,
+    /// The injection log, and the entries that must leave it.
+    log: Vec<Injection>,
     prompts: Vec<Injection>,
     /// The lines of context that must be erased from the injection log.
     printed: HashSet<String>,
@@ -105,9 +106,11 @@ struct Plan<'a> {
 impl<'a> Plan<'a> {
     fn new(app: &App, snapshot: &'a Snapshot, target: Target) -> Result<Self> {
         app.injections.save(&app.store)?;
+        let log = app.store.read(|store| store.injections(None, u32::MAX))?;
         let mut plan = Self {
             snapshot,
             tombstone: Tombstone::new(clock::now()),
+            log: log.into_iter().map(|(_, entry)| entry).collect(),
             prompts: Vec::new(),
             printed: HashSet::new(),
             report: Forgetting::default(),
@@ -144,8 +147,9 @@ impl<'a> Plan<'a> {
             near_misses.retain(|claim| ledger.memory(claim.id).is_none() && !text_left.contains(claim.own_words()));
             self.tombstone.claims.extend(near_misses.iter().map(|claim| claim.id));
         }
-        self.take_prompts(store, |injection| restatements.is_in_prompt(&injection.prompt))?;
-        self.take_printed(store, &restatements)
+        self.take_prompts(|injection| restatements.is_in_prompt(&injection.prompt));
+        self.take_printed(&restatements);
+        Ok(())
     }
 
     /// Takes all that a topic or a purge reaches.
@@ -209,15 +213,16 @@ impl<'a> Plan<'a> {
                 self.take_sentences(&source.turn, &own);
             }
         }
-        self.take_prompts(store, |it| reach.covers_text(&it.prompt, it.project.as_ref(), it.time))?;
+        self.take_prompts(|it| reach.covers_text(&it.prompt, it.project.as_ref(), it.time));
         if self.report.is_empty() {
             // The text may be only in the log, as when a long `/remember` was answered but its transcript never read.
-            for (_, it) in store.injections(None, u32::MAX)? {
+            for it in &self.log {
                 let lines = it.printed().filter(|line| reach.mention(line, it.project.as_ref(), it.time));
                 self.report.prompts += u64::from(lines.map(|line| self.report.add_example("told", line)).count() > 0);
             }
         }
-        self.take_printed(store, &Restatements::of(&Vec::from_iter(&members), store)?)
+        self.take_printed(&Restatements::of(&Vec::from_iter(&members), store)?);
+        Ok(())
     }
 
     /// Takes these memories with all of their claims, and returns the claims.
@@ -230,21 +235,18 @@ impl<'a> Plan<'a> {
         store.claims(claims)
     }
 
-    fn take_prompts(&mut self, store: &Reader, goes: impl Fn(&Injection) -> bool) -> Result<()> {
-        self.prompts = store.injections(None, u32::MAX)?.into_iter().map(|(_, entry)| entry).filter(goes).collect();
+    fn take_prompts(&mut self, goes: impl Fn(&Injection) -> bool) {
+        self.prompts = self.log.iter().filter(|entry| goes(entry)).cloned().collect();
         self.report.prompts = self.prompts.len() as u64;
         for entry in self.prompts.iter().filter(|_| !self.tombstone.is_purge()) {
             self.report.add_example("prompt", &entry.prompt);
         }
-        Ok(())
     }
 
     /// Finds the logged lines that restate the memories. It goes by text, since ids may have changed in a rebuild.
-    fn take_printed(&mut self, store: &Reader, restatements: &Restatements) -> Result<()> {
-        let log = store.injections(None, u32::MAX)?;
-        let lines: HashSet<&str> = log.iter().flat_map(|(_, injection)| injection.printed()).collect();
+    fn take_printed(&mut self, restatements: &Restatements) {
+        let lines: HashSet<&str> = self.log.iter().flat_map(Injection::printed).collect();
         self.printed = lines.into_iter().filter(|line| restatements.is_in_prompt(line)).map(str::to_owned).collect();
-        Ok(())
     }
 
     fn take_sentences(&mut self, turn: &Turn, sentences: &[Range<usize>]) {

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::thread;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -14,7 +13,6 @@ use super::injections::HookAnswer;
 use super::{Operation, Service};
 use crate::app::App;
 use crate::base::clock;
-use crate::base::error::panicked;
 use crate::base::id::Id;
 use crate::config::Excluded;
 use crate::domain::memory::told::{Explanation, InjectedSet, InjectionCause, Relevance};
@@ -22,7 +20,7 @@ use crate::domain::memory::{Kind, Ledger, Memory, State};
 use crate::domain::project::{Project, Scope};
 use crate::domain::vector::Vector;
 use crate::language::text;
-use crate::models::embed::EndpointBudget;
+use crate::models::embed::{Embedder, EndpointBudget};
 use crate::pipeline::gate::Gate;
 use crate::pipeline::instructions::{self, LoadedInstructions};
 use crate::redact::Redacted;
@@ -84,7 +82,8 @@ impl Operation for Recall {
             let memories = snapshot.ledger.entries(&scope).rev().map(|entry| &entry.memory);
             memories.filter(|memory| wanted(memory)).map(|memory| (memory, Relevance::default(), false)).collect()
         } else {
-            let query = Prompt { vector: vector_of(&text, app, &scope), ..Prompt::of_query(&text) };
+            let vector = embedder_for(&scope, app).and_then(|embedder| embedder.query(&text).ok());
+            let query = Prompt { vector, ..Prompt::of_query(&text) };
             let (ledger, settings) = (&snapshot.ledger, &app.config().retrieval);
             let meaning = query.vector.as_ref().filter(|_| scope.project.is_none());
             let nearest = meaning.map(|meaning| nearest(app, ledger, meaning, limit, wanted)).transpose()?;
@@ -310,14 +309,11 @@ pub(super) fn tell(
     let inquiry = prompt.has_topic.then(|| Inquiry::of(text)).flatten();
     let may_embed = !occasion.is_excluded || app.embedder().is_some_and(|embedder| !embedder.is_remote());
     let embeds = may_embed && (inquiry.is_some() || prompt.has_topic && !ledger.is_empty());
-    // Embed the prompt and look up the history in parallel. The lookup needs the vector only at its end.
-    let history = &thread::scope(|threads| {
-        let ((sender, receiver), inquiry) = (mpsc::channel(), inquiry.as_ref());
-        let history = threads.spawn(move || history::gather(app, occasion, inquiry, || receiver.recv().ok().flatten()));
-        prompt.vector = embeds.then(|| vector_of(text, app, scope)).flatten();
-        _ = sender.send(prompt.vector.clone());
-        history.join().unwrap_or_else(|_| Err(panicked()))
-    })?;
+    let pending = embeds.then(|| Some(embedder_for(scope, app)?.start_query(text.to_string()))).flatten();
+    // The lookup needs the vector only at its end.
+    let vector = || pending.as_deref()?.as_ref().ok().cloned();
+    let history = &history::gather(app, occasion, inquiry.as_ref(), vector)?;
+    prompt.vector = vector();
     let (config, zone) = (&app.config(), &TimeZone::system());
     let request =
         ContextRequest { ledger, config, scope, prompt: &prompt, history, instructions, now: clock::now(), zone };
@@ -334,7 +330,7 @@ fn redacted_input(app: &App, session: &str, prompt: &str) -> Result<Redacted> {
     Ok(if wider.len() <= READ_BYTES { wider } else { app.redactor().redact(&text::ends(&wider, READ_BYTES)) })
 }
 
-/// A text's vector, or `None` while the model is missing or failing. Keywords are then used alone.
-fn vector_of(text: &Redacted, app: &App, scope: &Scope) -> Option<Vector> {
-    Gate::new(app).ok()?.embedder(scope.project.as_ref())?.query(text).ok()
+/// `None` while the model is missing or failing. Keywords are then used alone.
+fn embedder_for(scope: &Scope, app: &App) -> Option<Arc<Embedder>> {
+    Gate::new(app).ok()?.embedder(scope.project.as_ref())
 }

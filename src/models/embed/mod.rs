@@ -10,7 +10,10 @@ mod endpoint;
 mod install;
 mod slot;
 
+use std::cell::LazyCell;
 use std::path::Path;
+use std::sync::Arc;
+use std::thread;
 
 use anyhow::Result;
 
@@ -21,6 +24,7 @@ use self::endpoint::Endpoint;
 pub use self::endpoint::EndpointBudget;
 pub use self::install::{install, is_installed};
 pub use self::slot::Slot;
+use crate::base::error::panicked;
 use crate::base::id::Id;
 use crate::config::{Embedding, ModelSource};
 use crate::domain::vector::Vector;
@@ -30,6 +34,9 @@ const QUERY_TOKENS: usize = 48;
 
 /// What the default model was trained on, and a bound on the time that one passage takes.
 const PASSAGE_TOKENS: usize = 128;
+
+/// A query's vector, which the first use waits for.
+pub type PendingVector = LazyCell<Result<Vector>, Box<dyn FnOnce() -> Result<Vector>>>;
 
 pub struct Embedder {
     id: Id,
@@ -88,6 +95,17 @@ impl Embedder {
     /// The vector of a question or prompt, from its opening.
     pub fn query(&self, text: &str) -> Result<Vector> {
         Ok(self.vectors(&[text], InputKind::Query)?.remove(0))
+    }
+
+    /// As [`Embedder::query`], while the caller goes on. An endpoint is waited for here, since it may be slow and the
+    /// caller holds no lock yet.
+    pub fn start_query(self: Arc<Self>, text: String) -> PendingVector {
+        if self.is_remote() {
+            let vector = self.query(&text);
+            return LazyCell::new(Box::new(|| vector));
+        }
+        let embedding = thread::spawn(move || self.query(&text));
+        LazyCell::new(Box::new(|| embedding.join().unwrap_or_else(|_| Err(panicked()))))
     }
 
     /// A vector for each text. Batching changes none of them.

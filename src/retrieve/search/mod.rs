@@ -11,7 +11,6 @@ mod rank;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
-use std::{panic, thread};
 
 use anyhow::{Result, ensure};
 use jiff::{Timestamp, ZonedDateTime};
@@ -30,7 +29,7 @@ use crate::domain::project::Scope;
 use crate::domain::turn::{Speaker, Turn};
 use crate::domain::vector::Vector;
 use crate::language::text;
-use crate::models::embed::Embedder;
+use crate::models::embed::PendingVector;
 use crate::pipeline::gate::Gate;
 use crate::store::{Reader, TurnRow};
 
@@ -93,29 +92,9 @@ impl Searcher {
     /// Best first.
     pub fn search(&self, app: &App, text: &str, scope: &Scope, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
         let query = Query::parse(text, &ZonedDateTime::now());
-        let embedder = query.meaning.as_ref().and_then(|_| Gate::new(app).ok()?.embedder(scope.project.as_ref()));
-        let embed = || vector_of(query.meaning.as_ref()?, embedder.as_ref()?, app);
-        // A local model works while the words are matched. An endpoint may be slow, and no lock is held for that.
-        if embedder.as_ref().is_none_or(|embedder| embedder.is_remote()) {
-            let vector = embed();
-            return self.find(app, &query, (scope, filter, limit), vector.is_some().then_some(|| vector));
-        }
-        thread::scope(|threads| {
-            let embedding = threads.spawn(embed);
-            let await_meaning = || embedding.join().unwrap_or_else(|fault| panic::resume_unwind(fault));
-            self.find(app, &query, (scope, filter, limit), Some(await_meaning))
-        })
-    }
-
-    fn find(
-        &self,
-        app: &App,
-        query: &Query,
-        (scope, filter, limit): (&Scope, &Filter, usize),
-        await_meaning: Option<impl FnOnce() -> Option<Vector>>,
-    ) -> Result<Vec<Hit>> {
+        let meaning = query.meaning.as_ref().and_then(|meaning| start_embedding(meaning, scope, app));
         *self.used.lock() = Some(Instant::now());
-        let has_meaning = await_meaning.is_some();
+        let has_meaning = meaning.is_some();
         if !app.store.read(|store| self.catalog.read().is_current(store, has_meaning))? {
             // Locked first, so that the catalog is never ahead of our view of the store.
             let mut catalog = self.catalog.write();
@@ -124,23 +103,29 @@ impl Searcher {
         // What has been added to the store since then is left out.
         let catalog = self.catalog.read();
         app.store.read(|store| {
-            let mut search = SearchRequest::new(store, &catalog, query, scope, filter)?;
+            let mut search = SearchRequest::new(store, &catalog, &query, scope, filter)?;
             search.match_words()?;
-            let (model, meaning) = (store.vector_model()?, await_meaning.and_then(|wait| wait()));
-            if let Some(meaning) = &meaning.filter(|vector| vector.model() == model && catalog.model == model) {
-                search.match_meaning(meaning, limit)?;
+            let model = store.vector_model()?;
+            match meaning.as_deref() {
+                Some(Ok(vector)) if vector.model() == model && catalog.model == model => {
+                    search.match_meaning(vector, limit)?
+                }
+                Some(Err(error)) => app.health.problem(format!("searched by keywords alone: {error:#}")),
+                _ => {}
             }
             search.hits(limit)
         })
     }
 }
 
-fn vector_of(meaning: &str, embedder: &Embedder, app: &App) -> Option<Vector> {
-    let vector = match embedder.is_remote() {
-        true => embedder.query(&app.redactor().redact(&text::without_private(meaning))),
-        false => embedder.query(meaning),
+/// `None` if no model may be given the query.
+fn start_embedding(meaning: &str, scope: &Scope, app: &App) -> Option<PendingVector> {
+    let embedder = Gate::new(app).ok()?.embedder(scope.project.as_ref())?;
+    let text = match embedder.is_remote() {
+        true => app.redactor().redact(&text::without_private(meaning)).to_string(),
+        false => meaning.to_owned(),
     };
-    vector.inspect_err(|error| app.health.problem(format!("searched by keywords alone: {error:#}"))).ok()
+    Some(embedder.start_query(text))
 }
 
 struct SearchRequest<'a> {

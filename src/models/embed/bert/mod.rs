@@ -11,6 +11,7 @@ mod tokenizer;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,7 @@ use self::file::{Parts, WordTable};
 pub use self::prepare::{CONFIG, POOLING, PROMPTS, TOKENIZER, WEIGHTS, check_config, prepare};
 use self::tokenizer::Tokenizer;
 use super::Prefixes;
+use crate::base::error::panicked;
 use crate::config::Pooling;
 
 /// The prepared file's name. It has the format's number, so that two versions of memtail can share a folder.
@@ -96,10 +98,22 @@ impl Bert {
     pub fn embed(&self, texts: &[String], most_tokens: usize) -> Result<Vec<Vec<f32>>> {
         let most_tokens = most_tokens.min(self.header.shape.max_position_embeddings);
         let texts: Vec<Vec<u32>> = texts.iter().map(|text| self.tokenizer.encode(text, most_tokens)).collect();
+        if texts.iter().map(Vec::len).sum::<usize>() <= TOKENS_PER_BATCH {
+            return self.embed_on_one_core(&texts);
+        }
+        // Two cores halve a catch-up for the same energy. More would be heard as a laptop's fan.
+        let (first, second) = texts.split_at(texts.len() / 2);
+        thread::scope(|threads| {
+            let second = threads.spawn(|| self.embed_on_one_core(second));
+            Ok([self.embed_on_one_core(first)?, second.join().unwrap_or_else(|_| Err(panicked()))?].concat())
+        })
+    }
+
+    fn embed_on_one_core(&self, texts: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
         // The matrix kernels spread over whichever rayon pool they run in. This one has a single thread, which
         // inherits the caller's priority and ends with the call.
         rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
-            let (mut vectors, mut rest) = (Vec::new(), &texts[..]);
+            let (mut vectors, mut rest) = (Vec::new(), texts);
             while !rest.is_empty() {
                 let mut tokens = 0;
                 let fitting = rest.iter().take_while(|text| {

@@ -28,17 +28,3 @@ impl<T: Send + 'static> Job<T> {
         }
     }
 }
-
-/// Gives this thread, and those that it starts, only idle CPU time. This can't be undone, so the thread must take no
-/// lock that others wait for. A refusal by the system is ignored.
-pub fn lower_priority() {
-    // SAFETY: both calls change the calling thread alone, and zeroes are a valid `sched_param`.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_IDLE, &std::mem::zeroed());
-    }
-    #[cfg(target_os = "macos")]
-    unsafe {
-        libc::setpriority(libc::PRIO_DARWIN_THREAD, 0, libc::PRIO_DARWIN_BG);
-    }
-}

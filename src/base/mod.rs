@@ -11,5 +11,7 @@ pub mod key;
 pub mod named;
 pub mod net;
 pub mod notifier;
+pub mod parallel;
 pub mod pattern;
+pub mod priority;
 pub mod shared_map;

@@ -4,10 +4,8 @@ use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -18,6 +16,7 @@ use super::report::describe;
 use super::roots::Changed;
 use crate::app::App;
 use crate::base::health::{Task, Unit};
+use crate::base::parallel::POOL;
 use crate::domain::cursor::Cursor;
 use crate::domain::turn::Withdrawal;
 use crate::pipeline::gate::{Admitted, Gate};
@@ -27,8 +26,6 @@ const BATCH_TIME: Duration = Duration::from_millis(60);
 
 /// A backlog of fewer bytes is read on the calling thread alone.
 const WORTH_THREADS: u64 = 1 << 20;
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(4)));
 
 #[derive(Default)]
 pub struct Backlog {
@@ -128,28 +125,27 @@ impl Backlog {
     /// Storing takes one thread, so another parses the next files meanwhile. They pass the gate only afterwards, since
     /// it has to see what was stored.
     fn parse_ahead_during(&mut self, app: &App, store: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.helpers() == 0 {
+        if !self.is_worth_threads() {
             return store();
         }
         let (is_stored, deadline) = (AtomicBool::new(false), Instant::now() + BATCH_TIME);
         let has_time = |_: &&mut QueuedFile| !is_stored.load(Relaxed) && Instant::now() < deadline;
         let unstarted = self.queue.iter_mut().filter(|job| job.reading.is_none());
-        thread::scope(|scope| {
-            scope.spawn(|| unstarted.take_while(has_time).for_each(|job| job.parse_ahead(app)));
+        POOL.in_place_scope(|scope| {
+            scope.spawn(|_| unstarted.take_while(has_time).for_each(|job| job.parse_ahead(app)));
             let outcome = store();
             is_stored.store(true, Relaxed);
             outcome
         })
     }
 
-    /// How many more threads are worth starting.
-    fn helpers(&self) -> usize {
-        if self.bytes_left < WORTH_THREADS { 0 } else { THREADS.min(self.queue.len()).saturating_sub(1) }
+    fn is_worth_threads(&self) -> bool {
+        self.bytes_left >= WORTH_THREADS && self.queue.len() > 1
     }
 
     /// One portion each of the first files, in their order.
     fn read_portions(&mut self, app: &App) -> Result<Vec<ReadResult>> {
-        let (helpers, deadline) = (self.helpers(), Instant::now() + BATCH_TIME);
+        let (is_shared, deadline) = (self.is_worth_threads(), Instant::now() + BATCH_TIME);
         let jobs = Mutex::new(std::iter::from_fn(|| self.queue.pop_front()).enumerate());
         let work = || -> Result<Vec<(usize, ReadResult)>> {
             let (gate, mut outcomes) = (Gate::new(app)?, Vec::new());
@@ -159,14 +155,8 @@ impl Backlog {
             }
             Ok(outcomes)
         };
-        let mut outcomes = thread::scope(|scope| -> Result<_> {
-            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
-            let mut outcomes = work()?;
-            for helper in helpers {
-                outcomes.extend(helper.join().unwrap_or_else(|fault| panic::resume_unwind(fault))?);
-            }
-            Ok(outcomes)
-        })?;
+        let shares = if is_shared { POOL.broadcast(|_| work()) } else { vec![work()] };
+        let mut outcomes: Vec<_> = shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         outcomes.sort_by_key(|&(place, _)| place);
         Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
     }

@@ -11,6 +11,7 @@ use super::second_opinion::JudgedClaim;
 use crate::app::App;
 use crate::base::error::panicked;
 use crate::base::id::Id;
+use crate::base::parallel;
 use crate::config::Config;
 use crate::domain::memory::{Author, Claim, Origin, Source};
 use crate::domain::privacy::BLANK;
@@ -25,11 +26,11 @@ use crate::store::{Reader, StoredTurn, TurnRow};
 const CONTEXT_TURNS: usize = 12;
 const REPLY_TURNS: usize = 3;
 
-/// Judges the user's turns among these. Returns each one's key with its claims.
+/// Judges the user's turns among these, which follow one another in the archive. Returns each one's key with its claims.
 pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec<(Id, Vec<JudgedClaim>)>> {
-    let (config, redactor) = (&*app.config(), &*app.redactor());
     let mut conversations: HashMap<String, Vec<Turn>> = HashMap::new();
-    let mut judged = Vec::new();
+    // Each prompt's conversation, and its position there.
+    let (mut prompts, mut judged) = (Vec::new(), Vec::new());
     for StoredTurn { row, turn } in turns.into_iter().filter(|stored| stored.turn.speaker != Speaker::Tool) {
         if !conversations.contains_key(&turn.session) {
             conversations.insert(turn.session.clone(), turns_before(store, &turn.session, row)?);
@@ -39,23 +40,29 @@ pub fn of_turns(turns: Vec<StoredTurn>, store: &Reader, app: &App) -> Result<Vec
             continue;
         }
         let conversation = conversations.entry(turn.session.clone()).or_default();
-        if turn.speaker == Speaker::User {
-            let before = &conversation[conversation.len().saturating_sub(CONTEXT_TURNS)..];
-            let found =
-                panic::catch_unwind(AssertUnwindSafe(|| findings(&turn, before, config))).unwrap_or_else(|_| {
-                    app.health.problem(format!("the turn with key {} was not judged: {}", turn.key, panicked()));
-                    Vec::new()
-                });
-            let habits = found.iter().filter(|finding| finding.is_habit);
-            let habits: Vec<Id> = habits.map(|finding| Claim::id_of(turn.key, &finding.quote)).collect();
-            let mut claims: Vec<Claim> =
-                found.into_iter().filter_map(|finding| claim(finding, &turn, config, redactor)).collect();
-            leave_out_reviewed(&mut claims, &turn, store)?;
-            corrections::put_in_order(&mut claims, &turn.text);
-            let drafts = claims.into_iter().map(|claim| JudgedClaim { is_habit: habits.contains(&claim.id), claim });
-            judged.push((turn.key, drafts.collect()));
-        }
+        prompts.extend((turn.speaker == Speaker::User).then(|| (turn.session.clone(), conversation.len())));
         conversation.push(turn);
+    }
+
+    let (config, redactor) = (&*app.config(), &*app.redactor());
+    let found = parallel::map(&prompts, |(session, place)| {
+        let (turn, before) = (&conversations[session][*place], &conversations[session][..*place]);
+        let before = &before[place.saturating_sub(CONTEXT_TURNS)..];
+        let found = panic::catch_unwind(AssertUnwindSafe(|| findings(turn, before, config))).unwrap_or_else(|_| {
+            app.health.problem(format!("the turn with key {} was not judged: {}", turn.key, panicked()));
+            Vec::new()
+        });
+        (turn, found)
+    });
+    for (turn, found) in found {
+        let habits = found.iter().filter(|finding| finding.is_habit);
+        let habits: Vec<Id> = habits.map(|finding| Claim::id_of(turn.key, &finding.quote)).collect();
+        let mut claims: Vec<Claim> =
+            found.into_iter().filter_map(|finding| claim(finding, turn, config, redactor)).collect();
+        leave_out_reviewed(&mut claims, turn, store)?;
+        corrections::put_in_order(&mut claims, &turn.text);
+        let drafts = claims.into_iter().map(|claim| JudgedClaim { is_habit: habits.contains(&claim.id), claim });
+        judged.push((turn.key, drafts.collect()));
     }
     Ok(judged)
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::reconcile::{Index, ParsedClaim};
 use crate::app::App;
 use crate::base::id::Id;
+use crate::base::parallel;
 use crate::domain::memory::Link;
 use crate::domain::vector::Vector;
 use crate::pipeline::gate::Gate;
@@ -80,10 +81,9 @@ impl Linker {
             return Ok(false);
         }
         self.used = Some(Instant::now());
-        let parsed: Vec<_> = claims
-            .iter()
-            .map(|stored| ParsedClaim::new(&stored.claim, stored.said_in.clone(), stored.vector.clone()))
-            .collect();
+        let parsed = parallel::map(&claims, |stored| {
+            ParsedClaim::new(&stored.claim, stored.said_in.clone(), stored.vector.clone())
+        });
         let mut proposed = nearest_in_meaning(app, &parsed)?;
         app.store.read(|store| {
             // A claim's existing links are judged again too.
@@ -95,10 +95,8 @@ impl Linker {
         for stored in &claims {
             stored.vector.iter().for_each(|vector| self.index.set_vector(stored.claim.id, vector.clone()));
         }
-        let mut links: Vec<Link> = Vec::new();
-        for (stored, proposed) in claims.iter().zip(proposed) {
-            links.extend(self.index.links(stored.claim.id, &proposed));
-        }
+        let proposed = Vec::from_iter(claims.iter().zip(proposed));
+        let links = parallel::map(&proposed, |(stored, others)| self.index.links(stored.claim.id, others)).concat();
 
         app.store.write(|store| {
             for (stored, parsed) in claims.iter().zip(&parsed) {

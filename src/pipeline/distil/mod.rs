@@ -15,6 +15,7 @@ use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 
 use self::linking::Linker;
+use self::second_opinion::{JudgedClaim, Weighed};
 use crate::app::App;
 use crate::base::fail_point;
 use crate::base::health::{Task, Unit};
@@ -120,9 +121,9 @@ fn judge_next_turns(app: &App) -> Result<bool> {
         let after = known.unwrap_or(0);
         let Some(last) = store.last_of_next_turns(after, TURNS_PER_STEP)? else { return Ok(None) };
         let judged = claims::of_turns(store.turns_after(after, TURNS_PER_STEP)?, store, app)?;
-        Ok(Some((known, last, judged, store.turn_count_after(last)?)))
+        Ok(Some((known, last, judged, store.last_turn_row()?)))
     })?;
-    let Some((known, last, mut judged, left)) = next else { return Ok(false) };
+    let Some((known, last, mut judged, all)) = next else { return Ok(false) };
     let weighed = second_opinion::weigh(judged.iter_mut().flat_map(|(_, drafts)| drafts), app)?;
     app.store.write(|store| {
         // A rebuild may have been asked for meanwhile.
@@ -133,17 +134,34 @@ fn judge_next_turns(app: &App) -> Result<bool> {
             restart(store)?;
             store.set_meta(VERSION, version(app))?;
         }
-        for (turn, drafts) in &judged {
-            let claims: Vec<Claim> = drafts.iter().map(|draft| draft.claim.clone()).collect();
-            // It may have been withdrawn since it was read.
-            store.set_judged(*turn, if claims.is_empty() || store.counts(*turn)? { &claims } else { &[] })?;
-        }
-        weighed.save(store)?;
+        save(&judged, &weighed, store)?;
         store.set_meta(JUDGED_POSITION, last)
     })?;
     fail_point::reach("distil-judged");
-    app.health.progress(Task::Distil, last as u64, last as u64 + left, Unit::Items);
+    app.health.progress(Task::Distil, last as u64, all as u64, Unit::Items);
     Ok(true)
+}
+
+/// Judges these turns again at once, for a change to their claims or to what the user did with those. A turn that the
+/// stage has yet to reach is left to it.
+pub fn judge_again(turns: impl IntoIterator<Item = Id>, store: &Writer, app: &App) -> Result<()> {
+    let (reached, mut judged) = (position(store, app)?.unwrap_or(0), Vec::new());
+    for turn in turns {
+        if let Some(stored) = store.turn(turn)?.filter(|stored| stored.row <= reached) {
+            judged.extend(claims::of_turns(vec![stored], store, app)?);
+        }
+    }
+    let weighed = second_opinion::weigh(judged.iter_mut().flat_map(|(_, drafts)| drafts), app)?;
+    save(&judged, &weighed, store)
+}
+
+fn save(judged: &[(Id, Vec<JudgedClaim>)], weighed: &Weighed, store: &Writer) -> Result<()> {
+    for (turn, drafts) in judged {
+        let claims: Vec<Claim> = drafts.iter().map(|draft| draft.claim.clone()).collect();
+        // It may have been withdrawn since it was read.
+        store.set_judged(*turn, if claims.is_empty() || store.counts(*turn)? { &claims } else { &[] })?;
+    }
+    weighed.save(store)
 }
 
 /// The last turn that was judged. `None` if the turns were judged by another version, or not at all.

@@ -9,8 +9,9 @@ use super::passages::passages;
 use crate::app::App;
 use crate::base::health::{Task, Unit};
 use crate::base::id::Id;
-use crate::base::job::{Job, lower_priority};
+use crate::base::job::Job;
 use crate::base::notifier::Notifier;
+use crate::base::priority;
 use crate::config::ModelSource;
 use crate::domain::project::Project;
 use crate::models::embed::Embedder;
@@ -125,7 +126,7 @@ pub fn passages_of(rows: &[TurnRow], store: &Reader) -> Result<impl Iterator<Ite
 }
 
 fn embed(embedder: &Embedder, passages: impl Iterator<Item = (TurnRow, u32, String)>) -> Result<Vec<Passage>> {
-    lower_priority();
+    priority::idle();
     let passages: Vec<_> = passages.collect();
     let vectors = embedder.passages(&passages.iter().map(|(.., text)| &**text).collect::<Vec<_>>())?;
     Ok(passages.iter().zip(vectors).map(|(&(turn, start, _), vector)| Passage { turn, start, vector }).collect())

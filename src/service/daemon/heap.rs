@@ -1,13 +1,6 @@
-//! Limits the daemon's use of the machine: background work has low priority, and freed memory is returned.
+//! Returns the memory that the daemon has freed to the system.
 
-/// Lowers the priority of this thread, and of those that it starts, below requests and the user's programs.
-pub fn lower_thread_priority() {
-    // On other systems than Linux, this would lower the whole process.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(5);
-}
-
-/// Returns freed memory to the system after each burst of work. glibc would otherwise keep a catch-up's peak for good.
+/// Trims after each burst of work. glibc would otherwise keep a catch-up's peak for good.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn return_memory_after(work: std::sync::Arc<crate::base::notifier::Notifier>) {
     use std::time::Duration;

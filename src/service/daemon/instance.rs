@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use signal_hook::consts::SIGHUP;
 
-use super::resources;
 use super::socket::{self, Socket};
+use crate::base::priority;
 use crate::pipeline::stage::{Next, Stage};
 use crate::service::Service;
 
@@ -71,7 +71,7 @@ impl Instance {
 }
 
 fn work(service: &Service, stage: &dyn Stage) {
-    resources::lower_thread_priority();
+    priority::background();
     let notifier = stage.notifier(&service.app);
     let mut retry = FIRST_RETRY;
     loop {

@@ -2,11 +2,11 @@
 
 pub mod client;
 pub mod control;
+mod heap;
 mod instance;
 pub mod manager;
 pub mod naming;
 pub mod protocol;
-mod resources;
 mod socket;
 
 use std::collections::BTreeMap;
@@ -42,7 +42,7 @@ pub fn run(service: Service, ready: impl FnOnce(&Arc<Service>) -> Result<()>) ->
         thread::sleep(Duration::from_millis(50));
     }
     let main = Instance::start(service, lock)?;
-    resources::return_memory_after(main.service.app.store.changed.clone());
+    heap::return_memory_after(main.service.app.store.changed.clone());
     let mut own_stores = BTreeMap::new();
     serve_own_stores(&main.service, &mut own_stores);
     ready(&main.service)?;

@@ -58,6 +58,8 @@ pub fn serve(service: &Arc<Service>) -> Result<Socket> {
 
     let runtime = tokio::runtime::Builder::new_current_thread()
         .max_blocking_threads(MAX_REQUESTS_AT_ONCE)
+        // A new thread would start with no caches for the regular expressions, and leave its own behind.
+        .thread_keep_alive(Duration::MAX)
         .enable_all()
         .build()?;
     let listener = runtime

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Service};
+use crate::base::fail_point;
 use crate::pipeline::maintain::recovery;
 use crate::pipeline::sync;
 use crate::store::backup::{self, Extent, Record};
@@ -77,6 +78,7 @@ impl Operation for Restore {
                 recovery::restore(app, &self.file)?;
                 sync::note_restore(app, &before)
             })?;
+            fail_point::reach("restore-committed");
             service.drain(&stages.erasing)?;
             service.drain(&service.stages.distiller)?;
             service.drain(&service.stages.digester)?;

@@ -134,6 +134,10 @@ impl Writer<'_> {
         self.pin_claim_as(claim)
     }
 
+    fn unpin_claim(&self, claim: Id) -> Result<()> {
+        self.run("UPDATE claims SET pinned = false, compared = 0 WHERE id = ?", [claim]).map(drop)
+    }
+
     pub fn delete_claim(&self, claim: Id) -> Result<()> {
         self.change_records("DELETE FROM claims WHERE id = ?", [claim]).map(drop)
     }
@@ -143,8 +147,8 @@ impl Writer<'_> {
     }
 
     /// Prepares for a restore: deletes the actions, and the pinned claims that are not among `coming`. A claim whose
-    /// turn has expired or lost its words stays, since nothing could distil it again. Unpinned claims keep their
-    /// vectors and links.
+    /// turn has expired or lost its words stays, since nothing could distil it again. The judge's other claims are only
+    /// unpinned, so that they keep their vectors: the caller has their turns judged again.
     pub fn delete_records(&self, coming: &[Claim]) -> Result<()> {
         let (coming, mut detached) = (IdMap::from_iter(coming.iter().map(|claim| (claim.id, claim))), Vec::new());
         for claim in self.pinned_claims()? {
@@ -154,7 +158,10 @@ impl Writer<'_> {
             if is_found && turn.is_none_or(|stored| !stored.turn.text.contains(claim.own_words())) {
                 detached.push(claim.id.0.cast_signed());
             } else if coming.get(&claim.id) != Some(&&claim) {
-                self.delete_claim(claim.id)?;
+                match claim.origin {
+                    Origin::Judge => self.unpin_claim(claim.id)?,
+                    _ => self.delete_claim(claim.id)?,
+                }
             }
         }
         for claim in coming.values() {

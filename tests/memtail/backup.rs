@@ -52,6 +52,24 @@ fn a_restore_undoes_later_edits_keeps_later_turns_and_can_be_undone() {
 }
 
 #[test]
+fn a_restore_leaves_what_judging_every_turn_again_would() {
+    let sandbox = lived_in();
+    sandbox.chat("shop", "ports", 5, &["Remember that the API listens on port 8080."]);
+    sandbox.chat("shop", "moved", 4, &["Remember that the API now listens on port 9090."]);
+    sandbox.catch_up();
+    sandbox.run(&["backup", "all.gz"]);
+    let before = sandbox.memories();
+    sandbox.run(&["edit", &sandbox.id("pnpm"), "--text", "这个项目统一用 bun"]);
+    sandbox.run(&["edit", &sandbox.id("9090"), "--state", "dropped"]);
+    assert!(sandbox.active().iter().any(|text| text.contains("8080")));
+
+    sandbox.run(&["restore", "all.gz", "--yes"]);
+    assert_eq!(sandbox.memories(), before);
+    sandbox.run(&["rebuild"]);
+    assert_eq!(sandbox.memories(), before);
+}
+
+#[test]
 fn a_bad_backup_changes_nothing_and_no_other_file_is_overwritten() {
     let sandbox = lived_in();
     let before = contents(&sandbox);

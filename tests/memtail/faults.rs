@@ -115,7 +115,7 @@ fn a_kill_during_a_restore_leaves_the_old_memories_or_the_backups() {
     sandbox.run(&["backup", "all.gz"]);
     sandbox.run(&["remember", "I have a cat"]);
     sandbox.catch_up();
-    kill_at(&["restore-uncommitted", "distil-judged"], &sandbox, &["restore", "all.gz", "--yes"], |states| {
+    kill_at(&["restore-uncommitted", "restore-committed"], &sandbox, &["restore", "all.gz", "--yes"], |states| {
         assert_ne!(states[0], states[1]);
         assert!(states.contains(&&contents(&sandbox)));
     });

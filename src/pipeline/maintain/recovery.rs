@@ -1,6 +1,6 @@
 //! Brings back what a lost database or a damaged archive file held, and restores backups.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,10 +17,11 @@ use crate::domain::memory::digest::Outline;
 use crate::domain::memory::{Claim, Ledger, Records};
 use crate::domain::privacy::{Approvals, Boundaries};
 use crate::domain::project::Registry;
+use crate::pipeline::distil;
 use crate::pipeline::gate::ErasureFilter;
 use crate::pipeline::stage::{Next, Phase, Stage};
 use crate::store::backup::{self, Record};
-use crate::store::{self, JUDGED_POSITION, NewTurn, Writer};
+use crate::store::{self, NewTurn, Writer};
 
 /// The mark that is set once a new database has taken in the existing archive and backups.
 const BEGUN: &str = "begun";
@@ -134,15 +135,16 @@ fn adopt(app: &App, path: &Path) -> Result<()> {
 /// Puts the memories back as a backup has them. Turns are only added, and nothing forgotten comes back.
 pub fn restore(app: &App, path: &Path) -> Result<()> {
     load_backup(app, path, |store, records| {
-        store.delete_records(&records.claims)?;
-        store.redo_all_digests()?;
-        store.set_meta(JUDGED_POSITION, 0)
+        // What the judge makes of a turn depends on the records only through the turn's pinned claims.
+        let pinned = store.pinned_claims()?;
+        let affected = pinned.iter().chain(&records.claims).filter_map(|claim| Some(claim.source.as_ref()?.key));
+        store.delete_records(&records.claims).map(|()| affected.collect())
     })
 }
 
 /// Adds what a backup holds, and takes nothing away.
 pub fn add_backup(app: &App, path: &Path) -> Result<()> {
-    load_backup(app, path, |_, _| Ok(()))
+    load_backup(app, path, |_, _| Ok(BTreeSet::new()))
 }
 
 /// Adds a backup's tombstones, repositories and approvals, and takes its boundaries if there are none.
@@ -178,8 +180,9 @@ pub fn load_side_files(app: &App, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Adds a backup's turns, and then its records in one transaction, in which `clear` runs first.
-fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer, &Records) -> Result<()>) -> Result<()> {
+/// Adds a backup's turns, and then its records in one transaction. In that, `clear` runs first, and returns the keys
+/// of the turns to judge again.
+fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer, &Records) -> Result<BTreeSet<Id>>) -> Result<()> {
     let store = &app.store;
     load_side_files(app, path)?;
     let filter = ErasureFilter::new(app)?;
@@ -210,14 +213,15 @@ fn load_backup(app: &App, path: &Path, clear: impl FnOnce(&Writer, &Records) -> 
     let closing = tombstones.all().iter().flat_map(|tombstone| &tombstone.actions);
     records.actions.extend(closing.filter(|action| !tombstones.covers_action(action)).cloned());
     store.write_durably(|store| {
-        clear(store, &records)?;
+        let affected = clear(store, &records)?;
         store.add_turns(&turns)?;
         titles.iter().try_for_each(|(session, title)| store.set_title(session, title))?;
         store.add_records(&records)?;
         records.claims.iter().try_for_each(|claim| store.pin_claim_as(claim))?;
         fail_point::reach("restore-uncommitted");
         reflections.iter().try_for_each(|reflection| store.add_reflection(reflection))?;
-        add_missing_outlines(store, &outlines)
+        add_missing_outlines(store, &outlines)?;
+        distil::judge_again(affected, store, app)
     })
 }
 

@@ -26,7 +26,7 @@ use crate::redact::Redacted;
 pub(super) const ARCHIVE: &str = "archive";
 
 /// Text per gzip member: reading one turn unpacks about this much.
-const MEMBER_BYTES: usize = 48 * 1024;
+const MEMBER_BYTES: usize = 16 * 1024;
 
 /// Bounds the memory that sealing or rewriting one segment takes.
 const MAX_TURNS_PER_SEGMENT: u32 = 4000;

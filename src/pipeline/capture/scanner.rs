@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::base::files::create_private_folder;
 
 /// How often to check for new roots and recently modified files, which serves file systems that send no events.
-const TICK: Duration = Duration::from_millis(1500);
+const TICK: Duration = Duration::from_secs(3);
 
 /// A new folder's first file can come before the folder is watched, so it is looked at again after this.
 const SECOND_LOOK: Duration = Duration::from_millis(50);

@@ -90,9 +90,13 @@ pub fn soak(home: &Home) -> Result<()> {
         if number % (SOAK_APPENDS / 10) == 0 {
             home.wait_until_done(&["capture", "distil", "upkeep"])?;
             let is_compared = number % (SOAK_APPENDS / 2) == 0;
+            if is_compared {
+                home.wait_until_done(&["embed"])?;
+            }
             thread::sleep(if is_compared { UNTIL_IDLE } else { Duration::from_secs(3) });
             let (megabytes, descriptors) = (daemon.megabytes("RssAnon")?, daemon.descriptors()?);
-            figure(&format!("after {number} appends"), format!("{megabytes:.0} MB private, {descriptors} descriptors"));
+            let label = format!("after {number} appends{}", if is_compared { ", idle" } else { "" });
+            figure(&label, format!("{megabytes:.0} MB private, {descriptors} descriptors"));
             samples.push((megabytes, descriptors));
         }
     }

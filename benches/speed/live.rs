@@ -15,7 +15,7 @@ use crate::talk::Talk;
 const SOAK_APPENDS: usize = 100_000;
 const APPENDS_PER_CONVERSATION: usize = 200;
 
-/// After this long, the daemon has released all of its caches.
+/// After this long, the daemon has digested the last conversations, and released its caches.
 const UNTIL_IDLE: Duration = Duration::from_secs(130);
 
 /// How much the daemon's memory may grow over the soak's second half.
@@ -40,9 +40,11 @@ pub fn idle(home: &Home, daemon: &Process) -> Result<()> {
     home.wait_until_done(&["capture", "distil", "embed", "upkeep"])?;
     thread::sleep(Duration::from_secs(3));
     memory("just after use", daemon)?;
-    let before = daemon.cpu_time()?;
-    thread::sleep(UNTIL_IDLE);
-    figure("idle CPU", format!("{:.3}%", 100.0 * (daemon.cpu_time()? - before).div_duration_f64(UNTIL_IDLE)));
+    for (label, time) in [("CPU as conversations go quiet", UNTIL_IDLE), ("CPU, idle", Duration::from_mins(1))] {
+        let before = daemon.cpu_time()?;
+        thread::sleep(time);
+        figure(label, format!("{:.3}%", 100.0 * (daemon.cpu_time()? - before).div_duration_f64(time)));
+    }
     memory("idle", daemon)
 }
 

@@ -13,9 +13,6 @@ const MAX_DETAILS: usize = 6;
 /// Details are looked for in this much of each turn.
 const READ_BYTES: usize = 4000;
 
-/// As a counted repetition in the pattern, this limit would take megabytes.
-const MAX_COMMAND_BYTES: usize = 75;
-
 static FILE: LazyLock<Regex> = LazyLock::new(|| {
     let endings = "rs|py|go|[jt]sx?|mjs|vue|svelte|astro|java|kt|swift|rb|php|cs|c|h|cpp|hpp|sh|sql|s?css|html|mdx?|\
         json|ya?ml|toml|ini|xml|csv|txt|tf|proto|ipynb|dart|lua|tex";
@@ -26,7 +23,7 @@ static FILE: LazyLock<Regex> = LazyLock::new(|| {
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     let programs = "npm|npx|pnpm|yarn|bunx?|cargo|go|make|just|mise|uvx?|pip|python3?|pytest|poetry|git|gh|docker|\
         kubectl|helm|terraform|mvn|gradle|\\./gradlew|dotnet|bundle|rake|node|deno|flutter|swift|cmake|psql|curl";
-    pattern::regex(&format!(r"`((?:{programs}) [^`\n]{{2,}})`|(?m)^\$ ([^\n]{{4,}})$"))
+    pattern::regex(&format!(r"`((?:{programs}) [^`\n]{{2,70}})`|(?m)^\$ ([^\n]{{4,70}})$"))
 });
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -51,7 +48,7 @@ pub fn files(turns: &[&str]) -> Vec<String> {
 }
 
 pub fn commands(turns: &[&str]) -> Vec<String> {
-    commonest(&COMMAND, turns).into_iter().filter(|it| it.len() <= MAX_COMMAND_BYTES).take(MAX_DETAILS).collect()
+    commonest(&COMMAND, turns).into_iter().take(MAX_DETAILS).collect()
 }
 
 pub fn numbers(turns: &[&str]) -> Vec<String> {

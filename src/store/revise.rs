@@ -148,10 +148,15 @@ impl Writer<'_> {
 
     /// Prepares for a restore: deletes the actions, and the pinned claims that are not among `coming`. A claim whose
     /// turn has expired or lost its words stays, since nothing could distil it again. The judge's other claims are only
-    /// unpinned, so that they keep their vectors: the caller has their turns judged again.
-    pub fn delete_records(&self, coming: &[Claim]) -> Result<()> {
+    /// unpinned, so that they keep their vectors.
+    ///
+    /// Returns the keys of the turns to judge again. What the judge makes of a turn depends on the records only through
+    /// the turn's pinned claims.
+    pub fn delete_records(&self, coming: &[Claim]) -> Result<BTreeSet<Id>> {
+        let pinned = self.pinned_claims()?;
+        let affected = pinned.iter().chain(coming).filter_map(|claim| Some(claim.source.as_ref()?.key)).collect();
         let (coming, mut detached) = (IdMap::from_iter(coming.iter().map(|claim| (claim.id, claim))), Vec::new());
-        for claim in self.pinned_claims()? {
+        for claim in pinned {
             let is_found = matches!(claim.origin, Origin::Judge | Origin::Model);
             let source = claim.source.as_ref().filter(|_| is_found);
             let turn = source.map(|source| self.turn(source.key)).transpose()?.flatten();
@@ -178,7 +183,8 @@ impl Writer<'_> {
             [JsonColumn(detached)],
         )?;
         self.change_records("DELETE FROM shared_links", [])?;
-        self.change_records("DELETE FROM actions", []).map(drop)
+        self.change_records("DELETE FROM actions", [])?;
+        Ok(affected)
     }
 }
 

@@ -134,12 +134,7 @@ fn adopt(app: &App, path: &Path) -> Result<()> {
 
 /// Puts the memories back as a backup has them. Turns are only added, and nothing forgotten comes back.
 pub fn restore(app: &App, path: &Path) -> Result<()> {
-    load_backup(app, path, |store, records| {
-        // What the judge makes of a turn depends on the records only through the turn's pinned claims.
-        let pinned = store.pinned_claims()?;
-        let affected = pinned.iter().chain(&records.claims).filter_map(|claim| Some(claim.source.as_ref()?.key));
-        store.delete_records(&records.claims).map(|()| affected.collect())
-    })
+    load_backup(app, path, |store, records| store.delete_records(&records.claims))
 }
 
 /// Adds what a backup holds, and takes nothing away.

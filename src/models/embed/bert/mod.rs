@@ -101,7 +101,7 @@ impl Bert {
         if texts.iter().map(Vec::len).sum::<usize>() <= TOKENS_PER_BATCH {
             return self.embed_on_one_core(&texts);
         }
-        // Two cores halve a catch-up for the same energy. More would be heard as a laptop's fan.
+        // A second core shortens a catch-up. The others are left to the user.
         let (first, second) = texts.split_at(texts.len() / 2);
         thread::scope(|threads| {
             let second = threads.spawn(|| self.embed_on_one_core(second));
